@@ -1,0 +1,108 @@
+// What the policy layer may ask about an image. It decides whom to trust; this layer only establishes facts.
+import type { ImageReference } from '../kubernetes/image-reference';
+
+/** One signature or attestation as found in a registry, not yet verified. */
+export interface Evidence {
+  readonly form: 'legacy-tag' | 'legacy-referrer' | 'bundle';
+  /** Read from the signed content, never from a manifest's annotations. */
+  readonly role: 'signature' | 'attestation';
+  /** For attestations and bundles. */
+  readonly predicateType?: string;
+  /** It carries a certificate, so its signer can be named without a key. */
+  readonly keyless: boolean;
+  /** Listed in a fallback index under a wrong artifact type, where a client that filters by type misses it. */
+  readonly mislabelled: boolean;
+}
+
+export type DigestAlgorithm = 'sha224' | 'sha256' | 'sha384' | 'sha512';
+
+export type Signer =
+  | {
+      readonly type: 'key';
+      /** A public key, or a certificate whose key is meant. */
+      readonly pem: string;
+      /** When absent, whichever algorithms cosign uses with this kind of key. */
+      readonly digestAlgorithm?: DigestAlgorithm;
+      readonly requireLog: boolean;
+    }
+  | {
+      /** Any certificate that chains to the roots. The caller compares the identity that comes back. */
+      readonly type: 'certificate';
+      /** PEM certificates that replace the trusted root's authorities. */
+      readonly roots?: string;
+      /** When false, a trusted timestamp serves in place of a log entry. */
+      readonly requireLog: boolean;
+      readonly requireSct: boolean;
+    };
+
+export interface CertificateIdentity {
+  readonly issuer?: string;
+  /** Every subject alternative name. */
+  readonly subjects: readonly string[];
+  readonly sourceRepository?: string;
+  /** Fulcio's extensions as text, by OID. */
+  readonly extensions: Readonly<Record<string, string>>;
+}
+
+export interface Statement {
+  readonly predicateType: string;
+  readonly predicate?: unknown;
+  readonly [field: string]: unknown;
+}
+
+export type Verification =
+  | {
+      readonly verified: true;
+      readonly identity?: CertificateIdentity;
+      readonly signedAt?: number;
+      /** The signed annotations. */
+      readonly annotations: Readonly<Record<string, string>>;
+      /** The signed in-toto statement, for attestations and bundles. */
+      readonly statement?: Statement;
+    }
+  | {
+      readonly verified: false;
+      readonly reason: 'other-signer' | 'bad-signature' | 'other-digest' | 'not-logged' | 'unsupported';
+      readonly detail: string;
+    };
+
+export interface LookupOptions {
+  /**
+   * `never` answers from the cache alone, whatever its age, and rejects with `NotCached` otherwise. `when-stale` asks
+   * the registry for what is missing or too old. `always` ignores what was cached before this look-up began.
+   */
+  readonly network: 'never' | 'when-stale' | 'always';
+  /** Under `when-stale`, how old cached evidence may be. Tags, and finding no evidence, only ever last minutes. */
+  readonly evidenceMaxAgeMs: number;
+  /** The deadline for all that is asked about this image, from when its first request gets its turn. */
+  readonly timeoutMs: number;
+  /** The path of a `trusted_root.json` that replaces the public one. */
+  readonly trustedRoot?: string;
+  readonly signal?: AbortSignal;
+}
+
+/** Answers are fetched on first use and shared. Methods reject with a `LookupError` when the registry fails. */
+export interface InspectedImage {
+  /** The digest in the reference, or else the one that its tag resolves to. */
+  digest(): Promise<string>;
+  /**
+   * All evidence for the digest, in the image's own repository or in another (`host/path`). An empty list means that
+   * the registry answered every look-up and that the image exists. Attestations under the legacy `.att` tag can be
+   * large, so they are fetched only on request.
+   */
+  evidence(options?: { readonly repository?: string; readonly attestations?: boolean }): Promise<readonly Evidence[]>;
+  /** The predicate types attached to the image, from unsigned hints where the content was not fetched. For display. */
+  attestationTypes(): Promise<readonly string[]>;
+  /** Checks the signature, the log and timestamps as the signer demands, and that the signed digest is this image's. */
+  verify(evidence: Evidence, signer: Signer): Promise<Verification>;
+  /** Whether the evidence speaks of this image's digest. Proves nothing about who made it. */
+  claimsThisImage(evidence: Evidence): Promise<boolean>;
+  /** The `User` of the image's config, empty when it has none. */
+  user(): Promise<string>;
+  /** When the registry gave the oldest answer used so far, in milliseconds since the epoch. */
+  checkedAt(): number | undefined;
+}
+
+export interface ImageInspector {
+  inspect(image: ImageReference, options: LookupOptions): InspectedImage;
+}

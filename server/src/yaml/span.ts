@@ -1,0 +1,30 @@
+/** A stretch of text, in UTF-16 offsets from the start of the file. */
+export interface Span {
+  readonly start: number;
+  readonly end: number;
+}
+
+/** Replaces a span with new text. */
+export interface Splice extends Span {
+  readonly text: string;
+}
+
+/** Touching counts, so that a cursor at either end of a span is on it. */
+export function overlaps(a: Span, b: Span): boolean {
+  return a.start <= b.end && b.start <= a.end;
+}
+
+export function shift<T extends Span>(span: T, by: number): T {
+  return { ...span, start: span.start + by, end: span.end + by };
+}
+
+/** Insertions at one offset keep their order. The splices must not overlap. */
+export function applySplices(text: string, splices: readonly Splice[]): string {
+  let result = '';
+  let copied = 0;
+  for (const splice of splices.toSorted((a, b) => a.start - b.start || a.end - b.end)) {
+    result += text.slice(copied, splice.start) + splice.text;
+    copied = Math.max(copied, splice.end);
+  }
+  return result + text.slice(copied);
+}
