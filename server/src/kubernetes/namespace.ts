@@ -1,0 +1,27 @@
+import type { Span } from '../yaml/span';
+import { isCore, type Resource } from './resource';
+
+export const LABEL_PREFIX = 'pod-security.kubernetes.io/';
+
+export interface Label {
+  readonly value: string;
+  readonly span: Span;
+}
+
+/** What is kept of a Namespace object. It holds no part of the parsed file. */
+export interface Namespace {
+  readonly name: string;
+  /** An absolute path. Absent when the Namespace is in the text being analysed. */
+  readonly file?: string;
+  readonly labels: ReadonlyMap<string, Label>;
+  readonly annotations: ReadonlyMap<string, Label>;
+}
+
+export function toNamespace(resource: Resource, file?: string): Namespace | undefined {
+  if (!isCore(resource, 'Namespace') || !resource.name) return undefined;
+  const read = (field: string): Map<string, Label> => {
+    const entries = resource.value.get('metadata', field).entries.filter(([, value]) => value.kind === 'scalar');
+    return new Map(entries.map(([key, { scalar, span }]) => [key, { value: String(scalar), span }]));
+  };
+  return structuredClone({ name: resource.name, file, labels: read('labels'), annotations: read('annotations') });
+}

@@ -1,0 +1,71 @@
+import type { Value } from '../yaml/value';
+import { select, type KindRow } from './kinds';
+
+export interface Container {
+  readonly value: Value;
+  readonly name: string;
+  /** As messages name it: `Init container "migrate"`. */
+  readonly label: string;
+  readonly securityContext: Value;
+}
+
+/** A pod spec, seen as the Pod that it becomes. */
+export interface Pod {
+  readonly spec: Value;
+  readonly metadata: Value;
+  readonly securityContext: Value;
+  /** Init, regular and ephemeral, in that order. */
+  readonly containers: readonly Container[];
+  readonly volumes: readonly Value[];
+  readonly windows: boolean;
+  /** The spec is Kubernetes' own PodSpec and not a custom resource's variation on it. */
+  readonly standard: boolean;
+}
+
+/** The pod or one of its containers: whatever has a `securityContext`. */
+export type Scope = Pick<Container, 'label' | 'securityContext' | 'value'>;
+
+const CONTAINER_LISTS = ['initContainers[]', 'containers[]', 'ephemeralContainers[]'];
+const NOUNS: Readonly<Record<string, string>> = {
+  'initContainers[]': 'Init container',
+  'ephemeralContainers[]': 'Ephemeral container',
+  'steps[]': 'Step',
+  'sidecars[]': 'Sidecar',
+};
+
+/** `replacedVolumes` names those that the controller swaps for claims of its own. */
+export function toPod(spec: Value, row: KindRow, replacedVolumes: ReadonlySet<string | undefined>): Pod {
+  return {
+    spec,
+    metadata: (row.partial ? spec : (spec.parent ?? spec)).get('metadata'),
+    securityContext: spec.get('securityContext'),
+    containers: (row.containers ?? CONTAINER_LISTS).flatMap((pattern) =>
+      select(spec, pattern)
+        .filter((value) => value.kind === 'map')
+        .map((value) => toContainer(value, NOUNS[pattern] ?? 'Container')),
+    ),
+    volumes: spec.get('volumes').items.filter((volume) => !replacedVolumes.has(volume.get('name').string)),
+    windows: spec.get('os', 'name').string === 'windows',
+    standard: !row.partial,
+  };
+}
+
+function toContainer(value: Value, noun: string): Container {
+  const name = value.get('name').string ?? '';
+  const label = name ? `${noun} "${name}"` : `The ${noun.toLowerCase()}`;
+  return { value, name, label, securityContext: value.get('securityContext') };
+}
+
+export function podScope({ spec, securityContext }: Pod): Scope {
+  return { label: 'The pod', value: spec, securityContext };
+}
+
+export function scopesOf(pod: Pod): Scope[] {
+  return [podScope(pod), ...pod.containers];
+}
+
+/** A container's own setting, or else the pod's. */
+export function effective(pod: Pod, container: Container, field: string): Value {
+  const own = container.securityContext.get(field);
+  return own.isUnset ? pod.securityContext.get(field) : own;
+}

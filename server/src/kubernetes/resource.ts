@@ -1,0 +1,75 @@
+import type { Document } from '../yaml/document';
+import type { Value } from '../yaml/value';
+
+/** One Kubernetes object: a document, an item of a List, or an object of an OpenShift Template. */
+export interface Resource {
+  readonly value: Value;
+  readonly document: Document;
+  /** Empty for the core group. Absent when a template action writes it. */
+  readonly group?: string;
+  readonly version?: string;
+  readonly kind: string;
+  readonly name: string;
+  readonly namespace?: string;
+  /** It is part of an OpenShift Template, so `${NAME}` stands for a parameter. */
+  readonly parameterized: boolean;
+}
+
+/** Whether objects of this kind hold other objects. */
+export function isWrapperKind(kind: string): boolean {
+  return kind.endsWith('List') || kind === 'Template';
+}
+
+export function isPolicyKind(kind: string): boolean {
+  return /^(?:(?:Cluster)?Policy|(?:Namespaced)?ImageValidatingPolicy|PolicyException)$/.test(kind);
+}
+
+/** A Kyverno policy or exception. Other projects have kinds named Policy too. */
+export function isPolicy({ group, kind }: Resource): boolean {
+  return isPolicyKind(kind) && (group === 'kyverno.io' || group === 'policies.kyverno.io');
+}
+
+export function isCore({ group, kind }: Resource, coreKind: string): boolean {
+  return kind === coreKind && !group;
+}
+
+export function resourcesOf(document: Document): Resource[] {
+  const unpacked = new Set<number>();
+  const unpack = (value: Value, wrapper?: Resource): Resource[] => {
+    const resource = toResource(value, document, wrapper);
+    if (!resource) return [];
+    const isTemplate = resource.kind === 'Template' && ['template.openshift.io', ''].includes(resource.group ?? '');
+    // kubectl unpacks `items` whatever the kind.
+    const members = value.get(isTemplate ? 'objects' : 'items');
+    if (members.kind !== 'list') return [resource];
+    if (unpacked.has(members.span.start)) return []; // Lists of aliases to lists could multiply without end.
+    unpacked.add(members.span.start);
+    return members.items.flatMap((item) => unpack(item, { ...resource, parameterized: isTemplate }));
+  };
+  return unpack(document.root);
+}
+
+function toResource(value: Value, document: Document, wrapper: Resource | undefined): Resource | undefined {
+  // The items of a typed list, such as a PodList, may leave out their kind and version.
+  const inherits = wrapper && value.get('kind').isUnset && value.get('apiVersion').isUnset;
+  const kind = inherits ? wrapper.kind.replace(/List$/, '') : value.get('kind').string;
+  const apiVersion = (inherits ? wrapper.value : value).get('apiVersion');
+  if (!kind || value.kind !== 'map' || apiVersion.isUnset) return undefined;
+  const [version, group] = apiVersion.string?.split('/').reverse() ?? [];
+  const metadata = value.get('metadata');
+  return {
+    value,
+    document,
+    group: version === undefined ? undefined : (group ?? ''),
+    version,
+    kind,
+    name: metadata.get('name').string ?? metadata.get('generateName').string ?? '',
+    namespace: metadata.get('namespace').string || undefined,
+    parameterized: wrapper?.parameterized ?? false,
+  };
+}
+
+/** The entries of a map of strings, such as labels. Entries of other types are left out. */
+export function stringsOf(map: Value): ReadonlyMap<string, string> {
+  return new Map(map.entries.flatMap(([key, { string }]) => (string === undefined ? [] : [[key, string] as const])));
+}

@@ -1,0 +1,67 @@
+import type { Value } from '../yaml/value';
+import { select, type KindRow } from './kinds';
+import { toPod, type Pod } from './pod';
+import type { Resource } from './resource';
+
+/** One pod template of a resource. */
+export interface Workload {
+  readonly resource: Resource;
+  /** The resource's name, or the name of the list item that holds the template. */
+  readonly name: string;
+  /** The resource, or that item. */
+  readonly value: Value;
+  /** Absent for a CatalogSource, whose pod OLM writes. */
+  readonly pod?: Pod;
+  /** False where a patch, a template or a controller may add more. */
+  readonly complete: boolean;
+}
+
+export function workloadsOf(resource: Resource, row: KindRow): Workload[] {
+  const { value, document } = resource;
+  const whole = !document.templated && !document.problem;
+  if (row.kind === 'CatalogSource') {
+    return catalogHasPod(value.get('spec')) ? [{ resource, name: resource.name, value, complete: whole }] : [];
+  }
+  const claims = row.kind === 'StatefulSet' ? value.get('spec', 'volumeClaimTemplates').items : [];
+  const replacedVolumes = new Set(claims.map((claim) => claim.get('metadata', 'name').string));
+  return row.podSpecs
+    .flatMap((pattern) => select(value, pattern))
+    .filter((spec) => spec.kind === 'map')
+    .map((spec) => toPod(spec, row, replacedVolumes))
+    .filter((pod) => row.podSpecs.length === 1 || saysAnything(pod))
+    .map((pod) => {
+      const item = enclosingItem(pod.spec, value);
+      const complete = whole && !row.partial && !isFragment(resource, pod, row);
+      return { resource, name: item?.get('name').string ?? resource.name, value: item ?? value, pod, complete };
+    });
+}
+
+/** With only an address there is no pod. A patch has no source type, and may still set how the pod runs. */
+function catalogHasPod(spec: Value): boolean {
+  const type = spec.get('sourceType');
+  if (type.string === 'configmap' || type.string === 'internal') return true;
+  return !spec.get('image').isUnset || (type.isUnset && spec.get('grpcPodConfig').isSet);
+}
+
+/** Kinds with several places for pod settings leave most of them unused. */
+function saysAnything({ spec, containers }: Pod): boolean {
+  return containers.length > 0 || ['securityContext', 'volumes', 'hostNetwork'].some((key) => spec.get(key).isSet);
+}
+
+function enclosingItem(spec: Value, resource: Value): Value | undefined {
+  for (let value: Value | undefined = spec; value && value !== resource; value = value.parent) {
+    if (typeof value.step === 'number') return value;
+  }
+  return undefined;
+}
+
+/** The API server would refuse it for what it lacks, so it can only be meant as a patch, or is still being written. */
+function isFragment({ value }: Resource, pod: Pod, row: KindRow): boolean {
+  const parts = [value, pod.spec, ...pod.containers.map((container) => container.value)];
+  return (
+    pod.spec.get('containers').items.length === 0 ||
+    (!row.triggered && pod.containers.some((container) => container.value.get('image').isUnset)) ||
+    (row.selects === true && value.get('spec', 'selector').isUnset && pod.metadata.get('labels').isUnset) ||
+    parts.some((part) => part.keys.some((key) => key.startsWith('$')))
+  );
+}

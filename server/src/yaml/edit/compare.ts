@@ -1,0 +1,80 @@
+// Holds an edited document against what the edit meant to do, without expanding aliases.
+import { isDeepStrictEqual } from 'node:util';
+import { dataOf, effectivePairs, MAX_DEPTH, resolve, type ListNode, type MapNode, type Node } from '../node';
+import type { Path } from '../value';
+import { patched, type Patch } from './change';
+
+export interface Comparison {
+  /** Every change is there. */
+  readonly achieved: boolean;
+  /** Other places that changed too, because they share an anchor with an edited one. */
+  readonly spilled: readonly Path[];
+}
+
+export function compare(before: Node, after: Node, patch: Patch): Comparison {
+  const comparer = new Comparer();
+  return { achieved: comparer.follows(before, after, patch, []), spilled: comparer.spilled };
+}
+
+class Comparer {
+  readonly spilled: Path[] = [];
+  private readonly known = new Map<Node, Map<Node, boolean>>();
+
+  follows(from: Node | undefined, to: Node | undefined, patch: Patch | undefined, path: Path): boolean {
+    if (!patch || (patch.set === undefined && patch.children.size + patch.append.length === 0)) {
+      if (!this.same(from, to, 0)) this.spilled.push(path);
+      return true;
+    }
+    const [before, after] = [from && resolve(from), to && resolve(to)];
+    if (!after) return false;
+    if (patch.set === undefined) {
+      if (before?.type === 'map' && after.type === 'map') return this.mapFollows(before, after, patch, path);
+      if (before?.type === 'list' && after.type === 'list') return this.listFollows(before, after, patch, path);
+    }
+    return isDeepStrictEqual(dataOf(after), patched(before && dataOf(before), patch));
+  }
+
+  private mapFollows(before: MapNode, after: MapNode, patch: Patch, path: Path): boolean {
+    const [old, now] = [effectivePairs(before), effectivePairs(after)];
+    const newNames = new Set([...patch.children.values()].map((child) => child.rename));
+    const keys = new Set([...old.keys(), ...now.keys(), ...[...patch.children.keys()].map(String)]);
+    return [...keys].every((key) => {
+      const child = patch.children.get(key);
+      if (child?.remove) return !now.has(key) || dataOf(now.get(key)?.value ?? after) === null;
+      if (child?.rename && (now.has(key) || !now.has(child.rename))) return false;
+      if (newNames.has(key)) return !old.has(key);
+      return this.follows(old.get(key)?.value, now.get(child?.rename ?? key)?.value, child, [...path, key]);
+    });
+  }
+
+  private listFollows(before: ListNode, after: ListNode, patch: Patch, path: Path): boolean {
+    const kept = [...before.items.entries()].filter(([index]) => !patch.children.get(index)?.remove);
+    return (
+      after.items.length === kept.length + patch.append.length &&
+      isDeepStrictEqual(after.items.slice(kept.length).map(dataOf), patch.append) &&
+      kept.every(([index, item], at) =>
+        this.follows(item, after.items[at], patch.children.get(index), [...path, index]),
+      )
+    );
+  }
+
+  private same(left: Node | undefined, right: Node | undefined, depth: number): boolean {
+    if (!left || !right || depth > 2 * MAX_DEPTH) return left === right;
+    const [a, b] = [resolve(left), resolve(right)];
+    if (a.type === 'scalar' && b.type === 'scalar') return a.value === b.value;
+    // Remembering each answer keeps a pyramid of aliases linear.
+    const known = this.known.get(a) ?? new Map<Node, boolean>();
+    const answer = known.get(b) ?? this.sameEntries(a, b, depth + 1);
+    this.known.set(a, known.set(b, answer));
+    return answer;
+  }
+
+  private sameEntries(a: Node, b: Node, depth: number): boolean {
+    if (a.type === 'list' && b.type === 'list') {
+      return a.items.length === b.items.length && a.items.every((item, at) => this.same(item, b.items[at], depth));
+    }
+    if (a.type !== 'map' || b.type !== 'map') return a.type === b.type;
+    const [old, now] = [effectivePairs(a), effectivePairs(b)];
+    return old.size === now.size && [...old].every(([key, { value }]) => this.same(value, now.get(key)?.value, depth));
+  }
+}

@@ -1,0 +1,73 @@
+// The only way that text gets written: changes in, verified splices out.
+import { reread, type Document } from '../document';
+import { applySplices, shift, type Splice } from '../span';
+import type { Path } from '../value';
+import { toPatch, type Change, type Patch } from './change';
+import { compare } from './compare';
+import { Layout } from './layout';
+import { plan, type Sharing } from './plan';
+import { write } from './write';
+
+export type { Change } from './change';
+
+export interface Edit {
+  /** Offsets into the file, in order and not overlapping. */
+  readonly splices: readonly Splice[];
+  /** The document after the edit. */
+  readonly result: Document;
+  /** Other paths that change as well, because they share an anchor. Empty unless the caller tolerates that. */
+  readonly spilled: readonly Path[];
+}
+
+export interface EditOptions {
+  /** Whether an edit may spill. If not, the other users of the anchor get a copy of the old value. */
+  readonly tolerate?: (edit: Edit) => boolean;
+}
+
+/** Nothing unless parsing the result shows that the data changed exactly as asked and that every comment is there. */
+export function editDocument(document: Document, changes: readonly Change[], options?: EditOptions): Edit | undefined {
+  if (document.problem || document.templated || changes.length === 0) return undefined;
+  const [patch, layout] = [toPatch(changes), new Layout(document)];
+  const ways: Sharing[] = document.tree.aliases.length > 0 ? ['through', 'override', 'detach'] : ['through'];
+  for (const sharing of ways) {
+    const edits = plan(document.tree, patch, sharing);
+    const edit = edits && verify(document, write(edits, layout), patch);
+    if (edit && (edit.spilled.length === 0 || (sharing === 'override' && options?.tolerate?.(edit)))) return edit;
+  }
+  return undefined;
+}
+
+/** Puts a comment on a line of its own, above the line that holds a file offset. JSON cannot have one. */
+export function commentAbove(document: Document, offset: number, comment: string): Splice | undefined {
+  const layout = new Layout(document);
+  const start = layout.lineStart(offset - document.start);
+  const splice = { start, end: start, text: `${layout.indentOfLine(start)}# ${comment}${layout.style.eol}` };
+  if (layout.style.json) return undefined;
+  // In the middle of a scalar, the line would be text and no comment.
+  const result = reread(applySplices(document.text, [splice]), document.start);
+  return result.comments.length > document.comments.length && !result.problem === !document.problem
+    ? shift(splice, document.start)
+    : undefined;
+}
+
+function verify(document: Document, unordered: readonly Splice[], patch: Patch): Edit | undefined {
+  const splices = joinTouching(unordered);
+  const result = splices && reread(applySplices(document.text, splices), document.start);
+  if (!result || result.problem || result.templated || result.comments.length < document.comments.length) {
+    return undefined;
+  }
+  const { achieved, spilled } = compare(document.tree.root, result.tree.root, patch);
+  return achieved ? { splices: splices.map((splice) => shift(splice, document.start)), result, spilled } : undefined;
+}
+
+/** Editors disagree on the order of edits that meet at one offset, so those become one. Nothing if any overlap. */
+function joinTouching(splices: readonly Splice[]): Splice[] | undefined {
+  const joined: Splice[] = [];
+  for (const splice of splices.toSorted((a, b) => a.start - b.start || a.end - b.end)) {
+    const last = joined.at(-1);
+    if (!last || last.end < splice.start) joined.push(splice);
+    else if (last.end > splice.start) return undefined;
+    else joined[joined.length - 1] = { start: last.start, end: splice.end, text: last.text + splice.text };
+  }
+  return joined;
+}

@@ -1,0 +1,119 @@
+// The parsed form of one document. Offsets count from the document's start, so a tree outlives edits above it.
+import type { Span } from './span';
+
+export type Scalar = string | number | boolean;
+export type Data = Scalar | null | readonly Data[] | DataMap;
+export interface DataMap {
+  readonly [key: string]: Data;
+}
+
+/** The span leaves out anchors and tags, and a block collection ends with its last leaf. */
+interface NodeBase extends Span {
+  readonly parent?: MapNode | ListNode;
+  /** Where the key of this value ends, if it has one. */
+  readonly keyEnd?: number;
+}
+
+export interface MapNode extends NodeBase {
+  readonly type: 'map';
+  readonly flow: boolean;
+  readonly pairs: readonly Pair[];
+}
+
+export interface ListNode extends NodeBase {
+  readonly type: 'list';
+  readonly flow: boolean;
+  readonly items: readonly Node[];
+}
+
+export interface ScalarNode extends NodeBase {
+  readonly type: 'scalar';
+  readonly value: Scalar | null;
+}
+
+export interface AliasNode extends NodeBase {
+  readonly type: 'alias';
+  readonly name: string;
+  /** Always complete before the alias begins, so following aliases cannot loop. */
+  readonly target: Resolved;
+}
+
+/** What a template action or a dangling alias stands for. */
+export interface UnknownNode extends NodeBase {
+  readonly type: 'unknown';
+}
+
+export type Resolved = MapNode | ListNode | ScalarNode | UnknownNode;
+export type Node = Resolved | AliasNode;
+
+export interface Pair {
+  readonly key: string;
+  readonly keySpan: Span;
+  readonly value: Node;
+  /** A plain `<<`. In quotes it is an ordinary key. */
+  readonly merge: boolean;
+}
+
+export function resolve(node: Node): Resolved {
+  return node.type === 'alias' ? node.target : node;
+}
+
+const pairsByMap = new WeakMap<MapNode, ReadonlyMap<string, Pair>>();
+
+/** The pairs that Kubernetes sees: a later entry beats an earlier one, merges included. */
+export function effectivePairs(map: MapNode): ReadonlyMap<string, Pair> {
+  let pairs = pairsByMap.get(map);
+  if (!pairs) {
+    pairs = new Map(candidatePairs(map).map((pair) => [pair.key, pair]));
+    pairsByMap.set(map, pairs);
+  }
+  return pairs;
+}
+
+/** Every pair that the map has or merges, from the weakest to the strongest. Within `<<: [a, b]` the first wins. */
+export function candidatePairs(map: MapNode): Pair[] {
+  const strongestFirst: Pair[] = [];
+  const merged = new Set<MapNode>();
+  const pending: (Pair | MapNode)[] = [...map.pairs];
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    if ('pairs' in next) {
+      if (!merged.has(next)) for (const pair of next.pairs) pending.push(pair);
+      merged.add(next);
+    } else if (next.merge) {
+      for (const source of mergeSources(next).reverse()) if (source.type === 'map') pending.push(source);
+    } else {
+      strongestFirst.push(next);
+    }
+  }
+  return strongestFirst.reverse();
+}
+
+export function mergeSources({ value }: Pair): Resolved[] {
+  return value.type === 'list' ? value.items.map(resolve) : [resolve(value)];
+}
+
+export const MAX_DEPTH = 200;
+const MAX_EXPANDED_NODES = 200_000;
+
+/** The plain data of a node, or nothing if part of it is unknown or its aliases expand beyond reason. */
+export function dataOf(root: Node): Data | undefined {
+  let budget = MAX_EXPANDED_NODES;
+  const expand = (from: Node, depth: number): Data => {
+    const node = resolve(from);
+    if (node.type === 'unknown' || depth > MAX_DEPTH) budget = 0;
+    if (--budget < 0 || node.type === 'unknown') return null;
+    if (node.type === 'scalar') return node.value;
+    if (node.type === 'list') return node.items.map((item) => expand(item, depth + 1));
+    return Object.fromEntries([...effectivePairs(node)].map(([key, pair]) => [key, expand(pair.value, depth + 1)]));
+  };
+  const data = expand(root, 0);
+  return budget < 0 ? undefined : data;
+}
+
+export function isDataList(data: Data | undefined): data is readonly Data[] {
+  return Array.isArray(data);
+}
+
+export function isDataMap(data: Data | undefined): data is DataMap {
+  return typeof data === 'object' && data !== null && !isDataList(data);
+}

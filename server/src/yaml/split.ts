@@ -1,0 +1,86 @@
+// Cuts a file into documents where kubectl does, and tells which can be skipped without parsing.
+import type { Span } from './span';
+
+export interface Section extends Span {
+  /** Something other than a comment follows the `---`, which kubectl refuses. */
+  readonly crowded: boolean;
+}
+
+const JSON_START = /^\uFEFF?\s*\{\s*["}]/;
+
+export function isJson(text: string): boolean {
+  return JSON_START.test(text);
+}
+
+/** Kubernetes ends a line, and so a comment, at four more characters than the parser does. No offset moves. */
+export function normalizeBreaks(text: string): string {
+  const unusual = isJson(text) ? /\r(?!\n)/g : /\r(?!\n)|[\u0085\u2028\u2029]/g;
+  return text.replace(unusual, '\n');
+}
+
+export function split(text: string): Section[] {
+  const first = text.startsWith('\uFEFF') ? 1 : 0;
+  const stream = isJson(text) ? splitJsonStream(text, first) : undefined;
+  if (stream) return stream;
+
+  const sections: Section[] = [];
+  const bareLine = /[ \t]*(?:#|\r?\n|$)/y;
+  let open: Omit<Section, 'end'> | undefined = { start: first, crowded: false };
+  const cut = (at: number): void => {
+    const starts = text.startsWith('---', at);
+    bareLine.lastIndex = at + 3;
+    const bare = bareLine.test(text);
+    if (!starts && !(bare && text.startsWith('...', at))) return;
+    if (open && at > open.start) sections.push({ ...open, end: at });
+    // kubectl ignores all between `...` and the next `---`.
+    open = starts ? { start: at + 3, crowded: !bare } : undefined;
+  };
+  if (/[-.]/.test(text.charAt(first))) cut(first);
+  for (const marker of text.matchAll(/\n(?:---|\.\.\.)/g)) cut(marker.index + 1);
+  return open ? [...sections, { ...open, end: text.length }] : sections;
+}
+
+/** kubectl also takes JSON objects one after another, as `jq` prints them. */
+function splitJsonStream(text: string, first: number): Section[] | undefined {
+  if (!/\}\s*\{/.test(text)) return undefined;
+  const sections: Section[] = [];
+  let [start, depth, quoted] = [first, 0, false];
+  for (let at = first; at < text.length; at++) {
+    const char = text.charAt(at);
+    if (quoted && char === '\\') at++;
+    else if (char === '"') quoted = !quoted;
+    else if (quoted) continue;
+    else if (char === '{') depth++;
+    else if (depth === 0 && /\S/.test(char)) return undefined;
+    else if (char === '}' && --depth === 0) sections.push({ start, end: (start = at + 1), crowded: false });
+  }
+  return depth === 0 ? sections : undefined;
+}
+
+/** Every kind that the text seems to name at any depth. A guess, for a document that cannot be parsed. */
+export function mentionedKinds(text: string): string[] {
+  return Array.from(text.matchAll(/\bkind["']?[ \t]*:\s*["']?(\w+)/g), (match) => match[1] ?? '');
+}
+
+/** False only when the document certainly holds no Kubernetes object of a wanted kind. */
+export function mayHold(text: string, wanted: (kind: string) => boolean): boolean {
+  if (!text.includes('kind') || !text.includes('apiVersion')) return false;
+  if (isJson(text)) return /"kind"\s*:\s*"\w*\\/.test(text) || mentionedKinds(text).some(wanted);
+  const kind = evidentKind(text);
+  return kind === undefined || wanted(kind);
+}
+
+/**
+ * The first `kind:` proves nothing: a later duplicate wins, a quoted string may hold such a line, and kubectl unpacks
+ * `items:` whatever the kind. So the root must start at column 0 with only plain keys, one `kind` and no `items`.
+ */
+function evidentKind(text: string): string | undefined {
+  if (/^[ \t]*[^\s#]/m.exec(text)?.[0].length !== 1) return undefined;
+  let kind: string | undefined;
+  for (const [line] of `\n${text}`.matchAll(/\n(?!- )[^\s#].{0,200}/g)) {
+    const key = /^\n(\w[\w.-]*):(?:\s|$)/.exec(line)?.[1];
+    if (key === undefined || key === 'items' || (key === 'kind' && kind !== undefined)) return undefined;
+    if (key === 'kind') kind = /^\nkind:\s+["']?(\w+)["']?\s*(?:\s#.*)?$/.exec(line)?.[1] ?? '';
+  }
+  return kind || undefined;
+}
