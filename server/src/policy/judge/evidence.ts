@@ -1,0 +1,70 @@
+// Whether one signature or attestation is an attestor's.
+import type { ImageSigner } from '../../kubernetes/image-verdict';
+import type { CertificateIdentity, Evidence, InspectedImage, Verification } from '../../signatures/model';
+import type { Attestor } from '../model';
+import { doubtful, fail, pass, unknown, type Failure, type Outcome } from '../outcome';
+import { isDoubt } from '../truth';
+
+/** A failure may still be a valid signature, by an identity that the attestor does not accept. */
+export type Examined = Outcome & { readonly stranger?: boolean };
+
+export async function examine(image: InspectedImage, evidence: Evidence, attestor: Attestor): Promise<Examined> {
+  const { signer, accepts, annotations = {}, name } = attestor;
+  if (isDoubt(signer)) return (await image.claimsThisImage(evidence)) ? doubtful(signer) : forAnotherDigest(evidence);
+  const verification = await image.verify(evidence, signer);
+  if (!verification.verified) return refusal(verification, evidence, name);
+
+  const { identity, signedAt, statement } = verification;
+  if (accepts && !(identity && accepts(identity))) {
+    const message = `The ${evidence.role} is by ${describe(identity)}, not by ${name}. Have that signer sign the image, or trust this one.`;
+    return { ...fail('other-signer', message), stranger: true };
+  }
+  const [key, wanted] = Object.entries(annotations).find(([k, value]) => verification.annotations[k] !== value) ?? [];
+  if (key !== undefined) {
+    const found = Object.hasOwn(verification.annotations, key)
+      ? `has ${key}=${verification.annotations[key]}`
+      : `has no ${key}`;
+    return fail(
+      'annotations',
+      `The ${evidence.role} by ${name} ${found} among its annotations. Sign it with -a ${key}=${wanted}.`,
+    );
+  }
+  return pass([{ ...signerOf(identity, attestor), signedAt }], statement ? [statement] : []);
+}
+
+export function forAnotherDigest({ role }: Evidence): Failure {
+  return fail('other-digest', `The ${role} was made for another image and copied to this one. Sign this digest.`);
+}
+
+function refusal({ reason, detail }: Verification & { verified: false }, evidence: Evidence, name: string): Outcome {
+  const { role } = evidence;
+  const cause = detail.replace(/\.$/, '');
+  switch (reason) {
+    case 'unsupported':
+      return unknown(reason, `Podmit cannot verify the ${role}: ${cause}`);
+    case 'other-digest':
+      return forAnotherDigest(evidence);
+    case 'other-signer':
+      return fail(reason, `The ${role} is not by ${name}. Have that signer sign the image, or trust the one who did.`);
+    case 'not-logged':
+      return fail(
+        reason,
+        `The ${role} by ${name} has no transparency log entry that Podmit can verify. Sign with the log on, or stop requiring it.`,
+      );
+    case 'bad-signature':
+      return fail(reason, `The ${role} is not valid (${cause}). Sign the image again.`);
+  }
+}
+
+function signerOf(identity: CertificateIdentity | undefined, { keyName, accepts }: Attestor): ImageSigner {
+  if (!identity) return { key: keyName };
+  const { issuer, subjects, sourceRepository } = identity;
+  // Of several names in a certificate, show the one that was trusted.
+  const subject = subjects.find((name) => accepts?.({ ...identity, subjects: [name] })) ?? subjects[0];
+  return { issuer, subject, sourceRepository };
+}
+
+function describe(identity: CertificateIdentity | undefined): string {
+  const subject = identity?.subjects.join(', ') || 'an unnamed signer';
+  return identity?.issuer ? `${subject} from ${identity.issuer}` : subject;
+}

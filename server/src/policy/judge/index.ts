@@ -1,0 +1,139 @@
+// Judges one use of an image: which gates claim it, what the registry holds, and the verdict.
+import type { ImageUse } from '../../kubernetes/image-use';
+import type { ImageVerdict, Mode, SkippedReason } from '../../kubernetes/image-verdict';
+import type { Namespace } from '../../kubernetes/namespace';
+import { LookupError, NotCached } from '../../registry/errors';
+import type { InspectedImage } from '../../signatures/model';
+import type { ImagesConfig, JudgeOptions } from '../contract';
+import type { Claim, Gate, Subject } from '../model';
+import { unknown } from '../outcome';
+import { matchesImage } from '../trust';
+import { matchesStars } from '../wildcard';
+import { meet, orUnknown } from './demands';
+import { Inspections } from './inspections';
+import { survey } from './survey';
+import { addedDigest, missingDigest, ruleOn, verdictOf, type Ruling } from './verdict';
+
+const MINUTE = 60_000;
+/** Evidence that verifies a digest stays true, so it may be this old. */
+const TRUSTED_FOR_MS = 24 * 60 * MINUTE;
+/** Evidence that does not may have been joined by a new signature since. */
+const FRESH_FOR_MS = 5 * MINUTE;
+
+export interface Court {
+  readonly images: ImagesConfig;
+  readonly gates: readonly Gate[];
+  /** The mode for images that no gate covers. */
+  readonly uncovered: Mode | 'ignore';
+  readonly namespaces: (name: string) => readonly Namespace[];
+}
+
+export class Judge {
+  private readonly inspections = new Inspections();
+
+  constructor(private readonly court: Court) {}
+
+  async judge(use: ImageUse, options: JudgeOptions): Promise<ImageVerdict | undefined> {
+    const { images, gates, uncovered, namespaces } = this.court;
+    const { reference: image, text, namespace } = use;
+    options.signal?.throwIfAborted();
+    if (use.templated) return skipped('templated', 'A template or a variable completes this reference.');
+    if (image ? matchesImage(images.ignore, image) : images.ignore.some((pattern) => matchesStars(pattern, text))) {
+      return skipped('ignored', 'Listed under images.ignore.');
+    }
+    if (!image) {
+      const message = `"${text}" is not a valid image reference. Write it as registry/path:tag, with a path in lower case.`;
+      return verdictOf([
+        { mode: uncovered === 'ignore' ? 'audit' : uncovered, outcome: unknown('not-found', message) },
+      ]);
+    }
+
+    const subject = { use, image, namespaces: options.namespaces ?? (namespace ? namespaces(namespace) : []) };
+    const claims = (await Promise.all(gates.map((gate) => gate(subject)))).flat();
+    if (claims.length === 0 && uncovered === 'ignore') return NOT_COVERED;
+    try {
+      const verdict = await this.hear(subject, claims, options, TRUSTED_FOR_MS);
+      const stale = options.network === 'when-stale' && Date.now() - (verdict.checkedAt ?? Infinity) > FRESH_FOR_MS;
+      const settled = verdict.status === 'verified' || verdict.status === 'signed';
+      return stale && !settled ? await this.hear(subject, claims, options, FRESH_FOR_MS) : verdict;
+    } catch (error) {
+      if (error instanceof NotCached) return undefined;
+      throw error;
+    }
+  }
+
+  private hear(
+    subject: Subject,
+    claims: readonly Claim[],
+    options: JudgeOptions,
+    evidenceMaxAgeMs: number,
+  ): Promise<ImageVerdict> {
+    const { inspector, network, timeoutMs, signal } = options;
+    const lookup = { network, timeoutMs, signal, evidenceMaxAgeMs, trustedRoot: this.court.images.trustedRoot };
+    return this.inspections.using(inspector, subject.image, lookup, async (image) => {
+      const rulings = await this.rulings(subject, claims, image);
+      return rulings.length > 0 ? withFacts(verdictOf(rulings), subject, claims, image) : NOT_COVERED;
+    });
+  }
+
+  private async rulings(subject: Subject, claims: readonly Claim[], image: InspectedImage): Promise<Ruling[]> {
+    const { uncovered } = this.court;
+    const rulings = await Promise.all(
+      claims.flatMap((claim) =>
+        claim.demand ? meet(image, claim.demand).then((outcome) => ruleOn(claim, outcome)) : [],
+      ),
+    );
+    // A policy can pass an image without asking for a signature, but that does not make it verified.
+    const telling = rulings.filter(({ outcome }) => outcome.result !== 'pass' || outcome.signers.length > 0);
+    if (telling.length === 0 && uncovered !== 'ignore') {
+      telling.push({ mode: uncovered, outcome: await orUnknown(survey(image)) });
+    }
+    const unpinned = subject.image.digest ? [] : claims.filter(({ digest }) => digest === 'required');
+    return [...telling, ...unpinned.map(missingDigest)];
+  }
+}
+
+/** Adds what is worth knowing about the image but has no bearing on its status. */
+async function withFacts(
+  verdict: ImageVerdict,
+  { use, image: reference }: Subject,
+  claims: readonly Claim[],
+  image: InspectedImage,
+): Promise<ImageVerdict> {
+  const answered = verdict.status !== 'unknown' || verdict.reason === 'unsupported';
+  const [digest, attestationTypes = []] = answered
+    ? await Promise.all([optional(image.digest()), optional(image.attestationTypes())])
+    : [];
+  const checkedAt = image.checkedAt();
+  const user = digest && use.userTested ? await optional(image.user()) : undefined;
+  const pin = reference.digest ? undefined : digest;
+  const escaped = pin ? claims.find(({ demand, coversPinned }) => demand && coversPinned?.(pin) === false) : undefined;
+  const adding =
+    pin && verdict.status === 'verified' ? claims.find((claim) => claim.digest === 'added' && !claim.doubt) : undefined;
+  return {
+    ...verdict,
+    digest: digest ?? reference.digest,
+    attestationTypes,
+    checkedAt,
+    user,
+    objections: adding ? [...verdict.objections, addedDigest(adding)] : verdict.objections,
+    pinWarning:
+      escaped &&
+      `${escaped.label} would no longer cover this image, because its pattern does not match a reference with a digest.`,
+  };
+}
+
+async function optional<T>(answer: Promise<T>): Promise<T | undefined> {
+  try {
+    return await answer;
+  } catch (error) {
+    if (error instanceof LookupError || error instanceof NotCached) return undefined;
+    throw error;
+  }
+}
+
+function skipped(reason: SkippedReason, detail: string): ImageVerdict {
+  return { status: 'skipped', reason, detail, signers: [], attestationTypes: [], objections: [] };
+}
+
+const NOT_COVERED = skipped('not-covered', 'No trust rule or policy covers this image.');

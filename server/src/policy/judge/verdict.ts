@@ -1,0 +1,87 @@
+// Turns the outcomes of all claims on an image into its status and objections.
+import type { ImageSigner, ImageStatus, ImageVerdict, Mode, Objection } from '../../kubernetes/image-verdict';
+import type { Claim } from '../model';
+import { doubtful, fail, type Failure, type Outcome, type Unknown } from '../outcome';
+
+/** One answer about an image. Without a claim, it is the survey of an image that nothing covers. */
+export interface Ruling {
+  readonly claim?: Claim;
+  readonly mode: Mode;
+  readonly outcome: Outcome;
+}
+
+const STRICTEST_FIRST: readonly Mode[] = ['enforce', 'assumed', 'audit'];
+
+/** A claim that may not apply cannot fail an image. If it would pass, the doubt makes no difference. */
+export function ruleOn(claim: Claim, outcome: Outcome): Ruling {
+  const { mode, doubt } = claim;
+  if (!doubt || outcome.result !== 'fail') return { claim, mode, outcome };
+  const { message, ...unsure } = doubtful(doubt);
+  return { claim, mode, outcome: { ...unsure, message: `${message} If the policy applies: ${outcome.message}` } };
+}
+
+export function missingDigest(claim: Claim): Ruling {
+  return ruleOn(
+    claim,
+    fail('digest-required', 'The reference has no digest, and the policy does not add one. Pin it.'),
+  );
+}
+
+export function addedDigest({ label, mode, source }: Claim): Objection {
+  const message = `${label} adds the digest at admission, so the cluster's copy will differ from this file. Pin the image to deploy exactly what was verified.`;
+  return { rule: 'image-digest', mode, note: true, message, source };
+}
+
+export function verdictOf(rulings: readonly Ruling[]): ImageVerdict {
+  const ordered = rulings.toSorted((a, b) => STRICTEST_FIRST.indexOf(a.mode) - STRICTEST_FIRST.indexOf(b.mode));
+  const signers = distinct(rulings.flatMap(({ outcome }) => (outcome.result === 'pass' ? outcome.signers : [])));
+  const objections = distinct(ordered.flatMap(objectionOf));
+  const outcomes = ordered.map(({ outcome }) => outcome);
+  const against =
+    outcomes.find(({ result }) => result === 'fail') ?? outcomes.find(({ result }) => result === 'unknown');
+  const common = { signers, objections, attestationTypes: [] };
+  if (against && against.result !== 'pass')
+    return { ...common, ...statusOf(against), detail: firstSentence(against.message) };
+  return rulings.every(({ claim }) => claim)
+    ? { ...common, status: 'verified', detail: `Signed by ${namesOf(signers)}.` }
+    : {
+        ...common,
+        status: 'signed',
+        detail: `Signed by ${namesOf(signers)}, but no trust rule or policy says whom to trust.`,
+      };
+}
+
+function statusOf(outcome: Failure | Unknown): ImageStatus {
+  if (outcome.result === 'unknown') return { status: 'unknown', reason: outcome.reason };
+  return outcome.reason === 'unsigned' ? { status: 'unsigned' } : { status: 'rejected', reason: outcome.reason };
+}
+
+function objectionOf({ claim, mode, outcome }: Ruling): Objection[] {
+  if (outcome.result === 'pass') return [];
+  if (outcome.result === 'unknown') {
+    const { field, file, why = '' } = outcome.doubt ?? {};
+    const source =
+      claim && field ? { file: file ?? claim.source.file, span: field.focus, message: why } : claim?.source;
+    const message = claim ? `${claim.label} could not be checked. ${outcome.message}` : outcome.message;
+    return [{ rule: 'image-unverifiable', mode, note: true, message, source }];
+  }
+  const { reason } = outcome;
+  const rule =
+    reason === 'attestation' ? 'image-attestation' : reason === 'digest-required' ? 'image-digest' : 'image-signature';
+  const verb = mode === 'audit' ? 'reports' : 'refuses';
+  const message = claim ? `${claim.label} ${verb} this image. ${outcome.message}` : outcome.message;
+  return [{ rule, mode, note: false, message, source: claim?.source }];
+}
+
+function namesOf(signers: readonly ImageSigner[]): string {
+  const names = signers.map(({ key, subject }) => subject ?? (key ? `the key ${key}` : 'a certificate'));
+  return [...new Set(names)].join(' and ') || 'a signer that Podmit cannot name';
+}
+
+function firstSentence(message: string): string {
+  return message.split(/(?<=\.) (?=[A-Z])/)[0] ?? message;
+}
+
+function distinct<T>(items: readonly T[]): T[] {
+  return [...new Map(items.map((item) => [JSON.stringify(item), item])).values()];
+}

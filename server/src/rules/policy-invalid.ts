@@ -1,0 +1,51 @@
+import type { Rule } from './rule';
+
+const example = (mutateDigest: boolean): string => `apiVersion: kyverno.io/v1
+kind: ClusterPolicy
+metadata:
+  name: watch-signatures
+spec:
+  webhookConfiguration:
+    failurePolicy: Ignore
+  rules:
+    - name: release-workflow
+      match:
+        any:
+          - resources:
+              kinds: [Pod]
+      verifyImages:
+        - imageReferences: ["ghcr.io/acme/*"]
+          failureAction: Audit
+          mutateDigest: ${mutateDigest}
+          attestors:
+            - entries:
+                - keyless:
+                    issuer: https://token.actions.githubusercontent.com
+                    subject: https://github.com/acme/*
+                    rekor:
+                      url: https://rekor.sigstore.dev
+`;
+
+export const policyInvalid: Rule = {
+  id: 'policy-invalid',
+  group: 'Policies',
+  summary: 'Kyverno would refuse this image policy, or could never pass an image with it.',
+  details: `Kyverno refuses a policy that, among other things:
+
+- audits and also rewrites images, which it does unless \`mutateDigest\` is \`false\`;
+- verifies images without saying which;
+- has an attestor set with no entries, or with a \`count\` above their number;
+- has an attestor that is not exactly one of keys, certificates, keyless or a nested set;
+- names a type, action, operator or digest algorithm that does not exist.
+
+Other mistakes get past that check and then fail every image: a PEM block that does not parse, a regular expression
+that uses look-around, a certificate extension that Kyverno does not know, or an expression that names an attestor
+which the policy does not define.
+
+Only the parts of a policy that verify images are checked. In a template or a patch, nothing counts as missing.`,
+  fix: `For Audit with \`mutateDigest\`, the lightbulb sets \`mutateDigest: false\`. Kyverno then no longer adds digests, so
+\`verifyDigest\`, which is also on by default, reports every image that has only a tag. The other mistakes need your
+decision.`,
+  bad: example(true),
+  good: example(false),
+};
