@@ -1,0 +1,12 @@
+// A loopback OCI registry and the means to sign into it as cosign does, with no binaries. The demo uses it too.
+//
+//   const registry = await startRegistry();
+//   const key = generateKey();
+//   const image = registry.push('shop/web:v1', { user: '1000' });
+//   await registry.sign(image, key, { form: 'legacy' });
+//   // image.reference is `127.0.0.1:PORT/shop/web:v1`, and key.pem verifies it.
+export { generateKey, type KeyType, type TestKey, type TestSigner } from './keys';
+export { basicAuth, hang, tokenAuth } from './interceptors';
+export { startRegistry, type PushedImage, type SignOptions, type TestRegistry } from './registry';
+export { serve, vacantHost, type Interceptor, type Reply, type SeenRequest } from './server';
+export { createSigstore, type TestSigstore } from './sigstore';
