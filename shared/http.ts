@@ -6,6 +6,11 @@ export interface HttpRequest {
   readonly body?: string;
   /** A longer body is cut off and the response marked `truncated`. */
   readonly maxBytes: number;
+  /**
+   * The addresses of the URL's host that passed the guard. A direct connection uses no others, so a second DNS answer
+   * cannot steer it elsewhere. Empty when the name does not resolve here, which leaves only a proxy.
+   */
+  readonly addresses?: readonly string[];
 }
 
 export interface HttpResponse {
@@ -18,3 +23,36 @@ export interface HttpResponse {
 
 /** Sends one request and never follows a redirect. Rejects when no response arrives. */
 export type Transport = (request: HttpRequest, signal: AbortSignal) => Promise<HttpResponse>;
+
+/** The result of a `Transport` as JSON. A failure is a value, because JSON-RPC errors would lose Node's error code. */
+export type HttpOutcome =
+  | { readonly response: Omit<HttpResponse, 'body'> & { readonly bodyBase64: string } }
+  | { readonly failure: HttpFailure };
+
+export interface HttpFailure {
+  readonly message: string;
+  /** Such as `ECONNREFUSED` or `CERT_HAS_EXPIRED`. */
+  readonly code?: string;
+}
+
+export function describeFailure(error: unknown): HttpFailure {
+  if (!(error instanceof Error)) return { message: String(error) };
+  return { message: error.message, code: 'code' in error && typeof error.code === 'string' ? error.code : undefined };
+}
+
+/** For the side that sends: `toOutcome(sendHttp(request, signal))`. Never rejects. */
+export async function toOutcome(exchange: Promise<HttpResponse>): Promise<HttpOutcome> {
+  try {
+    const { body, ...rest } = await exchange;
+    return { response: { ...rest, bodyBase64: Buffer.from(body).toString('base64') } };
+  } catch (error) {
+    return { failure: describeFailure(error) };
+  }
+}
+
+/** For the side that asked. Throws what the sender caught. */
+export function fromOutcome(outcome: HttpOutcome): HttpResponse {
+  if ('failure' in outcome) throw Object.assign(new Error(outcome.failure.message), { code: outcome.failure.code });
+  const { bodyBase64, ...rest } = outcome.response;
+  return { ...rest, body: Buffer.from(bodyBase64, 'base64') };
+}
