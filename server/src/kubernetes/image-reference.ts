@@ -27,7 +27,7 @@ export function parseImageReference(text: string): ImageReference | undefined {
   const name = hasTag ? tagged.slice(0, colon) : tagged;
   const tag = hasTag ? tagged.slice(colon + 1) : undefined;
   if (surplus.length > 0 || name.length > MAX_NAME_LENGTH) return undefined;
-  if ((tag !== undefined && !TAG.test(tag)) || (digest !== undefined && !DIGEST.test(digest))) return undefined;
+  if ((tag !== undefined && !TAG.test(tag)) || (digest !== undefined && !isDigest(digest))) return undefined;
 
   const [first = '', ...rest] = name.split('/');
   const namesRegistry = rest.length > 0 && (/[.:A-Z]/.test(first) || first === 'localhost');
@@ -40,6 +40,10 @@ export function parseImageReference(text: string): ImageReference | undefined {
   const path = segments.join('/');
   const repository = isDockerHub(registry) && segments.length === 1 ? `library/${path}` : path;
   return { registry, path, repository, tag, digest };
+}
+
+export function isDigest(text: string): boolean {
+  return DIGEST.test(text);
 }
 
 export function isDockerHub(registry: string): boolean {

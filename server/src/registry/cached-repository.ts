@@ -1,0 +1,58 @@
+import * as v from 'valibot';
+import { isDigest } from '../kubernetes/image-reference';
+import { jsonCodec, type Answer, type Cache, type Question } from './cache';
+import type { RepositoryClient } from './client';
+import { fetchUser } from './image-user';
+import { MINUTE_MS } from './lookup';
+import { hasDigest, Manifest, type Descriptor } from './oci';
+
+/** How long to believe what one push can change: where a tag points, and that an image has no signature. */
+export const BRIEFLY_MS = 5 * MINUTE_MS;
+
+const DIGEST = jsonCodec(v.pipe(v.string(), v.check(isDigest)));
+const MANIFEST = jsonCodec(v.nullable(Manifest));
+const TEXT = jsonCodec(v.string());
+
+/** A repository as seen through the cache. What is known by its digest never goes stale. */
+export class CachedRepository {
+  constructor(
+    readonly client: RepositoryClient,
+    private readonly cache: Cache,
+  ) {}
+
+  resolve(reference: string): Promise<Answer<string>> {
+    const ask = (): Promise<string> => this.client.resolve(reference);
+    return this.answer({ key: `digest ${reference}`, codec: DIGEST, maxAgeMs: () => BRIEFLY_MS, ask });
+  }
+
+  async manifest(digest: string): Promise<Manifest | undefined> {
+    const { value } = await this.answer({
+      key: `manifest ${digest}`,
+      codec: MANIFEST,
+      maxAgeMs: (manifest) => (manifest ? Infinity : 0),
+      ask: async () => (await this.client.manifest(digest)) ?? null,
+    });
+    return value ?? undefined;
+  }
+
+  async blob(descriptor: Descriptor, maxBytes: number): Promise<Uint8Array> {
+    const { value } = await this.answer<Uint8Array>({
+      key: `blob ${descriptor.digest}`,
+      codec: { encode: (blob) => blob, decode: (blob) => (hasDigest(blob, descriptor.digest) ? blob : undefined) },
+      maxAgeMs: () => Infinity,
+      ask: () => this.client.blob(descriptor, maxBytes),
+    });
+    return value;
+  }
+
+  /** Only the user is kept, because the rest of a config may hold secrets in its environment. */
+  async user(digest: string): Promise<string> {
+    const ask = (): Promise<string> => fetchUser(this.client, digest);
+    return (await this.answer({ key: `user ${digest}`, codec: TEXT, maxAgeMs: () => Infinity, ask })).value;
+  }
+
+  /** The key need only be unique within this repository. */
+  answer<T>(question: Question<T>): Promise<Answer<T>> {
+    return this.cache.answer({ ...question, key: `${this.client.name} ${question.key}` }, this.client.lookup);
+  }
+}

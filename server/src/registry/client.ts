@@ -1,0 +1,129 @@
+import { isDigest } from '../kubernetes/image-reference';
+import { LookupError } from './errors';
+import { badResponse, overLimit } from './faults';
+import { parseJson } from './json';
+import type { Lookup } from './lookup';
+import { parseUrl, type Response } from './network';
+import { digestOf, hasDigest, INDEX_TYPE, Manifest, MANIFEST_TYPES, MEGABYTE, tagFor, type Descriptor } from './oci';
+import { nameOf, type Repository } from './repository';
+import type { Session } from './session';
+
+const MAX_MANIFEST_BYTES = 4 * MEGABYTE;
+const MAX_REFERRERS = 200;
+const NOT_FOUND = 404;
+const NO_HEAD = [405, 501];
+const NO_REFERRERS_API = [400, NOT_FOUND, 405, 406, 501];
+
+/** Reads one repository on the terms of one look-up. Whatever is asked for by digest is checked against it. */
+export class RepositoryClient {
+  readonly name: string;
+
+  constructor(
+    private readonly session: Session,
+    readonly repository: Repository,
+    readonly lookup: Lookup,
+  ) {
+    this.name = nameOf(repository);
+  }
+
+  /** The digest of a tag, or the proof that a digest exists. By HEAD, which Docker Hub does not count as a pull. */
+  async resolve(reference: string): Promise<string> {
+    const head = await this.requestManifest('HEAD', reference, [NOT_FOUND, ...NO_HEAD]);
+    if (head.status === NOT_FOUND) throw this.notFound(reference);
+    const digest = head.headers['docker-content-digest'] ?? '';
+    if (head.status === 200 && isDigest(digest) && (digest === reference || !isDigest(reference))) return digest;
+
+    const found = await this.fetchManifest(reference);
+    if (!found) throw this.notFound(reference);
+    return isDigest(reference) ? reference : digestOf(found.bytes);
+  }
+
+  /** Nothing when the registry says that there is none. */
+  async manifest(reference: string): Promise<Manifest | undefined> {
+    return (await this.fetchManifest(reference))?.manifest;
+  }
+
+  async blob({ digest, size }: Descriptor, maxBytes: number): Promise<Uint8Array> {
+    if (size > maxBytes) throw overLimit(this.name, `a blob of more than ${maxBytes / MEGABYTE} MB`);
+    const request = { path: `blobs/${digest}`, maxBytes: size, expected: [NOT_FOUND] };
+    const response = await this.session.send(this.repository, request, this.lookup);
+    if (response.status === NOT_FOUND) {
+      throw new LookupError('bad-response', `${this.name} lists the blob ${digest} but lacks it. Push or sign again.`);
+    }
+    if (response.truncated || !hasDigest(response.body, digest)) throw this.mismatch(response, digest);
+    return response.body;
+  }
+
+  /** All that refers to a digest. Unfiltered, because the types in such a list are often wrong. */
+  async referrers(digest: string): Promise<readonly Descriptor[]> {
+    const listed = (await this.referrersByApi(digest)) ?? (await this.manifest(tagFor(digest)))?.manifests ?? [];
+    if (listed.length > MAX_REFERRERS) throw overLimit(this.name, `more than ${MAX_REFERRERS} referrers of one image`);
+    return [...new Map(listed.map((descriptor) => [descriptor.digest, descriptor])).values()];
+  }
+
+  notFound(reference: string): LookupError {
+    const what = isDigest(reference) ? `${this.name}@${reference}` : `${this.name}:${reference}`;
+    return new LookupError('not-found', `${what} does not exist. Check the name, or push the image.`);
+  }
+
+  /** Nothing when the registry lacks the API. Stops reading once the list is too long. */
+  private async referrersByApi(digest: string): Promise<Descriptor[] | undefined> {
+    let listed: Descriptor[] = [];
+    let path: string | undefined = `referrers/${digest}`;
+    for (let page = 0; path !== undefined && listed.length <= MAX_REFERRERS; page++) {
+      if (page > MAX_REFERRERS) throw badResponse(this.repository.registry, 'lists referrers without end');
+      const request = {
+        path,
+        headers: { accept: INDEX_TYPE },
+        maxBytes: MAX_MANIFEST_BYTES,
+        expected: NO_REFERRERS_API,
+      };
+      const response = await this.session.send(this.repository, request, this.lookup);
+      const index = response.status === 200 ? this.parse(response) : undefined;
+      if (!index || (!index.manifests && index.mediaType !== INDEX_TYPE)) {
+        // Half a list would pass for the whole.
+        if (page > 0 || claimsIndex(response)) throw badResponse(response.url.host, 'sent a broken list of referrers');
+        return undefined;
+      }
+      listed = listed.concat(index.manifests ?? []);
+      path = nextPage(response);
+    }
+    return listed;
+  }
+
+  private async fetchManifest(reference: string): Promise<{ manifest: Manifest; bytes: Uint8Array } | undefined> {
+    const response = await this.requestManifest('GET', reference, [NOT_FOUND]);
+    if (response.status === NOT_FOUND) return undefined;
+    const manifest = this.parse(response);
+    if (!manifest) throw badResponse(response.url.host, 'sent something that is not a manifest');
+    if (isDigest(reference) && !hasDigest(response.body, reference)) throw this.mismatch(response, reference);
+    return { manifest, bytes: response.body };
+  }
+
+  private requestManifest(method: 'GET' | 'HEAD', reference: string, expected: number[]): Promise<Response> {
+    const headers = { accept: MANIFEST_TYPES.join(', ') };
+    const request = { method, path: `manifests/${reference}`, headers, maxBytes: MAX_MANIFEST_BYTES, expected };
+    return this.session.send(this.repository, request, this.lookup);
+  }
+
+  private parse(response: Response): Manifest | undefined {
+    if (response.truncated) throw overLimit(this.name, `a manifest of more than ${MAX_MANIFEST_BYTES / MEGABYTE} MB`);
+    return parseJson(Manifest, response.body);
+  }
+
+  private mismatch({ url }: Response, digest: string): LookupError {
+    return badResponse(url.host, `sent content that does not have the digest ${digest}`);
+  }
+}
+
+function claimsIndex({ status, headers }: Response): boolean {
+  return status === 200 && (headers['content-type']?.startsWith(INDEX_TYPE) ?? false);
+}
+
+/** Only the path is used: a registry behind a gateway may not know the name under which it is reached. */
+function nextPage({ headers, url }: Response): string | undefined {
+  const link = /<([^<>]*)>[^<]*;\s*rel="?next\b/i.exec(headers['link'] ?? '')?.[1];
+  if (link === undefined) return undefined;
+  const { pathname, search } = parseUrl(link, url);
+  return pathname + search;
+}

@@ -1,0 +1,53 @@
+// The protocol of docker-credential-helpers: `get`, with the server on standard input and JSON on standard output.
+import { once } from 'node:events';
+import { text } from 'node:stream/consumers';
+import spawn from 'cross-spawn';
+import * as v from 'valibot';
+import { describeFailure } from '../../../shared/http';
+import { parseJson } from './json';
+import type { LoginSearch } from './login';
+import type { Lookup } from './lookup';
+
+const Answer = v.object({ Username: v.optional(v.string(), ''), Secret: v.string() });
+const IDENTITY_TOKEN_USER = '<token>';
+
+interface Place {
+  /** Never the project's folder: Windows looks for a program in the working folder before PATH. */
+  readonly cwd: string;
+  readonly env: NodeJS.ProcessEnv;
+}
+
+export async function runCredentialHelper(
+  name: string,
+  server: string,
+  place: Place,
+  lookup: Lookup,
+): Promise<LoginSearch> {
+  if (!/^[\w.-]+$/.test(name)) return { problem: 'the name of the credential helper is not valid' };
+  const program = `docker-credential-${name}`;
+  try {
+    const output = await lookup.waitFor(program, () => run(program, server, place, lookup.signal));
+    const answer = parseJson(Answer, output);
+    if (!answer) return /credentials not found/i.test(output) ? {} : { problem: `${program} failed` };
+    const { Username: user, Secret: secret } = answer;
+    if (!secret) return {};
+    if (user === IDENTITY_TOKEN_USER) return { login: { type: 'identity-token', secret } };
+    return { login: { type: 'password', secret: `${user}:${secret}` } };
+  } catch (error) {
+    lookup.signal.throwIfAborted();
+    return { problem: `${program} ${describeFailure(error).code === 'ENOENT' ? 'is not on PATH' : 'did not start'}` };
+  }
+}
+
+async function run(program: string, input: string, place: Place, signal: AbortSignal): Promise<string> {
+  const child = spawn(program, ['get'], { ...place, signal, stdio: ['pipe', 'pipe', 'ignore'], windowsHide: true });
+  // A helper may exit without reading its input.
+  child.stdin?.on('error', () => {}).end(input);
+  try {
+    const [output] = await Promise.all([child.stdout ? text(child.stdout) : '', once(child, 'close')]);
+    return output;
+  } finally {
+    // What a killed helper started may still hold the pipe, and with it this process.
+    child.stdout?.destroy();
+  }
+}

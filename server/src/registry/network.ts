@@ -1,0 +1,105 @@
+import type { HttpRequest, HttpResponse, Transport } from '../../../shared/http';
+import { BoundedMap } from './bounded-map';
+import { NotCached, type LookupError } from './errors';
+import { badResponse, ConnectionError, retryAfterMs, statusError } from './faults';
+import type { Guard } from './guard';
+import { MINUTE_MS, type Lookup } from './lookup';
+import { ServerQueue } from './server-queue';
+
+export interface Request {
+  readonly url: URL;
+  readonly maxBytes: number;
+  readonly method?: HttpRequest['method'];
+  readonly headers?: HttpRequest['headers'];
+  /** Sent to the URL's origin and to no other. */
+  readonly authorization?: string;
+  /** A request with a body is never redirected, since the body is a secret. */
+  readonly body?: string;
+  /** The server that named this URL, unless the user's files did. */
+  readonly referrer?: URL;
+}
+
+export interface Response extends HttpResponse {
+  /** Where the answer came from, after redirects. */
+  readonly url: URL;
+  /** The answer came from an origin other than the one asked. */
+  readonly foreign: boolean;
+}
+
+const MAX_REDIRECTS = 5;
+const MAX_SERVERS = 256;
+const MAX_RATE_LIMIT_MS = 5 * MINUTE_MS;
+const PLAIN_HTTP_MS = 5 * MINUTE_MS;
+const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+
+/** The only way to the transport. Every hop passes the guard and waits its turn. */
+export class Network {
+  private readonly queues = new BoundedMap<string, ServerQueue>(MAX_SERVERS);
+  private readonly plainSince = new BoundedMap<string, number>(MAX_SERVERS);
+
+  constructor(
+    private readonly transport: Transport,
+    private readonly guard: Guard,
+  ) {}
+
+  async send(request: Request, lookup: Lookup): Promise<Response> {
+    if (lookup.terms.network === 'never') throw new NotCached();
+    let { url, referrer } = request;
+    let foreign = false;
+    for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+      const addresses = await this.guard.admit(url, lookup, referrer);
+      const { method = 'GET', body, maxBytes } = request;
+      const authorization = foreign ? undefined : request.authorization;
+      const headers = { 'user-agent': 'podmit', ...request.headers, ...(authorization && { authorization }) };
+      const response = await this.queueFor(url).send(
+        { method, url: url.href, headers, body, maxBytes, addresses },
+        lookup,
+      );
+      if (!REDIRECTS.has(response.status) || body !== undefined) return { ...response, url, foreign };
+
+      referrer = url;
+      url = parseUrl(response.headers['location'], referrer);
+      foreign ||= url.origin !== referrer.origin;
+    }
+    throw badResponse(request.url.host, `redirected more than ${MAX_REDIRECTS} times`);
+  }
+
+  /** Sends to an `https:` URL, or over plain HTTP where the guard allows that and HTTPS gets no connection. */
+  async sendWithFallback(request: Request, lookup: Lookup): Promise<Response> {
+    const { host, port } = request.url;
+    const plain = { ...request, url: new URL(request.url.href.replace(/^https:/, 'http:')) };
+    if (!this.guard.allowsPlainHttp(plain.url)) return this.send(request, lookup);
+    const isKnownPlain = lookup.accepts(this.plainSince.get(host) ?? -Infinity, PLAIN_HTTP_MS);
+    if (!isKnownPlain) {
+      try {
+        return await this.send(request, lookup);
+      } catch (error) {
+        // A port that has shown a certificate will not speak plain HTTP, and the certificate is the news.
+        if (!(error instanceof ConnectionError) || (error.badCertificate && port !== '')) throw error;
+      }
+    }
+    const response = await this.send(plain, lookup);
+    if (!isKnownPlain) this.plainSince.set(host, lookup.now());
+    return response;
+  }
+
+  /** The error for a failed response. After a 429, the server is also left alone for as long as it asks. */
+  giveUp(response: Response, lookup: Lookup): LookupError {
+    const error = statusError(response.url.host, response);
+    const wait = response.status === 429 && retryAfterMs(response, lookup.now());
+    if (wait) this.queueFor(response.url).suspend(error, lookup, Math.min(wait, MAX_RATE_LIMIT_MS));
+    return error;
+  }
+
+  private queueFor({ origin, host }: URL): ServerQueue {
+    const queue = this.queues.get(origin) ?? new ServerQueue(host, this.transport);
+    this.queues.set(origin, queue);
+    return queue;
+  }
+}
+
+/** Reads an address that the server at `base` gave. */
+export function parseUrl(text: string | undefined, base: URL): URL {
+  if (!text || !URL.canParse(text, base.href)) throw badResponse(base.host, 'pointed to an invalid address');
+  return Object.assign(new URL(text, base), { username: '', password: '' });
+}

@@ -1,0 +1,51 @@
+import envPaths from 'env-paths';
+import type { Transport } from '../../../shared/http';
+import { Cache } from './cache';
+import { CachedRepository } from './cached-repository';
+import { RepositoryClient } from './client';
+import { Credentials } from './credentials';
+import { DiskStore } from './disk-store';
+import { Guard, type Resolver } from './guard';
+import type { Lookup } from './lookup';
+import { Network } from './network';
+import type { Repository } from './repository';
+import { Session } from './session';
+import { createTransport } from './transport';
+
+export interface RegistryOptions {
+  /** Sends every request. By default, from this process and through the proxy in its environment. */
+  readonly transport?: Transport;
+  readonly resolver?: Resolver;
+  /** The editor's setting. `PODMIT_ALLOWED_HOSTS` applies as well. Empty means no limit. */
+  readonly allowedHosts?: readonly string[];
+  /** Hosts that may be reached over plain HTTP. Must come from the user, never from a project. */
+  readonly insecureRegistries?: readonly string[];
+  /** By default `PODMIT_CACHE_DIR`, or else the user's cache folder. */
+  readonly cacheDir?: string;
+  /** For `PODMIT_*`, the places of Docker's and Podman's logins, and credential helpers. */
+  readonly env?: NodeJS.ProcessEnv;
+}
+
+/** The state that all look-ups share: connections, tokens, outages and the cache. */
+export interface Registries {
+  readonly network: Network;
+  readonly cache: Cache;
+  open(repository: Repository, lookup: Lookup): CachedRepository;
+}
+
+export function createRegistries(options: RegistryOptions): Registries {
+  const { env = process.env, transport = createTransport(), resolver, insecureRegistries = [] } = options;
+  const allowLists = {
+    PODMIT_ALLOWED_HOSTS: (env['PODMIT_ALLOWED_HOSTS'] ?? '').split(',').filter((pattern) => pattern.trim() !== ''),
+    'the setting podmit.images.allowedHosts': options.allowedHosts ?? [],
+  };
+  const network = new Network(transport, new Guard({ allowLists, insecureRegistries, resolver }));
+  const session = new Session(network, new Credentials(env));
+  const cacheDir = options.cacheDir ?? (env['PODMIT_CACHE_DIR'] || envPaths('podmit', { suffix: '' }).cache);
+  const cache = new Cache(new DiskStore(cacheDir));
+  return {
+    network,
+    cache,
+    open: (repository, lookup) => new CachedRepository(new RepositoryClient(session, repository, lookup), cache),
+  };
+}

@@ -1,0 +1,114 @@
+import { BoundedMap } from './bounded-map';
+import { parseChallenges } from './challenge';
+import type { Credentials } from './credentials';
+import { LookupError } from './errors';
+import { InFlight } from './in-flight';
+import type { Lookup } from './lookup';
+import type { Network, Request, Response } from './network';
+import { nameOf, registryName, urlOf, type Repository } from './repository';
+import { authorize, type Demand } from './token';
+
+export interface ApiRequest extends Pick<Request, 'method' | 'headers' | 'maxBytes'> {
+  /** As `urlOf` takes it. */
+  readonly path: string;
+  /** The statuses besides 200 that the caller has a use for. Any other is an error. */
+  readonly expected: readonly number[];
+}
+
+type Identity = 'anonymous' | 'login';
+
+interface Grant {
+  readonly identity: Identity;
+  readonly authorization: string;
+  readonly demand: Demand;
+}
+
+/** A grant, or else what to tell the user about the lack of one. */
+type Attempt = { readonly grant?: Grant; readonly problem?: string };
+
+const MAX_GRANTS = 1024;
+const LOGIN_REFUSED = 'it did not accept the stored login';
+
+/** The statuses that each identity may cure. A login also lifts the limits on anonymous pulls. */
+const CURES: Record<Identity, readonly number[]> = { anonymous: [401], login: [401, 403, 429] };
+
+/** Sends requests to registries and answers their challenges: anonymously first, so that no keychain prompts in vain. */
+export class Session {
+  /** Tokens are used until they are refused, which is surer than their stated lifetime. */
+  private readonly grants = new BoundedMap<string, Grant>(MAX_GRANTS);
+  private readonly attempts = new InFlight<Attempt>();
+
+  constructor(
+    private readonly network: Network,
+    private readonly credentials: Credentials,
+  ) {}
+
+  async send(repository: Repository, { path, expected, ...request }: ApiRequest, lookup: Lookup): Promise<Response> {
+    const url = urlOf(repository, path);
+    const send = (grant?: Grant): Promise<Response> =>
+      this.network.sendWithFallback({ ...request, url, authorization: grant?.authorization }, lookup);
+
+    let grant = this.grants.get(nameOf(repository));
+    let response = await send(grant);
+    let problem: string | undefined;
+    for (const identity of grant?.identity === 'login' ? (['login'] as const) : (['anonymous', 'login'] as const)) {
+      // The target of a redirect has no say in where this registry's login goes.
+      if (response.foreign || !CURES[identity].includes(response.status)) continue;
+      const demand = demandOf(response, repository) ?? grant?.demand;
+      if (!demand) break;
+      const attempt = await this.replace(grant, identity, demand, lookup);
+      problem = attempt.problem;
+      if (!attempt.grant) continue;
+      grant = attempt.grant;
+      response = await send(grant);
+    }
+
+    if (response.status === 200 || expected.includes(response.status)) return response;
+    if (response.status !== 401 && response.status !== 403) throw this.network.giveUp(response, lookup);
+    throw denied(repository, response, problem ?? (grant?.identity === 'login' ? LOGIN_REFUSED : undefined));
+  }
+
+  private async replace(
+    refused: Grant | undefined,
+    identity: Identity,
+    demand: Demand,
+    lookup: Lookup,
+  ): Promise<Attempt> {
+    const name = nameOf(demand.repository);
+    const current = this.grants.get(name);
+    if (current !== refused && (current?.identity === identity || current?.identity === 'login'))
+      return { grant: current };
+
+    return this.attempts.share(`${identity} ${name}`, lookup, async () => {
+      const { login, problem } = identity === 'login' ? await this.credentials.find(demand.repository, lookup) : {};
+      const authorization =
+        identity === 'login' && !login ? undefined : await authorize(this.network, demand, login, lookup);
+      if (!authorization) {
+        // Without this, a repository that has become public would never be tried anonymously again.
+        if (this.grants.get(name) === refused && refused?.identity === 'login') this.grants.delete(name);
+        return { problem: login ? LOGIN_REFUSED : problem };
+      }
+      const grant = { identity, authorization, demand };
+      this.grants.set(name, grant);
+      return { grant };
+    });
+  }
+}
+
+function demandOf(response: Response, repository: Repository): Demand | undefined {
+  const offered = parseChallenges(response.headers['www-authenticate'] ?? '');
+  const challenge =
+    offered.find(({ scheme }) => scheme === 'bearer') ?? offered.find(({ scheme }) => scheme === 'basic');
+  return challenge && { repository, challenge, from: response.url };
+}
+
+function denied(repository: Repository, { url, status, foreign }: Response, problem?: string): LookupError {
+  const refusal = `${url.host} denied access to ${repository.repository} (HTTP ${status})`;
+  if (foreign) {
+    const advice = `${repository.registry} redirected there, and logins do not follow redirects. Name the image by its real registry`;
+    return new LookupError('denied', `${refusal}: ${advice}.`);
+  }
+  // Registries give the same answer for a repository that does not exist.
+  const advice = `Check the name, or run docker login ${registryName(repository.registry)}`;
+  return new LookupError('denied', `${refusal}${problem ? `: ${problem}` : ''}. ${advice}.`);
+}

@@ -1,0 +1,39 @@
+// The Sigstore bundle, which cosign 3 writes.
+import { bundleFromJSON, type Bundle } from '@sigstore/bundle';
+import { openEnvelope } from './envelope';
+import { UnsupportedContent, type Signature } from './signature';
+
+export function readBundle(blob: Buffer): Signature[] {
+  const { content, verificationMaterial: material } = parse(blob);
+  if (content.$case !== 'dsseEnvelope') throw new UnsupportedContent('signs a file, not a statement about an image');
+  const { payloadType, payload, signatures } = content.dsseEnvelope;
+  const timestamps = material.timestampVerificationData?.rfc3161Timestamps ?? [];
+  return signatures.map(({ sig }) => ({
+    ...openEnvelope(payloadType, payload),
+    ...signerOf(material.content),
+    value: sig,
+    logEntries: material.tlogEntries,
+    timestamps: timestamps.map(({ signedTimestamp }) => signedTimestamp),
+    stamped: sig,
+  }));
+}
+
+/** The parsers' own messages quote the content, which a stranger wrote. */
+function parse(blob: Buffer): Bundle {
+  try {
+    return bundleFromJSON(JSON.parse(blob.toString()));
+  } catch {
+    throw new Error('it is not a valid bundle');
+  }
+}
+
+function signerOf(content: Bundle['verificationMaterial']['content']): Pick<Signature, 'certificates' | 'keyHint'> {
+  switch (content.$case) {
+    case 'publicKey':
+      return { certificates: [], keyHint: content.publicKey.hint };
+    case 'certificate':
+      return { certificates: [content.certificate.rawBytes] };
+    case 'x509CertificateChain':
+      return { certificates: content.x509CertificateChain.certificates.map(({ rawBytes }) => rawBytes) };
+  }
+}

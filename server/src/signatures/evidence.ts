@@ -1,0 +1,47 @@
+import { describeFailure } from '../../../shared/http';
+import type { CachedRepository } from '../registry/cached-repository';
+import { MEGABYTE } from '../registry/oci';
+import { SIGNATURE_PREDICATE } from './claims';
+import type { Attachment } from './discovery';
+import { readLegacyAttestation, readLegacySignature } from './legacy';
+import type { Evidence } from './model';
+import { Refusal } from './refusal';
+import { UnsupportedContent, type Signature } from './signature';
+
+export const MAX_SIGNATURE_BYTES = MEGABYTE;
+const MAX_ATTESTATION_BYTES = 50 * MEGABYTE;
+
+/** What the policy layer sees of a signature, with the content that stands behind it. */
+export interface Exhibit {
+  readonly evidence: Evidence;
+  readonly content: Signature | Refusal;
+}
+
+/** Content that cannot be read is evidence that fails, and not an error: it must not hide a good signature beside it. */
+export async function fetchExhibits(repository: CachedRepository, attachment: Attachment): Promise<Exhibit[]> {
+  const { content: kind, layer } = attachment;
+  const bytes = await repository.blob(layer, kind === 'simple-signing' ? MAX_SIGNATURE_BYTES : MAX_ATTESTATION_BYTES);
+  const read = await readerFor(kind);
+  try {
+    const signatures = read(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), layer.annotations);
+    return signatures.map((content) => ({ evidence: describe(attachment, content), content }));
+  } catch (error) {
+    const content =
+      error instanceof UnsupportedContent
+        ? new Refusal('unsupported', `Podmit cannot verify a signature that ${error.message}.`)
+        : new Refusal('bad-signature', `The signature cannot be read: ${describeFailure(error).message}.`);
+    return [{ evidence: describe(attachment), content }];
+  }
+}
+
+async function readerFor(kind: Attachment['content']): Promise<typeof readLegacySignature> {
+  if (kind === 'bundle') return (await import('./bundle')).readBundle;
+  return kind === 'envelope' ? readLegacyAttestation : readLegacySignature;
+}
+
+function describe({ content, form, mislabelled }: Attachment, signature?: Signature): Evidence {
+  const predicateType = signature?.claim.statement?.predicateType;
+  const attests = content === 'envelope' || (predicateType !== undefined && predicateType !== SIGNATURE_PREDICATE);
+  const keyless = signature !== undefined && signature.certificates.length > 0;
+  return { form, role: attests ? 'attestation' : 'signature', predicateType, keyless, mislabelled };
+}

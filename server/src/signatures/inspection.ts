@@ -1,0 +1,168 @@
+import { parseImageReference, type ImageReference } from '../kubernetes/image-reference';
+import type { Answer } from '../registry/cache';
+import type { CachedRepository } from '../registry/cached-repository';
+import { LookupError, NotCached } from '../registry/errors';
+import { overLimit } from '../registry/faults';
+import type { Lookup } from '../registry/lookup';
+import { MEGABYTE } from '../registry/oci';
+import type { Registries } from '../registry/registries';
+import { SIGNATURE_PREDICATE } from './claims';
+import { listLegacyAttestations, listSignatures, type Attachment } from './discovery';
+import { fetchExhibits, MAX_SIGNATURE_BYTES, type Exhibit } from './evidence';
+import type { Evidence, InspectedImage, LookupOptions, Signer, Verification } from './model';
+import { Refusal } from './refusal';
+import type { TrustedRoots } from './trusted-roots';
+import { verify } from './verify';
+
+export interface Surroundings {
+  readonly registries: Registries;
+  readonly lookup: Lookup;
+  trustedRoots(): Promise<TrustedRoots>;
+}
+
+/** Each attestation has a limit of its own, but all of an image's are in memory together. */
+const MAX_TOTAL_BYTES = 200 * MEGABYTE;
+
+export class Inspection implements InspectedImage {
+  private readonly home: CachedRepository;
+  /** The repositories in which evidence was sought, by name. */
+  private readonly searched = new Map<string, CachedRepository>();
+  private readonly lists = new Map<string, Promise<Attachment[]>>();
+  private readonly exhibits = new Map<Attachment, Promise<Exhibit[]>>();
+  private readonly contents = new Map<Evidence, Exhibit['content']>();
+  private resolved?: Promise<string>;
+  private configUser?: Promise<string>;
+  private oldestAnswer?: number;
+
+  constructor(
+    private readonly image: ImageReference,
+    private readonly options: LookupOptions,
+    private readonly around: Surroundings,
+  ) {
+    this.home = around.registries.open(image, around.lookup);
+  }
+
+  async digest(): Promise<string> {
+    return this.image.digest ?? this.resolve();
+  }
+
+  async evidence(options: { repository?: string; attestations?: boolean } = {}): Promise<readonly Evidence[]> {
+    const repository = this.open(options.repository);
+    const attachments = await this.signaturesIn(repository);
+    const found = options.attestations
+      ? await this.fetch(repository, [...attachments, ...(await this.attestationsIn(repository))])
+      : await this.fetchSparingly(repository, attachments);
+    // A registry has no signature for a digest that does not exist, either.
+    if (!found.some(({ role }) => role === 'signature')) await this.resolve();
+    return found;
+  }
+
+  async attestationTypes(): Promise<readonly string[]> {
+    const repositories = this.searched.size > 0 ? [...this.searched.values()] : [this.home];
+    const lists = repositories.flatMap((one) => [this.signaturesIn(one), this.attestationsIn(one).catch(noneKnown)]);
+    const types = (await Promise.all(lists)).flat().map(async (attachment) => {
+      const exhibits = await this.exhibits.get(attachment)?.catch(() => undefined);
+      return exhibits ? exhibits[0]?.evidence.predicateType : attachment.hint;
+    });
+    const named = (await Promise.all(types)).flatMap((type) => (type && type !== SIGNATURE_PREDICATE ? type : []));
+    return [...new Set(named)].sort();
+  }
+
+  async verify(evidence: Evidence, signer: Signer): Promise<Verification> {
+    const { lookup } = this.around;
+    const { trustedRoot: file } = this.options;
+    return verify(this.contentOf(evidence), signer, {
+      digest: await this.digest(),
+      now: new Date(lookup.now()),
+      withRoot: async (check) => {
+        const roots = await this.around.trustedRoots();
+        return file === undefined ? roots.withPublic(lookup, check) : roots.withFile(file, check);
+      },
+    });
+  }
+
+  async claimsThisImage(evidence: Evidence): Promise<boolean> {
+    const content = this.contentOf(evidence);
+    return !(content instanceof Refusal) && content.claim.subjects.has(await this.digest());
+  }
+
+  user(): Promise<string> {
+    return (this.configUser ??= this.digest().then((digest) => this.home.user(digest)));
+  }
+
+  checkedAt(): number | undefined {
+    return this.oldestAnswer;
+  }
+
+  private resolve(): Promise<string> {
+    const { digest, tag = 'latest' } = this.image;
+    return (this.resolved ??= this.dated(this.home.resolve(digest ?? tag)));
+  }
+
+  private open(name: string | undefined): CachedRepository {
+    const location = name === undefined ? this.image : parseImageReference(name);
+    if (!location) throw new LookupError('unsupported', `"${name}" is not a repository. Write it as HOST/PATH.`);
+    const repository = this.around.registries.open(location, this.around.lookup);
+    this.searched.set(repository.client.name, repository);
+    return repository;
+  }
+
+  private signaturesIn(repository: CachedRepository): Promise<Attachment[]> {
+    return once(this.lists, `signatures ${repository.client.name}`, async () => {
+      const listing = { digest: await this.digest(), maxAgeMs: this.options.evidenceMaxAgeMs };
+      return this.dated(listSignatures(repository, listing));
+    });
+  }
+
+  private attestationsIn(repository: CachedRepository): Promise<Attachment[]> {
+    return once(this.lists, `attestations ${repository.client.name}`, async () => {
+      // Most signed images have no legacy attestation, and that must not cost a request every few minutes.
+      const keepEmpty = (await this.signaturesIn(repository)).length > 0;
+      const listing = { digest: await this.digest(), maxAgeMs: this.options.evidenceMaxAgeMs, keepEmpty };
+      return this.dated(listLegacyAttestations(repository, listing));
+    });
+  }
+
+  /** A bundle too large to be a signature is left out when a bundled signature is at hand: SBOMs run to megabytes. */
+  private async fetchSparingly(repository: CachedRepository, attachments: readonly Attachment[]): Promise<Evidence[]> {
+    const small = attachments.filter(({ content, layer }) => content !== 'bundle' || layer.size <= MAX_SIGNATURE_BYTES);
+    const found = await this.fetch(repository, small);
+    const suffices = found.some(({ form, role }) => form === 'bundle' && role === 'signature');
+    return suffices ? found : this.fetch(repository, attachments);
+  }
+
+  private async fetch(repository: CachedRepository, attachments: readonly Attachment[]): Promise<Evidence[]> {
+    if (attachments.reduce((total, { layer }) => total + layer.size, 0) > MAX_TOTAL_BYTES) {
+      throw overLimit(repository.client.name, `more than ${MAX_TOTAL_BYTES / MEGABYTE} MB attached to one image`);
+    }
+    const pending = attachments.map((one) => once(this.exhibits, one, () => fetchExhibits(repository, one)));
+    return (await Promise.all(pending)).flat().map(({ evidence, content }) => {
+      this.contents.set(evidence, content);
+      return evidence;
+    });
+  }
+
+  private contentOf(evidence: Evidence): Exhibit['content'] {
+    const content = this.contents.get(evidence);
+    if (!content) throw new Error('The evidence comes from another inspection.');
+    return content;
+  }
+
+  private async dated<T>(answer: Promise<Answer<T>>): Promise<T> {
+    const { value, at } = await answer;
+    this.oldestAnswer = Math.min(at, this.oldestAnswer ?? at);
+    return value;
+  }
+}
+
+function once<K, V>(known: Map<K, V>, key: K, make: () => V): V {
+  const value = known.get(key) ?? make();
+  known.set(key, value);
+  return value;
+}
+
+/** What is only for display is not worth a verdict. */
+function noneKnown(error: unknown): Attachment[] {
+  if (error instanceof LookupError || error instanceof NotCached) return [];
+  throw error;
+}

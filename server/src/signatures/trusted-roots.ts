@@ -1,0 +1,74 @@
+import fs from 'node:fs/promises';
+import { TrustedRoot } from '@sigstore/protobuf-specs';
+import { toTrustMaterial, type TrustMaterial } from '@sigstore/verify';
+import { BoundedMap } from '../registry/bounded-map';
+import { LookupError } from '../registry/errors';
+import { Lookup, MINUTE_MS } from '../registry/lookup';
+import { Memo } from '../registry/memo';
+import type { Registries } from '../registry/registries';
+import { PUBLIC_SIGSTORE, type SigstoreInstance } from './public-sigstore';
+import { Refusal } from './refusal';
+
+const MAX_ROOTS = 8;
+const MAX_UPDATE_MS = 5000;
+const NOT_UPDATED = 'The public root could not be updated. For a private Sigstore, set images.trustedRoot.';
+
+/** Supplies the authorities and logs to trust: from a project's file, or else the public Sigstore's. */
+export class TrustedRoots {
+  private readonly parsed = new BoundedMap<string, TrustMaterial>(MAX_ROOTS);
+  private readonly updates = new Memo<TrustMaterial | undefined>(5 * MINUTE_MS);
+
+  constructor(
+    private readonly registries: Registries,
+    private readonly instance: SigstoreInstance = PUBLIC_SIGSTORE,
+  ) {}
+
+  async withFile<T>(file: string, check: (trust: TrustMaterial) => T): Promise<T> {
+    const trust = await fs
+      .readFile(file, 'utf8')
+      .then((text) => this.parse(text))
+      .catch(() => undefined);
+    if (!trust)
+      throw new LookupError('unsupported', `${file} is not a readable trusted root. Correct images.trustedRoot.`);
+    return check(trust);
+  }
+
+  /** Uses the shipped root, and looks for a newer one only when the check fails for want of one. */
+  async withPublic<T>(lookup: Lookup, check: (trust: TrustMaterial) => T): Promise<T> {
+    try {
+      return check(this.parse(this.instance.trustedRoot));
+    } catch (error) {
+      if (!(error instanceof Refusal && error.blamesRoot)) throw error;
+      const updated = await this.update(lookup);
+      if (!updated) throw new Refusal(error.reason, `${error.message} ${NOT_UPDATED}`);
+      return check(updated);
+    }
+  }
+
+  private update({ terms, now }: Lookup): Promise<TrustMaterial | undefined> {
+    // With its own clock, so that an unreachable mirror does not use up the time for the image's registry.
+    const lookup = new Lookup({ ...terms, timeoutMs: Math.min(terms.timeoutMs, MAX_UPDATE_MS) }, now);
+    const fetch = async (): Promise<TrustMaterial | undefined> => {
+      try {
+        const { fetchTrustedRoot } = await import('./tuf');
+        return this.parse(await fetchTrustedRoot(this.instance, this.registries, lookup));
+      } catch {
+        terms.signal?.throwIfAborted();
+        return undefined;
+      }
+    };
+    // That the cache alone has no update must not keep a later look-up from asking the mirror.
+    return terms.network === 'never' ? fetch() : this.updates.get(this.instance.mirror, lookup, fetch);
+  }
+
+  private parse(text: string): TrustMaterial {
+    let trust = this.parsed.get(text);
+    if (!trust) {
+      const root = TrustedRoot.fromJSON(JSON.parse(text));
+      if (!root.mediaType.includes('trustedroot')) throw new Error('Not a trusted root.');
+      trust = toTrustMaterial(root);
+      this.parsed.set(text, trust);
+    }
+    return trust;
+  }
+}

@@ -1,0 +1,89 @@
+// What transparency logs and timestamp authorities vouch for. One that does not check out counts as absent.
+import { createHash } from 'node:crypto';
+import type { TransparencyLogEntry } from '@sigstore/bundle';
+import { RFC3161Timestamp } from '@sigstore/core';
+import type { TrustMaterial } from '@sigstore/verify';
+import * as v from 'valibot';
+import { parseJson } from '../registry/json';
+import { Refusal } from './refusal';
+import type { Signature } from './signature';
+import * as steps from './sigstore-steps';
+
+export interface Testimony {
+  /** Why no log entry counts, or nothing when one does. */
+  readonly unlogged?: Refusal;
+  /** Times at which the signature is known to have existed. */
+  readonly times: readonly Date[];
+}
+
+/** The limit of sigstore-js, on log entries and on timestamps. */
+const MAX_WITNESSES = 32;
+const DIGEST_BY_LENGTH: Readonly<Record<number, string>> = { 28: 'sha224', 48: 'sha384', 64: 'sha512' };
+const KNOWN_ENTRY_KINDS = ['hashedrekord', 'dsse', 'intoto'];
+
+const FirstIntotoBody = v.object({
+  kind: v.literal('intoto'),
+  apiVersion: v.literal('0.0.1'),
+  spec: v.object({ publicKey: v.string(), content: v.object({ payloadHash: v.object({ value: v.string() }) }) }),
+});
+
+/** `signers` are the forms in which a log may have recorded the key that is known to have made the signature. */
+export function hearWitnesses(
+  signature: Signature,
+  signers: readonly steps.SigningKey[],
+  trust: TrustMaterial,
+): Testimony {
+  const entries = signature.logEntries.slice(0, MAX_WITNESSES);
+  const included = entries.filter((entry) => steps.attempt(() => steps.verifyTLogInclusion(entry, trust.tlogs)));
+  const matching = included.filter((entry) =>
+    signers.some((key) => steps.attempt(() => checkBody(entry, signature, key))),
+  );
+  const stamps = signature.timestamps.slice(0, MAX_WITNESSES).map((der) => checkTimestamp(der, signature, trust));
+  const times = [...matching.map((entry) => steps.getTLogTimestamp(entry)?.timestamp), ...stamps];
+  return {
+    unlogged: matching.length > 0 ? undefined : whyUnlogged(entries, included),
+    times: times.filter((time) => time !== undefined),
+  };
+}
+
+function whyUnlogged(entries: readonly TransparencyLogEntry[], included: readonly TransparencyLogEntry[]): Refusal {
+  if (entries.length === 0) return new Refusal('not-logged', 'The signature has no transparency-log entry.');
+  if (included.length === 0) {
+    return new Refusal('not-logged', "No log in the trusted root vouches for the signature's log entry.", true);
+  }
+  return included.every(({ kindVersion }) => KNOWN_ENTRY_KINDS.includes(kindVersion.kind))
+    ? new Refusal('not-logged', 'The attached transparency-log entry is for another signature.')
+    : new Refusal('unsupported', "Podmit cannot read the signature's kind of transparency-log entry.");
+}
+
+function checkBody(entry: TransparencyLogEntry, signature: Signature, key: steps.SigningKey): void {
+  const content = contentOf(signature);
+  const old = parseJson(FirstIntotoBody, entry.canonicalizedBody)?.spec;
+  if (!old) return steps.verifyTLogBody(entry, content, key);
+  // This kind records no signature. The log has checked one by this key over this payload, which serves as well.
+  steps.verifyTLogKey(steps.rekorV1KeyToDER(old.publicKey), key);
+  if (!content.compareDigest(Buffer.from(old.content.payloadHash.value, 'hex'))) throw new Error('payload mismatch');
+}
+
+function contentOf({ value, message, payload = message }: Signature): steps.SignatureContent {
+  return {
+    signature: value,
+    compareSignature: (other) => value.equals(other),
+    compareDigest: (digest) => isDigestOf(payload, digest),
+    compareSignedDigest: (digest) => isDigestOf(message, digest),
+    // No step that gets this content verifies the signature itself.
+    verifySignature: () => false,
+  };
+}
+
+function isDigestOf(content: Buffer, digest: Buffer): boolean {
+  const algorithm = DIGEST_BY_LENGTH[digest.length] ?? 'sha256';
+  return createHash(algorithm).update(content).digest().equals(digest);
+}
+
+function checkTimestamp(der: Buffer, { stamped }: Signature, trust: TrustMaterial): Date | undefined {
+  return steps.attempt(() => {
+    const response = RFC3161Timestamp.parse(Buffer.from(der));
+    return steps.getTSATimestamp(response, stamped, trust.timestampAuthorities).timestamp;
+  })?.value;
+}
