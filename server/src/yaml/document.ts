@@ -17,7 +17,7 @@ export interface Document extends Span {
 
 export interface ReadOptions {
   /** Says from its text whether a document is worth parsing. By default all are. */
-  readonly select?: (text: string) => boolean;
+  readonly select?: (text: string, start: number) => boolean;
   /** The file is a Helm template, so braces are actions even inside a string. */
   readonly template?: boolean;
   readonly cache?: ParseCache;
@@ -50,7 +50,7 @@ export function readDocuments(text: string, { select, template = false, cache }:
   cache?.begin();
   return split(readable).flatMap(({ start, end, crowded }) => {
     const source = readable.slice(start, end);
-    if (select && !select(source)) return [];
+    if (select && !select(source, start)) return [];
     const document = place(cache?.parse(source) ?? parse(source), text.slice(start, end), start);
     const templated = template || document.templated;
     const problem = crowded ? { start: start - 3, end: start, message: CROWDED } : document.problem;

@@ -1,0 +1,115 @@
+import type { Pod } from '../kubernetes/pod';
+import { hasRightType, typedValues } from '../kubernetes/schema';
+import { formatStandard, minorOf } from '../kubernetes/standard';
+import type { Workload } from '../kubernetes/workload';
+import { catalogSource, checkCatalog, LEGACY_CHECKS } from '../rules/catalog-source';
+import { contradictions } from '../rules/contradictions';
+import { checkInjection, injectedSidecar } from '../rules/injected-sidecar';
+import { invalidValue, wrongType } from '../rules/invalid-value';
+import { misplacedField, misplacedFields } from '../rules/misplaced-field';
+import { POD_SECURITY_RULES } from '../rules/pod-security';
+import { activeChecks, CHECKS, type CheckId } from '../rules/pod-security/checks';
+import type { RuleViolation } from '../rules/rule';
+import type { Value } from '../yaml/value';
+import { toFinding } from './finding';
+import type { Finding, Requirement } from './report';
+import type { Requirements } from './requirements';
+
+export interface Judgement {
+  readonly checks: readonly string[];
+  readonly complete: boolean;
+  readonly findings: readonly Finding[];
+}
+
+/** A violation, and the checks that it fails. */
+interface Failure extends RuleViolation {
+  readonly checks: readonly CheckId[];
+}
+
+export function judgeWorkload(workload: Workload, requirements: Requirements): Judgement {
+  const { pod, resource } = workload;
+  const typed = pod ? typedValues(pod) : [];
+  const mistyped = typed.filter((entry) => !hasRightType(entry));
+  const invalid = mistyped.filter(({ value }) => !(resource.parameterized && value.string?.includes('${')));
+
+  // A value of the wrong type has no verdict: either it is a parameter, or the API server cannot decode it.
+  const undecided = new Set(mistyped.map(({ value }) => value.path.join()));
+  const stands = ({ field, missing }: RuleViolation): boolean =>
+    (workload.complete || !missing) && !isBelow(field, undecided) && isAboveProblem(field, workload);
+  const failures = requirements.map((requirement) => ({
+    requirement,
+    found: (pod ? failuresOfPod(pod, requirement) : failuresOfCatalog(workload, requirement)).filter(stands),
+  }));
+
+  // Recovery from a syntax error invents structure, so the structure of such a document is not judged.
+  const structural: RuleViolation[] = [];
+  if (pod && !resource.document.problem) {
+    const judged = requirements.some(({ level }) => level !== 'privileged');
+    structural.push(
+      ...invalid.map((entry) => ({ ...wrongType(entry), rule: invalidValue })),
+      ...contradictions(pod)
+        .map((violation) => ({ ...violation, rule: invalidValue }))
+        .filter(stands),
+      ...misplacedFields(workload, pod, typed).map((violation) => ({ ...violation, rule: misplacedField })),
+      ...(judged ? checkInjection(pod) : []).map((violation) => ({ ...violation, rule: injectedSidecar })),
+    );
+  }
+
+  const refusals = failures[0]?.found ?? [];
+  const findings = [
+    ...structural.map((violation) => toFinding(violation.rule, violation, 'enforce')),
+    ...explain(failures),
+  ];
+  return {
+    checks: [...new Set(refusals.flatMap(({ checks }) => checks))].sort(),
+    complete:
+      workload.complete && invalid.length === mistyped.length && !refusals.some(({ mode }) => mode === 'assumed'),
+    findings: findings.map((finding) => ({ ...finding, workload })),
+  };
+}
+
+function failuresOfPod(pod: Pod, requirement: Requirement): Failure[] {
+  const active = activeChecks(requirement, pod);
+  const minor = minorOf(requirement.version);
+  return POD_SECURITY_RULES.flatMap((rule) =>
+    active.flatMap(
+      (id) => rule.checks[id]?.(pod, minor).map((violation) => ({ ...violation, rule, checks: [id] })) ?? [],
+    ),
+  );
+}
+
+function failuresOfCatalog({ resource }: Workload, requirement: Requirement): Failure[] {
+  const violation = requirement.level === 'restricted' ? checkCatalog(resource) : undefined;
+  if (!violation) return [];
+  const checks = violation.missing ? [] : activeChecks(requirement).filter((id) => LEGACY_CHECKS.includes(id));
+  return [{ ...violation, rule: catalogSource, checks }];
+}
+
+/** What a stricter, audited standard repeats of the enforced one is said once. */
+function explain(failures: readonly { requirement: Requirement; found: readonly Failure[] }[]): Finding[] {
+  const said = new Set<string>();
+  return failures.flatMap(({ requirement, found }) =>
+    found.flatMap((failure) => {
+      const key = `${failure.rule.id} ${failure.field.path.join()}`;
+      if (said.has(key)) return [];
+      said.add(key);
+      const reasons = failure.checks.map((id) => `"${CHECKS[id].reason}"`).join(', ');
+      const standard = `Pod Security ${formatStandard(requirement)}, ${requirement.source}`;
+      const message = `${failure.message} (${standard}${reasons && `: ${reasons}`}).`;
+      const mode = requirement.mode === 'audit' ? 'audit' : (failure.mode ?? requirement.mode);
+      return {
+        ...toFinding(failure.rule, { ...failure, message, mode }, requirement.mode),
+        related: requirement.related,
+      };
+    }),
+  );
+}
+
+function isBelow(field: Value, paths: ReadonlySet<string>): boolean {
+  return paths.size > 0 && field.path.some((_, index, path) => paths.has(path.slice(0, index + 1).join()));
+}
+
+function isAboveProblem(field: Value, { resource }: Workload): boolean {
+  const { problem } = resource.document;
+  return !problem || field.focus.end < problem.start;
+}

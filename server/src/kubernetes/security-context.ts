@@ -1,0 +1,46 @@
+// Facts about security settings that both the Pod Security rules and the API server's validation depend on.
+import type { Value } from '../yaml/value';
+import type { Container, Pod, Scope } from './pod';
+
+export const APP_ARMOR_PREFIX = 'container.apparmor.security.beta.kubernetes.io/';
+
+/** The setting that gives a container every privilege, whatever `allowPrivilegeEscalation` says. */
+export function alwaysEscalates({ securityContext }: Container): Value | undefined {
+  const privileged = securityContext.get('privileged');
+  const added = securityContext.get('capabilities', 'add').items;
+  return privileged.boolean ? privileged : added.find((item) => item.string === 'CAP_SYS_ADMIN');
+}
+
+export function bidirectionalMounts({ value }: Container): Value[] {
+  const propagations = value.get('volumeMounts').items.map((mount) => mount.get('mountPropagation'));
+  return propagations.filter((propagation) => propagation.string === 'Bidirectional');
+}
+
+/** The annotation that `seccompProfile` replaced. */
+export function seccompAnnotation(pod: Pod, scope: Scope | Container): Value {
+  const key =
+    'name' in scope
+      ? `container.seccomp.security.alpha.kubernetes.io/${scope.name}`
+      : 'seccomp.security.alpha.kubernetes.io/pod';
+  return pod.metadata.get('annotations', key);
+}
+
+/** The annotation that `appArmorProfile` replaced. */
+export function appArmorAnnotation(pod: Pod, { name }: Container): Value {
+  return pod.metadata.get('annotations', APP_ARMOR_PREFIX + name);
+}
+
+export type Profile = { readonly type: string; readonly localhostProfile?: string };
+
+/** The profile field that says the same as an annotation. */
+export function profileOfAnnotation(annotation: string | undefined): Profile | undefined {
+  if (annotation === 'runtime/default' || annotation === 'docker/default') return { type: 'RuntimeDefault' };
+  if (annotation === 'unconfined') return { type: 'Unconfined' };
+  if (!annotation?.startsWith('localhost/')) return undefined;
+  return { type: 'Localhost', localhostProfile: annotation.slice('localhost/'.length) };
+}
+
+/** Whether the `type` of a seccomp or AppArmor profile is set to something that confines nothing. */
+export function isUnconfined(type: Value): boolean {
+  return type.isSet && type.string !== 'RuntimeDefault' && type.string !== 'Localhost';
+}

@@ -1,0 +1,47 @@
+import { effective, scopesOf, type Pod } from '../../kubernetes/pod';
+import { decision, safeFix, set } from '../fixes';
+import type { Violation } from '../rule';
+import type { PodSecurityRule } from './checks';
+import { missingOnPod } from './pod-wide';
+
+export const NEEDS_NON_ROOT_IMAGE = 'the image needs a numeric non-root user';
+
+export const runAsNonRoot: PodSecurityRule = {
+  id: 'run-as-non-root',
+  group: 'Pod Security',
+  summary: 'The pod, or else every container, must set `runAsNonRoot` to `true`.',
+  details: `A non-zero \`runAsUser\` is no substitute. \`false\` on the pod is refused even when every container overrides
+it.`,
+  fix: `Sets \`runAsNonRoot: true\` on the pod. The kubelet then starts a container only if \`runAsUser\` or the image's
+\`USER\` is a number other than 0; \`image-user\` reports when it is not. No UID is invented, because the right one
+depends on the image, and OpenShift assigns its own. If a root container only changes the owner of a volume,
+\`fsGroup\` on the pod does that without root.`,
+  bad: `containers:
+  - name: web
+    image: web:1`,
+  good: `securityContext:
+  runAsNonRoot: true
+containers:
+  - name: web
+    image: web:1`,
+  checks: { runAsNonRoot: (pod) => [...checkExplicit(pod), ...checkMissing(pod)] },
+};
+
+function checkExplicit(pod: Pod): Violation[] {
+  return scopesOf(pod).flatMap(({ label, securityContext }) => {
+    const field = securityContext.get('runAsNonRoot');
+    if (field.boolean !== false) return [];
+    const fix = decision(`Change runAsNonRoot to true (it loses root; ${NEEDS_NON_ROOT_IMAGE})`, set(field, true));
+    return { field, message: `${label} may run as root. Set runAsNonRoot to true`, fixes: [fix] };
+  });
+}
+
+function checkMissing(pod: Pod): Violation[] {
+  // With UID 0 the setting would only turn a refused pod into one that never starts.
+  const wantsRoot = pod.containers.some((container) => effective(pod, container, 'runAsUser').number === 0);
+  const change = set(pod.securityContext.get('runAsNonRoot'), true);
+  const fix = wantsRoot
+    ? decision('Set runAsNonRoot: true on the pod (it will not start while runAsUser is 0)', change)
+    : safeFix(`Set runAsNonRoot: true on the pod (${NEEDS_NON_ROOT_IMAGE})`, change);
+  return missingOnPod(pod, 'runAsNonRoot', 'runAsNonRoot to true', [fix]);
+}
