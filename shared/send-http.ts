@@ -3,6 +3,7 @@ import dns from 'node:dns';
 import http from 'node:http';
 import https from 'node:https';
 import net from 'node:net';
+import tls from 'node:tls';
 import type { HttpRequest, HttpResponse } from './http';
 
 /** A `Transport` over Node's own client, whose global agents keep connections alive. */
@@ -13,7 +14,7 @@ export function sendHttp(request: HttpRequest, signal: AbortSignal, agent?: http
     const secure = url.protocol === 'https:';
     const { method, headers, addresses } = request;
     const options = { method, headers, ...(agent && { agent }), lookup: addresses && pin(url.hostname, addresses) };
-    const outgoing = (secure ? https : http).request(url, options);
+    const outgoing = (secure ? https : http).request(url, { ...options, ...identityCheck(url) });
 
     const fail = (error: unknown): void => {
       reject(error);
@@ -64,6 +65,12 @@ function pin(host: string, addresses: readonly string[]): net.LookupFunction {
       else callback(null, first.address, first.family);
     });
   };
+}
+
+/** Through a proxy agent, the certificate of an IP address would be compared with the name `localhost`. */
+function identityCheck({ hostname }: URL): https.RequestOptions {
+  const address = hostname.replace(/^\[|\]$/g, '');
+  return net.isIP(address) ? { checkServerIdentity: (_, peer) => tls.checkServerIdentity(address, peer) } : {};
 }
 
 function withCode(code: string, message: string): Error {

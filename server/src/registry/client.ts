@@ -12,7 +12,8 @@ const MAX_MANIFEST_BYTES = 4 * MEGABYTE;
 const MAX_REFERRERS = 200;
 const NOT_FOUND = 404;
 const NO_HEAD = [405, 501];
-const NO_REFERRERS_API = [400, NOT_FOUND, 405, 406, 501];
+/** The specification says 404. Harbor before 2.8 answers 401 with no challenge, and others vary. */
+const NO_REFERRERS_API = [400, 401, NOT_FOUND, 405, 406, 501];
 
 /** Reads one repository on the terms of one look-up. Whatever is asked for by digest is checked against it. */
 export class RepositoryClient {

@@ -13,7 +13,10 @@ export class ConnectionError extends LookupError {
   /** The server speaks TLS, with a certificate that is not trusted. */
   readonly badCertificate: boolean;
 
-  constructor(host: string, cause: unknown) {
+  constructor(
+    readonly host: string,
+    cause: unknown,
+  ) {
     const { code = '', message } = describeFailure(cause);
     super('unreachable', explain(host, code, message));
     this.transient = TRANSIENT.has(code);
@@ -27,6 +30,9 @@ function explain(host: string, code: string, message: string): string {
     return `The connection to ${host} was refused. Check that it, and any proxy, is running.`;
   if (code === 'EPROXY')
     return `Could not reach ${host}: ${message}. Check the proxy's address and login, or NO_PROXY.`;
+  if (code === 'ERR_TLS_CERT_ALTNAME_INVALID') return `The certificate of ${host} is for another name. Use that name.`;
+  if (code === 'CERT_HAS_EXPIRED')
+    return `The certificate of ${host} has expired. Tell its owner, or check your clock.`;
   if (CERTIFICATE.test(code)) {
     return `The certificate of ${host} is not trusted (${code}). For a private authority, set NODE_EXTRA_CA_CERTS.`;
   }

@@ -74,12 +74,14 @@ export class Network {
       try {
         return await this.send(request, lookup);
       } catch (error) {
+        if (!(error instanceof ConnectionError) || error.host !== host) throw error;
         // A port that has shown a certificate will not speak plain HTTP, and the certificate is the news.
-        if (!(error instanceof ConnectionError) || (error.badCertificate && port !== '')) throw error;
+        if (error.badCertificate && port !== '') throw error;
       }
     }
     const response = await this.send(plain, lookup);
-    if (!isKnownPlain) this.plainSince.set(host, lookup.now());
+    // 400 is how a TLS server that has just come up turns down plain HTTP.
+    if (!isKnownPlain && response.status !== 400) this.plainSince.set(host, lookup.now());
     return response;
   }
 

@@ -32,11 +32,11 @@ export class ServerQueue {
 
   private async takeTurn(request: HttpRequest, lookup: Lookup): Promise<HttpResponse> {
     if (this.outage && lookup.accepts(this.outage.since, this.outage.forMs)) throw this.outage.error;
+    this.outage = undefined;
     const sentAt = performance.now();
     try {
       const response = await lookup.waitFor(this.host, () => this.withRetries(request, lookup));
       this.lastAnswer = performance.now();
-      if (this.outage?.error.reason !== 'rate-limited' || lookup.terms.network === 'always') this.outage = undefined;
       return response;
     } catch (error) {
       // One slow image, or one that had little time left, does not make a dead server.

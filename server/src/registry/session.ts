@@ -11,7 +11,7 @@ import { authorize, type Demand } from './token';
 export interface ApiRequest extends Pick<Request, 'method' | 'headers' | 'maxBytes'> {
   /** As `urlOf` takes it. */
   readonly path: string;
-  /** The statuses besides 200 that the caller has a use for. Any other is an error. */
+  /** The statuses besides 200 that the caller has a use for. Any other is an error, as is a challenge left unmet. */
   readonly expected: readonly number[];
 }
 
@@ -48,12 +48,16 @@ export class Session {
     const send = (grant?: Grant): Promise<Response> =>
       this.network.sendWithFallback({ ...request, url, authorization: grant?.authorization }, lookup);
 
+    const isUsable = ({ status, headers }: Response): boolean =>
+      status === 200 || (expected.includes(status) && !(status === 401 && 'www-authenticate' in headers));
+
     let grant = this.grants.get(nameOf(repository));
     let response = await send(grant);
     let problem: string | undefined;
     for (const identity of grant?.identity === 'login' ? (['login'] as const) : (['anonymous', 'login'] as const)) {
       // The target of a redirect has no say in where this registry's login goes.
-      if (response.foreign || !CURES[identity].includes(response.status)) continue;
+      if (response.foreign) break;
+      if (isUsable(response) || !CURES[identity].includes(response.status)) continue;
       const demand = demandOf(response, repository) ?? grant?.demand;
       if (!demand) break;
       const attempt = await this.replace(grant, identity, demand, lookup);
@@ -63,7 +67,7 @@ export class Session {
       response = await send(grant);
     }
 
-    if (response.status === 200 || expected.includes(response.status)) return response;
+    if (isUsable(response)) return response;
     if (response.status !== 401 && response.status !== 403) throw this.network.giveUp(response, lookup);
     throw denied(repository, response, problem ?? (grant?.identity === 'login' ? LOGIN_REFUSED : undefined));
   }

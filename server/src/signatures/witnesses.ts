@@ -1,7 +1,7 @@
 // What transparency logs and timestamp authorities vouch for. One that does not check out counts as absent.
 import { createHash } from 'node:crypto';
 import type { TransparencyLogEntry } from '@sigstore/bundle';
-import { RFC3161Timestamp } from '@sigstore/core';
+import { ASN1Obj, RFC3161Timestamp } from '@sigstore/core';
 import type { TrustMaterial } from '@sigstore/verify';
 import * as v from 'valibot';
 import { parseJson } from '../registry/json';
@@ -19,6 +19,8 @@ export interface Testimony {
 /** The limit of sigstore-js, on log entries and on timestamps. */
 const MAX_WITNESSES = 32;
 const DIGEST_BY_LENGTH: Readonly<Record<number, string>> = { 28: 'sha224', 48: 'sha384', 64: 'sha512' };
+/** The position of `genTime` in a timestamp's `TSTInfo`. */
+const GENERATION_TIME = 4;
 const KNOWN_ENTRY_KINDS = ['hashedrekord', 'dsse', 'intoto'];
 
 const FirstIntotoBody = v.object({
@@ -83,7 +85,15 @@ function isDigestOf(content: Buffer, digest: Buffer): boolean {
 
 function checkTimestamp(der: Buffer, { stamped }: Signature, trust: TrustMaterial): Date | undefined {
   return steps.attempt(() => {
-    const response = RFC3161Timestamp.parse(Buffer.from(der));
+    const response = new Timestamp(ASN1Obj.parseBuffer(Buffer.from(der)));
     return steps.getTSATimestamp(response, stamped, trust.timestampAuthorities).timestamp;
   })?.value;
+}
+
+/** RFC 3161 allows a fraction of a second of any length, but the library reads only one of three digits. */
+class Timestamp extends RFC3161Timestamp {
+  override get signingTime(): Date {
+    const text = this.tstInfo.root.subs[GENERATION_TIME]?.value.toString() ?? '';
+    return new Date(text.replace(/^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)/, '$1-$2-$3T$4:$5:'));
+  }
 }

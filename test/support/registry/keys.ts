@@ -1,4 +1,4 @@
-import { generateKeyPairSync, sign } from 'node:crypto';
+import { generateKeyPairSync, sign, type KeyObject } from 'node:crypto';
 import { ed25519ph } from '@noble/curves/ed25519.js';
 
 /** What was signed, as a transparency log or a timestamp authority is told of it. */
@@ -33,6 +33,7 @@ export interface TestSigner {
 export interface TestKey extends TestSigner {
   /** The digest algorithm of its signatures, and of their log entries. */
   hash: string;
+  privateKey: KeyObject;
 }
 
 const KEY_TYPES = {
@@ -51,6 +52,7 @@ export function generateKey(type: KeyType = 'p-256', hash = KEY_TYPES[type].hash
   const { publicKey, privateKey } = KEY_TYPES[type].generate();
   return {
     hash,
+    privateKey,
     pem: publicKey.export({ format: 'pem', type: 'spki' }).toString(),
     sign(message) {
       if (type !== 'ed25519ph') return sign(type === 'ed25519' ? null : hash, message, privateKey);

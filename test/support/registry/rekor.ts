@@ -1,6 +1,6 @@
 // Log entries in the form that Rekor stores. The mock log signs whatever it is given, so the bodies are written here.
 import { createHash, createPublicKey, X509Certificate } from 'node:crypto';
-import type { initializeTLog } from '@sigstore/mock';
+import type { initializeTLog } from './mock';
 import type { LogEntry, Signed, TestKey } from './keys';
 import { sha256 } from './store';
 

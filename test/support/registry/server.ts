@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
 import type { AddressInfo } from 'node:net';
-import { text } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
 
 export interface SeenRequest {
   method: string;
@@ -10,6 +10,7 @@ export interface SeenRequest {
   url: string;
   headers: http.IncomingHttpHeaders;
   body: string;
+  bytes: Buffer;
 }
 
 export interface Reply {
@@ -31,7 +32,8 @@ export async function serve(answer: (request: SeenRequest) => Reply | Promise<Re
   const requests: SeenRequest[] = [];
   const respond = async (incoming: http.IncomingMessage, response: http.ServerResponse) => {
     const { method = 'GET', url = '/' } = incoming;
-    const request = { method, url, headers: incoming.headers, body: await text(incoming) };
+    const bytes = await buffer(incoming);
+    const request = { method, url, headers: incoming.headers, body: bytes.toString(), bytes };
     requests.push(request);
     const { status = 200, headers = {}, body = '' } = await answer(request);
     response.writeHead(status, { ...headers, 'content-length': Buffer.byteLength(body) }).end(body);

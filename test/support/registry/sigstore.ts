@@ -12,6 +12,8 @@ export interface Witnesses {
   /** `v1` unless named. Version 2 gives no time, so it comes with a timestamp, and only bundles can hold it. */
   log?: LogVersion | false;
   timestamp?: boolean;
+  /** The fraction of a second in the timestamp. */
+  milliseconds?: number;
 }
 
 export interface Identity {
@@ -27,15 +29,18 @@ export type TestSigstore = Awaited<ReturnType<typeof createSigstore>>;
 const bytes = (view: ArrayBufferView) => Buffer.from(view.buffer, view.byteOffset, view.byteLength);
 
 export async function createSigstore(url = 'https://sigstore.test') {
-  const mock = await import('@sigstore/mock');
+  const mock = await import('./mock');
   const pair = () => generateKeyPairSync('ec', { namedCurve: 'P-256' });
   const ctlog = await mock.initializeCTLog(pair());
   const ca = await mock.initializeCA(pair(), ctlog);
   const tlog = await mock.initializeTLog(url, pair());
-  const tsa = await mock.initializeTSA(pair());
+  const tsaClock = new Date();
+  const tsa = await mock.initializeTSA(pair(), tsaClock);
 
-  const stamp = async (artifactHash: Buffer, hashAlgorithmOID = SHA256_OID) =>
-    bytes(
+  /** In whole seconds, like Sigstore's own authority, unless a fraction is asked for. */
+  async function stamp(artifactHash: Buffer, hashAlgorithmOID = SHA256_OID, milliseconds = 0) {
+    tsaClock.setTime(new Date().setMilliseconds(milliseconds));
+    return bytes(
       await tsa.timestamp({
         artifactHash,
         hashAlgorithmOID,
@@ -44,14 +49,15 @@ export async function createSigstore(url = 'https://sigstore.test') {
         certReq: true,
       }),
     );
+  }
 
   /** The same key, whose signatures now go into the log. */
-  function logged(key: TestKey, { log = 'v1', timestamp = log === 'v2' }: Witnesses = {}): TestSigner {
+  function logged(key: TestKey, { log = 'v1', timestamp = log === 'v2', milliseconds }: Witnesses = {}): TestSigner {
     return {
       ...key,
       witness: async (signed) => ({
         entry: log ? await logEntry(tlog, log, key, signed) : undefined,
-        timestamp: timestamp ? await stamp(sha256(signed.stamped)) : undefined,
+        timestamp: timestamp ? await stamp(sha256(signed.stamped), SHA256_OID, milliseconds) : undefined,
       }),
     };
   }

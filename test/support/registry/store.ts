@@ -56,7 +56,7 @@ export class Store {
     if (!this.options.referrersApi) this.putManifest(repository, indexOf(all), tagOf(subject));
   }
 
-  answer({ url }: SeenRequest): Reply {
+  answer({ url }: Pick<SeenRequest, 'url'>): Reply {
     const { pathname, searchParams } = new URL(url, 'http://registry');
     const key = pathname.slice('/v2/'.length);
     if (key === '') return { body: '{}' };
