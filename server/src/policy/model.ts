@@ -11,12 +11,17 @@ import type { Doubt } from './truth';
 export interface Subject {
   readonly use: ImageUse;
   readonly image: ImageReference;
+  /** Absent when neither the resource nor the user names one. */
+  readonly namespace?: string;
   /** The definitions of the Namespace that it is used in. */
   readonly namespaces: readonly Namespace[];
 }
 
 /** Something that an image may have to get past. It says what it asks of a subject without looking at any registry. */
 export type Gate = (subject: Subject) => Promise<readonly Claim[]>;
+
+/** The reference that a policy makes of the text at a place, if it makes another. */
+export type Rewrite = (use: ImageUse) => Promise<string | Doubt | undefined>;
 
 /** What one gate asks of one image. */
 export interface Claim {
@@ -27,6 +32,10 @@ export interface Claim {
   /** Set when the claim may not apply at all. */
   readonly doubt?: Doubt;
   readonly demand?: Demand;
+  /** The cluster makes this claim, and not only `.podmit.yaml`. */
+  readonly admission?: boolean;
+  /** Passing is not enough: this or another admission claim must have verified a signer. */
+  readonly needsSigner?: boolean;
   /** What becomes of a reference without a digest. */
   readonly digest?: 'added' | 'required';
   /** Whether the image would still be covered with this digest written after it. By default it would. */
@@ -38,7 +47,7 @@ export type Demand =
   | AttestationDemand
   | { readonly type: 'at-least'; readonly count: number; readonly of: readonly Demand[] }
   /** An expression, which asks for signatures and attestations as it goes. */
-  | { readonly type: 'program'; readonly run: (meet: Meet) => Promise<Outcome> }
+  | { readonly type: 'program'; readonly run: (meet: Meet, digest: () => Promise<string>) => Promise<Outcome> }
   /** The registry has no say in it. */
   | { readonly type: 'settled'; readonly outcome: Outcome };
 

@@ -15,7 +15,12 @@ export function meet(image: InspectedImage, demand: Demand): Promise<Outcome> {
     case 'at-least':
       return atLeast(demand.count, demand.of, (part) => meet(image, part));
     case 'program':
-      return demand.run((part) => meet(image, part));
+      return orUnknown(
+        demand.run(
+          (part) => meet(image, part),
+          () => image.digest(),
+        ),
+      );
     case 'settled':
       return Promise.resolve(demand.outcome);
   }

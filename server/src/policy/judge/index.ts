@@ -1,18 +1,19 @@
 // Judges one use of an image: which gates claim it, what the registry holds, and the verdict.
+import { parseImageReference } from '../../kubernetes/image-reference';
 import type { ImageUse } from '../../kubernetes/image-use';
 import type { ImageVerdict, Mode, SkippedReason } from '../../kubernetes/image-verdict';
 import type { Namespace } from '../../kubernetes/namespace';
 import { LookupError, NotCached } from '../../registry/errors';
 import type { InspectedImage } from '../../signatures/model';
 import type { ImagesConfig, JudgeOptions } from '../contract';
-import type { Claim, Gate, Subject } from '../model';
-import { unknown } from '../outcome';
+import type { Claim, Gate, Rewrite, Subject } from '../model';
+import { doubtful, unknown } from '../outcome';
 import { matchesImage } from '../trust';
+import { isDoubt } from '../truth';
 import { matchesStars } from '../wildcard';
-import { meet, orUnknown } from './demands';
 import { Inspections } from './inspections';
-import { survey } from './survey';
-import { addedDigest, missingDigest, ruleOn, verdictOf, type Ruling } from './verdict';
+import { missingDigest, rulingsOn } from './rulings';
+import { addedDigest, verdictOf } from './verdict';
 
 const MINUTE = 60_000;
 /** Evidence that verifies a digest stays true, so it may be this old. */
@@ -23,6 +24,7 @@ const FRESH_FOR_MS = 5 * MINUTE;
 export interface Court {
   readonly images: ImagesConfig;
   readonly gates: readonly Gate[];
+  readonly rewrites: readonly Rewrite[];
   /** The mode for images that no gate covers. */
   readonly uncovered: Mode | 'ignore';
   readonly namespaces: (name: string) => readonly Namespace[];
@@ -34,21 +36,27 @@ export class Judge {
   constructor(private readonly court: Court) {}
 
   async judge(use: ImageUse, options: JudgeOptions): Promise<ImageVerdict | undefined> {
-    const { images, gates, uncovered, namespaces } = this.court;
-    const { reference: image, text, namespace } = use;
+    const { images, gates, rewrites, uncovered, namespaces } = this.court;
+    const { text, namespace } = use;
     options.signal?.throwIfAborted();
     if (use.templated) return skipped('templated', 'A template or a variable completes this reference.');
+    const rewritten = (await Promise.all(rewrites.map((rewrite) => rewrite(use)))).find(Boolean);
+    const image = typeof rewritten === 'string' ? parseImageReference(rewritten) : use.reference;
     if (image ? matchesImage(images.ignore, image) : images.ignore.some((pattern) => matchesStars(pattern, text))) {
       return skipped('ignored', 'Listed under images.ignore.');
     }
     if (!image) {
       const message = `"${text}" is not a valid image reference. Write it as registry/path:tag, with a path in lower case.`;
-      return verdictOf([
-        { mode: uncovered === 'ignore' ? 'audit' : uncovered, outcome: unknown('not-found', message) },
-      ]);
+      const outcome = isDoubt(rewritten) ? doubtful(rewritten) : unknown('not-found', message);
+      return verdictOf([{ mode: uncovered === 'ignore' ? 'audit' : uncovered, outcome }]);
     }
 
-    const subject = { use, image, namespaces: options.namespaces ?? (namespace ? namespaces(namespace) : []) };
+    const subject = {
+      use,
+      image,
+      namespace,
+      namespaces: options.namespaces ?? (namespace ? namespaces(namespace) : []),
+    };
     const claims = (await Promise.all(gates.map((gate) => gate(subject)))).flat();
     if (claims.length === 0 && uncovered === 'ignore') return NOT_COVERED;
     try {
@@ -71,25 +79,10 @@ export class Judge {
     const { inspector, network, timeoutMs, signal } = options;
     const lookup = { network, timeoutMs, signal, evidenceMaxAgeMs, trustedRoot: this.court.images.trustedRoot };
     return this.inspections.using(inspector, subject.image, lookup, async (image) => {
-      const rulings = await this.rulings(subject, claims, image);
+      const unpinned = subject.image.digest ? [] : claims.filter(({ digest }) => digest === 'required');
+      const rulings = [...(await rulingsOn(image, claims, this.court.uncovered)), ...unpinned.map(missingDigest)];
       return rulings.length > 0 ? withFacts(verdictOf(rulings), subject, claims, image) : NOT_COVERED;
     });
-  }
-
-  private async rulings(subject: Subject, claims: readonly Claim[], image: InspectedImage): Promise<Ruling[]> {
-    const { uncovered } = this.court;
-    const rulings = await Promise.all(
-      claims.flatMap((claim) =>
-        claim.demand ? meet(image, claim.demand).then((outcome) => ruleOn(claim, outcome)) : [],
-      ),
-    );
-    // A policy can pass an image without asking for a signature, but that does not make it verified.
-    const telling = rulings.filter(({ outcome }) => outcome.result !== 'pass' || outcome.signers.length > 0);
-    if (telling.length === 0 && uncovered !== 'ignore') {
-      telling.push({ mode: uncovered, outcome: await orUnknown(survey(image)) });
-    }
-    const unpinned = subject.image.digest ? [] : claims.filter(({ digest }) => digest === 'required');
-    return [...telling, ...unpinned.map(missingDigest)];
   }
 }
 

@@ -1,31 +1,10 @@
 // Turns the outcomes of all claims on an image into its status and objections.
 import type { ImageSigner, ImageStatus, ImageVerdict, Mode, Objection } from '../../kubernetes/image-verdict';
 import type { Claim } from '../model';
-import { doubtful, fail, type Failure, type Outcome, type Unknown } from '../outcome';
-
-/** One answer about an image. Without a claim, it is the survey of an image that nothing covers. */
-export interface Ruling {
-  readonly claim?: Claim;
-  readonly mode: Mode;
-  readonly outcome: Outcome;
-}
+import type { Failure, Unknown } from '../outcome';
+import type { Ruling } from './rulings';
 
 const STRICTEST_FIRST: readonly Mode[] = ['enforce', 'assumed', 'audit'];
-
-/** A claim that may not apply cannot fail an image. If it would pass, the doubt makes no difference. */
-export function ruleOn(claim: Claim, outcome: Outcome): Ruling {
-  const { mode, doubt } = claim;
-  if (!doubt || outcome.result !== 'fail') return { claim, mode, outcome };
-  const { message, ...unsure } = doubtful(doubt);
-  return { claim, mode, outcome: { ...unsure, message: `${message} If the policy applies: ${outcome.message}` } };
-}
-
-export function missingDigest(claim: Claim): Ruling {
-  return ruleOn(
-    claim,
-    fail('digest-required', 'The reference has no digest, and the policy does not add one. Pin it.'),
-  );
-}
 
 export function addedDigest({ label, mode, source }: Claim): Objection {
   const message = `${label} adds the digest at admission, so the cluster's copy will differ from this file. Pin the image to deploy exactly what was verified.`;

@@ -1,0 +1,26 @@
+// A policy is untrusted input, and both of its languages can be made to run for hours.
+import vm from 'node:vm';
+import { Doubt } from '../truth';
+
+const LIMIT_MS = 1000;
+
+// The VM is no sandbox here. Its watchdog is the only way to interrupt synchronous code without a worker.
+const script = new vm.Script('work()');
+const context = vm.createContext();
+let watching = false;
+
+/** Runs the work, and throws a doubt if it takes too long. Nested calls share the outermost limit. */
+export function bounded<T>(work: () => T): T {
+  if (watching) return work();
+  watching = true;
+  context.work = work;
+  try {
+    return script.runInContext(context, { timeout: LIMIT_MS, displayErrors: false }) as T;
+  } catch (error) {
+    const timedOut = (error as NodeJS.ErrnoException).code === 'ERR_SCRIPT_EXECUTION_TIMEOUT';
+    throw timedOut ? new Doubt(`an expression runs for more than ${LIMIT_MS} ms`) : error;
+  } finally {
+    watching = false;
+    context.work = undefined;
+  }
+}

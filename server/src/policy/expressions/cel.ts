@@ -1,0 +1,140 @@
+// CEL, with the part of Kubernetes' and Kyverno's libraries that image policies use.
+import { isDeepStrictEqual } from 'node:util';
+import { Environment, EvaluationError } from '@marcbachmann/cel-js';
+import { isDockerHub, parseImageReference, type ImageReference } from '../../kubernetes/image-reference';
+import { isDataList, isDataMap, type Data } from '../../yaml/node';
+import type { Value } from '../../yaml/value';
+import { Doubt, isDoubt, orDoubt, placed, type Truth } from '../truth';
+import { bounded } from './bounded';
+import { adapt, SAFE_MATCHES, unknownCelFunction } from './cel-text';
+import { regExpTest } from './regexp';
+
+/** The functions whose answers depend on the project or the registry. They may throw a doubt. */
+export interface Host {
+  resource(resource: string, namespace: string, name: string): unknown;
+  verifySignatures?(image: string, attestors: readonly string[]): number;
+  verifyAttestations?(image: string, attestation: string, attestors: readonly string[]): number;
+  payload?(image: string, attestation: string): unknown;
+}
+
+export interface Activation {
+  readonly variables: Readonly<Record<string, unknown>>;
+  readonly host: Host;
+}
+
+/** The expression reads a field that is not there. */
+export class MissingField extends Doubt {}
+
+class Image {
+  constructor(readonly reference: ImageReference) {}
+}
+
+/** What stands before the dot in `resource.Get`, `time.now`, `json.unmarshal` and `base64.decode`. */
+class Library {}
+
+/** Evaluation is synchronous, so one environment can serve every host in turn. */
+let host: Host | undefined;
+
+export const environment = new Environment({
+  unlistedVariablesAreDyn: true,
+  homogeneousAggregateLiterals: false,
+  enableOptionalTypes: true,
+})
+  .registerType('Image', Image)
+  .registerType('Library', Library);
+
+for (const name of ['resource', 'time', 'json', 'base64']) environment.registerConstant(name, 'Library', new Library());
+
+const getResource = (_: Library, _version: string, resource: string, namespace: string, name: string): unknown =>
+  host?.resource(resource, namespace, name);
+const matches = (text: string, pattern: string): boolean => regExpTest(pattern)(text);
+
+const FUNCTIONS: Readonly<Record<string, (...args: never[]) => unknown>> = {
+  'verifyImageSignatures(string, list): int': (image: string, attestors: string[]) =>
+    BigInt(host?.verifySignatures?.(image, attestors) ?? outsideValidations()),
+  'verifyAttestationSignatures(string, string, list): int': (image: string, name: string, attestors: string[]) =>
+    BigInt(host?.verifyAttestations?.(image, name, attestors) ?? outsideValidations()),
+  'extractPayload(string, string): dyn': (image: string, name: string) =>
+    host?.payload?.(image, name) ?? outsideValidations(),
+
+  'Library.get(string, string, string, string): dyn': getResource,
+  'Library.Get(string, string, string, string): dyn': getResource,
+  'Library.now(): google.protobuf.Timestamp': () => new Date(),
+  'Library.unmarshal(string): dyn': (_: Library, text: string): unknown => JSON.parse(text),
+  'Library.decode(string): bytes': (_: Library, text: string) => new Uint8Array(Buffer.from(text, 'base64')),
+
+  'isImage(string): bool': (text: string) => parseImageReference(text) !== undefined,
+  'image(string): Image': toImage,
+  'parseImageReference(string): Image': toImage,
+  'Image.registry(): string': ({ reference: { registry } }: Image) =>
+    isDockerHub(registry) ? 'index.docker.io' : registry,
+  'Image.repository(): string': ({ reference }: Image) => reference.repository,
+  'Image.identifier(): string': ({ reference }: Image) => reference.digest ?? reference.tag ?? 'latest',
+  'Image.tag(): string': ({ reference }: Image) => reference.tag ?? (reference.digest ? '' : 'latest'),
+  'Image.digest(): string': ({ reference }: Image) => reference.digest ?? '',
+  'Image.containsDigest(): bool': ({ reference }: Image) => reference.digest !== undefined,
+
+  [`string.${SAFE_MATCHES}(string): bool`]: matches,
+  [`${SAFE_MATCHES}(string, string): bool`]: matches,
+  'string.replace(string, string): string': (text: string, old: string, next: string) =>
+    text.replaceAll(old, () => next),
+  'list.flatten(): list': (items: unknown[]) => items.flat(),
+  'list.distinct(): list': (items: unknown[]) =>
+    items.filter((item, index) => items.findIndex((other) => isDeepStrictEqual(item, other)) === index),
+  'list.sum(): dyn': (items: (bigint | number)[]) =>
+    items.every((item) => typeof item === 'bigint')
+      ? items.reduce((sum, item) => sum + item, 0n)
+      : items.reduce<number>((sum, item) => sum + Number(item), 0),
+};
+
+for (const [signature, handler] of Object.entries(FUNCTIONS)) {
+  environment.registerFunction(signature, handler as (...args: unknown[]) => unknown);
+}
+
+/** Evaluates the expression in a field. Throws a doubt, placed on that field, when there is no answer. */
+export function evaluate(field: Value, activation: Activation): unknown {
+  const outer = host;
+  host = activation.host;
+  const result = orDoubt(() => bounded(() => run(field, activation)));
+  host = outer;
+  if (isDoubt(result)) throw placed(result, field);
+  return result;
+}
+
+export function holds(field: Value, activation: Activation): Truth {
+  const result = orDoubt(() => evaluate(field, activation));
+  return typeof result === 'boolean' || isDoubt(result) ? result : new Doubt('an expression gives no boolean', field);
+}
+
+/** A Kubernetes object as CEL sees it, where whole numbers are integers. */
+export function toCel(data: Data): unknown {
+  if (isDataList(data)) return data.map(toCel);
+  if (isDataMap(data)) return new Map(Object.entries(data).map(([key, value]) => [key, toCel(value)]));
+  return typeof data === 'number' && Number.isInteger(data) ? BigInt(data) : data;
+}
+
+function run(field: Value, { variables }: Activation): unknown {
+  const expression = field.string;
+  if (expression === undefined) throw new Doubt('an expression is not written out');
+  try {
+    return environment.evaluate(adapt(expression), variables);
+  } catch (error) {
+    if (isDoubt(error)) throw error;
+    const unknown = unknownCelFunction(expression);
+    if (unknown) throw new Doubt(`Podmit does not have the function ${unknown}`);
+    const why = `an expression fails: ${(error as Error).message.split('\n')[0]}`;
+    throw error instanceof EvaluationError && error.code === 'no_such_key'
+      ? new MissingField(why, field)
+      : new Doubt(why);
+  }
+}
+
+function toImage(text: string): Image {
+  const reference = parseImageReference(text);
+  if (!reference) throw new Error(`${text} is not an image reference`);
+  return new Image(reference);
+}
+
+function outsideValidations(): never {
+  throw new Doubt('the policy verifies images outside its validations');
+}

@@ -1,0 +1,142 @@
+// What there is to tell the author of a ClusterPolicy or Policy, about the rules that verify images.
+import type { Resource } from '../../../kubernetes/resource';
+import type { Value } from '../../../yaml/value';
+import { operatorNamed } from '../../expressions/operators';
+import { unknownJmespathFunction } from '../../expressions/vocabulary';
+import { Doubt, isDoubt, orDoubt } from '../../truth';
+import { checkExpression } from '../image-policy/advice';
+import { Deferred, Mistake, written, type Reader } from '../reader';
+import { SENDER } from '../request';
+import { checkWebhook, type Review } from '../review';
+import { configMapOf, remoteSource } from './context';
+import { demandOf, patternsOf, switchOf } from './entry';
+import { filtersOf, senderFields } from './match';
+import { enforces, entriesOf, imageRules, ownActions } from './rules';
+
+const ACTIONS = ['Audit', 'Enforce', 'audit', 'enforce'];
+const MAX_FIELDS = 10_000;
+
+export function reviewClusterPolicy(resource: Resource, reader: Reader): Review {
+  const spec = resource.value.get('spec');
+  const rules = imageRules(resource);
+  if (rules.length === 0) return { fragment: true };
+  const [current, old] = [spec.get('webhookConfiguration', 'failurePolicy'), spec.get('failurePolicy')];
+  const overrides = spec.get('validationFailureActionOverrides');
+  checkWebhook(
+    reader,
+    [current, old],
+    [spec.get('webhookConfiguration', 'timeoutSeconds'), spec.get('webhookTimeoutSeconds')],
+  );
+  if (resource.kind === 'Policy' && overrides.items.length > 0) {
+    reader.report(new Mistake('only a ClusterPolicy may have validationFailureActionOverrides', overrides));
+  }
+  for (const condition of spec.get('webhookConfiguration', 'matchConditions').items) {
+    reader.attempt(() => checkExpression(condition.get('expression'), spec, reader));
+  }
+  const names = spec.get('rules').items.map((rule) => rule.get('name'));
+  for (const name of names.filter(
+    ({ string }, index) => string && names.findIndex((other) => other.string === string) < index,
+  )) {
+    reader.report(new Mistake(`another rule is named ${name.string} too`, name));
+  }
+  for (const rule of rules) reviewRule(resource, rule, reader);
+
+  const actions = spec.get('rules').items.flatMap((rule) => actionsOf(spec, rule));
+  const readable = actions.every((action) => !isDoubt(reader.attempt(() => reader.choice(action, ACTIONS))));
+  const looksUp = rules.flatMap(entriesOf).some((entry) => demandOf(entry, reader));
+  const audits = readable && looksUp && !actions.some(enforces) && spec.get('admission').boolean !== false;
+  const action = actions.find(({ isSet }) => isSet) ?? spec.get('validationFailureAction');
+  return {
+    fragment: rules.some((rule) => rule.get('match').isUnset),
+    audit: audits ? { action, failurePolicy: current.isUnset && !old.isUnset ? old : current } : undefined,
+  };
+}
+
+/** Every field that may decide what a failure of the rule does. */
+function actionsOf(spec: Value, rule: Value): Value[] {
+  const validate = rule.get('validate');
+  if (validate.isUnset && entriesOf(rule).length === 0) return [];
+  const own = [...ownActions(rule), validate.get('failureAction')].filter(({ isUnset }) => !isUnset);
+  const lists = [
+    validate.get('failureActionOverrides'),
+    ...(own.length > 0 ? [] : [spec.get('validationFailureActionOverrides')]),
+  ];
+  const overrides = lists.flatMap(({ items }) => items.map((override) => override.get('action')));
+  return [...(own.length > 0 ? own : [spec.get('validationFailureAction')]), ...overrides];
+}
+
+function reviewRule(resource: Resource, rule: Value, reader: Reader): void {
+  // As Kyverno checks it, an entry with no action of its own has that of the entry before.
+  let action = resource.value.get('spec', 'validationFailureAction');
+  for (const entry of entriesOf(rule)) {
+    if (!entry.get('failureAction').isUnset) action = entry.get('failureAction');
+    reader.attempt(() => patternsOf(entry, reader));
+    reader.attempt(() => reader.texts(entry.get('skipImageReferences')));
+    for (const name of ['mutateDigest', 'verifyDigest', 'required'] as const) switchOf(entry, name, reader);
+    checkAuditMutation(entry.get('mutateDigest'), action, reader);
+    demandOf(entry, reader);
+  }
+  for (const field of ['match', 'exclude'].flatMap((key) => filtersOf(rule.get(key))).flatMap(senderFields)) {
+    reader.report(new Doubt(SENDER, field));
+  }
+  const fields = scalarsOf(rule);
+  const expressions = fields.filter(({ string, step }) => string?.includes('{{') || step === 'jmesPath');
+  for (const field of fields.filter(isOperator)) reader.attempt(() => checkOperator(field));
+  for (const field of expressions.filter(({ step }) => step !== 'message')) reader.attempt(() => checkVariables(field));
+  for (const entry of rule.get('context').items) {
+    // Kyverno loads an entry only when a variable needs it.
+    const words = expressions.flatMap(({ string }) => string?.match(/[\w-]+/g) ?? []);
+    if (words.some((word) => word === entry.get('name').string))
+      reader.attempt(() => checkContext(entry, resource, reader));
+  }
+}
+
+function checkAuditMutation(mutateDigest: Value, action: Value, reader: Reader): void {
+  const audits = action.isUnset || action.string?.toLowerCase() === 'audit';
+  if (!audits || !(mutateDigest.isUnset || mutateDigest.boolean)) return;
+  const defaults = [
+    ...(action.isUnset ? ['the action is Audit'] : []),
+    ...(mutateDigest.isUnset ? ['mutateDigest is true'] : []),
+  ];
+  const why = `mutateDigest must be false when the failure action is Audit${defaults.length > 0 ? `. By default, ${defaults.join(' and ')}` : ''}`;
+  const changes = [{ op: 'set', path: mutateDigest.path, value: false } as const];
+  const fix = { title: 'Set mutateDigest: false (Kyverno stops adding digests)', changes, safe: false };
+  reader.report(new Mistake(why, mutateDigest, defaults.length > 0, [fix]));
+}
+
+function isOperator({ step, path }: Value): boolean {
+  return (
+    step === 'operator' && (path.includes('conditions') || path.includes('preconditions')) && !path.includes('value')
+  );
+}
+
+function checkOperator(field: Value): void {
+  const name = written(field).string ?? '';
+  if (!operatorNamed(name)) throw new Mistake(`there is no operator ${name}`, field);
+}
+
+function checkVariables(field: Value): void {
+  const text = field.string ?? '';
+  const code = field.step === 'jmesPath' ? text : text.slice(text.indexOf('{{'), text.lastIndexOf('}}'));
+  const unknown = unknownJmespathFunction(code);
+  if (unknown) throw new Doubt(`Podmit does not have the function ${unknown}`, field);
+  if (/\brequest\.(?:userInfo|roles|clusterRoles)\b|(?<![.\w])serviceAccountName/.test(code))
+    throw new Doubt(SENDER, field);
+}
+
+function checkContext(entry: Value, policy: Resource, reader: Reader): void {
+  const remote = remoteSource(entry);
+  if (remote) throw remote;
+  const data = entry.get('configMap').isSet && orDoubt(() => configMapOf(entry, policy, reader));
+  if (isDoubt(data) && !(data instanceof Deferred)) throw new Doubt(data.why, entry.get('configMap'));
+}
+
+/** Aliases can make a small text into a vast tree, so the walk has an end. */
+function scalarsOf(root: Value): Value[] {
+  const values = [root];
+  for (const value of values) {
+    if (values.length < MAX_FIELDS)
+      values.push(...value.items.slice(0, MAX_FIELDS), ...value.entries.slice(0, MAX_FIELDS).map(([, entry]) => entry));
+  }
+  return values.filter(({ kind }) => kind === 'scalar');
+}

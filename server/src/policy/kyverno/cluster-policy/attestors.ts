@@ -1,0 +1,177 @@
+// The attestor sets of a `verifyImages` entry.
+import type { Value } from '../../../yaml/value';
+import { settled, type Attestor, type Demand, type Forms } from '../../model';
+import { doubtful } from '../../outcome';
+import { Doubt, isDoubt } from '../../truth';
+import { exactIdentity, wildcardIdentity } from '../identity';
+import {
+  assertKnownSigstore,
+  byCertificate,
+  byKey,
+  certificateSigner,
+  placeOf,
+  publicKey,
+  secretKey,
+  splitKeys,
+  type Identified,
+  type Witnesses,
+} from '../keys';
+import { Mistake, written, type Reader } from '../reader';
+
+/** What an entry of `verifyImages` lays down for all of its attestors. */
+export interface Setting {
+  readonly reader: Reader;
+  readonly entry: Value;
+  readonly forms: Forms;
+  /** The attestors vouch for an attestation. Kyverno then neither splits keys nor follows nested sets. */
+  readonly attesting: boolean;
+  readonly demand: (attestor: Attestor) => Demand;
+}
+
+const KINDS = ['keys', 'certificates', 'keyless', 'attestor'];
+
+export function attestorSet(set: Value, setting: Setting): Demand {
+  const { reader } = setting;
+  return orUnsupported(reader, () => {
+    const entries = reader.items(set.get('entries'));
+    const count = written(set.get('count'));
+    if (entries.length === 0) throw new Mistake('an attestor set needs at least one entry', set.get('entries'), true);
+    if (count.isSet && !(Number.isInteger(count.number) && Number(count.number) >= 1)) {
+      reader.report(new Mistake('count must be a whole number, 1 or more', count));
+    } else if (Number(count.number) > entries.length) {
+      reader.report(new Mistake(`count cannot exceed the number of entries, ${entries.length}`, count, true));
+    }
+    const of = entries.flatMap((entry) => demandsOf(entry, setting));
+    return { type: 'at-least', count: count.number || of.length, of };
+  });
+}
+
+/** The entry's own `key` or `issuer`, from before there were attestors. */
+export function oldAttestor(setting: Setting): Demand | undefined {
+  const { entry, reader } = setting;
+  const [key, issuer] = [entry.get('key'), entry.get('issuer')];
+  if (key.isUnset && issuer.isUnset) return undefined;
+  const of = key.isUnset
+    ? [demandOf(entry, setting, () => keyless(entry, undefined, setting))]
+    : keyDemands(entry, entry, key, setting);
+  if (key.isUnset) reader.attempt(() => assertLogOrRoots(entry));
+  return { type: 'at-least', count: of.length, of };
+}
+
+/** An attestation with no attestors may be by anyone whom Fulcio has certified. */
+export function anyone(setting: Setting): Demand {
+  const { entry, reader } = setting;
+  const roots = entry.get('roots');
+  return demandOf(entry, setting, () => ({
+    name: 'any keyless signer',
+    signer: certificateSigner(reader.text(roots), roots, { requireLog: true, requireSct: false }),
+  }));
+}
+
+export function orUnsupported(reader: Reader, read: () => Demand): Demand {
+  const demand = reader.attempt(read);
+  return isDoubt(demand) ? settled(doubtful(demand)) : demand;
+}
+
+function demandsOf(attestor: Value, setting: Setting): Demand[] {
+  const { reader, attesting } = setting;
+  const given = KINDS.map((kind) => attestor.get(kind)).filter(({ isUnset }) => !isUnset);
+  const [body] = given;
+  if (body?.step === 'keys' && given.length === 1) return keyDemands(attestor, body, body.get('publicKeys'), setting);
+  if (body?.step === 'attestor' && given.length === 1 && !attesting) return [attestorSet(body, setting)];
+  const identify = (): Identified => {
+    written(attestor);
+    if (!body || given.length > 1) {
+      throw new Mistake(`an attestor needs exactly one of ${KINDS.join(', ')}`, given[1] ?? attestor, !body);
+    }
+    if (written(body).step === 'attestor')
+      throw new Doubt('Kyverno does not follow nested sets in an attestation', body);
+    if (body.step === 'certificates') return certificates(body, setting);
+    reader.attempt(() => assertLogOrRoots(body));
+    return keyless(body, body.get('additionalExtensions'), setting);
+  };
+  return [demandOf(attestor, setting, identify)];
+}
+
+/** Several keys in one text are several entries of the set. */
+function keyDemands(attestor: Value, keys: Value, field: Value, setting: Setting): Demand[] {
+  const { reader, attesting } = setting;
+  const text = reader.attempt(() => reader.text(field));
+  const texts = isDoubt(text) ? [text] : splitKeys(text).slice(0, attesting ? 1 : undefined);
+  return texts.map((one, index) =>
+    demandOf(attestor, setting, () => {
+      if (isDoubt(one)) throw one;
+      const pem = one ? publicKey(reader, one, field) : storedKey(keys, reader);
+      const name = `${texts.length > 1 ? `number ${index + 1} ` : ''}in ${keys === setting.entry ? 'the rule' : placeOf(attestor)}`;
+      return byKey(reader, pem, name, keys.get('signatureAlgorithm'), witnessesOf(keys, setting));
+    }),
+  );
+}
+
+function storedKey(keys: Value, reader: Reader): string {
+  const [secret, kms] = [written(keys.get('secret')), keys.get('kms')];
+  if (secret.isSet)
+    return secretKey(reader, reader.text(secret.get('namespace')), reader.text(secret.get('name')), secret);
+  const reference = reader.text(kms);
+  if (!reference) throw new Mistake('keys needs publicKeys, secret or kms', keys, true);
+  if (reference.startsWith('k8s://')) return publicKey(reader, reference, kms);
+  throw new Doubt('the key is in a key management service', kms);
+}
+
+function certificates(body: Value, setting: Setting): Identified {
+  const { reader, forms } = setting;
+  const [cert, chain] = [body.get('cert'), body.get('certChain')];
+  if (forms === 'bundles') throw new Doubt('a rule of type SigstoreBundle does not use certificates', body);
+  return byCertificate([reader.text(cert), cert], [reader.text(chain), chain], witnessesOf(body, setting));
+}
+
+function keyless(body: Value, extensions: Value | undefined, setting: Setting): Identified {
+  const { reader, forms } = setting;
+  const witnesses = witnessesOf(body, setting);
+  const roots = body.get('roots');
+  if (forms !== 'bundles') {
+    const signer = certificateSigner(reader.text(roots), roots, witnesses);
+    return { ...wildcardIdentity(reader, body, extensions), signer };
+  }
+  if (['subject', 'issuer'].some((key) => body.get(key).isUnset && body.get(`${key}RegExp`).isUnset)) {
+    throw new Doubt('a rule of type SigstoreBundle needs both a subject and an issuer', body);
+  }
+  return { ...exactIdentity(reader, body), signer: certificateSigner('', roots, { ...witnesses, requireSct: false }) };
+}
+
+function assertLogOrRoots(body: Value): void {
+  const [rekor, roots] = [body.get('rekor'), body.get('roots')];
+  if (rekor.isUnset ? roots.isUnset : rekor.get('url').isUnset || rekor.get('url').string === '') {
+    const why =
+      'a keyless attestor needs rekor.url, or else roots and no rekor. The public log is https://rekor.sigstore.dev';
+    throw new Mistake(why, rekor.isSet ? rekor : body, true);
+  }
+}
+
+function witnessesOf(body: Value, { reader, forms }: Setting): Witnesses {
+  const [rekor, ctlog] = [body.get('rekor'), body.get('ctlog')];
+  const requireLog = !reader.flag(rekor.get('ignoreTlog'));
+  const requireSct = !reader.flag(ctlog.get('ignoreSCT'));
+  // For bundles, Kyverno reads ignoreSCT as "needs no trusted time", and the log is what gives a key one.
+  if (forms === 'bundles') return { requireLog: requireLog || (requireSct && body.step === 'keys'), requireSct };
+  const used = [
+    ...(requireLog ? [rekor.get('pubkey')] : []),
+    ...(requireSct && body.step !== 'keys' ? [ctlog.get('pubkey')] : []),
+    ctlog.get('tsaCertChain'),
+  ];
+  assertKnownSigstore(reader, used, requireLog ? rekor.get('url') : undefined);
+  return { requireLog, requireSct };
+}
+
+/** An attestor that cannot be identified still fails an image that has no signature at all. */
+function demandOf(attestor: Value, setting: Setting, identify: () => Identified): Demand {
+  const { reader, entry, forms, demand } = setting;
+  return orUnsupported(reader, () => {
+    const identified = reader.attempt(identify);
+    const who = isDoubt(identified) ? { name: `the signer in ${placeOf(attestor)}`, signer: identified } : identified;
+    if (forms === 'bundles') return demand({ ...who, forms });
+    const repository = reader.text(attestor.get('repository')) || reader.text(entry.get('repository')) || undefined;
+    const annotations = reader.textMap((attestor.get('annotations').isUnset ? entry : attestor).get('annotations'));
+    return demand({ ...who, forms, repository, annotations });
+  });
+}

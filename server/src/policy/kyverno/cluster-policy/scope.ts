@@ -1,0 +1,82 @@
+// The variables of a rule: the request, the image, and the rule's `context`.
+import { parseImageReference, type ImageReference } from '../../../kubernetes/image-reference';
+import { isDataList, isDataMap, type Data, type DataMap } from '../../../yaml/node';
+import type { Value } from '../../../yaml/value';
+import { ExpressionFailure, search, substitute } from '../../expressions/jmespath';
+import { withLazy } from '../../expressions/lazy';
+import { asText } from '../../expressions/operators';
+import { regExpTest } from '../../expressions/regexp';
+import { Doubt, isDoubt, orDoubt, placed } from '../../truth';
+import type { Source } from '../policy';
+import { Reader, type Languages } from '../reader';
+import { CONTAINER_LISTS, requestVariable, spell, unknownSender, type Request } from '../request';
+import { configMapOf, remoteSource } from './context';
+
+export function scopeOf(source: Source, rule: Value, request: Request, image: ImageReference): DataMap {
+  const builtIn = withLazy<DataMap>({ image: imageVariable(image) }, [
+    ['request', () => withLazy(requestVariable(request), [['object', request.object]])],
+    ['images', () => imagesVariable(request)],
+    ['serviceAccountName', unknownSender],
+    ['serviceAccountNamespace', unknownSender],
+  ]);
+  // An entry sees only those before it, so none can depend on itself.
+  return rule.get('context').items.reduce((scope, entry) => {
+    const load = (): Data => {
+      const data = placed(
+        orDoubt(() => loadEntry(source, entry, scope)),
+        entry.get('name'),
+      );
+      if (isDoubt(data)) throw data;
+      return data;
+    };
+    return extend(scope, [[entry.get('name').string ?? '', load]]);
+  }, builtIn);
+}
+
+/** A scope with more variables, which hide those of the same name. */
+export function extend(scope: DataMap, variables: Iterable<readonly [string, () => Data]>): DataMap {
+  return withLazy(Object.create(scope) as DataMap, variables);
+}
+
+export function readerOf({ project }: Source, scope: DataMap): Reader {
+  const languages: Languages = { expand: (text) => asText(substitute(text, scope)), regExp: regExpTest };
+  return new Reader(project, languages);
+}
+
+function loadEntry(source: Source, entry: Value, scope: DataMap): Data {
+  const remote = remoteSource(entry);
+  if (remote) throw remote;
+  if (entry.get('configMap').isSet) return configMapOf(entry, source.resource, readerOf(source, scope));
+
+  const [value, path, fallback] = ['value', 'jmesPath', 'default'].map((key) => {
+    const data = entry.get('variable', key).toData() ?? null;
+    return substitute(data, scope);
+  });
+  const result = typeof path === 'string' && path ? orDoubt(() => search(path.trim(), value ?? scope)) : value;
+  if (isDoubt(result) && !(result instanceof ExpressionFailure && fallback !== null)) throw result;
+  const data = (isDoubt(result) ? null : result) ?? fallback ?? null;
+  if (data === null) throw new Doubt('a variable of the context has no value');
+  return data;
+}
+
+function imageVariable(image: ImageReference): DataMap {
+  const { registry, path, digest = '', tag = digest ? '' : 'latest' } = image;
+  const name = path.slice(path.lastIndexOf('/') + 1);
+  return { registry, path, name, tag, digest, reference: spell(image), referenceWithTag: `${registry}/${path}:${tag}` };
+}
+
+function imagesVariable(request: Request): DataMap {
+  const spec = search('spec.jobTemplate.spec.template.spec || spec.template.spec || spec', request.object());
+  const byName = (containers: readonly Data[]): DataMap =>
+    Object.fromEntries(
+      containers.filter(isDataMap).flatMap(({ name = '', image = '' }) => {
+        const reference = parseImageReference(asText(image));
+        return reference ? [[asText(name), imageVariable(reference)]] : [];
+      }),
+    );
+  const lists = CONTAINER_LISTS.flatMap((list) => {
+    const containers = isDataMap(spec) ? spec[list] : undefined;
+    return isDataList(containers) ? [[list, byName(containers)] as const] : [];
+  });
+  return Object.fromEntries(lists);
+}

@@ -1,0 +1,66 @@
+// What a rule asks of the contents of attestations: `conditions` on each, and `validate.deny` on the named ones.
+import { isDataMap, type Data, type DataMap } from '../../../yaml/node';
+import type { Value } from '../../../yaml/value';
+import { evaluateConditions } from '../../expressions/conditions';
+import type { Demand } from '../../model';
+import { doubtful, fail, pass, sentence, type Outcome } from '../../outcome';
+import { Doubt, isDoubt } from '../../truth';
+import type { Tester } from './entry';
+import { entriesOf } from './rules';
+import { extend } from './scope';
+
+export interface StatementChecks {
+  readonly tester: Tester;
+  /** To be met after the attestations, whose predicates it reads. */
+  readonly denial: (entry: Value) => Demand[];
+}
+
+export function statementChecks(rule: Value, ruleScope: DataMap): StatementChecks {
+  const names = entriesOf(rule).flatMap((entry) =>
+    entry.get('attestations').items.flatMap((item) => item.get('name').string ?? []),
+  );
+  const predicates = new Map<string | undefined, Data>();
+  const predicateNamed = (name: string): Data => {
+    const predicate = predicates.get(name);
+    if (!predicate) throw new Doubt(`the attestation ${name} was not read`);
+    return predicate;
+  };
+  const scope = (): DataMap =>
+    extend(
+      ruleScope,
+      names.map((name) => [name, () => predicateNamed(name)]),
+    );
+
+  const tester: Tester = (attestation, predicateType) => (statement) => {
+    const predicate = statement.predicate as Data | undefined;
+    const refuse = (problem: string): Outcome =>
+      fail(
+        'attestation',
+        `The attestation of type ${predicateType} ${sentence(problem)} Attest a build that meets the policy.`,
+      );
+    if (!isDataMap(predicate)) return refuse('has no predicate that is an object');
+    predicates.set(attestation.get('name').string, predicate);
+    const fields = Object.entries(predicate).map(([key, value]) => [key, () => value] as const);
+    const { truth, account, failure } = evaluateConditions(attestation.get('conditions'), extend(scope(), fields));
+    if (failure) return refuse(`cannot be checked, because ${failure}`);
+    return isDoubt(truth) ? doubtful(truth) : truth ? pass() : refuse(`fails the condition ${account}`);
+  };
+
+  const deny = (validate: Value): Outcome => {
+    const { truth, account, failure } = evaluateConditions(validate.get('deny', 'conditions'), scope());
+    if (isDoubt(truth) && !failure) return doubtful(truth);
+    if (!truth) return pass();
+    const reason = failure ? `cannot be checked, because ${failure}` : `meet the condition to deny it: ${account}`;
+    const message = validate.get('message').string;
+    return fail(
+      'attestation',
+      `Its attestations ${sentence(reason)}${message ? ` The policy says: ${sentence(message)}` : ''}`,
+    );
+  };
+
+  const denial = (entry: Value): Demand[] =>
+    entry.get('validate', 'deny').isSet && entry.get('attestations').items.length > 0
+      ? [{ type: 'program', run: async () => deny(entry.get('validate')) }]
+      : [];
+  return { tester, denial };
+}

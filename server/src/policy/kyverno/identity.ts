@@ -1,0 +1,75 @@
+// Which keyless signers a policy accepts.
+import type { CertificateIdentity } from '../../signatures/model';
+import type { Value } from '../../yaml/value';
+import { matchesWildcard } from '../wildcard';
+import { Mistake, type Reader } from './reader';
+
+export interface Identity {
+  /** Completes "signed by". */
+  readonly name: string;
+  readonly accepts: (identity: CertificateIdentity) => boolean;
+}
+
+/** The subject or the issuer, which a policy may give as a text, a regular expression or both. */
+interface Part {
+  readonly text: string;
+  readonly regExp?: (text: string) => boolean;
+  readonly name?: string;
+}
+
+/** Fulcio's first extensions, in the order of their OIDs. Kyverno knows no others. */
+const EXTENSIONS = [
+  'oidcIssuer',
+  'githubWorkflowTrigger',
+  'githubWorkflowSha',
+  'githubWorkflowName',
+  'githubWorkflowRepository',
+  'githubWorkflowRef',
+].map((name, index) => ({ name, oid: `1.3.6.1.4.1.57264.1.${index + 1}` }));
+
+/** A rule of type Cosign: wildcards, either form of the subject, and both forms of the issuer. */
+export function wildcardIdentity(reader: Reader, keyless: Value, extensionsField?: Value): Identity {
+  const [subject, issuer] = partsOf(reader, keyless);
+  const extensions = (extensionsField?.entries ?? []).map(([key, value]) => {
+    const oid = EXTENSIONS.find(({ name, oid }) => key === name || key === oid)?.oid;
+    if (!oid) throw new Mistake(`Kyverno does not know the certificate extension ${key}`, value);
+    return { key, oid, pattern: reader.text(value) };
+  });
+  const isSubject = (name: string): boolean =>
+    (subject.text !== '' && matchesWildcard(subject.text, name)) || (subject.regExp?.(name) ?? false);
+  return {
+    name: nameOf(subject, issuer) + extensions.map(({ key, pattern }) => ` with ${key} ${pattern}`).join(''),
+    accepts: ({ subjects, issuer: found = '', extensions: values }) =>
+      (!subject.name || subjects.length === 0 || subjects.some(isSubject)) &&
+      matchesWildcard(issuer.text || '*', found) &&
+      (issuer.regExp?.(found) ?? true) &&
+      extensions.every(({ oid, pattern }) =>
+        matchesWildcard(pattern, values[oid] ?? (oid.endsWith('.1') ? found : '')),
+      ),
+  };
+}
+
+/** A rule of type SigstoreBundle, or an ImageValidatingPolicy: a `*` is only a star. */
+export function exactIdentity(reader: Reader, keyless: Value): Identity {
+  const [subject, issuer] = partsOf(reader, keyless);
+  const fits = ({ text, regExp }: Part, found: string): boolean =>
+    (!text || text === found) && (regExp?.(found) ?? true);
+  const hint = `${subject.text}${issuer.text}`.includes('*') ? ' (here, * is not a wildcard)' : '';
+  return {
+    name: nameOf(subject, issuer) + hint,
+    accepts: (identity) => fits(issuer, identity.issuer ?? '') && identity.subjects.some((name) => fits(subject, name)),
+  };
+}
+
+function partsOf(reader: Reader, keyless: Value): [subject: Part, issuer: Part] {
+  const read = (key: string): Part => {
+    const [text, pattern] = [reader.text(keyless.get(key)), keyless.get(`${key}RegExp`)];
+    const regExp = reader.regExp(pattern);
+    return { text, regExp, name: text || (regExp && `/${reader.text(pattern)}/`) };
+  };
+  return [read('subject'), read('issuer')];
+}
+
+function nameOf(subject: Part, issuer: Part): string {
+  return `${subject.name ?? 'any keyless signer'}${issuer.name ? ` from ${issuer.name}` : ''}`;
+}

@@ -1,0 +1,102 @@
+// The named attestors and attestations of an ImageValidatingPolicy.
+import type { Value } from '../../../yaml/value';
+import type { Attestor } from '../../model';
+import { Doubt, isDoubt } from '../../truth';
+import { exactIdentity } from '../identity';
+import {
+  assertKnownSigstore,
+  byCertificate,
+  byKey,
+  certificateSigner,
+  publicKey,
+  type Identified,
+  type Witnesses,
+} from '../keys';
+import { Mistake, written, type Reader } from '../reader';
+
+/** The short names that cosign takes for predicate types. */
+const PREDICATE_TYPES = new Map([
+  ['custom', 'https://cosign.sigstore.dev/attestation/v1'],
+  ['vuln', 'https://cosign.sigstore.dev/attestation/vuln/v1'],
+  ['slsaprovenance', 'https://slsa.dev/provenance/v0.2'],
+  ['slsaprovenance02', 'https://slsa.dev/provenance/v0.2'],
+  ['slsaprovenance1', 'https://slsa.dev/provenance/v1'],
+  ['spdx', 'https://spdx.dev/Document'],
+  ['spdxjson', 'https://spdx.dev/Document'],
+  ['cyclonedx', 'https://cyclonedx.org/bom'],
+  ['openvex', 'https://openvex.dev/ns'],
+]);
+
+/** Throws a doubt if even where the signatures are is not known. */
+export function attestorOf(attestor: Value, reader: Reader): Attestor {
+  const [cosign, notary] = [written(attestor.get('cosign')), attestor.get('notary')];
+  const name = `"${attestor.get('name').string}"`;
+  if (cosign.isUnset && notary.isUnset) throw new Mistake('an attestor needs cosign or notary', cosign);
+  if (cosign.isUnset) throw new Doubt('Podmit does not read Notary signatures', notary);
+  const prefix = cosign.get('source', 'tagPrefix');
+  if (reader.text(prefix)) throw new Doubt('Podmit does not look for signatures under a tag prefix', prefix);
+
+  const identified = reader.attempt(() => identify(cosign, name, reader));
+  return {
+    ...(isDoubt(identified) ? { name: `the attestor ${name}`, signer: identified } : identified),
+    forms: 'detected',
+    repository: reader.text(cosign.get('source', 'repository')) || undefined,
+    annotations: reader.textMap(cosign.get('annotations')),
+  };
+}
+
+/** Throws a doubt for anything but an in-toto statement. */
+export function predicateTypeOf(attestation: Value, reader: Reader): string {
+  const referrer = attestation.get('referrer');
+  const type = reader.text(attestation.get('intoto', 'type'));
+  if (type) return PREDICATE_TYPES.get(type) ?? type;
+  if (referrer.isUnset)
+    throw new Mistake('an attestation needs intoto.type or referrer.type', attestation.get('intoto'), true);
+  throw new Doubt('Podmit reads in-toto attestations, and not other referrers', referrer);
+}
+
+function identify(cosign: Value, name: string, reader: Reader): Identified {
+  const [keyless, key, certificate] = ['keyless', 'key', 'certificate'].map((kind) => written(cosign.get(kind)));
+  if (keyless?.isSet) return byIdentities(keyless, witnessesOf(cosign, reader, true), reader);
+  if (key?.isSet) {
+    const [data, expression, kms] = [key.get('data'), key.get('expression'), key.get('kms')];
+    const text = reader.textOrExpression(data, expression);
+    if (!text && kms.isUnset) throw new Mistake('a key needs data, expression or kms', key, true);
+    const pem = text
+      ? publicKey(reader, text, expression.isSet ? expression : data)
+      : publicKey(reader, reader.text(kms), kms);
+    return byKey(reader, pem, name, key.get('hashAlgorithm'), witnessesOf(cosign, reader, false));
+  }
+  if (!certificate?.isSet) throw new Mistake('a cosign attestor needs key, keyless or certificate', cosign, true);
+  const read = (field: Value): [string, Value] => [
+    reader.textOrExpression(field.get('value'), field.get('expression')),
+    field,
+  ];
+  return byCertificate(
+    read(certificate.get('cert')),
+    read(certificate.get('certChain')),
+    witnessesOf(cosign, reader, false),
+  );
+}
+
+function byIdentities(keyless: Value, witnesses: Witnesses, reader: Reader): Identified {
+  const identities = reader.items(keyless.get('identities')).map((identity) => exactIdentity(reader, identity));
+  const roots = keyless.get('roots');
+  return {
+    name: identities.map(({ name }) => name).join(' or ') || 'any keyless signer',
+    signer: certificateSigner(reader.text(roots), roots, witnesses),
+    accepts: (found) => identities.length === 0 || identities.some(({ accepts }) => accepts(found)),
+  };
+}
+
+function witnessesOf(cosign: Value, reader: Reader, keyless: boolean): Witnesses {
+  const ctlog = cosign.get('ctlog');
+  const requireLog = !reader.flag(ctlog.get('insecureIgnoreTlog'));
+  const requireSct = !reader.flag(ctlog.get('insecureIgnoreSCT'));
+  if (keyless || requireLog) {
+    const material = ['rekorPubKey', 'ctLogPubKey', 'tsaCertChain'].map((key) => ctlog.get(key));
+    const roots = [cosign.get('tuf', 'mirror'), cosign.get('trustedRoot')];
+    assertKnownSigstore(reader, [...material, ...roots], requireLog ? ctlog.get('url') : undefined);
+  }
+  return { requireLog, requireSct };
+}

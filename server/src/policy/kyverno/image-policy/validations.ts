@@ -1,0 +1,192 @@
+// Runs the `validations` of an ImageValidatingPolicy for one image.
+//
+// CEL is evaluated synchronously, so that its time can be bounded. When it asks about a signature that has not been
+// looked at, the question is noted, the registry is asked, and the expression runs again.
+import type { Value } from '../../../yaml/value';
+import { evaluate, holds, MissingField, type Activation, type Host } from '../../expressions/cel';
+import { fieldsRead } from '../../expressions/cel-text';
+import { withLazy } from '../../expressions/lazy';
+import { regExpTest } from '../../expressions/regexp';
+import { settled, type Demand, type Meet } from '../../model';
+import { atLeast, closest, doubtful, fail, merge, sentence, type Outcome } from '../../outcome';
+import { Doubt, isDoubt, orDoubt, type Truth } from '../../truth';
+import type { Project } from '../project';
+import { Reader } from '../reader';
+import { attestorOf, predicateTypeOf } from './attestors';
+
+export interface Trial {
+  readonly spec: Value;
+  readonly project: Project;
+  readonly activation: Activation;
+  /** The image as the expressions see it. */
+  readonly image: string;
+  /** Every list in `images`, and whether the image is in it. */
+  readonly lists: ReadonlyMap<string, boolean>;
+}
+
+/** Whether an attestor signed the image, or with `attestation`, that attestation of it. */
+interface Question {
+  readonly attestor: string;
+  readonly attestation?: string;
+}
+
+/** One evaluation of one validation. */
+interface Run {
+  readonly truth: Truth;
+  /** The answers that it used. */
+  readonly used: readonly Outcome[];
+  readonly readPayload: boolean;
+  readonly activation: Activation;
+}
+
+/** The policy's `variables`, each of which sees those before it. */
+export function withVariables(spec: Value, base: Activation, more: object = {}): Activation {
+  const scopeWith = (variables: object): Activation => {
+    const inherited = Object.defineProperties({}, Object.getOwnPropertyDescriptors(base.variables));
+    return { host: base.host, variables: Object.assign(inherited, more, { variables }) };
+  };
+  const variables = spec.get('variables').items.reduce((earlier: object, item) => {
+    const next = Object.defineProperties({}, Object.getOwnPropertyDescriptors(earlier));
+    return withLazy(next, [
+      [item.get('name').string ?? '', () => evaluate(item.get('expression'), scopeWith(earlier))],
+    ]);
+  }, {});
+  return scopeWith(variables);
+}
+
+export class Validations {
+  private readonly answers = new Map<string, Outcome>();
+  private readonly pending = new Map<string, Question>();
+
+  constructor(
+    private readonly trial: Trial,
+    private readonly meet: Meet,
+  ) {}
+
+  run(): Promise<Outcome> {
+    const { spec, lists } = this.trial;
+    // A validation of other lists has nothing to say about this image.
+    const relevant = spec.get('validations').items.filter((validation) => {
+      const read = fieldsRead(validation.get('expression').string ?? '', 'images');
+      return read.length === 0 || read.some((list) => lists.get(list) !== false);
+    });
+    return atLeast(relevant.length, relevant, (validation) => this.decide(validation));
+  }
+
+  /** Where answers are unknown, it takes more and more of them for yes. The validation is decided if that changes nothing. */
+  private async decide(validation: Value): Promise<Outcome> {
+    const strict = await this.settle(validation, 0);
+    const unknowns = (): Outcome[] => [...this.answers.values()].filter(({ result }) => result === 'unknown');
+    for (let granted = 1; granted <= unknowns().length; granted++) {
+      const lenient = await this.settle(validation, granted);
+      const deciding = lenient.used.find(({ result }) => result === 'unknown');
+      if (deciding && (lenient.truth !== strict.truth || isDoubt(strict.truth))) return deciding;
+    }
+    return outcomeOf(strict, validation);
+  }
+
+  private async settle(validation: Value, granted: number): Promise<Run> {
+    for (;;) {
+      const run = this.attempt(validation, granted);
+      if (this.pending.size === 0) return run;
+      for (const [key, question] of this.pending) this.answers.set(key, await this.meet(this.demandOf(question)));
+      this.pending.clear();
+    }
+  }
+
+  private attempt(validation: Value, granted: number): Run {
+    const used: Outcome[] = [];
+    let readPayload = false;
+    const yes = [...this.answers.values()].filter(({ result }) => result === 'unknown').slice(0, granted);
+    const count = (image: string, attestors: readonly string[], attestation?: string): number => {
+      this.assertOwn(image);
+      const outcomes = attestors.map((attestor) => this.answer({ attestor, attestation }));
+      if (!outcomes.every((outcome) => outcome !== undefined)) throw new Doubt('the registry has not been asked');
+      used.push(...outcomes);
+      return outcomes.filter((outcome) => outcome.result === 'pass' || yes.includes(outcome)).length;
+    };
+    const payload = (image: string, attestation: string): unknown => {
+      this.assertOwn(image);
+      readPayload = true;
+      return this.payload(attestation, used);
+    };
+    const activation = this.activationWith({
+      verifySignatures: count,
+      verifyAttestations: (image, attestation, attestors) => count(image, attestors, attestation),
+      payload,
+    });
+    const truth = holds(validation.get('expression'), activation);
+    return { truth, used, readPayload, activation };
+  }
+
+  private answer(question: Question): Outcome | undefined {
+    const key = JSON.stringify([question.attestation, question.attestor]);
+    if (!this.answers.has(key)) this.pending.set(key, question);
+    return this.answers.get(key);
+  }
+
+  /** Kyverno keeps the last statement that it verified, and has none before that. */
+  private payload(attestation: string, used: Outcome[]): unknown {
+    const prefix = JSON.stringify([attestation]).slice(0, -1);
+    const outcomes = [...this.answers].flatMap(([key, outcome]) => (key.startsWith(prefix) ? outcome : []));
+    const statement = merge(outcomes.filter((outcome) => outcome.result === 'pass')).statements.at(-1);
+    if (statement) return statement;
+    used.push(...outcomes);
+    throw new MissingField(
+      `the attestation ${attestation} is read without having been verified`,
+      this.named('attestations', attestation),
+    );
+  }
+
+  private assertOwn(image: string): void {
+    if (image !== this.trial.image) throw new Doubt('an expression verifies an image that is not from its images');
+  }
+
+  private activationWith(host: Omit<Host, 'resource'>): Activation {
+    const { spec, activation, image, lists } = this.trial;
+    const names = (key: string): Map<string | undefined, string | undefined> =>
+      new Map(spec.get(key).items.map((item) => [item.get('name').string, item.get('name').string]));
+    const images = new Map([...lists].map(([list, member]) => [list, member ? [image] : []]));
+    const more = { images, attestors: names('attestors'), attestations: names('attestations') };
+    return withVariables(spec, { ...activation, host: { ...activation.host, ...host } }, more);
+  }
+
+  private demandOf({ attestor, attestation }: Question): Demand {
+    const activation = this.activationWith({});
+    const compute = (expression: Value): string => String(evaluate(expression, activation));
+    const reader = new Reader(this.trial.project, { compute, regExp: regExpTest });
+    const demand = orDoubt((): Demand => {
+      const by = attestorOf(this.named('attestors', attestor), reader);
+      if (attestation === undefined) return { type: 'signature', attestor: by };
+      return {
+        type: 'attestation',
+        attestor: by,
+        predicateType: predicateTypeOf(this.named('attestations', attestation), reader),
+      };
+    });
+    return isDoubt(demand) ? settled(doubtful(demand)) : demand;
+  }
+
+  private named(key: string, name: string): Value {
+    const list = this.trial.spec.get(key);
+    const item = list.items.findLast((candidate) => candidate.get('name').string === name);
+    if (!item) throw new Doubt(`${key} has no ${name}`, list);
+    return item;
+  }
+}
+
+function outcomeOf({ truth, used, readPayload, activation }: Run, validation: Value): Outcome {
+  if (truth === true) return merge(used.filter((outcome) => outcome.result === 'pass'));
+  // A field that an attestation lacks fails in Kyverno too. One that the object lacks may get a default in the cluster.
+  if (isDoubt(truth) && !(truth instanceof MissingField && readPayload)) return doubtful(truth);
+  const computed =
+    validation.get('messageExpression').isSet &&
+    orDoubt(() => evaluate(validation.get('messageExpression'), activation));
+  const message = typeof computed === 'string' ? computed : validation.get('message').string;
+  const says = message ? ` The policy says: ${sentence(message.trim())}` : '';
+  const cause = closest(used.filter((outcome) => outcome.result === 'fail'));
+  if (cause) return fail(cause.reason, cause.message + says);
+  const expression = validation.get('expression').string?.trim().replace(/\s+/g, ' ');
+  const problem = `It fails the validation ${expression}${truth ? ` (${truth.why})` : ''}.`;
+  return fail(readPayload ? 'attestation' : 'other-signer', problem + says);
+}

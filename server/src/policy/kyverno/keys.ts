@@ -1,0 +1,123 @@
+// Keys and certificates, as both kinds of policy give them.
+import { createPublicKey, X509Certificate } from 'node:crypto';
+import type { Signer } from '../../signatures/model';
+import { formatPath, type Value } from '../../yaml/value';
+import type { Attestor } from '../model';
+import { Doubt, isDoubt, orDoubt } from '../truth';
+import { dataOf } from './project';
+import { Mistake, type Reader } from './reader';
+
+/** Who an attestor is, apart from where and how its signatures are looked for. */
+export type Identified = Pick<Attestor, 'name' | 'keyName' | 'signer' | 'accepts'>;
+
+export interface Witnesses {
+  readonly requireLog: boolean;
+  readonly requireSct: boolean;
+}
+
+const KEY_END = '-----END PUBLIC KEY-----';
+const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g;
+
+/** A text with several keys gives each. Anything else is left whole. */
+export function splitKeys(text: string): string[] {
+  const parts = text.split(KEY_END).slice(0, -1);
+  return parts.length > 1 ? parts.map((part) => part + KEY_END) : [text];
+}
+
+/** A key as cosign takes it: a PEM block, or a reference to one. */
+export function publicKey(reader: Reader, text: string, field: Value): string {
+  const [, namespace, name] = /^k8s:\/\/([^/]+)\/([^/]+)$/.exec(text.trim()) ?? [];
+  if (namespace && name) return secretKey(reader, namespace, name, field);
+  if (/^\w+kms:|^hashivault:/.test(text)) throw new Doubt('the key is in a key management service', field);
+  if (/^(?:\w+:\/\/|\.{0,2}\/)\S+$/.test(text.trim()))
+    throw new Doubt('Kyverno loads the key from a file or URL', field);
+  if (!isPublicKey(text)) {
+    throw new Mistake('the key is not a valid PEM public key. Paste all of cosign.pub, with its line breaks', field);
+  }
+  return text.trim();
+}
+
+export function secretKey({ project }: Reader, namespace: string, name: string, field: Value): string {
+  const data = orDoubt(() => dataOf(project, 'Secret', namespace, name));
+  if (isDoubt(data)) throw new Doubt(data.why, field);
+  const pem = Buffer.from(data['cosign.pub'] ?? '', 'base64').toString();
+  if (!isPublicKey(pem)) throw new Doubt(`the project's Secret ${name} has no public key under cosign.pub`, field);
+  return pem.trim();
+}
+
+export function byKey(
+  reader: Reader,
+  pem: string,
+  keyName: string,
+  algorithm: Value,
+  { requireLog }: Witnesses,
+): Identified {
+  const digestAlgorithm = reader.choice(algorithm, ['sha224', 'sha256', 'sha384', 'sha512']) ?? 'sha256';
+  return { name: `the key ${keyName}`, keyName, signer: { type: 'key', pem, digestAlgorithm, requireLog } };
+}
+
+/** A text, and the field that it came from. */
+type Sourced = readonly [text: string, field: Value];
+
+/** A certificate stands for its key. A chain alone stands for every certificate that it issued. */
+export function byCertificate(
+  [cert, certField]: Sourced,
+  [chain, chainField]: Sourced,
+  witnesses: Witnesses,
+): Identified {
+  if (!cert && !chain) throw new Mistake('a certificate attestor needs cert or certChain', certField);
+  const authorities = chain ? certificatesIn(chain, chainField) : [];
+  if (!cert) {
+    return {
+      name: `a certificate under ${placeOf(chainField)}`,
+      signer: certificateSigner(chain, chainField, witnesses),
+    };
+  }
+  const [leaf] = certificatesIn(cert.includes('-----') ? cert : Buffer.from(cert, 'base64').toString(), certField);
+  if (!leaf || (chain && !authorities.some((issuer) => leaf.checkIssued(issuer) && leaf.verify(issuer.publicKey)))) {
+    throw new Mistake('the certificate was not issued by any in certChain', certField);
+  }
+  const keyName = `of ${placeOf(certField)}`;
+  const { requireLog } = witnesses;
+  return {
+    name: `the key ${keyName}`,
+    keyName,
+    signer: { type: 'key', pem: leaf.toString(), digestAlgorithm: 'sha256', requireLog },
+  };
+}
+
+/** Without roots, the authorities are those of the trusted root. */
+export function certificateSigner(roots: string, field: Value, witnesses: Witnesses): Signer {
+  return { type: 'certificate', roots: roots ? certificatesIn(roots, field).join('\n') : undefined, ...witnesses };
+}
+
+/** Podmit verifies against one trusted root, so it cannot take a private Sigstore's keys from a policy. */
+export function assertKnownSigstore({ project }: Reader, settings: readonly Value[], rekorUrl?: Value): void {
+  const privateLog =
+    rekorUrl?.string && !/^https:\/\/[\w.-]*\bsigstore\.dev\/?$/.test(rekorUrl.string) ? rekorUrl : undefined;
+  const custom = settings.find((field) => field.isSet && field.string !== '') ?? privateLog;
+  if (custom && !project.hasTrustedRoot) {
+    throw new Doubt('the policy names a private Sigstore, and images.trustedRoot does not describe one', custom);
+  }
+}
+
+/** The last steps of a field's path, which are enough to find it within one rule. */
+export function placeOf({ path }: Value): string {
+  return formatPath(path.slice(Math.max(0, path.lastIndexOf('attestors'))));
+}
+
+function isPublicKey(text: string): boolean {
+  try {
+    return /^-----BEGIN (?:RSA )?PUBLIC KEY-----/m.test(text.trim()) && createPublicKey(text.trim()).type === 'public';
+  } catch {
+    return false;
+  }
+}
+
+function certificatesIn(text: string, field: Value): X509Certificate[] {
+  try {
+    return (text.match(CERTIFICATE) ?? ['']).map((pem) => new X509Certificate(pem));
+  } catch {
+    throw new Mistake('a certificate is not valid PEM. Paste all of it, with its line breaks', field);
+  }
+}

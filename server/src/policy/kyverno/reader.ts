@@ -1,0 +1,114 @@
+// One reading of a policy serves two ends. Judging uses what is read; advice collects the doubts raised on the way.
+import type { Fix } from '../../rules/rule';
+import type { Value } from '../../yaml/value';
+import { Doubt, isDoubt, orDoubt, placed } from '../truth';
+import type { Project } from './project';
+
+/** Kyverno would refuse this, or could never pass an image with it. */
+export class Mistake extends Doubt {
+  constructor(
+    why: string,
+    field: Value,
+    /** The fault is that something is not there, so a patch or a template may yet mend it. */
+    readonly missing = field.isUnset,
+    readonly fixes: readonly Fix[] = [],
+  ) {
+    super(why, field);
+  }
+}
+
+/** The value comes later, from a template or a variable. There is nothing to tell the policy's author. */
+export class Deferred extends Doubt {}
+
+/** How far a reading goes into the policy's languages. Each function may throw a doubt. */
+export interface Languages {
+  /** The text with its variables replaced. */
+  readonly expand?: (text: string) => string;
+  /** The text that a field's CEL expression gives. */
+  readonly compute?: (expression: Value, reader: Reader) => string;
+  readonly regExp: (pattern: string, field: Value) => (text: string) => boolean;
+}
+
+/** What Flux and envsubst replace before Kyverno sees the policy. */
+const SUBSTITUTION = /\$\{\w[^}]*\}/;
+
+export class Reader {
+  constructor(
+    readonly project: Project,
+    private readonly languages: Languages,
+    /** Hears of every doubt, including mistakes that do not stop the reading. */
+    readonly report: (doubt: Doubt) => void = () => {},
+  ) {}
+
+  /** Confines a doubt to one part of the policy. */
+  attempt<T>(read: () => T): T | Doubt {
+    const result = orDoubt(read);
+    if (isDoubt(result)) this.report(result);
+    return result;
+  }
+
+  /** Empty when the field is unset, as in Go. */
+  text(field: Value): string {
+    if (field.isUnset) return '';
+    const text = written(field).string;
+    if (text === undefined) throw new Mistake(`${nameOf(field)} must be a string`, field);
+    return this.at(field, () => this.languages.expand?.(text) ?? text);
+  }
+
+  texts(list: Value): string[] {
+    return this.items(list).map((item) => this.text(item));
+  }
+
+  textMap(map: Value): Record<string, string> {
+    return Object.fromEntries(written(map).entries.map(([key, value]) => [key, this.text(value)]));
+  }
+
+  /** A text that is given either as it is or as an expression. */
+  textOrExpression(field: Value, expression: Value): string {
+    const { compute } = this.languages;
+    return expression.isUnset || !compute ? this.text(field) : compute(written(expression), this);
+  }
+
+  items(list: Value): Value[] {
+    if (written(list).isSet && list.kind !== 'list') throw new Mistake(`${nameOf(list)} must be a list`, list);
+    return list.items;
+  }
+
+  flag(field: Value, fallback = false): boolean {
+    if (written(field).isUnset) return fallback;
+    if (field.boolean === undefined) throw new Mistake(`${nameOf(field)} must be true or false, without quotes`, field);
+    return field.boolean;
+  }
+
+  /** Nothing when the field is unset. */
+  choice<const T extends string>(field: Value, choices: readonly T[]): T | undefined {
+    const text = this.text(field);
+    const choice = choices.find((candidate) => candidate === text);
+    if (text && !choice) throw new Mistake(`${nameOf(field)} must be one of ${choices.join(', ')}`, field);
+    return choice;
+  }
+
+  /** Nothing when the field is unset. */
+  regExp(field: Value): ((text: string) => boolean) | undefined {
+    const pattern = this.text(field);
+    return pattern ? this.at(field, () => this.languages.regExp(pattern, field)) : undefined;
+  }
+
+  private at<T>(field: Value, work: () => T): T {
+    const result = orDoubt(work);
+    if (isDoubt(result)) throw result instanceof Deferred ? result : placed(result, field);
+    return result;
+  }
+}
+
+/** The field, unless something else will write it. */
+export function written(field: Value): Value {
+  if (field.kind === 'unknown' || SUBSTITUTION.test(field.string ?? '')) {
+    throw new Deferred('a template writes part of the policy', field);
+  }
+  return field;
+}
+
+function nameOf(field: Value): string {
+  return typeof field.step === 'number' && field.parent ? `each item of ${nameOf(field.parent)}` : String(field.step);
+}
