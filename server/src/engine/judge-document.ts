@@ -48,11 +48,14 @@ function problemOf({ problem, templated, root, text, end }: Document, context: C
 
 function judgeResource(resource: Resource, context: Context): DocumentReport {
   const namespace = resource.namespace ?? context.defaultNamespace;
-  const definitions = (namespace && context.namespaces?.(namespace)) || [];
   const row = rowOf(resource, context.kinds ?? []) ?? rowOf(resource, KINDS);
   const found = (row ? workloadsOf(resource, row) : []).map((workload) =>
     context.partial ? { ...workload, complete: false } : workload,
   );
+
+  // Asking may start a scan of the project, which a resource without pods does not need.
+  const asks = namespace && (row ?? context.policies?.extractsFrom(resource.kind));
+  const definitions = (asks && context.namespaces?.(namespace)) || [];
 
   const judged = found.map((workload) => {
     const requirements = requirementsFor(definitions, context);
@@ -71,7 +74,7 @@ function judgeResource(resource: Resource, context: Context): DocumentReport {
     workloads: judged.map(({ report }) => report),
     images: [...images, ...extracted.flatMap((value) => imageAt(value, resource))]
       .filter(({ value }) => !problem || value.span.end < problem.start)
-      .map((use) => ({ ...use, namespace })),
+      .map((use) => ({ ...use, namespace, definitions })),
     findings: [
       ...judged.flatMap(({ findings }) => findings),
       ...judgeNamespace(resource, context),

@@ -1,6 +1,7 @@
 import type { Value } from '../yaml/value';
 import { parseImageReference, type ImageReference } from './image-reference';
 import { select, type KindRow } from './kinds';
+import type { Namespace } from './namespace';
 import { effective, type Container, type Pod } from './pod';
 import type { Resource } from './resource';
 import type { Workload } from './workload';
@@ -17,6 +18,8 @@ export interface ImageUse {
   readonly resource: Resource;
   /** The resource's own namespace, or the one that the user gave for resources without any. */
   readonly namespace?: string;
+  /** The definitions of that namespace: those in the same text or rendering, or else the project's. */
+  readonly definitions?: readonly Namespace[];
   /** For the image of a container. */
   readonly workload?: Workload;
   readonly container?: Container;

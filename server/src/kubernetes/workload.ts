@@ -36,6 +36,11 @@ export function workloadsOf(resource: Resource, row: KindRow): Workload[] {
     });
 }
 
+/** Such as `Deployment web`. */
+export function describeWorkload({ resource, name }: Workload): string {
+  return `${resource.kind} ${name}`.trim();
+}
+
 /** With only an address there is no pod. A patch has no source type, and may still set how the pod runs. */
 function catalogHasPod(spec: Value): boolean {
   const type = spec.get('sourceType');

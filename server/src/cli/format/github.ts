@@ -1,0 +1,28 @@
+// Workflow commands, which GitHub Actions turns into annotations.
+import type { Changes, FindingResult, Results } from '../result';
+import { printable } from '../terminal';
+import { messageWithVia, summaryLines } from './summary';
+
+const COMMANDS = { error: 'error', warning: 'warning', info: 'notice' };
+
+export function formatGithub(results: Results, changes: Changes | undefined): string {
+  const annotations = results.files.flatMap(({ path, findings }) =>
+    findings.map((finding) => annotation(path, finding)),
+  );
+  // A file's name must not be able to start a command of its own.
+  const summary = summaryLines(results, changes).map((line) => `podmit: ${printable(line).replaceAll('##[', '## [')}`);
+  return `${[...annotations, ...summary].join('\n')}\n`;
+}
+
+function annotation(file: string, finding: FindingResult): string {
+  const { rule, severity, line, endLine, column, endColumn } = finding;
+  // GitHub takes columns only for an annotation on one line.
+  const columns = line === endLine ? { col: column, endColumn } : {};
+  const properties = Object.entries({ title: `podmit (${rule})`, file, line, endLine, ...columns });
+  const list = properties.map(([name, value]) => `${name}=${escape(String(value), /[%\r\n:,]/g)}`).join(',');
+  return `::${COMMANDS[severity]} ${list}::${escape(messageWithVia(finding), /[%\r\n]/g)}`;
+}
+
+function escape(text: string, special: RegExp): string {
+  return printable(text.replace(special, encodeURIComponent));
+}

@@ -1,0 +1,50 @@
+// The fields here are a public contract: add to them, but never rename or remove one.
+import type { Changes, FindingResult, ImageResult, Results } from '../result';
+
+export function formatJson(
+  { files, filesRead, configs, policies, run }: Results,
+  changes: Changes | undefined,
+): string {
+  const output = {
+    version: 1,
+    files: files.map(({ path, workloads, images, findings }) => ({
+      path,
+      workloads,
+      images: images.map(image),
+      findings: findings.map(finding),
+    })),
+    summary: {
+      files: filesRead,
+      configs: [...configs],
+      policies: [...policies],
+      warnings: [...run.warnings],
+      changed: changes?.files,
+      fixed: changes?.fixed,
+    },
+  };
+  return `${JSON.stringify(output, undefined, 2)}\n`;
+}
+
+function image({ image: name, line, via, verdict }: ImageResult): object {
+  const { status, reason = null, digest = null, detail, attestationTypes } = verdict;
+  const signers = verdict.signers.map(({ signedAt, ...signer }) => ({
+    ...signer,
+    signedAt: signedAt === undefined ? undefined : new Date(signedAt).toISOString(),
+  }));
+  return { image: name, line, status, reason, digest, signers, attestationTypes, detail, via };
+}
+
+function finding({
+  rule,
+  severity,
+  mode,
+  message,
+  line,
+  column,
+  endLine,
+  endColumn,
+  via,
+  related,
+}: FindingResult): object {
+  return { rule, severity, mode, message, line, column, endLine, endColumn, via, related };
+}

@@ -1,0 +1,55 @@
+import type { ImageSigner } from '../../kubernetes/image-verdict';
+import type { Changes, FileResult, FindingResult, ImageResult, Results } from '../result';
+import { printable, type Colors } from '../terminal';
+import { summaryLines } from './summary';
+
+export function formatText(results: Results, changes: Changes | undefined, colors: Colors): string {
+  const frames = results.files.flatMap((file) => file.findings.map((finding) => frame(file, finding, colors)));
+  const images = new Set(results.files.flatMap((file) => file.images.map((image) => imageLine(image, colors))));
+  const summary = summaryLines(results, changes).map(printable);
+  const blocks = [...frames, ...(images.size > 0 ? [[...images].join('\n')] : []), summary.join('\n')];
+  return `${blocks.join('\n\n')}\n`;
+}
+
+function frame({ path }: FileResult, finding: FindingResult, colors: Colors): string {
+  const { rule, severity, message, line, column, excerpt, related, via } = finding;
+  const { bold, blue } = colors;
+  const paint = { error: colors.red, warning: colors.yellow, info: colors.cyan }[severity];
+  const gutter = ' '.repeat(String(line).length);
+  const heading = `${bold(paint(`${severity === 'info' ? 'note' : severity}[${rule}]`))}: ${bold(printable(message))}`;
+  const notes = [
+    ...(via.length > 0 ? [`rendered through ${via.join(', ')}`] : []),
+    ...(related ? [`${related.path}:${related.line}: ${related.message}`] : []),
+  ].map((note) => `${gutter} ${blue('=')} ${printable(note)}`);
+  if (path === '--image') return [heading, ...notes].join('\n');
+
+  const underline =
+    ' '.repeat(widthOf(excerpt.text.slice(0, excerpt.from))) +
+    paint('^'.repeat(widthOf(excerpt.text.slice(excerpt.from, excerpt.to)) || 1));
+  const code = [
+    `${gutter} ${blue('|')}`,
+    `${blue(`${line} |`)} ${printable(excerpt.text)}`,
+    `${gutter} ${blue('|')} ${underline}`,
+  ];
+  const location = `${gutter}${blue('-->')} ${printable(path)}:${line}:${column}`;
+  return [heading, location, ...(excerpt.text.trim() ? code : []), ...notes].join('\n');
+}
+
+/** East Asian characters and emoji take two cells of a terminal. */
+function widthOf(text: string): number {
+  return text
+    .replace(/\p{M}/gu, '')
+    .replace(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}]/gu, '  ').length;
+}
+
+function imageLine({ image, verdict }: ImageResult, colors: Colors): string {
+  const { status, reason, signers } = verdict;
+  const { green, red, yellow, dim } = colors;
+  const paint = { verified: green, signed: green, unsigned: red, rejected: red, unknown: yellow, skipped: dim }[status];
+  const detail = reason ?? signers.map(describeSigner).filter(Boolean).join(', ');
+  return `${paint(status.padEnd('verified'.length))}  ${printable(image)}${detail && dim(`  ${printable(detail)}`)}`;
+}
+
+function describeSigner({ subject, issuer, key }: ImageSigner): string {
+  return subject ? `${subject} (${issuer})` : (key ?? '');
+}

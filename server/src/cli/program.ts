@@ -1,0 +1,97 @@
+// The commands and their flags. Each command's code is loaded only when it runs.
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { version } from '../../../package.json';
+import { isVersion, LEVELS } from '../kubernetes/standard';
+import { FORMATS, type Options } from './options';
+
+const PATHS = 'files or folders, or - for standard input (default: .)';
+const EXIT_CODES = `
+Exit codes:
+  0  nothing blocks
+  1  a finding blocks
+  2  wrong usage or config, a missing path, or a file could not be written
+  3  nothing blocks, but an image or a rendering went unchecked`;
+
+export function createProgram(): Command {
+  const program = new Command('podmit')
+    .description('Tells whether a Kubernetes cluster will admit a pod, and fixes it if not.')
+    .version(version)
+    .addHelpText('afterAll', EXIT_CODES)
+    .exitOverride();
+
+  const check = program
+    .command('check')
+    .description('report Pod Security findings and advice on policies; offline unless --images')
+    .option('--images', 'also verify images, which contacts their registries');
+  withCommonOptions(withLookupOptions(check)).action(async (paths: string[], options: Options) => {
+    process.exitCode = await (await import('./check')).check(paths, options);
+  });
+
+  const fix = program
+    .command('fix')
+    .description('add what is missing to workloads that then get admitted; - goes to standard output')
+    .option('--diff', 'print the changes and write nothing');
+  withCommonOptions(fix).action(async (paths: string[], options: Options) => {
+    process.exitCode = await (await import('./fix')).fix(paths, options);
+  });
+
+  const verify = program
+    .command('verify')
+    .description('verify image signatures against .podmit.yaml and Kyverno policies')
+    .option('--image <ref>', 'verify this image (repeatable)', collect)
+    .option('--pin', 'add the verified digest to each verified image, in place');
+  withCommonOptions(withLookupOptions(verify)).action(async (paths: string[], options: Options) => {
+    process.exitCode = await (await import('./verify')).verify(paths, options);
+  });
+
+  program
+    .command('explain')
+    .description("print a rule's page, or list the rules")
+    .argument('[rule]', 'a rule ID, such as run-as-non-root')
+    .action(async (rule?: string) => (await import('./explain')).explain(rule));
+
+  program
+    .command('lsp')
+    .description('run the language server')
+    .option('--stdio', 'talk over standard input and output (the default)')
+    .addOption(new Option('--node-ipc').hideHelp())
+    .addOption(new Option('--clientProcessId <pid>').hideHelp())
+    .action(async () => (await import('../lsp/main')).serve());
+  return program;
+}
+
+function withLookupOptions(command: Command): Command {
+  return command
+    .option('--refresh', 'ask the registries again, whatever is cached')
+    .option('--timeout <seconds>', 'the deadline for one image (default: 10)', parseSeconds);
+}
+
+function withCommonOptions(command: Command): Command {
+  return command
+    .argument('[path...]', PATHS)
+    .addOption(new Option('--level <level>', 'the Pod Security level, overriding labels and config').choices(LEVELS))
+    .option('--pss-version <version>', 'the Pod Security version: latest or v1.N', parseVersion)
+    .option('--namespace <name>', 'the namespace of resources that name none')
+    .option('--config <file>', 'use this config in place of the nearest .podmit.yaml')
+    .option('--policy <path>', 'a further file or folder of Kyverno policies (repeatable)', collect)
+    .option('--no-render', 'do not run Helm or Kustomize')
+    .option('--insecure-registry <host>', 'allow plain HTTP to this host (repeatable)', collect)
+    .option('--strict', 'let audit-mode findings fail the command too')
+    .addOption(new Option('--format <format>', 'how to print the result').choices(FORMATS).default('text'));
+}
+
+function collect(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
+}
+
+function parseVersion(text: string): string {
+  if (!isVersion(text)) throw new InvalidArgumentError('Expected latest, or a version such as v1.34.');
+  return text;
+}
+
+function parseSeconds(text: string): number {
+  const seconds = Number(text);
+  if (!(seconds > 0 && seconds <= 86_400))
+    throw new InvalidArgumentError('Expected a positive number of seconds, at most a day.');
+  return seconds;
+}

@@ -1,0 +1,75 @@
+import type { ImageReport } from '../engine/report';
+import type { ImageVerdict } from '../kubernetes/image-verdict';
+import { unreadable } from '../rules/unreadable';
+import { DEFAULT_TIMEOUT_MS, verifyImage, type Verdicts, type VerifyOptions } from '../service/images';
+import type { Checked } from '../service/workspace';
+import { createInspector } from '../signatures/inspector';
+import { UsageError } from './exit';
+import type { Results } from './result';
+import { showProgress } from './terminal';
+
+/** Looks up all images of a run at once. The registry layer bounds what is asked of each host. */
+export class Verifier {
+  private readonly options: VerifyOptions;
+  private readonly prepared = new Set<string>();
+  private started = 0;
+  private finished = 0;
+
+  constructor(private readonly results: Results) {
+    const { insecureRegistry, refresh, timeout } = results.run.options;
+    this.options = {
+      inspector: createInspector({ insecureRegistries: insecureRegistry }),
+      network: refresh ? 'always' : 'when-stale',
+      timeoutMs: timeout === undefined ? DEFAULT_TIMEOUT_MS : timeout * 1000,
+    };
+  }
+
+  async verifyFiles(): Promise<[Checked, Verdicts][]> {
+    const { run } = this.results;
+    // Policies first: their `imageExtractors` add to the images that a file has.
+    for (const file of run.files) await this.loadPolicies(file);
+    const files: Checked[] = [];
+    for await (const checked of run.checked()) files.push(checked);
+    try {
+      return await Promise.all(
+        files.map(async (checked): Promise<[Checked, Verdicts]> => [checked, await this.verify(checked)]),
+      );
+    } finally {
+      showProgress('');
+    }
+  }
+
+  private async verify(checked: Checked): Promise<Verdicts> {
+    const entries = checked.report.images.map(async (image): Promise<[ImageReport, ImageVerdict][]> => {
+      this.started++;
+      const pending = verifyImage(checked, image, this.options);
+      this.progress();
+      const verdict = await pending;
+      this.finished++;
+      this.progress();
+      return verdict ? [[image, verdict]] : [];
+    });
+    return new Map((await Promise.all(entries)).flat());
+  }
+
+  private progress(): void {
+    showProgress(`Verifying images: ${this.finished} of ${this.started}`);
+  }
+
+  private async loadPolicies(file: string): Promise<void> {
+    const { run, policies } = this.results;
+    const [project, config] = [run.workspace.projectOf(file), run.workspace.configs.of(file)];
+    const key = [project.root, config.file].join('\n');
+    if (this.prepared.has(key)) return;
+    this.prepared.add(key);
+
+    // To go on without a policy that the user asked for would give a verdict that looks complete.
+    for (const listed of project.listedFiles(config)) {
+      const broken = run.workspace.check(listed).report.findings.find(({ rule }) => rule === unreadable.id);
+      if (broken) throw new UsageError(`${run.display(listed)}: ${broken.message}`);
+    }
+    for (const policy of (await project.loadPolicies(config)).inForce) {
+      policies.add(`${policy.kind} ${policy.name} (${run.display(policy.file)})`);
+    }
+  }
+}

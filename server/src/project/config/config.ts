@@ -1,0 +1,45 @@
+import type { Context } from '../../engine/context';
+import type { KindRow } from '../../kubernetes/kinds';
+import type { ImagesConfig } from '../../policy/contract';
+import type { Span } from '../../yaml/span';
+import type { HelmRelease } from '../render/contract';
+
+export const CONFIG_NAME = '.podmit.yaml';
+
+export interface ConfigProblem {
+  readonly span: Span;
+  readonly message: string;
+}
+
+/** A `.podmit.yaml`, checked, with its paths made absolute. */
+export interface Config {
+  /** Absent for the defaults. */
+  readonly file?: string;
+  readonly text: string;
+  /** With any of these, all else is at its default. */
+  readonly problems: readonly ConfigProblem[];
+  /** The other files that were read for it. */
+  readonly inputs: readonly string[];
+  readonly podSecurity: Context['config'];
+  readonly exclude: readonly string[];
+  readonly excludes: (file: string) => boolean;
+  readonly policies: readonly string[];
+  readonly discoverPolicies: boolean;
+  readonly images: ImagesConfig;
+  readonly helm: readonly HelmRelease[];
+  readonly kinds: readonly KindRow[];
+}
+
+export const DEFAULT_CONFIG: Config = {
+  text: '',
+  problems: [],
+  inputs: [],
+  podSecurity: undefined,
+  exclude: [],
+  excludes: () => false,
+  policies: [],
+  discoverPolicies: true,
+  images: { trust: [], ignore: [] },
+  helm: [],
+  kinds: [],
+};

@@ -1,0 +1,120 @@
+import path from 'node:path';
+import picomatch from 'picomatch';
+import type { TrustRule } from '../../policy/contract';
+import { readDocument, readDocuments } from '../../yaml/document';
+import type { Value } from '../../yaml/value';
+import { isInside, relativePath } from '../files/paths';
+import type { FileSource } from '../files/source';
+import { statOf } from '../files/walk';
+import { DEFAULT_CONFIG, type Config, type ConfigProblem } from './config';
+import type { ConfigData, TrustData } from './schema';
+import { problemAt, validate } from './validate';
+
+const PUBLIC_PEM = /-----BEGIN (?:(?:RSA )?PUBLIC KEY|CERTIFICATE)-----/;
+
+/** Never throws: a config that cannot be used comes back with its problems. */
+export function loadConfig(file: string, source: FileSource): Config {
+  const read = source.read(file);
+  const start = { start: 0, end: 0 };
+  if (read.text === undefined) return { ...DEFAULT_CONFIG, file, problems: [{ span: start, message: read.why }] };
+  const { text } = read;
+  const second = readDocuments(text).filter(({ root }) => !root.isUnset)[1];
+  const document = readDocument(text);
+  const data = second
+    ? [{ span: second.root.focus, message: 'It must hold only one YAML document' }]
+    : validate(document);
+  if (Array.isArray(data)) return { ...DEFAULT_CONFIG, file, text, problems: data };
+
+  const resolver = new Resolver(file, source);
+  const config = resolver.config(data, document.root);
+  const { problems, inputs } = resolver;
+  return { ...(problems.length > 0 ? DEFAULT_CONFIG : config), file, text, problems, inputs };
+}
+
+/** Makes paths absolute and reads keys, noting what is not there. */
+class Resolver {
+  readonly problems: ConfigProblem[] = [];
+  readonly inputs: string[] = [];
+  private readonly folder: string;
+
+  constructor(
+    private readonly file: string,
+    private readonly source: FileSource,
+  ) {
+    this.folder = path.dirname(file);
+  }
+
+  config(data: ConfigData, root: Value): Config {
+    const { podSecurity, exclude = [], discoverPolicies = true, images = {}, helm = [], kinds = [] } = data;
+    const trustedRoot = root.get('images', 'trustedRoot');
+    return {
+      ...DEFAULT_CONFIG,
+      podSecurity,
+      discoverPolicies,
+      exclude,
+      excludes: excluder(this.folder, exclude),
+      policies: root.get('policies').items.map((item) => this.existing(item)),
+      images: {
+        trust: (images.trust ?? []).map((rule, index) => this.trustRule(rule, root.get('images', 'trust', index))),
+        ignore: images.ignore ?? [],
+        uncovered: images.uncovered,
+        trustedRoot: trustedRoot.isSet ? this.existing(trustedRoot) : undefined,
+      },
+      // A values file that is missing, remote or outside the project is reported when the chart is rendered.
+      helm: helm.map(({ values = [], namespace }, index) => ({
+        chart: this.existing(root.get('helm', index, 'chart')),
+        values: values.map((name) => (name.includes('://') ? name : path.resolve(this.folder, name))),
+        namespace,
+      })),
+      kinds: kinds.map(({ group, podSpecs = [], ...row }) => ({
+        ...row,
+        groups: [group.replace(/\/.*/, '')],
+        podSpecs,
+      })),
+    };
+  }
+
+  private trustRule(
+    { key, requireLog = true, annotations = {}, mode = 'enforce', ...rest }: TrustData,
+    value: Value,
+  ): TrustRule {
+    if (!key === !rest.keyless) this.problems.push(problemAt(value, 'needs either key or keyless'));
+    const source = { file: this.file, span: value.focus, message: 'The trust rule' };
+    return { ...rest, requireLog, annotations, mode, source, key: key ? this.key(key, value.get('key')) : undefined };
+  }
+
+  private key(given: string, value: Value): TrustRule['key'] {
+    const inline = given.includes('-----BEGIN');
+    const before = this.problems.length;
+    const pem = inline ? given : (this.source.read(this.existing(value)).text ?? '');
+    if (this.problems.length === before && !isPublicKey(pem)) {
+      this.problems.push(problemAt(value, 'is not a public key in PEM form'));
+    }
+    return { pem, name: inline ? 'the key in .podmit.yaml' : given };
+  }
+
+  private existing(value: Value): string {
+    const file = path.resolve(this.folder, value.string ?? '');
+    this.inputs.push(file);
+    if (!statOf(file)) this.problems.push(problemAt(value, `names ${value.string}, which does not exist`));
+    return file;
+  }
+}
+
+function isPublicKey(pem: string): boolean {
+  try {
+    // Loaded here, because it would slow the start of every command.
+    return PUBLIC_PEM.test(pem) && process.getBuiltinModule('node:crypto').createPublicKey(pem).type === 'public';
+  } catch {
+    return false;
+  }
+}
+
+/** A pattern that matches a folder covers all that is in it. */
+function excluder(folder: string, patterns: readonly string[]): Config['excludes'] {
+  if (patterns.length === 0) return DEFAULT_CONFIG.excludes;
+  const globs = patterns.map((pattern) => pattern.replace(/^\.?\/|\/$/g, '') || '**');
+  const options = { dot: true, nonegate: true };
+  const matches = picomatch([...globs, ...globs.map((glob) => `${glob}/**`)], options);
+  return (file) => file !== folder && isInside(folder, file) && matches(relativePath(folder, file));
+}
