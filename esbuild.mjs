@@ -1,11 +1,20 @@
-// Bundles the command (which is also the language server) and the extension into dist/.
+// Bundles the command (which is also the language server) and the extension into dist/, with their licence notices.
 import fs from 'node:fs';
 import { build } from 'esbuild';
+import { notices } from './scripts/notices.mjs';
 
-const common = { bundle: true, platform: 'node', target: 'node20', minify: true, metafile: true, logLevel: 'warning' };
+const common = {
+  bundle: true,
+  platform: 'node',
+  target: 'node20',
+  minify: true,
+  legalComments: 'none',
+  metafile: true,
+  logLevel: 'warning',
+};
 
 fs.rmSync('dist', { recursive: true, force: true });
-await Promise.all([
+const results = await Promise.all([
   // Split, so that `podmit check` never parses the signature, policy or protocol code.
   build({
     ...common,
@@ -18,4 +27,15 @@ await Promise.all([
       js: "import { createRequire as $require } from 'node:module'; const require = $require(import.meta.url);",
     },
   }),
+  build({
+    ...common,
+    entryPoints: ['client/src/extension.ts'],
+    outfile: 'dist/extension.cjs',
+    format: 'cjs',
+    external: ['vscode'],
+  }),
 ]);
+fs.writeFileSync(
+  'dist/THIRD-PARTY-NOTICES.txt',
+  notices(results.flatMap(({ metafile }) => Object.keys(metafile.inputs))),
+);
