@@ -1,7 +1,11 @@
+import { isDeepStrictEqual } from 'node:util';
 import { isDataList, isDataMap, type Data } from '../node';
 import type { Path } from '../value';
 
-/** What a fix means to do to the data. Maps that are missing on the way to a path are created. */
+/**
+ * What a fix means to do to the data. Maps that are missing on the way to a path are created. `append` adds only what
+ * the list lacks, so that the users of one shared list can all ask for the same item.
+ */
 export type Change =
   | { readonly op: 'set'; readonly path: Path; readonly value: Data }
   | { readonly op: 'append'; readonly path: Path; readonly value: Data }
@@ -39,6 +43,10 @@ function childPatch(parent: Patch, step: string | number): Patch {
   return child;
 }
 
+export function novel(items: readonly Data[], present: readonly (Data | undefined)[]): Data[] {
+  return items.filter((item) => !present.some((other) => isDeepStrictEqual(other, item)));
+}
+
 /** The data that a patch leaves. Removing and renaming are for the parent to do. */
 export function patched(original: Data | undefined, patch: Patch): Data {
   const data = patch.set === undefined ? original : patch.set;
@@ -48,7 +56,7 @@ export function patched(original: Data | undefined, patch: Patch): Data {
       const child = patch.children.get(index);
       return child?.remove ? [] : [child ? patched(item, child) : item];
     });
-    return [...kept, ...patch.append];
+    return [...kept, ...novel(patch.append, kept)];
   }
   const entries = new Map(isDataMap(data) ? Object.entries(data) : []);
   for (const [step, child] of patch.children) {

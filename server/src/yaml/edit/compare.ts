@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { dataOf, effectivePairs, MAX_DEPTH, resolve, type ListNode, type MapNode, type Node } from '../node';
 import type { Path } from '../value';
-import { patched, type Patch } from './change';
+import { novel, patched, type Patch } from './change';
 
 export interface Comparison {
   /** Every change is there. */
@@ -49,9 +49,10 @@ class Comparer {
 
   private listFollows(before: ListNode, after: ListNode, patch: Patch, path: Path): boolean {
     const kept = [...before.items.entries()].filter(([index]) => !patch.children.get(index)?.remove);
+    const appended = patch.append.length > 0 ? novel(patch.append, before.items.map(dataOf)) : [];
     return (
-      after.items.length === kept.length + patch.append.length &&
-      isDeepStrictEqual(after.items.slice(kept.length).map(dataOf), patch.append) &&
+      after.items.length === kept.length + appended.length &&
+      isDeepStrictEqual(after.items.slice(kept.length).map(dataOf), appended) &&
       kept.every(([index, item], at) =>
         this.follows(item, after.items[at], patch.children.get(index), [...path, index]),
       )

@@ -2,7 +2,7 @@
 import { candidatePairs, dataOf, effectivePairs, isDataMap } from '../node';
 import type { AliasNode, Data, ListNode, MapNode, Node, Pair } from '../node';
 import type { Tree } from '../parse';
-import { patched, type Patch } from './change';
+import { novel, patched, type Patch } from './change';
 
 /**
  * - `through` edits a shared value at its anchor, which is right when all its users want the change.
@@ -59,9 +59,7 @@ class Planner {
   private replace(node: Node, patch: Patch): void {
     const edit = this.edit(node);
     const before = patch.set === undefined ? (edit.replacement?.data ?? this.data(node)) : undefined;
-    // Every user of a shared list asks for the same addition.
-    const append = edit.replacement ? [] : patch.append;
-    edit.replacement = { data: patched(before, { ...patch, append }) };
+    edit.replacement = { data: patched(before, patch) };
   }
 
   private alias(alias: AliasNode, patch: Patch): void {
@@ -99,7 +97,7 @@ class Planner {
 
   private add(map: MapNode, key: string, before: Data | undefined, patch: Patch): void {
     const { add } = this.edit(map);
-    add.set(key, add.has(key) ? patched(add.get(key), { ...patch, append: [] }) : patched(before, patch));
+    add.set(key, patched(add.get(key) ?? before, patch));
   }
 
   /** Removing only the strongest pair would expose a duplicate or a merged one. A null hides what must stay. */
@@ -112,7 +110,7 @@ class Planner {
   }
 
   private list(list: ListNode, patch: Patch): void {
-    if (patch.append.length > 0) this.edit(list).append = patch.append;
+    if (patch.append.length > 0) this.edit(list).append = novel(patch.append, list.items.map(dataOf));
     for (const [step, child] of patch.children) {
       const item = typeof step === 'number' ? list.items[step] : undefined;
       if (!item) this.possible = false;
