@@ -53,6 +53,8 @@ export interface Builds {
    * the file. Where the text has changed since, a rendered result is on the right line or left out.
    */
   report(file: string, text: string, cache?: ParseCache): Report;
+  /** Why the latest attempt to render a build of this file failed, as the `not-rendered` note says it. */
+  whyNotRendered(file: string): string | undefined;
   /** Quick fixes for one finding of `report`, and "Make NAME restricted". Each is confirmed by a new rendering. */
   actions(file: string, text: string, finding: Finding, signal?: AbortSignal): Promise<readonly Action[]>;
   /** The bulk fix for the builds that judge these files. It writes nothing. */

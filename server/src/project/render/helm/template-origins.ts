@@ -1,0 +1,120 @@
+// The template lines behind a rendered field.
+import path from 'node:path';
+import type { Resource } from '../../../kubernetes/resource';
+import type { Document } from '../../../yaml/document';
+import type { Change } from '../../../yaml/edit';
+import type { Path, Value } from '../../../yaml/value';
+import type { Amendment } from '../amendment';
+import { isInside } from '../boundary';
+import type { Field, Place } from '../build';
+import { chainTo, firstKeyOf, focusOf, nearestWritten } from '../paths';
+import type { Part } from './chart';
+import { Template } from './literal';
+import type { KeyFinder } from './probe-keys';
+import type { RenderedChart } from './rendered-chart';
+
+/** Keys that a pod spec and a container have whatever the values are. */
+const FIXTURES = ['containers', 'image'];
+
+export class TemplateOrigins {
+  private readonly templates = new Map<string, Template>();
+
+  constructor(
+    private readonly chart: RenderedChart,
+    readonly keyOf: KeyFinder,
+  ) {}
+
+  locate(field: Field): Place {
+    const { resource, standIn } = field;
+    const value = standIn?.isSet && field.value.kind === 'absent' ? standIn : field.value;
+    const literal = this.literal({ resource, value });
+    if (literal) return { file: literal.file, span: focusOf(literal.value) };
+    for (const link of chainTo(value, resource.value).reverse()) {
+      const own = this.keyOf({ resource, value: link });
+      if (own) return link.kind === 'scalar' ? { ...own, span: this.template(own.file).valueAfter(own.span) } : own;
+      const inItem = typeof link.step === 'number' ? this.keysIn({ resource, value: link })[0] : undefined;
+      if (inItem) return inItem;
+    }
+    return this.home(resource);
+  }
+
+  /** Where the template that printed the resource begins it. For a packed subchart, the entry in `Chart.yaml`. */
+  home(resource: Resource): Place {
+    const { templates, sources, output, folder } = this.chart;
+    const { source = '', ordinal = 0 } = output.sectionOf(resource) ?? {};
+    const part = this.partOf(resource);
+    const name = source.slice((part?.source.length ?? 0) + 1);
+    const file = path.join(part?.folder ?? folder, name);
+    if (templates.includes(file)) {
+      const text = sources.text(file) ?? '';
+      const heads = [...text.matchAll(/^(?:apiVersion:.*\r?\n)?kind: *["']?(\w*)/gm)].filter((head) =>
+        [resource.kind, ''].includes(head[1] ?? ''),
+      );
+      const start = (heads[ordinal] ?? heads.at(-1))?.index ?? Math.max(0, text.search(/\S/));
+      return { file, span: { start, end: start + text.slice(start).search(/:|\r?\n|$/) } };
+    }
+    const manifest = path.join(part?.folder ?? folder, 'Chart.yaml');
+    const { root } = sources.document(manifest);
+    const names = root.get('dependencies').items.flatMap((entry) => [entry.get('alias'), entry.get('name')]);
+    return {
+      file: manifest,
+      span: names.find(({ string }) => name.startsWith(`charts/${string}/`))?.focus ?? firstKeyOf(root),
+    };
+  }
+
+  /** The boolean among the values that decides whether the template writes this field at all. */
+  switchOf(field: Field): Path | undefined {
+    const key = this.keyOf(field);
+    const steps = key && this.template(key.file).switchOf(key.span);
+    const part = this.partOf(field.resource);
+    return steps && part && [...part.prefix, ...steps];
+  }
+
+  amend(field: Field, change: Change): Amendment[] | undefined {
+    const literal = this.literal(field);
+    const amendment = literal
+      ? { file: literal.file, document: literal.document, change: { ...change, path: literal.value.path } }
+      : this.insertion(field, change);
+    // A vendored subchart is replaced when it is updated.
+    return amendment && isInside(path.join(this.chart.folder, 'templates'), amendment.file) ? [amendment] : undefined;
+  }
+
+  /** The field within the outermost block of plain YAML around it. */
+  private literal({ resource, value }: Field): { file: string; document: Document; value: Value } | undefined {
+    for (const link of chainTo(value, resource.value)) {
+      const key = this.keyOf({ resource, value: link });
+      const document = key && this.template(key.file).block(key.span.start);
+      const twin = document?.root.get(...value.path.slice(link.path.length - 1));
+      if (key && document && twin?.kind === value.kind && twin.scalar === value.scalar)
+        return { file: key.file, document, value: twin };
+    }
+    return undefined;
+  }
+
+  /** A new key in a map that has actions in it. It goes above a literal sibling, where no action can take it in. */
+  private insertion({ resource, value }: Field, change: Change): Amendment | undefined {
+    const map = nearestWritten(value);
+    const rest = value.path.slice(map.path.length);
+    if (map.kind !== 'map' || rest.length === 0) return undefined;
+    for (const { file, span } of this.keysIn({ resource, value: map }, FIXTURES)) {
+      const document = this.template(file).above(span.start, String(rest[0]));
+      if (document) return { file, document, change: { ...change, path: rest } };
+    }
+    return undefined;
+  }
+
+  private keysIn({ resource, value }: Field, first: readonly string[] = []): Place[] {
+    return [...first, ...value.keys].flatMap((key) => this.keyOf({ resource, value: value.get(key) }) ?? []);
+  }
+
+  private partOf(resource: Resource): Part | undefined {
+    const source = this.chart.output.sectionOf(resource)?.source ?? '';
+    return this.chart.parts.findLast((part) => source.startsWith(`${part.source}/`));
+  }
+
+  private template(file: string): Template {
+    const template = this.templates.get(file) ?? new Template(this.chart.sources.text(file) ?? '');
+    this.templates.set(file, template);
+    return template;
+  }
+}

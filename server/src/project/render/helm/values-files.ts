@@ -1,0 +1,80 @@
+// The files that a release's values come from: where a value is written, and where to change it.
+import path from 'node:path';
+import type { Document } from '../../../yaml/document';
+import type { Change } from '../../../yaml/edit';
+import { startsWith, type Path, type Value } from '../../../yaml/value';
+import type { Amendment } from '../amendment';
+import { nearestWritten } from '../paths';
+import { dataAt, listAround, withItsList } from './data';
+import type { RenderedChart } from './rendered-chart';
+
+interface ValuesFile {
+  readonly file: string;
+  readonly document: Document;
+  /** Empty, except for a subchart's. */
+  readonly prefix: Path;
+}
+
+export class ValuesFiles {
+  /** The strongest first. */
+  private readonly files: readonly ValuesFile[];
+
+  constructor(private readonly chart: RenderedChart) {
+    const { valuesFiles, parts, sources } = chart;
+    const defaults = parts.map(({ folder, prefix }) => ({ file: path.join(folder, 'values.yaml'), prefix }));
+    this.files = [...valuesFiles.toReversed().map((file) => ({ file, prefix: [] })), ...defaults]
+      .filter(({ file }) => sources.boundary.inspect(file).kind === 'file')
+      .map((entry) => ({ ...entry, document: sources.document(entry.file) }));
+  }
+
+  /** As much of the path as is written anywhere, but at least `depth` steps of it. */
+  find(at: Path, depth: number): { readonly file: string; readonly value: Value } | undefined {
+    const holder = this.holder(this.files, at, depth);
+    return holder && { file: holder.file, value: nearestWritten(valueIn(holder, at)) };
+  }
+
+  /** A subchart's own values are replaced when it is updated, so they are overridden from the parent instead. */
+  amend(change: Change, depth: number): Amendment[] | undefined {
+    const own = this.files.filter(({ prefix }) => prefix.length === 0);
+    const target = this.holder(own, change.path, depth) ?? own.at(-1);
+    if (!target) return undefined;
+    const { file, document } = target;
+    return this.changesIn(target, change).map((entry) => ({ file, document, change: entry }));
+  }
+
+  private changesIn(target: ValuesFile, change: Change): Change[] {
+    const list = listAround(change);
+    if (list) return valueIn(target, list).isSet ? [change] : withItsList(change, this.chart.values);
+    if (change.op === 'set') return [change];
+    const [holder, another] = this.files.filter(
+      (file) => startsWith(change.path, file.prefix) && valueIn(file, change.path).isSet,
+    );
+    if (holder === target && !another) return [change];
+    // Only a null takes away what a weaker file says.
+    const erase: Change = { op: 'set', path: change.path, value: null };
+    if (change.op !== 'rename') return [erase];
+    return [
+      erase,
+      {
+        op: 'set',
+        path: [...change.path.slice(0, -1), change.to],
+        value: dataAt(this.chart.values, change.path) ?? null,
+      },
+    ];
+  }
+
+  /** The file that has the most of the path. Of equals, and for anything in a list, the strongest. */
+  private holder(files: readonly ValuesFile[], at: Path, depth: number): ValuesFile | undefined {
+    const decisive = listAround({ op: 'remove', path: at }) ?? at;
+    const depthIn = (file: ValuesFile): number =>
+      file.prefix.length + nearestWritten(valueIn(file, decisive)).path.length;
+    const candidates = files.filter(
+      (file) => startsWith(decisive, file.prefix) && depthIn(file) >= Math.min(depth, decisive.length),
+    );
+    return candidates.sort((a, b) => depthIn(b) - depthIn(a))[0];
+  }
+}
+
+function valueIn({ document, prefix }: ValuesFile, at: Path): Value {
+  return document.root.get(...at.slice(prefix.length));
+}

@@ -1,0 +1,76 @@
+// The copy of an overlay that Kustomize is given.
+import { readDocuments, type Document } from '../../../yaml/document';
+import { editDocument, type Change } from '../../../yaml/edit';
+import { patched, toPatch } from '../../../yaml/edit/change';
+import { applySplices } from '../../../yaml/span';
+import { groupBy } from '../group';
+import { Copy } from '../copy';
+import type { Sources } from '../sources';
+import type { Job } from '../tools/runner';
+import { isInline, listed } from './fields';
+import { isOperations, layersOfFile, layersOfString, type Layer } from './layer';
+import type { Tree } from './tree';
+
+/** With `marked`, every resource and patch leaves its mark on what it goes into. */
+export function copyOf(tree: Tree, sources: Sources, marked: boolean): Job['files'] {
+  const copy = new Copy(sources);
+  const { boundary } = sources;
+  for (const file of tree.kustomizations.flatMap(({ data }) => data)) copy.addBytes(boundary.name(file), file);
+  for (const { file } of [...tree.members, ...tree.patches.filter(({ inline }) => !inline)]) {
+    const text = copy.textOf(file);
+    copy.add(boundary.name(file), marked ? markFile(file, text, sources) : text);
+  }
+  for (const file of tree.kustomizations.flatMap(({ instructions }) => instructions)) {
+    const inlines = marked ? tree.patches.flatMap((patch) => (patch.file === file && patch.inline) || []) : [];
+    const printed = sources.documents(file).map((document) => {
+      const marks = inlines
+        .filter((inline) => inline.document.start === document.start)
+        .map(({ value }): Change => {
+          const text = mark(value.string ?? '', layersOfString(file, value, sources));
+          return { op: 'set', path: value.path, value: text };
+        });
+      return reprint(document, marks);
+    });
+    copy.add(boundary.name(file), printed.join('\n---\n'));
+  }
+  return copy.files;
+}
+
+/**
+ * Instructions are printed again, as JSON. Kustomize then sees just what was vetted, however its parser and ours may
+ * differ on duplicate keys, merges or tags.
+ */
+function reprint({ root }: Document, changes: readonly Change[] = []): string {
+  const inlinePlugins = ['generators', 'transformers', 'validators']
+    .flatMap((name) => listed(root, name))
+    .filter(isInline);
+  const plugins = inlinePlugins.map(({ path, string = '' }): Change => {
+    const documents = readDocuments(string).filter((document) => !document.root.isUnset);
+    return { op: 'set', path, value: documents.map((document) => `${reprint(document)}\n`).join('---\n') };
+  });
+  return JSON.stringify(patched(root.toData(), toPatch([...changes, ...plugins])));
+}
+
+const markedTexts = new WeakMap<readonly Document[], string>();
+
+/** Overlays share their bases, so each is marked once. */
+function markFile(file: string, text: string, sources: Sources): string {
+  const documents = sources.documents(file);
+  const marked = markedTexts.get(documents) ?? mark(text, layersOfFile(file, sources));
+  markedTexts.set(documents, marked);
+  return marked;
+}
+
+function mark(text: string, layers: readonly Layer[]): string {
+  const byDocument = [...groupBy(layers, ({ document }) => document)];
+  return applySplices(
+    text,
+    byDocument.flatMap(([document, inDocument]) => editDocument(document, inDocument.map(marking))?.splices ?? []),
+  );
+}
+
+function marking(layer: Layer): Change {
+  return isOperations(layer)
+    ? { op: 'append', path: [], value: { op: 'add', path: `/${layer.mark}`, value: true } }
+    : { op: 'set', path: [...layer.value.path, layer.mark], value: true };
+}

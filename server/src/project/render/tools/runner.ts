@@ -1,0 +1,101 @@
+// Runs Helm or Kustomize on a temporary copy of its input, and remembers what it printed.
+import { createHash } from 'node:crypto';
+import fs from 'node:fs/promises';
+import os from 'node:os';
+import path from 'node:path';
+import pLimit from 'p-limit';
+import { ToolError } from '../not-rendered';
+import { execute, type Exit, type Limits } from './process';
+import { findProgram, sealedEnvironment, type Program, type Tool } from './programs';
+
+/** All that a run can see. */
+export interface Job {
+  readonly tool: Tool;
+  /** By relative name, with `/`. */
+  readonly files: ReadonlyMap<string, string | Buffer>;
+  /** The working folder, named as the files are. */
+  readonly folder: string;
+  readonly args: readonly string[];
+}
+
+/** Resolves to the rendered text, or rejects with `NotRendered`. */
+export type Run = (job: Job) => Promise<string>;
+
+const LIMITS: Limits = { seconds: 60, outputBytes: 50 * 2 ** 20 };
+const CACHED_CHARACTERS = 32 * 2 ** 20;
+const MAX_ERROR_LENGTH = 400;
+
+/** Shared by all the projects of a process. */
+const inTurn = pLimit(Math.min(4, Math.max(2, os.availableParallelism())));
+
+export class Runner {
+  /** From the least recently used to the most. */
+  private readonly exits = new Map<string, Exit>();
+  private characters = 0;
+
+  constructor(private readonly limits: Limits = LIMITS) {}
+
+  async run(job: Job, signal?: AbortSignal): Promise<string> {
+    signal?.throwIfAborted();
+    const program = await findProgram(job.tool);
+    const key = `${program.file} ${fingerprint(job)}`;
+    const exit = this.exits.get(key) ?? (await inTurn(() => this.runInCopy(program, job, signal)));
+    this.remember(key, exit);
+    if (!exit.ok) throw new ToolError(`${program.name} failed: ${complaint(exit.stderr)}`);
+    return exit.stdout;
+  }
+
+  private async runInCopy({ name, file, subcommand }: Program, job: Job, signal?: AbortSignal): Promise<Exit> {
+    signal?.throwIfAborted();
+    const scratch = await fs.realpath(await fs.mkdtemp(path.join(os.tmpdir(), 'podmit-render-')));
+    try {
+      const [copy, home] = [path.join(scratch, 'copy'), path.join(scratch, 'home')];
+      const env = sealedEnvironment(home);
+      await writeFiles(home, new Map([['kubeconfig', '']]));
+      await writeFiles(copy, job.files);
+      const command = { name, file, args: [subcommand, ...job.args], cwd: path.join(copy, job.folder), env };
+      const exit = await execute(command, this.limits, signal);
+      return { ...exit, stderr: exit.stderr.replaceAll(copy + path.sep, '').replaceAll(copy, '.') };
+    } finally {
+      await fs.rm(scratch, { recursive: true, force: true, maxRetries: 3 });
+    }
+  }
+
+  private remember(key: string, exit: Exit): void {
+    this.forget(key);
+    this.exits.set(key, exit);
+    this.characters += sizeOf(exit);
+    for (const oldest of this.exits.keys()) if (this.characters > CACHED_CHARACTERS) this.forget(oldest);
+  }
+
+  private forget(key: string): void {
+    const exit = this.exits.get(key);
+    if (exit) this.characters -= sizeOf(exit);
+    this.exits.delete(key);
+  }
+}
+
+/** Equal for jobs that must render alike. */
+export function fingerprint({ tool, files, folder, args }: Job): string {
+  const hash = createHash('sha256').update(JSON.stringify([tool, folder, args]));
+  for (const [name, content] of files) hash.update(JSON.stringify([name, content.length])).update(content);
+  return hash.digest('hex');
+}
+
+async function writeFiles(folder: string, files: Job['files']): Promise<void> {
+  const parents = new Set([...files.keys()].map((name) => path.dirname(path.join(folder, name))));
+  for (const parent of parents) await fs.mkdir(parent, { recursive: true });
+  for (const [name, content] of files) await fs.writeFile(path.join(folder, name), content);
+}
+
+function sizeOf({ stdout, stderr }: Exit): number {
+  return stdout.length + stderr.length;
+}
+
+/** One line, without the warnings before the error and the advice after it. A long one keeps both its ends. */
+function complaint(stderr: string): string {
+  const error = stderr.slice(Math.max(0, stderr.search(/^error: /im))).replace(/^error: |^Use --debug flag.*/gim, '');
+  const line = error.replace(/[\s\p{Cc}]+/gu, ' ').trim() || 'it gave no reason';
+  const half = MAX_ERROR_LENGTH / 2;
+  return line.length > MAX_ERROR_LENGTH ? `${line.slice(0, half)} … ${line.slice(-half)}` : line;
+}
