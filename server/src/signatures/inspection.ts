@@ -59,7 +59,11 @@ export class Inspection implements InspectedImage {
 
   async attestationTypes(): Promise<readonly string[]> {
     const repositories = this.searched.size > 0 ? [...this.searched.values()] : [this.home];
-    const lists = repositories.flatMap((one) => [this.signaturesIn(one), this.attestationsIn(one).catch(noneKnown)]);
+    const lists = repositories.flatMap((repository) => [
+      // Cosign 3.0 labels some attestations as signatures, so the content is read where that is cheap.
+      this.signaturesIn(repository).then((all) => this.fetchSparingly(repository, all).then(() => all)),
+      this.attestationsIn(repository).catch(noneKnown),
+    ]);
     const types = (await Promise.all(lists)).flat().map(async (attachment) => {
       const exhibits = await this.exhibits.get(attachment)?.catch(() => undefined);
       return exhibits ? exhibits[0]?.evidence.predicateType : attachment.hint;

@@ -116,6 +116,18 @@ describe('attestations', () => {
     expect(await inspect(image.reference).evidence()).toMatchObject([{ role: 'attestation' }, { role: 'attestation' }]);
   });
 
+  it('names a small one by its content, whatever its label says', async () => {
+    const registry = await registryForTest();
+    const [image, key] = [registry.push('web:v1'), generateKey()];
+    let scan = Buffer.alloc(0) as Buffer;
+    await registry.attest(registry.push('other:v1'), key, {
+      predicateType: SCAN,
+      tamper: (layer) => ((scan = layer.content), layer),
+    });
+    await registry.sign(image, key, { tamper: (layer) => ({ ...layer, content: scan }) });
+    expect(await inspect(image.reference).attestationTypes()).toEqual([SCAN]);
+  });
+
   it('names large and legacy ones without fetching them', async () => {
     const { registry, image, key } = await signedImage();
     await registry.attest(image, key, { form: 'legacy', predicateType: SCAN });
