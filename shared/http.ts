@@ -40,6 +40,11 @@ export function describeFailure(error: unknown): HttpFailure {
   return { message: error.message, code: 'code' in error && typeof error.code === 'string' ? error.code : undefined };
 }
 
+/** An error as Node's own network calls throw them. */
+export function withCode(code: string | undefined, message: string): Error {
+  return Object.assign(new Error(message), { code });
+}
+
 /** For the side that sends: `toOutcome(sendHttp(request, signal))`. Never rejects. */
 export async function toOutcome(exchange: Promise<HttpResponse>): Promise<HttpOutcome> {
   try {
@@ -52,7 +57,7 @@ export async function toOutcome(exchange: Promise<HttpResponse>): Promise<HttpOu
 
 /** For the side that asked. Throws what the sender caught. */
 export function fromOutcome(outcome: HttpOutcome): HttpResponse {
-  if ('failure' in outcome) throw Object.assign(new Error(outcome.failure.message), { code: outcome.failure.code });
+  if ('failure' in outcome) throw withCode(outcome.failure.code, outcome.failure.message);
   const { bodyBase64, ...rest } = outcome.response;
   return { ...rest, body: Buffer.from(bodyBase64, 'base64') };
 }

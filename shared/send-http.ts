@@ -4,7 +4,10 @@ import http from 'node:http';
 import https from 'node:https';
 import net from 'node:net';
 import tls from 'node:tls';
-import type { HttpRequest, HttpResponse } from './http';
+import { withCode, type HttpRequest, type HttpResponse } from './http';
+
+/** Node gives each address of a host 250 ms, so on a slow link it abandons the only one that works. */
+const PATIENCE = { autoSelectFamilyAttemptTimeout: 1000 };
 
 /** A `Transport` over Node's own client, whose global agents keep connections alive. */
 export function sendHttp(request: HttpRequest, signal: AbortSignal, agent?: http.Agent): Promise<HttpResponse> {
@@ -14,7 +17,7 @@ export function sendHttp(request: HttpRequest, signal: AbortSignal, agent?: http
     const secure = url.protocol === 'https:';
     const { method, headers, addresses } = request;
     const options = { method, headers, ...(agent && { agent }), lookup: addresses && pin(url.hostname, addresses) };
-    const outgoing = (secure ? https : http).request(url, { ...options, ...identityCheck(url) });
+    const outgoing = (secure ? https : http).request(url, { ...options, ...PATIENCE, ...identityCheck(url) });
 
     const fail = (error: unknown): void => {
       reject(error);
@@ -71,8 +74,4 @@ function pin(host: string, addresses: readonly string[]): net.LookupFunction {
 function identityCheck({ hostname }: URL): https.RequestOptions {
   const address = hostname.replace(/^\[|\]$/g, '');
   return net.isIP(address) ? { checkServerIdentity: (_, peer) => tls.checkServerIdentity(address, peer) } : {};
-}
-
-function withCode(code: string, message: string): Error {
-  return Object.assign(new Error(message), { code });
 }

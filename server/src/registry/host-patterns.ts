@@ -1,5 +1,10 @@
 const PATTERN = /^(?:[a-z]+:\/\/)?(\[[^\]]*\]|[^:/]*)(?::(\d+|\*))?\/?$/;
 
+/** Whether `matchesHost` can make anything of it. */
+export function isHostPattern(pattern: string): boolean {
+  return /^[^\s,]+$/.test(PATTERN.exec(pattern.trim().toLowerCase())?.[1] ?? '');
+}
+
 /** Whether a URL's host matches `NAME` or `NAME:PORT`, where `*` stands for anything and no port for any port. */
 export function matchesHost(patterns: readonly string[], url: URL): boolean {
   const port = url.port || (url.protocol === 'https:' ? '443' : '80');

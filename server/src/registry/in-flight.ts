@@ -1,8 +1,15 @@
 import type { Lookup } from './lookup';
 
+interface Flight<T> {
+  readonly owner: Lookup;
+  /** The time that the owner had left when it began. */
+  readonly allowedMs: number;
+  readonly result: Promise<T>;
+}
+
 /** Lets look-ups that need the same thing at the same time do the work once. */
 export class InFlight<T> {
-  private readonly running = new Map<string, { readonly owner: Lookup; readonly result: Promise<T> }>();
+  private readonly running = new Map<string, Flight<T>>();
 
   /** `work` runs on the terms of the look-up that came first. If that one is cut short, the next takes over. */
   async share(key: string, lookup: Lookup, work: () => Promise<T>): Promise<T> {
@@ -10,11 +17,18 @@ export class InFlight<T> {
       try {
         return await lookup.unlessAborted(other.result);
       } catch (error) {
-        if (lookup.signal.aborted || !other.owner.signal.aborted) throw error;
+        if (lookup.signal.aborted || !wasCutShort(other, lookup)) throw error;
       }
     }
+    const allowedMs = lookup.remainingMs;
     const result = work().finally(() => this.running.delete(key));
-    this.running.set(key, { owner: lookup, result });
+    this.running.set(key, { owner: lookup, allowedMs, result });
     return result;
   }
+}
+
+/** A timeout after a fair wait holds for all, or a silent name server would cost one timeout for each image in turn. */
+function wasCutShort({ owner, allowedMs }: Flight<unknown>, next: Lookup): boolean {
+  if (owner.terms.signal?.aborted) return true;
+  return owner.signal.aborted && allowedMs < next.remainingMs / 2;
 }

@@ -6,6 +6,12 @@ import type { Guard } from './guard';
 import { MINUTE_MS, type Lookup } from './lookup';
 import { ServerQueue } from './server-queue';
 
+/** An anonymous token from the target of an earlier redirect. It is sent back to that origin and to no other. */
+export interface GuestToken {
+  readonly origin: string;
+  readonly authorization: string;
+}
+
 export interface Request {
   readonly url: URL;
   readonly maxBytes: number;
@@ -13,6 +19,7 @@ export interface Request {
   readonly headers?: HttpRequest['headers'];
   /** Sent to the URL's origin and to no other. */
   readonly authorization?: string;
+  readonly guestToken?: GuestToken;
   /** A request with a body is never redirected, since the body is a secret. */
   readonly body?: string;
   /** The server that named this URL, unless the user's files did. */
@@ -28,9 +35,10 @@ export interface Response extends HttpResponse {
 
 const MAX_REDIRECTS = 5;
 const MAX_SERVERS = 256;
-const MAX_RATE_LIMIT_MS = 5 * MINUTE_MS;
+const MAX_PAUSE_MS = 5 * MINUTE_MS;
 const PLAIN_HTTP_MS = 5 * MINUTE_MS;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+const OVERLOADED = new Set([429, 503]);
 
 /** The only way to the transport. Every hop passes the guard and waits its turn. */
 export class Network {
@@ -48,8 +56,9 @@ export class Network {
     let foreign = false;
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       const addresses = await this.guard.admit(url, lookup, referrer);
-      const { method = 'GET', body, maxBytes } = request;
-      const authorization = foreign ? undefined : request.authorization;
+      const { method = 'GET', body, maxBytes, guestToken } = request;
+      const asGuest = url.origin === guestToken?.origin ? guestToken.authorization : undefined;
+      const authorization = foreign ? asGuest : request.authorization;
       const headers = { 'user-agent': 'podmit', ...request.headers, ...(authorization && { authorization }) };
       const response = await this.queueFor(url).send(
         { method, url: url.href, headers, body, maxBytes, addresses },
@@ -85,11 +94,11 @@ export class Network {
     return response;
   }
 
-  /** The error for a failed response. After a 429, the server is also left alone for as long as it asks. */
+  /** The error for a failed response. A server that asks to be left alone is, for as long as it asks. */
   giveUp(response: Response, lookup: Lookup): LookupError {
     const error = statusError(response.url.host, response);
-    const wait = response.status === 429 && retryAfterMs(response, lookup.now());
-    if (wait) this.queueFor(response.url).suspend(error, lookup, Math.min(wait, MAX_RATE_LIMIT_MS));
+    const wait = OVERLOADED.has(response.status) && retryAfterMs(response, lookup.now());
+    if (wait) this.queueFor(response.url).suspend(error, lookup, Math.min(wait, MAX_PAUSE_MS));
     return error;
   }
 

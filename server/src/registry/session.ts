@@ -4,7 +4,7 @@ import type { Credentials } from './credentials';
 import { LookupError } from './errors';
 import { InFlight } from './in-flight';
 import type { Lookup } from './lookup';
-import type { Network, Request, Response } from './network';
+import type { GuestToken, Network, Request, Response } from './network';
 import { nameOf, registryName, urlOf, type Repository } from './repository';
 import { authorize, type Demand } from './token';
 
@@ -37,6 +37,8 @@ export class Session {
   /** Tokens are used until they are refused, which is surer than their stated lifetime. */
   private readonly grants = new BoundedMap<string, Grant>(MAX_GRANTS);
   private readonly attempts = new InFlight<Attempt>();
+  private readonly guestTokens = new BoundedMap<string, GuestToken>(MAX_GRANTS);
+  private readonly guestAttempts = new InFlight<boolean>();
 
   constructor(
     private readonly network: Network,
@@ -45,13 +47,16 @@ export class Session {
 
   async send(repository: Repository, { path, expected, ...request }: ApiRequest, lookup: Lookup): Promise<Response> {
     const url = urlOf(repository, path);
-    const send = (grant?: Grant): Promise<Response> =>
-      this.network.sendWithFallback({ ...request, url, authorization: grant?.authorization }, lookup);
+    const name = nameOf(repository);
+    const send = (grant?: Grant): Promise<Response> => {
+      const tokens = { authorization: grant?.authorization, guestToken: this.guestTokens.get(name) };
+      return this.network.sendWithFallback({ ...request, ...tokens, url }, lookup);
+    };
 
     const isUsable = ({ status, headers }: Response): boolean =>
       status === 200 || (expected.includes(status) && !(status === 401 && 'www-authenticate' in headers));
 
-    let grant = this.grants.get(nameOf(repository));
+    let grant = this.grants.get(name);
     let response = await send(grant);
     let problem: string | undefined;
     for (const identity of grant?.identity === 'login' ? (['login'] as const) : (['anonymous', 'login'] as const)) {
@@ -67,9 +72,22 @@ export class Session {
       response = await send(grant);
     }
 
+    const guestDemand = response.foreign && response.status === 401 && demandOf(response, repository);
+    if (guestDemand && (await this.enterAsGuest(guestDemand, lookup))) response = await send(grant);
+
     if (isUsable(response)) return response;
     if (response.status !== 401 && response.status !== 403) throw this.network.giveUp(response, lookup);
     throw denied(repository, response, problem ?? (grant?.identity === 'login' ? LOGIN_REFUSED : undefined));
+  }
+
+  /** A vanity name redirects every request to the real registry, which wants a token even for a public image. */
+  private enterAsGuest(demand: Demand, lookup: Lookup): Promise<boolean> {
+    const name = nameOf(demand.repository);
+    return this.guestAttempts.share(name, lookup, async () => {
+      const authorization = await authorize(this.network, demand, undefined, lookup);
+      if (authorization) this.guestTokens.set(name, { origin: demand.from.origin, authorization });
+      return authorization !== undefined;
+    });
   }
 
   private async replace(

@@ -1,19 +1,23 @@
 import { setMaxListeners } from 'node:events';
 import type { Agent } from 'node:http';
 import { getProxyForUrl } from 'proxy-from-env';
-import type { HttpRequest, HttpResponse, Transport } from '../../../shared/http';
+import { withCode, type HttpRequest, type HttpResponse, type Transport } from '../../../shared/http';
 import { sendHttp } from '../../../shared/send-http';
 import { namesLoopback } from './guard';
 
 /** Sends from this process, through the proxy that `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` select. */
 export function createTransport(): Transport {
   const routes = new Map<string, ProxyRoute>();
-  return (request, signal) => {
+  return async (request, signal) => {
     const url = new URL(request.url);
     const secure = url.protocol === 'https:';
     // Plain HTTP to loopback may carry a login only because it never leaves this machine.
     const proxy = !secure && namesLoopback(url) ? '' : getProxyForUrl(url.href);
     if (!proxy) return sendHttp(request, signal);
+    if (!/^https?:/i.test(proxy) || !URL.canParse(proxy)) {
+      // Not quoted, since it may hold a password.
+      throw withCode('EPROXY', 'the proxy in the environment is not an http: or https: address');
+    }
     const key = `${url.protocol} ${proxy}`;
     const route = routes.get(key) ?? new ProxyRoute(proxy, secure);
     routes.set(key, route);

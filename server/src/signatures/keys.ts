@@ -1,4 +1,5 @@
 import crypto, { type KeyObject } from 'node:crypto';
+import { BoundedMap } from '../registry/bounded-map';
 import type { DigestAlgorithm } from './model';
 import type { Signature } from './signature';
 
@@ -8,10 +9,16 @@ const DIGESTS_BY_CURVE: Readonly<Record<string, readonly DigestAlgorithm[]>> = {
   secp521r1: ['sha512', 'sha256'],
 };
 
+/** Reading a key takes several times as long as verifying with it, and a project has few keys for many images. */
+const keysByPem = new BoundedMap<string, KeyObject>(64);
+
 /** From a public key or a certificate: PEM as text, or a certificate as DER. */
 export function readPublicKey(source: string | Buffer): KeyObject | undefined {
   try {
-    return typeof source === 'string' ? crypto.createPublicKey(source) : new crypto.X509Certificate(source).publicKey;
+    if (typeof source !== 'string') return new crypto.X509Certificate(source).publicKey;
+    const key = keysByPem.get(source) ?? crypto.createPublicKey(source);
+    keysByPem.set(source, key);
+    return key;
   } catch {
     return undefined;
   }

@@ -34,9 +34,9 @@ export function fakeNetwork(
   };
   return {
     inspect: testInspector({
+      resolver,
       ...options,
       transport,
-      resolver,
       env: { ...process.env, PODMIT_ALLOWED_HOSTS: '', ...env },
     }),
     requests,

@@ -1,9 +1,17 @@
 import { EventEmitter, once } from 'node:events';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { retryAfterMs } from '../../../server/src/registry/faults';
+import type { Resolver } from '../../../server/src/registry/guard';
 import { MAX_CONCURRENT_REQUESTS } from '../../../server/src/registry/server-queue';
 import { hang, vacantHost, type Reply } from '../../support/registry';
-import { failWith, fakeNetwork, redirect, RESOLVED, SOME_DIGEST } from '../../support/registry/fake-network';
+import {
+  failWith,
+  fakeNetwork,
+  PUBLIC_ADDRESS,
+  redirect,
+  RESOLVED,
+  SOME_DIGEST,
+} from '../../support/registry/fake-network';
 import { byKey, failure, inspect, MINUTE, outcomes, signedImage } from '../../support/registry/inspect';
 import { INDEX } from '../../support/registry/store';
 
@@ -105,10 +113,13 @@ describe('retries', () => {
     ).toBe(SOME_DIGEST);
   });
 
-  it('leaves a registry alone for as long as it asks', async () => {
-    const { inspect, requests } = fakeNetwork(() => ({ status: 429, headers: { 'retry-after': '120' } }));
+  it.each([
+    [429, /^rate-limited/],
+    [503, /^unreachable/],
+  ])('leaves a registry alone for as long as its %i asks', async (status, reason) => {
+    const { inspect, requests } = fakeNetwork(() => ({ status, headers: { 'retry-after': '120' } }));
     for (const name of ['a', 'b', 'c']) {
-      expect(await failure(inspect(`registry.test/${name}`).digest())).toMatch(/^rate-limited/);
+      expect(await failure(inspect(`registry.test/${name}`).digest())).toMatch(reason);
       inspect.advance(1.5 * MINUTE);
     }
     expect(requests.map(({ url }) => url.split('/')[4])).toEqual(['a', 'c']);
@@ -142,6 +153,25 @@ describe('a host that is down', () => {
     expect(await inspect(IMAGE).digest()).toBe(SOME_DIGEST);
     expect([...new Set(await Promise.all(failures))]).toEqual([expect.stringMatching(/^timeout: dead.test .* 0.3 s/)]);
     expect(origins().filter((origin) => origin.includes('dead')).length).toBeLessThanOrEqual(MAX_CONCURRENT_REQUESTS);
+  });
+
+  it('costs one timeout when it is the name server that is silent', async () => {
+    const resolver = vi.fn<Resolver>(hang);
+    const { inspect } = fakeNetwork(undefined, { resolver });
+    const failures = times(20, (index) => failure(inspect(`dead.test/app${index}`, { timeoutMs: 300 }).digest()));
+    expect([...new Set(await Promise.all(failures))]).toEqual([expect.stringMatching(/^timeout: The name server/)]);
+    expect(resolver).toHaveBeenCalledOnce();
+  });
+
+  it('is not what a look-up with little time makes of it', async () => {
+    const asked = new EventEmitter();
+    const resolver = vi.fn<Resolver>(async () => [PUBLIC_ADDRESS]);
+    resolver.mockImplementationOnce(() => (asked.emit('first'), hang()));
+    const { inspect } = fakeNetwork(undefined, { resolver });
+    const hasty = failure(inspect('registry.test/hasty', { timeoutMs: 200 }).digest());
+    await once(asked, 'first');
+    expect(await inspect(IMAGE).digest()).toBe(SOME_DIGEST);
+    expect(await hasty).toMatch(/^timeout/);
   });
 
   it('is not what a cancelled look-up makes of it', async () => {

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { folder, read, writeFiles } from '../../support/folder';
 import { basicAuth, serve, tokenAuth, type Interceptor } from '../../support/registry';
 import { challenge, fakeNetwork, redirect, RESOLVED } from '../../support/registry/fake-network';
@@ -197,6 +197,18 @@ describe('redirects', () => {
     expect(await outcomes(testInspector()(image.reference), byKey(key))).toEqual(['verified']);
     expect(storage.requests.map(({ headers }) => headers.authorization)).toEqual([undefined]);
     await storage.close();
+  });
+
+  it('lead from a vanity name to a registry that gives its own anonymous token', async () => {
+    const { registry, image, key } = await guarded(tokenAuth());
+    const vanity = await serve(({ url }) => redirect(`http://${registry.host}${url}`));
+    onTestFinished(vanity.close);
+    const { env, asked } = homeWith({ credsStore: 'test' });
+    const inspected = testInspector({ env })(image.reference.replace(registry.host, vanity.host));
+    expect(await outcomes(inspected, byKey(key))).toEqual(['verified']);
+    expect(registry.requests.filter(({ url }) => url.startsWith('/token'))).toHaveLength(1);
+    expect(vanity.requests.filter(({ headers }) => headers.authorization)).toEqual([]);
+    expect(asked()).toEqual([]);
   });
 
   it.each<[string, object, string]>([
