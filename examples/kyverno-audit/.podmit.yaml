@@ -1,0 +1,3 @@
+# No trust rules here: policy.yaml says whom to trust.
+podSecurity:
+  level: restricted
