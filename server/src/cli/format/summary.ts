@@ -19,7 +19,7 @@ export function summaryLines(
   return [
     changes && describeChanges(changes),
     looseImages
-      ? `Found ${tally(findings)}.`
+      ? findings.length > 0 && `Found ${tally(findings)}.`
       : `Checked ${checked} in ${count(filesRead, 'file')}: ${tally(findings)}.`,
     images.length > 0 && `Images: ${summarize(images.map(({ verdict }) => verdict))}.`,
     unrendered > 0 &&

@@ -11,7 +11,7 @@ export function formatText(results: Results, changes: Changes | undefined, color
   return `${blocks.join('\n\n')}\n`;
 }
 
-function frame({ path }: FileResult, finding: FindingResult, colors: Colors): string {
+function frame({ path, images }: FileResult, finding: FindingResult, colors: Colors): string {
   const { rule, severity, message, line, column, excerpt, related, via } = finding;
   const { bold, blue } = colors;
   const paint = { error: colors.red, warning: colors.yellow, info: colors.cyan }[severity];
@@ -21,7 +21,8 @@ function frame({ path }: FileResult, finding: FindingResult, colors: Colors): st
     ...(via.length > 0 ? [`rendered through ${via.join(', ')}`] : []),
     ...(related ? [`${related.path}:${related.line}: ${related.message}`] : []),
   ].map((note) => `${gutter} ${blue('=')} ${printable(note)}`);
-  if (path === '--image') return [heading, ...notes].join('\n');
+  const loose = path === '--image' && images.find((image) => image.line === line);
+  if (loose) return [heading, `${gutter}${blue('-->')} ${printable(loose.image)}`, ...notes].join('\n');
 
   const underline =
     ' '.repeat(widthOf(excerpt.text.slice(0, excerpt.from))) +
