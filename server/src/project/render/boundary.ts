@@ -1,6 +1,7 @@
 // What a build may read: real files and folders of the project, and nothing else.
 import fs from 'node:fs';
 import path from 'node:path';
+import { isInside, relativePath } from '../files/paths';
 
 export type Lookup =
   | { readonly kind: 'file' | 'folder'; readonly path: string; readonly size: number }
@@ -39,17 +40,8 @@ export class Boundary {
 
   /** As messages and the copy name it: from the root, with `/`. */
   name(file: string): string {
-    return relativeName(this.root, file) || '.';
+    return relativePath(this.root, file);
   }
-}
-
-/** A folder is inside itself. */
-export function isInside(folder: string, file: string): boolean {
-  return !climbs(path.relative(folder, file));
-}
-
-export function relativeName(folder: string, file: string): string {
-  return path.relative(folder, file).split(path.sep).join('/');
 }
 
 function climbs(relative: string): boolean {

@@ -34,6 +34,8 @@ export interface Reading {
   readonly template?: boolean;
   /** It is a patch, or something may patch it in a way that matters. */
   readonly partial?: boolean;
+  /** Stretches of a template that the values switch off. */
+  readonly skipped?: readonly Span[];
   /** The namespace that the build moves its resources to. */
   readonly namespace?: string;
   /** Whether the build deploys another image in place of this one. */

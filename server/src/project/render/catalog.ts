@@ -1,6 +1,6 @@
 // The builds of a project, and which of them judge a file.
 import path from 'node:path';
-import { isInside } from './boundary';
+import { isInside } from '../files/paths';
 import type { Build } from './build';
 import type { RenderHost } from './contract';
 import { releasesOf } from './helm/release';

@@ -5,7 +5,7 @@ import type { Analysis } from '../../engine/analyse';
 import { hardenAll, pinImages } from '../../engine/fix';
 import type { Action, FileEdit, Finding, ImageReport, Report } from '../../engine/report';
 import { IGNORE } from '../../engine/suppress';
-import type { Workload } from '../../kubernetes/workload';
+import { describeWorkload, type Workload } from '../../kubernetes/workload';
 import type { ParseCache } from '../../yaml/document';
 import type { Build } from './build';
 import { Catalog } from './catalog';
@@ -100,7 +100,7 @@ class ProjectBuilds implements Builds {
         fixed.push(...plain.fixed);
         draft = draft.edited([{ file, text: analysis.text, splices: plain.splices }]);
       }
-      const names = fixed.map(({ resource, name }) => `${resource.kind} ${name}`);
+      const names = fixed.map(describeWorkload);
       return { edits: draft.editsSince(start), fixed: [...new Set(names)] };
     });
     return hardening ?? { edits: [], fixed: [] };

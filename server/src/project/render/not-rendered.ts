@@ -14,6 +14,9 @@ export class NotRendered extends Error {
 /** The tool ran to its end and did not like its input. Other input might do. */
 export class ToolError extends NotRendered {}
 
+/** The tool passed a limit. Trying the same input again would only cost that time again. */
+export class Overrun extends NotRendered {}
+
 /** For an experiment: nothing if it fails in the expected way. Cancellation and bugs still reject. */
 export async function unless<T>(expected: typeof NotRendered, attempt: () => Promise<T>): Promise<T | undefined> {
   try {

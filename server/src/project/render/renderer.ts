@@ -2,7 +2,7 @@
 import type { Build, Recipe } from './build';
 import type { RenderHost } from './contract';
 import { judge, trace, type Judged, type Traced } from './judge';
-import { NotRendered } from './not-rendered';
+import { NotRendered, Overrun } from './not-rendered';
 import type { Sources } from './sources';
 import { fingerprint, type Run, type Runner } from './tools/runner';
 
@@ -62,9 +62,10 @@ export class Renderer {
   private async refresh(build: Build, sources: Sources, signal?: AbortSignal): Promise<void> {
     if (signal?.aborted || !build.deployable) return;
     const { fingerprints } = this;
+    let input: string | undefined;
     try {
       const recipe = this.prepare(build, sources);
-      const input = fingerprint(recipe.job);
+      input = fingerprint(recipe.job);
       // A new comment in a kustomization does not reach the job, but it moves the lines.
       const unmoved = build.files().every((file) => this.outcome(build)?.sources.text(file) === sources.text(file));
       if (fingerprints.get(build.id) === input && unmoved) return;
@@ -75,7 +76,8 @@ export class Renderer {
       const error =
         thrown instanceof NotRendered ? thrown : new NotRendered(`of an unexpected error: ${String(thrown)}`);
       this.outcomes.set(build.id, { build, sources, error });
-      fingerprints.delete(build.id);
+      if (error instanceof Overrun && input) fingerprints.set(build.id, input);
+      else fingerprints.delete(build.id);
     }
   }
 

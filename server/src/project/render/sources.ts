@@ -1,5 +1,5 @@
 import { readDocument, readDocuments, type Document } from '../../yaml/document';
-import { mayHold, mentionedKinds } from '../../yaml/split';
+import { mayHold } from '../../yaml/split';
 import { Boundary } from './boundary';
 import type { RenderHost } from './contract';
 
@@ -48,8 +48,8 @@ export class Sources {
 
 /** Such definitions are most of the bytes of many a project. */
 function isWorthParsing(text: string): boolean {
-  const isOther = (kind: string): boolean => kind !== 'CustomResourceDefinition';
-  return mentionedKinds(text).every(isOther) || mayHold(text, isOther);
+  const isDefinition = /^kind: *["']?CustomResourceDefinition/m.test(text);
+  return !isDefinition || mayHold(text, (kind) => kind !== 'CustomResourceDefinition');
 }
 
 function hasContent({ root, problem }: Document): boolean {

@@ -8,26 +8,25 @@ import type { Sighting } from '../report';
 import type { Draft } from './draft';
 import { effectsOf, losesSettings } from './effects';
 import { amendmentsFor, hardenWorkloads, openFindings } from './harden';
+import { menuOf, type Offer } from './menu';
 
 type Sightings<T> = readonly [Sighting<T>, ...Sighting<T>[]];
 
 export async function actionsFor(start: Draft, file: string, sightings: Sightings<Finding>): Promise<Action[]> {
   const [first] = sightings;
-  const actions = await Promise.all([
+  const [whole, ...own] = await Promise.all([
     makeRestricted(start, first),
     ...first.item.fixes.map((fix) => quickFix(start, sightings, fix)),
   ]);
-  return actions.flatMap((action) =>
-    action ? { ...action, title: action.title + elsewhere(action.edits, file, start) } : [],
-  );
+  const offers = own.filter((offer) => offer !== undefined);
+  return menuOf(whole, offers).map((action) => ({
+    ...action,
+    title: action.title + elsewhere(action.edits, file, start),
+  }));
 }
 
 /** Renderings that share a finding may need the edit in different places, such as the values of two releases. */
-async function quickFix(
-  start: Draft,
-  sightings: Sightings<Finding>,
-  { title, safe }: Fix,
-): Promise<Action | undefined> {
+async function quickFix(start: Draft, sightings: Sightings<Finding>, { title, safe }: Fix): Promise<Offer | undefined> {
   const amendments = sightings.flatMap(({ traced, item }) => {
     const [resource, fix] = [
       resourceOf(item, traced.analysis),
@@ -43,7 +42,7 @@ async function quickFix(
     if (!after || after.analysis.findings.some((finding) => findingId(after, finding) === findingId(traced, item)))
       return undefined;
   }
-  return { title, edits: draft.editsSince(start), preferred: safe };
+  return { title, edits: draft.editsSince(start), safe };
 }
 
 async function makeRestricted(

@@ -1,7 +1,8 @@
 // Fixes for what a file shows by itself. They are the engine's own, tried on the text as for any other file.
 import type { Analysis } from '../../../engine/analyse';
-import { hardenWorkload, quickFixes } from '../../../engine/fix';
+import { hardenWorkload, quickFixes, type TriedFix } from '../../../engine/fix';
 import type { Action, Finding } from '../../../engine/report';
+import { menuOf, type Offer } from './menu';
 
 export function actionsInSketch(file: string, sketch: Analysis, { rule, span, message }: Finding): Action[] {
   const finding = sketch.findings.find(
@@ -9,11 +10,10 @@ export function actionsInSketch(file: string, sketch: Analysis, { rule, span, me
   );
   if (!finding || finding.fixes.length === 0) return [];
   const whole = finding.workload && hardenWorkload(sketch, finding.workload);
-  return [...(whole ? [{ ...whole, safe: undefined }] : []), ...quickFixes(sketch, finding)].map(
-    ({ title, splices, safe }) => ({
-      title,
-      edits: [{ file, text: sketch.text, splices }],
-      preferred: safe,
-    }),
-  );
+  const toOffer = ({ title, splices, safe }: TriedFix): Offer => ({
+    title,
+    safe,
+    edits: [{ file, text: sketch.text, splices }],
+  });
+  return menuOf(whole && toOffer(whole), quickFixes(sketch, finding).map(toOffer));
 }

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import ignore from 'ignore';
 import type { Path } from '../../../yaml/value';
-import { relativeName } from '../boundary';
+import { relativePath } from '../../files/paths';
 import { NotRendered } from '../not-rendered';
 import type { Sources } from '../sources';
 
@@ -23,15 +23,15 @@ const MAX_ENTRIES = 50_000;
 
 /** The metadata, values and templates. Any other file in the folder is ordinary YAML or none. */
 export function isJudged(chart: string, file: string): boolean {
-  return JUDGED.test(relativeName(chart, file));
+  return JUDGED.test(relativePath(chart, file));
 }
 
 export function isTemplate(chart: string, file: string): boolean {
-  return TEMPLATE.test(relativeName(chart, file));
+  return TEMPLATE.test(relativePath(chart, file));
 }
 
 export function isSubchart(chart: string, manifest: string): boolean {
-  return SUBCHART.test(relativeName(chart, manifest));
+  return SUBCHART.test(relativePath(chart, manifest));
 }
 
 /** The files that Helm would load. Throws `NotRendered` if one of them is beyond the boundary. */
@@ -48,11 +48,11 @@ export function listChart(chart: string, sources: Sources): string[] {
     for (const name of namesIn(folder, sources)) {
       const file = path.join(folder, name);
       if (++entries > MAX_ENTRIES) throw new NotRendered(`its folder has more than ${MAX_ENTRIES} entries`);
-      if (ignored.ignores(relativeName(chart, file))) continue;
+      if (ignored.ignores(relativePath(chart, file))) continue;
       const found = boundary.inspect(file);
       if (found.kind === 'refused') throw new NotRendered(`${boundary.name(file)} ${found.reason}`);
       if (found.kind === 'file') files.push(file);
-      else if (!ignored.ignores(`${relativeName(chart, file)}/`)) pending.push(file);
+      else if (!ignored.ignores(`${relativePath(chart, file)}/`)) pending.push(file);
     }
   }
   return files.sort();

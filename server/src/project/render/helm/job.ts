@@ -17,17 +17,20 @@ export function jobFor(chart: Job['files'], valuesTexts: readonly string[], name
   if (namespace !== undefined && !DNS_LABEL.test(namespace)) {
     throw new NotRendered(`${JSON.stringify(namespace)} is not the name of a namespace`);
   }
+  // Validating would download whatever a `$ref` in a schema names, so none is handed over. One may hide in a packed
+  // subchart, and only then is the flag needed, which Helm before 3.16 lacks.
+  const files = [...chart].filter(([name]) => !/values\.schema\.json$/i.test(name));
+  const packed = files.some(([name]) => /\.tgz$/i.test(name));
   const job: Job = {
     tool: 'helm',
     folder: '.',
-    files: new Map([...chart, [`${CHART_FOLDER}/templates/podmit-values.yaml`, VALUES_TEMPLATE]]),
+    files: new Map([...files, [`${CHART_FOLDER}/templates/podmit-values.yaml`, VALUES_TEMPLATE]]),
     args: [
       'release',
       `./${CHART_FOLDER}`,
       `--namespace=${namespace ?? 'default'}`,
       `--kube-version=${KUBERNETES_VERSION}`,
-      // Validating would download whatever a `$ref` in values.schema.json names.
-      '--skip-schema-validation',
+      ...(packed ? ['--skip-schema-validation'] : []),
     ],
   };
   return valuesTexts.reduce(withValues, job);

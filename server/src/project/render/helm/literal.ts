@@ -65,18 +65,29 @@ export class Template {
     return named || /^\s*\{\{-?\s*end\b/.test(this.lines[index + 1]?.text ?? '') ? path?.split('.') : undefined;
   }
 
+  /** Where the template spells out a key, be it rendered or not, in the map below or around the key at this offset. */
+  keyNear(offset: number, where: 'below' | 'beside', key: string): Span | undefined {
+    const anchor = this.indexAt(offset);
+    const index = where === 'beside' ? anchor : this.lines.findIndex(({ columns }, at) => at > anchor && columns);
+    const column = this.lines[index]?.columns?.content ?? 0;
+    if (where === 'below' && column <= (this.lines[anchor]?.columns?.content ?? 0)) return undefined;
+    const line = this.mapAround(index, column).find((candidate) => hasKey(candidate, column, key));
+    return line && { start: line.start + column, end: line.start + column + key.length };
+  }
+
   /** Whether other values could make the template write this key into the map, which would then have it twice. */
   private mayWrite(index: number, column: number, key: string): boolean {
+    const mentions = ({ text }: Line): boolean =>
+      text.includes('{{') && text.search(/\S/) <= column && text.toLowerCase().includes(key.toLowerCase());
+    return this.mapAround(index, column).some((line) => (line.columns ? hasKey(line, column, key) : mentions(line)));
+  }
+
+  /** The lines of the map that has a key on this line and in this column. In a list it begins with a dash. */
+  private mapAround(index: number, column: number): Line[] {
     const inMap = ({ columns }: Line): boolean => !columns || columns.first >= column;
-    const neighbours = [
-      ...takeWhile(this.lines.slice(0, index).reverse(), inMap),
-      ...takeWhile(this.lines.slice(index), inMap),
-    ];
-    return neighbours.some(({ text, columns }) =>
-      columns
-        ? columns.content === column && text.trimStart().startsWith(`${key}:`)
-        : text.search(/\{\{/) >= 0 && text.search(/\S/) <= column && text.toLowerCase().includes(key.toLowerCase()),
-    );
+    const first = this.lines.findLastIndex((line, at) => at <= index && !inMap(line));
+    const start = this.lines[first]?.columns?.content === column ? first : first + 1;
+    return [...this.lines.slice(start, index + 1), ...takeWhile(this.lines.slice(index + 1), inMap)];
   }
 
   /** A made-up first entry gives the map its indentation, and keeps it a map when its only real key is removed. */
@@ -89,6 +100,10 @@ export class Template {
   private indexAt(offset: number): number {
     return this.lines.findIndex(({ end }) => offset < end);
   }
+}
+
+function hasKey({ text, columns }: Line, column: number, key: string): boolean {
+  return columns?.content === column && text.startsWith(`${key}:`, column);
 }
 
 function takeWhile<T>(items: readonly T[], test: (item: T) => boolean): readonly T[] {

@@ -1,7 +1,7 @@
 // Which template line wrote a key: render once more with a number on each key that matters, and see where they land.
 import type { Span } from '../../../yaml/span';
 import { maskActions } from '../../../yaml/template';
-import { relativeName } from '../boundary';
+import { relativePath } from '../../files/paths';
 import type { Field, Place } from '../build';
 import { ToolError, unless } from '../not-rendered';
 import { CHART_FOLDER } from './job';
@@ -38,7 +38,7 @@ async function probe(
       marked += `${text.slice(copied, span.end)}_podmit${places.push({ file, span }) - 1}_`;
       copied = span.end;
     }
-    files.set(`${CHART_FOLDER}/${relativeName(folder, file)}`, marked + text.slice(copied));
+    files.set(`${CHART_FOLDER}/${relativePath(folder, file)}`, marked + text.slice(copied));
   }
   const printed = await unless(ToolError, () => run({ ...job, files }));
   if (printed === undefined) return undefined;

@@ -1,16 +1,20 @@
 // A chart with one set of values as a build.
 import path from 'node:path';
 import type { Context } from '../../../engine/context';
-import { relativeName } from '../boundary';
+import type { Span } from '../../../yaml/span';
+import { isInside, isManifestName, relativePath } from '../../files/paths';
 import type { Build, Reading, Recipe } from '../build';
 import type { HelmRelease, RenderHost } from '../contract';
 import { Copy } from '../copy';
 import { NotRendered } from '../not-rendered';
 import type { Sources } from '../sources';
+import { skippedBranches } from './branches';
 import { isJudged, isSubchart, isTemplate, listChart, partsOf } from './chart';
 import { CHART_FOLDER, jobFor, splitOutput } from './job';
 import { Output } from './output';
+import { renderChart } from './render';
 import { traceChart } from './tracer';
+import { ValuesFiles } from './values-files';
 
 export class Release implements Build {
   readonly noun = 'chart';
@@ -18,6 +22,7 @@ export class Release implements Build {
   readonly folder: string;
   readonly manifest: string;
   readonly deployable: boolean;
+  private listing?: readonly string[];
 
   constructor(
     private readonly release: HelmRelease,
@@ -34,19 +39,15 @@ export class Release implements Build {
   }
 
   files(): readonly string[] {
-    try {
-      const own = listChart(this.folder, this.sources).filter(
-        (file) => this.judges(file) && /\.(?:ya?ml|json)$/i.test(file),
-      );
-      return [...own, ...this.release.values.filter((file) => this.sources.boundary.inspect(file).kind === 'file')];
-    } catch (error) {
-      if (error instanceof NotRendered) return [this.manifest];
-      throw error;
-    }
+    const own = this.listed().filter((file) => this.judges(file) && isManifestName(file));
+    const values = this.release.values.filter((file) => this.sources.boundary.inspect(file).kind === 'file');
+    return [...new Set([this.manifest, ...own, ...values])];
   }
 
-  unrendered(file: string): Reading {
-    return { template: isTemplate(this.folder, file), partial: true, namespace: this.release.namespace };
+  unrendered(file: string, sources: Sources): Reading {
+    const template = isTemplate(this.folder, file);
+    const skipped = template ? this.skippedIn(file, sources) : undefined;
+    return { template, partial: true, skipped, namespace: this.release.namespace };
   }
 
   prepare(sources: Sources, { defaultNamespace }: Context): Recipe {
@@ -56,7 +57,7 @@ export class Release implements Build {
     const files = listChart(folder, sources);
     const copy = new Copy(sources);
     for (const file of files) {
-      const name = `${CHART_FOLDER}/${relativeName(folder, file)}`;
+      const name = `${CHART_FOLDER}/${relativePath(folder, file)}`;
       if (isJudged(folder, file)) copy.add(name, copy.textOf(file));
       else copy.addBytes(name, file);
     }
@@ -70,11 +71,13 @@ export class Release implements Build {
       job,
       namespace,
       render: async (run) => {
-        const { text, values } = splitOutput(await run(job));
-        const output = new Output(text);
         const parts = partsOf(folder, files, sources);
         const templates = files.filter((file) => isTemplate(folder, file));
-        const chart = { folder, parts, templates, valuesFiles: release.values, values, sources, job, output };
+        const input = { folder, parts, templates, valuesFiles: release.values, sources };
+        const rendered = await renderChart({ ...input, job, run });
+        const { text, values } = splitOutput(rendered.printed);
+        const output = new Output(text);
+        const chart = { ...input, job: rendered.job, values, output };
         return {
           text,
           identify: (resource) => output.identify(resource),
@@ -82,6 +85,29 @@ export class Release implements Build {
         };
       },
     };
+  }
+
+  private skippedIn(file: string, sources: Sources): Span[] {
+    const parts = partsOf(this.folder, this.listed(), sources);
+    const values = new ValuesFiles({ parts, valuesFiles: this.release.values, sources });
+    const uses = parts.filter(({ folder }) => isInside(path.join(folder, 'templates'), file));
+    return skippedBranches(sources.text(file) ?? '', (steps) => {
+      // A parent's `global` overrides that of its subcharts.
+      const terms = new Set(
+        uses.map(({ prefix }) => values.termAt(steps[0] === 'global' ? steps : [...prefix, ...steps])),
+      );
+      return terms.size === 1 ? [...terms][0] : undefined;
+    });
+  }
+
+  /** Empty if the folder cannot be listed. `prepare` says why. */
+  private listed(): readonly string[] {
+    try {
+      return (this.listing ??= listChart(this.folder, this.sources));
+    } catch (error) {
+      if (error instanceof NotRendered) return (this.listing = []);
+      throw error;
+    }
   }
 }
 

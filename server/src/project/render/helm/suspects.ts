@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { isDataMap } from '../../../yaml/node';
 import type { Path, Value } from '../../../yaml/value';
-import { isInside } from '../boundary';
+import { isInside } from '../../files/paths';
 import { dataAt, entriesOf, type Entry } from './data';
 import type { RenderedChart } from './rendered-chart';
 

@@ -5,7 +5,7 @@ import type { Document } from '../../../yaml/document';
 import type { Change } from '../../../yaml/edit';
 import type { Path, Value } from '../../../yaml/value';
 import type { Amendment } from '../amendment';
-import { isInside } from '../boundary';
+import { isInside } from '../../files/paths';
 import type { Field, Place } from '../build';
 import { chainTo, firstKeyOf, focusOf, nearestWritten } from '../paths';
 import type { Part } from './chart';
@@ -65,9 +65,19 @@ export class TemplateOrigins {
   /** The boolean among the values that decides whether the template writes this field at all. */
   switchOf(field: Field): Path | undefined {
     const key = this.keyOf(field);
-    const steps = key && this.template(key.file).switchOf(key.span);
-    const part = this.partOf(field.resource);
-    return steps && part && [...part.prefix, ...steps];
+    return key && this.switchAt(key, field.resource);
+  }
+
+  /** The same for the first key that is missing on the way to a field. */
+  switchOfAbsent({ resource, value }: Field): { readonly key: string; readonly path: Path } | undefined {
+    const map = nearestWritten(value);
+    if (map === value) return undefined;
+    const key = String(value.path[map.path.length]);
+    const parent = this.keyOf({ resource, value: map });
+    const anchor = parent ?? this.keysIn({ resource, value: map }, FIXTURES)[0];
+    const span = anchor && this.template(anchor.file).keyNear(anchor.span.start, parent ? 'below' : 'beside', key);
+    const steps = span && this.switchAt({ file: anchor.file, span }, resource);
+    return steps && { key, path: steps };
   }
 
   amend(field: Field, change: Change): Amendment[] | undefined {
@@ -101,6 +111,11 @@ export class TemplateOrigins {
       if (document) return { file, document, change: { ...change, path: rest } };
     }
     return undefined;
+  }
+
+  private switchAt({ file, span }: Place, resource: Resource): Path | undefined {
+    const [steps, part] = [this.template(file).switchOf(span), this.partOf(resource)];
+    return steps && part && [...part.prefix, ...steps];
   }
 
   private keysIn({ resource, value }: Field, first: readonly string[] = []): Place[] {

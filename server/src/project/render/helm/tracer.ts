@@ -55,7 +55,7 @@ class ChartTracer implements Tracer {
   }
 
   locate(field: Field): Place {
-    const source = this.sourceOf(field);
+    const source = this.sourceOf(field) ?? this.switchedOff(field);
     const found = source && this.values.find(source.path, source.depth);
     if (!found) return this.templates.locate(field);
     return { file: found.file, span: field.value.isSet ? found.value.focus : focusOfLack(found.value) };
@@ -68,11 +68,17 @@ class ChartTracer implements Tracer {
   amend(resource: Resource, change: Change): Amendment[] | undefined {
     const field = { resource, value: resource.document.root.get(...change.path) };
     const source = this.sourceOf(field);
+    const off = source ? undefined : this.switchedOff(field);
+    // A whole security context would bring along what nobody asked for, such as a UID.
+    if (off)
+      return off.key === 'securityContext'
+        ? undefined
+        : this.inValues({ op: 'set', path: off.path, value: true }, off.depth);
     if (!source || (source.feeds && change.op === 'rename')) return this.templates.amend(field, change);
     const { path, depth, feeds } = source;
-    if (!feeds || change.op !== 'remove') return this.values.amend({ ...change, path }, depth);
+    if (!feeds || change.op !== 'remove') return this.inValues({ ...change, path }, depth);
     // The template would still read the value, so it is turned off and not taken out.
-    return this.values.amend({ op: 'set', path, value: field.value.boolean ? false : null }, depth);
+    return this.inValues({ op: 'set', path, value: field.value.boolean ? false : null }, depth);
   }
 
   pins({ resource, value, text }: ImageUse, digest: string): Amendment[][] {
@@ -84,9 +90,13 @@ class ChartTracer implements Tracer {
     return Object.entries(siblings).flatMap(([key, setting]) => {
       const path = [...source.path.slice(0, -1), key];
       const known = setting !== undefined && dataAt(this.chart.values, path) !== undefined;
-      const amendments = known ? this.values.amend({ op: 'set', path, value: setting }, path.length) : undefined;
+      const amendments = known ? this.inValues({ op: 'set', path, value: setting }, path.length) : undefined;
       return amendments ? [amendments] : [];
     });
+  }
+
+  private inValues(change: Change, depth: number): Amendment[] | undefined {
+    return this.values.amend(change, depth, this.chart.values);
   }
 
   private sourceOf(field: Field): Source | undefined {
@@ -101,6 +111,14 @@ class ChartTracer implements Tracer {
   private switchOf(field: Field): Path | undefined {
     const path = field.value.boolean ? this.templates.switchOf(field) : undefined;
     return path && dataAt(this.chart.values, path) === true ? path : undefined;
+  }
+
+  /** The template has the missing field, or the map for it, under a condition that the values turn off. */
+  private switchedOff(field: Field): (Source & { readonly key: string }) | undefined {
+    const found = this.templates.switchOfAbsent(field);
+    return found && dataAt(this.chart.values, found.path) === false
+      ? { ...found, depth: found.path.length }
+      : undefined;
   }
 
   /** Where a chart merges several maps, the longest path is the one meant for just this pod or container. */

@@ -2,9 +2,11 @@
 import path from 'node:path';
 import type { Document } from '../../../yaml/document';
 import type { Change } from '../../../yaml/edit';
+import type { DataMap } from '../../../yaml/node';
 import { startsWith, type Path, type Value } from '../../../yaml/value';
 import type { Amendment } from '../amendment';
 import { nearestWritten } from '../paths';
+import type { Term } from './branches';
 import { dataAt, listAround, withItsList } from './data';
 import type { RenderedChart } from './rendered-chart';
 
@@ -19,8 +21,7 @@ export class ValuesFiles {
   /** The strongest first. */
   private readonly files: readonly ValuesFile[];
 
-  constructor(private readonly chart: RenderedChart) {
-    const { valuesFiles, parts, sources } = chart;
+  constructor({ valuesFiles, parts, sources }: Pick<RenderedChart, 'valuesFiles' | 'parts' | 'sources'>) {
     const defaults = parts.map(({ folder, prefix }) => ({ file: path.join(folder, 'values.yaml'), prefix }));
     this.files = [...valuesFiles.toReversed().map((file) => ({ file, prefix: [] })), ...defaults]
       .filter(({ file }) => sources.boundary.inspect(file).kind === 'file')
@@ -33,18 +34,33 @@ export class ValuesFiles {
     return holder && { file: holder.file, value: nearestWritten(valueIn(holder, at)) };
   }
 
-  /** A subchart's own values are replaced when it is updated, so they are overridden from the parent instead. */
-  amend(change: Change, depth: number): Amendment[] | undefined {
+  /** A value as a condition sees it. Nothing if no file has it, since the user may supply it. */
+  termAt(at: Path): Term {
+    const written = this.files
+      .filter(({ prefix }) => startsWith(at, prefix))
+      .map((file) => valueIn(file, at))
+      .filter(({ kind }) => kind !== 'absent');
+    const [strongest] = written;
+    if (!strongest || strongest.kind === 'unknown') return undefined;
+    if (strongest.kind === 'map') return written.some(({ keys }) => keys.length > 0);
+    return strongest.scalar ?? strongest.items.length > 0;
+  }
+
+  /**
+   * `merged` are the values as the templates saw them. A subchart's own are replaced when it is updated, so they are
+   * overridden from the parent instead.
+   */
+  amend(change: Change, depth: number, merged: DataMap): Amendment[] | undefined {
     const own = this.files.filter(({ prefix }) => prefix.length === 0);
     const target = this.holder(own, change.path, depth) ?? own.at(-1);
     if (!target) return undefined;
     const { file, document } = target;
-    return this.changesIn(target, change).map((entry) => ({ file, document, change: entry }));
+    return this.changesIn(target, change, merged).map((entry) => ({ file, document, change: entry }));
   }
 
-  private changesIn(target: ValuesFile, change: Change): Change[] {
+  private changesIn(target: ValuesFile, change: Change, merged: DataMap): Change[] {
     const list = listAround(change);
-    if (list) return valueIn(target, list).isSet ? [change] : withItsList(change, this.chart.values);
+    if (list) return valueIn(target, list).isSet ? [change] : withItsList(change, merged);
     if (change.op === 'set') return [change];
     const [holder, another] = this.files.filter(
       (file) => startsWith(change.path, file.prefix) && valueIn(file, change.path).isSet,
@@ -58,7 +74,7 @@ export class ValuesFiles {
       {
         op: 'set',
         path: [...change.path.slice(0, -1), change.to],
-        value: dataAt(this.chart.values, change.path) ?? null,
+        value: dataAt(merged, change.path) ?? null,
       },
     ];
   }

@@ -23,10 +23,6 @@ const FILE_NAMES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 const BUILT_IN =
   /^(?:(?:ConfigMap|Secret|IAMPolicy)Generator|(?:Annotations|Hash|ImageTag|Label|Namespace|Patch(?:Json6902|StrategicMerge)?|Prefix|PrefixSuffix|Replacement|ReplicaCount|Suffix|ValueAdd)Transformer)$/;
 
-export function isKustomizationName(file: string): boolean {
-  return FILE_NAMES.includes(path.basename(file));
-}
-
 export function readKustomization(file: string, sources: Sources): Kustomization {
   return new Reader(file, sources).read();
 }

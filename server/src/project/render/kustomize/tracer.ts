@@ -36,14 +36,11 @@ export class OverlayTracer implements Tracer {
     const entry = this.imageEntry(field);
     if (entry) return { file: entry.file, span: images.spanOf(entry) };
     const writer = this.writers(field)[0];
-    if (writer) return placeIn(writer.layer, focusOfWritten(writer));
+    if (writer) return placeIn(writer.layer, focusIn(writer, writer.value.focus));
     const owner = this.owner(field);
     if (!owner) return this.fallback;
     if (isRemoval(owner)) return placeIn(owner.layer, owner.value.focus);
-    const standIn =
-      field.standIn && this.reaches({ ...field, value: field.standIn }).find(({ layer }) => layer === owner.layer);
-    const fits = standIn?.value.step === 'name' && owner.value.step === 'spec' && !owner.operation;
-    return placeIn(owner.layer, fits ? standIn.value.focus : focusOfLack(owner.value));
+    return placeIn(owner.layer, this.containerName(field, owner)?.focus ?? focusIn(owner, focusOfLack(owner.value)));
   }
 
   home(field: Field): Place {
@@ -71,6 +68,22 @@ export class OverlayTracer implements Tracer {
       ? images.pinning(entry, text, digest).map((change) => ({ file: entry.file, document: entry.document, change }))
       : this.amend(resource, { op: 'set', path: value.path, value: `${text}@${digest}` });
     return amendments ? [amendments] : [];
+  }
+
+  /** What a pod lacks is shown on a container that lacks it too: the first in this layer, as patches reorder them. */
+  private containerName({ value }: Field, { value: spec, operation }: Reach): Value | undefined {
+    const rendered = value.parent?.parent;
+    if (!rendered || rendered.step !== spec.step || operation) return undefined;
+    const lacks = (list: string, name: Value): boolean =>
+      rendered
+        .get(list)
+        .items.some((item) => item.get('name').string === name.string && item.get(...value.path.slice(-2)).isUnset);
+    return ['initContainers', 'containers'].flatMap((list) =>
+      spec
+        .get(list)
+        .items.map((item) => item.get('name'))
+        .filter((name) => name.isSet && lacks(list, name)),
+    )[0];
   }
 
   /** The entry of `images:` that had the last word on the field, if one did. */
@@ -148,9 +161,8 @@ function placeIn({ file, enclosure }: Layer, span: Span): Place {
 }
 
 /** The key `value` of an operation says nothing, but its path does. */
-function focusOfWritten({ value, operation }: Reach): Span {
-  if (value.kind === 'scalar' || !operation || !isOperand(value, operation)) return value.focus;
-  return operation.get('path').focus;
+function focusIn({ value, operation }: Reach, focus: Span): Span {
+  return operation && value.kind !== 'scalar' && isOperand(value, operation) ? operation.get('path').focus : focus;
 }
 
 function isOperand(value: Value, operation: Value): boolean {

@@ -1,6 +1,6 @@
 // Runs one program, without a shell and within limits.
 import spawn from 'cross-spawn';
-import { NotRendered } from '../not-rendered';
+import { NotRendered, Overrun } from '../not-rendered';
 
 export interface Limits {
   readonly seconds: number;
@@ -40,7 +40,7 @@ export function execute({ name, file, args, cwd, env }: Command, limits: Limits,
       child.stderr?.destroy();
     };
     const abort = (): void => stop(signal?.reason);
-    const late = (): void => stop(new NotRendered(`${name} did not finish within ${limits.seconds} seconds`));
+    const late = (): void => stop(new Overrun(`${name} did not finish within ${limits.seconds} seconds`));
     const timer = setTimeout(late, limits.seconds * 1000);
     signal?.addEventListener('abort', abort);
 
@@ -48,7 +48,7 @@ export function execute({ name, file, args, cwd, env }: Command, limits: Limits,
       child[stream]?.on('data', (chunk: Buffer) => {
         bytes += chunk.length;
         if (bytes <= limits.outputBytes) output[stream].push(chunk);
-        else stop(new NotRendered(`${name} wrote more than ${limits.outputBytes / 2 ** 20} MB`));
+        else stop(new Overrun(`${name} wrote more than ${limits.outputBytes / 2 ** 20} MB`));
       });
     }
     child.on('error', ({ message }) => (stoppedBy ??= new NotRendered(`${name} could not be started: ${message}`)));

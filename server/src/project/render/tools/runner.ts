@@ -21,9 +21,12 @@ export interface Job {
 /** Resolves to the rendered text, or rejects with `NotRendered`. */
 export type Run = (job: Job) => Promise<string>;
 
-const LIMITS: Limits = { seconds: 60, outputBytes: 50 * 2 ** 20 };
+const LIMITS: Limits = { seconds: 30, outputBytes: 50 * 2 ** 20 };
 const CACHED_CHARACTERS = 32 * 2 ** 20;
 const MAX_ERROR_LENGTH = 400;
+/** Kustomize says of every base on the way to an error that it is no file, and that it went into it. */
+const DETOURS =
+  /accumulating \w+: |accumulation err='accumulating resources from '[^']*': '[^']*' must resolve to a file': |recursed accumulation of path '[^']*': (?=.*recursed accumulation)/g;
 
 /** Shared by all the projects of a process. */
 const inTurn = pLimit(Math.min(4, Math.max(2, os.availableParallelism())));
@@ -95,7 +98,12 @@ function sizeOf({ stdout, stderr }: Exit): number {
 /** One line, without the warnings before the error and the advice after it. A long one keeps both its ends. */
 function complaint(stderr: string): string {
   const error = stderr.slice(Math.max(0, stderr.search(/^error: /im))).replace(/^error: |^Use --debug flag.*/gim, '');
-  const line = error.replace(/[\s\p{Cc}]+/gu, ' ').trim() || 'it gave no reason';
+  const line =
+    error
+      .replace(/[\s\p{Cc}]+/gu, ' ')
+      .replace(DETOURS, '')
+      .replace('recursed accumulation of path', 'in')
+      .trim() || 'it gave no reason';
   const half = MAX_ERROR_LENGTH / 2;
   return line.length > MAX_ERROR_LENGTH ? `${line.slice(0, half)} … ${line.slice(-half)}` : line;
 }
