@@ -1,10 +1,14 @@
 // Real cosign 2 and 3 sign into a real registry, and Podmit verifies. Needs cosign, cosign2, crane and docker-registry.
 import path from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { writeFiles } from '../support/folder';
+import { report } from '../support/command';
+import { folder, read, writeFiles } from '../support/folder';
+import { createAuthority, loopbackTls } from '../support/registry/authority';
 import { ANY_CERTIFICATE, byKey, inspect, outcomes, verifications } from '../support/registry/inspect';
+import { projectOf, statuses, trusting } from '../support/registry/project';
+import { startProxy, withoutProxies } from '../support/registry/proxy';
 import { identityToken, serveSigstore } from '../support/registry/sigstore-server';
-import { startDistribution } from './images/tools';
+import { LOGIN, startDistribution } from './images/tools';
 
 const [SUBJECT, ISSUER] = ['https://git.example.com/acme/web/release.yaml@refs/heads/main', 'https://id.example.com'];
 const SCAN = 'https://example.com/scan/v1';
@@ -146,5 +150,38 @@ describe('less common forms', () => {
     await run('cosign2', ['sign', ...COSIGN_2.unlogged, ...key.flags, image.pinned]);
     await run('cosign', ['attest', ...COSIGN_3.unlogged, ...otherKey.flags, ...ATTESTATION, image.pinned]);
     expect(await outcomes(look(image.reference), byKey(key))).toEqual(['verified', 'other-signer']);
+  });
+});
+
+describe('podmit verify', () => {
+  const signed = async ({ program, unlogged }: typeof COSIGN_2, { flags }: typeof key) => {
+    const image = await push();
+    await run(program, ['sign', ...unlogged, ...flags, image.pinned]);
+    return image;
+  };
+
+  it('tells the images of a pod apart, and pins those that it verified', async () => {
+    const good = [await signed(COSIGN_2, key), await signed(COSIGN_3, key)];
+    const images = [...good, await signed(COSIGN_3, otherKey), await push()].map(({ reference }) => reference);
+    const cwd = projectOf(images, trusting(key));
+    const result = await report(['verify', '--pin'], { cwd });
+    expect([statuses(result), result.code]).toEqual([['verified', 'verified', 'rejected other-signer', 'unsigned'], 1]);
+    expect(read(cwd, 'pod.yaml').match(/\S+@sha256:\w+/g)).toEqual(good.map((one) => `${one.reference}@${one.digest}`));
+  });
+
+  it('reads a registry that wants a login, under a private authority and through a proxy', async () => {
+    const [image, authority, proxy] = [await signed(COSIGN_3, key), await createAuthority('ca'), await startProxy()];
+    const host = await registry.servePrivately(await loopbackTls(authority));
+    const auths = { [host]: { auth: btoa(LOGIN) } };
+    const home = folder({ 'ca.pem': authority.pem, 'config.json': JSON.stringify({ auths }) });
+    const cwd = projectOf(image.reference.replace(registry.host, host), trusting(key));
+    const env = {
+      ...withoutProxies(),
+      NODE_EXTRA_CA_CERTS: path.join(home, 'ca.pem'),
+      HTTPS_PROXY: `http://${proxy.host}`,
+    };
+    expect(statuses(await report(['verify'], { cwd, env }))).toEqual(['unknown denied']);
+    expect(statuses(await report(['verify'], { cwd, env: { ...env, DOCKER_CONFIG: home } }))).toEqual(['verified']);
+    expect(new Set(proxy.seen.map(({ url }) => url))).toEqual(new Set([host]));
   });
 });

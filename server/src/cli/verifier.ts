@@ -1,5 +1,6 @@
 import type { ImageReport } from '../engine/report';
 import type { ImageVerdict } from '../kubernetes/image-verdict';
+import { isHostPattern } from '../registry/host-patterns';
 import { unreadable } from '../rules/unreadable';
 import { DEFAULT_TIMEOUT_MS, verifyImage, type Verdicts, type VerifyOptions } from '../service/images';
 import type { Checked } from '../service/workspace';
@@ -8,15 +9,23 @@ import { UsageError } from './exit';
 import type { Results } from './result';
 import { showProgress } from './terminal';
 
+export type VerifiedFile = readonly [Checked, Verdicts];
+
+const MERELY_SIGNED =
+  '"signed" is not "verified": nothing says whom to trust. Name the signer under images.trust in .podmit.yaml.';
+
 /** Looks up all images of a run at once. The registry layer bounds what is asked of each host. */
 export class Verifier {
   private readonly options: VerifyOptions;
   private readonly prepared = new Set<string>();
-  private started = 0;
+  private total = 0;
   private finished = 0;
 
   constructor(private readonly results: Results) {
     const { insecureRegistry, refresh, timeout } = results.run.options;
+    const invalid = insecureRegistry?.find((host) => !isHostPattern(host));
+    if (invalid !== undefined)
+      throw new UsageError(`--insecure-registry takes one HOST or HOST:PORT, not "${invalid}"`);
     this.options = {
       inspector: createInspector({ insecureRegistries: insecureRegistry }),
       network: refresh ? 'always' : 'when-stale',
@@ -24,15 +33,18 @@ export class Verifier {
     };
   }
 
-  async verifyFiles(): Promise<[Checked, Verdicts][]> {
+  async verifyFiles(): Promise<VerifiedFile[]> {
     const { run } = this.results;
     // Policies first: their `imageExtractors` add to the images that a file has.
     for (const file of run.files) await this.loadPolicies(file);
     const files: Checked[] = [];
     for await (const checked of run.checked()) files.push(checked);
+    this.total = files.reduce((sum, { report }) => sum + report.images.length, 0);
+    this.finished = 0;
+    this.progress();
     try {
       return await Promise.all(
-        files.map(async (checked): Promise<[Checked, Verdicts]> => [checked, await this.verify(checked)]),
+        files.map(async (checked): Promise<VerifiedFile> => [checked, await this.verify(checked)]),
       );
     } finally {
       showProgress('');
@@ -41,10 +53,8 @@ export class Verifier {
 
   private async verify(checked: Checked): Promise<Verdicts> {
     const entries = checked.report.images.map(async (image): Promise<[ImageReport, ImageVerdict][]> => {
-      this.started++;
-      const pending = verifyImage(checked, image, this.options);
-      this.progress();
-      const verdict = await pending;
+      const verdict = await verifyImage(checked, image, this.options);
+      if (verdict?.status === 'signed') this.results.run.warnings.add(MERELY_SIGNED);
       this.finished++;
       this.progress();
       return verdict ? [[image, verdict]] : [];
@@ -53,7 +63,7 @@ export class Verifier {
   }
 
   private progress(): void {
-    showProgress(`Verifying images: ${this.finished} of ${this.started}`);
+    showProgress(`Verifying images: ${this.finished} of ${this.total}`);
   }
 
   private async loadPolicies(file: string): Promise<void> {

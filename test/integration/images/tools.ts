@@ -3,27 +3,43 @@ import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import path from 'node:path';
 import { promisify } from 'node:util';
-import { afterAll, vi } from 'vitest';
+import { afterAll, onTestFinished, vi } from 'vitest';
 import { folder, read, writeFiles } from '../../support/folder';
 import { generateKey, vacantHost, type KeyType } from '../../support/registry';
 
 /** A tar archive with nothing in it. */
 const EMPTY_LAYER = Buffer.alloc(1024);
 
-/** The registry is stopped when the test file ends. */
-export async function startDistribution() {
+export const LOGIN = 'robot:s3cret';
+/** Distribution reads only bcrypt, which Node cannot make. */
+const HTPASSWD = 'robot:$2y$04$abcdefghijklmnopqrstuuLZYjhNQAOdpbzt4WxWlUHjv1wsyH5DG\n';
+
+/** Serves a folder, with more of Distribution's configuration if given. */
+async function serveStorage(rootdirectory: string, { http, ...more }: { http?: object; auth?: object } = {}) {
   const host = await vacantHost();
-  const dir = folder({ 'layer.tar': EMPTY_LAYER });
-  const storage = { filesystem: { rootdirectory: path.join(dir, 'storage') } };
-  writeFiles(dir, { 'registry.yml': { version: '0.1', log: { level: 'error' }, storage, http: { addr: host } } });
-  const server = spawn('docker-registry', ['serve', path.join(dir, 'registry.yml')], { stdio: 'ignore' });
+  const storage = { filesystem: { rootdirectory } };
+  const config = { version: '0.1', log: { level: 'error' }, storage, http: { addr: host, ...http }, ...more };
+  const file = path.join(folder({ 'registry.yml': config }), 'registry.yml');
+  const server = spawn('docker-registry', ['serve', file], { stdio: 'ignore' });
   await once(server, 'spawn');
   const exited = once(server, 'exit');
-  const stop = () => (server.kill(), exited);
-  afterAll(stop);
+  const stop = async () => {
+    server.kill();
+    await exited;
+  };
+  // Under TLS the answer is a 400, which shows just as well that it listens.
   await vi
     .waitFor(() => fetch(`http://${host}/v2/`), 30_000)
     .catch(async (error) => (await stop(), Promise.reject(error)));
+  return { host, stop };
+}
+
+/** The registry is stopped when the test file ends. */
+export async function startDistribution() {
+  const dir = folder({ 'layer.tar': EMPTY_LAYER });
+  const storage = path.join(dir, 'storage');
+  const { host, stop } = await serveStorage(storage);
+  afterAll(stop);
 
   /** A stray request for a trusted root would land on this registry. */
   const env = {
@@ -71,5 +87,16 @@ export async function startDistribution() {
     return { flags: ['--key', `${prefix}.key`], pem: read(dir, `${prefix}.pub`) };
   }
 
-  return { host, dir, run, push, pushIndex, createKey };
+  /** Serves the same images under TLS and only to `LOGIN`, until the test ends. Returns the host. */
+  async function servePrivately({ cert, key }: { cert: string; key: string }) {
+    const secrets = folder({ cert, key, htpasswd: HTPASSWD });
+    const twin = await serveStorage(storage, {
+      http: { tls: { certificate: path.join(secrets, 'cert'), key: path.join(secrets, 'key') } },
+      auth: { htpasswd: { realm: 'test', path: path.join(secrets, 'htpasswd') } },
+    });
+    onTestFinished(twin.stop);
+    return twin.host;
+  }
+
+  return { host, dir, run, push, pushIndex, createKey, servePrivately };
 }

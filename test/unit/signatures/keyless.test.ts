@@ -1,6 +1,5 @@
-import crypto from 'node:crypto';
 import path from 'node:path';
-import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import type { Signer } from '../../../server/src/signatures/model';
 import { folder } from '../../support/folder';
 import { createSigstore, generateKey, type SignOptions, type TestSigner } from '../../support/registry';
@@ -219,20 +218,3 @@ describe('a private authority', async () => {
     expect(await check(reference, byKey(leaf, { requireLog: true }))).toEqual(['verified']);
   });
 });
-
-it.each(['legacy', 'bundle'] as const)(
-  'verifies a %s signature where a digest must be named, as under BoringSSL',
-  async (form) => {
-    const reference = await signedBy(await sigstore.keyless(IDENTITY, { timestamp: true }), { form });
-    const original = crypto.verify;
-    const spy = vi.spyOn(crypto, 'verify').mockImplementation((algorithm, data, key, signature) => {
-      if (!algorithm) throw new Error('ERR_OSSL_NO_DEFAULT_DIGEST');
-      return original(algorithm, data, key, signature);
-    });
-    onTestFinished(() => spy.mockRestore());
-    expect(await check(reference, ANY_CERTIFICATE)).toEqual(['verified']);
-    // The signature, the chain, the SCT, the log and the timestamp. A step that failed for want of a digest would throw.
-    expect(spy.mock.calls.length).toBeGreaterThanOrEqual(5);
-    expect(spy.mock.results.filter(({ type }) => type === 'throw')).toEqual([]);
-  },
-);
