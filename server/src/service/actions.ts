@@ -10,17 +10,15 @@ import { userFault } from '../rules/image-user';
 import { digestToPin, type Verdicts } from './images';
 import type { Checked, Workspace } from './workspace';
 
-/** "Make NAME restricted" where it applies, then the finding's own fixes, then the comments that silence it. */
-export async function actionsFor(
+/** "Make NAME restricted" where it applies, and the finding's own fixes. */
+export async function fixesFor(
   checked: Checked,
   finding: Finding,
   verdicts: Verdicts,
   signal?: AbortSignal,
-): Promise<Action[]> {
+): Promise<readonly Action[]> {
   const { file, text, analysis, project } = checked;
-  const toAction = ({ title, splices }: TriedFix): Action => ({ title, edits: [{ file, text, splices }] });
-  const ignores = ignoreFixes(text, finding).map(toAction);
-  if (!analysis) return [...((await project.builds?.actions(file, text, finding, signal)) ?? []), ...ignores];
+  if (!analysis) return (await project.builds?.actions(file, text, finding, signal)) ?? [];
 
   const { workload } = finding;
   const whole =
@@ -30,7 +28,16 @@ export async function actionsFor(
   const wholeFirst = whole && own.some(({ safe }) => safe);
   const ordered = whole ? (wholeFirst ? [whole, ...own] : [...own, whole]) : own;
   const preferred = wholeFirst || own[0]?.safe === true;
-  return [...ordered.map((fix, index) => ({ ...toAction(fix), preferred: preferred && index === 0 })), ...ignores];
+  return ordered.map((fix, index) => ({ ...toAction(checked, fix), preferred: preferred && index === 0 }));
+}
+
+/** The comments that silence a finding. */
+export function ignoresFor(checked: Checked, finding: Finding): Action[] {
+  return ignoreFixes(checked.text, finding).map((fix) => toAction(checked, fix));
+}
+
+function toAction({ file, text }: Checked, { title, splices }: TriedFix): Action {
+  return { title, edits: [{ file, text, splices }] };
 }
 
 function imageFault(workload: Workload, verdicts: Verdicts): string | undefined {

@@ -1,8 +1,9 @@
 // From the images of a checked file to verdicts, and from verdicts to findings.
 import { inFileOrder, plainFinding } from '../engine/finding';
 import type { Finding, ImageReport } from '../engine/report';
-import type { ImageVerdict } from '../kubernetes/image-verdict';
+import type { ImageSigner, ImageVerdict } from '../kubernetes/image-verdict';
 import type { JudgeOptions } from '../policy/contract';
+import type { KeylessSigner } from '../project/config/trust-signer';
 import { imageUser, userFault } from '../rules/image-user';
 import type { Checked } from './workspace';
 
@@ -59,11 +60,22 @@ export function digestToPin({ use }: ImageReport, verdict: ImageVerdict | undefi
   return verified && use.reference && !use.reference.digest ? verdict.digest : undefined;
 }
 
-/** Such as "3 verified, 1 unsigned, 1 unreachable". An unknown image is counted under its reason. */
+/** The keyless signers of an image that no rule covers yet. */
+export function signersToTrust({ status, signers }: ImageVerdict): (ImageSigner & KeylessSigner)[] {
+  if (status !== 'signed') return [];
+  return signers.flatMap(({ issuer, subject, ...rest }) => (issuer && subject ? { ...rest, issuer, subject } : []));
+}
+
+/** The status in a word or two. An unknown image goes by its reason. */
+export function labelOf({ status, reason }: ImageVerdict): string {
+  return status === 'unknown' ? reason.replaceAll('-', ' ').replace('timeout', 'timed out') : status;
+}
+
+/** Such as "3 verified, 1 unsigned, 1 unreachable". */
 export function summarize(verdicts: Iterable<ImageVerdict>): string {
   const counts = new Map(['verified', 'signed', 'unsigned', 'rejected'].map((status) => [status, 0]));
-  for (const { status, reason } of verdicts) {
-    const label = status === 'unknown' ? reason.replaceAll('-', ' ').replace('timeout', 'timed out') : status;
+  for (const verdict of verdicts) {
+    const label = labelOf(verdict);
     counts.set(label, (counts.get(label) ?? 0) + 1);
   }
   const parts = [...counts].filter(([, count]) => count > 0).map(([label, count]) => `${count} ${label}`);

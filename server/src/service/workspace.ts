@@ -6,6 +6,7 @@ import type { Report } from '../engine/report';
 import { isPolicy } from '../kubernetes/resource';
 import type { Config } from '../project/config/config';
 import { ConfigStore } from '../project/config/store';
+import { isInside } from '../project/files/paths';
 import { FileSource } from '../project/files/source';
 import { describeError } from '../project/files/text';
 import { Project } from '../project/project';
@@ -77,6 +78,16 @@ export class Workspace {
   /** Resolves when the project's background scan is done. */
   async indexed(project: Project): Promise<void> {
     await this.projects.get(project.root)?.scanned;
+  }
+
+  /** The YAML and JSON files in the folders that are neither ignored nor excluded. */
+  async manifests(): Promise<string[]> {
+    const files = this.settings.folders.map(async (folder) => {
+      const project = this.projectIn(folder);
+      await this.indexed(project);
+      return project.index.manifests().filter((file) => isInside(folder, file));
+    });
+    return [...new Set((await Promise.all(files)).flat())];
   }
 
   /** Never waits and never throws. It uses the policies and renderings that `prepare` and `render` have loaded. */

@@ -1,0 +1,39 @@
+import { MarkupKind, ResourceOperationKind, type InitializeParams } from 'vscode-languageserver';
+import type { InitializationOptions } from '../../../shared/settings';
+
+/** What the client has said that it can do. Podmit works, with less comfort, when it can do none of it. */
+export interface Abilities {
+  readonly pull: boolean;
+  readonly refreshDiagnostics: boolean;
+  readonly refreshHints: boolean;
+  readonly markdown: boolean;
+  readonly versionedEdits: boolean;
+  readonly createFiles: boolean;
+  readonly showDocument: boolean;
+  readonly configuration: boolean;
+  readonly watchSettings: boolean;
+  readonly watchFiles: boolean;
+  readonly workspaceFolders: boolean;
+  readonly customMessages: boolean;
+}
+
+export function abilitiesOf({ capabilities, initializationOptions }: InitializeParams): Abilities {
+  const { textDocument = {}, workspace = {}, window = {} } = capabilities;
+  const { documentChanges = false, resourceOperations = [] } = workspace.workspaceEdit ?? {};
+  const refreshDiagnostics = workspace.diagnostics?.refreshSupport === true;
+  return {
+    // Image results arrive on their own time, so a client that cannot be told to pull again is better served by a push.
+    pull: textDocument.diagnostic !== undefined && (refreshDiagnostics || !textDocument.publishDiagnostics),
+    refreshDiagnostics,
+    refreshHints: workspace.inlayHint?.refreshSupport === true,
+    markdown: textDocument.hover?.contentFormat?.includes(MarkupKind.Markdown) === true,
+    versionedEdits: documentChanges,
+    createFiles: documentChanges && resourceOperations.includes(ResourceOperationKind.Create),
+    showDocument: window.showDocument?.support === true,
+    configuration: workspace.configuration === true,
+    watchSettings: workspace.didChangeConfiguration?.dynamicRegistration === true,
+    watchFiles: workspace.didChangeWatchedFiles?.dynamicRegistration === true,
+    workspaceFolders: workspace.workspaceFolders === true,
+    customMessages: (initializationOptions as InitializationOptions | null | undefined)?.customMessages === true,
+  };
+}

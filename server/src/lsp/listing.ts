@@ -1,0 +1,20 @@
+/** The files whose findings are shown although they are not open, and on whose account. */
+export class Listing {
+  private readonly byOwner = new Map<string, ReadonlySet<string>>();
+
+  /** `owner` is a command, or an open file whose verdict rests on the others. Returns the files of both lists. */
+  replace(owner: string, files: readonly string[]): string[] {
+    const before = this.byOwner.get(owner) ?? [];
+    if (files.length > 0) this.byOwner.set(owner, new Set(files));
+    else this.byOwner.delete(owner);
+    return [...new Set([...before, ...files])];
+  }
+
+  has(file: string): boolean {
+    return [...this.byOwner.values()].some((files) => files.has(file));
+  }
+
+  get files(): string[] {
+    return [...this.byOwner.values()].flatMap((files) => [...files]);
+  }
+}

@@ -1,0 +1,71 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import { MessageType } from 'vscode-languageserver';
+import { RememberNotification } from '../../../shared/messages';
+import { SECTION, type InitializationOptions } from '../../../shared/settings';
+import type { Editor } from './editor';
+import { readSettings, type Settings } from './settings';
+
+/** How long findings are held back for a client that does not answer `workspace/configuration`. */
+const PATIENCE_MS = 2000;
+const HOSTS_NAMED = 3;
+
+/** What the user wants and allows: the settings, trust in the workspace, and the answer to the one question. */
+export class Preferences {
+  settings: Settings;
+  trusted: boolean;
+  /** Resolves when the settings are known, so that nothing is first judged by the defaults. */
+  readonly ready: Promise<unknown>;
+  private markLoaded?: () => void;
+  private consent?: Promise<boolean>;
+
+  constructor(
+    private readonly editor: Editor,
+    private readonly options: InitializationOptions | null | undefined,
+    private readonly onChange: () => void,
+  ) {
+    this.settings = readSettings(options).settings;
+    this.trusted = options?.trusted !== false;
+    const loaded = new Promise<void>((resolve) => (this.markLoaded = resolve));
+    this.ready = Promise.race([loaded, delay(PATIENCE_MS, undefined, { ref: false })]);
+  }
+
+  /** `pushed` came with a notification, and serves when the client cannot be asked. */
+  async load(pushed?: unknown): Promise<void> {
+    const { can, connection } = this.editor;
+    const asked: unknown = can.configuration && (await connection.workspace.getConfiguration(SECTION).catch(() => {}));
+    const { settings, problems } = readSettings(this.options, asked || pushed);
+    for (const problem of problems) this.editor.tell(problem, MessageType.Warning);
+    this.markLoaded?.();
+    if (isDeepStrictEqual(settings, this.settings)) return;
+    if (settings.images.verify !== this.settings.images.verify) this.consent = undefined;
+    this.settings = settings;
+    this.onChange();
+  }
+
+  grantTrust(): void {
+    this.trusted = true;
+    this.onChange();
+  }
+
+  /** Why no image may be looked at, even on request, as the end of a sentence. */
+  get imagesForbidden(): string | undefined {
+    if (!this.trusted) return 'the workspace is not trusted';
+    return this.settings.images.verify === 'off' ? `${SECTION}.images.verify is off` : undefined;
+  }
+
+  /** Whether these registries may be contacted without a command. It may take the user's answer to know. */
+  async allowsLookups(hosts: readonly string[]): Promise<boolean> {
+    if (this.settings.images.verify !== 'ask') return this.settings.images.verify === 'auto';
+    return (this.consent ??= this.askConsent([...new Set(hosts)]));
+  }
+
+  private async askConsent(hosts: readonly string[]): Promise<boolean> {
+    const { can, connection } = this.editor;
+    const named = hosts.slice(0, HOSTS_NAMED).join(', ') + (hosts.length > HOSTS_NAMED ? ' and others' : '');
+    const question = `Should Podmit verify image signatures as you work? It would contact the registries that your files name, such as ${named}, with your Docker logins where they need one.`;
+    const verify = await this.editor.ask(question, { auto: 'Verify Automatically', manual: 'Only When I Ask' });
+    if (verify && can.customMessages) this.editor.send(connection.sendNotification(RememberNotification, { verify }));
+    return verify === 'auto';
+  }
+}

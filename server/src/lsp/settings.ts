@@ -1,0 +1,45 @@
+import * as v from 'valibot';
+import { SECTION, VERIFY_MODES } from '../../../shared/settings';
+import { LEVELS, VERSION_PATTERN } from '../kubernetes/standard';
+
+const HOSTS = v.optional(v.array(v.string()), []);
+const POD_SECURITY = v.object({
+  level: v.optional(v.picklist(LEVELS), 'restricted'),
+  version: v.optional(v.pipe(v.string(), v.regex(VERSION_PATTERN, 'Expected latest, or such as v1.34')), 'latest'),
+});
+const IMAGES = v.object({
+  verify: v.optional(v.picklist(VERIFY_MODES), 'ask'),
+  allowedHosts: HOSTS,
+  insecureRegistries: HOSTS,
+});
+
+export interface Settings {
+  readonly podSecurity: v.InferOutput<typeof POD_SECURITY>;
+  readonly images: v.InferOutput<typeof IMAGES>;
+}
+
+/** Later layers win. Each is the `podmit` section, or an object that holds it. */
+export function readSettings(...layers: readonly unknown[]): { settings: Settings; problems: string[] } {
+  const problems: string[] = [];
+  const read = <T>(group: string, schema: v.GenericSchema<unknown, T>, otherwise: object, outcome: string): T => {
+    const given = layers.flatMap((layer) => Object.entries(field(field(layer, SECTION) ?? layer, group) ?? {}));
+    const { success, output, issues } = v.safeParse(schema, Object.fromEntries(given));
+    if (success) return output;
+    const [issue] = issues;
+    problems.push(
+      `The setting ${SECTION}.${group}.${v.getDotPath(issue)} is invalid, so ${outcome}. ${issue.message}.`,
+    );
+    return v.parse(schema, otherwise);
+  };
+  const settings = {
+    podSecurity: read('podSecurity', POD_SECURITY, {}, 'the default level applies'),
+    // A mistyped list of allowed hosts must not allow them all.
+    images: read('images', IMAGES, { verify: 'off' }, 'no image is verified'),
+  };
+  return { settings, problems };
+}
+
+function field(object: unknown, key: string): object | undefined {
+  const value: unknown = object && typeof object === 'object' ? Reflect.get(object, key) : undefined;
+  return value && typeof value === 'object' ? value : undefined;
+}

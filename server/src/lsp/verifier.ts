@@ -1,0 +1,162 @@
+// Decides when the images of a file are judged, and whether from the cache or by asking their registries.
+import type { ImageReport } from '../engine/report';
+import type { ImageVerdict } from '../kubernetes/image-verdict';
+import { DEFAULT_TIMEOUT_MS, verifyImage, type VerifyOptions } from '../service/images';
+import type { Checked, Workspace } from '../service/workspace';
+import type { ImageInspector } from '../signatures/model';
+import type { Documents } from './documents';
+import type { Editor } from './editor';
+import type { Preferences } from './preferences';
+import type { Reviews } from './reviews';
+
+/** How long a text must rest before its images are judged, so that no registry is asked for a half-typed name. */
+const SETTLE_MS = 750;
+
+interface Surroundings {
+  readonly editor: Editor;
+  readonly workspace: Workspace;
+  readonly documents: Documents;
+  readonly preferences: Preferences;
+  readonly reviews: Reviews;
+}
+
+export class Verifier {
+  private inspector?: Promise<ImageInspector>;
+  /** Counts the changes to policies, configs and settings. */
+  private epoch = 0;
+  private readonly timers = new Map<string, NodeJS.Timeout>();
+  /** For each file that has verdicts or is waiting for some. */
+  private readonly controllers = new Map<string, AbortController>();
+
+  constructor(
+    private readonly around: Surroundings,
+    private readonly onChange: (file: string) => void,
+  ) {}
+
+  /** Once the file has settled, judges what has changed. Only an image that the cache cannot answer for is looked up. */
+  settle(file: string): void {
+    clearTimeout(this.timers.get(file));
+    const timer = setTimeout(() => {
+      this.timers.delete(file);
+      this.around.editor.inBackground(this.update(file, 'unanswered'), file);
+    }, SETTLE_MS);
+    this.timers.set(file, timer);
+  }
+
+  /** For a file that was opened or saved: also looks up the images whose evidence has grown old. */
+  refresh(file: string): void {
+    this.around.editor.inBackground(this.update(file, 'all'), file);
+  }
+
+  /** Whom to trust may have changed. The verdicts stay on show until they are replaced. */
+  outdate(): void {
+    this.epoch++;
+    for (const file of new Set([...this.controllers.keys(), ...this.around.documents.files])) this.settle(file);
+  }
+
+  /** What may be contacted has changed, so nothing that was begun on the old terms may go on. */
+  reset(): void {
+    this.inspector = undefined;
+    for (const file of this.controllers.keys()) this.forget(file);
+  }
+
+  forget(file: string): void {
+    clearTimeout(this.timers.get(file));
+    this.timers.delete(file);
+    this.controllers.get(file)?.abort();
+    this.controllers.delete(file);
+    this.around.reviews.forgetVerdicts(file);
+  }
+
+  /** The file as it is once its project's policies are known: they say which images it has, and whom to trust. */
+  async prepare(file: string): Promise<Checked> {
+    const { workspace, reviews } = this.around;
+    const project = workspace.projectOf(file);
+    await workspace.indexed(project);
+    const config = workspace.configs.of(file);
+    if (!project.hasLoadedPolicies && config.policies.length > 0) {
+      await project.loadPolicies(config);
+      reviews.outdate();
+    }
+    return reviews.of(file);
+  }
+
+  /** Asks the registry. Nothing if it is cancelled, or the file is forgotten meanwhile. */
+  async lookUp(
+    checked: Checked,
+    image: ImageReport,
+    network: 'when-stale' | 'always',
+    cancelled?: AbortSignal,
+  ): Promise<ImageVerdict | undefined> {
+    const { file, text } = checked;
+    const { reviews, documents } = this.around;
+    const [ledger, epoch, kept] = [reviews.ledgerOf(file), this.epoch, this.signalFor(file)];
+    const signal = cancelled ? AbortSignal.any([cancelled, kept]) : kept;
+    const lookup = ledger.whilePending(image, () => this.judge(checked, image, { network, signal }));
+    this.onChange(file);
+    const verdict = await lookup.finally(() => this.onChange(file));
+    if (!verdict || kept.aborted) return undefined;
+    ledger.record(image, verdict, epoch);
+    if (epoch !== this.epoch || (documents.get(file)?.getText() ?? text) !== text) this.settle(file);
+    return verdict;
+  }
+
+  private async update(file: string, scope: 'unanswered' | 'all'): Promise<void> {
+    const { preferences, reviews, documents } = this.around;
+    await preferences.ready;
+    if (preferences.imagesForbidden) return;
+    const signal = this.signalFor(file);
+    const checked = await this.prepare(file);
+    if (signal.aborted) return;
+    // With a broken config nobody knows whom to trust, or which images must not be looked up.
+    const images = checked.config.problems.length > 0 ? [] : checked.report.images;
+    const ledger = reviews.ledgerOf(file);
+    ledger.retain(images);
+    await Promise.all(images.map((image) => this.recall(checked, image, signal)));
+    if (signal.aborted) return;
+    this.onChange(file);
+
+    const wanted = images.filter((image) => {
+      const status = ledger.verdictOn(image)?.status;
+      return image.use.reference && !ledger.isPending(image) && (!status || (scope === 'all' && status !== 'skipped'));
+    });
+    if (wanted.length === 0 || !documents.get(file)) return;
+    const epoch = this.epoch;
+    const allowed = await preferences.allowsLookups(wanted.flatMap(({ use }) => use.reference?.registry ?? []));
+    if (!allowed || signal.aborted) return;
+    if (epoch !== this.epoch || documents.get(file)?.getText() !== checked.text) return this.settle(file);
+    await Promise.all(wanted.map((image) => this.lookUp(checked, image, 'when-stale')));
+  }
+
+  /** Judges from the cache alone. */
+  private async recall(checked: Checked, image: ImageReport, signal: AbortSignal): Promise<void> {
+    const [ledger, epoch] = [this.around.reviews.ledgerOf(checked.file), this.epoch];
+    if (ledger.isCurrent(image, epoch)) return;
+    const before = ledger.verdictOn(image);
+    const verdict = await this.judge(checked, image, { network: 'never', signal });
+    const overtaken = ledger.verdictOn(image) !== before;
+    if (!overtaken) ledger.record(image, verdict, epoch);
+  }
+
+  private async judge(
+    checked: Checked,
+    image: ImageReport,
+    terms: Pick<VerifyOptions, 'network'> & { readonly signal: AbortSignal },
+  ): Promise<ImageVerdict | undefined> {
+    const { editor, preferences } = this.around;
+    this.inspector ??= import('./inspector').then((loaded) => loaded.inspectorFor(editor, preferences.settings.images));
+    const options = { ...terms, inspector: await this.inspector, timeoutMs: DEFAULT_TIMEOUT_MS, foresee: true };
+    try {
+      return await verifyImage(checked, image, options);
+    } catch (error) {
+      if (terms.signal.aborted) return undefined;
+      throw error;
+    }
+  }
+
+  private signalFor(file: string): AbortSignal {
+    const controller = this.controllers.get(file) ?? new AbortController();
+    this.controllers.set(file, controller);
+    return controller.signal;
+  }
+}

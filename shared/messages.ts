@@ -1,0 +1,42 @@
+// What the VS Code extension and the server say to each other beyond the protocol.
+import { NotificationType, NotificationType0, RequestType } from 'vscode-languageserver';
+import type { HttpOutcome, HttpRequest } from './http';
+import type { VerifyMode } from './settings';
+
+/** For `workspace/executeCommand`. Each resolves to the sentence that it showed. */
+export const COMMANDS = {
+  /** Takes a document's URI. */
+  verifyImages: 'podmit.verifyImages',
+  verifyWorkspace: 'podmit.verifyWorkspace',
+  /** Takes a document's URI and, to pin only one, an image as it is written. */
+  pinImages: 'podmit.pinImages',
+  /** Takes a document's URI. */
+  makeRestricted: 'podmit.makeRestricted',
+  checkWorkspace: 'podmit.checkWorkspace',
+  /** Takes a document's URI, an image as it is written, and the issuer and subject of one of its signers. */
+  trustSigner: 'podmit.trustSigner',
+} as const;
+
+export interface FileStatus {
+  /** The Pod Security levels that the file's workloads are held to. */
+  readonly levels: readonly string[];
+  /** `partly-checked` has no findings, but something may still be refused. */
+  readonly state: 'clean' | 'findings' | 'partly-checked' | 'not-rendered' | 'broken-config';
+  /** How many findings are more than notes. */
+  readonly count: number;
+  readonly verifying: boolean;
+  /** Sentences of plain text. */
+  readonly details: readonly string[];
+}
+
+/** To the client. There is no status for a file that is closed, or that Podmit has nothing to do with. */
+export const StatusNotification = new NotificationType<{ uri: string; status?: FileStatus }>('podmit/status');
+
+/** To the client, which knows the proxy and the system's certificates. The request has passed the server's guard. */
+export const SendHttpRequest = new RequestType<HttpRequest, HttpOutcome, void>('podmit/sendHttp');
+
+/** To the client: the user's answer to the one question, to be kept in their settings. */
+export const RememberNotification = new NotificationType<{ verify: VerifyMode }>('podmit/remember');
+
+/** To the server: the user now trusts the workspace. */
+export const TrustNotification = new NotificationType0('podmit/trust');
