@@ -66,9 +66,14 @@ function belowDeeperComments(end: number, indent: string, layout: Layout): numbe
   return at + layout.match(new RegExp(`(?:${indent} +#.*\\r?\\n)*`, 'y'), at).length;
 }
 
-/** A block scalar that ends the text without a line break would gain one from any line added below it. */
+/**
+ * New keys go above a block scalar whose value depends on how the text ends. One that lacks its last line break would
+ * gain it, and with `|+` the closing blank lines are data, which tools that cut and join documents count differently.
+ */
 function endsInOpenBlockScalar(node: Node, layout: Layout): boolean {
-  if (node.end < layout.text.length) return false;
+  if (layout.nextLine(node.end) < layout.text.length) return false;
   const last = node.type === 'map' ? node.pairs.at(-1)?.value : node.type === 'list' ? node.items.at(-1) : undefined;
-  return last ? endsInOpenBlockScalar(last, layout) : /[|>]/.test(layout.text.charAt(node.start));
+  if (last) return endsInOpenBlockScalar(last, layout);
+  const header = layout.match(/[|>][-+\d]*/y, node.start);
+  return header.includes('+') || (header !== '' && node.end === layout.text.length);
 }

@@ -1,0 +1,98 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { ParseCache, readDocument, readDocuments } from '../../../server/src/yaml/document';
+import { arbitraryMap, arbitraryNoise, arbitraryStyle, written } from '../../support/arbitrary-yaml';
+
+const data = (text: string) => readDocument(text).root.toData();
+
+describe('a scalar is typed as kubectl types it', () => {
+  test.each<[unknown, string[]]>([
+    [true, ['yes', 'on', 'y', 'True', 'TRUE', '!!bool "true"']],
+    [false, ['no', 'off', 'n', 'N', 'No', 'FALSE']],
+    [null, ['', '~', 'null', 'NULL']],
+    [0, ['0x0', '00', '0o0', '0b0', '-0', '+0', '0.0', '0e0', '0_0', '0_']],
+    [493, ['0755', '0o755']],
+    [1000, ['1_000', '1e3']],
+    [8, ['08']],
+    [16, ['0X10']],
+    ['Host', ['!!binary SG9zdA==']],
+    ['true', ['"true"', "'true'", '!!str true', '>-\n  true']],
+  ])('%j', (expected, spellings) => {
+    expect(spellings.map((text) => data(`a: ${text}`))).toEqual(spellings.map(() => ({ a: expected })));
+  });
+
+  test.each(['fAlse', '1:30', '2001-01-01', 'e3', '1.2.3'])('%s is a string', (text) => {
+    expect(data(`a: ${text}`)).toEqual({ a: text });
+  });
+});
+
+describe('duplicates and merges', () => {
+  const anchors = 'a: &a {p: 1, q: 1}\nb: &b {p: 2}\n';
+  test.each([
+    ['the last duplicate wins whole', '{p: {x: 1}, p: {z: 2}}', { p: { z: 2 } }],
+    ['a key after a merge wins', '{<<: *a, p: 3}', { p: 3, q: 1 }],
+    ['a merge after a key wins', '{p: 3, <<: *a}', { p: 1, q: 1 }],
+    ['the first of a merged list wins', '{<<: [*b, *a]}', { p: 2, q: 1 }],
+    ['the later of two merges wins', '{<<: *b, <<: *a}', { p: 1, q: 1 }],
+    ['a quoted << is an ordinary key', '{"<<": *b}', { '<<': { p: 2 } }],
+  ])('%s', (_, text, expected) => {
+    expect(readDocument(`${anchors}it: ${text}`).root.get('it').toData()).toEqual(expected);
+  });
+});
+
+test.each(['\r', '\u0085', '\u2028', '\u2029'])('the line break %j ends a comment', (lineBreak) => {
+  expect(data(`a: 1 # note${lineBreak}b: 2`)).toEqual({ a: 1, b: 2 });
+});
+
+test.each([
+  ['an alias without an anchor', 'a: *b', /needs an anchor/],
+  ['an alias inside its own anchor', 'a: &a [*a]', /needs an anchor/],
+  ['an alias to another document', 'a: &a 1\n---\nb: *a', /needs an anchor/],
+  ['a merge of a scalar', '<<: 1', /needs a map/],
+  ['content on the --- line', '--- {a: 1}', /Only a comment/],
+  ['100,000 brackets', '['.repeat(100_000), /limit of 200/],
+  ['100,000 dashes', '- '.repeat(100_000), /limit of 200/],
+])('%s is a problem', (_, text, message) => {
+  expect(readDocuments(text).at(-1)?.problem?.message).toMatch(message);
+});
+
+test('an alias bomb can be walked but is never expanded', () => {
+  const levels = Array.from({ length: 40 }, (_, n) => `l${n + 1}: &l${n + 1} [*l${n}, *l${n}]`);
+  const { root } = readDocument(['l0: &l0 boom', ...levels].join('\n'));
+  expect(root.get('l40', ...Array.from({ length: 40 }, () => 1)).string).toBe('boom');
+  expect(root.toData()).toBeUndefined();
+});
+
+test('the cache parses only the document that changed, and spans still count from the start of the file', () => {
+  const cache = new ParseCache();
+  const [, before] = readDocuments('a: 1\n---\nb: 2\n', { cache });
+  const text = 'a: 1000\n---\nb: 2\n';
+  const [, after] = readDocuments(text, { cache });
+  expect(after!.tree).toBe(before!.tree);
+  expect(after!.root.get('b').span.start).toBe(text.indexOf('2'));
+
+  readDocuments('', { cache });
+  expect(readDocuments(text, { cache })[1]!.tree).not.toBe(before!.tree);
+});
+
+test('data is read the same in every style', () => {
+  fc.assert(
+    fc.property(arbitraryMap, arbitraryStyle, (map, style) => {
+      expect(data(written(map, style))).toEqual(map);
+    }),
+  );
+});
+
+test('any text gives documents in order, whose problems lie within the file', () => {
+  fc.assert(
+    fc.property(arbitraryNoise('{{', '}}'), fc.boolean(), (text, template) => {
+      let end = 0;
+      for (const document of readDocuments(text, { template })) {
+        expect(document.start).toBeGreaterThanOrEqual(end);
+        expect(document.text).toBe(text.slice(document.start, document.end));
+        expect(document.problem?.start ?? 0).toBeLessThanOrEqual(text.length);
+        end = document.end;
+      }
+    }),
+  );
+});
