@@ -60,6 +60,6 @@ function intended({ value, schema }: Typed): Data | undefined {
   if (schema === 'boolean') return typeof unquoted === 'boolean' ? unquoted : undefined;
   if (schema === 'integer') return Number.isInteger(unquoted) ? unquoted : undefined;
   if (schema === 'string') return typeof scalar === 'number' ? String(scalar) : undefined;
-  if (!('items' in schema)) return /Profile$/.test(String(value.step)) ? { type: scalar } : undefined;
+  if (!('items' in schema)) return String(value.step).endsWith('Profile') ? { type: scalar } : undefined;
   return typeof schema.items === 'string' ? [scalar] : undefined;
 }

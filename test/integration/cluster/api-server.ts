@@ -1,0 +1,99 @@
+// A real kube-apiserver over a real etcd, both on loopback. Only namespaces are stored; all else is a dry run.
+import { spawn } from 'node:child_process';
+import { generateKeyPairSync, randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import https from 'node:https';
+import { text } from 'node:stream/consumers';
+import { vi } from 'vitest';
+import { folder, read } from '../../support/folder';
+import { namespace } from '../../support/manifests';
+import { vacantHost } from '../../support/registry';
+
+export type ApiServer = Awaited<ReturnType<typeof startApiServer>>;
+
+export async function startApiServer() {
+  const [etcd, peer, host] = [`http://${await vacantHost()}`, `http://${await vacantHost()}`, await vacantHost()];
+  const token = randomUUID();
+  const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
+  const cwd = folder({
+    'account.key': privateKey.export({ type: 'pkcs1', format: 'pem' }),
+    'tokens.csv': `${token},test,test,system:masters\n`,
+  });
+  const launch = (program: string, flags: Record<string, unknown>) => {
+    const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${String(value)}`);
+    return spawn(program, args, { cwd, stdio: 'ignore' });
+  };
+  const children = [
+    launch('etcd', {
+      'listen-client-urls': etcd,
+      'advertise-client-urls': etcd,
+      'listen-peer-urls': peer,
+      'initial-advertise-peer-urls': peer,
+      'initial-cluster': `default=${peer}`,
+    }),
+    launch('kube-apiserver', {
+      'etcd-servers': etcd,
+      'bind-address': '127.0.0.1',
+      'advertise-address': '127.0.0.1',
+      'secure-port': host.split(':')[1],
+      'endpoint-reconciler-type': 'none',
+      'cert-dir': 'certs',
+      'token-auth-file': 'tokens.csv',
+      'service-account-issuer': `https://${host}`,
+      'service-account-key-file': 'account.key',
+      'service-account-signing-key-file': 'account.key',
+      // Otherwise a pod is refused before Pod Security sees it.
+      'allow-privileged': true,
+      'disable-admission-plugins': 'ServiceAccount',
+    }),
+  ];
+  const stop = () => Promise.all(children.map(async (child) => child.kill('SIGKILL') && once(child, 'exit')));
+
+  async function request(url: string, body?: string) {
+    const outgoing = https.request(`https://${host}${url}`, {
+      method: body === undefined ? 'GET' : 'POST',
+      ca: read(cwd, 'certs/apiserver.crt'),
+      headers: { authorization: `Bearer ${token}`, 'content-type': 'application/yaml' },
+    });
+    const [response] = await once(outgoing.end(body), 'response');
+    return { status: response.statusCode as number, body: await text(response) };
+  }
+
+  async function succeed(url: string, body?: string) {
+    const response = await request(url, body);
+    if (response.status >= 300) throw new Error(response.body);
+  }
+
+  try {
+    await Promise.all(children.map((child) => once(child, 'spawn')));
+    await vi.waitFor(() => succeed('/readyz'), { timeout: 180_000, interval: 250 });
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+
+  const namespaces = new Set<string>();
+
+  /** What the server says to a Pod in a namespace that enforces a standard. */
+  async function admit(podText: string, { level = 'restricted', version = 'v1.34' } = {}) {
+    const name = `${level}-${version.replace('.', '-')}`;
+    if (!namespaces.has(name)) {
+      await succeed(
+        '/api/v1/namespaces',
+        JSON.stringify(namespace(name, { enforce: level, 'enforce-version': version })),
+      );
+      namespaces.add(name);
+    }
+    const { status, body } = await request(
+      `/api/v1/namespaces/${name}/pods?dryRun=All&fieldValidation=Strict`,
+      podText,
+    );
+    const { message = '' } = JSON.parse(body);
+    const singular = message.replace('AppArmor profiles', 'AppArmor profile');
+    const reasons = [...singular.matchAll(/(?:PodSecurity "[^"]+": |\), )([^(),"]+) \(/g)].map((match) => match[1]);
+    const outcome = status === 201 ? 'admitted' : status === 403 ? 'refused' : 'invalid';
+    return { outcome, reasons: (reasons as string[]).sort(), message };
+  }
+
+  return { admit, stop };
+}

@@ -1,0 +1,80 @@
+import Ajv from 'ajv/dist/2020';
+import addFormats from 'ajv-formats';
+import { describe, expect, test } from 'vitest';
+import { podmit } from '../support/command';
+import { folder, read, toYaml } from '../support/folder';
+import { BARE_SPEC, namespace, pod, podText, yaml } from '../support/manifests';
+
+const check = async (files: Record<string, unknown>, format: string, env?: Record<string, string>) =>
+  (await podmit(['check', '--format', format], { cwd: folder(files), env })).stdout;
+
+describe('text', () => {
+  test('has a code frame and a summary', async () => {
+    const output = await check({ 'web.yaml': podText('hostPID: true') }, 'text');
+    expect(output.replace(/(?<=\]: ).+/, '…')).toBe(yaml`
+      warning[host-namespaces]: …
+       --> web.yaml:5:12
+        |
+      5 |   hostPID: true
+        |            ^^^^
+
+      Checked 1 workload (1 only in part) in 1 file: 1 warning.
+      Run "podmit explain RULE" to learn more about a finding.
+    `);
+  });
+
+  test('is coloured only on request, and a file cannot send its own escapes', async () => {
+    const files = { 'web.yaml': podText('hostPID: true # \x1B[2J') };
+    const coloured = await check(files, 'text', { FORCE_COLOR: '1' });
+    expect(coloured).toContain('\x1B[33m');
+    expect(coloured).not.toContain('\x1B[2J');
+    expect(await check(files, 'text')).not.toContain('\x1B');
+  });
+});
+
+describe('SARIF', () => {
+  const sarif = async (files: Record<string, unknown>) => JSON.parse(await check(files, 'sarif'));
+  const fingerprints = async (text: string): Promise<string[]> =>
+    (await sarif({ 'web.yaml': text })).runs[0].results.map(
+      (result: { partialFingerprints: Record<string, string> }) => result.partialFingerprints['podmit/v1'],
+    );
+
+  test('is valid against the 2.1.0 schema, and each result leads to its rule and help', async () => {
+    const log = await sarif({
+      'name space.yaml': namespace('shop', { enforce: 'restricted', 'istio-injection': 'enabled' }),
+      'web #1.yaml': pod(BARE_SPEC, { namespace: 'shop' }),
+      'unmarked.yaml': Buffer.from(toYaml(pod()), 'utf16le'),
+    });
+    const schema = JSON.parse(read('node_modules/@microsoft/sarif-multitool-ts/assets/sarif-2.1.0.schema.json'));
+    const validate = addFormats(new Ajv({ strict: false, unicodeRegExp: false })).compile(schema);
+    expect(validate(log) || validate.errors).toBe(true);
+    expect(validate({ ...log, runs: [{}] })).toBe(false);
+
+    const [{ results, tool }] = log.runs;
+    expect(results).toHaveLength(7);
+    for (const { ruleId, ruleIndex } of results) {
+      expect(tool.driver.rules[ruleIndex]).toMatchObject({
+        id: ruleId,
+        help: { markdown: expect.stringContaining('## Fix') },
+      });
+    }
+    expect(results.at(-1).locations[0].physicalLocation.artifactLocation.uri).toBe('web%20%231.yaml');
+  });
+
+  test('fingerprints are distinct, and survive moved lines and reordered containers', async () => {
+    const containers = ['a', 'b'].map((name) => ({ name, image: 'web:1' }));
+    const before = await fingerprints(toYaml(pod({ containers })));
+    const after = await fingerprints(`# moved\n\n${toYaml(pod({ containers: containers.toReversed() }))}`);
+    expect(new Set(before).size).toBe(before.length);
+    expect(after.toSorted()).toEqual(before.toSorted());
+  });
+});
+
+test('GitHub annotations escape their properties and messages', async () => {
+  const source = podText('containers: [{ name: "50%\\n::error::x", securityContext: { privileged: true } }]');
+  const [annotation, ...rest] = (await check({ 'a,b.yaml': source }, 'github')).trimEnd().split('\n');
+  expect(annotation).toMatch(
+    /^::warning title=podmit \(privileged\),file=a%2Cb\.yaml,line=5,endLine=5,col=\d+,endColumn=\d+::Container "50%25%0A::error::x"/,
+  );
+  expect(rest.filter((line) => !line.startsWith('podmit: '))).toEqual([]);
+});

@@ -1,0 +1,105 @@
+import path from 'node:path';
+import Ajv from 'ajv';
+import { describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { parseImageReference } from '../../../server/src/kubernetes/image-reference';
+import { loadConfig } from '../../../server/src/project/config/load';
+import { trustSigner } from '../../../server/src/project/config/trust-signer';
+import { FileSource } from '../../../server/src/project/files/source';
+import { applySplices } from '../../../server/src/yaml/span';
+import { folder, read } from '../../support/folder';
+import { yaml } from '../../support/manifests';
+import { generateKey } from '../../support/registry';
+
+const { pem } = generateKey();
+
+function load(text: string, files: Record<string, unknown> = {}) {
+  const root = folder({ '.podmit.yaml': text, ...files });
+  return { root, config: loadConfig(path.join(root, '.podmit.yaml'), new FileSource()) };
+}
+
+test('the example in the docs loads whole, and fits the JSON schema', () => {
+  const text = /```yaml\n([^]*?)```/.exec(read('docs/configuration.md'))![1]!;
+  const { root, config } = load(text, {
+    'keys/cosign.pub': pem,
+    'platform/kyverno/.keep': '',
+    'trusted_root.json': '{}',
+    'charts/shop/Chart.yaml': '',
+  });
+  expect(config).toMatchObject({
+    problems: [],
+    podSecurity: { level: 'restricted', version: 'v1.34', mode: 'enforce' },
+    policies: [path.join(root, 'platform/kyverno')],
+    images: {
+      trust: [
+        { key: { pem }, requireLog: false, annotations: { env: 'prod' } },
+        { keyless: { subject: 'https://github.com/acme/*' }, requireLog: true, mode: 'enforce' },
+      ],
+      uncovered: 'audit',
+    },
+    helm: [{ chart: path.join(root, 'charts/shop'), values: [path.join(root, 'envs/prod.yaml')], namespace: 'shop' }],
+    kinds: [{ groups: ['acme.example.com'], kind: 'Worker' }],
+  });
+  const validate = new Ajv().compile(JSON.parse(read('schemas/podmit.schema.json')));
+  expect([validate(parse(text)), validate({ podSecurity: { level: 'strict' } })]).toEqual([true, false]);
+});
+
+test.each(['', '# nothing yet\n', '---\npodSecurity:\nimages:\n  trust:\n'])('%j is the defaults', (text) => {
+  expect(load(text).config).toMatchObject({ problems: [], discoverPolicies: true, images: { trust: [] } });
+});
+
+test.each([
+  ['podSecurity: { level: strict }', 'strict', /must be one of privileged, baseline, restricted/],
+  ['podSecurity: { version: "1.30" }', '"1.30"', /must be latest or v1.N/],
+  ['exclude: vendor', 'vendor', /exclude must be a list/],
+  ['exlude: []', 'exlude', /Did you mean exclude/],
+  ['policies: [gone]', 'gone', /does not exist/],
+  ['images: { trust: [{ images: [a] }] }', 'images', /needs either key or keyless/],
+  ['images: { trust: [{ images: [a], key: .podmit.yaml }] }', '.podmit.yaml', /not a public key/],
+  ['images: { trust: [{ images: [a], keyless: { issuer: a } }] }', 'keyless', /keyless.subject is required/],
+  ['exclude: []\n---\npolicies: []', 'policies', /only one YAML document/],
+])('%j is refused at the fault', (text, place, message) => {
+  const { problems } = load(text).config;
+  expect(problems.map(({ span }) => text.slice(span.start, span.end))).toEqual([place]);
+  expect(problems[0]?.message).toMatch(message);
+});
+
+test('exclude patterns are relative to the config, and cover what is in a folder', () => {
+  const { root, config } = load('exclude: [./vendor/, "**/*.test.yaml"]');
+  const excluded = ['vendor/a/b.yaml', 'a/.b/c.test.yaml', 'a/vendor/b.yaml', 'a.yaml'].map((name) =>
+    config.excludes(path.join(root, name)),
+  );
+  expect(excluded).toEqual([true, true, false, false]);
+});
+
+describe('trusting a signer', () => {
+  const image = parseImageReference('ghcr.io/acme/web:1')!;
+  const signer = { issuer: 'https://issuer.example', subject: 'ci@example.com' };
+
+  test('adds a rule for that repository and keeps the comments', () => {
+    const before = yaml`
+      images: # ours
+        ignore: [a] # for now
+    `;
+    expect(applySplices(before, trustSigner(before, image, signer)!)).toBe(yaml`
+      images: # ours
+        ignore: [a] # for now
+        trust:
+          - images:
+              - ghcr.io/acme/web
+            keyless:
+              issuer: https://issuer.example
+              subject: ci@example.com
+    `);
+  });
+
+  test('can start a config', () => {
+    expect(load(applySplices('', trustSigner('', image, signer)!)).config.images.trust).toMatchObject([
+      { keyless: signer },
+    ]);
+  });
+
+  test('is refused for an identity that would act as a wildcard', () => {
+    expect(trustSigner('', image, { ...signer, subject: '*' })).toBeUndefined();
+  });
+});

@@ -1,0 +1,76 @@
+// The rules of docs/architecture.md that a reader could not check by eye.
+import fs from 'node:fs';
+import path from 'node:path';
+import { expect, test } from 'vitest';
+import { generatedFiles } from '../../scripts/generated';
+import { read } from '../support/folder';
+
+/** From the bottom up. A layer may import those before it. */
+const LAYERS = [
+  'yaml',
+  'kubernetes',
+  'rules',
+  'engine',
+  'registry',
+  'signatures',
+  'policy',
+  'project',
+  'service',
+  'lsp',
+  'cli',
+];
+
+const imports = ['server/src', 'client/src', 'shared'].flatMap((root) =>
+  fs
+    .readdirSync(root, { recursive: true, encoding: 'utf8' })
+    .filter((name) => name.endsWith('.ts'))
+    .map((name) => path.posix.join(root, ...name.split(path.sep)))
+    .flatMap((file) =>
+      [...read(file).matchAll(/(?:\bfrom |\bimport\(|^import )'([^']+)'/gm)].map(([, name]) => ({
+        file,
+        target: name!.startsWith('.') ? path.posix.join(file, '..', name!) : name!,
+      })),
+    ),
+);
+const layerOf = (file: string) => /^server\/src\/(\w+)/.exec(file)?.[1] ?? file.split('/')[0]!;
+const importers = (pattern: RegExp) =>
+  [...new Set(imports.filter(({ target }) => pattern.test(target)).map(({ file }) => layerOf(file)))].sort();
+
+test('every folder of the server is a layer', () => {
+  expect(fs.readdirSync('server/src').sort()).toEqual(LAYERS.toSorted());
+});
+
+test('imports run one way', () => {
+  const rank = (file: string) => LAYERS.indexOf(layerOf(file));
+  const inServer = imports.filter(({ target }) => target.startsWith('server/'));
+  expect(inServer.length).toBeGreaterThan(100);
+  expect(inServer.filter(({ file, target }) => rank(file) < rank(target))).toEqual([]);
+});
+
+test.each([
+  [/^yaml$/, ['yaml']],
+  [/^(?:@sigstore\/|sigstore$|tuf-js)/, ['signatures']],
+  [/^vscode-languageserver(?:\/|$)/, ['lsp']],
+  [/^vscode$/, ['client']],
+  [/^node:(?:https?|net|dns.*)$/, ['registry', 'shared']],
+  [/^client\//, ['client']],
+])('only some layers import %s', (pattern, layers) => {
+  expect(importers(pattern)).toEqual(layers);
+});
+
+test('the engine and the layers below it cannot reach a disk, a process or the network', () => {
+  const effectful = importers(/^node:(?!util$)/);
+  expect(effectful).toContain('project');
+  expect(effectful.filter((layer) => LAYERS.slice(0, LAYERS.indexOf('engine') + 1).includes(layer))).toEqual([]);
+});
+
+test('the generated files are up to date (npm run generate)', async () => {
+  const generated = await generatedFiles();
+  const pages = fs.readdirSync('docs/rules').map((name) => `docs/rules/${name}`);
+  const files = new Set([...generated.keys(), ...pages]);
+  expect([...files].filter((file) => !fs.existsSync(file) || read(file) !== generated.get(file))).toEqual([]);
+});
+
+test('the lock file names no registry', () => {
+  expect(read('package-lock.json')).not.toContain('"resolved"');
+});
