@@ -40,6 +40,13 @@ describe('the shipped root', () => {
     expect(trust.timestampAuthorities).not.toEqual([]);
   });
 
+  it('comes with a TUF root that verifies, from which the next is asked for', async () => {
+    const { reference, tuf } = await setUp();
+    await outcomes(testInspector({ sigstore: { ...PUBLIC_SIGSTORE, mirror: tuf.mirror } })(reference), ANY_CERTIFICATE);
+    const { version } = JSON.parse(PUBLIC_SIGSTORE.tufRoot).signed;
+    expect(tuf.requests[0]?.url).toBe(`/${version + 1}.root.json`);
+  });
+
   it('is not updated while it suffices', async () => {
     const { reference, tuf, sigstore } = await setUp(current);
     expect(await outcomes(testInspector({ sigstore })(reference), ANY_CERTIFICATE)).toEqual(['verified']);
