@@ -1,34 +1,24 @@
 // The policy layer's entry point. The expression languages load only when an image meets a Kyverno policy.
-import { isPolicy } from '../kubernetes/resource';
 import type { PolicyInput, PolicySet } from './contract';
 import { Judge } from './judge';
 import { advise } from './kyverno/advice';
-import { compileClusterPolicy } from './kyverno/cluster-policy';
-import { compileImagePolicy } from './kyverno/image-policy';
-import { assumingDefault } from './kyverno/policy';
+import { compileKyverno } from './kyverno/compile';
 import { trustGate } from './trust';
 
 export function compilePolicies(input: PolicyInput): PolicySet {
   const { images, namespaces, find } = input;
   const project = { find, hasTrustedRoot: images.trustedRoot !== undefined };
-  const resources = input.policies.filter(({ resource }) => isPolicy(resource));
-  const exceptions = resources.filter(({ resource }) => resource.kind === 'PolicyException');
-  const policies = resources.flatMap(({ file, resource }) => {
-    const { kind, name } = resource;
-    const compile = kind.endsWith('ImageValidatingPolicy') ? compileImagePolicy : compileClusterPolicy;
-    const policy = compile({ file, resource, project, exceptions });
-    return policy ? [{ ...policy, summary: { kind, name, file } }] : [];
-  });
+  const policies = compileKyverno(input.policies, project);
 
   const judge = new Judge({
     images,
     namespaces,
-    gates: [trustGate(images.trust), ...policies.map(({ gate }) => assumingDefault(gate))],
+    gates: [trustGate(images.trust), ...policies.map(({ gate }) => gate)],
     rewrites: policies.flatMap(({ rewrite }) => rewrite ?? []),
     uncovered: images.uncovered ?? (policies.length > 0 ? 'audit' : 'assumed'),
   });
   return {
-    inForce: policies.map(({ summary }) => summary),
+    inForce: policies.map(({ file, resource: { kind, name } }) => ({ kind, name, file })),
     judge: (use, options) => judge.judge(use, options),
     extractsFrom: (kind) => policies.some(({ extractsFrom }) => extractsFrom(kind)),
     extractImages(resource) {

@@ -32,10 +32,10 @@ export interface Claim {
   /** Set when the claim may not apply at all. */
   readonly doubt?: Doubt;
   readonly demand?: Demand;
-  /** The cluster makes this claim, and not only `.podmit.yaml`. */
-  readonly admission?: boolean;
-  /** Passing is not enough: this or another admission claim must have verified a signer. */
+  /** Passing is not enough: a signer must have been verified on the way. */
   readonly needsSigner?: boolean;
+  /** A signer that one such claim verifies serves them all. */
+  readonly sharesSigners?: boolean;
   /** What becomes of a reference without a digest. */
   readonly digest?: 'added' | 'required';
   /** Whether the image would still be covered with this digest written after it. By default it would. */

@@ -1,6 +1,7 @@
 // Whether an image meets a demand, and how outcomes combine.
 import type { ImageSigner, RejectedReason, UnknownReason } from '../kubernetes/image-verdict';
 import type { Statement } from '../signatures/model';
+import type { Value } from '../yaml/value';
 import type { Doubt } from './truth';
 
 export interface Pass {
@@ -14,6 +15,8 @@ export interface Failure {
   readonly reason: RejectedReason | 'unsigned';
   /** Whole sentences: what is wrong, then what to do. */
   readonly message: string;
+  /** The line of the policy that it fails, where that says more than the claim's own. */
+  readonly field?: Value;
 }
 
 export interface Unknown {

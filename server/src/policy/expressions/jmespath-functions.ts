@@ -1,4 +1,5 @@
 // Kyverno's additions to JMESPath. Where one has the name of a community function, Kyverno's meaning wins.
+import { isDeepStrictEqual } from 'node:util';
 import { isDataList, isDataMap, type Data } from '../../yaml/node';
 import { Doubt } from '../truth';
 import { matchesWildcard } from '../wildcard';
@@ -23,6 +24,8 @@ export const KYVERNO_FUNCTIONS: Readonly<Record<string, (...args: Data[]) => Dat
   replace_all: (a, old, next) => replace(text(a), text(old), text(next), -1),
 
   pattern_match: (pattern, a) => matchesWildcard(text(pattern), printed(a)),
+  label_match: (selector, labels) =>
+    entries(selector).every(([key, value]) => isDataMap(labels) && isDeepStrictEqual(labels[key], value)),
   regex_match: (pattern, a) => regExpTest(text(pattern))(printed(a)),
   regex_replace_all_literal: (pattern, a, next) => replaceMatches(text(pattern), printed(a), () => printed(next)),
   regex_replace_all: (pattern, a, next) =>

@@ -13,6 +13,7 @@ export class ExpressionFailure extends Doubt {}
 /** A variable with no other inside it. One level of braces may be JMESPath's own. */
 const INNERMOST = /(?<!\\)\{\{(?:\{[^{}]*\}|[^{}])*\}\}/g;
 const PLAIN_PATH = /^(?:[A-Za-z_]\w*|"[^"\\.]*")(?:\.(?:[A-Za-z_]\w*|"[^"\\.]*"))*$/;
+const RAW_STRING = /'(?:[^'\\]|\\.)*'/gs;
 const MAX_NESTING = 32;
 
 for (const [name, implementation] of Object.entries(KYVERNO_FUNCTIONS)) {
@@ -24,6 +25,12 @@ for (const [name, implementation] of Object.entries(KYVERNO_FUNCTIONS)) {
 export function search(expression: string, data: Data): Data {
   const unknown = unknownJmespathFunction(expression);
   if (unknown) throw new Doubt(`Podmit does not have the function ${unknown}`);
+  // The library would find what every JavaScript object inherits.
+  const inherited = expression
+    .replace(RAW_STRING, '')
+    .match(/\w+/g)
+    ?.find((word) => word in Object.prototype);
+  if (inherited) throw new Doubt(`Podmit cannot read a field named ${inherited}`);
   return bounded(() => {
     const tree = parse(expression);
     let result: Data;

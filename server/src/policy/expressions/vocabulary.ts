@@ -7,7 +7,7 @@ export const JMESPATH_FUNCTIONS = words(`
   abs avg ceil contains ends_with floor join keys length map max max_by merge min min_by not_null reverse sort sort_by
   starts_with sum to_array to_number to_string type values
 
-  add base64_decode base64_encode compare divide equal_fold items lookup modulo multiply parse_json pattern_match
+  add base64_decode base64_encode compare divide equal_fold items label_match lookup modulo multiply parse_json pattern_match
   regex_match regex_replace_all regex_replace_all_literal replace replace_all semver_compare split subtract time_add
   time_after time_before time_between time_diff time_now time_now_utc time_since time_utc to_boolean to_lower to_upper
   trim trim_prefix truncate

@@ -12,7 +12,7 @@ import { matchesImage } from '../trust';
 import { isDoubt } from '../truth';
 import { matchesStars } from '../wildcard';
 import { Inspections } from './inspections';
-import { missingDigest, rulingsOn } from './rulings';
+import { missingDigests, rulingsOn } from './rulings';
 import { addedDigest, verdictOf } from './verdict';
 
 const MINUTE = 60_000;
@@ -79,8 +79,8 @@ export class Judge {
     const { inspector, network, timeoutMs, signal } = options;
     const lookup = { network, timeoutMs, signal, evidenceMaxAgeMs, trustedRoot: this.court.images.trustedRoot };
     return this.inspections.using(inspector, subject.image, lookup, async (image) => {
-      const unpinned = subject.image.digest ? [] : claims.filter(({ digest }) => digest === 'required');
-      const rulings = [...(await rulingsOn(image, claims, this.court.uncovered)), ...unpinned.map(missingDigest)];
+      const unpinned = subject.image.digest ? [] : missingDigests(claims);
+      const rulings = [...(await rulingsOn(image, claims, this.court.uncovered)), ...unpinned];
       return rulings.length > 0 ? withFacts(verdictOf(rulings), subject, claims, image) : NOT_COVERED;
     });
   }

@@ -44,12 +44,13 @@ function objectionOf({ claim, mode, outcome }: Ruling): Objection[] {
     const message = claim ? `${claim.label} could not be checked. ${outcome.message}` : outcome.message;
     return [{ rule: 'image-unverifiable', mode, note: true, message, source }];
   }
-  const { reason } = outcome;
+  const { reason, field } = outcome;
   const rule =
     reason === 'attestation' ? 'image-attestation' : reason === 'digest-required' ? 'image-digest' : 'image-signature';
   const verb = mode === 'audit' ? 'reports' : 'refuses';
   const message = claim ? `${claim.label} ${verb} this image. ${outcome.message}` : outcome.message;
-  return [{ rule, mode, note: false, message, source: claim?.source }];
+  const source = claim && field ? { ...claim.source, span: field.focus } : claim?.source;
+  return [{ rule, mode, note: false, message, source }];
 }
 
 function namesOf(signers: readonly ImageSigner[]): string {

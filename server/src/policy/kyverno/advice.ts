@@ -8,6 +8,7 @@ import { formatPath } from '../../yaml/value';
 import { Doubt } from '../truth';
 import { reviewClusterPolicy } from './cluster-policy/advice';
 import { filtersOf, senderFields } from './cluster-policy/match';
+import { tooLarge } from './fields';
 import { checkExpression, reviewImagePolicy } from './image-policy/advice';
 import type { Project } from './project';
 import { Deferred, Mistake, Reader, type Languages } from './reader';
@@ -20,6 +21,8 @@ const NOT_IN_GO = /\(\?<?[=!]|\\[1-9](?!\d)/;
 export function advise(resource: Resource, project: Project): RuleViolation[] {
   const { kind, document } = resource;
   if (!isPolicy(resource) || document.problem) return [];
+  const excess = tooLarge(resource);
+  if (excess) return violationOf(excess);
   const doubts = new Map<string, Doubt>();
   const reader = new Reader(project, textOnly(resource), (doubt) => {
     doubts.set(`${doubt.field?.focus.start} ${doubt.why}`, doubt);
@@ -64,17 +67,8 @@ function violationOf(doubt: Doubt): RuleViolation[] {
   const { field, why } = doubt;
   if (!field || doubt instanceof Deferred) return [];
   if (doubt instanceof Mistake) {
-    const { missing, fixes } = doubt;
-    return [
-      {
-        rule: policyInvalid,
-        mode: 'enforce',
-        field,
-        missing,
-        fixes,
-        message: `Kyverno cannot use this policy: ${why}.`,
-      },
-    ];
+    const { missing = field.isUnset, mode = 'enforce', fixes = [] } = doubt.finding;
+    return [{ rule: policyInvalid, mode, field, missing, fixes, message: `Kyverno cannot use this policy: ${why}.` }];
   }
   const message = `This is not evaluated, because ${why}. An image whose verdict depends on it is unknown.`;
   return [{ rule: policyUnsupported, mode: 'note', field, message, fixes: [] }];

@@ -1,6 +1,6 @@
 // Keys and certificates, as both kinds of policy give them.
 import { createPublicKey, X509Certificate } from 'node:crypto';
-import type { Signer } from '../../signatures/model';
+import type { DigestAlgorithm, Signer } from '../../signatures/model';
 import { formatPath, type Value } from '../../yaml/value';
 import type { Attestor } from '../model';
 import { Doubt, isDoubt, orDoubt } from '../truth';
@@ -15,6 +15,7 @@ export interface Witnesses {
   readonly requireSct: boolean;
 }
 
+const PUBLIC_LOG = 'https://rekor.sigstore.dev';
 const KEY_END = '-----END PUBLIC KEY-----';
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g;
 
@@ -52,8 +53,12 @@ export function byKey(
   algorithm: Value,
   { requireLog }: Witnesses,
 ): Identified {
-  const digestAlgorithm = reader.choice(algorithm, ['sha224', 'sha256', 'sha384', 'sha512']) ?? 'sha256';
+  const digestAlgorithm = digestAlgorithmOf(reader, algorithm);
   return { name: `the key ${keyName}`, keyName, signer: { type: 'key', pem, digestAlgorithm, requireLog } };
+}
+
+export function digestAlgorithmOf(reader: Reader, field: Value): DigestAlgorithm {
+  return reader.choice(field, ['sha224', 'sha256', 'sha384', 'sha512']) ?? 'sha256';
 }
 
 /** A text, and the field that it came from. */
@@ -64,6 +69,7 @@ export function byCertificate(
   [cert, certField]: Sourced,
   [chain, chainField]: Sourced,
   witnesses: Witnesses,
+  digestAlgorithm: DigestAlgorithm = 'sha256',
 ): Identified {
   if (!cert && !chain) throw new Mistake('a certificate attestor needs cert or certChain', certField);
   const authorities = chain ? certificatesIn(chain, chainField) : [];
@@ -82,7 +88,7 @@ export function byCertificate(
   return {
     name: `the key ${keyName}`,
     keyName,
-    signer: { type: 'key', pem: leaf.toString(), digestAlgorithm: 'sha256', requireLog },
+    signer: { type: 'key', pem: leaf.toString(), digestAlgorithm, requireLog },
   };
 }
 
@@ -99,6 +105,19 @@ export function assertKnownSigstore({ project }: Reader, settings: readonly Valu
   if (custom && !project.hasTrustedRoot) {
     throw new Doubt('the policy names a private Sigstore, and images.trustedRoot does not describe one', custom);
   }
+}
+
+/**
+ * Kyverno documents the public log as the default for a log's URL, but its code demands the URL in two places. Since
+ * the two disagree, this only warns, and images are judged by the documented default.
+ */
+export function checkLogUrl(reader: Reader, url: Value, holder: Value): void {
+  if (!url.isUnset && url.string !== '') return;
+  const name = formatPath(url.path.slice(-2));
+  const changes = [{ op: 'set', path: url.path, value: PUBLIC_LOG } as const];
+  const fixes = [{ title: `Set ${name}: ${PUBLIC_LOG}`, changes, safe: false }];
+  const why = `it needs ${name} here, although its reference gives ${PUBLIC_LOG} as the default`;
+  reader.report(new Mistake(why, holder, { missing: true, mode: 'audit', fixes }));
 }
 
 /** The last steps of a field's path, which are enough to find it within one rule. */

@@ -22,7 +22,7 @@ export function dataOf(
   const found = exact.length > 0 ? exact : named.filter((resource) => !resource.namespace);
   const [first, ...others] = found.map(contentOf);
   const what = `the ${kind} ${namespace ? `${namespace}/` : ''}${name}`;
-  if (!first) throw new Doubt(`${what} is not in the project`);
+  if (!first) throw new Doubt(`${what} was not found in the project`);
   if (found.some(({ document, value }) => document.templated || value.get('sops').isSet)) {
     throw new Doubt(`${what} is a template or is encrypted`);
   }

@@ -1,5 +1,5 @@
 // One reading of a policy serves two ends. Judging uses what is read; advice collects the doubts raised on the way.
-import type { Fix } from '../../rules/rule';
+import type { Violation } from '../../rules/rule';
 import type { Value } from '../../yaml/value';
 import { Doubt, isDoubt, orDoubt, placed } from '../truth';
 import type { Project } from './project';
@@ -9,9 +9,8 @@ export class Mistake extends Doubt {
   constructor(
     why: string,
     field: Value,
-    /** The fault is that something is not there, so a patch or a template may yet mend it. */
-    readonly missing = field.isUnset,
-    readonly fixes: readonly Fix[] = [],
+    /** By default it is an error with no fix, and counts as missing if its field is unset. */
+    readonly finding: Partial<Pick<Violation, 'missing' | 'mode' | 'fixes'>> = {},
   ) {
     super(why, field);
   }

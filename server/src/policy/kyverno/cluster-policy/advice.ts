@@ -4,6 +4,7 @@ import type { Value } from '../../../yaml/value';
 import { operatorNamed } from '../../expressions/operators';
 import { unknownJmespathFunction } from '../../expressions/vocabulary';
 import { Doubt, isDoubt, orDoubt } from '../../truth';
+import { fieldsOf } from '../fields';
 import { checkExpression } from '../image-policy/advice';
 import { Deferred, Mistake, written, type Reader } from '../reader';
 import { SENDER } from '../request';
@@ -14,7 +15,7 @@ import { filtersOf, senderFields } from './match';
 import { enforces, entriesOf, imageRules, ownActions } from './rules';
 
 const ACTIONS = ['Audit', 'Enforce', 'audit', 'enforce'];
-const MAX_FIELDS = 10_000;
+const HAS_VARIABLE = /(?<!\\)\{\{[^{}]*\}\}/;
 
 export function reviewClusterPolicy(resource: Resource, reader: Reader): Review {
   const spec = resource.value.get('spec');
@@ -30,6 +31,9 @@ export function reviewClusterPolicy(resource: Resource, reader: Reader): Review 
   if (resource.kind === 'Policy' && overrides.items.length > 0) {
     reader.report(new Mistake('only a ClusterPolicy may have validationFailureActionOverrides', overrides));
   }
+  if (spec.get('admission').boolean === false) {
+    reader.report(new Mistake('a policy that verifies images cannot turn admission off', spec.get('admission')));
+  }
   for (const condition of spec.get('webhookConfiguration', 'matchConditions').items) {
     reader.attempt(() => checkExpression(condition.get('expression'), spec, reader));
   }
@@ -44,7 +48,7 @@ export function reviewClusterPolicy(resource: Resource, reader: Reader): Review 
   const actions = spec.get('rules').items.flatMap((rule) => actionsOf(spec, rule));
   const readable = actions.every((action) => !isDoubt(reader.attempt(() => reader.choice(action, ACTIONS))));
   const looksUp = rules.flatMap(entriesOf).some((entry) => demandOf(entry, reader));
-  const audits = readable && looksUp && !actions.some(enforces) && spec.get('admission').boolean !== false;
+  const audits = readable && looksUp && !actions.some(enforces);
   const action = actions.find(({ isSet }) => isSet) ?? spec.get('validationFailureAction');
   return {
     fragment: rules.some((rule) => rule.get('match').isUnset),
@@ -76,18 +80,42 @@ function reviewRule(resource: Resource, rule: Value, reader: Reader): void {
     checkAuditMutation(entry.get('mutateDigest'), action, reader);
     demandOf(entry, reader);
   }
-  for (const field of ['match', 'exclude'].flatMap((key) => filtersOf(rule.get(key))).flatMap(senderFields)) {
-    reader.report(new Doubt(SENDER, field));
+  checkSelection(rule, reader);
+  checkExtractors(rule, reader);
+  checkExpressions(resource, rule, reader);
+}
+
+function checkSelection(rule: Value, reader: Reader): void {
+  const filters = ['match', 'exclude'].flatMap((key) => filtersOf(rule.get(key)));
+  for (const field of filters.flatMap(senderFields)) reader.report(new Doubt(SENDER, field));
+  for (const kind of filters.flatMap((filter) => filter.get('resources', 'kinds').items)) {
+    if (kind.string === '*') reader.report(new Mistake('a rule that verifies images must name its kinds', kind));
   }
-  const fields = scalarsOf(rule);
+  const patterns = entriesOf(rule).flatMap((entry) => [...entry.get('imageReferences').items, entry.get('image')]);
+  for (const pattern of patterns.filter(({ string = '' }) => HAS_VARIABLE.test(string))) {
+    // In a chart, the braces are Helm's and are gone before Kyverno sees them.
+    reader.report(new Mistake('an image pattern may not have variables', pattern, { missing: true }));
+  }
+}
+
+function checkExtractors(rule: Value, reader: Reader): void {
+  if (!entriesOf(rule).some((entry) => switchOf(entry, 'mutateDigest', reader))) return;
+  for (const extractor of rule.get('imageExtractors').entries.flatMap(([, { items }]) => items)) {
+    const field = extractor.get('jmesPath');
+    const why = 'an extractor with jmesPath needs mutateDigest: false';
+    if (field.string) reader.report(new Mistake(why, field, { missing: true }));
+  }
+}
+
+function checkExpressions(resource: Resource, rule: Value, reader: Reader): void {
+  const fields = (fieldsOf(rule) ?? []).filter(({ kind }) => kind === 'scalar');
   const expressions = fields.filter(({ string, step }) => string?.includes('{{') || step === 'jmesPath');
   for (const field of fields.filter(isOperator)) reader.attempt(() => checkOperator(field));
   for (const field of expressions.filter(({ step }) => step !== 'message')) reader.attempt(() => checkVariables(field));
+  // Kyverno loads an entry of the context only when a variable needs it.
+  const words = new Set(expressions.flatMap(({ string }) => string?.match(/[\w-]+/g) ?? []));
   for (const entry of rule.get('context').items) {
-    // Kyverno loads an entry only when a variable needs it.
-    const words = expressions.flatMap(({ string }) => string?.match(/[\w-]+/g) ?? []);
-    if (words.some((word) => word === entry.get('name').string))
-      reader.attempt(() => checkContext(entry, resource, reader));
+    if (words.has(entry.get('name').string ?? '')) reader.attempt(() => checkContext(entry, resource, reader));
   }
 }
 
@@ -101,7 +129,7 @@ function checkAuditMutation(mutateDigest: Value, action: Value, reader: Reader):
   const why = `mutateDigest must be false when the failure action is Audit${defaults.length > 0 ? `. By default, ${defaults.join(' and ')}` : ''}`;
   const changes = [{ op: 'set', path: mutateDigest.path, value: false } as const];
   const fix = { title: 'Set mutateDigest: false (Kyverno stops adding digests)', changes, safe: false };
-  reader.report(new Mistake(why, mutateDigest, defaults.length > 0, [fix]));
+  reader.report(new Mistake(why, mutateDigest, { missing: defaults.length > 0, fixes: [fix] }));
 }
 
 function isOperator({ step, path }: Value): boolean {
@@ -129,14 +157,4 @@ function checkContext(entry: Value, policy: Resource, reader: Reader): void {
   if (remote) throw remote;
   const data = entry.get('configMap').isSet && orDoubt(() => configMapOf(entry, policy, reader));
   if (isDoubt(data) && !(data instanceof Deferred)) throw new Doubt(data.why, entry.get('configMap'));
-}
-
-/** Aliases can make a small text into a vast tree, so the walk has an end. */
-function scalarsOf(root: Value): Value[] {
-  const values = [root];
-  for (const value of values) {
-    if (values.length < MAX_FIELDS)
-      values.push(...value.items.slice(0, MAX_FIELDS), ...value.entries.slice(0, MAX_FIELDS).map(([, entry]) => entry));
-  }
-  return values.filter(({ kind }) => kind === 'scalar');
 }

@@ -9,6 +9,8 @@ import {
   byCertificate,
   byKey,
   certificateSigner,
+  checkLogUrl,
+  digestAlgorithmOf,
   placeOf,
   publicKey,
   secretKey,
@@ -35,14 +37,19 @@ export function attestorSet(set: Value, setting: Setting): Demand {
   return orUnsupported(reader, () => {
     const entries = reader.items(set.get('entries'));
     const count = written(set.get('count'));
-    if (entries.length === 0) throw new Mistake('an attestor set needs at least one entry', set.get('entries'), true);
-    if (count.isSet && !(Number.isInteger(count.number) && Number(count.number) >= 1)) {
-      reader.report(new Mistake('count must be a whole number, 1 or more', count));
+    if (entries.length === 0)
+      throw new Mistake('an attestor set needs at least one entry', set.get('entries'), { missing: true });
+    // The schema does not reach into a nested set, where 0 then means all.
+    const least = set.path.includes('attestor') ? 0 : 1;
+    if (count.isSet && !(Number.isInteger(count.number) && Number(count.number) >= least)) {
+      reader.report(new Mistake(`count must be a whole number, ${least} or more`, count));
     } else if (Number(count.number) > entries.length) {
-      reader.report(new Mistake(`count cannot exceed the number of entries, ${entries.length}`, count, true));
+      reader.report(
+        new Mistake(`count cannot exceed the number of entries, ${entries.length}`, count, { missing: true }),
+      );
     }
     const of = entries.flatMap((entry) => demandsOf(entry, setting));
-    return { type: 'at-least', count: count.number || of.length, of };
+    return { type: 'at-least', count: Number(count.number) >= 1 ? Number(count.number) : of.length, of };
   });
 }
 
@@ -54,7 +61,10 @@ export function oldAttestor(setting: Setting): Demand | undefined {
   const of = key.isUnset
     ? [demandOf(entry, setting, () => keyless(entry, undefined, setting))]
     : keyDemands(entry, entry, key, setting);
-  if (key.isUnset) reader.attempt(() => assertLogOrRoots(entry));
+  if (key.isUnset && entry.get('roots').isUnset) {
+    const why = 'the old issuer field needs roots beside it. Use a keyless attestor with rekor.url instead';
+    reader.report(new Mistake(why, issuer, { missing: true, mode: 'audit' }));
+  }
   return { type: 'at-least', count: of.length, of };
 }
 
@@ -82,12 +92,15 @@ function demandsOf(attestor: Value, setting: Setting): Demand[] {
   const identify = (): Identified => {
     written(attestor);
     if (!body || given.length > 1) {
-      throw new Mistake(`an attestor needs exactly one of ${KINDS.join(', ')}`, given[1] ?? attestor, !body);
+      throw new Mistake(`an attestor needs exactly one of ${KINDS.join(', ')}`, given[1] ?? attestor, {
+        missing: !body,
+      });
     }
     if (written(body).step === 'attestor')
       throw new Doubt('Kyverno does not follow nested sets in an attestation', body);
-    if (body.step === 'certificates') return certificates(body, setting);
-    reader.attempt(() => assertLogOrRoots(body));
+    if (body.step === 'certificates') return certificates(body, attestor.get('signatureAlgorithm'), setting);
+    const rekor = body.get('rekor');
+    if (!rekor.isUnset || body.get('roots').isUnset) checkLogUrl(reader, rekor.get('url'), rekor.isSet ? rekor : body);
     return keyless(body, body.get('additionalExtensions'), setting);
   };
   return [demandOf(attestor, setting, identify)];
@@ -113,16 +126,23 @@ function storedKey(keys: Value, reader: Reader): string {
   if (secret.isSet)
     return secretKey(reader, reader.text(secret.get('namespace')), reader.text(secret.get('name')), secret);
   const reference = reader.text(kms);
-  if (!reference) throw new Mistake('keys needs publicKeys, secret or kms', keys, true);
+  if (!reference) throw new Mistake('keys needs publicKeys, secret or kms', keys, { missing: true });
   if (reference.startsWith('k8s://')) return publicKey(reader, reference, kms);
   throw new Doubt('the key is in a key management service', kms);
 }
 
-function certificates(body: Value, setting: Setting): Identified {
+function certificates(body: Value, algorithm: Value, setting: Setting): Identified {
   const { reader, forms } = setting;
   const [cert, chain] = [body.get('cert'), body.get('certChain')];
   if (forms === 'bundles') throw new Doubt('a rule of type SigstoreBundle does not use certificates', body);
-  return byCertificate([reader.text(cert), cert], [reader.text(chain), chain], witnessesOf(body, setting));
+  // Kyverno heeds the entry's algorithm only for a certificate without a chain.
+  const digestAlgorithm = chain.isUnset ? digestAlgorithmOf(reader, algorithm) : undefined;
+  return byCertificate(
+    [reader.text(cert), cert],
+    [reader.text(chain), chain],
+    witnessesOf(body, setting),
+    digestAlgorithm,
+  );
 }
 
 function keyless(body: Value, extensions: Value | undefined, setting: Setting): Identified {
@@ -137,15 +157,6 @@ function keyless(body: Value, extensions: Value | undefined, setting: Setting): 
     throw new Doubt('a rule of type SigstoreBundle needs both a subject and an issuer', body);
   }
   return { ...exactIdentity(reader, body), signer: certificateSigner('', roots, { ...witnesses, requireSct: false }) };
-}
-
-function assertLogOrRoots(body: Value): void {
-  const [rekor, roots] = [body.get('rekor'), body.get('roots')];
-  if (rekor.isUnset ? roots.isUnset : rekor.get('url').isUnset || rekor.get('url').string === '') {
-    const why =
-      'a keyless attestor needs rekor.url, or else roots and no rekor. The public log is https://rekor.sigstore.dev';
-    throw new Mistake(why, rekor.isSet ? rekor : body, true);
-  }
 }
 
 function witnessesOf(body: Value, { reader, forms }: Setting): Witnesses {

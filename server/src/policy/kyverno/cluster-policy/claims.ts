@@ -91,7 +91,6 @@ function claimOf(source: Source, rule: Value, subject: Subject, encounter: Encou
     mode: modeOf(spec, rule, request),
     doubt: doubtIn(applies),
     demand: demands.length > 0 ? allOf(demands) : undefined,
-    admission: true,
     needsSigner: verifying.some((entry) => switchOf(entry, 'required', reader)),
     digest: added ? 'added' : required ? 'required' : undefined,
     coversPinned: (digest) =>

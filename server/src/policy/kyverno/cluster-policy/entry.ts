@@ -12,7 +12,7 @@ export type Tester = (attestation: Value, predicateType: string) => AttestationD
 export function patternsOf(entry: Value, reader: Reader): string[] {
   const patterns = [...reader.texts(entry.get('imageReferences')), reader.text(entry.get('image'))].filter(Boolean);
   if (patterns.length === 0)
-    throw new Mistake('verifyImages needs imageReferences', entry.get('imageReferences'), true);
+    throw new Mistake('verifyImages needs imageReferences', entry.get('imageReferences'), { missing: true });
   return patterns;
 }
 
@@ -50,7 +50,7 @@ export function demandOf(entry: Value, reader: Reader, tester?: Tester): Demand 
 function attested(attestation: Value, signing: Setting, tester?: Tester): Demand {
   const { reader, forms } = signing;
   const predicateType = reader.text(attestation.get('type')) || reader.text(attestation.get('predicateType'));
-  if (!predicateType) throw new Mistake('an attestation needs a type', attestation.get('type'), true);
+  if (!predicateType) throw new Mistake('an attestation needs a type', attestation.get('type'), { missing: true });
   const common = {
     type: 'attestation',
     predicateType,

@@ -31,7 +31,6 @@ export function ownActions(rule: Value): Value[] {
 
 export function modeOf(spec: Value, rule: Value, request: Request): Mode {
   const own = ownActions(rule);
-  if (spec.get('admission').boolean === false) return 'audit';
   if (own.length > 0) return own.some(enforces) ? 'enforce' : 'audit';
 
   const possible: Value[] = [];

@@ -20,7 +20,7 @@ export function reviewImagePolicy({ value }: Resource, reader: Reader): Review {
   const resourceRules = spec.get('matchConstraints', 'resourceRules');
   const fragment = spec.get('validations').isUnset;
   if (isForKubernetes(spec) && resourceRules.items.length === 0) {
-    reader.report(new Mistake('matchConstraints needs at least one resource rule', resourceRules, true));
+    reader.report(new Mistake('matchConstraints needs at least one resource rule', resourceRules, { missing: true }));
   }
   const actions = spec.get('validationActions');
   const chosen = reader.attempt(() =>
@@ -51,7 +51,10 @@ export function checkExpression(field: Value, spec: Value, { project }: Reader):
   for (const key of ['attestors', 'attestations', 'variables']) {
     const defined = spec.get(key).items.map((item) => item.get('name').string);
     const name = fieldsRead(expression, key).find((read) => !defined.includes(read));
-    if (name) throw new Mistake(`the expression reads ${key}.${name}, which the policy does not define`, field, true);
+    if (name)
+      throw new Mistake(`the expression reads ${key}.${name}, which the policy does not define`, field, {
+        missing: true,
+      });
   }
   const unknown = unknownCelFunction(expression);
   if (unknown) throw new Doubt(`Podmit does not have the function ${unknown}`, field);

@@ -8,6 +8,7 @@ import {
   byCertificate,
   byKey,
   certificateSigner,
+  checkLogUrl,
   publicKey,
   type Identified,
   type Witnesses,
@@ -51,7 +52,9 @@ export function predicateTypeOf(attestation: Value, reader: Reader): string {
   const type = reader.text(attestation.get('intoto', 'type'));
   if (type) return PREDICATE_TYPES.get(type) ?? type;
   if (referrer.isUnset)
-    throw new Mistake('an attestation needs intoto.type or referrer.type', attestation.get('intoto'), true);
+    throw new Mistake('an attestation needs intoto.type or referrer.type', attestation.get('intoto'), {
+      missing: true,
+    });
   throw new Doubt('Podmit reads in-toto attestations, and not other referrers', referrer);
 }
 
@@ -61,13 +64,14 @@ function identify(cosign: Value, name: string, reader: Reader): Identified {
   if (key?.isSet) {
     const [data, expression, kms] = [key.get('data'), key.get('expression'), key.get('kms')];
     const text = reader.textOrExpression(data, expression);
-    if (!text && kms.isUnset) throw new Mistake('a key needs data, expression or kms', key, true);
+    if (!text && kms.isUnset) throw new Mistake('a key needs data, expression or kms', key, { missing: true });
     const pem = text
       ? publicKey(reader, text, expression.isSet ? expression : data)
       : publicKey(reader, reader.text(kms), kms);
     return byKey(reader, pem, name, key.get('hashAlgorithm'), witnessesOf(cosign, reader, false));
   }
-  if (!certificate?.isSet) throw new Mistake('a cosign attestor needs key, keyless or certificate', cosign, true);
+  if (!certificate?.isSet)
+    throw new Mistake('a cosign attestor needs key, keyless or certificate', cosign, { missing: true });
   const read = (field: Value): [string, Value] => [
     reader.textOrExpression(field.get('value'), field.get('expression')),
     field,
@@ -93,6 +97,7 @@ function witnessesOf(cosign: Value, reader: Reader, keyless: boolean): Witnesses
   const ctlog = cosign.get('ctlog');
   const requireLog = !reader.flag(ctlog.get('insecureIgnoreTlog'));
   const requireSct = !reader.flag(ctlog.get('insecureIgnoreSCT'));
+  if (requireLog && ctlog.isSet) checkLogUrl(reader, ctlog.get('url'), ctlog);
   if (keyless || requireLog) {
     const material = ['rekorPubKey', 'ctLogPubKey', 'tsaCertChain'].map((key) => ctlog.get(key));
     const roots = [cosign.get('tuf', 'mirror'), cosign.get('trustedRoot')];

@@ -1,4 +1,5 @@
 // What an ImageValidatingPolicy asks of one image.
+import type { ImageUse } from '../../../kubernetes/image-use';
 import type { Value } from '../../../yaml/value';
 import { evaluate, holds, type Activation } from '../../expressions/cel';
 import type { Claim, Subject } from '../../model';
@@ -41,7 +42,7 @@ function claimOf(source: Source, subject: Subject, request: Request, seen: Reque
   // The digest is added first, to Kyverno's spelling of the image. All else sees the text that results.
   const added = isOn('mutateDigest') && !image.digest && seen.list !== undefined && covers(spell(image)) === true;
   const textWith = (digest: string): string => (added ? `${spell(image)}@${digest}` : use.text);
-  const lists = listsOf(spec, seen, use.text, activation);
+  const lists = listsOf(spec, seen, use, activation);
   const applies = all([
     matched,
     any([...lists.values()]),
@@ -68,7 +69,7 @@ function claimOf(source: Source, subject: Subject, request: Request, seen: Reque
       run: async (meet, digest) =>
         new Validations({ ...trial, image: textWith(added ? await digest() : '') }, meet).run(),
     },
-    admission: true,
+    sharesSigners: true,
     needsSigner: isOn('required'),
     digest: added ? 'added' : isOn('verifyDigest') ? 'required' : undefined,
     coversPinned: (digest) => covers(`${use.text}@${digest}`) !== false,
@@ -88,9 +89,12 @@ function coversReference(patterns: Value, reference: string, { host }: Activatio
   return patterns.kind !== 'unknown' && (patterns.items.length === 0 || any(patterns.items.map(matches)));
 }
 
-/** The lists in `images`, and whether each has this image. */
-function listsOf(spec: Value, request: Request, text: string, activation: Activation): Map<string, Truth> {
-  const builtIn = request.list ? CONTAINER_LISTS.map((list) => [list, list === request.list] as const) : [];
+/** The lists in `images`, and whether each has this image, be it from this container or from another. */
+function listsOf(spec: Value, request: Request, use: ImageUse, activation: Activation): Map<string, Truth> {
+  const { text, workload } = use;
+  const twins = workload?.pod?.containers.filter(({ value }) => value.get('image').string === text) ?? [];
+  const holders = [request.list, ...twins.map(({ value }) => value.parent?.step)];
+  const builtIn = request.list ? CONTAINER_LISTS.map((list) => [list, holders.includes(list)] as const) : [];
   const custom = spec.get('images').items.map((extractor) => {
     const images = orDoubt(() => evaluate(extractor.get('expression'), withVariables(spec, activation)));
     return [
@@ -106,7 +110,9 @@ function isExcepted({ resource: policy, exceptions }: Source, activation: Activa
     reference.get('name').string === policy.name && reference.get('kind').string === policy.kind;
   const truths = exceptions.map(({ file, resource }) => {
     const spec = resource.value.get('spec');
+    const expired = Date.parse(spec.get('expiresAt').string ?? '') < Date.now();
     return (
+      !expired &&
       spec.get('policyRefs').items.some(namesPolicy) &&
       filed(conditionsHold(spec.get('matchConditions'), activation), file)
     );

@@ -185,8 +185,9 @@ function outcomeOf({ truth, used, readPayload, activation }: Run, validation: Va
   const message = typeof computed === 'string' ? computed : validation.get('message').string;
   const says = message ? ` The policy says: ${sentence(message.trim())}` : '';
   const cause = closest(used.filter((outcome) => outcome.result === 'fail'));
-  if (cause) return fail(cause.reason, cause.message + says);
-  const expression = validation.get('expression').string?.trim().replace(/\s+/g, ' ');
+  const field = validation.get('expression');
+  if (cause) return { ...fail(cause.reason, cause.message + says), field };
+  const expression = field.string?.trim().replace(/\s+/g, ' ');
   const problem = `It fails the validation ${expression}${truth ? ` (${truth.why})` : ''}.`;
-  return fail(readPayload ? 'attestation' : 'other-signer', problem + says);
+  return { ...fail(readPayload ? 'attestation' : 'other-signer', problem + says), field };
 }

@@ -1,0 +1,30 @@
+// Aliases can make a small text into a vast tree. A policy is measured before anything recurses through it.
+import type { Resource } from '../../kubernetes/resource';
+import { MAX_DEPTH } from '../../yaml/node';
+import type { Value } from '../../yaml/value';
+import { Doubt } from '../truth';
+
+const MAX_FIELDS = 50_000;
+
+/** A value and all below it. Nothing if they are too many, or too deep. */
+export function fieldsOf(root: Value): Value[] | undefined {
+  const fields = [root];
+  let level = [root];
+  for (let depth = 0; level.length > 0; depth++) {
+    const start = fields.length;
+    for (const { items, entries } of level) {
+      if (depth > MAX_DEPTH || fields.length + items.length + entries.length > MAX_FIELDS) return undefined;
+      for (const item of items) fields.push(item);
+      for (const [, entry] of entries) fields.push(entry);
+    }
+    level = fields.slice(start);
+  }
+  return fields;
+}
+
+/** Why the policy cannot be read at all, if that is so. */
+export function tooLarge({ value }: Resource): Doubt | undefined {
+  const spec = value.get('spec');
+  const why = `the policy has more than ${MAX_FIELDS} fields or ${MAX_DEPTH} levels once its aliases are expanded`;
+  return fieldsOf(spec) ? undefined : new Doubt(why, spec);
+}
