@@ -1,0 +1,62 @@
+// The few functions that every policy case goes through.
+import { toNamespace } from '../../server/src/kubernetes/namespace';
+import type { ImageVerdict, RelatedLocation } from '../../server/src/kubernetes/image-verdict';
+import { resourcesOf } from '../../server/src/kubernetes/resource';
+import { compilePolicies } from '../../server/src/policy';
+import type { ImagesConfig, JudgeOptions } from '../../server/src/policy/contract';
+import { createInspector } from '../../server/src/signatures/inspector';
+import { readDocuments } from '../../server/src/yaml/document';
+import { analysed, textOf, type Source } from './engine';
+import { folder } from './folder';
+import { podOf } from './policy-builders';
+import { trustedRoot } from './policy-images';
+import type { PushedImage } from './registry';
+
+export const POLICY_FILE = '/project/policy.yaml';
+
+export interface Terms extends Partial<JudgeOptions> {
+  images?: Partial<ImagesConfig>;
+}
+
+/** An image in a plain Pod, or the resource that names one. */
+type Deployed = PushedImage | string | object;
+
+const inspector = createInspector({ cacheDir: folder() });
+
+/** Compiles a project that is one file of policies, Namespaces, Secrets and ConfigMaps. */
+export function compiled(project: Source, images?: Terms['images']) {
+  const all = readDocuments(textOf(project)).flatMap(resourcesOf);
+  return compilePolicies({
+    images: { trust: [], ignore: [], trustedRoot, ...images },
+    policies: all.map((resource) => ({ file: POLICY_FILE, resource })),
+    namespaces: (name) => all.flatMap((resource) => toNamespace(resource) ?? []).filter((found) => found.name === name),
+    find: (kind, name) => all.filter((resource) => resource.kind === kind && resource.name === name),
+  });
+}
+
+/** One for each image of the resource, with init containers first. */
+export function verdicts(project: Source, deployed: Deployed, { images, ...options }: Terms = {}) {
+  const policies = compiled(project, images);
+  const image = typeof deployed === 'string' ? deployed : (deployed as Partial<PushedImage>).reference;
+  const found = analysed(image ? podOf(image) : deployed, { policies }).images;
+  return Promise.all(
+    found.map(({ use }) => policies.judge(use, { inspector, network: 'when-stale', timeoutMs: 20_000, ...options })),
+  );
+}
+
+export const verdict = async (...args: Parameters<typeof verdicts>) => (await verdicts(...args))[0]!;
+
+export const statusOf = (found?: ImageVerdict) => [found?.status, found?.reason].filter(Boolean).join(' ');
+
+/** Such as `verified` or `rejected other-signer`. */
+export const status = async (...args: Parameters<typeof verdicts>) => statusOf(await verdict(...args));
+
+/** How the project treats an unsigned image: the mode in which it objects, `unknown`, or `not covered`. */
+export async function treatment(project: Source, deployed: Deployed) {
+  const { status, objections } = await verdict(project, deployed, { images: { uncovered: 'ignore' } });
+  return status === 'skipped' ? 'not covered' : status === 'unknown' ? status : objections[0]?.mode;
+}
+
+/** The text that a finding links to. */
+export const linked = (project: Source, source?: RelatedLocation) =>
+  source && textOf(project).slice(source.span.start, source.span.end);
