@@ -1,0 +1,131 @@
+// The packaged extension in real VS Code, used with the mouse and the keyboard. The steps build on each other.
+import path from 'node:path';
+import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
+import { startCodeServer, type CodeServer } from '../support/editor/code-server';
+import { packageExtension } from '../support/editor/package';
+import { exampleProject } from '../support/editor/project';
+import { workbench } from '../support/editor/workbench';
+import { read, writeFiles } from '../support/folder';
+import { CHART, hardPod } from '../support/lsp-manifests';
+import { createSigstore } from '../support/registry';
+
+const SIGNER = {
+  subject: 'https://github.com/acme/api/.github/workflows/release.yml@refs/heads/main',
+  issuer: 'https://token.actions.githubusercontent.com',
+  sourceRepository: 'https://github.com/acme/api',
+};
+
+let project: Awaited<ReturnType<typeof exampleProject>>;
+let editor: CodeServer;
+let ui: ReturnType<typeof workbench>;
+const eventually = (check: () => unknown) => vi.waitFor(check, { timeout: 60_000, interval: 200 });
+
+beforeAll(async () => {
+  project = await exampleProject();
+  const { registry, root } = project;
+  const [sigstore, api] = [await createSigstore(), registry.push('acme/api:v2')];
+  await registry.sign(api, await sigstore.keyless(SIGNER));
+  writeFiles(root, {
+    ...CHART,
+    'keyless/.podmit.yaml': '# Our own Sigstore.\ndiscoverPolicies: false\nimages:\n  trustedRoot: root.json\n',
+    'keyless/root.json': sigstore.trustedRoot,
+    'keyless/api.yaml': hardPod(api.reference, 'api'),
+  });
+  editor = await startCodeServer({ vsix: await packageExtension(), workspaceTrust: true });
+  ui = workbench(editor.page);
+  await editor.open(root, { openFile: path.join(root, 'deployment.yaml') });
+});
+
+afterEach(async ({ task }) => {
+  if (task.result?.state === 'fail') await ui.screenshot(`failed-${task.name.replace(/\W+/g, '-')}`);
+});
+
+afterAll(async () => {
+  await editor?.close();
+  await project?.registry.close();
+});
+
+test('in Restricted Mode, missing settings get squiggles and the status bar names the level', async () => {
+  await ui.squiggles('error').first().waitFor({ state: 'attached' });
+  await eventually(async () => expect(await ui.status.innerText()).toMatch(/restricted: \d+ problems/));
+  await ui.screenshot('squiggles');
+});
+
+test('in Restricted Mode, no registry is contacted, even on request', async () => {
+  await ui.palette('Podmit: Verify Image Signatures');
+  await ui.toast('the workspace is not trusted').waitFor();
+  expect(project.registry.requests).toEqual([]);
+});
+
+test('in Restricted Mode, the status bar says that a chart is not rendered', async () => {
+  await ui.openFile('chart/templates/pod.yaml');
+  await eventually(async () => expect(await ui.status.innerText()).toContain('not rendered'));
+  await ui.screenshot('not-rendered');
+  await ui.palette('View: Close Editor');
+});
+
+test('once trusted, it asks before it contacts a registry, and keeps the answer', async () => {
+  await ui.palette('Notifications: Clear All Notifications');
+  await ui.palette('Workspaces: Manage Workspace Trust');
+  await editor.page
+    .getByRole('button', { name: /^Trust/ })
+    .first()
+    .click();
+  await ui.toast('Should Podmit verify').waitFor();
+  await ui.screenshot('question');
+  await ui.answer('Should Podmit verify', 'Only When I Ask');
+  await eventually(() => expect(read(editor.settingsFile)).toContain('"podmit.images.verify": "manual"'));
+  expect(project.registry.requests).toEqual([]);
+});
+
+test('the palette command verifies the images and sums up', async () => {
+  await ui.openFile('deployment.yaml');
+  await ui.palette('Podmit: Verify Image Signatures');
+  await ui.toast('1 verified, 1 unsigned').waitFor();
+  await eventually(async () => expect(await ui.text()).toMatch(/web:v1\s*✓ verified[^]*worker:v1\s*✗ unsigned/));
+  await ui.screenshot('verified');
+});
+
+test('the hover of an image gives its key and digest', async () => {
+  const hover = await ui.hover('shop/web:v1');
+  expect(await hover.innerText()).toContain(`Key: keys/cosign.pub\nDigest: ${project.web.digest}`);
+  await ui.screenshot('hover');
+});
+
+test('the lightbulb makes the workload restricted, and one undo takes that back', async () => {
+  const before = await ui.text();
+  const titles = await ui.lightbulb('web');
+  expect(titles[0]).toMatch(/^Make shop restricted/);
+  await ui.screenshot('lightbulb');
+  await ui.acceptFirst();
+  await eventually(async () => expect(await ui.status.innerText()).toContain('restricted: 1 problem'));
+  await ui.screenshot('fixed');
+  await ui.palette('Undo');
+  await eventually(async () => expect(await ui.text()).toBe(before));
+});
+
+test('the lightbulb pins a verified image', async () => {
+  expect(await ui.lightbulb('shop/web:v1')).toEqual(['Pin to verified digest']);
+  await ui.acceptFirst();
+  await eventually(async () => expect(await ui.text()).toContain(project.web.pinned));
+});
+
+test('trusting a signer shows who it is first, and then verifies the image', async () => {
+  await ui.palette('Notifications: Clear All Notifications');
+  await ui.openFile('keyless/api.yaml');
+  await ui.palette('Podmit: Verify Image Signatures');
+  await ui.toast('1 signed').waitFor();
+  const hover = await ui.hover('acme/api:v2');
+  expect(await hover.innerText()).toContain(`Signer: ${SIGNER.subject}`);
+  expect(await hover.locator('a').count()).toBe(0);
+  await ui.screenshot('hover-keyless');
+
+  expect(await ui.lightbulb('acme/api:v2')).toEqual([`Trust this signer: ${SIGNER.subject}`]);
+  await ui.acceptFirst();
+  expect(await ui.toast('Trust this signer for').innerText()).toContain(SIGNER.issuer);
+  await ui.screenshot('trust');
+  await ui.answer('Trust this signer for', 'Trust');
+  await eventually(async () => expect(await ui.text()).toMatch(/^# Our own Sigstore[^]*subject: .*acme\/api/));
+  await ui.openFile('keyless/api.yaml');
+  await eventually(async () => expect(await ui.text()).toMatch(/api:v2\s*✓ verified/));
+});

@@ -1,0 +1,60 @@
+// What a person does in the editor, and what they see.
+import type { Page } from 'playwright-core';
+
+export function workbench(page: Page) {
+  /** The editor draws spaces as no-break spaces. */
+  const plain = (texts: string[]) => texts.map((text) => text.replaceAll('\u00a0', ' '));
+  const lines = page.locator('.editor-instance .view-line');
+  const lineWith = (text: string) => lines.filter({ hasText: text }).first();
+  const toast = (text: string | RegExp) => page.locator('.notification-toast').filter({ hasText: text });
+
+  async function quickPick(typed: string, label: string) {
+    await page.keyboard.press('F1');
+    await page.locator('.quick-input-box input').fill(typed);
+    await page.locator('.quick-input-list .label-name').getByText(label, { exact: true }).first().click();
+    await page.mouse.move(0, 0); // A resting pointer opens tooltips.
+  }
+
+  /** The middle of a word on screen. */
+  async function pointAt(text: string) {
+    const box = await lineWith(text).getByText(text).last().boundingBox();
+    return [box!.x + box!.width / 2, box!.y + box!.height / 2] as const;
+  }
+
+  return {
+    toast,
+    lineWith,
+    status: page.locator('[id="podmit.podmit.status"]'),
+    squiggles: (severity: 'error' | 'warning' | 'info') => page.locator(`.squiggly-${severity}`),
+    palette: (title: string) => quickPick(`>${title}`, title),
+    async openFile(name: string) {
+      await quickPick(name, name.split('/').at(-1)!);
+      await page.locator(`.editor-instance .monaco-editor[data-uri$="/${name}"] .view-line`).first().waitFor();
+    },
+    /** The lines on screen, with their inlay hints. The page does not hold them in order. */
+    async text() {
+      const rows = await lines.evaluateAll((all) => all.map((line) => [line.offsetTop, line.textContent] as const));
+      return plain(rows.sort(([a], [b]) => a - b).map(([, text]) => text)).join('\n');
+    },
+    async hover(text: string) {
+      await page.mouse.move(...(await pointAt(text)), { steps: 3 });
+      const widget = page.locator('.monaco-resizable-hover .monaco-hover:not(.hidden)');
+      await widget.locator('.markdown-hover').first().waitFor();
+      return widget;
+    },
+    /** Clicks the text and then the lightbulb. Resolves to the titles in its menu. */
+    async lightbulb(text: string) {
+      await page.mouse.click(...(await pointAt(text)));
+      const bulb = page.locator('.lightBulbWidget, .glyph-margin-widgets [class*="lightbulb"]');
+      await bulb.filter({ visible: true }).first().click();
+      await page.mouse.move(0, 0);
+      const rows = page.locator('.action-widget .monaco-list-row.action .title');
+      await rows.first().waitFor();
+      return plain(await rows.allTextContents());
+    },
+    /** Takes the first entry of the open menu. An invisible overlay would swallow a click. */
+    acceptFirst: () => page.keyboard.press('Enter'),
+    answer: (question: string, button: string) => toast(question).getByRole('button', { name: button }).click(),
+    screenshot: (name: string) => page.screenshot({ path: `test-results/${name}.png` }),
+  };
+}
