@@ -1,0 +1,94 @@
+// Types into any language server over stdio, and times the way to its diagnostics.
+import { spawn } from 'node:child_process';
+import { EventEmitter, once } from 'node:events';
+import path from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { createMessageConnection, StreamMessageReader, StreamMessageWriter } from 'vscode-languageserver/node';
+import { folderOf } from './inputs';
+import { median, type Command, type Sample } from './measure';
+
+/** No server may use the network. */
+const SETTINGS: Readonly<Record<string, object>> = {
+  podmit: { images: { verify: 'off' } },
+  yaml: { validate: true, schemaStore: { enable: false }, kubernetesCRDStore: { enable: false }, schemas: {} },
+};
+
+export interface Editor {
+  /** Resolves, with a function that types one character, when the first diagnostics have come. */
+  open(name: string, text: string): Promise<() => Promise<Sample>>;
+  close(name: string): Promise<void>;
+  readonly process: ReturnType<typeof spawn>;
+}
+
+export async function withEditor<T>([program, ...args]: Command, work: (editor: Editor) => Promise<T>): Promise<T> {
+  const root = folderOf([]);
+  const uriOf = (name: string): string => pathToFileURL(path.join(root, name)).href;
+  const child = spawn(program, [...args, '--stdio'], { cwd: root, stdio: ['pipe', 'pipe', 'inherit', 'ipc'] });
+  if (!child.stdout || !child.stdin) throw new Error(`${program} has no pipes`);
+  const connection = createMessageConnection(
+    new StreamMessageReader(child.stdout),
+    new StreamMessageWriter(child.stdin),
+  );
+  const published = new EventEmitter();
+  const configured = new Promise<void>((resolve) => {
+    connection.onRequest('workspace/configuration', ({ items }: { items: { section?: string }[] }) => {
+      resolve();
+      return items.map(({ section = '' }) => SETTINGS[section] ?? {});
+    });
+  });
+  connection.onRequest(() => null);
+  connection.onNotification('textDocument/publishDiagnostics', ({ uri }: { uri: string }) => void published.emit(uri));
+  connection.listen();
+
+  const notify = async (method: string, uri: string, params: object): Promise<Sample> => {
+    const [start, arrived] = [performance.now(), once(published, uri, { signal: AbortSignal.timeout(120_000) })];
+    await connection.sendNotification(`textDocument/${method}`, params);
+    await arrived;
+    return { ms: performance.now() - start };
+  };
+
+  const open: Editor['open'] = async (name, text) => {
+    const uri = uriOf(name);
+    // At the end of the last image reference, so that each keystroke changes a workload.
+    const lines = text.split('\n');
+    const line = lines.findLastIndex((content) => /\bimage: \S/.test(content));
+    const start = { line, character: lines[line]?.length ?? 0 };
+    let version = 1;
+    await notify('didOpen', uri, { textDocument: { uri, languageId: 'yaml', version, text } });
+    return () => {
+      const end = { line, character: start.character + (version > 1 ? String(version).length : 0) };
+      const contentChanges = [{ range: { start, end }, text: String(++version) }];
+      return notify('didChange', uri, { textDocument: { uri, version }, contentChanges });
+    };
+  };
+  const close: Editor['close'] = async (name) => {
+    await notify('didClose', uriOf(name), { textDocument: { uri: uriOf(name) } });
+  };
+
+  try {
+    const capabilities = { workspace: { configuration: true }, textDocument: { publishDiagnostics: {} } };
+    const workspaceFolders = [{ uri: uriOf('.'), name: 'bench' }];
+    await connection.sendRequest('initialize', {
+      processId: process.pid,
+      rootUri: uriOf('.'),
+      capabilities,
+      workspaceFolders,
+    });
+    await connection.sendNotification('initialized', {});
+    await configured;
+    return await work({ open, close, process: child });
+  } finally {
+    connection.dispose();
+    child.kill();
+  }
+}
+
+/** Pauses as a typist does, which also lets any further diagnostics for one keystroke go by before the next. */
+export function timeKeystroke(server: Command, text: string): Promise<Sample> {
+  const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
+  return withEditor(server, async (editor) => {
+    const type = await editor.open('manifest.yaml', text);
+    await pause(3000);
+    return median(25, () => pause(150).then(type));
+  });
+}

@@ -1,0 +1,73 @@
+// Generated inputs, so that the benchmark needs nothing from elsewhere.
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { stringify } from 'yaml';
+
+export const SCRATCH = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'podmit-bench-')));
+process.on('exit', () => fs.rmSync(SCRATCH, { recursive: true, force: true }));
+
+export function times<T>(count: number, make: (index: number) => T): T[] {
+  return Array.from({ length: count }, (_, index) => make(index));
+}
+
+export function folderOf(files: Iterable<readonly [name: string, text: string]>): string {
+  const folder = fs.mkdtempSync(path.join(SCRATCH, 'input-'));
+  for (const [name, text] of files) {
+    fs.mkdirSync(path.dirname(path.join(folder, name)), { recursive: true });
+    fs.writeFileSync(path.join(folder, name), text);
+  }
+  return folder;
+}
+
+export interface Shape {
+  readonly containers?: number;
+  readonly annotations?: number;
+  readonly image?: string;
+}
+
+/** A Deployment of about 50 lines that lacks the restricted settings. */
+export function deployment(name: string, { containers = 1, annotations = 1, image = 'web:1' }: Shape = {}): string {
+  const container = (index: number): object => ({
+    name: `app-${index}`,
+    image,
+    ports: [{ name: 'http', containerPort: 8080 }],
+    env: times(4, (n) => ({ name: `SETTING_${n}`, value: `value ${n}` })),
+    resources: { requests: { cpu: '100m', memory: '128Mi' }, limits: { memory: '256Mi' } },
+    readinessProbe: { httpGet: { path: '/healthz', port: 'http' } },
+  });
+  const metadata = {
+    labels: { app: name },
+    annotations: Object.fromEntries(times(annotations, (n) => [`note-${n}`, 'x'])),
+  };
+  return stringify({
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    metadata: { name, namespace: 'shop' },
+    spec: {
+      selector: { matchLabels: { app: name } },
+      template: { metadata, spec: { containers: times(containers, container) } },
+    },
+  });
+}
+
+/** About 1.9 MB, shaped like an operator's install file: large CustomResourceDefinitions and a few workloads. */
+export function installFile(): string {
+  const schema = (depth: number): object => ({
+    description: 'What this field holds, and what the controller does when it is left out.',
+    type: depth > 0 ? 'object' : 'string',
+    properties: depth > 0 ? Object.fromEntries(times(7, (n) => [`field${n}`, schema(depth - 1)])) : undefined,
+  });
+  const definition = (index: number): string =>
+    stringify({
+      apiVersion: 'apiextensions.k8s.io/v1',
+      kind: 'CustomResourceDefinition',
+      metadata: { name: `kind${index}.example.com` },
+      spec: { versions: [{ name: 'v1', schema: { openAPIV3Schema: schema(4) } }] },
+    });
+  return [...times(3, definition), ...times(7, (n) => deployment(`part-${n}`, { containers: 3 }))].join('---\n');
+}
+
+export function repository(files: number): string {
+  return folderOf(times(files, (n) => [`team-${n % 20}/app-${n}.yaml`, deployment(`app-${n}`)]));
+}

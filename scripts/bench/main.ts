@@ -1,0 +1,42 @@
+// `npm run bench`. docs/performance.md has the method.
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { Command, Option } from 'commander';
+import which from 'which';
+import { memoryRows, scalingRows } from './growth';
+import { installFile, repository } from './inputs';
+import { peerRows } from './peers';
+
+const PARTS = ['peers', 'scaling', 'memory'];
+const program = new Command('npm run bench --')
+  .argument('[folder]', 'manifests to check (default: 441 generated files)')
+  .option('--large <file>', 'the large file to type in (default: a generated one of 1.9 MB)')
+  .addOption(new Option('--only <part>', 'run one part').choices(PARTS))
+  .parse();
+const { large: largeFile, only } = program.opts<{ large?: string; only?: string }>();
+const runs = (part: string): boolean => (only ?? part) === part;
+
+const needed = ['time', ...(runs('peers') ? ['trivy', 'yaml-language-server', 'cosign'] : [])];
+const missing = needed.filter((name) => !which.sync(name, { nothrow: true }));
+if (missing.length > 0)
+  program.error(`Not on PATH: ${missing.join(', ')}. Run: export PATH=$(.ci/install-tools --peers):$PATH`);
+
+process.env.PODMIT_ALLOWED_HOSTS = '127.0.0.1';
+const large = largeFile ? fs.readFileSync(largeFile, 'utf8') : installFile();
+const [folder] = program.args;
+
+console.log(`${os.availableParallelism()} cores of ${os.cpus()[0]?.model}, Node ${process.versions.node}`);
+if (runs('peers')) await printTable(peerRows(large, folder ? path.resolve(folder) : repository(441)));
+if (runs('scaling')) await printTable(scalingRows());
+if (runs('memory')) await printTable(await memoryRows(large));
+
+/** In Markdown, each row as soon as it is known. The first is the heading. */
+async function printTable(rows: Iterable<string[]> | AsyncIterable<string[]>): Promise<void> {
+  let heading = true;
+  for await (const row of rows) {
+    const line = `| ${row.join(' | ')} |`;
+    console.log(heading ? `\n${line}\n|${' --- |'.repeat(row.length)}` : line);
+    heading = false;
+  }
+}

@@ -1,0 +1,69 @@
+// Podmit beside the tool that people would otherwise use for the same work.
+import path from 'node:path';
+import { generateKey, startRegistry } from '../../test/support/registry';
+import { timeKeystroke } from './editor';
+import { deployment, folderOf, SCRATCH, times } from './inputs';
+import { median, PODMIT, timeProcess, type Command, type Sample } from './measure';
+
+// prettier-ignore
+const TRIVY: Command = ['trivy', 'config', '--skip-check-update', '--skip-version-check', '--disable-telemetry', '--quiet',
+  '--cache-dir', path.join(SCRATCH, 'trivy'), '--misconfig-scanners', 'kubernetes', '--format', 'json', '.'];
+const IMAGES = 30;
+
+export async function* peerRows(large: string, folder: string): AsyncGenerator<string[]> {
+  yield ['Work', 'Peer', 'Its median', "Podmit's", 'Ratio'];
+  const small = deployment('web');
+  const size = `${(large.length / 1e6).toFixed(1)} MB`;
+  yield row('Keystroke to diagnostics, a small manifest', 'yaml-language-server', await keystrokes(small));
+  yield row(`The same in a file of ${size}`, 'yaml-language-server', await keystrokes(large));
+  yield row('`check`, one file', 'Trivy', await checks(folderOf([['web.yaml', small]]), 9));
+  yield row('`check`, the folder', 'Trivy', await checks(folder, 3));
+  yield row(`\`verify\`, ${IMAGES} images, cold cache`, 'cosign in a loop', await verifications());
+}
+
+function row(work: string, name: string, [peer, own]: readonly [Sample, Sample]): string[] {
+  const show = ({ ms, megabytes }: Sample): string =>
+    (ms < 1000 ? `${ms.toFixed(ms < 100 ? 1 : 0)} ms` : `${(ms / 1000).toFixed(2)} s`) +
+    (megabytes ? `, ${megabytes.toFixed(0)} MB` : '');
+  return [work, name, show(peer), show(own), `${(peer.ms / own.ms).toFixed(1)}x`];
+}
+
+async function keystrokes(text: string): Promise<[Sample, Sample]> {
+  return [await timeKeystroke(['yaml-language-server'], text), await timeKeystroke([...PODMIT, 'lsp'], text)];
+}
+
+/** Neither tool renders: Trivy is kept to its Kubernetes scanner. */
+async function checks(cwd: string, runs: number): Promise<[Sample, Sample]> {
+  const check: Command = [...PODMIT, 'check', '--no-render', '--format', 'json'];
+  return [
+    await median(runs, () => timeProcess(TRIVY, { cwd, prints: /"Misconfigurations"/ })),
+    await median(9, () => timeProcess(check, { cwd, prints: /"run-as-non-root"/ })),
+  ];
+}
+
+async function verifications(): Promise<[Sample, Sample]> {
+  const [registry, key] = [await startRegistry(), generateKey()];
+  const images = times(IMAGES, (n) => registry.push(`app-${n}:v1`));
+  for (const image of images) await registry.sign(image, key);
+  const references = images.map(({ reference }) => reference);
+  const cwd = folderOf([
+    ['key.pub', key.pem],
+    // With a trusted root of its own, cosign does not fetch the public one.
+    ['root.json', '{"mediaType": "application/vnd.dev.sigstore.trustedroot+json;version=0.1"}'],
+    ['.podmit.yaml', 'images: { trust: [{ images: ["*"], key: key.pub, requireLog: false }] }'],
+    ['apps.yaml', references.map((image, n) => deployment(`app-${n}`, { image })).join('---\n')],
+  ]);
+  const cosign = 'cosign verify --key key.pub --insecure-ignore-tlog --trusted-root root.json';
+  const loop: Command = ['sh', '-ec', `for image; do ${cosign} "$image"; done; echo all verified`, 'sh', ...references];
+  const verify = (): Promise<Sample> =>
+    timeProcess([...PODMIT, 'verify'], {
+      cwd,
+      env: { PODMIT_CACHE_DIR: folderOf([]) },
+      prints: new RegExp(`${IMAGES} verified`),
+    });
+  try {
+    return [await median(5, () => timeProcess(loop, { cwd, prints: /all verified/ })), await median(9, verify)];
+  } finally {
+    await registry.close();
+  }
+}
