@@ -87,14 +87,13 @@ test('the palette command verifies the images and sums up', async () => {
 });
 
 test('the hover of an image gives its key and digest', async () => {
-  const hover = await ui.hover('shop/web:v1');
-  expect(await hover.innerText()).toContain(`Key: keys/cosign.pub\nDigest: ${project.web.digest}`);
-  await ui.screenshot('hover');
+  const hover = await ui.hover('shop/web:v1', 'hover');
+  expect(hover.text).toContain(`Key: keys/cosign.pub\nDigest: ${project.web.digest}`);
 });
 
 test('the lightbulb makes the workload restricted, and one undo takes that back', async () => {
   const before = await ui.text();
-  const titles = await ui.lightbulb('web');
+  const titles = await ui.lightbulb('name: web');
   expect(titles[0]).toMatch(/^Make shop restricted/);
   await ui.screenshot('lightbulb');
   await ui.acceptFirst();
@@ -115,10 +114,9 @@ test('trusting a signer shows who it is first, and then verifies the image', asy
   await ui.openFile('keyless/api.yaml');
   await ui.palette('Podmit: Verify Image Signatures');
   await ui.toast('1 signed').waitFor();
-  const hover = await ui.hover('acme/api:v2');
-  expect(await hover.innerText()).toContain(`Signer: ${SIGNER.subject}`);
-  expect(await hover.locator('a').count()).toBe(0);
-  await ui.screenshot('hover-keyless');
+  const hover = await ui.hover('acme/api:v2', 'hover-keyless');
+  expect(hover.text).toContain(`Signer: ${SIGNER.subject}`);
+  expect(hover.links).toBe(0);
 
   expect(await ui.lightbulb('acme/api:v2')).toEqual([`Trust this signer: ${SIGNER.subject}`]);
   await ui.acceptFirst();

@@ -22,7 +22,9 @@ export class Editor {
   /** Resolves to the key of the chosen answer, or to nothing if the question is dismissed. */
   async ask<K extends string>(question: string, answers: Readonly<Record<K, string>>): Promise<K | undefined> {
     const items = Object.values<string>(answers).map((title) => ({ title }));
-    const chosen = await this.connection.window.showInformationMessage(withoutLinks(question), ...items);
+    const chosen = await this.connection.window
+      .showInformationMessage(withoutLinks(question), ...items)
+      .catch(() => {});
     return (Object.keys(answers) as K[]).find((key) => answers[key] === chosen?.title);
   }
 

@@ -17,7 +17,7 @@ export class Preferences {
   /** Resolves when the settings are known, so that nothing is first judged by the defaults. */
   readonly ready: Promise<unknown>;
   private markLoaded?: () => void;
-  private consent?: Promise<boolean>;
+  private consent?: 'asked' | 'given';
 
   constructor(
     private readonly editor: Editor,
@@ -54,18 +54,22 @@ export class Preferences {
     return this.settings.images.verify === 'off' ? `${SECTION}.images.verify is off` : undefined;
   }
 
-  /** Whether these registries may be contacted without a command. It may take the user's answer to know. */
-  async allowsLookups(hosts: readonly string[]): Promise<boolean> {
-    if (this.settings.images.verify !== 'ask') return this.settings.images.verify === 'auto';
-    return (this.consent ??= this.askConsent([...new Set(hosts)]));
+  /** Whether registries may be contacted without a command. If nobody has said, asks; a yes then counts as a change. */
+  allowsLookups(hosts: readonly string[]): boolean {
+    const { verify } = this.settings.images;
+    if (verify === 'ask' && !this.consent) this.editor.inBackground(this.askConsent([...new Set(hosts)]));
+    return verify === 'auto' || (verify === 'ask' && this.consent === 'given');
   }
 
-  private async askConsent(hosts: readonly string[]): Promise<boolean> {
+  private async askConsent(hosts: readonly string[]): Promise<void> {
     const { can, connection } = this.editor;
+    this.consent = 'asked';
     const named = hosts.slice(0, HOSTS_NAMED).join(', ') + (hosts.length > HOSTS_NAMED ? ' and others' : '');
     const question = `Should Podmit verify image signatures as you work? It would contact the registries that your files name, such as ${named}, with your Docker logins where they need one.`;
     const verify = await this.editor.ask(question, { auto: 'Verify Automatically', manual: 'Only When I Ask' });
     if (verify && can.customMessages) this.editor.send(connection.sendNotification(RememberNotification, { verify }));
-    return verify === 'auto';
+    if (verify !== 'auto') return;
+    this.consent = 'given';
+    this.onChange();
   }
 }

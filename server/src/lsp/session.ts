@@ -128,6 +128,7 @@ export class Session {
     this.workspace.configure(this.workspaceSettings());
     this.projectChanged();
     this.renderSoon();
+    for (const file of this.documents.files) this.verifier.refresh(file);
   }
 
   private workspaceSettings(): WorkspaceSettings {

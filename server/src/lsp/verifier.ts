@@ -110,7 +110,7 @@ export class Verifier {
     if (signal.aborted) return;
     // With a broken config nobody knows whom to trust, or which images must not be looked up.
     const images = checked.config.problems.length > 0 ? [] : checked.report.images;
-    const ledger = reviews.ledgerOf(file);
+    const [ledger, epoch] = [reviews.ledgerOf(file), this.epoch];
     ledger.retain(images);
     await Promise.all(images.map((image) => this.recall(checked, image, signal)));
     if (signal.aborted) return;
@@ -120,11 +120,9 @@ export class Verifier {
       const status = ledger.verdictOn(image)?.status;
       return image.use.reference && !ledger.isPending(image) && (!status || (scope === 'all' && status !== 'skipped'));
     });
-    if (wanted.length === 0 || !documents.get(file)) return;
-    const epoch = this.epoch;
-    const allowed = await preferences.allowsLookups(wanted.flatMap(({ use }) => use.reference?.registry ?? []));
-    if (!allowed || signal.aborted) return;
-    if (epoch !== this.epoch || documents.get(file)?.getText() !== checked.text) return this.settle(file);
+    // A file that is closed, or has not settled after all, is no reason to contact anyone.
+    if (wanted.length === 0 || epoch !== this.epoch || documents.get(file)?.getText() !== checked.text) return;
+    if (!preferences.allowsLookups(wanted.flatMap(({ use }) => use.reference?.registry ?? []))) return;
     await Promise.all(wanted.map((image) => this.lookUp(checked, image, 'when-stale')));
   }
 

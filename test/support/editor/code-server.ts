@@ -81,7 +81,7 @@ export async function startCodeServer({ vsix, workspaceTrust = false, env: extra
     (route) => route.abort(),
   );
   const page = await context.newPage();
-  page.setDefaultTimeout(90_000);
+  page.setDefaultTimeout(60_000);
 
   // With any authority but the page's own, a file opens but gets no squiggles.
   const remote = (file: string) => `vscode-remote://${new URL(origin).host}${pathToFileURL(file).pathname}`;

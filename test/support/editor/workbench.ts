@@ -5,8 +5,8 @@ export function workbench(page: Page) {
   /** The editor draws spaces as no-break spaces. */
   const plain = (texts: string[]) => texts.map((text) => text.replaceAll('\u00a0', ' '));
   const lines = page.locator('.editor-instance .view-line');
-  const lineWith = (text: string) => lines.filter({ hasText: text }).first();
   const toast = (text: string | RegExp) => page.locator('.notification-toast').filter({ hasText: text });
+  const screenshot = (name: string) => page.screenshot({ path: `test-results/${name}.png`, animations: 'disabled' });
 
   async function quickPick(typed: string, label: string) {
     await page.keyboard.press('F1');
@@ -15,15 +15,18 @@ export function workbench(page: Page) {
     await page.mouse.move(0, 0); // A resting pointer opens tooltips.
   }
 
-  /** The middle of a word on screen. */
+  /** The middle of the last token of the line that holds the text. */
   async function pointAt(text: string) {
-    const box = await lineWith(text).getByText(text).last().boundingBox();
+    const box = await lines
+      .filter({ hasText: new RegExp(text.replaceAll(' ', '\\s')) })
+      .getByText(text.split(' ').at(-1)!)
+      .last()
+      .boundingBox();
     return [box!.x + box!.width / 2, box!.y + box!.height / 2] as const;
   }
 
   return {
     toast,
-    lineWith,
     status: page.locator('[id="podmit.podmit.status"]'),
     squiggles: (severity: 'error' | 'warning' | 'info') => page.locator(`.squiggly-${severity}`),
     palette: (title: string) => quickPick(`>${title}`, title),
@@ -36,11 +39,17 @@ export function workbench(page: Page) {
       const rows = await lines.evaluateAll((all) => all.map((line) => [line.offsetTop, line.textContent] as const));
       return plain(rows.sort(([a], [b]) => a - b).map(([, text]) => text)).join('\n');
     },
-    async hover(text: string) {
+    /** Rests the pointer on the text, takes a screenshot of the hover and closes it. */
+    async hover(text: string, name: string) {
       await page.mouse.move(...(await pointAt(text)), { steps: 3 });
       const widget = page.locator('.monaco-resizable-hover .monaco-hover:not(.hidden)');
       await widget.locator('.markdown-hover').first().waitFor();
-      return widget;
+      const shown = { text: await widget.innerText(), links: await widget.locator('a').count() };
+      await screenshot(name);
+      await page.mouse.move(0, 0, { steps: 3 });
+      await page.keyboard.press('Escape');
+      await widget.waitFor({ state: 'hidden' });
+      return shown;
     },
     /** Clicks the text and then the lightbulb. Resolves to the titles in its menu. */
     async lightbulb(text: string) {
@@ -55,6 +64,6 @@ export function workbench(page: Page) {
     /** Takes the first entry of the open menu. An invisible overlay would swallow a click. */
     acceptFirst: () => page.keyboard.press('Enter'),
     answer: (question: string, button: string) => toast(question).getByRole('button', { name: button }).click(),
-    screenshot: (name: string) => page.screenshot({ path: `test-results/${name}.png` }),
+    screenshot,
   };
 }
