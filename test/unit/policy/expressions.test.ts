@@ -2,7 +2,7 @@ import { getRegisteredFunctions } from '@jmespath-community/jmespath';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { environment, evaluate, toCel } from '../../../server/src/policy/expressions/cel';
-import { SAFE_MATCHES } from '../../../server/src/policy/expressions/cel-text';
+import { SAFE } from '../../../server/src/policy/expressions/cel-text';
 import { ExpressionFailure, substitute } from '../../../server/src/policy/expressions/jmespath';
 import { KYVERNO_FUNCTIONS } from '../../../server/src/policy/expressions/jmespath-functions';
 import { CEL_FUNCTIONS, JMESPATH_FUNCTIONS } from '../../../server/src/policy/expressions/vocabulary';
@@ -100,6 +100,7 @@ describe('CEL', () => {
     'has([object][0].labels) && !has([object][0].spec)',
     'object.name.matches("(?i)^W") && matches("has(x)", "s")',
     '[[1], [1, 2]].flatten().distinct() == [1, 2]',
+    '"a/b/c".split("/") == ["a", "b", "c"] && "a/b/c".split("/", 2) == ["a", "b/c"] && "a".split("/", 0) == []',
     'object.name.replace("w", "$&") == "$&eb"',
     'image("nginx").registry() == "index.docker.io" && image("nginx").repository() == "library/nginx"',
     'image("a.test/b:1").identifier() == "1" && !isImage("A B")',
@@ -116,12 +117,18 @@ describe('CEL', () => {
 
   test('the vocabulary has no function that is not there', () => {
     const defined = environment.getDefinitions().functions.map(({ name }) => name);
-    const renamed = defined.map((name) => (name === SAFE_MATCHES ? 'matches' : name));
+    const renamed = defined.map((name) => name.replace(SAFE, ''));
     expect([...CEL_FUNCTIONS].filter((name) => !renamed.includes(name))).toEqual([]);
   });
 
   test('a regular expression that would backtrack for ever is answered', () => {
     expect(run(`"${'a'.repeat(100)}!".matches("^(a+)+$")`)).toBe(false);
+  });
+
+  test('a text that has been doubled beyond reason is not taken apart', () => {
+    expect(() => run(`cel.bind(a, "a", ${'cel.bind(a, a + a, '.repeat(28)}a.split("")${')'.repeat(29)}`)).toThrow(
+      'characters',
+    );
   });
 
   test('an expression that would run for hours is stopped, and the next one runs', () => {

@@ -3,6 +3,7 @@ import vm from 'node:vm';
 import { Doubt } from '../truth';
 
 const LIMIT_MS = 1000;
+const MAX_TEXT_LENGTH = 10_000_000;
 
 // The VM is no sandbox here. Its watchdog is the only way to interrupt synchronous code without a worker.
 const script = new vm.Script('work()');
@@ -23,4 +24,10 @@ export function bounded<T>(work: () => T): T {
     watching = false;
     context.work = undefined;
   }
+}
+
+/** For a text that is to be taken apart. That is one native step, which can use up all memory before it is stopped. */
+export function boundedText(text: string): string {
+  if (text.length > MAX_TEXT_LENGTH) throw new Doubt(`an expression works on more than ${MAX_TEXT_LENGTH} characters`);
+  return text;
 }

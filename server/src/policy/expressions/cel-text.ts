@@ -6,8 +6,8 @@ const LITERAL_OR_COMMENT =
   /\b[rR][bB]?(?:"""[^]*?"""|'''[^]*?'''|"[^"\n]*"|'[^'\n]*')|"""[^]*?"""|'''[^]*?'''|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\/\/.*/g;
 const CLOSERS: Readonly<Record<string, string>> = { '(': ')', '[': ']', '{': '}' };
 
-/** The name under which `matches` runs on Go's regular expressions and not on JavaScript's. */
-export const SAFE_MATCHES = 'matchesAsGo';
+/** The library's own `matches` and `split` have no bounds, and cannot be replaced. Ours have this before their names. */
+export const SAFE = 'safe_';
 
 /** The expression with its strings and comments blanked, and every offset kept. */
 export function codeOf(expression: string): string {
@@ -40,15 +40,15 @@ export function bracketsOf(expression: string): ReadonlyMap<number, number> | un
 }
 
 /**
- * Rewrites the two things that the library does differently from Kubernetes: it gives `matches` to JavaScript, and its
- * `has` takes only a chain of names, so `has(f(x).y)` becomes `(f(x).?y.hasValue())`.
+ * Sends `matches` and `split` to our own functions. Also, the library's `has` takes only a chain of names, so
+ * `has(f(x).y)` becomes `(f(x).?y.hasValue())`.
  */
 export function adapt(expression: string): string {
   const code = codeOf(expression);
   const brackets = bracketsOf(expression);
-  const splices = [...code.matchAll(/\b(matches|has)\s*\(/g)].flatMap(
+  const splices = [...code.matchAll(/\b(matches|split|has)\s*\(/g)].flatMap(
     ({ 0: call, 1: name, index: start }): Splice[] => {
-      if (name === 'matches') return [{ start, end: start + name.length, text: SAFE_MATCHES }];
+      if (name !== 'has') return [{ start, end: start, text: SAFE }];
       const opening = start + call.length - 1;
       const closing = brackets?.get(opening) ?? opening;
       const dot = code.lastIndexOf('.', closing);

@@ -5,8 +5,8 @@ import { isDockerHub, parseImageReference, type ImageReference } from '../../kub
 import { isDataList, isDataMap, type Data } from '../../yaml/node';
 import type { Value } from '../../yaml/value';
 import { Doubt, isDoubt, orDoubt, placed, type Truth } from '../truth';
-import { bounded } from './bounded';
-import { adapt, SAFE_MATCHES, unknownCelFunction } from './cel-text';
+import { bounded, boundedText } from './bounded';
+import { adapt, SAFE, unknownCelFunction } from './cel-text';
 import { regExpTest } from './regexp';
 
 /** The functions whose answers depend on the project or the registry. They may throw a doubt. */
@@ -74,10 +74,12 @@ const FUNCTIONS: Readonly<Record<string, (...args: never[]) => unknown>> = {
   'Image.digest(): string': ({ reference }: Image) => reference.digest ?? '',
   'Image.containsDigest(): bool': ({ reference }: Image) => reference.digest !== undefined,
 
-  [`string.${SAFE_MATCHES}(string): bool`]: matches,
-  [`${SAFE_MATCHES}(string, string): bool`]: matches,
+  [`string.${SAFE}matches(string): bool`]: matches,
+  [`${SAFE}matches(string, string): bool`]: matches,
+  [`string.${SAFE}split(string): list<string>`]: (text: string, separator: string) => split(text, separator, -1n),
+  [`string.${SAFE}split(string, int): list<string>`]: split,
   'string.replace(string, string): string': (text: string, old: string, next: string) =>
-    text.replaceAll(old, () => next),
+    boundedText(text).replaceAll(old, () => next),
   'list.flatten(): list': (items: unknown[]) => items.flat(),
   'list.distinct(): list': (items: unknown[]) =>
     items.filter((item, index) => items.findIndex((other) => isDeepStrictEqual(item, other)) === index),
@@ -127,6 +129,14 @@ function run(field: Value, { variables }: Activation): unknown {
       ? new MissingField(why, field)
       : new Doubt(why);
   }
+}
+
+/** The last part is all that is left. A negative number of parts means all. */
+function split(text: string, separator: string, count: bigint): string[] {
+  const parts = boundedText(text).split(separator);
+  if (count < 0n || count >= parts.length) return parts;
+  const last = Number(count) - 1;
+  return last < 0 ? [] : [...parts.slice(0, last), parts.slice(last).join(separator)];
 }
 
 function toImage(text: string): Image {

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { isDataList, isDataMap, type Data } from '../../yaml/node';
 import { Doubt } from '../truth';
 import { matchesWildcard } from '../wildcard';
+import { boundedText } from './bounded';
 import { compareTexts, compareVersions, formatDuration, parseDuration } from './measures';
 import { regExpTest, replaceMatches } from './regexp';
 
@@ -67,7 +68,7 @@ function refuse(data: Data, wanted: string): never {
 }
 
 function text(data: Data): string {
-  return typeof data === 'string' ? data : refuse(data, 'a string');
+  return typeof data === 'string' ? boundedText(data) : refuse(data, 'a string');
 }
 
 function number(data: Data): number {

@@ -3,7 +3,7 @@ import { RE2JS } from 're2js';
 import { Doubt } from '../truth';
 
 /** Throws a doubt for a pattern that does not compile. */
-export function compileRegExp(pattern: string): RE2JS {
+function compileRegExp(pattern: string): RE2JS {
   try {
     return RE2JS.compile(pattern);
   } catch {
