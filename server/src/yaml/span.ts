@@ -36,6 +36,7 @@ export function spliceBetween(before: string, after: string): Splice {
   while (head < shortest && before[head] === after[head]) head++;
   while (head > 0 && before[head - 1] !== '\n') head--;
   while (tail < shortest - head && before[before.length - 1 - tail] === after[after.length - 1 - tail]) tail++;
-  while (tail > 0 && before[before.length - 1 - tail] !== '\n') tail--;
+  const startsLine = (text: string): boolean => (text[text.length - 1 - tail] ?? '\n') === '\n';
+  while (tail > 0 && !(startsLine(before) && startsLine(after))) tail--;
   return { start: head, end: before.length - tail, text: after.slice(head, after.length - tail) };
 }
