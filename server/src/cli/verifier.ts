@@ -37,6 +37,7 @@ export class Verifier {
     const { run } = this.results;
     // Policies first: their `imageExtractors` add to the images that a file has.
     for (const file of run.files) await this.loadPolicies(file);
+    if (this.results.policies.size > 0) await run.render();
     const files: Checked[] = [];
     for await (const checked of run.checked()) files.push(checked);
     this.total = files.reduce((sum, { report }) => sum + report.images.length, 0);
