@@ -66,9 +66,7 @@ export class Renderer {
     try {
       const recipe = this.prepare(build, sources);
       input = fingerprint(recipe.job);
-      // A new comment in a kustomization does not reach the job, but it moves the lines.
-      const unmoved = build.files().every((file) => this.outcome(build)?.sources.text(file) === sources.text(file));
-      if (fingerprints.get(build.id) === input && unmoved) return;
+      if (fingerprints.get(build.id) === input && this.isCurrent(build, sources)) return;
       this.outcomes.set(build.id, await this.trace(await this.judge(build, recipe, sources, signal), signal));
       fingerprints.set(build.id, input);
     } catch (thrown) {
@@ -79,6 +77,13 @@ export class Renderer {
       if (error instanceof Overrun && input) fingerprints.set(build.id, input);
       else fingerprints.delete(build.id);
     }
+  }
+
+  /** A new comment in a kustomization moves its lines, and policies may be loaded late. Neither reaches the job. */
+  private isCurrent(build: Build, sources: Sources): boolean {
+    const outcome = this.outcome(build);
+    if (!outcome || build.files().some((file) => outcome.sources.text(file) !== sources.text(file))) return false;
+    return isFailure(outcome) || outcome.analysis.context.policies === this.host.contextOf(build.manifest).policies;
   }
 
   private prepare(build: Build, sources: Sources): Recipe {

@@ -42,6 +42,11 @@ export function withValues(job: Job, text: string): Job {
   return { ...job, files: new Map([...job.files, [name, text]]), args: [...job.args, `--values=${name}`] };
 }
 
+/** Charts check their values in the notes, where a mark would fail the check. Nothing in them is deployed. */
+export function withoutNotes(job: Job): Job {
+  return { ...job, files: new Map([...job.files].filter(([name]) => !name.endsWith('/templates/NOTES.txt'))) };
+}
+
 export function splitOutput(printed: string): { text: string; values: DataMap } {
   // The comment is meant for one template, and the output of all is read as one file.
   const text = printed.replace(PRINTED_VALUES, '').replaceAll('podmit-ignore-file', 'podmit-unused-file');

@@ -57,12 +57,14 @@ export class Template {
     return value ? { start: key.end + gap.length, end: key.end + gap.length + value.length } : key;
   }
 
-  /** The value that switches just this line on, as in `{{ if .Values.hostNetwork }}`. */
+  /** The value that switches just this key on, as in `{{ if .Values.hostNetwork }}`. */
   switchOf(key: Span): string[] | undefined {
     const index = this.indexAt(key.start);
     const path = /^\s*\{\{-?\s*if\s+\$?\.Values\.([\w.]+)\s*-?\}\}\s*$/.exec(this.lines[index - 1]?.text ?? '')?.[1];
     const named = path?.toLowerCase().includes(this.text.slice(key.start, key.end).toLowerCase());
-    return named || /^\s*\{\{-?\s*end\b/.test(this.lines[index + 1]?.text ?? '') ? path?.split('.') : undefined;
+    const column = this.lines[index]?.columns?.content ?? 0;
+    const after = this.lines.slice(index + 1).find(({ columns }) => !columns || columns.first <= column);
+    return named || /^\s*\{\{-?\s*end\b/.test(after?.text ?? '') ? path?.split('.') : undefined;
   }
 
   /** Where the template spells out a key, be it rendered or not, in the map below or around the key at this offset. */

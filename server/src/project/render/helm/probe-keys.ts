@@ -4,6 +4,7 @@ import { maskActions } from '../../../yaml/template';
 import { relativePath } from '../../files/paths';
 import type { Field, Place } from '../build';
 import { ToolError, unless } from '../not-rendered';
+import { nearestWritten } from '../paths';
 import { CHART_FOLDER } from './job';
 import type { RenderedChart } from './rendered-chart';
 
@@ -16,7 +17,17 @@ const KEY = /^([ \t]*(?:- +)*)([\w./-]+)(?=:(?:\s|$))/gm;
 const MARK = /_podmit(\d+)_/g;
 
 export async function probeKeys(chart: RenderedChart, fields: readonly Field[]): Promise<KeyFinder> {
-  const keys = new Set([...fields.flatMap(({ value }) => value.path), 'containers', 'image', 'name']);
+  // A missing setting is written beside one that is there.
+  const siblings = fields
+    .map(({ value }) => nearestWritten(value))
+    .filter(({ path }) => path.includes('securityContext'));
+  const keys = new Set([
+    ...fields.flatMap(({ value }) => value.path),
+    ...siblings.flatMap((map) => map.keys),
+    'containers',
+    'image',
+    'name',
+  ]);
   // A chart that parses the output of its own named templates may choke on marks in them.
   const plain = chart.templates.filter((file) => !/\{\{-?\s*define\s/.test(chart.sources.text(file) ?? ''));
   const all = await probe(chart, chart.templates, keys, fields);

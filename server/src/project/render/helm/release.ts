@@ -10,7 +10,7 @@ import { NotRendered } from '../not-rendered';
 import type { Sources } from '../sources';
 import { skippedBranches } from './branches';
 import { isJudged, isSubchart, isTemplate, listChart, partsOf } from './chart';
-import { CHART_FOLDER, jobFor, splitOutput } from './job';
+import { CHART_FOLDER, jobFor, splitOutput, withoutNotes } from './job';
 import { Output } from './output';
 import { renderChart } from './render';
 import { traceChart } from './tracer';
@@ -54,6 +54,8 @@ export class Release implements Build {
     const { folder, release } = this;
     const found = sources.boundary.inspect(folder);
     if (found.kind === 'refused') throw new NotRendered(`its folder ${found.reason}`);
+    const url = release.values.find((file) => !path.isAbsolute(file));
+    if (url) throw new NotRendered(`its values file ${url} would have to be fetched`);
     const files = listChart(folder, sources);
     const copy = new Copy(sources);
     for (const file of files) {
@@ -77,7 +79,7 @@ export class Release implements Build {
         const rendered = await renderChart({ ...input, job, run });
         const { text, values } = splitOutput(rendered.printed);
         const output = new Output(text);
-        const chart = { ...input, job: rendered.job, values, output };
+        const chart = { ...input, job: withoutNotes(rendered.job), values, output };
         return {
           text,
           identify: (resource) => output.identify(resource),

@@ -9,7 +9,7 @@ import type { Job } from '../tools/runner';
 import { CHART_FOLDER } from './job';
 import type { RenderedChart } from './rendered-chart';
 
-type Chart = Pick<RenderedChart, 'folder' | 'parts' | 'templates' | 'sources' | 'job' | 'run'>;
+type Chart = Omit<RenderedChart, 'values' | 'output'>;
 
 const MISSING_SUBCHARTS = 'missing in charts/';
 
@@ -58,7 +58,7 @@ function standIn(dependency: Value, index: number): [string, string][] {
 
 /** Helm names a line as `shop/templates/pod.yaml:12`. Of a chain of includes, the last is the one at fault. */
 function lineNamedIn(message: string, { parts, templates, sources }: Chart): Place | undefined {
-  const places = [...message.matchAll(/([^\s("]+):(\d+)/g)].flatMap(({ 1: name, 2: line }) => {
+  const places = [...message.matchAll(/([^\s(":]+):(\d+)/g)].flatMap(({ 1: name, 2: line }) => {
     const file = templates.find((template) =>
       parts.some(({ folder, source }) => name === `${source}/${relativePath(folder, template)}`),
     );

@@ -14,6 +14,7 @@ export interface RenderedChart {
   /** As the templates saw them. */
   readonly values: DataMap;
   readonly sources: Sources;
+  /** What the variations start from. */
   readonly job: Job;
   readonly run: Run;
   readonly output: Output;

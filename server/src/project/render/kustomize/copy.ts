@@ -2,13 +2,14 @@
 import { readDocuments, type Document } from '../../../yaml/document';
 import { editDocument, type Change } from '../../../yaml/edit';
 import { patched, toPatch } from '../../../yaml/edit/change';
+import { isDataList } from '../../../yaml/node';
 import { applySplices } from '../../../yaml/span';
 import { groupBy } from '../group';
 import { Copy } from '../copy';
 import type { Sources } from '../sources';
 import type { Job } from '../tools/runner';
 import { isInline, listed } from './fields';
-import { isOperations, layersOfFile, layersOfString, type Layer } from './layer';
+import { layersOfFile, layersOfString, type Layer } from './layer';
 import type { Tree } from './tree';
 
 /** With `marked`, every resource and patch leaves its mark on what it goes into. */
@@ -62,15 +63,23 @@ function markFile(file: string, text: string, sources: Sources): string {
 }
 
 function mark(text: string, layers: readonly Layer[]): string {
-  const byDocument = [...groupBy(layers, ({ document }) => document)];
+  // Kustomize takes operations that start with a bracket for JSON and nothing else, so all are written as that.
+  const [first] = layers;
+  const operations = first && layers.length === 1 && !first.document.problem ? first.value.toData() : undefined;
+  if (first && isDataList(operations))
+    return JSON.stringify([...operations, { op: 'add', path: `/${first.mark}`, value: true }]);
+  const byDocument = [
+    ...groupBy(
+      layers.filter(({ value }) => value.kind === 'map'),
+      ({ document }) => document,
+    ),
+  ];
   return applySplices(
     text,
     byDocument.flatMap(([document, inDocument]) => editDocument(document, inDocument.map(marking))?.splices ?? []),
   );
 }
 
-function marking(layer: Layer): Change {
-  return isOperations(layer)
-    ? { op: 'append', path: [], value: { op: 'add', path: `/${layer.mark}`, value: true } }
-    : { op: 'set', path: [...layer.value.path, layer.mark], value: true };
+function marking({ value, mark: key }: Layer): Change {
+  return { op: 'set', path: [...value.path, key], value: true };
 }
