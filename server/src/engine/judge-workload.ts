@@ -26,6 +26,10 @@ interface Failure extends RuleViolation {
   readonly checks: readonly CheckId[];
 }
 
+const IMPLEMENTATIONS = POD_SECURITY_RULES.flatMap((rule) =>
+  Object.entries(rule.checks).map(([id, check]) => ({ id: id as CheckId, rule, check })),
+);
+
 export function judgeWorkload(workload: Workload, requirements: Requirements): Judgement {
   const { pod, resource } = workload;
   const typed = pod ? typedValues(pod) : [];
@@ -71,10 +75,8 @@ export function judgeWorkload(workload: Workload, requirements: Requirements): J
 function failuresOfPod(pod: Pod, requirement: Requirement): Failure[] {
   const active = activeChecks(requirement, pod);
   const minor = minorOf(requirement.version);
-  return POD_SECURITY_RULES.flatMap((rule) =>
-    active.flatMap(
-      (id) => rule.checks[id]?.(pod, minor).map((violation) => ({ ...violation, rule, checks: [id] })) ?? [],
-    ),
+  return IMPLEMENTATIONS.filter(({ id }) => active.includes(id)).flatMap(({ id, rule, check }) =>
+    check(pod, minor).map((violation) => ({ rule, checks: [id], ...violation })),
   );
 }
 

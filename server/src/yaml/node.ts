@@ -58,16 +58,30 @@ export function resolve(node: Node): Resolved {
   return node.type === 'alias' ? node.target : node;
 }
 
-const pairsByMap = new WeakMap<MapNode, ReadonlyMap<string, Pair>>();
+const SMALL_MAP = 32;
+const pairsByMap = new WeakMap<MapNode, Map<string, Pair>>();
 
 /** The pairs that Kubernetes sees: a later entry beats an earlier one, merges included. */
 export function effectivePairs(map: MapNode): ReadonlyMap<string, Pair> {
   let pairs = pairsByMap.get(map);
   if (!pairs) {
-    pairs = new Map(candidatePairs(map).map((pair) => [pair.key, pair]));
+    pairs = new Map();
+    for (const pair of map.pairs.some(({ merge }) => merge) ? candidatePairs(map) : map.pairs)
+      pairs.set(pair.key, pair);
     pairsByMap.set(map, pairs);
   }
   return pairs;
+}
+
+/** Most maps are small and merge nothing, and searching those is quicker than indexing them. */
+export function effectivePair(map: MapNode, key: string): Pair | undefined {
+  if (map.pairs.length > SMALL_MAP) return effectivePairs(map).get(key);
+  for (let at = map.pairs.length - 1; at >= 0; at--) {
+    const pair = map.pairs[at];
+    if (pair?.merge) return effectivePairs(map).get(key);
+    if (pair?.key === key) return pair;
+  }
+  return undefined;
 }
 
 /** Every pair that the map has or merges, from the weakest to the strongest. Within `<<: [a, b]` the first wins. */

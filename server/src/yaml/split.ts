@@ -14,6 +14,7 @@ export function isJson(text: string): boolean {
 
 /** Kubernetes ends a line, and so a comment, at four more characters than the parser does. No offset moves. */
 export function normalizeBreaks(text: string): string {
+  if (!['\r', '\u0085', '\u2028', '\u2029'].some((char) => text.includes(char))) return text; // The quicker search.
   const unusual = isJson(text) ? /\r(?!\n)/g : /\r(?!\n)|[\u0085\u2028\u2029]/g;
   return text.replace(unusual, '\n');
 }
@@ -77,10 +78,22 @@ export function mayHold(text: string, wanted: (kind: string) => boolean): boolea
 function evidentKind(text: string): string | undefined {
   if (/^[ \t]*[^\s#]/m.exec(text)?.[0].length !== 1) return undefined;
   let kind: string | undefined;
-  for (const [line] of `\n${text}`.matchAll(/\n(?!- )[^\s#].{0,200}/g)) {
-    const key = /^\n(\w[\w.-]*):(?:\s|$)/.exec(line)?.[1];
+  for (const line of outermostLines(text)) {
+    const key = /^(\w[\w.-]*):(?:\s|$)/.exec(line)?.[1];
     if (key === undefined || key === 'items' || (key === 'kind' && kind !== undefined)) return undefined;
-    if (key === 'kind') kind = /^\nkind:\s+["']?(\w+)["']?\s*(?:\s#.*)?$/.exec(line)?.[1] ?? '';
+    if (key === 'kind') kind = /^kind:\s+["']?(\w+)["']?\s*(?:\s#.*)?$/.exec(line)?.[1] ?? '';
   }
   return kind || undefined;
+}
+
+/** The start of each line that is not blank, indented, a comment or a list item. This runs over every skipped document. */
+function outermostLines(text: string): string[] {
+  const lines: string[] = [];
+  const outermost = /(?!- )[^\s#].{0,200}/y;
+  for (let start = 0; start < text.length; start = text.indexOf('\n', start) + 1 || text.length) {
+    if (text[start] === ' ') continue;
+    outermost.lastIndex = start;
+    lines.push(...(outermost.exec(text) ?? []));
+  }
+  return lines;
 }

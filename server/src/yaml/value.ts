@@ -1,4 +1,5 @@
-import { dataOf, effectivePairs, resolve, type Data, type Node, type Pair, type Resolved, type Scalar } from './node';
+import { dataOf, effectivePair, effectivePairs, resolve } from './node';
+import type { Data, Node, Pair, Resolved, Scalar } from './node';
 import type { Span } from './span';
 
 export type Path = readonly (string | number)[];
@@ -100,7 +101,7 @@ export class Value {
 
   private child(step: string | number): Value {
     const { node } = this;
-    const pair = node?.type === 'map' ? effectivePairs(node).get(String(step)) : undefined;
+    const pair = node?.type === 'map' ? effectivePair(node, String(step)) : undefined;
     const child = node?.type === 'list' && typeof step === 'number' ? node.items[step] : pair?.value;
     return new Value(child && resolve(child), this.offset, this, step, pair);
   }

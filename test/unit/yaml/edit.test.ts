@@ -62,6 +62,7 @@ describe('anchors', () => {
 
   test('a change that all users want is made once, at the anchor', () => {
     expect(edited(shared, set('a.q', 2), set('b.q', 2))).toBe('a: &s\n  p: 1\n  q: 2\nb: *s\n');
+    expect(edited('a: &s x\nb: *s\n', set('a', 'z'), set('b', 'z'))).toBe('a: &s z\nb: *s\n');
     expect(edited('a: &s [x]\nb: *s\n', append('a', 'z'), append('b', 'z'))).toBe('a: &s [x, z]\nb: *s\n');
   });
 

@@ -36,7 +36,8 @@ class Planner {
   constructor(private readonly sharing: Sharing) {}
 
   node(node: Node, patch: Patch): void {
-    if (patch.set !== undefined) this.replace(node, patch);
+    if (node.type === 'alias' && this.sharing === 'through') this.node(node.target, patch);
+    else if (patch.set !== undefined) this.replace(node, patch);
     else if (patch.children.size === 0 && patch.append.length === 0) return;
     else if (node.type === 'alias') this.alias(node, patch);
     else if (node.type === 'map' && node.pairs.length > 0) this.map(node, patch);
@@ -63,7 +64,6 @@ class Planner {
   }
 
   private alias(alias: AliasNode, patch: Patch): void {
-    if (this.sharing === 'through') return this.node(alias.target, patch);
     const data = patched(this.data(alias), patch);
     // A merge can add and override keys, but not take one away.
     const onlyAdds = [...patch.children.values()].every((child) => !child.remove && !child.rename);
