@@ -6,7 +6,7 @@ import type { Namespace } from '../kubernetes/namespace';
 import type { Resource } from '../kubernetes/resource';
 import type { ProjectResource } from '../policy/contract';
 import type { ConfigStore } from './config/store';
-import { factsOf, keyHoldersIn, type Facts } from './facts';
+import { dataHoldersIn, factsOf, type Facts } from './facts';
 import { Gitignore } from './files/gitignore';
 import { isChartFile, isInside, isKustomization, isManifestName, upwards } from './files/paths';
 import type { FileSource } from './files/source';
@@ -31,6 +31,8 @@ export class ProjectIndex {
   private readonly buildFiles = new Set<string>();
   private readonly facts = new Map<string, Facts>();
   private namespacesByName?: Map<string, Namespace[]>;
+  /** Only the Secrets and ConfigMaps that a policy reads can change a verdict. */
+  private readonly askedFor = new Map<string, { name: string; found: ProjectResource[] }>();
   private readonly listing: Generator<void>;
   private readonly reading: Generator<void>;
 
@@ -90,10 +92,19 @@ export class ProjectIndex {
     return [...this.facts].flatMap(([file, { policies }]) => policies.map((resource) => ({ file, resource })));
   }
 
-  keyHolders(kind: string, name: string): Resource[] {
+  /** The Secrets or ConfigMaps of one name. */
+  dataHolders(kind: string, name: string): Resource[] {
     this.finish(this.listing, this.reading);
-    const files = [...this.facts].filter(([, facts]) => facts.mayHoldKeys).map(([file]) => file);
-    return files.flatMap((file) => keyHoldersIn(this.options.source.read(file).text ?? '', kind, name));
+    const key = `${kind} ${name}`;
+    let found = this.askedFor.get(key)?.found;
+    if (!found) {
+      const files = [...this.facts].filter(([, facts]) => facts.mayHoldData).map(([file]) => file);
+      found = files.flatMap((file) =>
+        dataHoldersIn(this.options.source.read(file).text ?? '', kind, name).map((resource) => ({ file, resource })),
+      );
+      this.askedFor.set(key, { name, found });
+    }
+    return found.map(({ resource }) => resource);
   }
 
   /** Adds what the user named, although it is ignored or out of reach. */
@@ -162,13 +173,18 @@ export class ProjectIndex {
   /** Whether the file now contributes something else than before. */
   private read(file: string): boolean {
     const text = this.files.has(file) ? (this.options.source.read(file).text ?? '') : '';
-    const found = factsOf(file, text);
-    const facts = found && text.includes('{{') && this.isTemplate(file) ? undefined : found;
-    if (facts?.signature === this.facts.get(file)?.signature) return false;
+    const written = factsOf(file, text);
+    const facts = written && text.includes('{{') && this.isTemplate(file) ? undefined : written;
+    const redefines = (facts?.signature ?? '') !== (this.facts.get(file)?.signature ?? '');
     if (facts) this.facts.set(file, facts);
     else this.facts.delete(file);
-    this.namespacesByName = undefined;
-    return true;
+    if (redefines) this.namespacesByName = undefined;
+
+    const outdated = [...this.askedFor].filter(
+      ([, { name, found }]) => found.some((one) => one.file === file) || (facts?.mayHoldData && text.includes(name)),
+    );
+    for (const [key] of outdated) this.askedFor.delete(key);
+    return redefines || outdated.length > 0;
   }
 
   /** Whether the file is below a chart's `templates/`. It asks the disk, so it is right before any scan. */

@@ -2,7 +2,7 @@ import type { Context } from '../engine/context';
 import type { Resource } from '../kubernetes/resource';
 import type { PolicySet, ProjectResource } from '../policy/contract';
 import type { Config } from './config/config';
-import { factsOf, keyHoldersIn } from './facts';
+import { dataHoldersIn, factsOf } from './facts';
 import { isInside } from './files/paths';
 import { isFolder, walk } from './files/walk';
 import { ProjectIndex, type IndexOptions } from './project-index';
@@ -93,8 +93,8 @@ export class Project {
         (factsOf(file, text)?.policies ?? []).map((resource) => ({ file, resource }));
       const outside = [...listed].filter(([file]) => !isInside(this.root, file)).map(([, text]) => text);
       const find = (kind: string, name: string): Resource[] => [
-        ...this.index.keyHolders(kind, name),
-        ...outside.flatMap((text) => keyHoldersIn(text, kind, name)),
+        ...this.index.dataHolders(kind, name),
+        ...outside.flatMap((text) => dataHoldersIn(text, kind, name)),
       ];
       const policies = [...discovered, ...[...listed].flatMap(policiesIn)];
       set = compile({ images: config.images, policies, namespaces: (name) => this.index.namespaces(name), find });

@@ -46,6 +46,22 @@ test('it follows buffers, and says when a change matters to other files', () => 
   expect([type('a.yaml'), levels()]).toEqual([true, ['baseline']]);
 });
 
+test('a ConfigMap matters to other files only once a policy has asked for it', () => {
+  const signers = (subject: string) => ({
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { name: 'signers' },
+    data: { subject },
+  });
+  const { index, source, at } = open({ 'a.yaml': signers('one') });
+  const type = (text: string) => (source.setBuffer(at('a.yaml'), text), index.update(at('a.yaml')).facts);
+  const subjects = () =>
+    index.dataHolders('ConfigMap', 'signers').map(({ value }) => value.get('data', 'subject').string);
+  expect([type(toYaml(signers('two'))), subjects()]).toEqual([false, ['two']]);
+  expect([type(''), subjects()]).toEqual([true, []]);
+  expect([type(toYaml(signers('three'))), subjects()]).toEqual([true, ['three']]);
+});
+
 test('it follows whole folders that come and go', () => {
   const { levels, index, root, at } = open({});
   expect(levels()).toEqual([]);
