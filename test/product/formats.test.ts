@@ -78,3 +78,11 @@ test('GitHub annotations escape their properties and messages', async () => {
   );
   expect(rest.filter((line) => !line.startsWith('podmit: '))).toEqual([]);
 });
+
+test('an image that is in no file is named, and given no place', async () => {
+  const verify = async (format: string) => (await podmit(['verify', '--image', 'Web::1', '--format', format])).stdout;
+  expect(await verify('github')).toMatch(/^::notice title=podmit \(image-unverifiable\)::Web::1: /);
+  expect(JSON.parse(await verify('sarif')).runs[0].results[0].locations).toEqual([
+    { logicalLocations: [{ name: 'Web::1' }] },
+  ]);
+});

@@ -30,6 +30,8 @@ export interface ImageResult {
 
 export interface FindingResult extends Place, Pick<Finding, 'rule' | 'severity' | 'mode' | 'message' | 'via'> {
   readonly excerpt: Excerpt;
+  /** The image of `--image` that it is about. Its place is then in no real file. */
+  readonly looseImage?: string;
   readonly related?: Place & { readonly path: string; readonly message: string };
   /** The workload, as `Deployment web`. */
   readonly workload?: string;
@@ -80,7 +82,7 @@ export class Results {
     const { file, text, report, config } = checked;
     const { strict = false, render } = this.run.options;
     const findings = allFindings(checked, verdicts).filter(this.shows);
-    this.filesRead++;
+    if (file !== config.file) this.filesRead++;
     if (config.file) this.configs.add(this.run.display(config.file));
     this.blocked ||= findings.some((finding) => blocks(finding, strict));
     this.unchecked ||= findings.some(({ rule, mode }) =>
@@ -99,7 +101,7 @@ export class Results {
       path: this.run.display(file),
       workloads: report.workloads.map((workload) => this.workload(workload, positions)),
       images: images.sort((a, b) => a.line - b.line),
-      findings: findings.map((finding) => this.finding(finding, file, positions)),
+      findings: findings.map((finding) => this.finding(finding, checked, positions)),
     });
   }
 
@@ -120,9 +122,10 @@ export class Results {
     };
   }
 
-  private finding(finding: Finding, file: string, positions: Positions): FindingResult {
+  private finding(finding: Finding, { file, report }: Checked, positions: Positions): FindingResult {
     const { rule, severity, mode, message, span, workload, field, related } = finding;
     const excerpt = positions.excerpt(span);
+    const loose = file === this.run.loose ? report.images.find((image) => image.span.start === span.start) : undefined;
     const owner = workload && describeWorkload(workload);
     return {
       ...positions.of(span),
@@ -131,6 +134,7 @@ export class Results {
       mode,
       message,
       excerpt,
+      looseImage: loose?.use.text,
       via: this.paths(finding.via),
       related: related && this.related(related, file, positions),
       workload: owner,

@@ -15,6 +15,8 @@ export class Run {
   readonly cwd = process.cwd();
   /** The made-up file that holds standard input. */
   readonly stdin = path.join(this.cwd, '-');
+  /** The made-up file that holds the images of `--image`. */
+  readonly loose = path.join(this.cwd, '--image');
   /** What came in on standard input, if the user asked for it. */
   piped?: Buffer;
   readonly workspace: Workspace;

@@ -1,4 +1,3 @@
-import path from 'node:path';
 import type { Finding } from '../engine/report';
 import { findRule } from '../rules';
 import { notRendered } from '../rules/not-rendered';
@@ -18,21 +17,18 @@ export async function verify(paths: readonly string[], options: Options): Promis
   const { image: images = [] } = options;
   if (images.some((image) => !image.trim())) throw new UsageError('--image needs an image reference');
   const run = await Run.start(paths.length + images.length > 0 ? paths : ['.'], options);
-  const loose = path.join(run.cwd, '--image');
   if (images.length > 0) {
-    run.addText(loose, podOf(images));
+    run.addText(run.loose, podOf(images));
     run.requireValidConfigs();
   }
 
   const results = new Results(run, concernsImages);
   const verifier = new Verifier(results);
   const found = await verifier.verifyFiles();
-  const { verified, changes, failed }: Outcome = options.pin
-    ? await pinAll(run, verifier, found, loose)
-    : { verified: found };
+  const { verified, changes, failed }: Outcome = options.pin ? await pinAll(run, verifier, found) : { verified: found };
 
   for (const [checked, verdicts] of verified) {
-    results.add(checked.file === loose ? withoutWorkloads(checked) : checked, verdicts);
+    results.add(checked.file === run.loose ? withoutWorkloads(checked) : checked, verdicts);
   }
   if (verified.every(([, verdicts]) => verdicts.size === 0)) run.warnings.add('There was no image to verify.');
   await print(results, changes, options.pin && run.piped ? process.stderr : process.stdout);
@@ -46,8 +42,8 @@ interface Outcome {
   readonly failed?: boolean;
 }
 
-async function pinAll(run: Run, verifier: Verifier, before: readonly VerifiedFile[], loose: string): Promise<Outcome> {
-  const pinnable = before.filter(([{ file }]) => file !== loose);
+async function pinAll(run: Run, verifier: Verifier, before: readonly VerifiedFile[]): Promise<Outcome> {
+  const pinnable = before.filter(([{ file }]) => file !== run.loose);
   const edits = (await Promise.all(pinnable.map(([checked, verdicts]) => pin(checked, verdicts)))).flat();
   const written = await write(run, edits);
   // A digest may satisfy one policy, or take the image out of another's pattern.

@@ -145,6 +145,11 @@ describe('an image that nothing covers', () => {
     expect(await verdict([], keyless)).toMatchObject({ status: 'signed', signers: [RELEASE] });
   });
 
+  test('is not signed by what cannot be read as a signature', async () => {
+    const garbled = await signedBy([house], { tamper: (layer) => ({ ...layer, content: Buffer.from('{') }) });
+    expect(await status([], garbled)).toBe('rejected bad-signature');
+  });
+
   test('is not signed by a copied signature', async () => {
     expect(await status([], await signedBy([house], { copiedFrom: legacy }))).toBe('rejected other-digest');
   });

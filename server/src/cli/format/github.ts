@@ -1,7 +1,7 @@
 // Workflow commands, which GitHub Actions turns into annotations.
 import type { Changes, FindingResult, Results } from '../result';
 import { printable } from '../terminal';
-import { messageWithVia, summaryLines } from './summary';
+import { fullMessage, summaryLines } from './summary';
 
 const COMMANDS = { error: 'error', warning: 'warning', info: 'notice' };
 
@@ -18,9 +18,10 @@ function annotation(file: string, finding: FindingResult): string {
   const { rule, severity, line, endLine, column, endColumn } = finding;
   // GitHub takes columns only for an annotation on one line.
   const columns = line === endLine ? { col: column, endColumn } : {};
-  const properties = Object.entries({ title: `podmit (${rule})`, file, line, endLine, ...columns });
+  const place = finding.looseImage ? {} : { file, line, endLine, ...columns };
+  const properties = Object.entries({ title: `podmit (${rule})`, ...place });
   const list = properties.map(([name, value]) => `${name}=${escape(String(value), /[%\r\n:,]/g)}`).join(',');
-  return `::${COMMANDS[severity]} ${list}::${escape(messageWithVia(finding), /[%\r\n]/g)}`;
+  return `::${COMMANDS[severity]} ${list}::${escape(fullMessage(finding), /[%\r\n]/g)}`;
 }
 
 function escape(text: string, special: RegExp): string {

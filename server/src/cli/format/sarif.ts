@@ -6,7 +6,7 @@ import { rulePage } from '../../rules/page';
 import type { Rule } from '../../rules/rule';
 import type { Place } from '../positions';
 import type { FileResult, Results } from '../result';
-import { messageWithVia } from './summary';
+import { fullMessage } from './summary';
 
 const LEVELS = { error: 'error', warning: 'warning', info: 'note' };
 
@@ -33,7 +33,7 @@ function describeRule(rule: Rule): object {
 function resultsOf({ path, findings }: FileResult): object[] {
   const occurrences = new Map<string, number>();
   return findings.map((finding) => {
-    const { rule, severity, mode, via, related, subject } = finding;
+    const { rule, severity, mode, via, related, subject, looseImage } = finding;
     const hash = createHash('sha256').update([path, rule, subject].join('\n')).digest('hex').slice(0, 32);
     const occurrence = (occurrences.get(hash) ?? 0) + 1;
     occurrences.set(hash, occurrence);
@@ -41,8 +41,8 @@ function resultsOf({ path, findings }: FileResult): object[] {
       ruleId: rule,
       ruleIndex: RULES.findIndex(({ id }) => id === rule),
       level: LEVELS[severity],
-      message: { text: messageWithVia(finding) },
-      locations: [location(path, finding)],
+      message: { text: fullMessage(finding) },
+      locations: [looseImage ? { logicalLocations: [{ name: looseImage }] } : location(path, finding)],
       relatedLocations: related && [{ ...location(related.path, related), message: { text: related.message } }],
       partialFingerprints: { 'podmit/v1': `${hash}:${occurrence}` },
       properties: { mode, via },

@@ -74,7 +74,8 @@ function list(items: readonly string[]): string {
   return items.slice(0, MAX_LISTED).join(', ') + more;
 }
 
-/** For formats that have no field for the overlays or charts. */
-export function messageWithVia({ message, via }: FindingResult): string {
+/** For formats that have no field for the overlays or charts, or for an image that is in no file. */
+export function fullMessage({ message, via, looseImage }: FindingResult): string {
+  if (looseImage) return `${looseImage}: ${message}`;
   return via.length > 0 ? `${message} Rendered through ${via.join(', ')}.` : message;
 }

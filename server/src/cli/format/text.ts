@@ -11,8 +11,8 @@ export function formatText(results: Results, changes: Changes | undefined, color
   return `${blocks.join('\n\n')}\n`;
 }
 
-function frame({ path, images }: FileResult, finding: FindingResult, colors: Colors): string {
-  const { rule, severity, message, line, column, excerpt, related, via } = finding;
+function frame({ path }: FileResult, finding: FindingResult, colors: Colors): string {
+  const { rule, severity, message, line, column, excerpt, looseImage, related, via } = finding;
   const { bold, blue } = colors;
   const paint = { error: colors.red, warning: colors.yellow, info: colors.cyan }[severity];
   const gutter = ' '.repeat(String(line).length);
@@ -21,8 +21,7 @@ function frame({ path, images }: FileResult, finding: FindingResult, colors: Col
     ...(via.length > 0 ? [`rendered through ${via.join(', ')}`] : []),
     ...(related ? [`${related.path}:${related.line}: ${related.message}`] : []),
   ].map((note) => `${gutter} ${blue('=')} ${printable(note)}`);
-  const loose = path === '--image' && images.find((image) => image.line === line);
-  if (loose) return [heading, `${gutter}${blue('-->')} ${printable(loose.image)}`, ...notes].join('\n');
+  if (looseImage) return [heading, `${gutter}${blue('-->')} ${printable(looseImage)}`, ...notes].join('\n');
 
   const underline =
     ' '.repeat(widthOf(excerpt.text.slice(0, excerpt.from))) +

@@ -45,11 +45,14 @@ function refusal({ reason, detail }: Verification & { verified: false }, evidenc
     case 'other-digest':
       return forAnotherDigest(evidence);
     case 'other-signer':
-      return fail(reason, `The ${role} is not by ${name}. Have that signer sign the image, or trust the one who did.`);
+      return fail(
+        reason,
+        `The ${role} is not by ${name}. ${cause}. Have that signer sign the image, or trust the one who did.`,
+      );
     case 'not-logged':
       return fail(
         reason,
-        `The ${role} by ${name} has no transparency log entry that Podmit can verify. Sign with the log on, or stop requiring it.`,
+        `The ${role} by ${name} has no verifiable log entry. ${cause}. Sign with the log on, or stop requiring it (requireLog in a trust rule, ignoreTlog in a policy).`,
       );
     case 'bad-signature':
       return fail(reason, `The ${role} is not valid (${cause}). Sign the image again.`);

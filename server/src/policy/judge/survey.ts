@@ -17,17 +17,18 @@ export async function survey(image: InspectedImage): Promise<Outcome> {
   const passes = outcomes.filter((outcome) => outcome.result === 'pass');
   if (passes.length > 0) return merge(passes);
   return (
+    outcomes.find((outcome) => outcome.result === 'unknown') ??
     closest(outcomes.filter((outcome) => outcome.result === 'fail')) ??
     fail('unsigned', 'The image has no signature. Sign it, or list it under images.ignore in .podmit.yaml.')
   );
 }
 
 async function look(image: InspectedImage, evidence: Evidence): Promise<Outcome> {
-  if (!(await image.claimsThisImage(evidence))) return forAnotherDigest(evidence);
-  if (!evidence.keyless) return pass();
+  const claims = await image.claimsThisImage(evidence);
+  if (claims && !evidence.keyless) return pass();
   const outcome = await examine(image, evidence, ANYONE);
+  if (outcome.result === 'pass' || (outcome.result === 'fail' && outcome.reason === 'bad-signature')) return outcome;
   // A certificate from a private authority is like a key: it may well be good, but it cannot be named.
-  return outcome.result === 'pass' || (outcome.result === 'fail' && outcome.reason === 'bad-signature')
-    ? outcome
-    : pass();
+  if (claims) return pass();
+  return outcome.result === 'unknown' ? outcome : forAnotherDigest(evidence);
 }
