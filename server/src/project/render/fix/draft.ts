@@ -8,7 +8,7 @@ import { NotRendered, unless } from '../not-rendered';
 import { isFailure, type Renderer } from '../renderer';
 import type { Sources } from '../sources';
 
-export interface Workshop {
+interface Workshop {
   readonly renderer: Renderer;
   /** Every build that an edit to the file could affect. */
   buildsOf(file: string): readonly Build[];

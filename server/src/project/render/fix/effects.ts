@@ -6,7 +6,7 @@ import { findingId, workloadId, type Judged } from '../judge';
 import { addressOf, leavesOf } from '../paths';
 import type { Comparison } from './draft';
 
-export interface State {
+interface State {
   readonly report: WorkloadReport;
   /** By their ID, without notes. */
   readonly findings: ReadonlyMap<string, Finding>;

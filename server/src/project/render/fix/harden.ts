@@ -10,7 +10,7 @@ import { workloadId, type Traced } from '../judge';
 import type { Draft } from './draft';
 import { effectsOf, isTouched, losesSettings, statesOf, type Effect } from './effects';
 
-export interface Hardened {
+interface Hardened {
   readonly draft: Draft;
   readonly effects: readonly Effect[];
 }

@@ -5,7 +5,7 @@ import { readKustomization, type Kustomization } from './kustomization';
 import type { PatchStep, Transform } from './step';
 
 /** One inclusion of a file of resources, and what is done to it on the way up, in order. */
-export interface Member {
+interface Member {
   readonly file: string;
   readonly transforms: Transform[];
 }
