@@ -115,6 +115,12 @@ test('a Namespace elsewhere in the repository sets the level, and the finding li
   ]);
 });
 
+test('a template whose chart is outside the project is not passed as checked', async () => {
+  const root = folder({ 'Chart.yaml': { name: 'shop' }, 'templates/web.yaml': BARE });
+  const { summary } = await report(['check'], { cwd: path.join(root, 'templates') });
+  expect(summary.warnings).toEqual([expect.stringMatching(/^web\.yaml was not rendered/)]);
+});
+
 describe('config', () => {
   const files = {
     '.podmit.yaml': { podSecurity: { level: 'baseline' } },

@@ -67,6 +67,11 @@ export class Run {
       const checked = (await this.workspace.prepare(first)) ? this.workspace.check(file) : first;
       if (checked.excluded) this.warnings.add(`${this.display(file)} was not checked, because the config excludes it.`);
       else yield checked;
+      if (checked.analysis?.context.template && checked.report.workloads.length > 0) {
+        this.warnings.add(
+          `${this.display(file)} was not rendered, because its chart is ignored or outside the project.`,
+        );
+      }
       if (checked.project.index.truncated) {
         this.warnings.add(
           `${checked.project.root} is too large to search whole, so a Namespace or policy in it may have been missed.`,

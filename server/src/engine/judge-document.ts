@@ -4,6 +4,8 @@ import { toNamespace, type Namespace } from '../kubernetes/namespace';
 import { isPolicy, isPolicyKind, isWrapperKind, resourcesOf, type Resource } from '../kubernetes/resource';
 import { workloadsOf, type Workload } from '../kubernetes/workload';
 import { injectedSidecar, injectionsOfNamespace } from '../rules/injected-sidecar';
+import { invalidValue } from '../rules/invalid-value';
+import { builtInLike, misnamedKind } from '../rules/misnamed-kind';
 import { checkLabels, namespaceLabel } from '../rules/namespace-label';
 import { unreadable } from '../rules/unreadable';
 import type { Document } from '../yaml/document';
@@ -23,7 +25,7 @@ export interface DocumentReport {
 
 export function isWanted(kind: string, { kinds = [], policies }: Context): boolean {
   const hasRow = (row: { kind: string }): boolean => row.kind === kind;
-  const special = kind === 'Namespace' || isWrapperKind(kind) || isPolicyKind(kind);
+  const special = kind === 'Namespace' || builtInLike(kind) !== undefined || isWrapperKind(kind) || isPolicyKind(kind);
   return special || KINDS.some(hasRow) || kinds.some(hasRow) || policies?.extractsFrom(kind) === true;
 }
 
@@ -77,10 +79,17 @@ function judgeResource(resource: Resource, context: Context): DocumentReport {
       .map((use) => ({ ...use, namespace, definitions })),
     findings: [
       ...judged.flatMap(({ findings }) => findings),
+      ...(row ? [] : judgeName(resource, context)),
       ...judgeNamespace(resource, context),
       ...advice.map((violation) => toFinding(violation.rule, violation, 'enforce')),
     ],
   };
+}
+
+/** A patch that has a target may call itself anything. */
+function judgeName(resource: Resource, { partial }: Context): Finding[] {
+  if (partial || resource.document.problem || resource.document.templated) return [];
+  return misnamedKind(resource).map((violation) => toFinding(invalidValue, violation, 'enforce'));
 }
 
 function judgeNamespace(resource: Resource, context: Context): Finding[] {

@@ -1,4 +1,4 @@
-// The half of `invalid-value` that looks at combinations. Every fix is tried against it, so none creates one.
+// The part of `invalid-value` that looks at combinations. Every fix is tried against it, so none creates one.
 import { podScope, scopesOf, type Container, type Pod, type Scope } from '../kubernetes/pod';
 import { CONTAINER_SECURITY, POD_SECURITY, VOLUME_SOURCES } from '../kubernetes/schema';
 import { alwaysEscalates, appArmorAnnotation, bidirectionalMounts } from '../kubernetes/security-context';

@@ -18,6 +18,7 @@ in quotes, \`drop: ALL\` without a list), these are checked:
 - \`Bidirectional\` mounts without \`privileged\`, and \`hostProcess\` without \`hostNetwork\`
 - \`procMount: Unmasked\` without \`hostUsers: false\`, and \`hostUsers: false\` with a host namespace
 - user and group IDs out of range, and a volume with two sources
+- a built-in workload whose \`kind\` is misspelt, or whose \`apiVersion\` names the wrong group
 
 Fields that have nothing to do with admission are not validated.`,
   fix: `Rewrites the value with the right type where its meaning is plain, or removes one side of a contradiction.`,

@@ -78,6 +78,18 @@ describe('invalid-value', () => {
   });
 });
 
+describe('a misnamed workload', () => {
+  test.each([{ kind: 'deployment' }, { kind: 'Deployment.' }, { apiVersion: 'v1' }, { apiVersion: 'app/v1' }])(
+    '%j is not passed over, and is corrected',
+    (wrong) => {
+      const source = { ...deployment(), ...wrong };
+      expect(underlined(source)).toEqual([`invalid-value: ${Object.values(wrong).join()}`]);
+      expect(parse(offers(source)[0]!.text)).toEqual(deployment());
+      expect(rules(source, { partial: true })).toEqual([]);
+    },
+  );
+});
+
 describe('namespace-label', () => {
   test.each([
     [{ enforce: 'Restricted' }, 'error', { enforce: 'restricted' }],

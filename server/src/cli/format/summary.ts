@@ -59,11 +59,13 @@ function advice(
   changes: Changes | undefined,
 ): string | undefined {
   const open = findings.filter(({ workload, severity }) => workload && severity !== 'info');
-  const nameOf = ({ workload, path }: (typeof open)[number]): string => `${workload} (${path})`;
-  const undecided = new Set(open.filter(({ safelyFixable }) => !safelyFixable).map(nameOf));
+  // The findings of one rendered workload may be spread over several files.
+  const namesOf = ({ workload, path, via }: (typeof open)[number]): string[] =>
+    (via.length > 0 ? via : [path]).map((place) => `${workload} (${place})`);
+  const undecided = new Set(open.filter(({ safelyFixable }) => !safelyFixable).flatMap(namesOf));
   if (changes?.fixed)
     return undecided.size > 0 ? `Left alone, as they need a decision: ${list([...undecided])}.` : undefined;
-  const fixable = new Set(open.map(nameOf).filter((name) => !undecided.has(name)));
+  const fixable = new Set(open.flatMap(namesOf).filter((name) => !undecided.has(name)));
   if (fixable.size > 0)
     return `Run "podmit fix" for the ${count(fixable.size, 'workload')} that only ${fixable.size > 1 ? 'lack' : 'lacks'} settings.`;
   return findings.length > 0 ? 'Run "podmit explain RULE" to learn more about a finding.' : undefined;
