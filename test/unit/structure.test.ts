@@ -50,7 +50,7 @@ test('imports run one way', () => {
 test.each([
   [/^yaml$/, ['yaml']],
   [/^(?:@sigstore\/|sigstore$|tuf-js)/, ['signatures']],
-  [/^vscode-languageserver(?:\/|$)/, ['lsp']],
+  [/^vscode-languageserver(?:\/|$)/, ['lsp', 'shared']],
   [/^vscode$/, ['client']],
   [/^node:(?:https?|net|dns.*)$/, ['registry', 'shared']],
   [/^client\//, ['client']],
