@@ -99,7 +99,7 @@ test('the lightbulb makes the workload restricted, and one undo takes that back'
   await ui.acceptFirst();
   await eventually(async () => expect(await ui.status.innerText()).toContain('restricted: 1 problem'));
   await ui.screenshot('fixed');
-  await ui.palette('Undo');
+  await editor.page.keyboard.press('ControlOrMeta+z');
   await eventually(async () => expect(await ui.text()).toBe(before));
 });
 

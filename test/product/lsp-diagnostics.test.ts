@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import type { FullDocumentDiagnosticReport } from 'vscode-languageserver';
-import { connect, eventually } from '../support/lsp';
+import { connect, eventually, expectRules } from '../support/lsp';
 import { barePod, CHART, hardPod, MISSING, namespace } from '../support/lsp-manifests';
 
 const BASELINE = { podSecurity: { level: 'baseline' } };
@@ -11,7 +11,7 @@ describe('pushed diagnostics', () => {
   test('a finding has its rule, its range, a page and the version of the text', async () => {
     const client = await connect({ 'pod.yaml': barePod() });
     await client.open('pod.yaml');
-    await client.expectRules('pod.yaml', ...MISSING);
+    await expectRules(client, 'pod.yaml', ...MISSING);
     const found = client.diagnostics('pod.yaml')!.find(({ code }) => code === 'capabilities')!;
     expect(found).toMatchObject({ source: 'podmit', severity: 2, range: client.rangeOf('pod.yaml', 'app') });
     expect(fs.readFileSync(new URL(found.codeDescription!.href), 'utf8')).toMatch(/^# capabilities/);
@@ -21,7 +21,7 @@ describe('pushed diagnostics', () => {
   test('the very first publish honours the config', async () => {
     const client = await connect({ '.podmit.yaml': BASELINE, 'pod.yaml': barePod() });
     await client.open('pod.yaml');
-    await client.expectRules('pod.yaml');
+    await expectRules(client, 'pod.yaml');
     expect(client.published[0]!.diagnostics).toEqual([]);
   });
 
@@ -29,10 +29,10 @@ describe('pushed diagnostics', () => {
     const client = await connect({ 'pod.yaml': hardPod('web:1').replaceAll('\n', '\r\n') });
     await client.open('pod.yaml');
     await client.replace('pod.yaml', 'runAsUser: 1000', '# 🚀\r\n        runAsUser: 0');
-    await client.expectRules('pod.yaml', 'run-as-user');
+    await expectRules(client, 'pod.yaml', 'run-as-user');
     expect(client.diagnostics('pod.yaml')![0]!.range.end).toEqual(client.rangeOf('pod.yaml', 'runAsUser: 0').end);
     await client.close('pod.yaml');
-    await client.expectRules('pod.yaml');
+    await expectRules(client, 'pod.yaml');
   });
 
   test('after a burst of keystrokes, the last version is what is shown', async () => {
@@ -47,21 +47,21 @@ describe('pushed diagnostics', () => {
     const client = await connect({ 'pods.yaml': `${hardPod('web:1', 'first')}---\n${barePod()}` });
     await client.open('pods.yaml');
     await client.replace('pods.yaml', '[ALL] }', '[AL');
-    await client.expectRules('pods.yaml', ...MISSING, 'unreadable');
+    await expectRules(client, 'pods.yaml', ...MISSING, 'unreadable');
   });
 
   test('other YAML gets nothing, and a text that is in no file is checked', async () => {
     const client = await connect({ 'compose.yaml': 'services:\n  web: { image: web, privileged: true }\n' });
     await client.open('compose.yaml');
     await client.open('untitled:Untitled-1', barePod());
-    await client.expectRules('untitled:Untitled-1', ...MISSING);
-    await client.expectRules('compose.yaml');
+    await expectRules(client, 'untitled:Untitled-1', ...MISSING);
+    await expectRules(client, 'compose.yaml');
   });
 
   test('a client with no capabilities and no folder is served, and is asked nothing', async () => {
     const client = await connect({ 'pod.yaml': barePod() }, { capabilities: {}, folders: [] });
     await client.open('pod.yaml');
-    await client.expectRules('pod.yaml', ...MISSING);
+    await expectRules(client, 'pod.yaml', ...MISSING);
     expect(await client.hover('pod.yaml', 'app')).toMatch(/^allow-privilege-escalation: /m);
     expect([client.others, client.statuses.size]).toEqual([[], 0]);
   });
@@ -92,17 +92,17 @@ describe('pulled diagnostics', () => {
   test('what was pushed for a closed file is withdrawn while it is open', async () => {
     const client = await connect({ 'pod.yaml': barePod() }, { capabilities });
     await client.run('podmit.checkWorkspace');
-    await client.expectRules('pod.yaml', ...MISSING);
+    await expectRules(client, 'pod.yaml', ...MISSING);
     await client.open('pod.yaml');
-    await client.expectRules('pod.yaml');
+    await expectRules(client, 'pod.yaml');
     await client.close('pod.yaml');
-    await client.expectRules('pod.yaml', ...MISSING);
+    await expectRules(client, 'pod.yaml', ...MISSING);
   });
 
   test('a client that cannot be asked to pull again gets pushes instead', async () => {
     const client = await connect({ 'pod.yaml': barePod() }, { capabilities: { textDocument } });
     await client.open('pod.yaml');
-    await client.expectRules('pod.yaml', ...MISSING);
+    await expectRules(client, 'pod.yaml', ...MISSING);
     expect(client.capabilities.diagnosticProvider).toBeUndefined();
   });
 });
@@ -115,16 +115,16 @@ describe('settings and config', () => {
   ])('settings from %s hold from the first publish, and change without a restart', async (_, options) => {
     const client = await connect({ 'pod.yaml': barePod() }, options);
     await client.open('pod.yaml');
-    await client.expectRules('pod.yaml');
+    await expectRules(client, 'pod.yaml');
     expect(client.published[0]!.diagnostics).toEqual([]);
     await client.configure({ podSecurity: { level: 'restricted' } });
-    await client.expectRules('pod.yaml', ...MISSING);
+    await expectRules(client, 'pod.yaml', ...MISSING);
   });
 
   test('an invalid setting is named, and the default applies', async () => {
     const client = await connect({ 'pod.yaml': barePod() }, { settings: { podSecurity: { level: 'strict' } } });
     await client.open('pod.yaml');
-    await client.expectRules('pod.yaml', ...MISSING);
+    await expectRules(client, 'pod.yaml', ...MISSING);
     expect(client.messages).toEqual([expect.stringContaining('podmit.podSecurity.level is invalid')]);
   });
 
@@ -133,9 +133,9 @@ describe('settings and config', () => {
     await client.open('pod.yaml');
     await client.open('.podmit.yaml');
     await client.replace('.podmit.yaml', 'restricted', 'baseline');
-    await client.expectRules('pod.yaml');
+    await expectRules(client, 'pod.yaml');
     await client.close('.podmit.yaml');
-    await client.expectRules('pod.yaml', ...MISSING);
+    await expectRules(client, 'pod.yaml', ...MISSING);
   });
 
   test('a broken config is shown on that file, although it is closed, until it is mended', async () => {
@@ -147,14 +147,14 @@ describe('settings and config', () => {
     );
     expect(client.statuses.get(client.uriOf('pod.yaml'))?.state).toBe('broken-config');
     await client.touch('.podmit.yaml', BASELINE);
-    await client.expectRules('.podmit.yaml');
-    await client.expectRules('pod.yaml');
+    await expectRules(client, '.podmit.yaml');
+    await expectRules(client, 'pod.yaml');
   });
 
   test('a file that the config excludes gets nothing', async () => {
     const client = await connect({ '.podmit.yaml': { exclude: ['vendor'] }, 'vendor/pod.yaml': barePod() });
     await client.open('vendor/pod.yaml');
-    await client.expectRules('vendor/pod.yaml');
+    await expectRules(client, 'vendor/pod.yaml');
   });
 });
 
@@ -162,41 +162,49 @@ describe('the project', () => {
   test("a Namespace's label applies across files, is linked, and is followed in buffers and on disk", async () => {
     const client = await connect({ 'ns/shop.yaml': namespace('baseline'), 'pod.yaml': barePod() });
     await client.open('pod.yaml');
-    await client.expectRules('pod.yaml');
+    await expectRules(client, 'pod.yaml');
     await client.open('ns/shop.yaml');
     await client.replace('ns/shop.yaml', 'baseline', 'restricted');
-    await client.expectRules('pod.yaml', ...MISSING);
-    const [{ location }] = client.diagnostics('pod.yaml')![0]!.relatedInformation! as [{ location: object }];
+    await expectRules(client, 'pod.yaml', ...MISSING);
+    const { location } = client.diagnostics('pod.yaml')![0]!.relatedInformation![0]!;
     expect(location).toMatchObject({ uri: client.uriOf('ns/shop.yaml'), range: { start: { line: 5 } } });
     await client.close('ns/shop.yaml');
-    await client.expectRules('pod.yaml');
+    await expectRules(client, 'pod.yaml');
     await client.touch('ns');
-    await client.expectRules('pod.yaml', ...MISSING);
+    await expectRules(client, 'pod.yaml', ...MISSING);
   });
 
-  test('each workspace folder is its own project, and folders may be added', async () => {
+  test('each workspace folder is its own project, and folders may come and go', async () => {
     const files = { 'a/ns.yaml': namespace('baseline'), 'a/x/pod.yaml': barePod(), 'b/x/pod.yaml': barePod() };
     const client = await connect(files, { folders: ['b'] });
     await client.open('a/x/pod.yaml');
     await client.open('b/x/pod.yaml');
-    await client.expectRules('a/x/pod.yaml', ...MISSING);
+    await expectRules(client, 'a/x/pod.yaml', ...MISSING);
     const event = { added: [{ uri: client.uriOf('a'), name: 'a' }], removed: [] };
     await client.connection.sendNotification('workspace/didChangeWorkspaceFolders', { event });
-    await client.expectRules('a/x/pod.yaml');
-    await client.expectRules('b/x/pod.yaml', ...MISSING);
+    await expectRules(client, 'a/x/pod.yaml');
+    await expectRules(client, 'b/x/pod.yaml', ...MISSING);
+
+    await client.close('b/x/pod.yaml');
+    await expectRules(client, 'b/x/pod.yaml');
+    await client.run('podmit.checkWorkspace');
+    await expectRules(client, 'b/x/pod.yaml', ...MISSING);
+    const removed = [{ uri: client.uriOf('b'), name: 'b' }];
+    await client.connection.sendNotification('workspace/didChangeWorkspaceFolders', { event: { added: [], removed } });
+    await expectRules(client, 'b/x/pod.yaml');
   });
 
   test('Check Workspace lists closed files, but no ignored ones, and keeps them current', async () => {
     const pods = Object.fromEntries(['a.yaml', 'b.yaml', 'old/c.yaml', 'out/d.yaml'].map((name) => [name, barePod()]));
     const client = await connect({ ...pods, 'good.yaml': hardPod('web:1'), '.gitignore': 'out/\n' });
     expect(await client.run('podmit.checkWorkspace')).toBe('Checked 4 workloads: 12 problems in 3 files.');
-    await client.expectRules('old/c.yaml', ...MISSING);
+    await expectRules(client, 'old/c.yaml', ...MISSING);
     await client.touch('a.yaml', hardPod('web:1'));
-    await client.expectRules('a.yaml');
+    await expectRules(client, 'a.yaml');
     await client.touch('old');
-    await client.expectRules('old/c.yaml');
+    await expectRules(client, 'old/c.yaml');
     await client.touch('ns.yaml', namespace('baseline'));
-    await client.expectRules('b.yaml');
+    await expectRules(client, 'b.yaml');
     expect(client.diagnostics('out/d.yaml')).toBeUndefined();
   });
 
@@ -206,7 +214,7 @@ describe('the project', () => {
   ])('a chart that is not rendered says why: %s', async (why, options) => {
     const client = await connect(CHART, options);
     await client.open('chart/templates/pod.yaml');
-    await client.expectRules('chart/Chart.yaml', 'not-rendered');
+    await expectRules(client, 'chart/Chart.yaml', 'not-rendered');
     await eventually(() =>
       expect(client.statuses.get(client.uriOf('chart/templates/pod.yaml'))).toMatchObject({
         state: 'not-rendered',
@@ -214,6 +222,6 @@ describe('the project', () => {
       }),
     );
     await client.close('chart/templates/pod.yaml');
-    await client.expectRules('chart/Chart.yaml');
+    await expectRules(client, 'chart/Chart.yaml');
   });
 });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { connect } from '../support/lsp';
+import { connect, expectRules } from '../support/lsp';
 import { barePod, hardPod, MISSING } from '../support/lsp-manifests';
 
 const PRIVILEGED = hardPod('web:1', 'agent').replace('allowPrivilegeEscalation: false', 'privileged: true');
@@ -21,10 +21,10 @@ test('the menu has the whole fix once and first, then the single ones, then the 
 test('a fix is one edit for the version that it was made for, and keeps comments', async () => {
   const client = await opened(barePod());
   await client.replace('pod.yaml', 'kind', '# new\nkind');
-  const [{ edit }] = (await client.actions('pod.yaml', 'app')) as [{ edit: object }];
+  const edit = (await client.actions('pod.yaml', 'app'))[0]!.edit!;
   expect(edit).toMatchObject({ documentChanges: [{ textDocument: { version: 2 } }] });
   await client.apply(edit);
-  await client.expectRules('pod.yaml');
+  await expectRules(client, 'pod.yaml');
   expect(client.text('pod.yaml')).toContain('- name: app # the only one\n');
 });
 
@@ -33,7 +33,7 @@ test('a client without versioned edits gets plain ones', async () => {
   const [action] = await client.actions('pod.yaml', 'app');
   expect(Object.keys(action!.edit!)).toEqual(['changes']);
   await client.apply(action!.edit!);
-  await client.expectRules('pod.yaml');
+  await expectRules(client, 'pod.yaml');
 });
 
 test('a cursor anywhere on the line of a finding gets its fixes, and elsewhere none', async () => {
@@ -46,7 +46,7 @@ test('an ignore comment silences one rule', async () => {
   const client = await opened(barePod());
   const actions = await client.actions('pod.yaml', 'app');
   await client.apply(actions.find(({ title }) => title === 'Ignore capabilities here')!.edit!);
-  await client.expectRules('pod.yaml', ...MISSING.filter((rule) => rule !== 'capabilities'));
+  await expectRules(client, 'pod.yaml', ...MISSING.filter((rule) => rule !== 'capabilities'));
 });
 
 test('hardening is a source action of its own, and never part of source.fixAll', async () => {
@@ -56,14 +56,14 @@ test('hardening is a source action of its own, and never part of source.fixAll',
   const actions = await client.actions('pod.yaml', 'kind', ['source.harden']);
   expect(actions).toMatchObject([{ kind: 'source.harden.podmit' }]);
   await client.apply(actions[0]!.edit!);
-  await client.expectRules('pod.yaml');
+  await expectRules(client, 'pod.yaml');
 });
 
 test('a menu of all kinds lists hardening as a command, for editors without a palette', async () => {
   const client = await opened(barePod());
   const [action] = await client.actions('pod.yaml', 'kind', []);
   await client.run(action!.command!.command, action!.command!.arguments);
-  await client.expectRules('pod.yaml');
+  await expectRules(client, 'pod.yaml');
 });
 
 test('Make File Restricted fixes what ends up admitted, and names what it leaves', async () => {
@@ -71,7 +71,7 @@ test('Make File Restricted fixes what ends up admitted, and names what it leaves
   const said = await client.run('podmit.makeRestricted', [client.uriOf('pod.yaml')]);
   expect(said).toMatch(/^Fixed Pod web \(.*non-root.*\)\. Left Pod agent alone/);
   expect(client.messages).toEqual([said]);
-  await client.expectRules('pod.yaml', 'allow-privilege-escalation', 'privileged');
+  await expectRules(client, 'pod.yaml', 'allow-privilege-escalation', 'privileged');
   expect(client.text('pod.yaml')).toContain(PRIVILEGED);
 });
 
@@ -79,7 +79,7 @@ test('a command without its file is refused, an unknown one is an error, and the
   const client = await opened(barePod());
   expect(await client.run('podmit.makeRestricted', [42])).toBe('Open a Kubernetes manifest first.');
   await expect(client.run('podmit.nothing')).rejects.toThrow('There is no command');
-  await client.expectRules('pod.yaml', ...MISSING);
+  await expectRules(client, 'pod.yaml', ...MISSING);
 });
 
 test('a fault is logged each time and shown once, and the server goes on', async () => {

@@ -1,8 +1,8 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { CancellationTokenSource, type CodeAction } from 'vscode-languageserver';
+import { CancellationTokenSource } from 'vscode-languageserver';
 import { toOutcome, type HttpRequest } from '../../shared/http';
 import { sendHttp } from '../../shared/send-http';
-import { connect, eventually, type Client } from '../support/lsp';
+import { connect, eventually, expectRules, type Client } from '../support/lsp';
 import { barePod, hardPod, MISSING } from '../support/lsp-manifests';
 import { createSigstore, generateKey, hang, startRegistry, type TestRegistry } from '../support/registry';
 
@@ -48,7 +48,7 @@ describe('consent', () => {
     expect(registry.requests).toEqual([]);
     question.answer('Verify Automatically');
     await expectHints(client, 'web.yaml', '9 ✓ verified');
-    await client.expectRules('worker.yaml', 'image-signature');
+    await expectRules(client, 'worker.yaml', 'image-signature');
     expect(client.questions).toEqual([]);
     expect(client.others).toEqual([{ method: 'podmit/remember', params: { verify: 'auto' } }]);
   });
@@ -91,9 +91,9 @@ describe('consent', () => {
     const client = await connect((await shop()).files, { ...AUTO, initializationOptions: { trusted: false } });
     await client.open('worker.yaml');
     await client.connection.sendNotification('podmit/trust');
-    await client.expectRules('worker.yaml', 'image-signature');
+    await expectRules(client, 'worker.yaml', 'image-signature');
     await client.configure({ images: { verify: 'off' } });
-    await client.expectRules('worker.yaml');
+    await expectRules(client, 'worker.yaml');
   });
 });
 
@@ -106,7 +106,7 @@ describe('a slow registry', () => {
     await expectHints(client, 'pod.yaml', '9 verifying…');
     await client.replace('pod.yaml', 'kind', '\n\nkind');
     await eventually(() => expect(client.published.at(-1)).toMatchObject({ version: 2 }));
-    await client.expectRules('pod.yaml', ...MISSING);
+    await expectRules(client, 'pod.yaml', ...MISSING);
     release();
     await expectHints(client, 'pod.yaml', '11 ✗ unsigned');
     await eventually(() =>
@@ -156,7 +156,7 @@ describe('verifying', () => {
     expect(await verify(client, 'worker.yaml')).toBe('Images: 1 verified.');
     await registry.close();
     expect(await verify(client, 'worker.yaml')).toBe('Images: 1 unreachable.');
-    await client.expectRules('worker.yaml', 'image-unverifiable');
+    await expectRules(client, 'worker.yaml', 'image-unverifiable');
     expect(client.diagnostics('worker.yaml')![0]!.severity).toBe(3);
   });
 
@@ -175,9 +175,9 @@ describe('verifying', () => {
   test('the workspace command covers closed files', async () => {
     const client = await connect((await shop()).files);
     expect(await client.run('podmit.verifyWorkspace')).toBe('Images: 1 verified, 1 unsigned.');
-    await client.expectRules('worker.yaml', 'image-signature');
+    await expectRules(client, 'worker.yaml', 'image-signature');
     await client.touch('.podmit.yaml', { images: { ignore: ['*'] } });
-    await client.expectRules('worker.yaml');
+    await expectRules(client, 'worker.yaml');
   });
 
   test('the extension is handed only requests that passed the guard, with the addresses to use', async () => {
@@ -207,7 +207,7 @@ describe('verifying', () => {
     const [whole] = await client.actions('pod.yaml', 'app');
     expect(whole!.title).toContain('it will not start');
     await client.apply(whole!.edit!);
-    await client.expectRules('pod.yaml', 'image-user');
+    await expectRules(client, 'pod.yaml', 'image-user');
   });
 });
 
@@ -250,7 +250,7 @@ describe('a keyless signer', () => {
     await client.open('pod.yaml');
     expect(await verify(client, 'pod.yaml')).toBe('Images: 1 signed.');
     const trust = async (answer: string) => {
-      const [{ command }] = (await client.actions('pod.yaml', unsigned.reference)) as [Required<CodeAction>];
+      const command = (await client.actions('pod.yaml', unsigned.reference))[0]!.command!;
       const running = client.run(command.command, command.arguments);
       const question = await client.question();
       question.answer(answer);
@@ -322,7 +322,7 @@ describe('a Kyverno policy', () => {
     await client.open('web.yaml');
     await client.open('policy.yaml');
     await verify(client, 'web.yaml');
-    await client.expectRules('web.yaml', 'image-signature');
+    await expectRules(client, 'web.yaml', 'image-signature');
     const [link] = client.diagnostics('web.yaml')![0]!.relatedInformation!;
     expect(link!.location.uri).toBe(client.uriOf('policy.yaml'));
     expect(link!.location.range.start.line).toBeGreaterThan(4);
@@ -331,7 +331,7 @@ describe('a Kyverno policy', () => {
     for (const line of [1, 2])
       await client.replace('policy.yaml', other.split('\n')[line]!, key.pem.split('\n')[line]!);
     await expectHints(client, 'web.yaml', '9 ✓ verified');
-    await client.expectRules('web.yaml');
+    await expectRules(client, 'web.yaml');
     expect(registry.requests).toEqual([]);
   });
 
@@ -339,11 +339,11 @@ describe('a Kyverno policy', () => {
     const { key, signed, files } = await shop();
     const client = await connect({ 'web.yaml': files['web.yaml'], 'policy.yaml': policy('*', key.pem, {}) }, AUTO);
     await client.open('web.yaml');
-    await client.expectRules('web.yaml', 'image-digest');
+    await expectRules(client, 'web.yaml', 'image-digest');
     const [pin] = await client.actions('web.yaml', signed.reference);
     expect(pin).toMatchObject({ isPreferred: true, diagnostics: [{ code: 'image-digest' }] });
     await client.apply(pin!.edit!);
-    await client.expectRules('web.yaml');
+    await expectRules(client, 'web.yaml');
   });
 
   test('whose pattern a digest would leave is named before the pin', async () => {

@@ -8,7 +8,6 @@ import { TextDocument } from 'vscode-languageserver-textdocument';
 import {
   createMessageConnection,
   type ApplyWorkspaceEditParams,
-  type CancellationToken,
   type ClientCapabilities,
   type CodeAction,
   type Diagnostic,
@@ -46,6 +45,12 @@ interface ClientOptions {
 }
 
 export const eventually = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 20_000, interval: 20 });
+
+/** Waits until exactly these rules are shown for the file. */
+export function expectRules(client: Client, name: string, ...expected: string[]) {
+  const rules = () => client.diagnostics(name)?.map(({ code }) => String(code));
+  return eventually(() => expect(rules()?.sort()).toEqual(expected));
+}
 
 export type Client = Awaited<ReturnType<typeof connect>>;
 
@@ -145,10 +150,6 @@ export async function connect(files: Record<string, unknown> = {}, options: Clie
   await notify('initialized', {});
 
   const diagnostics = (name: string): Diagnostic[] | undefined => latest(name)?.diagnostics;
-  const rules = (name: string) =>
-    diagnostics(name)
-      ?.map(({ code }) => String(code))
-      .sort();
   return {
     ...seen,
     root,
@@ -162,8 +163,6 @@ export async function connect(files: Record<string, unknown> = {}, options: Clie
     apply,
     about,
     diagnostics,
-    /** Waits until exactly these rules are shown for the file. */
-    expectRules: (name: string, ...expected: string[]) => eventually(() => expect(rules(name)).toEqual(expected)),
     replace: (name: string, old: string, newText: string) =>
       change(uriOf(name), [{ range: rangeOf(name, old), newText }]),
     save(name: string) {
@@ -196,8 +195,8 @@ export async function connect(files: Record<string, unknown> = {}, options: Clie
       const hints = await about<InlayHint[]>('inlayHint', name, { range: rangeOf(name, text(name)) });
       return hints.map(({ position, label }) => `${position.line + 1} ${label as string}`);
     },
-    run: (command: string, args: unknown[] = [], ...token: CancellationToken[]) =>
-      connection.sendRequest<string | null>('workspace/executeCommand', { command, arguments: args }, ...token),
+    run: (command: string, args: unknown[] = []) =>
+      connection.sendRequest<string | null>('workspace/executeCommand', { command, arguments: args }),
     /** The next question that has not been taken yet. */
     question: () => eventually(() => seen.questions.shift() ?? Promise.reject(new Error('Nothing was asked.'))),
   };

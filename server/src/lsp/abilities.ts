@@ -21,9 +21,12 @@ export function abilitiesOf({ capabilities, initializationOptions }: InitializeP
   const { textDocument = {}, workspace = {}, window = {} } = capabilities;
   const { documentChanges = false, resourceOperations = [] } = workspace.workspaceEdit ?? {};
   const refreshDiagnostics = workspace.diagnostics?.refreshSupport === true;
+  const customMessages = (initializationOptions as InitializationOptions | null | undefined)?.customMessages === true;
+  // Image results arrive in their own time, so a client that cannot be told to pull again needs them pushed. So does
+  // VS Code: it pulls only for files that have a tab, and the others that it holds open would show nothing.
+  const needsPush = customMessages || (!refreshDiagnostics && textDocument.publishDiagnostics !== undefined);
   return {
-    // Image results arrive on their own time, so a client that cannot be told to pull again is better served by a push.
-    pull: textDocument.diagnostic !== undefined && (refreshDiagnostics || !textDocument.publishDiagnostics),
+    pull: textDocument.diagnostic !== undefined && !needsPush,
     refreshDiagnostics,
     refreshHints: workspace.inlayHint?.refreshSupport === true,
     markdown: textDocument.hover?.contentFormat?.includes(MarkupKind.Markdown) === true,
@@ -34,6 +37,6 @@ export function abilitiesOf({ capabilities, initializationOptions }: InitializeP
     watchSettings: workspace.didChangeConfiguration?.dynamicRegistration === true,
     watchFiles: workspace.didChangeWatchedFiles?.dynamicRegistration === true,
     workspaceFolders: workspace.workspaceFolders === true,
-    customMessages: (initializationOptions as InitializationOptions | null | undefined)?.customMessages === true,
+    customMessages,
   };
 }

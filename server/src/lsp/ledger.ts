@@ -18,7 +18,7 @@ export class Ledger {
   private readonly lookups = new Map<string, number>();
 
   verdictOn(image: ImageReport): ImageVerdict | undefined {
-    return this.entries.get(keyOf(image))?.verdict;
+    return this.entries.size > 0 ? this.entries.get(keyOf(image))?.verdict : undefined;
   }
 
   /** Whether judging the image again from the cache could say nothing new. */
@@ -41,7 +41,7 @@ export class Ledger {
   }
 
   isPending(image: ImageReport): boolean {
-    return this.lookups.has(keyOf(image));
+    return this.lookups.size > 0 && this.lookups.has(keyOf(image));
   }
 
   async whilePending<T>(image: ImageReport, lookup: () => Promise<T>): Promise<T> {

@@ -14,8 +14,10 @@ const HOSTS_NAMED = 3;
 export class Preferences {
   settings: Settings;
   trusted: boolean;
-  /** Resolves when the settings are known, so that nothing is first judged by the defaults. */
-  readonly ready: Promise<unknown>;
+  /** Resolves when the settings are known. Nothing is contacted before. */
+  readonly loaded: Promise<void>;
+  /** The same, unless that takes too long: what findings wait for, so that they are not first judged by the defaults. */
+  readonly ready: Promise<void>;
   private markLoaded?: () => void;
   private consent?: 'asked' | 'given';
 
@@ -26,8 +28,8 @@ export class Preferences {
   ) {
     this.settings = readSettings(options).settings;
     this.trusted = options?.trusted !== false;
-    const loaded = new Promise<void>((resolve) => (this.markLoaded = resolve));
-    this.ready = Promise.race([loaded, delay(PATIENCE_MS, undefined, { ref: false })]);
+    this.loaded = new Promise((resolve) => (this.markLoaded = resolve));
+    this.ready = Promise.race([this.loaded, delay(PATIENCE_MS, undefined, { ref: false })]);
   }
 
   /** `pushed` came with a notification, and serves when the client cannot be asked. */

@@ -2,25 +2,14 @@
 import { setImmediate as pause, setTimeout as delay } from 'node:timers/promises';
 import type { Diagnostic } from 'vscode-languageserver';
 import { StatusNotification, type FileStatus } from '../../../shared/messages';
-import type { Workspace } from '../service/workspace';
 import { diagnosticsOf } from './diagnostics';
-import type { Documents } from './documents';
-import type { Editor } from './editor';
-import type { Preferences } from './preferences';
-import type { Review, Reviews } from './reviews';
+import type { Parts } from './parts';
+import type { Review } from './reviews';
 import { statusOf } from './status';
 
 /** After a check this slow, keystrokes have queued up. They get a moment to be read, so that one check serves all. */
 const SLOW_MS = 50;
 const CATCH_UP_MS = 5;
-
-interface Surroundings {
-  readonly editor: Editor;
-  readonly workspace: Workspace;
-  readonly documents: Documents;
-  readonly preferences: Preferences;
-  readonly reviews: Reviews;
-}
 
 export class Publisher {
   private readonly edited = new Set<string>();
@@ -31,7 +20,7 @@ export class Publisher {
   private readonly refresh = { diagnostics: false, hints: false };
 
   constructor(
-    private readonly around: Surroundings,
+    private readonly parts: Parts,
     /** Whether a file that is not open should show its findings. */
     private readonly isListed: (file: string) => boolean,
   ) {}
@@ -49,7 +38,7 @@ export class Publisher {
   }
 
   pull(review: Review): Diagnostic[] {
-    const { editor, documents, workspace } = this.around;
+    const { editor, documents, workspace } = this.parts;
     const diagnostics = diagnosticsOf(review, documents, workspace.source);
     if (editor.can.pull && documents.get(review.file)) this.delivered.set(review.file, JSON.stringify(diagnostics));
     return diagnostics;
@@ -57,25 +46,25 @@ export class Publisher {
 
   /** A client that pulls does so only for open files, so what was pushed for the closed one must go. */
   opened(file: string): void {
-    if (this.around.editor.can.pull) this.withdraw(file);
+    if (this.parts.editor.can.pull) this.withdraw(file);
   }
 
   /** Call it while the document's URI is still known. */
   closed(file: string): void {
     this.edited.delete(file);
     this.sendStatus(file, undefined);
-    if (this.around.editor.can.pull) this.delivered.delete(file);
+    if (this.parts.editor.can.pull) this.delivered.delete(file);
     else this.withdraw(file);
   }
 
   private start(): void {
     if (this.draining) return;
     this.draining = true;
-    this.around.editor.inBackground(this.drain());
+    this.parts.editor.inBackground(this.drain());
   }
 
   private async drain(): Promise<void> {
-    const { editor } = this.around;
+    const { editor } = this.parts;
     let tookMs = 0;
     do {
       await (tookMs > SLOW_MS ? delay(CATCH_UP_MS) : pause());
@@ -89,7 +78,7 @@ export class Publisher {
   }
 
   private async publish(file: string): Promise<void> {
-    const { editor, documents, workspace, reviews, preferences } = this.around;
+    const { editor, documents, workspace, reviews, preferences } = this.parts;
     const [edited, outdated] = [this.edited.delete(file), this.outdated.delete(file)];
     const isShown = (): boolean => documents.get(file) !== undefined || this.isListed(file);
     const review = isShown() ? await reviews.of(file) : undefined;
@@ -113,13 +102,13 @@ export class Publisher {
   }
 
   private withdraw(file: string): void {
-    const { editor, documents } = this.around;
+    const { editor, documents } = this.parts;
     if (!this.delivered.delete(file)) return;
     editor.send(editor.connection.sendDiagnostics({ uri: documents.uriOf(file), diagnostics: [] }));
   }
 
   private askToRefresh(): void {
-    const { editor } = this.around;
+    const { editor } = this.parts;
     const { diagnostics, inlayHint } = editor.connection.languages;
     if (this.refresh.diagnostics && editor.can.refreshDiagnostics) editor.send(diagnostics.refresh());
     if (this.refresh.hints && editor.can.refreshHints) editor.send(inlayHint.refresh());
@@ -127,7 +116,7 @@ export class Publisher {
   }
 
   private sendStatus(file: string, status: FileStatus | undefined): void {
-    const { editor, documents } = this.around;
+    const { editor, documents } = this.parts;
     if (!editor.can.customMessages) return;
     editor.send(editor.connection.sendNotification(StatusNotification, { uri: documents.uriOf(file), status }));
   }

@@ -1,13 +1,15 @@
 // What follows from each thing that happens in the editor.
-import { isDeepStrictEqual } from 'node:util';
 import type { InitializeParams, WorkspaceFoldersChangeEvent } from 'vscode-languageserver';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import type { InitializationOptions } from '../../../shared/settings';
+import { isInside } from '../project/files/paths';
 import { statOf } from '../project/files/walk';
 import { Workspace, type WorkspaceSettings } from '../service/workspace';
 import { Documents, pathOf } from './documents';
 import type { Editor } from './editor';
 import { Listing } from './listing';
+import { releaseMemorySoon } from './memory';
+import type { Parts } from './parts';
 import { Preferences } from './preferences';
 import { Publisher } from './publisher';
 import { Reviews } from './reviews';
@@ -17,7 +19,7 @@ import { Verifier } from './verifier';
 const BURST_MS = 100;
 const NOT_THE_PROJECT = /[\\/](?:\.git|node_modules)[\\/]/;
 
-export class Session {
+export class Session implements Parts {
   readonly documents = new Documents();
   readonly preferences: Preferences;
   readonly workspace: Workspace;
@@ -30,7 +32,6 @@ export class Session {
   private renderTimer?: NodeJS.Timeout;
   /** Closed files may be many, so a keystroke that affects them takes effect with the next save. */
   private listedAreStale = false;
-  private imageTerms: unknown;
 
   constructor(
     readonly editor: Editor,
@@ -40,7 +41,7 @@ export class Session {
     const options = initializationOptions as InitializationOptions | null | undefined;
     this.preferences = new Preferences(editor, options, () => this.reconfigure());
     this.workspace = new Workspace(this.workspaceSettings(), {
-      onIndexed: () => this.projectChanged(),
+      onIndexed: () => this.projectChangedForGood(),
       onError: (error, file) => editor.fault(error, file),
     });
     this.reviews = new Reviews(this.workspace, this.documents, this.preferences);
@@ -80,6 +81,7 @@ export class Session {
     else this.verifier.forget(file);
     const discarded = this.workspace.source.read(file).text !== text;
     if (discarded) this.renderSoon();
+    releaseMemorySoon();
   }
 
   changedOnDisk(uris: readonly string[]): void {
@@ -87,32 +89,44 @@ export class Session {
     if (files.length === 0) return;
     if ([...new Set(files)].map((file) => this.workspace.changedOnDisk(file)).includes(true)) this.projectChanged();
     // A folder that is gone takes its files with it.
-    this.listedAreStale ||= files.some((file) => !statOf(file));
-    this.publisher.update(files.filter((file) => this.listing.has(file)));
-    this.renderSoon();
+    this.updateListed(this.listing.files.filter((listed) => files.some((file) => isInside(file, listed))));
+    if (this.listedAreStale || files.some((file) => this.workspace.isBuilt(file))) this.renderSoon();
   }
 
   foldersChanged({ added, removed }: WorkspaceFoldersChangeEvent): void {
     this.documents.changeFolders(added, removed);
+    const { folders } = this.documents;
+    if (removed.length > 0)
+      this.unlist(this.listing.retain((file) => folders.some((folder) => isInside(folder, file))));
     this.reconfigure();
   }
 
   /** Shows the findings of these files until their owner lists others. See `Listing`. */
   list(owner: string, files: readonly string[]): void {
-    const affected = this.listing.replace(owner, files);
-    this.reviews.outdate(affected);
-    this.publisher.update(affected);
-    for (const file of affected) if (!this.listing.has(file) && !this.documents.get(file)) this.verifier.forget(file);
+    this.unlist(this.listing.replace(owner, files));
+    this.reviews.outdate(files);
+    this.publisher.update(files);
   }
 
   stop(): void {
     clearTimeout(this.renderTimer);
     for (const lifetime of this.lifetimes.values()) lifetime.abort();
-    this.verifier.reset();
+    this.verifier.stop();
     this.workspace.reset();
   }
 
-  /** Any file may now be judged differently. */
+  private unlist(dropped: readonly string[]): void {
+    this.reviews.outdate(dropped);
+    this.publisher.update(dropped);
+    for (const file of dropped) if (!this.listing.has(file) && !this.documents.get(file)) this.verifier.forget(file);
+  }
+
+  private updateListed(files: readonly string[]): void {
+    this.publisher.update(files);
+    this.editor.inBackground(this.verifier.revisit(files));
+  }
+
+  /** Any file may now be judged differently. This much is cheap enough to follow a keystroke. */
   private projectChanged(): void {
     this.listedAreStale = true;
     this.reviews.outdate();
@@ -120,14 +134,15 @@ export class Session {
     this.verifier.outdate();
   }
 
-  private reconfigure(): void {
-    const { settings, imagesForbidden } = this.preferences;
-    const imageTerms = [imagesForbidden, settings.images.allowedHosts, settings.images.insecureRegistries];
-    if (!isDeepStrictEqual(imageTerms, this.imageTerms)) this.verifier.reset();
-    this.imageTerms = imageTerms;
-    this.workspace.configure(this.workspaceSettings());
+  private projectChangedForGood(): void {
     this.projectChanged();
     this.renderSoon();
+  }
+
+  private reconfigure(): void {
+    this.verifier.reconfigure();
+    this.workspace.configure(this.workspaceSettings());
+    this.projectChangedForGood();
     for (const file of this.documents.files) this.verifier.refresh(file);
   }
 
@@ -144,7 +159,7 @@ export class Session {
   private renderSoon(): void {
     clearTimeout(this.renderTimer);
     this.renderTimer = setTimeout(() => {
-      if (this.listedAreStale) this.publisher.update(this.listing.files);
+      if (this.listedAreStale) this.updateListed(this.listing.files);
       this.listedAreStale = false;
       for (const file of this.documents.files) this.editor.inBackground(this.render(file), file);
     }, BURST_MS);

@@ -1,27 +1,19 @@
 // Decides when the images of a file are judged, and whether from the cache or by asking their registries.
+import { setImmediate as pause } from 'node:timers/promises';
 import type { ImageReport } from '../engine/report';
 import type { ImageVerdict } from '../kubernetes/image-verdict';
 import { DEFAULT_TIMEOUT_MS, verifyImage, type VerifyOptions } from '../service/images';
-import type { Checked, Workspace } from '../service/workspace';
+import type { Checked } from '../service/workspace';
 import type { ImageInspector } from '../signatures/model';
-import type { Documents } from './documents';
-import type { Editor } from './editor';
+import type { Parts } from './parts';
 import type { Preferences } from './preferences';
-import type { Reviews } from './reviews';
 
 /** How long a text must rest before its images are judged, so that no registry is asked for a half-typed name. */
 const SETTLE_MS = 750;
 
-interface Surroundings {
-  readonly editor: Editor;
-  readonly workspace: Workspace;
-  readonly documents: Documents;
-  readonly preferences: Preferences;
-  readonly reviews: Reviews;
-}
-
 export class Verifier {
   private inspector?: Promise<ImageInspector>;
+  private terms: string;
   /** Counts the changes to policies, configs and settings. */
   private epoch = 0;
   private readonly timers = new Map<string, NodeJS.Timeout>();
@@ -29,34 +21,51 @@ export class Verifier {
   private readonly controllers = new Map<string, AbortController>();
 
   constructor(
-    private readonly around: Surroundings,
+    private readonly parts: Parts,
     private readonly onChange: (file: string) => void,
-  ) {}
+  ) {
+    this.terms = termsOf(parts.preferences);
+  }
 
   /** Once the file has settled, judges what has changed. Only an image that the cache cannot answer for is looked up. */
   settle(file: string): void {
     clearTimeout(this.timers.get(file));
     const timer = setTimeout(() => {
       this.timers.delete(file);
-      this.around.editor.inBackground(this.update(file, 'unanswered'), file);
+      this.parts.editor.inBackground(this.update(file, 'unanswered'), file);
     }, SETTLE_MS);
     this.timers.set(file, timer);
   }
 
   /** For a file that was opened or saved: also looks up the images whose evidence has grown old. */
   refresh(file: string): void {
-    this.around.editor.inBackground(this.update(file, 'all'), file);
+    this.parts.editor.inBackground(this.update(file, 'all'), file);
   }
 
   /** Whom to trust may have changed. The verdicts stay on show until they are replaced. */
   outdate(): void {
     this.epoch++;
-    for (const file of new Set([...this.controllers.keys(), ...this.around.documents.files])) this.settle(file);
+    for (const file of this.parts.documents.files) this.settle(file);
   }
 
-  /** What may be contacted has changed, so nothing that was begun on the old terms may go on. */
-  reset(): void {
+  /** Judges those of these closed files again that were verified, from the cache. One at a time: they may be many. */
+  async revisit(files: readonly string[]): Promise<void> {
+    for (const file of files) {
+      if (!this.controllers.has(file) || this.parts.documents.get(file)) continue;
+      await this.update(file, 'unanswered');
+      await pause();
+    }
+  }
+
+  /** If what may be contacted has changed, nothing that was begun on the old terms goes on. */
+  reconfigure(): void {
+    if (this.terms === termsOf(this.parts.preferences)) return;
+    this.terms = termsOf(this.parts.preferences);
     this.inspector = undefined;
+    this.stop();
+  }
+
+  stop(): void {
     for (const file of this.controllers.keys()) this.forget(file);
   }
 
@@ -65,14 +74,16 @@ export class Verifier {
     this.timers.delete(file);
     this.controllers.get(file)?.abort();
     this.controllers.delete(file);
-    this.around.reviews.forgetVerdicts(file);
+    this.parts.reviews.forgetVerdicts(file);
   }
 
   /** The file as it is once its project's policies are known: they say which images it has, and whom to trust. */
   async prepare(file: string): Promise<Checked> {
-    const { workspace, reviews } = this.around;
+    const { workspace, reviews } = this.parts;
     const project = workspace.projectOf(file);
     await workspace.indexed(project);
+    const indexedAnew = workspace.projectOf(file) !== project;
+    if (indexedAnew) return this.prepare(file);
     const config = workspace.configs.of(file);
     if (!project.hasLoadedPolicies && config.policies.length > 0) {
       await project.loadPolicies(config);
@@ -89,7 +100,7 @@ export class Verifier {
     cancelled?: AbortSignal,
   ): Promise<ImageVerdict | undefined> {
     const { file, text } = checked;
-    const { reviews, documents } = this.around;
+    const { reviews, documents } = this.parts;
     const [ledger, epoch, kept] = [reviews.ledgerOf(file), this.epoch, this.signalFor(file)];
     const signal = cancelled ? AbortSignal.any([cancelled, kept]) : kept;
     const lookup = ledger.whilePending(image, () => this.judge(checked, image, { network, signal }));
@@ -102,8 +113,8 @@ export class Verifier {
   }
 
   private async update(file: string, scope: 'unanswered' | 'all'): Promise<void> {
-    const { preferences, reviews, documents } = this.around;
-    await preferences.ready;
+    const { preferences, reviews, documents } = this.parts;
+    await preferences.loaded;
     if (preferences.imagesForbidden) return;
     const signal = this.signalFor(file);
     const checked = await this.prepare(file);
@@ -128,7 +139,7 @@ export class Verifier {
 
   /** Judges from the cache alone. */
   private async recall(checked: Checked, image: ImageReport, signal: AbortSignal): Promise<void> {
-    const [ledger, epoch] = [this.around.reviews.ledgerOf(checked.file), this.epoch];
+    const [ledger, epoch] = [this.parts.reviews.ledgerOf(checked.file), this.epoch];
     if (ledger.isCurrent(image, epoch)) return;
     const before = ledger.verdictOn(image);
     const verdict = await this.judge(checked, image, { network: 'never', signal });
@@ -139,15 +150,15 @@ export class Verifier {
   private async judge(
     checked: Checked,
     image: ImageReport,
-    terms: Pick<VerifyOptions, 'network'> & { readonly signal: AbortSignal },
+    access: Pick<VerifyOptions, 'network'> & { readonly signal: AbortSignal },
   ): Promise<ImageVerdict | undefined> {
-    const { editor, preferences } = this.around;
+    const { editor, preferences } = this.parts;
     this.inspector ??= import('./inspector').then((loaded) => loaded.inspectorFor(editor, preferences.settings.images));
-    const options = { ...terms, inspector: await this.inspector, timeoutMs: DEFAULT_TIMEOUT_MS, foresee: true };
+    const options = { ...access, inspector: await this.inspector, timeoutMs: DEFAULT_TIMEOUT_MS, foresee: true };
     try {
       return await verifyImage(checked, image, options);
     } catch (error) {
-      if (terms.signal.aborted) return undefined;
+      if (access.signal.aborted) return undefined;
       throw error;
     }
   }
@@ -157,4 +168,8 @@ export class Verifier {
     this.controllers.set(file, controller);
     return controller.signal;
   }
+}
+
+function termsOf({ imagesForbidden, settings: { images } }: Preferences): string {
+  return JSON.stringify([imagesForbidden, images.allowedHosts, images.insecureRegistries]);
 }

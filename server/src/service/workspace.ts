@@ -128,6 +128,11 @@ export class Workspace {
     return reported;
   }
 
+  /** Whether the file is part of a chart or an overlay in a project that is known so far. */
+  isBuilt(file: string): boolean {
+    return [...this.projects.values()].some(({ project }) => project.builds?.involves(file));
+  }
+
   byProject(files: readonly string[]): Map<Project, string[]> {
     const groups = new Map<Project, string[]>();
     for (const file of files) {

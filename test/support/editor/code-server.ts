@@ -41,20 +41,23 @@ interface EditorOptions {
   vsix?: string;
   /** Folders then open in Restricted Mode. */
   workspaceTrust?: boolean;
+  settings?: object;
   env?: NodeJS.ProcessEnv;
 }
 
 export type CodeServer = Awaited<ReturnType<typeof startCodeServer>>;
 
-export async function startCodeServer({ vsix, workspaceTrust = false, env: extra }: EditorOptions = {}) {
+export async function startCodeServer(options: EditorOptions) {
+  const { vsix, workspaceTrust = false, settings = QUIET_SETTINGS } = options;
   const [program, executablePath] = await Promise.all([which('code-server'), which('chromium')]);
-  const home = folder({ 'data/User/settings.json': JSON.stringify(QUIET_SETTINGS) });
+  const home = folder({ 'data/User/settings.json': JSON.stringify(settings) });
   const env = {
     ...process.env,
-    ...extra,
+    ...options.env,
     EXTENSIONS_GALLERY: '{}',
     XDG_CONFIG_HOME: home,
     XDG_DATA_HOME: home,
+    VSCODE_CLI: '1', // Otherwise extensions get the PATH of a login shell, which may lack Helm.
     PORT: undefined, // It would override --bind-addr.
     VSCODE_IPC_HOOK_CLI: undefined, // It would hand the command to the editor whose terminal this is.
   };

@@ -6,8 +6,8 @@ import { generateKey, startRegistry } from '../registry';
 const PLACEHOLDER = '127.0.0.1:5000';
 
 /** A copy of examples/, and a registry in which `shop/web:v1` is signed by the trusted key and the worker is not. */
-export async function exampleProject() {
-  const registry = await startRegistry();
+export async function exampleProject(options?: Parameters<typeof startRegistry>[0]) {
+  const registry = await startRegistry(options);
   const key = generateKey();
   const web = registry.push('shop/web:v1', { user: '1000' });
   registry.push('shop/worker:v1', { user: '1000' });

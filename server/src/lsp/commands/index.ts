@@ -55,7 +55,7 @@ export async function executeCommand(
 
   reporter.begin(command.title, 0, undefined, true);
   try {
-    await preferences.ready;
+    await preferences.loaded;
     const outcome = await command.run({ session, args, signal, progress });
     if (outcome) editor.tell(outcome);
     return outcome ?? null;
