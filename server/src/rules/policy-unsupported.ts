@@ -31,6 +31,8 @@ Podmit does not guess. An image whose verdict depends on such a line is \`unknow
 Where the outcome is the same either way, the image gets that outcome: one with no signature at all is \`unsigned\`
 whatever the key.
 
+A policy that is a Helm template gets this note on its \`kind\`, because it judges no image at all.
+
 This is a note. Nothing is wrong with the policy.`,
   fix: `Give Podmit what the cluster has. Write the public key into the policy (\`cosign public-key --key KMS_URI\` prints
 it), or add the Secret or ConfigMap that holds it to the project. To leave the images unchecked instead, list them

@@ -110,7 +110,7 @@ export class Workspace {
 
   /** Loads the policy code if the file holds a policy. True if it did, and the file must be checked again. */
   async prepare({ text, analysis, project, config }: Checked): Promise<boolean> {
-    if (project.hasLoadedPolicies || !(analysis ? analysis.resources.some(isPolicy) : text.includes('kyverno.io')))
+    if (project.hasLoadedPolicies || !(analysis ? analysis.resources.some(isPolicy) : mayHoldPolicy(text)))
       return false;
     await project.loadPolicies(config);
     return true;
@@ -123,6 +123,8 @@ export class Workspace {
       await this.indexed(project);
       const builds = await project.loadBuilds();
       const involved = own.filter((file) => builds?.involves(file));
+      const withPolicy = involved.find((file) => mayHoldPolicy(this.source.read(file).text ?? ''));
+      if (withPolicy) await project.loadPolicies(this.configs.of(withPolicy));
       if (builds && involved.length > 0) reported.push(...(await builds.render(involved, options)));
     }
     return reported;
@@ -209,4 +211,8 @@ export class Workspace {
     this.projects.set(root, { project, scanned });
     return project;
   }
+}
+
+function mayHoldPolicy(text: string): boolean {
+  return text.includes('kyverno.io');
 }

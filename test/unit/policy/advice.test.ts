@@ -154,7 +154,6 @@ describe('policy-invalid', () => {
 
   test.each([
     ['a key that Flux fills in', policy(by(keyEntry('${COSIGN_KEY}')))],
-    ['a template', textOf(policy(by(keyEntry('KEY')))).replace('KEY', '{{ .Values.key | quote }}')],
     [
       'a patch',
       policy({ attestors: [set([])] }, { rule: { match: undefined }, spec: { validationFailureAction: undefined } }),
@@ -199,4 +198,9 @@ describe('policy-unsupported', () => {
     expect(advice([inConfigMap, holder('ConfigMap', 'kyverno', { data: { release: house.pem } })])).toEqual([]);
     expect(advice(policy({}, { rule: { context: [{ name: 'nodes', apiCall: {} }] } }))).toEqual([]);
   });
+});
+
+test('a template is not faulted for what an action writes, but is said to judge no image', () => {
+  const template = textOf(policy(by(keyEntry('KEY')))).replace('KEY', '{{ .Values.key | quote }}');
+  expect(advice(template)).toEqual(['policy-unsupported: ClusterPolicy']);
 });

@@ -35,7 +35,19 @@ export function advise(resource: Resource, project: Project): RuleViolation[] {
         : reviewClusterPolicy;
   const { fragment, audit } = review(resource, reader);
   const violations = [...[...doubts.values()].flatMap(violationOf), ...(audit ? auditBlocks(audit) : [])];
-  return violations.filter(({ missing }) => !(missing && (fragment || document.templated)));
+  return [
+    ...notInForce(resource),
+    ...violations.filter(({ missing }) => !(missing && (fragment || document.templated))),
+  ];
+}
+
+/** The project's policies are read as they are written, so one that must be rendered first is not among them. */
+function notInForce({ kind, value, document: { templated, text } }: Resource): RuleViolation[] {
+  const concernsImages = kind.endsWith('ImageValidatingPolicy') || text.includes('verifyImages');
+  if (!templated || !text.includes('{{') || !concernsImages) return [];
+  const message =
+    'This policy is a template, so no image is judged by it. Render it to a file, and list that under policies in .podmit.yaml.';
+  return [{ rule: policyUnsupported, mode: 'note', field: value.get('kind'), message, fixes: [] }];
 }
 
 function reviewException({ value }: Resource, reader: Reader): Review {
