@@ -68,13 +68,22 @@ export class Publisher {
     let tookMs = 0;
     do {
       await (tookMs > SLOW_MS ? delay(CATCH_UP_MS) : pause());
-      const [file = this.outdated.values().next().value] = this.edited;
+      const file = this.next();
       if (file === undefined) break;
       const started = performance.now();
       await this.publish(file).catch((error: unknown) => editor.fault(error, file));
       tookMs = performance.now() - started;
     } while (tookMs > SLOW_MS || this.edited.size + this.outdated.size > 0);
     this.draining = false;
+  }
+
+  private next(): string | undefined {
+    const [[edited], [any]] = [this.edited, this.outdated];
+    return edited ?? this.nextOpen() ?? any;
+  }
+
+  private nextOpen(): string | undefined {
+    return this.parts.documents.files.find((file) => this.outdated.has(file));
   }
 
   private async publish(file: string): Promise<void> {
@@ -98,7 +107,7 @@ export class Publisher {
     if (!document) return;
     this.sendStatus(file, statusOf(review, preferences.imagesForbidden));
     this.refresh.hints ||= outdated && review.report.images.length > 0;
-    if (!documents.files.some((open) => this.outdated.has(open))) this.askToRefresh();
+    if (!this.nextOpen()) this.askToRefresh();
   }
 
   private withdraw(file: string): void {

@@ -41,7 +41,7 @@ export class Session implements Parts {
     const options = initializationOptions as InitializationOptions | null | undefined;
     this.preferences = new Preferences(editor, options, () => this.reconfigure());
     this.workspace = new Workspace(this.workspaceSettings(), {
-      onIndexed: () => this.projectChangedForGood(),
+      onIndexed: () => this.recheckAndRender(),
       onError: (error, file) => editor.fault(error, file),
     });
     this.reviews = new Reviews(this.workspace, this.documents, this.preferences);
@@ -56,7 +56,7 @@ export class Session implements Parts {
     if (opened) this.publisher.opened(file);
     this.reviews.outdate([file]);
     this.publisher.afterEdit(file);
-    if (this.workspace.setBuffer(file, document.getText())) this.projectChanged();
+    if (this.workspace.setBuffer(file, document.getText())) this.recheck();
     if (!opened) return this.verifier.settle(file);
     this.lifetimes.set(file, new AbortController());
     this.editor.inBackground(this.renderThenVerify(file), file);
@@ -75,7 +75,7 @@ export class Session implements Parts {
     this.publisher.closed(file);
     this.documents.remove(file);
     this.reviews.closed(file);
-    if (this.workspace.setBuffer(file, undefined)) this.projectChanged();
+    if (this.workspace.setBuffer(file, undefined)) this.recheck();
     this.list(file, []);
     if (this.listing.has(file)) this.publisher.update([file]);
     else this.verifier.forget(file);
@@ -87,7 +87,7 @@ export class Session implements Parts {
   changedOnDisk(uris: readonly string[]): void {
     const files = uris.flatMap((uri) => pathOf(uri) ?? []).filter((file) => !NOT_THE_PROJECT.test(file));
     if (files.length === 0) return;
-    if ([...new Set(files)].map((file) => this.workspace.changedOnDisk(file)).includes(true)) this.projectChanged();
+    if ([...new Set(files)].map((file) => this.workspace.changedOnDisk(file)).includes(true)) this.recheck();
     // A folder that is gone takes its files with it.
     this.updateListed(this.listing.files.filter((listed) => files.some((file) => isInside(file, listed))));
     if (this.listedAreStale || files.some((file) => this.workspace.isBuilt(file))) this.renderSoon();
@@ -127,22 +127,22 @@ export class Session implements Parts {
   }
 
   /** Any file may now be judged differently. This much is cheap enough to follow a keystroke. */
-  private projectChanged(): void {
+  private recheck(): void {
     this.listedAreStale = true;
     this.reviews.outdate();
     this.publisher.update(this.documents.files);
     this.verifier.outdate();
   }
 
-  private projectChangedForGood(): void {
-    this.projectChanged();
+  private recheckAndRender(): void {
+    this.recheck();
     this.renderSoon();
   }
 
   private reconfigure(): void {
     this.verifier.reconfigure();
     this.workspace.configure(this.workspaceSettings());
-    this.projectChangedForGood();
+    this.recheckAndRender();
     for (const file of this.documents.files) this.verifier.refresh(file);
   }
 

@@ -92,7 +92,7 @@ export class Verifier {
     return reviews.of(file);
   }
 
-  /** Asks the registry. Nothing if it is cancelled, or the file is forgotten meanwhile. */
+  /** Asks the registry. Nothing if that is no longer allowed, is cancelled, or the file is forgotten meanwhile. */
   async lookUp(
     checked: Checked,
     image: ImageReport,
@@ -100,16 +100,21 @@ export class Verifier {
     cancelled?: AbortSignal,
   ): Promise<ImageVerdict | undefined> {
     const { file, text } = checked;
-    const { reviews, documents } = this.parts;
+    const { reviews, documents, preferences } = this.parts;
+    if (preferences.imagesForbidden) return undefined;
     const [ledger, epoch, kept] = [reviews.ledgerOf(file), this.epoch, this.signalFor(file)];
     const signal = cancelled ? AbortSignal.any([cancelled, kept]) : kept;
     const lookup = ledger.whilePending(image, () => this.judge(checked, image, { network, signal }));
     this.onChange(file);
-    const verdict = await lookup.finally(() => this.onChange(file));
-    if (!verdict || kept.aborted) return undefined;
-    ledger.record(image, verdict, epoch);
-    if (epoch !== this.epoch || (documents.get(file)?.getText() ?? text) !== text) this.settle(file);
-    return verdict;
+    try {
+      const verdict = await lookup;
+      if (!verdict || kept.aborted) return undefined;
+      ledger.record(image, verdict, epoch);
+      if (epoch !== this.epoch || (documents.get(file)?.getText() ?? text) !== text) this.settle(file);
+      return verdict;
+    } finally {
+      this.onChange(file);
+    }
   }
 
   private async update(file: string, scope: 'unanswered' | 'all'): Promise<void> {
