@@ -113,7 +113,7 @@ test('trusting a signer shows who it is first, and then verifies the image', asy
   await ui.palette('Notifications: Clear All Notifications');
   await ui.openFile('keyless/api.yaml');
   await ui.palette('Podmit: Verify Image Signatures');
-  await ui.toast('1 signed').waitFor();
+  await eventually(async () => expect(await ui.text()).toMatch(/api:v2\s*signed/));
   const hover = await ui.hover('acme/api:v2', 'hover-keyless');
   expect(hover.text).toContain(`Signer: ${SIGNER.subject}`);
   expect(hover.links).toBe(0);

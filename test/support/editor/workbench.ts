@@ -1,5 +1,6 @@
 // What a person does in the editor, and what they see.
 import type { Page } from 'playwright-core';
+import { vi } from 'vitest';
 
 export function workbench(page: Page) {
   /** The editor draws spaces as no-break spaces. */
@@ -41,9 +42,16 @@ export function workbench(page: Page) {
     },
     /** Rests the pointer on the text, takes a screenshot of the hover and closes it. */
     async hover(text: string, name: string) {
-      await page.mouse.move(...(await pointAt(text)), { steps: 3 });
       const widget = page.locator('.monaco-resizable-hover .monaco-hover:not(.hidden)');
-      await widget.locator('.markdown-hover').first().waitFor();
+      // A line that is redrawn under the pointer, as for a new inlay hint, gets no hover until the pointer moves.
+      await vi.waitFor(
+        async () => {
+          await page.mouse.move(0, 0);
+          await page.mouse.move(...(await pointAt(text)), { steps: 3 });
+          await widget.locator('.markdown-hover').first().waitFor({ timeout: 5000 });
+        },
+        { timeout: 60_000 },
+      );
       const shown = { text: await widget.innerText(), links: await widget.locator('a').count() };
       await screenshot(name);
       await page.mouse.move(0, 0, { steps: 3 });
