@@ -7,6 +7,8 @@ const common = {
   bundle: true,
   platform: 'node',
   target: 'node20',
+  // The package's build for Node reads `process.env` for each token, which is slow. The code is otherwise the same.
+  alias: { yaml: './node_modules/yaml/browser/index.js' },
   minify: true,
   legalComments: 'none',
   metafile: true,

@@ -2,6 +2,7 @@
 import { spawn } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
 import path from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { createMessageConnection, StreamMessageReader, StreamMessageWriter } from 'vscode-languageserver/node';
 import { folderOf } from './inputs';
@@ -85,10 +86,9 @@ export async function withEditor<T>([program, ...args]: Command, work: (editor: 
 
 /** Pauses as a typist does, which also lets any further diagnostics for one keystroke go by before the next. */
 export function timeKeystroke(server: Command, text: string): Promise<Sample> {
-  const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
   return withEditor(server, async (editor) => {
     const type = await editor.open('manifest.yaml', text);
-    await pause(3000);
-    return median(25, () => pause(150).then(type));
+    await delay(3000);
+    return median(25, () => delay(150).then(type));
   });
 }

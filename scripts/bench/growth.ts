@@ -1,5 +1,6 @@
 // How Podmit's own cost grows: with the input, and over a long time in an editor.
 import { once } from 'node:events';
+import { setTimeout as delay } from 'node:timers/promises';
 import { withEditor } from './editor';
 import { deployment, folderOf, repository, times } from './inputs';
 import { median, PODMIT, timeProcess, type Command } from './measure';
@@ -36,11 +37,11 @@ export function memoryRows(large: string): Promise<string[][]> {
   const probe = new URL('report-heap.mjs', import.meta.url).href;
   const server: Command = [node, '--expose-gc', '--import', probe, ...program, 'lsp'];
   return withEditor(server, async (editor) => {
-    const rows = [['Moment', 'Live heap']];
+    const rows = [['Moment', 'Resident', 'Live heap']];
     const note = async (moment: string): Promise<void> => {
       editor.process.send('measure');
-      const [bytes] = (await once(editor.process, 'message')) as [number];
-      rows.push([moment, `${(bytes / 2 ** 20).toFixed(1)} MB`]);
+      const [sizes] = (await once(editor.process, 'message')) as [number[]];
+      rows.push([moment, ...sizes.map((bytes) => `${(bytes / 2 ** 20).toFixed(1)} MB`)]);
     };
     const type = await editor.open('small.yaml', deployment('web'));
     for (let edits = 1; edits <= 10_000; edits++) {
@@ -51,7 +52,8 @@ export function memoryRows(large: string): Promise<string[][]> {
     for (const name of names) await editor.open(name, large);
     await note('With ten copies of the large file open');
     for (const name of names) await editor.close(name);
-    await note('After closing them');
+    await delay(4000);
+    await note('Four seconds after closing them');
     return rows;
   });
 }

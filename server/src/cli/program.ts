@@ -54,7 +54,6 @@ export function createProgram(): Command {
     .command('lsp')
     .description('run the language server')
     .option('--stdio', 'talk over standard input and output (the default)')
-    .addOption(new Option('--node-ipc').hideHelp())
     .addOption(new Option('--clientProcessId <pid>').hideHelp())
     .action(async () => (await import('../lsp/main')).serve());
   return program;

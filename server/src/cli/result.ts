@@ -127,8 +127,12 @@ export class Results {
     const excerpt = positions.excerpt(span);
     const loose = file === this.run.loose ? report.images.find((image) => image.span.start === span.start) : undefined;
     const owner = workload && describeWorkload(workload);
+    const { line, column, endLine, endColumn } = positions.of(span);
     return {
-      ...positions.of(span),
+      line,
+      column,
+      endLine,
+      endColumn,
       rule,
       severity,
       mode,

@@ -19,7 +19,7 @@ export function plainFinding(rule: string, mode: Mode | 'note', span: Span, mess
 /** `mode` is the rule's usual one. */
 export function toFinding({ id }: Rule, violation: Violation, mode: Mode): Finding {
   const { field, span = field.focus, message, missing, fixes } = violation;
-  return { ...plainFinding(id, violation.mode ?? mode, span, message), field, missing, fixes };
+  return Object.assign(plainFinding(id, violation.mode ?? mode, span, message), { field, missing, fixes });
 }
 
 export function inFileOrder(findings: readonly Finding[]): Finding[] {

@@ -1,6 +1,7 @@
 // Every edit that Podmit offers, whether the file stands alone or is judged through a chart or an overlay.
 import path from 'node:path';
 import { hardenAll, hardenWorkload, ignoreFixes, pinImages, quickFixes, type TriedFix } from '../engine/fix';
+import { menuOf } from '../engine/menu';
 import type { Action, FileEdit, Finding, ImageReport } from '../engine/report';
 import { describeWorkload, type Workload } from '../kubernetes/workload';
 import { CONFIG_NAME } from '../project/config/config';
@@ -23,12 +24,8 @@ export async function fixesFor(
   const { workload } = finding;
   const whole =
     workload && finding.severity !== 'info' && hardenWorkload(analysis, workload, imageFault(workload, verdicts));
-  const own = quickFixes(analysis, finding);
-  // The preferred action comes first in the menu, and is what the editor's "auto fix" key applies.
-  const wholeFirst = whole && own.some(({ safe }) => safe);
-  const ordered = whole ? (wholeFirst ? [whole, ...own] : [...own, whole]) : own;
-  const preferred = wholeFirst || own[0]?.safe === true;
-  return ordered.map((fix, index) => ({ ...toAction(checked, fix), preferred: preferred && index === 0 }));
+  const own = quickFixes(analysis, finding).map((fix) => ({ ...toAction(checked, fix), safe: fix.safe }));
+  return menuOf(whole ? toAction(checked, whole) : undefined, own);
 }
 
 /** The comments that silence a finding. */

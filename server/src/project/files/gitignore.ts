@@ -2,6 +2,7 @@ import path from 'node:path';
 import ignore, { type Ignore } from 'ignore';
 import { isInside, relativePath } from './paths';
 import { readText } from './text';
+import { statOf } from './walk';
 
 const NEVER_WALKED = ['.git', 'node_modules'];
 
@@ -33,7 +34,8 @@ export class Gitignore {
     if (!rules) {
       const isRoot = folder === this.root || !isInside(this.root, folder);
       const files = isRoot ? [path.join('.git', 'info', 'exclude'), '.gitignore'] : ['.gitignore'];
-      const text = files.map((name) => readText(path.join(folder, name)).text ?? '').join('\n');
+      const present = files.map((name) => path.join(folder, name)).filter(statOf);
+      const text = present.map((file) => readText(file).text ?? '').join('\n');
       const own = text.trim()
         ? [{ folder, patterns: ignore({ ignorecase: false, allowRelativePaths: true }).add(text) }]
         : [];

@@ -1,5 +1,6 @@
 // The lightbulb for a finding of a rendering, and pinning. Each edit is offered only after a new rendering confirms it.
 import { hardenTitle } from '../../../engine/fix';
+import { menuOf, type Offer } from '../../../engine/menu';
 import type { Action, FileEdit, Finding, ImageReport } from '../../../engine/report';
 import { parseImageReference } from '../../../kubernetes/image-reference';
 import type { Fix } from '../../../rules/rule';
@@ -8,7 +9,6 @@ import type { Sighting } from '../report';
 import type { Draft } from './draft';
 import { effectsOf, losesSettings } from './effects';
 import { amendmentsFor, hardenWorkloads, openFindings } from './harden';
-import { menuOf, type Offer } from './menu';
 
 type Sightings<T> = readonly [Sighting<T>, ...Sighting<T>[]];
 

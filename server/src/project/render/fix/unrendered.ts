@@ -1,8 +1,8 @@
 // Fixes for what a file shows by itself. They are the engine's own, tried on the text as for any other file.
 import type { Analysis } from '../../../engine/analyse';
 import { hardenWorkload, quickFixes, type TriedFix } from '../../../engine/fix';
+import { menuOf, type Offer } from '../../../engine/menu';
 import type { Action, Finding } from '../../../engine/report';
-import { menuOf, type Offer } from './menu';
 
 export function actionsInSketch(file: string, sketch: Analysis, { rule, span, message }: Finding): Action[] {
   const finding = sketch.findings.find(

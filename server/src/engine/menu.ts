@@ -1,9 +1,12 @@
-import type { Action } from '../../../engine/report';
+import type { Action } from './report';
 
 /** A finding's own fix, and whether it overrules nobody. */
 export type Offer = Action & { readonly safe?: boolean };
 
-/** As for a plain file: "Make NAME restricted" leads only where it mends the finding, and at most the first is preferred. */
+/**
+ * "Make NAME restricted" leads only where it mends the finding. At most the first action is preferred, which is the one
+ * that an editor's "auto fix" key applies.
+ */
 export function menuOf(whole: Action | undefined, own: readonly Offer[]): Action[] {
   const wholeFirst = whole !== undefined && own.some(({ safe }) => safe);
   const ordered = whole ? (wholeFirst ? [whole, ...own] : [...own, whole]) : own;
