@@ -1,6 +1,6 @@
 import type { ImageReport } from '../engine/report';
 import type { ImageVerdict } from '../kubernetes/image-verdict';
-import type { Tree } from '../yaml/parse';
+import type { Tree } from '../yaml/node';
 
 interface Entry {
   readonly verdict: ImageVerdict;

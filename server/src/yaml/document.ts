@@ -1,4 +1,5 @@
-import { parse, type Problem, type Tree } from './parse';
+import type { Problem, Tree } from './node';
+import { parse } from './parse';
 import { shift, type Span } from './span';
 import { normalizeBreaks, split } from './split';
 import { maskActions } from './template';

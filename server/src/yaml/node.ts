@@ -54,6 +54,20 @@ export interface Pair {
   readonly merge: boolean;
 }
 
+export interface Problem extends Span {
+  readonly message: string;
+}
+
+export interface Tree {
+  readonly root: Node;
+  /** The first thing that stops the document from being read. What follows it in the tree is guesswork. */
+  readonly problem?: Problem;
+  /** A template action stands outside any scalar. */
+  readonly templated: boolean;
+  readonly comments: readonly Span[];
+  readonly aliases: readonly AliasNode[];
+}
+
 export function resolve(node: Node): Resolved {
   return node.type === 'alias' ? node.target : node;
 }

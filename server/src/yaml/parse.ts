@@ -1,22 +1,9 @@
 import { Composer, CST, Lexer, Parser, type ParsedNode } from 'yaml';
 import { convert } from './convert';
-import { MAX_DEPTH, type AliasNode, type Node } from './node';
+import { MAX_DEPTH, type Problem, type Tree } from './node';
+import { tryShortcut } from './shortcut';
 import type { Span } from './span';
 import { maskActions } from './template';
-
-export interface Problem extends Span {
-  readonly message: string;
-}
-
-export interface Tree {
-  readonly root: Node;
-  /** The first thing that stops the document from being read. What follows it in the tree is guesswork. */
-  readonly problem?: Problem;
-  /** A template action stands outside any scalar. */
-  readonly templated: boolean;
-  readonly comments: readonly Span[];
-  readonly aliases: readonly AliasNode[];
-}
 
 interface Scan {
   readonly tokens: readonly CST.Token[];
@@ -30,6 +17,10 @@ const OPTIONS = { schema: 'failsafe', uniqueKeys: false, strict: false } as cons
 
 /** Parses one document. Never throws: broken text gives a tree with a problem. */
 export function parse(text: string): Tree {
+  return tryShortcut(text) ?? parseInFull(text);
+}
+
+export function parseInFull(text: string): Tree {
   const literal = scan(text);
   if (literal.stoppedBy !== 'action') return compose(literal, text, false);
   const masked = maskActions(text);

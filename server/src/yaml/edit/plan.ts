@@ -1,7 +1,6 @@
 // Decides which written nodes to touch for a patch. With anchors and merges there is more than one answer.
 import { candidatePairs, dataOf, effectivePairs, isDataMap } from '../node';
-import type { AliasNode, Data, ListNode, MapNode, Node, Pair } from '../node';
-import type { Tree } from '../parse';
+import type { AliasNode, Data, ListNode, MapNode, Node, Pair, Tree } from '../node';
 import { novel, patched, type Patch } from './change';
 
 /**
