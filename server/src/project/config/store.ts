@@ -7,7 +7,7 @@ import { loadConfig } from './load';
 /** Finds the config that applies to a file: the nearest one above it, unless the user named one. */
 export class ConfigStore {
   private readonly byFolder = new Map<string, Config>();
-  private named?: Config;
+  private readonly byFile = new Map<string, Config>();
 
   constructor(
     private readonly source: FileSource,
@@ -19,12 +19,12 @@ export class ConfigStore {
   }
 
   in(folder: string): Config {
-    if (this.namedFile) return (this.named ??= loadConfig(this.namedFile, this.source));
+    if (this.namedFile) return this.load(this.namedFile);
     let config = this.byFolder.get(folder);
     if (!config) {
       const [file, parent] = [path.join(folder, CONFIG_NAME), path.dirname(folder)];
       const exists = this.source.hasBuffer(file) || statOf(file) !== undefined;
-      config = exists ? loadConfig(file, this.source) : parent === folder ? DEFAULT_CONFIG : this.in(parent);
+      config = exists ? this.load(file) : parent === folder ? DEFAULT_CONFIG : this.in(parent);
       this.byFolder.set(folder, config);
     }
     return config;
@@ -32,7 +32,7 @@ export class ConfigStore {
 
   /** Every config file that has been needed so far. */
   loaded(): Config[] {
-    return [...new Set([...this.byFolder.values(), this.named ?? DEFAULT_CONFIG])].filter(({ file }) => file);
+    return [...this.byFile.values()];
   }
 
   /** Forgets all configs if this file bears on one, and says whether it did. */
@@ -40,7 +40,13 @@ export class ConfigStore {
     const bears = (config: Config): boolean => config.file === file || config.inputs.includes(file);
     if (path.basename(file) !== CONFIG_NAME && !this.loaded().some(bears)) return false;
     this.byFolder.clear();
-    this.named = undefined;
+    this.byFile.clear();
     return true;
+  }
+
+  private load(file: string): Config {
+    const config = this.byFile.get(file) ?? loadConfig(file, this.source);
+    this.byFile.set(file, config);
+    return config;
   }
 }
