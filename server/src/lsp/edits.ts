@@ -11,6 +11,7 @@ export function workspaceEdit(session: Session, edits: readonly FileEdit[]): Wor
   const fits = ({ file, text }: FileEdit): boolean =>
     isNew(file) ? text === '' && editor.can.createFiles : workspace.source.read(file).text === text;
   if (edits.length === 0 || !edits.every(fits)) return undefined;
+  session.offers.add(edits.filter(({ file }) => workspace.isBuilt(file)));
 
   const textEdits = ({ file, text, splices }: FileEdit): TextEdit[] => {
     const lines = documents.linesOf(file, text);

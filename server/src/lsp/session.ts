@@ -9,6 +9,7 @@ import { Documents, pathOf } from './documents';
 import type { Editor } from './editor';
 import { Listing } from './listing';
 import { releaseMemorySoon } from './memory';
+import { Offers } from './offers';
 import type { Parts } from './parts';
 import { Preferences } from './preferences';
 import { Publisher } from './publisher';
@@ -26,6 +27,8 @@ export class Session implements Parts {
   readonly reviews: Reviews;
   readonly publisher: Publisher;
   readonly verifier: Verifier;
+  /** Only those for charts and overlays, whose findings would otherwise stay until the next save. */
+  readonly offers = new Offers();
   private readonly listing = new Listing();
   /** For each open file. Aborts its renderings when it closes. */
   private readonly lifetimes = new Map<string, AbortController>();
@@ -57,6 +60,7 @@ export class Session implements Parts {
     this.reviews.outdate([file]);
     this.publisher.afterEdit(file);
     if (this.workspace.setBuffer(file, document.getText())) this.recheck();
+    if (this.offers.explains(file, document.getText())) this.renderSoon();
     if (!opened) return this.verifier.settle(file);
     this.lifetimes.set(file, new AbortController());
     this.editor.inBackground(this.renderThenVerify(file), file);

@@ -91,14 +91,15 @@ const CASES: Record<string, () => Promise<void>> = {
     assert.match(document.getText(), /webhookConfiguration:\n +failurePolicy: Ignore/);
   },
 
-  async "a chart's finding is in its values, and goes with the fix"() {
+  async "a chart's finding is in its values, goes with the fix and comes back with undo, all unsaved"() {
     await show('chart/templates/pod.yaml');
     await expectRules('chart/values.yaml', 'allow-privilege-escalation');
     const values = await show('chart/values.yaml');
     await quickFix('chart/values.yaml', /^Make shop restricted/);
     assert.match(values.getText(), /^ {2}allowPrivilegeEscalation: false$/m);
-    await values.save();
     await expectRules('chart/values.yaml');
+    await command('undo');
+    await expectRules('chart/values.yaml', 'allow-privilege-escalation');
   },
 
   async 'Check Workspace lists the findings of closed files'() {
