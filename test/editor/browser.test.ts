@@ -93,7 +93,7 @@ test('the hover of an image gives its key and digest', async () => {
 
 test('the lightbulb makes the workload restricted, and one undo takes that back', async () => {
   const before = await ui.text();
-  const titles = await ui.lightbulb('name: web');
+  const titles = await ui.lightbulb('name: web', /^Make/);
   expect(titles[0]).toMatch(/^Make shop restricted/);
   await ui.screenshot('lightbulb');
   await ui.acceptFirst();
@@ -104,7 +104,7 @@ test('the lightbulb makes the workload restricted, and one undo takes that back'
 });
 
 test('the lightbulb pins a verified image', async () => {
-  expect(await ui.lightbulb('shop/web:v1')).toEqual(['Pin to verified digest']);
+  expect(await ui.lightbulb('shop/web:v1', /^Pin/)).toEqual(['Pin to verified digest']);
   await ui.acceptFirst();
   await eventually(async () => expect(await ui.text()).toContain(project.web.pinned));
 });
@@ -118,7 +118,7 @@ test('trusting a signer shows who it is first, and then verifies the image', asy
   expect(hover.text).toContain(`Signer: ${SIGNER.subject}`);
   expect(hover.links).toBe(0);
 
-  expect(await ui.lightbulb('acme/api:v2')).toEqual([`Trust this signer: ${SIGNER.subject}`]);
+  expect(await ui.lightbulb('acme/api:v2', /^Trust/)).toEqual([`Trust this signer: ${SIGNER.subject}`]);
   await ui.acceptFirst();
   expect(await ui.toast('Trust this signer for').innerText()).toContain(SIGNER.issuer);
   await ui.screenshot('trust');

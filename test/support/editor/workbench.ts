@@ -2,6 +2,11 @@
 import type { Page } from 'playwright-core';
 import { vi } from 'vitest';
 
+const ATTEMPT = { timeout: 5000 };
+
+/** The editor redraws by itself, and a gesture that meets a redraw is lost. A person would just repeat it. */
+const persistently = <T>(gesture: () => Promise<T>) => vi.waitFor(gesture, { timeout: 60_000 });
+
 export function workbench(page: Page) {
   /** The editor draws spaces as no-break spaces. */
   const plain = (texts: string[]) => texts.map((text) => text.replaceAll('\u00a0', ' '));
@@ -10,9 +15,13 @@ export function workbench(page: Page) {
   const screenshot = (name: string) => page.screenshot({ path: `test-results/${name}.png`, animations: 'disabled' });
 
   async function quickPick(typed: string, label: string) {
-    await page.keyboard.press('F1');
-    await page.locator('.quick-input-box input').fill(typed);
-    await page.locator('.quick-input-list .label-name').getByText(label, { exact: true }).first().click();
+    const entry = page.locator('.quick-input-list .label-name').getByText(label, { exact: true }).first();
+    await persistently(async () => {
+      await page.keyboard.press('F1');
+      await page.locator('.quick-input-box input').fill(typed, ATTEMPT);
+      await entry.waitFor(ATTEMPT);
+    });
+    await entry.click();
     await page.mouse.move(0, 0); // A resting pointer opens tooltips.
   }
 
@@ -43,15 +52,11 @@ export function workbench(page: Page) {
     /** Rests the pointer on the text, takes a screenshot of the hover and closes it. */
     async hover(text: string, name: string) {
       const widget = page.locator('.monaco-resizable-hover .monaco-hover:not(.hidden)');
-      // A line that is redrawn under the pointer, as for a new inlay hint, gets no hover until the pointer moves.
-      await vi.waitFor(
-        async () => {
-          await page.mouse.move(0, 0);
-          await page.mouse.move(...(await pointAt(text)), { steps: 3 });
-          await widget.locator('.markdown-hover').first().waitFor({ timeout: 5000 });
-        },
-        { timeout: 60_000 },
-      );
+      await persistently(async () => {
+        await page.mouse.move(0, 0);
+        await page.mouse.move(...(await pointAt(text)), { steps: 3 });
+        await widget.locator('.markdown-hover').first().waitFor(ATTEMPT);
+      });
       const shown = { text: await widget.innerText(), links: await widget.locator('a').count() };
       await screenshot(name);
       await page.mouse.move(0, 0, { steps: 3 });
@@ -59,14 +64,17 @@ export function workbench(page: Page) {
       await widget.waitFor({ state: 'hidden' });
       return shown;
     },
-    /** Clicks the text and then the lightbulb. Resolves to the titles in its menu. */
-    async lightbulb(text: string) {
-      await page.mouse.click(...(await pointAt(text)));
+    /** Clicks the text and then the lightbulb, until the menu is this line's and not the last one's. Gives its titles. */
+    async lightbulb(text: string, first: RegExp) {
       const bulb = page.locator('.lightBulbWidget, .glyph-margin-widgets [class*="lightbulb"]');
-      await bulb.filter({ visible: true }).first().click();
-      await page.mouse.move(0, 0);
       const rows = page.locator('.action-widget .monaco-list-row.action .title');
-      await rows.first().waitFor();
+      await persistently(async () => {
+        await page.keyboard.press('Escape');
+        await page.mouse.click(...(await pointAt(text)));
+        await bulb.filter({ visible: true }).first().click(ATTEMPT);
+        await page.mouse.move(0, 0);
+        await rows.first().filter({ hasText: first }).waitFor(ATTEMPT);
+      });
       return plain(await rows.allTextContents());
     },
     /** Takes the first entry of the open menu. An invisible overlay would swallow a click. */
