@@ -3,9 +3,8 @@ import { KINDS, rowOf } from '../kubernetes/kinds';
 import { toNamespace, type Namespace } from '../kubernetes/namespace';
 import { isPolicy, isPolicyKind, isWrapperKind, resourcesOf, type Resource } from '../kubernetes/resource';
 import { workloadsOf, type Workload } from '../kubernetes/workload';
+import { builtInLike, hiddenPod } from '../rules/hidden-pod';
 import { injectedSidecar, injectionsOfNamespace } from '../rules/injected-sidecar';
-import { invalidValue } from '../rules/invalid-value';
-import { builtInLike, misnamedKind } from '../rules/misnamed-kind';
 import { checkLabels, namespaceLabel } from '../rules/namespace-label';
 import { unreadable } from '../rules/unreadable';
 import type { Document } from '../yaml/document';
@@ -79,7 +78,7 @@ function judgeResource(resource: Resource, context: Context): DocumentReport {
       .map((use) => ({ ...use, namespace, definitions })),
     findings: [
       ...judged.flatMap(({ findings }) => findings),
-      ...(row ? [] : judgeName(resource, context)),
+      ...(found.length > 0 ? [] : judgePodless(resource, context)),
       ...judgeNamespace(resource, context),
       ...advice.map((violation) => toFinding(violation.rule, violation, 'enforce')),
     ],
@@ -87,9 +86,9 @@ function judgeResource(resource: Resource, context: Context): DocumentReport {
 }
 
 /** A patch that has a target may call itself anything. */
-function judgeName(resource: Resource, { partial }: Context): Finding[] {
+function judgePodless(resource: Resource, { partial }: Context): Finding[] {
   if (partial || resource.document.problem || resource.document.templated) return [];
-  return misnamedKind(resource).map((violation) => toFinding(invalidValue, violation, 'enforce'));
+  return hiddenPod(resource).map((violation) => toFinding(violation.rule, violation, 'enforce'));
 }
 
 function judgeNamespace(resource: Resource, context: Context): Finding[] {

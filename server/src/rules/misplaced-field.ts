@@ -16,7 +16,9 @@ export const misplacedField: Rule = {
 silence, so the pod runs without the setting. The pod and its containers both have a \`securityContext\`, but with
 different fields: \`allowPrivilegeEscalation\` and \`capabilities\` exist only on containers, \`fsGroup\` only on the pod.
 
-A field in a \`securityContext\` that resembles no known one is a warning, since a newer Kubernetes may have it.`,
+A field in a \`securityContext\` that resembles no known one is a warning, since a newer Kubernetes may have it.
+
+A list of \`containers\` outside the pod spec is reported too, without a fix, when the workload has no pod spec at all.`,
   fix: `Corrects the spelling, or moves the field to where it belongs: from the pod to each container that does not set
 it. Both are applied in bulk.`,
   bad: `apiVersion: v1

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { analysed, hardened, offers, rules, underlined } from '../../support/engine';
-import { deployment, MISSING_CHECKS, namespace, restrictedSpec } from '../../support/manifests';
+import { BARE_SPEC, deployment, MISSING_CHECKS, namespace, restrictedSpec } from '../../support/manifests';
 import { podOf } from '../../support/pod-cases';
 
 describe('catalog-source', () => {
@@ -61,6 +61,14 @@ describe('misplaced-field', () => {
     const source = { ...bad, spec: { ...bad.spec, securityContext: restrictedSpec().securityContext } };
     expect(parse(hardened(source))).toEqual(good);
   });
+
+  test.each([{ spec: BARE_SPEC }, { spec: { template: BARE_SPEC } }, { spec: undefined, Spec: deployment().spec }])(
+    'containers outside the pod spec do not pass as a workload without any: %j',
+    (body) => {
+      expect(underlined({ ...deployment(), ...body })).toEqual(['misplaced-field: containers']);
+      expect(rules({ ...deployment(), spec: { replicas: 2 } })).toEqual([]);
+    },
+  );
 
   test('a field that a newer Kubernetes may have is only a warning', () => {
     expect(analysed(podOf({ settings: { quantumShield: true } })).findings).toMatchObject([{ severity: 'warning' }]);
