@@ -103,6 +103,7 @@ describe('policy-invalid', () => {
     ['an unknown algorithm', policy(by(keyEntry(house.pem, { signatureAlgorithm: 'md5' }))), 'md5'],
     ['an unknown extension', policy(by(keylessEntry({ additionalExtensions: { branch: 'main' } }))), 'main'],
     ['look-ahead', policy(by(keylessEntry({ subjectRegExp: '^(?!fork)' }))), '(?!fork)'],
+    ['a misspelt subject', policy(by(keylessEntry({ issuer: RELEASE.issuer, subjectRegexp: 'acme' }))), 'acme'],
     ['a quoted switch', policy({ required: 'false' }), '"false"'],
     ['an attestation with no type', policy({ attestations: [by(HOUSE)] }), 'attestors'],
     [
@@ -128,6 +129,7 @@ describe('policy-invalid', () => {
     ['CEL: an unknown action', cel({ validationActions: ['Enforce'] }), 'Enforce'],
     ['CEL: no resource rules', cel({ matchConstraints: {} }), 'matchConstraints'],
     ['CEL: a broken key', cel({ attestors: [keyAttestor('house', 'MFkwEwYH')] }), 'MFkwEwYH'],
+    ['CEL: no identities', cel({ attestors: [{ name: 'house', cosign: { keyless: RELEASE } }] }), 'keyless'],
     ['CEL: an attestor that is not defined', cel(validations('attestors.hose != null')), 'attestors.hose'],
     ['CEL: an open bracket', cel(validations('size(images.containers > 0')), 'size('],
   ])('%s', (_, resource, text) => {
@@ -150,6 +152,13 @@ describe('policy-invalid', () => {
     expect(analysed(resource, contextOf(resource)).findings).toMatchObject([{ rule: 'policy-invalid', mode: 'audit' }]);
     expect(fixed(resource)).toContain(`url: ${PUBLIC_LOG}`);
     expect(advice(fixed(resource))).toEqual([]);
+  });
+
+  test('the old key, which Kyverno drops beside attestations, is a warning', () => {
+    const resource = clusterPolicy({ key: house.pem, attestations: [{ type: SCAN }] });
+    expect(analysed(resource, contextOf(resource)).findings).toMatchObject([
+      { rule: 'policy-invalid', mode: 'audit', message: expect.stringContaining('accepts any keyless signer') },
+    ]);
   });
 
   test.each([

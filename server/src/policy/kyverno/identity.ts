@@ -27,6 +27,22 @@ const EXTENSIONS = [
   'githubWorkflowRef',
 ].map((name, index) => ({ name, oid: `1.3.6.1.4.1.57264.1.${index + 1}` }));
 
+const PARTS = ['subject', 'issuer'] as const;
+
+/** Whether an identity leaves its subject or its issuer open to all. */
+export function isOpen(identity: Value): boolean {
+  return PARTS.some((key) => identity.get(key).isUnset && identity.get(`${key}RegExp`).isUnset);
+}
+
+/** In an open identity, an unknown field may be a misspelt limit. Passing over it would let strangers in. */
+export function assertNoStrayField(identity: Value, others: readonly string[] = []): void {
+  const known = [...PARTS.flatMap((key) => [key, `${key}RegExp`]), ...others];
+  const [key, field] = identity.entries.find(([name]) => !known.includes(name)) ?? [];
+  if (field && isOpen(identity)) {
+    throw new Mistake(`there is no field ${key} here, only ${known.join(', ')}`, field, { missing: false });
+  }
+}
+
 /** A rule of type Cosign: wildcards, either form of the subject, and both forms of the issuer. */
 export function wildcardIdentity(reader: Reader, keyless: Value, extensionsField?: Value): Identity {
   const [subject, issuer] = partsOf(reader, keyless);

@@ -3,7 +3,7 @@ import type { Value } from '../../../yaml/value';
 import { settled, type Attestor, type Demand, type Forms } from '../../model';
 import { doubtful } from '../../outcome';
 import { Doubt, isDoubt } from '../../truth';
-import { exactIdentity, wildcardIdentity } from '../identity';
+import { assertNoStrayField, exactIdentity, isOpen, wildcardIdentity } from '../identity';
 import {
   assertKnownSigstore,
   byCertificate,
@@ -72,6 +72,11 @@ export function oldAttestor(setting: Setting): Demand | undefined {
 export function anyone(setting: Setting): Demand {
   const { entry, reader } = setting;
   const roots = entry.get('roots');
+  const old = [entry.get('key'), entry.get('issuer')].find(({ isSet }) => isSet);
+  if (old) {
+    const why = `beside attestations it ignores the old ${old.step} field, and accepts any keyless signer. Give each attestation its own attestors`;
+    reader.report(new Mistake(why, old, { missing: true, mode: 'audit' }));
+  }
   return demandOf(entry, setting, () => ({
     name: 'any keyless signer',
     signer: certificateSigner(reader.text(roots), roots, { requireLog: true, requireSct: false }),
@@ -99,6 +104,7 @@ function demandsOf(attestor: Value, setting: Setting): Demand[] {
     if (written(body).step === 'attestor')
       throw new Doubt('Kyverno does not follow nested sets in an attestation', body);
     if (body.step === 'certificates') return certificates(body, attestor.get('signatureAlgorithm'), setting);
+    assertNoStrayField(body, ['rekor', 'ctlog', 'roots', 'additionalExtensions']);
     const rekor = body.get('rekor');
     if (!rekor.isUnset || body.get('roots').isUnset) checkLogUrl(reader, rekor.get('url'), rekor.isSet ? rekor : body);
     return keyless(body, body.get('additionalExtensions'), setting);
@@ -153,9 +159,7 @@ function keyless(body: Value, extensions: Value | undefined, setting: Setting): 
     const signer = certificateSigner(reader.text(roots), roots, witnesses);
     return { ...wildcardIdentity(reader, body, extensions), signer };
   }
-  if (['subject', 'issuer'].some((key) => body.get(key).isUnset && body.get(`${key}RegExp`).isUnset)) {
-    throw new Doubt('a rule of type SigstoreBundle needs both a subject and an issuer', body);
-  }
+  if (isOpen(body)) throw new Doubt('a rule of type SigstoreBundle needs both a subject and an issuer', body);
   return { ...exactIdentity(reader, body), signer: certificateSigner('', roots, { ...witnesses, requireSct: false }) };
 }
 

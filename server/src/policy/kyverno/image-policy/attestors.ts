@@ -2,7 +2,7 @@
 import type { Value } from '../../../yaml/value';
 import type { Attestor } from '../../model';
 import { Doubt, isDoubt } from '../../truth';
-import { exactIdentity } from '../identity';
+import { assertNoStrayField, exactIdentity, type Identity } from '../identity';
 import {
   assertKnownSigstore,
   byCertificate,
@@ -84,13 +84,27 @@ function identify(cosign: Value, name: string, reader: Reader): Identified {
 }
 
 function byIdentities(keyless: Value, witnesses: Witnesses, reader: Reader): Identified {
-  const identities = reader.items(keyless.get('identities')).map((identity) => exactIdentity(reader, identity));
-  const roots = keyless.get('roots');
+  const [listed, roots] = [keyless.get('identities'), keyless.get('roots')];
+  if (listed.isUnset) throw new Mistake('keyless needs a list of identities', keyless, { missing: true });
+  assertUnused(keyless.get('additionalExtensions'));
+  const identities = reader.items(listed).map((identity) => identityOf(identity, reader));
   return {
     name: identities.map(({ name }) => name).join(' or ') || 'any keyless signer',
     signer: certificateSigner(reader.text(roots), roots, witnesses),
     accepts: (found) => identities.length === 0 || identities.some(({ accepts }) => accepts(found)),
   };
+}
+
+function identityOf(identity: Value, reader: Reader): Identity {
+  if (written(identity).kind !== 'map') throw new Mistake('an identity needs a subject and an issuer', identity);
+  assertUnused(identity.get('subjectExpression'));
+  assertNoStrayField(identity);
+  return exactIdentity(reader, identity);
+}
+
+/** For a limit on the signer that Kyverno's schema has and its code does not read, so that versions may differ. */
+function assertUnused(field: Value): void {
+  if (!field.isUnset) throw new Doubt(`not every version of Kyverno heeds ${field.step}`, field);
 }
 
 function witnessesOf(cosign: Value, reader: Reader, keyless: boolean): Witnesses {
