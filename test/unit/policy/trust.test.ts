@@ -159,3 +159,17 @@ test('a templated or malformed reference is not looked up', async () => {
   expect(await status([], 'shop/web:${TAG}', { network: 'never' })).toBe('skipped templated');
   expect(await status([], 'shop/Web::1', { network: 'never' })).toBe('unknown not-found');
 });
+
+test.each([
+  ['an Enforce policy', clusterPolicy(by(keyEntry(house.pem))), [], 'enforce'],
+  ['an audit rule', [], [rule({ mode: 'audit' })], 'audit'],
+  ['nothing', [], [], 'assumed'],
+])('a reference with a slip in it has the mode of what covers it: %s', async (_, project, trust, mode) => {
+  for (const text of [`${registry.host}/shop/Web:1`, `${legacy.reference} `]) {
+    expect(await verdict(project, text, { ...trusting(...trust), network: 'never' })).toMatchObject({
+      status: 'unknown',
+      reason: 'not-found',
+      objections: [{ mode }],
+    });
+  }
+});

@@ -1,13 +1,14 @@
 // Judges one use of an image: which gates claim it, what the registry holds, and the verdict.
-import { parseImageReference } from '../../kubernetes/image-reference';
+import { parseImageReference, type ImageReference } from '../../kubernetes/image-reference';
 import type { ImageUse } from '../../kubernetes/image-use';
 import type { ImageVerdict, Mode, SkippedReason } from '../../kubernetes/image-verdict';
 import type { Namespace } from '../../kubernetes/namespace';
 import { LookupError, NotCached } from '../../registry/errors';
+import { MINUTE_MS } from '../../registry/lookup';
 import type { InspectedImage } from '../../signatures/model';
 import type { ImagesConfig, JudgeOptions } from '../contract';
 import type { Claim, Gate, Rewrite, Subject } from '../model';
-import { doubtful, unknown } from '../outcome';
+import { doubtful, unknown, type Unknown } from '../outcome';
 import { matchesImage } from '../trust';
 import { isDoubt } from '../truth';
 import { matchesStars } from '../wildcard';
@@ -15,11 +16,10 @@ import { Inspections } from './inspections';
 import { missingDigests, rulingsOn } from './rulings';
 import { addedDigest, verdictOf } from './verdict';
 
-const MINUTE = 60_000;
 /** Evidence that verifies a digest stays true, so it may be this old. */
-const TRUSTED_FOR_MS = 24 * 60 * MINUTE;
+const TRUSTED_FOR_MS = 24 * 60 * MINUTE_MS;
 /** Evidence that does not may have been joined by a new signature since. */
-const FRESH_FOR_MS = 5 * MINUTE;
+const FRESH_FOR_MS = 5 * MINUTE_MS;
 
 export interface Court {
   readonly images: ImagesConfig;
@@ -36,8 +36,8 @@ export class Judge {
   constructor(private readonly court: Court) {}
 
   async judge(use: ImageUse, options: JudgeOptions): Promise<ImageVerdict | undefined> {
-    const { images, gates, rewrites, uncovered, namespaces } = this.court;
-    const { text, namespace } = use;
+    const { images, rewrites, uncovered } = this.court;
+    const { text } = use;
     options.signal?.throwIfAborted();
     if (use.templated) return skipped('templated', 'A template or a variable completes this reference.');
     const rewritten = (await Promise.all(rewrites.map((rewrite) => rewrite(use)))).find(Boolean);
@@ -47,17 +47,11 @@ export class Judge {
     }
     if (!image) {
       const message = `"${text}" is not a valid image reference. Write it as registry/path:tag, with a path in lower case.`;
-      const outcome = isDoubt(rewritten) ? doubtful(rewritten) : unknown('not-found', message);
-      return verdictOf([{ mode: uncovered === 'ignore' ? 'audit' : uncovered, outcome }]);
+      return this.malformed(use, isDoubt(rewritten) ? doubtful(rewritten) : unknown('not-found', message), options);
     }
 
-    const subject = {
-      use,
-      image,
-      namespace,
-      namespaces: options.namespaces ?? (namespace ? namespaces(namespace) : []),
-    };
-    const claims = (await Promise.all(gates.map((gate) => gate(subject)))).flat();
+    const subject = this.subjectOf(use, image, options);
+    const claims = await this.claimsOn(subject);
     if (claims.length === 0 && uncovered === 'ignore') return NOT_COVERED;
     try {
       const verdict = await this.hear(subject, claims, options, TRUSTED_FOR_MS);
@@ -68,6 +62,25 @@ export class Judge {
       if (error instanceof NotCached) return undefined;
       throw error;
     }
+  }
+
+  private subjectOf(use: ImageUse, image: ImageReference, options: JudgeOptions): Subject {
+    const { namespace } = use;
+    const namespaces = options.namespaces ?? (namespace ? this.court.namespaces(namespace) : []);
+    return { use, image, namespace, namespaces };
+  }
+
+  private async claimsOn(subject: Subject): Promise<Claim[]> {
+    return (await Promise.all(this.court.gates.map((gate) => gate(subject)))).flat();
+  }
+
+  /** A slip of case or spacing does not take an image out of its rules: they decide how much the outcome weighs. */
+  private async malformed(use: ImageUse, outcome: Unknown, options: JudgeOptions): Promise<ImageVerdict> {
+    const meant = parseImageReference(use.text.trim().toLowerCase());
+    const claims = meant ? await this.claimsOn(this.subjectOf(use, meant, options)) : [];
+    if (claims.length > 0) return verdictOf(claims.map((claim) => ({ claim, mode: claim.mode, outcome })));
+    const { uncovered } = this.court;
+    return verdictOf([{ mode: uncovered === 'ignore' ? 'audit' : uncovered, outcome }]);
   }
 
   private hear(
