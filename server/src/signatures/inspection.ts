@@ -6,6 +6,7 @@ import { overLimit } from '../registry/faults';
 import type { Lookup } from '../registry/lookup';
 import { MEGABYTE } from '../registry/oci';
 import type { Registries } from '../registry/registries';
+import type { Repository } from '../registry/repository';
 import { SIGNATURE_PREDICATE } from './claims';
 import { listLegacyAttestations, listSignatures, type Attachment } from './discovery';
 import { fetchExhibits, MAX_SIGNATURE_BYTES, type Exhibit } from './evidence';
@@ -104,8 +105,7 @@ export class Inspection implements InspectedImage {
   }
 
   private open(name: string | undefined): CachedRepository {
-    const location = name === undefined ? this.image : parseImageReference(name);
-    if (!location) throw new LookupError('unsupported', `"${name}" is not a repository. Write it as HOST/PATH.`);
+    const location = name === undefined ? this.image : repositoryNamed(name);
     const repository = this.around.registries.open(location, this.around.lookup);
     this.searched.set(repository.client.name, repository);
     return repository;
@@ -157,6 +157,13 @@ export class Inspection implements InspectedImage {
     this.oldestAnswer = Math.min(at, this.oldestAnswer ?? at);
     return value;
   }
+}
+
+/** A bare `HOST:PORT` would otherwise read as an image on Docker Hub, with the port for its tag. */
+function repositoryNamed(name: string): Repository {
+  const parsed = parseImageReference(name);
+  if (parsed && !parsed.tag && !parsed.digest) return parsed;
+  throw new LookupError('unsupported', `"${name}" is not a repository. Write it as HOST/PATH.`);
 }
 
 function once<K, V>(known: Map<K, V>, key: K, make: () => V): V {

@@ -60,7 +60,9 @@ describe('finding signatures', () => {
     const inspected = inspect(image.reference);
     expect(await inspected.evidence()).toEqual([]);
     expect(await inspected.evidence({ repository: `${registry.host}/signatures` })).toHaveLength(1);
-    expect(await failure(inspected.evidence({ repository: 'Not A Name' }))).toMatch(/^unsupported: .*HOST\/PATH/);
+    for (const repository of ['Not A Name', registry.host, `${registry.host}/signatures:v1`]) {
+      expect(await failure(inspected.evidence({ repository }))).toMatch(/^unsupported: .*HOST\/PATH/);
+    }
   });
 
   it('takes an index for the image, whatever is signed below it', async () => {
