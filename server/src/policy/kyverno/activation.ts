@@ -4,7 +4,7 @@ import { holds, toCel, type Activation } from '../expressions/cel';
 import { withLazy } from '../expressions/lazy';
 import type { Subject } from '../model';
 import { all, Doubt, type Truth } from '../truth';
-import { dataOf, type Project } from './project';
+import { dataKindOf, dataOf, type Project } from './project';
 import { requestVariable, type Request } from './request';
 
 export function activationOf(request: Request, subject: Subject, project: Project): Activation {
@@ -13,8 +13,7 @@ export function activationOf(request: Request, subject: Subject, project: Projec
     ['namespaceObject', () => namespaceObject(request, subject)],
   ]);
   const resource = (plural: string, namespace: string, name: string): unknown => {
-    const kind = plural === 'configmaps' ? 'ConfigMap' : plural === 'secrets' ? 'Secret' : undefined;
-    if (!kind) throw new Doubt(`it asks the cluster for ${plural}`);
+    const kind = dataKindOf(plural);
     return { kind, metadata: { name, namespace }, data: dataOf(project, kind, namespace, name) };
   };
   return { variables, host: { resource } };

@@ -9,6 +9,13 @@ export interface Project extends Pick<PolicyInput, 'find'> {
   readonly hasTrustedRoot: boolean;
 }
 
+/** The kind that a CEL expression asks for by its plural. Throws a doubt for any that holds no plain data. */
+export function dataKindOf(plural: string): 'Secret' | 'ConfigMap' {
+  if (plural === 'configmaps') return 'ConfigMap';
+  if (plural === 'secrets') return 'Secret';
+  throw new Doubt(`it asks the cluster for ${plural}`);
+}
+
 /** The `data` of a ConfigMap or Secret as the API server returns it. Throws a doubt unless the project is clear. */
 export function dataOf(
   project: Project,

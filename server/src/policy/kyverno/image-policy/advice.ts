@@ -3,7 +3,7 @@ import type { Resource } from '../../../kubernetes/resource';
 import type { Value } from '../../../yaml/value';
 import { bracketsOf, codeOf, fieldsRead, unknownCelFunction } from '../../expressions/cel-text';
 import { Doubt, isDoubt, orDoubt } from '../../truth';
-import { dataOf } from '../project';
+import { dataKindOf, dataOf } from '../project';
 import { Mistake, written, type Reader } from '../reader';
 import { SENDER } from '../request';
 import { checkWebhook, type Review } from '../review';
@@ -59,10 +59,11 @@ export function checkExpression(field: Value, spec: Value, { project }: Reader):
   const unknown = unknownCelFunction(expression);
   if (unknown) throw new Doubt(`Podmit does not have the function ${unknown}`, field);
   if (/\brequest\.userInfo\b|\bauthorizer\b/.test(codeOf(expression))) throw new Doubt(SENDER, field);
-  for (const [, plural, namespace, name] of expression.matchAll(RESOURCE_GET)) {
-    const kind = plural === 'configmaps' ? 'ConfigMap' : plural === 'secrets' ? 'Secret' : undefined;
-    if (!kind) throw new Doubt(`it asks the cluster for ${plural}`, field);
-    const data = name && orDoubt(() => dataOf(project, kind, namespace ?? '', name));
+  for (const [, plural = '', namespace = '', name] of expression.matchAll(RESOURCE_GET)) {
+    const data = orDoubt(() => {
+      const kind = dataKindOf(plural);
+      return name && dataOf(project, kind, namespace, name);
+    });
     if (isDoubt(data)) throw new Doubt(data.why, field);
   }
 }
