@@ -93,6 +93,16 @@ describe.each(['kustomize', 'kubectl'])('%s', (program) => {
   });
 });
 
+// Kustomize 5.8 refuses such a URL itself. The one in kubectl 1.34 fetches it.
+test.each([`${url}#\n`, `${url.replace('http', 'HTTP')}#\nkind: Pod\n`])(
+  'does not take the URL %j for an inline patch',
+  async (patch) => {
+    const cwd = folder({ ...base(restrictedSpec()), ...overlay('prod', { patchesStrategicMerge: [patch] }) });
+    await expectRefused(cwd, 'would have to be fetched', { PATH: pathWith({ kubectl: 'kubectl' }) });
+    await expectRequestFrom(cwd, 'kubectl', 'kustomize', 'prod');
+  },
+);
+
 describe.each(['helm', 'helm3'])('%s', (program) => {
   const env = { PATH: pathWith({ helm: program }) };
   const shop = (files: object = {}, metadata?: object) =>

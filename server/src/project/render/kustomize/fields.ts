@@ -25,7 +25,7 @@ export function listed(map: Value, name: string): Value[] {
   return fields(map, name).flatMap(({ items }) => items);
 }
 
-/** Some entries are either a file's name or its content. No URL has a line break or starts with a brace. */
+/** Some entries are either a file's name or its content. After its `#`, a URL may have line breaks too. */
 export function isInline({ string = '' }: Value): boolean {
-  return /^\s*\{|\n/.test(string);
+  return /^\s*\{|\n/.test(string) && !/^https?:/i.test(string);
 }
