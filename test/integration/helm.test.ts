@@ -104,6 +104,18 @@ describe.each(['helm', 'helm3'])('with %s', (program) => {
       },
       { 'shop/values.yaml: processes: true': ['host-namespaces'] },
     ],
+    [
+      'the values of a subchart that requirements.yaml gives an alias',
+      {
+        ...chart(
+          'shop',
+          { 'requirements.yaml': { dependencies: [{ name: 'db', version: '1.0.0', alias: 'store' }] } },
+          { apiVersion: 'v1' },
+        ),
+        ...shop({ hostNetwork: true }, TEMPLATE, 'shop/charts/db'),
+      },
+      { 'shop/charts/db/values.yaml: hostNetwork: true': ['host-namespaces'] },
+    ],
   ])('blames %s', async (_, files, places) => {
     expect((await check(files)).places).toEqual(places);
   });

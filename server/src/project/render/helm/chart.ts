@@ -19,6 +19,8 @@ export interface Part {
 const JUDGED = /^(?:charts\/[^/]+\/)*(?:Chart\.yaml|values\.yaml|templates\/.+)$/;
 const TEMPLATE = /^(?:charts\/[^/]+\/)*templates\//;
 const SUBCHART = /^(?:charts\/[^/]+\/)+Chart\.yaml$/;
+/** The second is for charts of `apiVersion: v1`. */
+const DEPENDENCY_LISTS = ['Chart.yaml', 'requirements.yaml'];
 const MAX_ENTRIES = 50_000;
 
 /** The metadata, values and templates. Any other file in the folder is ordinary YAML or none. */
@@ -71,7 +73,9 @@ export function partsOf(chart: string, files: readonly string[], sources: Source
   const nameOf = (manifest: string): string => sources.document(manifest).root.get('name').string ?? '';
   const manifests = files.filter((file) => isSubchart(chart, file));
   const below = (part: Part): Part[] => {
-    const dependencies = sources.document(path.join(part.folder, 'Chart.yaml')).root.get('dependencies').items;
+    const dependencies = DEPENDENCY_LISTS.map((name) => path.join(part.folder, name))
+      .filter((file) => files.includes(file))
+      .flatMap((file) => sources.document(file).root.get('dependencies').items);
     const children = manifests.filter((manifest) => path.resolve(manifest, '../../..') === part.folder);
     const uses = children.flatMap((manifest) => {
       const name = nameOf(manifest);
