@@ -113,7 +113,7 @@ export class Run {
 
   private addFolder(start: string): void {
     const { configs } = this.workspace;
-    const { root, index } = this.workspace.projectIn(start);
+    const { root, index } = this.workspace.addFolder(start);
     // A folder that git ignores, such as rendered output, is checked all the same when it is named.
     const ignored = index.gitignore.ignores(start, true);
     const skip = (file: string, isFolder: boolean): boolean =>

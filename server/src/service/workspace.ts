@@ -71,6 +71,13 @@ export class Workspace {
     return this.projects.get(root)?.project ?? this.open(root);
   }
 
+  /** A folder that the user names is a working folder too. Outside a repository, all below it is then one project. */
+  addFolder(folder: string): Project {
+    this.settings = { ...this.settings, folders: [...this.settings.folders, folder] };
+    this.roots.clear();
+    return this.projectIn(folder);
+  }
+
   projectOf(file: string): Project {
     return this.projectIn(path.dirname(file));
   }
