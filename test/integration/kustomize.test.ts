@@ -181,6 +181,11 @@ test('an ignore comment in a patch silences the finding, and the verdict stays',
   expect(run).toMatchObject({ findings: [], workloads: [{ checks: ['hostNamespaces'] }], code: 0 });
 });
 
+test('a named folder is one project, although it is in no repository and outside the working folder', async () => {
+  const run = await runIn(folder(), ['check', folder({ ...base(), ...withPatch('prod', patchOf(restrictedSpec())) })]);
+  expect(run).toMatchObject({ findings: [], workloads: [{ complete: true }], code: 0 });
+});
+
 describe('podmit fix', () => {
   test('hardens the base, and a container in the patch that adds it', async () => {
     const proxy = patchOf({ containers: [{ name: 'proxy', image: 'proxy:1' }] });
@@ -198,15 +203,24 @@ describe('podmit fix', () => {
     expect(read(cwd, 'prod/patch.yaml')).toMatch(/fsGroup: 7\n +runAsNonRoot: true/);
   });
 
-  test('leaves a base alone if another overlay runs it as root', async () => {
-    const cwd = folder({
-      ...base(),
-      ...overlay('prod'),
-      ...withPatch('root', patchOf({ securityContext: { runAsUser: 0 } })),
-    });
+  const asRoot = patchOf({ securityContext: { runAsUser: 0 } });
+
+  test.each<[string, object, string[]]>([
+    ['and renders', {}, []],
+    ['and does not render', { components: ['../gone'] }, []],
+    ['and nothing is rendered', {}, ['--no-render']],
+  ])('leaves a base alone if another overlay runs it as root, %s', async (_, fields, flags) => {
+    const root = overlay('root', { patches: [{ patch: toYaml(asRoot) }], ...fields });
+    const cwd = folder({ ...base(), ...overlay('prod'), ...root });
     const before = contentsOf(cwd);
-    expect((await runIn(cwd, ['fix', 'prod'])).code).toBe(1);
+    expect((await runIn(cwd, ['fix', 'prod', ...flags])).code).toBe(1);
     expect(contentsOf(cwd)).toEqual(before);
+  });
+
+  test('hardens a base without rendering if no overlay patches it', async () => {
+    const cwd = folder({ ...base(), ...overlay('dev', { namespace: 'dev' }), ...overlay('prod') });
+    expect((await runIn(cwd, ['fix', 'prod', '--no-render'])).code).toBe(0);
+    expect(read(cwd, 'base/web.yaml')).toContain('runAsNonRoot: true');
   });
 });
 

@@ -96,7 +96,7 @@ class ProjectBuilds implements Builds {
       for (const file of new Set(builds.flatMap((build) => build.files()))) {
         const analysis = this.outcomesOf(file).every(isFailure) ? this.sketch(file, draft.sources) : undefined;
         const plain = analysis && hardenAll(analysis);
-        if (!analysis || !plain?.splices.length) continue;
+        if (!analysis || !plain?.splices.length || this.isPatchedElsewhere(file, draft.sources)) continue;
         fixed.push(...plain.fixed);
         draft = draft.edited([{ file, text: analysis.text, splices: plain.splices }]);
       }
@@ -172,6 +172,14 @@ class ProjectBuilds implements Builds {
       .filter(isFailure)
       .map(({ build }) => build);
     return sketch(file, failed.length > 0 ? failed : this.buildsOf([file]), sources, this.host.contextOf(file), cache);
+  }
+
+  /** Whether an overlay that the user did not name does something to the file that matters. */
+  private isPatchedElsewhere(file: string, sources: Sources): boolean {
+    const asked = new Set(this.buildsOf([file]).map(({ id }) => id));
+    return this.catalog
+      .including(file)
+      .some((build) => !asked.has(build.id) && build.unrendered(file, sources).partial);
   }
 
   private async upToDate(file: string, text: string, signal?: AbortSignal): Promise<Draft> {

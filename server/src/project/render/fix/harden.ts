@@ -75,7 +75,19 @@ async function hardenAdmitted(start: Draft, build: Build, ids: readonly string[]
   const admitted = effects.every(
     ({ after }) => after.report.checks.length === 0 && ![...after.findings.values()].some(isStructural),
   );
-  return hardened && admitted ? { draft: hardened.draft, effects } : undefined;
+  if (!hardened || !admitted || (await hasUnseenEffects(start, hardened.draft))) return undefined;
+  return { draft: hardened.draft, effects };
+}
+
+/** Whether an edited file also goes into a build that does not render, and that may well run it as root. */
+async function hasUnseenEffects(start: Draft, draft: Draft): Promise<boolean> {
+  for (const { file } of draft.editsSince(start)) {
+    for (const build of start.workshop.buildsOf(file)) {
+      if (build.deployable && !(await start.judged(build)) && build.unrendered(file, start.sources).partial)
+        return true;
+    }
+  }
+  return false;
 }
 
 /** The workloads that need no decision, and whose sources have a place for every change. */
