@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { connect, expectRules } from '../support/lsp';
 import { AUTO, expectHints, shop, verify } from '../support/lsp-images';
 import { hardPod } from '../support/lsp-manifests';
+import { yaml } from '../support/manifests';
 import { createSigstore, generateKey } from '../support/registry';
 
 describe('pinning', () => {
@@ -42,10 +43,11 @@ describe('a keyless signer', () => {
     });
     await client.open('pod.yaml');
     expect(await verify(client, 'pod.yaml')).toBe('Images: 1 signed.');
-    const trust = async (answer: string) => {
+    const trust = async (answer: string, whileAsked?: () => Promise<void>) => {
       const command = (await client.actions('pod.yaml', unsigned.reference))[0]!.command!;
       const running = client.run(command.command, command.arguments);
       const question = await client.question();
+      await whileAsked?.();
       question.answer(answer);
       await running;
       return question.message;
@@ -73,6 +75,21 @@ describe('a keyless signer', () => {
     await trust('Trust');
     expect(client.text('.podmit.yaml')).toMatch(/^# Ours\.\n[^]*# private\n[^]*subject: https:\/\/git\.test\/release/);
     await expectHints(client, 'pod.yaml', '9 ✓ verified');
+  });
+
+  test('is trusted in a new config where there is none', async () => {
+    const { client, image, trust } = await signedBy('https://git.test/release');
+    // Only a config can name the root that this signer is verified with, so it goes once the signer is known.
+    await trust('Trust', () => client.touch('.podmit.yaml'));
+    expect(client.text('.podmit.yaml')).toBe(yaml`
+      images:
+        trust:
+          - images:
+              - ${image.reference.replace(/:v1$/, '')}
+            keyless:
+              issuer: https://issuer.test
+              subject: https://git.test/release
+    `);
   });
 
   test('cannot put Markdown into the hover or a link into the question', async () => {
