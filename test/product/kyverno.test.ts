@@ -220,3 +220,9 @@ describe('--pin', () => {
     expect(stdout + stderr).toContain('would no longer cover this image');
   });
 });
+
+test('a policy that cannot be read is mentioned, also when only another file is verified', async () => {
+  const cwd = folder({ 'policy.yaml': `${toYaml(clusterPolicy(SIGNED))}  - "`, 'app.yaml': podOf(legacy.reference) });
+  const { summary } = await report(['verify', 'app.yaml'], { cwd });
+  expect(summary.warnings).toContainEqual(expect.stringContaining('policy.yaml has a syntax error'));
+});

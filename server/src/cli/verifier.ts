@@ -79,6 +79,9 @@ export class Verifier {
       const broken = run.workspace.check(listed).report.findings.find(({ rule }) => rule === unreadable.id);
       if (broken) throw new UsageError(`${run.display(listed)}: ${broken.message}`);
     }
+    for (const broken of config.discoverPolicies ? project.index.filesWithBrokenPolicies() : []) {
+      run.warnings.add(`A policy in ${run.display(broken)} has a syntax error, so no image was judged by it.`);
+    }
     for (const policy of (await project.loadPolicies(config)).inForce) {
       policies.add(`${policy.kind} ${policy.name} (${run.display(policy.file)})`);
     }

@@ -92,6 +92,11 @@ export class ProjectIndex {
     return [...this.facts].flatMap(([file, { policies }]) => policies.map((resource) => ({ file, resource })));
   }
 
+  filesWithBrokenPolicies(): string[] {
+    this.finish(this.listing, this.reading);
+    return [...this.facts].filter(([, facts]) => facts.hasBrokenPolicy).map(([file]) => file);
+  }
+
   /** The Secrets or ConfigMaps of one name. */
   dataHolders(kind: string, name: string): Resource[] {
     this.finish(this.listing, this.reading);

@@ -64,6 +64,11 @@ test.each([
   expect(problems[0]?.message).toMatch(message);
 });
 
+test('a file of several keys is refused, since only one would count', () => {
+  const { config } = load('images: { trust: [{ images: [a], key: all.pub }] }', { 'all.pub': pem + generateKey().pem });
+  expect(config.problems).toMatchObject([{ message: expect.stringContaining('several keys') }]);
+});
+
 test('exclude patterns are relative to the config, and cover what is in a folder', () => {
   const { root, config } = load('exclude: [./vendor/, "**/*.test.yaml"]');
   const excluded = ['vendor/a/b.yaml', 'a/.b/c.test.yaml', 'a/vendor/b.yaml', 'a.yaml'].map((name) =>

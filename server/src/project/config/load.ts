@@ -90,6 +90,9 @@ class Resolver {
     if (this.problems.length === before && !isPublicKey(pem)) {
       this.problems.push(problemAt(value, 'is not a public key in PEM form'));
     }
+    if (pem.split(/-----BEGIN (?:RSA )?PUBLIC KEY/).length > 2) {
+      this.problems.push(problemAt(value, 'holds several keys. Give each a rule of its own'));
+    }
     return { pem, name: inline ? 'the key in .podmit.yaml' : given };
   }
 
