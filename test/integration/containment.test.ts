@@ -16,7 +16,12 @@ afterAll(server.close);
 beforeEach(() => void (server.requests.length = 0));
 
 const admitted = pod(restrictedSpec());
-const builtIn = (kind: string, fields: object) => ({ apiVersion: 'builtin', kind, metadata: { name: 'n' }, ...fields });
+const builtIn = (kind: string, fields: object) => ({
+  apiVersion: 'builtin',
+  kind,
+  metadata: { name: 'trap' },
+  ...fields,
+});
 
 /** Runs a program by itself, to show that the trap would have gone off. */
 async function expectRequestFrom(cwd: string, program: string, ...args: string[]) {
@@ -59,6 +64,16 @@ describe.each(['kustomize', 'kubectl'])('%s', (program) => {
   ])('does not fetch %s', async (_, fields, files) => {
     const cwd = project(fields, files);
     await expectRefused(cwd, 'would have to be fetched', env);
+    await expectRequestFrom(cwd, program, build, 'prod');
+  });
+
+  test('does not fetch for a file that is a transformer and, in other letters, a kustomization', async () => {
+    const asList = { '\u212Aind': 'Kustomization', apiVerſion: 'kustomize.config.k8s.io/v1beta1', resources: [url] };
+    const cwd = project(
+      { transformers: ['both/kustomization.yaml', 'both'] },
+      { 'prod/both/kustomization.yaml': builtIn('HashTransformer', asList) },
+    );
+    await expectRefused(cwd, 'hides what they read', env);
     await expectRequestFrom(cwd, program, build, 'prod');
   });
 

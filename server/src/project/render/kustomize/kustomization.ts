@@ -38,6 +38,8 @@ class Reader {
   private readonly steps: Step[] = [];
   private readonly instructions: string[] = [];
   private readonly data: string[] = [];
+  /** The kustomizations that were vetted as lists of transformers. Being vetted as something else does not count. */
+  private readonly lists = new Set<string>();
   private refusal?: NotRendered;
 
   constructor(
@@ -147,7 +149,8 @@ class Reader {
       for (const document of this.sources.documents(found.path)) this.builtIn(this.instruction(found.path, document));
     }
     const file = found?.kind === 'folder' ? this.kustomizationIn(found.path, mention) : undefined;
-    if (!file || this.instructions.includes(file)) return;
+    if (!file || this.lists.has(file)) return;
+    this.lists.add(file);
     const list = this.instruction(file, this.sources.document(file));
     if (list.value.keys.some((key) => !['apiVersion', 'kind', 'resources'].includes(key))) {
       return this.refuse(mention, `builds its transformers with ${mention.value.string}, which hides what they read`);
