@@ -21,6 +21,12 @@ test('fixes what only lacks settings, and lists what needs a decision', async ()
   expect(stdout).toContain('Left alone, as they need a decision: Pod agent (agent.yaml).');
 });
 
+test('warns of the image only when it sets runAsNonRoot', async () => {
+  const summaryFor = async (input: string) => (await podmit(['fix', '-'], { input })).stderr;
+  expect(await summaryFor(BARE)).toContain('numeric non-root user');
+  expect(await summaryFor(FIXED.replace('ALL', 'all'))).toMatch(/^Fixed 1 workload in -\.\n/);
+});
+
 test('--diff prints a patch that applies, and writes nothing', async () => {
   const cwd = folder({ 'web.yaml': BARE });
   const { stdout } = await podmit(['fix', '--diff'], { cwd });

@@ -22,6 +22,7 @@ export async function fix(paths: readonly string[], options: Options): Promise<n
   const changes = {
     fixed: parts.filter((part) => part.edits.every((edit) => written.has(edit))).flatMap((part) => part.fixed),
     files: [...written].map(({ file }) => run.display(file)),
+    setsNonRoot: [...written].some(({ splices }) => splices.some(({ text }) => text.includes('runAsNonRoot'))),
     dryRun: options.diff,
   };
   // Standard output is taken when it carries the diff or the fixed text.

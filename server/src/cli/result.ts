@@ -52,6 +52,8 @@ export interface FileResult {
 export interface Changes {
   /** Such as `Deployment web`. */
   readonly fixed?: readonly string[];
+  /** A fix set `runAsNonRoot`, which not every image can start under. */
+  readonly setsNonRoot?: boolean;
   readonly pinned?: number;
   readonly files: readonly string[];
   /** Nothing was written. */

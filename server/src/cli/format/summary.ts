@@ -34,12 +34,12 @@ export function summaryLines(
   ].filter((line) => typeof line === 'string');
 }
 
-function describeChanges({ fixed, pinned = 0, files, dryRun }: Changes): string {
+function describeChanges({ fixed, setsNonRoot, pinned = 0, files, dryRun }: Changes): string {
   if (files.length === 0) return fixed ? 'Nothing was changed.' : 'No image was pinned.';
   const what = fixed
     ? `${dryRun ? 'Would fix' : 'Fixed'} ${count(fixed.length, 'workload')}`
     : `Pinned ${count(pinned, 'image')}`;
-  const caveat = fixed
+  const caveat = setsNonRoot
     ? ' With runAsNonRoot, an image needs a numeric non-root user: "podmit verify" checks that.'
     : '';
   return `${what} in ${list(files)}.${caveat}`;
