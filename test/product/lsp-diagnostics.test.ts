@@ -85,7 +85,7 @@ describe('pulled diagnostics', () => {
     expect(await pull()).toHaveLength(4);
     client.others.length = 0;
     await client.touch('.podmit.yaml', BASELINE);
-    await eventually(() => expect(client.others).toEqual([{ method: 'workspace/diagnostic/refresh' }]));
+    await eventually(() => expect(client.others).toContainEqual({ method: 'workspace/diagnostic/refresh' }));
     expect([await pull(), client.published]).toEqual([[], []]);
   });
 

@@ -15,7 +15,7 @@ export class Publisher {
   private readonly edited = new Set<string>();
   private readonly outdated = new Set<string>();
   private draining = false;
-  /** The diagnostics that the client has, as JSON. */
+  /** The diagnostics that the client has, or has been told to pull, as JSON. */
   private readonly delivered = new Map<string, string>();
   private readonly refresh = { diagnostics: false, hints: false };
 
@@ -99,6 +99,7 @@ export class Publisher {
     const differs = json !== (this.delivered.get(file) ?? '[]');
     if (document && editor.can.pull) {
       this.refresh.diagnostics ||= outdated && differs;
+      if (outdated) this.delivered.set(file, json);
     } else if (edited || differs) {
       this.delivered.set(file, json);
       const params = { uri: documents.uriOf(file), version: document?.version, diagnostics };
