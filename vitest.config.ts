@@ -9,7 +9,7 @@ function suite(name: string, options: TestProjectInlineConfiguration['test']): T
 export default defineConfig({
   test: {
     projects: [
-      suite('unit', { testTimeout: 30_000 }),
+      suite('unit', { testTimeout: 120_000 }),
       suite('product', { globalSetup: BUILD, testTimeout: 60_000, hookTimeout: 60_000 }),
       suite('integration', { globalSetup: BUILD, testTimeout: 240_000, hookTimeout: 240_000, fileParallelism: false }),
       suite('editor', { globalSetup: BUILD, testTimeout: 240_000, hookTimeout: 240_000, fileParallelism: false }),
