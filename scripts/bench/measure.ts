@@ -34,11 +34,23 @@ export async function timeProcess(command: Command, { cwd, env, prints }: RunOpt
   return { ms, megabytes: Number(fs.readFileSync(usage, 'utf8')) / 1024 };
 }
 
-/** The median of each figure. The first run only warms up. */
-export async function median(runs: number, measure: () => Promise<Sample>): Promise<Sample> {
-  await measure();
+type Measure = () => Promise<Sample>;
+
+/** The first run only warms up. */
+export async function median(runs: number, measure: Measure): Promise<Sample> {
   const samples: Sample[] = [];
-  while (samples.length < runs) samples.push(await measure());
+  while (samples.length <= runs) samples.push(await measure());
+  return middleOf(samples.slice(1));
+}
+
+/** The two take turns, so that a slow minute of the machine costs both alike. The first turn only warms up. */
+export async function medians(runs: number, first: Measure, second: Measure): Promise<[Sample, Sample]> {
+  const turns: [Sample, Sample][] = [];
+  while (turns.length <= runs) turns.push([await first(), await second()]);
+  return [middleOf(turns.slice(1).map(([sample]) => sample)), middleOf(turns.slice(1).map(([, sample]) => sample))];
+}
+
+function middleOf(samples: readonly Sample[]): Sample {
   const middle = (values: number[]): number | undefined => values.sort((a, b) => a - b)[values.length >> 1];
   return {
     ms: middle(samples.map(({ ms }) => ms)) ?? NaN,

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { generateKey, startRegistry } from '../../test/support/registry';
 import { timeKeystroke } from './editor';
 import { deployment, folderOf, SCRATCH, times } from './inputs';
-import { median, PODMIT, timeProcess, type Command, type Sample } from './measure';
+import { medians, PODMIT, timeProcess, type Command, type Sample } from './measure';
 
 // prettier-ignore
 const TRIVY: Command = ['trivy', 'config', '--skip-check-update', '--skip-version-check', '--disable-telemetry', '--quiet',
@@ -16,8 +16,8 @@ export async function* peerRows(large: string, folder: string): AsyncGenerator<s
   const size = `${(large.length / 1e6).toFixed(1)} MB`;
   yield row('Keystroke to diagnostics, a small manifest', 'yaml-language-server', await keystrokes(small));
   yield row(`The same in a file of ${size}`, 'yaml-language-server', await keystrokes(large));
-  yield row('`check`, one file', 'Trivy', await checks(folderOf([['web.yaml', small]]), 9));
-  yield row('`check`, the folder', 'Trivy', await checks(folder, 3));
+  yield row('`check`, one file', 'Trivy', await checks(folderOf([['web.yaml', small]]), 21));
+  yield row('`check`, the folder', 'Trivy', await checks(folder, 5));
   yield row(`\`verify\`, ${IMAGES} images, cold cache`, 'cosign in a loop', await verifications());
 }
 
@@ -35,10 +35,11 @@ async function keystrokes(text: string): Promise<[Sample, Sample]> {
 /** Neither tool renders: Trivy is kept to its Kubernetes scanner. */
 async function checks(cwd: string, runs: number): Promise<[Sample, Sample]> {
   const check: Command = [...PODMIT, 'check', '--no-render', '--format', 'json'];
-  return [
-    await median(runs, () => timeProcess(TRIVY, { cwd, prints: /"Misconfigurations"/ })),
-    await median(9, () => timeProcess(check, { cwd, prints: /"run-as-non-root"/ })),
-  ];
+  return medians(
+    runs,
+    () => timeProcess(TRIVY, { cwd, prints: /"Misconfigurations"/ }),
+    () => timeProcess(check, { cwd, prints: /"run-as-non-root"/ }),
+  );
 }
 
 async function verifications(): Promise<[Sample, Sample]> {
@@ -62,7 +63,7 @@ async function verifications(): Promise<[Sample, Sample]> {
       prints: new RegExp(`${IMAGES} verified`),
     });
   try {
-    return [await median(5, () => timeProcess(loop, { cwd, prints: /all verified/ })), await median(9, verify)];
+    return await medians(9, () => timeProcess(loop, { cwd, prints: /all verified/ }), verify);
   } finally {
     await registry.close();
   }
