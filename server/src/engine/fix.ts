@@ -8,7 +8,7 @@ import type { Finding } from './report';
 import { IGNORE } from './suppress';
 import { judged, tryChanges } from './try-changes';
 
-export { hardenAll, hardenTitle, hardenWorkload, safeChanges, type Hardening } from './harden';
+export { hardenAll, hardenTitle, hardenWorkload, MAX_ROUNDS, safeChanges, type Hardening } from './harden';
 
 export interface TriedFix {
   readonly title: string;

@@ -21,7 +21,7 @@ interface Attempt {
 }
 
 /** Moving a field may reveal a misspelling in it, and then what is missing. */
-const MAX_ROUNDS = 4;
+export const MAX_ROUNDS = 4;
 
 /**
  * The next changes that overrule nobody. Misplaced fields come first and alone: what is missing shows only once they

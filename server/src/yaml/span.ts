@@ -40,3 +40,15 @@ export function spliceBetween(before: string, after: string): Splice {
   while (tail > 0 && !(startsLine(before) && startsLine(after))) tail--;
   return { start: head, end: before.length - tail, text: after.slice(head, after.length - tail) };
 }
+
+/** Editors disagree on the order of edits that meet at one offset, so those become one. Nothing if any overlap. */
+export function joinTouching(splices: readonly Splice[]): Splice[] | undefined {
+  const joined: Splice[] = [];
+  for (const splice of splices.toSorted((a, b) => a.start - b.start || a.end - b.end)) {
+    const last = joined.at(-1);
+    if (!last || last.end < splice.start) joined.push(splice);
+    else if (last.end > splice.start) return undefined;
+    else joined[joined.length - 1] = { start: last.start, end: splice.end, text: last.text + splice.text };
+  }
+  return joined;
+}

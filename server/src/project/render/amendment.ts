@@ -1,7 +1,7 @@
 import type { FileEdit } from '../../engine/report';
 import type { Document } from '../../yaml/document';
 import { editDocument, type Change } from '../../yaml/edit';
-import type { Splice } from '../../yaml/span';
+import { joinTouching, type Splice } from '../../yaml/span';
 import { groupBy } from './group';
 import type { Sources } from './sources';
 
@@ -24,20 +24,9 @@ export function toEdits(amendments: readonly Amendment[], sources: Sources): Fil
       if (!edit) return undefined;
       splices.push(...edit.splices);
     }
-    const joined = inOrder(splices);
+    const joined = joinTouching(splices);
     if (!joined) return undefined;
     edits.push({ file, text: sources.text(file) ?? '', splices: joined });
   }
   return edits;
-}
-
-/** Editors disagree on the order of splices that meet, so those become one. Nothing if any overlap. */
-function inOrder(splices: readonly Splice[]): Splice[] | undefined {
-  const ordered: Splice[] = [];
-  for (const splice of splices.toSorted((a, b) => a.start - b.start || a.end - b.end)) {
-    const touching = ordered.at(-1)?.end === splice.start ? ordered.pop() : undefined;
-    if ((ordered.at(-1)?.end ?? 0) > splice.start) return undefined;
-    ordered.push(touching ? { ...touching, end: splice.end, text: touching.text + splice.text } : splice);
-  }
-  return ordered;
 }

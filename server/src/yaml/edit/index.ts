@@ -1,6 +1,6 @@
 // The only way that text gets written: changes in, verified splices out.
 import { reread, type Document } from '../document';
-import { applySplices, shift, type Splice } from '../span';
+import { applySplices, joinTouching, shift, type Splice } from '../span';
 import type { Path } from '../value';
 import { toPatch, type Change, type Patch } from './change';
 import { compare } from './compare';
@@ -58,16 +58,4 @@ function verify(document: Document, unordered: readonly Splice[], patch: Patch):
   }
   const { achieved, spilled } = compare(document.tree.root, result.tree.root, patch);
   return achieved ? { splices: splices.map((splice) => shift(splice, document.start)), result, spilled } : undefined;
-}
-
-/** Editors disagree on the order of edits that meet at one offset, so those become one. Nothing if any overlap. */
-function joinTouching(splices: readonly Splice[]): Splice[] | undefined {
-  const joined: Splice[] = [];
-  for (const splice of splices.toSorted((a, b) => a.start - b.start || a.end - b.end)) {
-    const last = joined.at(-1);
-    if (!last || last.end < splice.start) joined.push(splice);
-    else if (last.end > splice.start) return undefined;
-    else joined[joined.length - 1] = { start: last.start, end: splice.end, text: last.text + splice.text };
-  }
-  return joined;
 }

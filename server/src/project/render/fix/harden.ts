@@ -1,5 +1,5 @@
 // Makes rendered workloads restricted by editing their sources: one on request, or all that can be.
-import { safeChanges } from '../../../engine/fix';
+import { MAX_ROUNDS, safeChanges } from '../../../engine/fix';
 import type { Finding } from '../../../engine/report';
 import { isStructural } from '../../../engine/try-changes';
 import type { Resource } from '../../../kubernetes/resource';
@@ -14,9 +14,6 @@ interface Hardened {
   readonly draft: Draft;
   readonly effects: readonly Effect[];
 }
-
-/** Moving a field may reveal a misspelling in it, and then what is missing. */
-const MAX_ROUNDS = 4;
 
 /** All of the changes, or nothing. */
 export function amendmentsFor(
@@ -57,11 +54,11 @@ export async function hardenWorkloads(
 
 /** Touches only workloads that end up admitted, in this build and in every other that shares its files. */
 export async function hardenBuild(start: Draft, build: Build): Promise<Hardened> {
-  const all = await hardenAdmitted(start, build, await candidates(start, build));
+  const ids = await candidates(start, build);
+  const all = await hardenAdmitted(start, build, ids);
   if (all) return all;
   // One workload that cannot be mended, or that shares a value with such a one, must not hold back the others.
   let done: Hardened = { draft: start, effects: [] };
-  const ids = await candidates(start, build);
   for (const id of ids.length > 1 ? ids : []) {
     const one = await hardenAdmitted(done.draft, build, [id]);
     if (one) done = { draft: one.draft, effects: [...done.effects, ...one.effects] };
