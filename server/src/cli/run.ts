@@ -49,7 +49,6 @@ export class Run {
   static async start(paths: readonly string[], options: Options): Promise<Run> {
     const run = new Run(options);
     for (const given of new Set(paths)) await run.add(given);
-    for (const file of run.files) run.workspace.configs.of(file);
     run.requireValidConfigs();
     await run.render();
     return run;

@@ -18,7 +18,3 @@ export function showProgress(text: string): void {
   const { stderr } = process;
   if (stderr.isTTY && process.env.TERM !== 'dumb') stderr.write(`\r\x1B[K${text.slice(0, (stderr.columns || 80) - 1)}`);
 }
-
-export function count(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
-}

@@ -1,7 +1,7 @@
 // The closing lines of the text and GitHub formats.
 import { summarize } from '../../service/images';
+import { counted } from '../../service/words';
 import type { Changes, FindingResult, Results } from '../result';
-import { count } from '../terminal';
 
 const MAX_LISTED = 10;
 
@@ -14,13 +14,13 @@ export function summaryLines(
   const images = files.flatMap((file) => file.images);
   const partly = workloads.filter(({ complete }) => !complete).length;
   const unrendered = findings.filter(({ rule }) => rule === 'not-rendered').length;
-  const checked = `${count(workloads.length, 'workload')}${partly > 0 ? ` (${partly} only in part)` : ''}`;
+  const checked = `${counted(workloads.length, 'workload')}${partly > 0 ? ` (${partly} only in part)` : ''}`;
   const looseImages = run.options.image && run.named.length === 0 && !run.piped;
   return [
     changes && describeChanges(changes),
     looseImages
       ? findings.length > 0 && `Found ${tally(findings)}.`
-      : `Checked ${checked} in ${count(filesRead, 'file')}: ${tally(findings)}.`,
+      : `Checked ${checked} in ${counted(filesRead, 'file')}: ${tally(findings)}.`,
     images.length > 0 && `Images: ${summarize(images.map(({ verdict }) => verdict))}.`,
     unrendered > 0 &&
       `Not rendered, so checked only in part: ${unrendered} of the charts and overlays. The not-rendered notes say why.`,
@@ -37,8 +37,8 @@ export function summaryLines(
 function describeChanges({ fixed, setsNonRoot, pinned = 0, files, dryRun }: Changes): string {
   if (files.length === 0) return fixed ? 'Nothing was changed.' : 'No image was pinned.';
   const what = fixed
-    ? `${dryRun ? 'Would fix' : 'Fixed'} ${count(fixed.length, 'workload')}`
-    : `Pinned ${count(pinned, 'image')}`;
+    ? `${dryRun ? 'Would fix' : 'Fixed'} ${counted(fixed.length, 'workload')}`
+    : `Pinned ${counted(pinned, 'image')}`;
   const caveat = setsNonRoot
     ? ' With runAsNonRoot, an image needs a numeric non-root user: "podmit verify" checks that.'
     : '';
@@ -49,7 +49,7 @@ function tally(findings: readonly FindingResult[]): string {
   const nouns = { error: 'error', warning: 'warning', info: 'note' };
   const parts = Object.entries(nouns).flatMap(([severity, noun]) => {
     const { length } = findings.filter((finding) => finding.severity === severity);
-    return length > 0 ? count(length, noun) : [];
+    return length > 0 ? counted(length, noun) : [];
   });
   return parts.join(', ') || 'no findings';
 }
@@ -67,7 +67,7 @@ function advice(
     return undecided.size > 0 ? `Left alone, as they need a decision: ${list([...undecided])}.` : undefined;
   const fixable = new Set(open.flatMap(namesOf).filter((name) => !undecided.has(name)));
   if (fixable.size > 0)
-    return `Run "podmit fix" for the ${count(fixable.size, 'workload')} that only ${fixable.size > 1 ? 'lack' : 'lacks'} settings.`;
+    return `Run "podmit fix" for the ${counted(fixable.size, 'workload')} that only ${fixable.size > 1 ? 'lack' : 'lacks'} settings.`;
   return findings.length > 0 ? 'Run "podmit explain RULE" to learn more about a finding.' : undefined;
 }
 

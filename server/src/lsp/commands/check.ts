@@ -1,7 +1,8 @@
 import { setImmediate as pause } from 'node:timers/promises';
 import { COMMANDS } from '../../../../shared/messages';
 import { notRendered } from '../../rules/not-rendered';
-import { counted, Refusal, type Task } from './task';
+import { counted } from '../../service/words';
+import { Refusal, type Task } from './task';
 
 /** Lists the findings of closed files too. They are kept current until the next run. */
 export async function checkWorkspace(task: Task): Promise<string> {

@@ -1,6 +1,7 @@
 import { pin } from '../../service/actions';
 import { digestToPin } from '../../service/images';
-import { apply, counted, fileOf, type Task } from './task';
+import { counted } from '../../service/words';
+import { apply, fileOf, type Task } from './task';
 import { lookUpAll, verifiable } from './verify';
 
 /** Pins the file's verified images. Given one of them, it pins that to the digest on show, and looks nothing up. */

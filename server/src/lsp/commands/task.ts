@@ -26,7 +26,3 @@ export async function apply({ session, signal }: Task, label: string, edits: rea
   const answer = edit && (await session.editor.connection.workspace.applyEdit({ label, edit }));
   if (!answer?.applied) throw new Refusal('The edit was not applied. If the file changed meanwhile, try again.');
 }
-
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
-}
