@@ -6,6 +6,10 @@ import { folder } from './folder';
 
 export const COMMAND = path.resolve('dist/podmit.js');
 
+/** The preload and the environment with which the server starts as it does in desktop VS Code. */
+export const ELECTRON = path.resolve('test/support/electron.cjs');
+export const ELECTRON_ENV = { ELECTRON_RUN_AS_NODE: '1', ELECTRON_NO_ASAR: '1' };
+
 interface RunOptions {
   cwd?: string;
   env?: Record<string, string | undefined>;

@@ -1,5 +1,5 @@
 // A language client for the built server, over stdio. It keeps what an editor would show.
-import { spawn } from 'node:child_process';
+import { fork } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
@@ -22,7 +22,7 @@ import {
   type WorkspaceEdit,
 } from 'vscode-languageserver/node';
 import type { FileStatus } from '../../shared/messages';
-import { COMMAND } from './command';
+import { COMMAND, ELECTRON, ELECTRON_ENV } from './command';
 import { folder, read, writeFiles } from './folder';
 
 const USUAL: ClientCapabilities = {
@@ -54,17 +54,18 @@ export function expectRules(client: Client, name: string, ...expected: string[])
 
 export type Client = Awaited<ReturnType<typeof connect>>;
 
-/** Starts a server in a new folder with these files. Its test fails if the server logs a fault. */
+/** Starts a server, as desktop VS Code does, in a new folder with these files. Its test fails if the server logs a fault. */
 export async function connect(files: Record<string, unknown> = {}, options: ClientOptions = {}) {
   const { capabilities = USUAL, initializationOptions, folders = ['.'], env } = options;
   let { settings = { images: { verify: 'manual' } } } = options;
   const root = folder(files);
-  const child = spawn(process.execPath, [COMMAND, 'lsp', '--stdio'], {
+  const child = fork(COMMAND, ['lsp', '--stdio', `--clientProcessId=${process.pid}`], {
+    execArgv: ['--require', ELECTRON],
     cwd: root,
-    env: { ...process.env, PODMIT_CACHE_DIR: folder(), ...env },
-    stdio: ['pipe', 'pipe', 'inherit'],
+    env: { ...process.env, ...ELECTRON_ENV, PODMIT_CACHE_DIR: folder(), ...env },
+    stdio: ['pipe', 'pipe', 'inherit', 'ipc'],
   });
-  const connection = createMessageConnection(child.stdout, child.stdin);
+  const connection = createMessageConnection(child.stdout!, child.stdin!);
   const uriOf = (name: string) => (name.includes(':') ? name : pathToFileURL(path.join(root, name)).href);
   const documents = new Map<string, TextDocument>();
   const seen = {

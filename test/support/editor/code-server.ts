@@ -1,11 +1,13 @@
 // Real VS Code without a download: code-server on loopback, shown in headless Chromium, with a fresh profile.
 import { execFile, spawn, type ChildProcess } from 'node:child_process';
+import fs from 'node:fs';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { chromium } from 'playwright-core';
 import which from 'which';
-import { folder } from '../folder';
+import { ELECTRON } from '../command';
+import { folder, read } from '../folder';
 
 /** Nothing that covers the editor, saves behind a test's back, or reaches for the network. */
 export const QUIET_SETTINGS = {
@@ -63,7 +65,10 @@ export async function startCodeServer(options: EditorOptions) {
   };
   const profile = ['--user-data-dir', path.join(home, 'data'), '--extensions-dir', path.join(home, 'extensions')];
   const flags = [...profile, '--disable-telemetry', '--disable-update-check'];
-  if (vsix) await promisify(execFile)(program, [...flags, '--install-extension', vsix], { env });
+  if (vsix) {
+    await promisify(execFile)(program, [...flags, '--install-extension', vsix], { env });
+    startAsElectron(path.join(home, 'extensions'));
+  }
   flags.push('--auth', 'none', '--disable-proxy', '--bind-addr', '127.0.0.1:0');
   if (!workspaceTrust) flags.push('--disable-workspace-trust');
 
@@ -102,6 +107,13 @@ export async function startCodeServer(options: EditorOptions) {
       kill();
     },
   };
+}
+
+/** code-server runs on plain Node, and passes no NODE_OPTIONS on. So the installed server is made to load the preload. */
+function startAsElectron(extensions: string) {
+  const installed = fs.readdirSync(extensions).find((name) => name.startsWith('podmit.'))!;
+  const server = path.join(extensions, installed, 'dist/podmit.js');
+  fs.writeFileSync(server, read(server).replace(/^#!.*/, `import '${pathToFileURL(ELECTRON).href}';`));
 }
 
 function listening(server: ChildProcess) {

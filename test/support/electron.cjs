@@ -1,0 +1,24 @@
+// Loaded before the language server, this makes plain Node look as Electron does when desktop VS Code forks the server.
+// docs/compatibility.md lists the differences that it stands for.
+const crypto = require('node:crypto');
+const { syncBuiltinESMExports } = require('node:module');
+
+function needsNoDigest(key) {
+  const inner = key.key ?? key;
+  const object = inner instanceof crypto.KeyObject ? inner : crypto.createPublicKey(key);
+  return object.asymmetricKeyType === 'ed25519';
+}
+
+if (process.env.ELECTRON_RUN_AS_NODE === '1' && process.argv.includes('lsp')) {
+  process.versions.electron = '39.0.0';
+  // The executable is the editor, so starting it would not run a script.
+  process.execPath = '/the/editor/and/not/node';
+
+  // BoringSSL has no default digest.
+  const { verify } = crypto;
+  crypto.verify = (algorithm, data, key, ...rest) => {
+    if (!algorithm && !needsNoDigest(key)) throw new Error('ERR_OSSL_NO_DEFAULT_DIGEST');
+    return verify(algorithm, data, key, ...rest);
+  };
+  syncBuiltinESMExports();
+}
