@@ -8,7 +8,10 @@ const common = {
   platform: 'node',
   target: 'node20',
   // The package's build for Node reads `process.env` for each token, which is slow. The code is otherwise the same.
-  alias: { yaml: './node_modules/yaml/browser/index.js' },
+  alias: {
+ yaml: './node_modules/yaml/browser/index.js',
+ // Its other build loads its parts in a way that cannot be bundled.
+ 'jsonc-parser': './node_modules/jsonc-parser/lib/esm/main.js' },
   minify: true,
   legalComments: 'none',
   metafile: true,

@@ -1,9 +1,11 @@
 // The few functions that every policy case goes through.
+import type { RelatedLocation } from '../../server/src/findings/finding';
+import type { ImageVerdict } from '../../server/src/images/result';
+import type { ImagesConfig } from '../../server/src/images/trust';
+import type { LookupSettings } from '../../server/src/images/verifier';
 import { toNamespace } from '../../server/src/kubernetes/namespace';
-import type { ImageVerdict, RelatedLocation } from '../../server/src/kubernetes/image-verdict';
 import { resourcesOf } from '../../server/src/kubernetes/resource';
 import { compilePolicies } from '../../server/src/policy';
-import type { ImagesConfig, JudgeOptions } from '../../server/src/policy/contract';
 import { createInspector } from '../../server/src/signatures/inspector';
 import { readDocuments } from '../../server/src/yaml/document';
 import { analysed, textOf, type Source } from './engine';
@@ -14,7 +16,7 @@ import type { PushedImage } from './registry';
 
 export const POLICY_FILE = '/project/policy.yaml';
 
-export interface Terms extends Partial<JudgeOptions> {
+export interface Terms extends Partial<LookupSettings> {
   images?: Partial<ImagesConfig>;
 }
 
@@ -23,13 +25,14 @@ type Deployed = PushedImage | string | object;
 
 const inspector = createInspector({ cacheDir: folder() });
 
+const resourcesIn = (project: Source) => readDocuments(textOf(project)).flatMap(resourcesOf);
+
 /** Compiles a project that is one file of policies, Namespaces, Secrets and ConfigMaps. */
 export function compiled(project: Source, images?: Terms['images']) {
-  const all = readDocuments(textOf(project)).flatMap(resourcesOf);
+  const all = resourcesIn(project);
   return compilePolicies({
     images: { trust: [], ignore: [], trustedRoot, ...images },
     policies: all.map((resource) => ({ file: POLICY_FILE, resource })),
-    namespaces: (name) => all.flatMap((resource) => toNamespace(resource) ?? []).filter((found) => found.name === name),
     find: (kind, name) => all.filter((resource) => resource.kind === kind && resource.name === name),
   });
 }
@@ -38,7 +41,9 @@ export function compiled(project: Source, images?: Terms['images']) {
 export function verdicts(project: Source, deployed: Deployed, { images, ...options }: Terms = {}) {
   const policies = compiled(project, images);
   const image = typeof deployed === 'string' ? deployed : (deployed as Partial<PushedImage>).reference;
-  const found = analysed(image ? podOf(image) : deployed, { policies }).images;
+  const defined = resourcesIn(project).flatMap((resource) => toNamespace(resource) ?? []);
+  const namespaces = (name: string) => defined.filter((namespace) => namespace.name === name);
+  const found = analysed(image ? podOf(image) : deployed, { policies, namespaces }).images;
   return Promise.all(
     found.map(({ use }) => policies.judge(use, { inspector, network: 'when-stale', timeoutMs: 20_000, ...options })),
   );

@@ -7,12 +7,16 @@ import { read } from '../support/folder';
 
 /** From the bottom up. A layer may import those before it. */
 const LAYERS = [
+  'util',
   'yaml',
   'kubernetes',
+  'findings',
+  'expressions',
   'rules',
   'engine',
   'registry',
   'signatures',
+  'images',
   'policy',
   'project',
   'service',
@@ -59,7 +63,7 @@ test.each([
 });
 
 test('the engine and the layers below it cannot reach a disk, a process or the network', () => {
-  const effectful = importers(/^node:(?!util$)/);
+  const effectful = importers(/^node:(?!util$|vm$)/);
   expect(effectful).toContain('project');
   expect(effectful.filter((layer) => LAYERS.slice(0, LAYERS.indexOf('engine') + 1).includes(layer))).toEqual([]);
 });

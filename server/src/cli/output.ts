@@ -1,6 +1,5 @@
 import { formatGithub } from './format/github';
 import { formatJson } from './format/json';
-import { formatText } from './format/text';
 import type { Changes, Results } from './result';
 import { colorsFor } from './terminal';
 
@@ -10,7 +9,7 @@ export async function print(
   stream: NodeJS.WriteStream = process.stdout,
 ): Promise<void> {
   const formats = {
-    text: () => formatText(results, changes, colorsFor(stream)),
+    text: async () => (await import('./format/text')).formatText(results, changes, colorsFor(stream)),
     json: () => formatJson(results, changes),
     github: () => formatGithub(results, changes),
     sarif: async () => (await import('./format/sarif')).formatSarif(results),

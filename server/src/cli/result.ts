@@ -1,6 +1,6 @@
 // What the output formats are given: plain data with lines and columns, which keeps no parsed file alive.
 import { blocks, type Finding, type Related, type WorkloadReport } from '../engine/report';
-import type { ImageVerdict } from '../kubernetes/image-verdict';
+import type { ImageVerdict } from '../images/result';
 import { describeWorkload } from '../kubernetes/workload';
 import { imageUnverifiable } from '../rules/images';
 import { notRendered } from '../rules/not-rendered';
@@ -108,7 +108,7 @@ export class Results {
   }
 
   private workload(
-    { workload, namespace, span, requirement, checks, complete, via }: WorkloadReport,
+    { workload, namespace, span, standard, checks, complete, via }: WorkloadReport,
     positions: Positions,
   ): WorkloadResult {
     return {
@@ -116,8 +116,8 @@ export class Results {
       name: workload.name,
       namespace: namespace ?? null,
       line: positions.of(span).line,
-      level: requirement.level,
-      version: requirement.version,
+      level: standard.level,
+      version: standard.version,
       checks,
       complete,
       via: via === undefined ? null : this.run.display(via),

@@ -1,5 +1,5 @@
 import type { ImageReport } from '../engine/report';
-import type { ImageVerdict } from '../kubernetes/image-verdict';
+import type { ImageVerdict } from '../images/result';
 import { isHostPattern } from '../registry/host-patterns';
 import { unreadable } from '../rules/unreadable';
 import { DEFAULT_TIMEOUT_MS, verifyImage, type Verdicts, type VerifyOptions } from '../service/images';

@@ -18,7 +18,7 @@ export interface Context {
   readonly namespaces?: (name: string) => readonly Namespace[];
   /** Kinds that `.podmit.yaml` adds. */
   readonly kinds?: readonly KindRow[];
-  readonly policies?: PolicyAdvisor;
+  readonly policies?: OfflinePolicies;
   /** The text is a Helm template. */
   readonly template?: boolean;
   /** The text is a patch, or something may patch it, so nothing in it counts as missing. */
@@ -26,11 +26,11 @@ export interface Context {
 }
 
 /** The project's admission policies, as far as they matter without the network. */
-export interface PolicyAdvisor {
+export interface OfflinePolicies {
   /** Whether a policy finds images in this kind, which then cannot be skipped. */
   extractsFrom(kind: string): boolean;
   /** Images that a policy's `imageExtractors` find in the resource. */
   extractImages(resource: Resource): readonly Value[];
   /** What is wrong with a resource that is itself a policy. Each violation sets its mode. */
-  advise(resource: Resource): readonly RuleViolation[];
+  lint(resource: Resource): readonly RuleViolation[];
 }

@@ -1,4 +1,4 @@
-import type { Mode } from '../kubernetes/image-verdict';
+import type { Mode } from '../findings/finding';
 import type { Rule, Violation } from '../rules/rule';
 import type { Span } from '../yaml/span';
 import { severityOf, type Finding } from './report';

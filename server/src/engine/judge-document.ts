@@ -13,7 +13,7 @@ import type { Context } from './context';
 import { plainFinding, toFinding } from './finding';
 import { judgeWorkload } from './judge-workload';
 import type { Finding, WorkloadReport } from './report';
-import { requirementsFor, type Requirements } from './requirements';
+import { standardsFor, type AppliedStandards } from './standards';
 
 /** One document's results, before ignore comments are applied. */
 export interface DocumentReport {
@@ -59,13 +59,14 @@ function judgeResource(resource: Resource, context: Context): DocumentReport {
   const definitions = (asks && context.namespaces?.(namespace)) || [];
 
   const judged = found.map((workload) => {
-    const requirements = requirementsFor(definitions, context);
-    const { checks, complete, findings } = judgeWorkload(workload, requirements);
+    const standards = standardsFor(definitions, context);
+    const { checks, complete, findings } = judgeWorkload(workload, standards);
     const span = workload.value.get(workload.value.keys[0] ?? '').keySpan ?? workload.value.focus;
-    const report = { workload, namespace, span, requirement: requirements[0], checks, complete };
-    return { report, findings: [...findings, ...injectedFromElsewhere(workload, definitions, requirements)] };
+    const report = { workload, namespace, span, standard: standards[0], checks, complete };
+    return { report, findings: [...findings, ...injectedFromElsewhere(workload, definitions, standards)] };
   });
-  const advice = isPolicy(resource) && !resource.document.problem ? (context.policies?.advise(resource) ?? []) : [];
+  const lintViolations =
+    isPolicy(resource) && !resource.document.problem ? (context.policies?.lint(resource) ?? []) : [];
 
   const images = row ? imagesOf(resource, row, found) : [];
   const listed = new Set(images.map(({ value }) => value.span.start));
@@ -80,7 +81,7 @@ function judgeResource(resource: Resource, context: Context): DocumentReport {
       ...judged.flatMap(({ findings }) => findings),
       ...(found.length > 0 ? [] : judgePodless(resource, context)),
       ...judgeNamespace(resource, context),
-      ...advice.map((violation) => toFinding(violation.rule, violation, 'enforce')),
+      ...lintViolations.map((violation) => toFinding(violation.rule, violation, 'enforce')),
     ],
   };
 }
@@ -94,7 +95,7 @@ function judgePodless(resource: Resource, { partial }: Context): Finding[] {
 function judgeNamespace(resource: Resource, context: Context): Finding[] {
   const namespace = toNamespace(resource);
   if (!namespace || resource.document.problem) return [];
-  const injections = limitsPods(requirementsFor([namespace], context)) ? injectionsOfNamespace(namespace) : [];
+  const injections = limitsPods(standardsFor([namespace], context)) ? injectionsOfNamespace(namespace) : [];
   return [
     ...checkLabels(resource).map((violation) => toFinding(namespaceLabel, violation, 'enforce')),
     ...injections.map(({ label, message }) => plainFinding(injectedSidecar.id, 'note', label.span, message)),
@@ -105,10 +106,10 @@ function judgeNamespace(resource: Resource, context: Context): Finding[] {
 function injectedFromElsewhere(
   workload: Workload,
   definitions: readonly Namespace[],
-  requirements: Requirements,
+  standards: AppliedStandards,
 ): Finding[] {
   const { pod, resource } = workload;
-  if (!pod || !workload.complete || !limitsPods(requirements)) return [];
+  if (!pod || !workload.complete || !limitsPods(standards)) return [];
   const span = resource.value.get('metadata', resource.namespace ? 'namespace' : 'name').focus;
   const notes = definitions.flatMap((namespace) =>
     (namespace.file ? injectionsOfNamespace(namespace) : [])
@@ -121,6 +122,6 @@ function injectedFromElsewhere(
   return notes.slice(0, 1);
 }
 
-function limitsPods(requirements: Requirements): boolean {
-  return requirements.some(({ level }) => level !== 'privileged');
+function limitsPods(standards: AppliedStandards): boolean {
+  return standards.some(({ level }) => level !== 'privileged');
 }

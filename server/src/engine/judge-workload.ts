@@ -12,8 +12,8 @@ import { activeChecks, CHECKS, type CheckId } from '../rules/pod-security/checks
 import type { RuleViolation } from '../rules/rule';
 import type { Value } from '../yaml/value';
 import { toFinding } from './finding';
-import type { Finding, Requirement } from './report';
-import type { Requirements } from './requirements';
+import type { Finding, AppliedStandard } from './report';
+import type { AppliedStandards } from './standards';
 
 export interface Judgement {
   readonly checks: readonly string[];
@@ -30,7 +30,7 @@ const IMPLEMENTATIONS = POD_SECURITY_RULES.flatMap((rule) =>
   Object.entries(rule.checks).map(([id, check]) => ({ id: id as CheckId, rule, check })),
 );
 
-export function judgeWorkload(workload: Workload, requirements: Requirements): Judgement {
+export function judgeWorkload(workload: Workload, standards: AppliedStandards): Judgement {
   const { pod, resource } = workload;
   const typed = pod ? typedValues(pod) : [];
   const mistyped = typed.filter((entry) => !hasRightType(entry));
@@ -40,15 +40,15 @@ export function judgeWorkload(workload: Workload, requirements: Requirements): J
   const undecided = new Set(mistyped.map(({ value }) => value.path.join()));
   const stands = ({ field, missing }: RuleViolation): boolean =>
     (workload.complete || !missing) && !isBelow(field, undecided) && isAboveProblem(field, workload);
-  const failures = requirements.map((requirement) => ({
-    requirement,
-    found: (pod ? failuresOfPod(pod, requirement) : failuresOfCatalog(workload, requirement)).filter(stands),
+  const failures = standards.map((standard) => ({
+    standard,
+    found: (pod ? failuresOfPod(pod, standard) : failuresOfCatalog(workload, standard)).filter(stands),
   }));
 
   // Recovery from a syntax error invents structure, so the structure of such a document is not judged.
   const structural: RuleViolation[] = [];
   if (pod && !resource.document.problem) {
-    const judged = requirements.some(({ level }) => level !== 'privileged');
+    const judged = standards.some(({ level }) => level !== 'privileged');
     structural.push(
       ...invalid.map((entry) => ({ ...wrongType(entry), rule: invalidValue })),
       ...contradictions(pod)
@@ -72,36 +72,36 @@ export function judgeWorkload(workload: Workload, requirements: Requirements): J
   };
 }
 
-function failuresOfPod(pod: Pod, requirement: Requirement): Failure[] {
-  const active = activeChecks(requirement, pod);
-  const minor = minorOf(requirement.version);
+function failuresOfPod(pod: Pod, standard: AppliedStandard): Failure[] {
+  const active = activeChecks(standard, pod);
+  const minor = minorOf(standard.version);
   return IMPLEMENTATIONS.filter(({ id }) => active.includes(id)).flatMap(({ id, rule, check }) =>
     check(pod, minor).map((violation) => ({ rule, checks: [id], ...violation })),
   );
 }
 
-function failuresOfCatalog({ resource }: Workload, requirement: Requirement): Failure[] {
-  const violation = requirement.level === 'restricted' ? checkCatalog(resource) : undefined;
+function failuresOfCatalog({ resource }: Workload, standard: AppliedStandard): Failure[] {
+  const violation = standard.level === 'restricted' ? checkCatalog(resource) : undefined;
   if (!violation) return [];
-  const checks = violation.missing ? [] : activeChecks(requirement).filter((id) => LEGACY_CHECKS.includes(id));
+  const checks = violation.missing ? [] : activeChecks(standard).filter((id) => LEGACY_CHECKS.includes(id));
   return [{ ...violation, rule: catalogSource, checks }];
 }
 
 /** What a stricter, audited standard repeats of the enforced one is said once. */
-function explain(failures: readonly { requirement: Requirement; found: readonly Failure[] }[]): Finding[] {
+function explain(failures: readonly { standard: AppliedStandard; found: readonly Failure[] }[]): Finding[] {
   const said = new Set<string>();
-  return failures.flatMap(({ requirement, found }) =>
+  return failures.flatMap(({ standard, found }) =>
     found.flatMap((failure) => {
       const key = `${failure.rule.id} ${failure.field.path.join()}`;
       if (said.has(key)) return [];
       said.add(key);
       const reasons = failure.checks.map((id) => `"${CHECKS[id].reason}"`).join(', ');
-      const standard = `Pod Security ${formatStandard(requirement)}, ${requirement.source}`;
-      const message = `${failure.message} (${standard}${reasons && `: ${reasons}`}).`;
-      const mode = requirement.mode === 'audit' ? 'audit' : (failure.mode ?? requirement.mode);
+      const where = `Pod Security ${formatStandard(standard)}, ${standard.source}`;
+      const message = `${failure.message} (${where}${reasons && `: ${reasons}`}).`;
+      const mode = standard.mode === 'audit' ? 'audit' : (failure.mode ?? standard.mode);
       return {
-        ...toFinding(failure.rule, { ...failure, message, mode }, requirement.mode),
-        related: requirement.related,
+        ...toFinding(failure.rule, { ...failure, message, mode }, standard.mode),
+        related: standard.related,
       };
     }),
   );

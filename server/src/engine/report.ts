@@ -1,6 +1,6 @@
 // What Podmit has to say about one file. Every span is in that file.
+import type { Mode, RelatedLocation } from '../findings/finding';
 import type { ImageUse } from '../kubernetes/image-use';
-import type { Mode, RelatedLocation } from '../kubernetes/image-verdict';
 import type { Standard } from '../kubernetes/standard';
 import type { Workload } from '../kubernetes/workload';
 import type { Fix } from '../rules/rule';
@@ -31,7 +31,7 @@ export interface Finding {
 }
 
 /** A standard that applies to a workload, and why it does. */
-export interface Requirement extends Standard {
+export interface AppliedStandard extends Standard {
   readonly mode: Mode;
   /** Completes "restricted:latest, …": `the default`, `set by --level`. */
   readonly source: string;
@@ -42,7 +42,7 @@ export interface WorkloadReport {
   readonly workload: Workload;
   readonly namespace?: string;
   readonly span: Span;
-  readonly requirement: Requirement;
+  readonly standard: AppliedStandard;
   /** Upstream's IDs of the failed checks, sorted. Ignore comments do not change them. */
   readonly checks: readonly string[];
   readonly complete: boolean;

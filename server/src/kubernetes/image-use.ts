@@ -19,7 +19,7 @@ export interface ImageUse {
   /** The resource's own namespace, or the one that the user gave for resources without any. */
   readonly namespace?: string;
   /** The definitions of that namespace: those in the same text or rendering, or else the project's. */
-  readonly definitions?: readonly Namespace[];
+  readonly definitions: readonly Namespace[];
   /** For the image of a container. */
   readonly workload?: Workload;
   readonly container?: Container;
@@ -54,7 +54,15 @@ export function imageAt(value: Value, resource: Resource): ImageUse[] {
   if (!text?.trim()) return [];
   const templated = value.kind === 'unknown' || VARIABLE.test(text);
   return [
-    { value, text, templated, reference: templated ? undefined : parseImageReference(text), resource, namespace },
+    {
+      value,
+      text,
+      templated,
+      reference: templated ? undefined : parseImageReference(text),
+      resource,
+      namespace,
+      definitions: [],
+    },
   ];
 }
 

@@ -1,6 +1,6 @@
 import type { Hover, Position } from 'vscode-languageserver';
 import type { Finding, ImageReport } from '../engine/report';
-import type { ImageSigner } from '../kubernetes/image-verdict';
+import type { ImageSigner } from '../images/result';
 import { formatStandard } from '../kubernetes/standard';
 import { findRule } from '../rules';
 import { labelOf } from '../service/images';
@@ -44,7 +44,7 @@ function describeLevels({ report }: Review, findings: readonly Finding[], { code
   const judged = findings.filter(({ rule }) => findRule(rule)?.group === 'Pod Security');
   return report.workloads
     .filter(({ workload }) => judged.some((finding) => finding.workload === workload))
-    .map(({ requirement }) => `The level is ${code(formatStandard(requirement))}, ${text(requirement.source)}.`);
+    .map(({ standard }) => `The level is ${code(formatStandard(standard))}, ${text(standard.source)}.`);
 }
 
 function describeImage({ verdicts, pending }: Review, image: ImageReport, markup: Markup): string {

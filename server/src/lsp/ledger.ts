@@ -1,5 +1,5 @@
 import type { ImageReport } from '../engine/report';
-import type { ImageVerdict } from '../kubernetes/image-verdict';
+import type { ImageVerdict } from '../images/result';
 import type { Tree } from '../yaml/node';
 
 interface Entry {

@@ -8,7 +8,6 @@ import { Workspace, type WorkspaceSettings } from '../service/workspace';
 import { Documents, pathOf } from './documents';
 import type { Editor } from './editor';
 import { Listing } from './listing';
-import { releaseMemorySoon } from './memory';
 import { Offers } from './offers';
 import type { Parts } from './parts';
 import { Preferences } from './preferences';
@@ -85,7 +84,6 @@ export class Session implements Parts {
     else this.verifier.forget(file);
     const discarded = this.workspace.source.read(file).text !== text;
     if (discarded) this.renderSoon();
-    releaseMemorySoon();
   }
 
   changedOnDisk(uris: readonly string[]): void {

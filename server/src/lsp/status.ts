@@ -26,14 +26,14 @@ export function statusOf(review: Review, imagesForbidden: string | undefined): F
   const details = [
     broken && `${relativePath(project.root, broken)} has errors, so the defaults apply and no image is verified.`,
     notRendered,
-    ...workloads.map(({ requirement }) => `Pod Security: ${formatStandard(requirement)}, ${requirement.source}.`),
+    ...workloads.map(({ standard }) => `Pod Security: ${formatStandard(standard)}, ${standard.source}.`),
     refused && count === 0 && 'A workload fails that level. Its findings are ignored, or are in another file.',
     incomplete && !notRendered && 'Only explicit values were checked, as a patch or a template may add others.',
     verdicts.size > 0 && `Images: ${summarize(verdicts.values())}.`,
     unverified > 0 && `Images not verified: ${unverified}${imagesForbidden ? `, because ${imagesForbidden}` : ''}.`,
   ];
   return {
-    levels: [...new Set(workloads.map(({ requirement }) => requirement.level))],
+    levels: [...new Set(workloads.map(({ standard }) => standard.level))],
     state: states.find((state) => state) || 'clean',
     count,
     verifying: pending.size > 0,

@@ -1,7 +1,7 @@
 // Decides when the images of a file are judged, and whether from the cache or by asking their registries.
 import { setImmediate as pause } from 'node:timers/promises';
 import type { ImageReport } from '../engine/report';
-import type { ImageVerdict } from '../kubernetes/image-verdict';
+import type { ImageVerdict } from '../images/result';
 import { DEFAULT_TIMEOUT_MS, verifyImage, type VerifyOptions } from '../service/images';
 import type { Checked } from '../service/workspace';
 import type { ImageInspector } from '../signatures/model';

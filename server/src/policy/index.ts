@@ -1,19 +1,18 @@
 // The policy layer's entry point. The expression languages load only when an image meets a Kyverno policy.
+import { trustRuleMatcher } from '../images/trust';
+import { ImageVerifier } from '../images/verifier';
 import type { PolicyInput, PolicySet } from './contract';
-import { Judge } from './judge';
-import { advise } from './kyverno/advice';
 import { compileKyverno } from './kyverno/compile';
-import { trustGate } from './trust';
+import { lint } from './kyverno/lint';
 
 export function compilePolicies(input: PolicyInput): PolicySet {
-  const { images, namespaces, find } = input;
+  const { images, find } = input;
   const project = { find, hasTrustedRoot: images.trustedRoot !== undefined };
   const policies = compileKyverno(input.policies, project);
 
-  const judge = new Judge({
+  const judge = new ImageVerifier({
     images,
-    namespaces,
-    gates: [trustGate(images.trust), ...policies.map(({ gate }) => gate)],
+    matchers: [trustRuleMatcher(images.trust), ...policies.map(({ match }) => match)],
     rewrites: policies.flatMap(({ rewrite }) => rewrite ?? []),
     uncovered: images.uncovered ?? (policies.length > 0 ? 'audit' : 'assumed'),
   });
@@ -25,6 +24,6 @@ export function compilePolicies(input: PolicyInput): PolicySet {
       const values = policies.flatMap(({ extractImages }) => extractImages(resource));
       return [...new Map(values.map((value) => [JSON.stringify(value.path), value])).values()];
     },
-    advise: (resource) => advise(resource, project),
+    lint: (resource) => lint(resource, project),
   };
 }

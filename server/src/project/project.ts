@@ -97,7 +97,7 @@ export class Project {
         ...outside.flatMap((text) => dataHoldersIn(text, kind, name)),
       ];
       const policies = [...discovered, ...[...listed].flatMap(policiesIn)];
-      set = compile({ images: config.images, policies, namespaces: (name) => this.index.namespaces(name), find });
+      set = compile({ images: config.images, policies, find });
       this.policySets.set(config, set);
     }
     return set;

@@ -1,5 +1,5 @@
-import type * as v from 'valibot';
-import { BoundedMap } from './bounded-map';
+import { LRUCache } from 'lru-cache';
+import * as v from 'valibot';
 import type { DiskStore, Entry } from './disk-store';
 import { NotCached } from './errors';
 import { InFlight } from './in-flight';
@@ -34,7 +34,7 @@ const MAX_UNSAVED_BYTES = 32_768;
 export class Cache {
   private readonly inFlight = new InFlight<Entry>();
   /** What the disk would not take, so that an editor without a writable cache still does not ask on every save. */
-  private readonly unsaved = new BoundedMap<string, Entry>(MAX_UNSAVED_ENTRIES);
+  private readonly unsaved = new LRUCache<string, Entry>({ max: MAX_UNSAVED_ENTRIES });
 
   constructor(private readonly disk: DiskStore) {}
 

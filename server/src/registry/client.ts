@@ -6,7 +6,7 @@ import type { Lookup } from './lookup';
 import { parseUrl, type Response } from './network';
 import { digestOf, hasDigest, INDEX_TYPE, Manifest, MANIFEST_TYPES, MEGABYTE, tagFor, type Descriptor } from './oci';
 import { nameOf, type Repository } from './repository';
-import type { Session } from './session';
+import type { RegistrySession } from './session';
 
 const MAX_MANIFEST_BYTES = 4 * MEGABYTE;
 const MAX_REFERRERS = 200;
@@ -20,7 +20,7 @@ export class RepositoryClient {
   readonly name: string;
 
   constructor(
-    private readonly session: Session,
+    private readonly session: RegistrySession,
     readonly repository: Repository,
     readonly lookup: Lookup,
   ) {

@@ -5,13 +5,12 @@ import spawn from 'cross-spawn';
 import * as v from 'valibot';
 import { describeFailure } from '../../../shared/http';
 import { parseJson } from './json';
-import type { LoginSearch } from './login';
 import type { Lookup } from './lookup';
 
 const Answer = v.object({ Username: v.optional(v.string(), ''), Secret: v.string() });
 const IDENTITY_TOKEN_USER = '<token>';
 
-interface Place {
+interface HelperOptions {
   /** Never the project's folder: Windows looks for a program in the working folder before PATH. */
   readonly cwd: string;
   readonly env: NodeJS.ProcessEnv;
@@ -20,13 +19,13 @@ interface Place {
 export async function runCredentialHelper(
   name: string,
   server: string,
-  place: Place,
+  options: HelperOptions,
   lookup: Lookup,
 ): Promise<LoginSearch> {
   if (!/^[\w.-]+$/.test(name)) return { problem: 'the name of the credential helper is not valid' };
   const program = `docker-credential-${name}`;
   try {
-    const output = await lookup.waitFor(program, () => run(program, server, place, lookup.signal));
+    const output = await lookup.waitFor(program, () => run(program, server, options, lookup.signal));
     const answer = parseJson(Answer, output);
     if (!answer) return /credentials not found/i.test(output) ? {} : { problem: `${program} failed` };
     const { Username: user, Secret: secret } = answer;
@@ -39,8 +38,8 @@ export async function runCredentialHelper(
   }
 }
 
-async function run(program: string, input: string, place: Place, signal: AbortSignal): Promise<string> {
-  const child = spawn(program, ['get'], { ...place, signal, stdio: ['pipe', 'pipe', 'ignore'], windowsHide: true });
+async function run(program: string, input: string, options: HelperOptions, signal: AbortSignal): Promise<string> {
+  const child = spawn(program, ['get'], { ...options, signal, stdio: ['pipe', 'pipe', 'ignore'], windowsHide: true });
   // A helper may exit without reading its input.
   child.stdin?.on('error', () => {}).end(input);
   try {
@@ -50,4 +49,17 @@ async function run(program: string, input: string, place: Place, signal: AbortSi
     // What a killed helper started may still hold the pipe, and with it this process.
     child.stdout?.destroy();
   }
+}
+
+export interface Login {
+  /** A password and an identity token are exchanged for a token. A registry token is sent as it is. */
+  readonly type: 'password' | 'identity-token' | 'registry-token';
+  /** For a password, `user:password`. */
+  readonly secret: string;
+}
+
+export interface LoginSearch {
+  readonly login?: Login;
+  /** Why a place that may hold a login could not be read. Never quotes what it holds. */
+  readonly problem?: string;
 }

@@ -3,10 +3,10 @@ import fs from 'node:fs/promises';
 import os from 'node:os';
 import path from 'node:path';
 import * as v from 'valibot';
+import type { Login, LoginSearch } from './credential-helper';
+import { Memo } from './in-flight';
 import { parseJson } from './json';
-import type { Login, LoginSearch } from './login';
 import { MINUTE_MS, type Lookup } from './lookup';
-import { Memo } from './memo';
 import { nameOf, registryName, type Repository } from './repository';
 
 /** The name under which Docker stores a login to Docker Hub. */

@@ -1,5 +1,3 @@
-import type { UnknownReason } from '../kubernetes/image-verdict';
-
 /** A question about an image could not be answered. The message says why, and what to do about it. */
 export class LookupError extends Error {
   constructor(
@@ -12,3 +10,13 @@ export class LookupError extends Error {
 
 /** The answer needs the network, and this look-up may not use it. */
 export class NotCached extends Error {}
+
+export type UnknownReason =
+  | 'unreachable'
+  | 'timeout'
+  | 'denied'
+  | 'rate-limited'
+  | 'not-found'
+  | 'bad-response'
+  | 'unsupported'
+  | 'host-not-allowed';

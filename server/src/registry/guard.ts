@@ -3,8 +3,8 @@ import dns from 'node:dns/promises';
 import net from 'node:net';
 import { LookupError } from './errors';
 import { hostnameOf, matchesHost } from './host-patterns';
+import { Memo } from './in-flight';
 import { MINUTE_MS, type Lookup } from './lookup';
-import { Memo } from './memo';
 
 /** Gives the IP addresses of a name. */
 export type Resolver = (hostname: string) => Promise<readonly string[]>;

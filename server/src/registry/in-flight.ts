@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { Lookup } from './lookup';
 
 interface Flight<T> {
@@ -31,4 +32,24 @@ export class InFlight<T> {
 function wasCutShort({ owner, allowedMs }: Flight<unknown>, next: Lookup): boolean {
   if (owner.terms.signal?.aborted) return true;
   return owner.signal.aborted && allowedMs < next.remainingMs / 2;
+}
+
+const CAPACITY = 256;
+
+/** Remembers answers for a short time, in memory only. Rejections are not remembered. */
+export class Memo<T> {
+  private readonly known = new LRUCache<string, { readonly at: number; readonly value: T }>({ max: CAPACITY });
+  private readonly inFlight = new InFlight<T>();
+
+  constructor(private readonly maxAgeMs: number) {}
+
+  async get(key: string, lookup: Lookup, work: () => Promise<T>): Promise<T> {
+    const known = this.known.get(key);
+    if (known && lookup.accepts(known.at, this.maxAgeMs)) return known.value;
+    return this.inFlight.share(key, lookup, async () => {
+      const value = await work();
+      this.known.set(key, { at: lookup.now(), value });
+      return value;
+    });
+  }
 }

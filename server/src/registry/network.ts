@@ -1,5 +1,5 @@
+import { LRUCache } from 'lru-cache';
 import type { HttpRequest, HttpResponse, Transport } from '../../../shared/http';
-import { BoundedMap } from './bounded-map';
 import { NotCached, type LookupError } from './errors';
 import { badResponse, ConnectionError, retryAfterMs, statusError } from './faults';
 import type { Guard } from './guard';
@@ -42,8 +42,8 @@ const OVERLOADED = new Set([429, 503]);
 
 /** The only way to the transport. Every hop passes the guard and waits its turn. */
 export class Network {
-  private readonly queues = new BoundedMap<string, ServerQueue>(MAX_SERVERS);
-  private readonly plainSince = new BoundedMap<string, number>(MAX_SERVERS);
+  private readonly queues = new LRUCache<string, ServerQueue>({ max: MAX_SERVERS });
+  private readonly plainSince = new LRUCache<string, number>({ max: MAX_SERVERS });
 
   constructor(
     private readonly transport: Transport,

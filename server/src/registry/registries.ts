@@ -9,7 +9,7 @@ import { Guard, type Resolver } from './guard';
 import type { Lookup } from './lookup';
 import { Network } from './network';
 import type { Repository } from './repository';
-import { Session } from './session';
+import { RegistrySession } from './session';
 import { createTransport } from './transport';
 
 export interface RegistryOptions {
@@ -40,7 +40,7 @@ export function createRegistries(options: RegistryOptions): Registries {
     'the setting podmit.images.allowedHosts': options.allowedHosts ?? [],
   };
   const network = new Network(transport, new Guard({ allowLists, insecureRegistries, resolver }));
-  const session = new Session(network, new Credentials(env));
+  const session = new RegistrySession(network, new Credentials(env));
   const cacheDir = options.cacheDir ?? (env['PODMIT_CACHE_DIR'] || envPaths('podmit', { suffix: '' }).cache);
   const cache = new Cache(new DiskStore(cacheDir));
   return {

@@ -1,4 +1,4 @@
-import { BoundedMap } from './bounded-map';
+import { LRUCache } from 'lru-cache';
 import { parseChallenges } from './challenge';
 import type { Credentials } from './credentials';
 import { LookupError } from './errors';
@@ -33,11 +33,11 @@ const LOGIN_REFUSED = 'it did not accept the stored login';
 const CURES: Record<Identity, readonly number[]> = { anonymous: [401], login: [401, 403, 429] };
 
 /** Sends requests to registries and answers their challenges: anonymously first, so that no keychain prompts in vain. */
-export class Session {
+export class RegistrySession {
   /** Tokens are used until they are refused, which is surer than their stated lifetime. */
-  private readonly grants = new BoundedMap<string, Grant>(MAX_GRANTS);
+  private readonly grants = new LRUCache<string, Grant>({ max: MAX_GRANTS });
   private readonly attempts = new InFlight<Attempt>();
-  private readonly guestTokens = new BoundedMap<string, GuestToken>(MAX_GRANTS);
+  private readonly guestTokens = new LRUCache<string, GuestToken>({ max: MAX_GRANTS });
   private readonly guestAttempts = new InFlight<boolean>();
 
   constructor(

@@ -1,9 +1,9 @@
 // The token exchange of the distribution specification.
 import * as v from 'valibot';
 import type { Challenge } from './challenge';
+import type { Login } from './credential-helper';
 import { badResponse } from './faults';
 import { parseJson } from './json';
-import type { Login } from './login';
 import type { Lookup } from './lookup';
 import { parseUrl, type Network, type Request } from './network';
 import type { Repository } from './repository';

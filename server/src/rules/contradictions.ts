@@ -1,8 +1,13 @@
 // The part of `invalid-value` that looks at combinations. Every fix is tried against it, so none creates one.
 import { podScope, scopesOf, type Container, type Pod, type Scope } from '../kubernetes/pod';
 import { CONTAINER_SECURITY, POD_SECURITY, VOLUME_SOURCES } from '../kubernetes/schema';
-import { alwaysEscalates, appArmorAnnotation, bidirectionalMounts } from '../kubernetes/security-context';
-import { profileOfAnnotation, seccompAnnotation } from '../kubernetes/security-context';
+import {
+  alwaysEscalates,
+  appArmorAnnotation,
+  bidirectionalMounts,
+  profileOfAnnotation,
+  seccompAnnotation,
+} from '../kubernetes/security-context';
 import type { Value } from '../yaml/value';
 import { decision, remove, set, show } from './fixes';
 import type { Fix, Violation } from './rule';

@@ -1,8 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { distance } from 'fastest-levenshtein';
 import type { Pod } from '../kubernetes/pod';
-import { CAPABILITIES, CONTAINER_SECURITY, HOST_FIELDS, POD_SECURITY } from '../kubernetes/schema';
-import type { MapSchema, Typed } from '../kubernetes/schema';
+import {
+  CAPABILITIES,
+  CONTAINER_SECURITY,
+  HOST_FIELDS,
+  POD_SECURITY,
+  type MapSchema,
+  type Typed,
+} from '../kubernetes/schema';
 import type { Workload } from '../kubernetes/workload';
 import type { Value } from '../yaml/value';
 import { decision, remove, safeFix, set } from './fixes';

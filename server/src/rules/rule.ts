@@ -1,4 +1,4 @@
-import type { Mode } from '../kubernetes/image-verdict';
+import type { Mode } from '../findings/finding';
 import type { Change } from '../yaml/edit';
 import type { Span } from '../yaml/span';
 import type { Value } from '../yaml/value';

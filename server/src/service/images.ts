@@ -1,8 +1,8 @@
 // From the images of a checked file to verdicts, and from verdicts to findings.
 import { inFileOrder, plainFinding } from '../engine/finding';
 import type { Finding, ImageReport } from '../engine/report';
-import type { ImageSigner, ImageVerdict } from '../kubernetes/image-verdict';
-import type { JudgeOptions } from '../policy/contract';
+import type { ImageSigner, ImageVerdict } from '../images/result';
+import type { LookupSettings } from '../images/verifier';
 import type { KeylessSigner } from '../project/config/trust-signer';
 import { imageUser, userFault } from '../rules/image-user';
 import type { Checked } from './workspace';
@@ -11,7 +11,7 @@ export const DEFAULT_TIMEOUT_MS = 10_000;
 
 export type Verdicts = ReadonlyMap<ImageReport, ImageVerdict>;
 
-export interface VerifyOptions extends Omit<JudgeOptions, 'namespaces'> {
+export interface VerifyOptions extends LookupSettings {
   /** Also looks up the user of an image whose pod lacks `runAsNonRoot`, so that the fix can warn of it. */
   readonly foresee?: boolean;
 }
@@ -24,7 +24,7 @@ export async function verifyImage(
 ): Promise<ImageVerdict | undefined> {
   const policies = await checked.project.loadPolicies(checked.config);
   const userTested = options.foresee || use.userTested === 'already' ? use.userTested : undefined;
-  return policies.judge({ ...use, userTested }, { ...options, namespaces: use.definitions });
+  return policies.judge({ ...use, userTested }, options);
 }
 
 /** The file's findings with those of its images. */

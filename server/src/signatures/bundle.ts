@@ -1,6 +1,6 @@
 // The Sigstore bundle, which cosign 3 writes.
 import { bundleFromJSON, type Bundle } from '@sigstore/bundle';
-import { openEnvelope } from './envelope';
+import { openEnvelope } from './claims';
 import { UnsupportedContent, type Signature } from './signature';
 
 export function readBundle(blob: Buffer): Signature[] {

@@ -1,7 +1,7 @@
 // The two payloads that cosign signs. Both readers throw on anything else.
 import * as v from 'valibot';
 import { parseJson } from '../registry/json';
-import { UnsupportedContent, type Claim } from './signature';
+import { UnsupportedContent, type Claim, type Signature } from './signature';
 
 /** The predicate type that makes a statement a signature, and not an attestation. */
 export const SIGNATURE_PREDICATE = 'https://sigstore.dev/cosign/sign/v1';
@@ -39,4 +39,11 @@ export function readStatement(payloadType: string, payload: Buffer): Claim {
 
 function hasTextValue(entry: [string, unknown]): entry is [string, string] {
   return typeof entry[1] === 'string';
+}
+
+/** What all signatures of a DSSE envelope share. They sign its "pre-authentication encoding". */
+export function openEnvelope(payloadType: string, payload: Buffer): Pick<Signature, 'claim' | 'message' | 'payload'> {
+  const prefix = Buffer.from(`DSSEv1 ${Buffer.byteLength(payloadType)} ${payloadType} ${payload.length} `);
+  const message = Buffer.concat([prefix, payload]);
+  return { claim: readStatement(payloadType, payload), message, payload: message.subarray(prefix.length) };
 }

@@ -18,7 +18,7 @@ const Attachment = v.object({
 /** A layer that should hold a signature or an attestation. Its content has not been fetched. */
 export type Attachment = v.InferOutput<typeof Attachment>;
 
-export interface Listing {
+export interface ListOptions {
   readonly digest: string;
   /** How long to keep a list. An empty one is kept for minutes at most, unless `keepEmpty` is set. */
   readonly maxAgeMs: number;
@@ -28,21 +28,24 @@ export interface Listing {
 const ATTACHMENTS = jsonCodec(v.array(Attachment));
 
 /** Legacy signatures and all referrers, which include attestations in bundles. */
-export function listSignatures(repository: CachedRepository, listing: Listing): Promise<Answer<Attachment[]>> {
+export function listSignatures(repository: CachedRepository, listing: ListOptions): Promise<Answer<Attachment[]>> {
   return list(repository, 'signatures', listing, async () => {
     const { digest } = listing;
     return (await Promise.all([underTag(repository, digest, 'sig'), inReferrers(repository, digest)])).flat();
   });
 }
 
-export function listLegacyAttestations(repository: CachedRepository, listing: Listing): Promise<Answer<Attachment[]>> {
+export function listLegacyAttestations(
+  repository: CachedRepository,
+  listing: ListOptions,
+): Promise<Answer<Attachment[]>> {
   return list(repository, 'attestations', listing, () => underTag(repository, listing.digest, 'att'));
 }
 
 function list(
   repository: CachedRepository,
   name: string,
-  { digest, maxAgeMs, keepEmpty }: Listing,
+  { digest, maxAgeMs, keepEmpty }: ListOptions,
   ask: () => Promise<Attachment[]>,
 ): Promise<Answer<Attachment[]>> {
   return repository.answer({

@@ -5,20 +5,22 @@ import { SIGNATURE_PREDICATE } from './claims';
 import type { Attachment } from './discovery';
 import { readLegacyAttestation, readLegacySignature } from './legacy';
 import type { Evidence } from './model';
-import { Refusal } from './refusal';
-import { UnsupportedContent, type Signature } from './signature';
+import { UnsupportedContent, VerificationError, type Signature } from './signature';
 
 export const MAX_SIGNATURE_BYTES = MEGABYTE;
 const MAX_ATTESTATION_BYTES = 50 * MEGABYTE;
 
 /** What the policy layer sees of a signature, with the content that stands behind it. */
-export interface Exhibit {
+export interface ParsedSignature {
   readonly evidence: Evidence;
-  readonly content: Signature | Refusal;
+  readonly content: Signature | VerificationError;
 }
 
 /** Content that cannot be read is evidence that fails, and not an error: it must not hide a good signature beside it. */
-export async function fetchExhibits(repository: CachedRepository, attachment: Attachment): Promise<Exhibit[]> {
+export async function fetchSignatures(
+  repository: CachedRepository,
+  attachment: Attachment,
+): Promise<ParsedSignature[]> {
   const { content: kind, layer } = attachment;
   const bytes = await repository.blob(layer, kind === 'simple-signing' ? MAX_SIGNATURE_BYTES : MAX_ATTESTATION_BYTES);
   const read = await readerFor(kind);
@@ -28,8 +30,8 @@ export async function fetchExhibits(repository: CachedRepository, attachment: At
   } catch (error) {
     const content =
       error instanceof UnsupportedContent
-        ? new Refusal('unsupported', `Podmit cannot verify a signature that ${error.message}.`)
-        : new Refusal('bad-signature', `The signature cannot be read: ${describeFailure(error).message}.`);
+        ? new VerificationError('unsupported', `Podmit cannot verify a signature that ${error.message}.`)
+        : new VerificationError('bad-signature', `The signature cannot be read: ${describeFailure(error).message}.`);
     return [{ evidence: describe(attachment), content }];
   }
 }

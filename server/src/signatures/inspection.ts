@@ -7,15 +7,16 @@ import type { Lookup } from '../registry/lookup';
 import { MEGABYTE } from '../registry/oci';
 import type { Registries } from '../registry/registries';
 import type { Repository } from '../registry/repository';
+import { getOrCompute } from '../util/collections';
 import { SIGNATURE_PREDICATE } from './claims';
 import { listLegacyAttestations, listSignatures, type Attachment } from './discovery';
-import { fetchExhibits, MAX_SIGNATURE_BYTES, type Exhibit } from './evidence';
+import { fetchSignatures, MAX_SIGNATURE_BYTES, type ParsedSignature } from './evidence';
 import type { Evidence, InspectedImage, LookupOptions, Signer, Verification } from './model';
-import { Refusal } from './refusal';
+import { VerificationError } from './signature';
 import type { TrustedRoots } from './trusted-roots';
 import { verify } from './verify';
 
-export interface Surroundings {
+export interface InspectionContext {
   readonly registries: Registries;
   readonly lookup: Lookup;
   trustedRoots(): Promise<TrustedRoots>;
@@ -29,8 +30,8 @@ export class Inspection implements InspectedImage {
   /** The repositories in which evidence was sought, by name. */
   private readonly searched = new Map<string, CachedRepository>();
   private readonly lists = new Map<string, Promise<Attachment[]>>();
-  private readonly exhibits = new Map<Attachment, Promise<Exhibit[]>>();
-  private readonly contents = new Map<Evidence, Exhibit['content']>();
+  private readonly parsed = new Map<Attachment, Promise<ParsedSignature[]>>();
+  private readonly contents = new Map<Evidence, ParsedSignature['content']>();
   private resolved?: Promise<string>;
   private configUser?: Promise<string>;
   private oldestAnswer?: number;
@@ -38,9 +39,9 @@ export class Inspection implements InspectedImage {
   constructor(
     private readonly image: ImageReference,
     private readonly options: LookupOptions,
-    private readonly around: Surroundings,
+    private readonly context: InspectionContext,
   ) {
-    this.home = around.registries.open(image, around.lookup);
+    this.home = context.registries.open(image, context.lookup);
   }
 
   async digest(): Promise<string> {
@@ -66,21 +67,21 @@ export class Inspection implements InspectedImage {
       this.attestationsIn(repository).catch(noneKnown),
     ]);
     const types = (await Promise.all(lists)).flat().map(async (attachment) => {
-      const exhibits = await this.exhibits.get(attachment)?.catch(() => undefined);
-      return exhibits ? exhibits[0]?.evidence.predicateType : attachment.hint;
+      const parsed = await this.parsed.get(attachment)?.catch(() => undefined);
+      return parsed ? parsed[0]?.evidence.predicateType : attachment.hint;
     });
     const named = (await Promise.all(types)).flatMap((type) => (type && type !== SIGNATURE_PREDICATE ? type : []));
     return [...new Set(named)].sort();
   }
 
   async verify(evidence: Evidence, signer: Signer): Promise<Verification> {
-    const { lookup } = this.around;
+    const { lookup } = this.context;
     const { trustedRoot: file } = this.options;
     return verify(this.contentOf(evidence), signer, {
       digest: await this.digest(),
       now: new Date(lookup.now()),
       withRoot: async (check) => {
-        const roots = await this.around.trustedRoots();
+        const roots = await this.context.trustedRoots();
         return file === undefined ? roots.withPublic(lookup, check) : roots.withFile(file, check);
       },
     });
@@ -88,7 +89,7 @@ export class Inspection implements InspectedImage {
 
   async claimsThisImage(evidence: Evidence): Promise<boolean> {
     const content = this.contentOf(evidence);
-    return !(content instanceof Refusal) && content.claim.subjects.has(await this.digest());
+    return !(content instanceof VerificationError) && content.claim.subjects.has(await this.digest());
   }
 
   user(): Promise<string> {
@@ -106,20 +107,20 @@ export class Inspection implements InspectedImage {
 
   private open(name: string | undefined): CachedRepository {
     const location = name === undefined ? this.image : repositoryNamed(name);
-    const repository = this.around.registries.open(location, this.around.lookup);
+    const repository = this.context.registries.open(location, this.context.lookup);
     this.searched.set(repository.client.name, repository);
     return repository;
   }
 
   private signaturesIn(repository: CachedRepository): Promise<Attachment[]> {
-    return once(this.lists, `signatures ${repository.client.name}`, async () => {
+    return getOrCompute(this.lists, `signatures ${repository.client.name}`, async () => {
       const listing = { digest: await this.digest(), maxAgeMs: this.options.evidenceMaxAgeMs };
       return this.dated(listSignatures(repository, listing));
     });
   }
 
   private attestationsIn(repository: CachedRepository): Promise<Attachment[]> {
-    return once(this.lists, `attestations ${repository.client.name}`, async () => {
+    return getOrCompute(this.lists, `attestations ${repository.client.name}`, async () => {
       // Most signed images have no legacy attestation, and that must not cost a request every few minutes.
       const keepEmpty = (await this.signaturesIn(repository)).length > 0;
       const listing = { digest: await this.digest(), maxAgeMs: this.options.evidenceMaxAgeMs, keepEmpty };
@@ -139,14 +140,14 @@ export class Inspection implements InspectedImage {
     if (attachments.reduce((total, { layer }) => total + layer.size, 0) > MAX_TOTAL_BYTES) {
       throw overLimit(repository.client.name, `more than ${MAX_TOTAL_BYTES / MEGABYTE} MB attached to one image`);
     }
-    const pending = attachments.map((one) => once(this.exhibits, one, () => fetchExhibits(repository, one)));
+    const pending = attachments.map((one) => getOrCompute(this.parsed, one, () => fetchSignatures(repository, one)));
     return (await Promise.all(pending)).flat().map(({ evidence, content }) => {
       this.contents.set(evidence, content);
       return evidence;
     });
   }
 
-  private contentOf(evidence: Evidence): Exhibit['content'] {
+  private contentOf(evidence: Evidence): ParsedSignature['content'] {
     const content = this.contents.get(evidence);
     if (!content) throw new Error('The evidence comes from another inspection.');
     return content;
@@ -164,12 +165,6 @@ function repositoryNamed(name: string): Repository {
   const parsed = parseImageReference(name);
   if (parsed && !parsed.tag && !parsed.digest) return parsed;
   throw new LookupError('unsupported', `"${name}" is not a repository. Write it as HOST/PATH.`);
-}
-
-function once<K, V>(known: Map<K, V>, key: K, make: () => V): V {
-  const value = known.get(key) ?? make();
-  known.set(key, value);
-  return value;
 }
 
 /** What is only for display is not worth a verdict. */

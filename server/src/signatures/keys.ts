@@ -1,5 +1,5 @@
 import crypto, { type KeyObject } from 'node:crypto';
-import { BoundedMap } from '../registry/bounded-map';
+import { LRUCache } from 'lru-cache';
 import type { DigestAlgorithm } from './model';
 import type { Signature } from './signature';
 
@@ -10,7 +10,7 @@ const DIGESTS_BY_CURVE: Readonly<Record<string, readonly DigestAlgorithm[]>> = {
 };
 
 /** Reading a key takes several times as long as verifying with it, and a project has few keys for many images. */
-const keysByPem = new BoundedMap<string, KeyObject>(64);
+const keysByPem = new LRUCache<string, KeyObject>({ max: 64 });
 
 /** From a public key or a certificate: PEM as text, or a certificate as DER. */
 export function readPublicKey(source: string | Buffer): KeyObject | undefined {

@@ -2,9 +2,8 @@
 import type { TransparencyLogEntry } from '@sigstore/bundle';
 import * as v from 'valibot';
 import { parseJson } from '../registry/json';
-import { readSimpleSigning } from './claims';
+import { openEnvelope, readSimpleSigning } from './claims';
 import { SIGNATURE_ANNOTATION } from './discovery';
-import { openEnvelope } from './envelope';
 import { certificatesIn } from './pem';
 import type { Signature } from './signature';
 

@@ -1,5 +1,5 @@
 import type { TransparencyLogEntry } from '@sigstore/bundle';
-import type { Statement } from './model';
+import type { Statement, Verification } from './model';
 
 /** What a signed payload says. */
 export interface Claim {
@@ -29,3 +29,21 @@ export interface Signature {
 
 /** The content is sound as far as can be told, but of a kind that Podmit cannot verify. */
 export class UnsupportedContent extends Error {}
+
+export type FailedVerification = Extract<Verification, { verified: false }>;
+
+/** Ends a verification. The message is a sentence for the user. */
+export class VerificationError extends Error {
+  constructor(
+    readonly reason: FailedVerification['reason'],
+    message: string,
+    /** The trusted root does not know an authority or a log, so a newer root may decide otherwise. */
+    readonly blamesRoot = false,
+  ) {
+    super(message);
+  }
+
+  get failure(): FailedVerification {
+    return { verified: false, reason: this.reason, detail: this.message };
+  }
+}

@@ -6,12 +6,11 @@ import { identityOf } from './identity';
 import { readPublicKey } from './keys';
 import type { CertificateIdentity, Signer } from './model';
 import { certificatesIn } from './pem';
-import { Refusal } from './refusal';
-import type { Signature } from './signature';
+import { VerificationError, type Signature } from './signature';
 import * as steps from './sigstore-steps';
-import { hearWitnesses } from './witnesses';
+import { checkLogsAndTimestamps } from './tlog';
 
-export interface Provenance {
+export interface VerifiedSigner {
   readonly identity?: CertificateIdentity;
   readonly signedAt?: number;
 }
@@ -22,13 +21,13 @@ type Authorities = TrustMaterial['certificateAuthorities'];
 const MAX_INTERMEDIATES = 8;
 const ALWAYS = { start: new Date(0), end: new Date(8.64e15) };
 
-export function checkLoggedKey(signature: Signature, key: KeyObject, trust: TrustMaterial): Provenance {
+export function checkLoggedKey(signature: Signature, key: KeyObject, trust: TrustMaterial): VerifiedSigner {
   // With a certificate for this key attached, the log holds the certificate.
   const [leaf] = signature.certificates;
   const certificate = leaf && readPublicKey(leaf)?.equals(key) && parse(leaf);
   const signers: steps.SigningKey[] = [{ $case: 'public-key', key }];
   if (certificate) signers.push({ $case: 'certificate', certificate });
-  const { unlogged, times } = hearWitnesses(signature, signers, trust);
+  const { unlogged, times } = checkLogsAndTimestamps(signature, signers, trust);
   if (unlogged) throw unlogged;
   return { signedAt: earliest(times) };
 }
@@ -38,26 +37,26 @@ export function checkCertificate(
   signer: CertificateSigner,
   trust: TrustMaterial,
   now: Date,
-): Provenance {
+): VerifiedSigner {
   const [leaf, ...attached] = signature.certificates;
   const certificate = leaf && parse(leaf);
   if (!certificate || !steps.attempt(() => steps.verifySigningCertificateProfile(certificate))) {
-    throw new Refusal('other-signer', "The signature's certificate is not one for signing code.");
+    throw new VerificationError('other-signer', "The signature's certificate is not one for signing code.");
   }
   const isPrivate = signer.roots !== undefined;
   const authorities = isPrivate ? privateAuthorities(signer.roots, attached) : trust.certificateAuthorities;
-  const { unlogged, times } = hearWitnesses(signature, [{ $case: 'certificate', certificate }], trust);
+  const { unlogged, times } = checkLogsAndTimestamps(signature, [{ $case: 'certificate', certificate }], trust);
 
   // The issuer comes first, so that a stranger's signature is not put down to a missing log entry.
   const issuers = (times.length > 0 ? times : [certificate.notBefore]).map((time) => {
     if (!certificate.validForDate(time)) {
-      throw new Refusal('bad-signature', 'The signature was made when its certificate was not valid.');
+      throw new VerificationError('bad-signature', 'The signature was made when its certificate was not valid.');
     }
     return issuerAt(time, certificate, authorities, !isPrivate);
   });
   if (signer.requireSct && !issuers.every((issuer) => hasSct(certificate, issuer, trust))) {
     const detail = 'No certificate-transparency log in the trusted root vouches for the certificate.';
-    throw new Refusal('not-logged', detail, certificate.extSCT !== undefined);
+    throw new VerificationError('not-logged', detail, certificate.extSCT !== undefined);
   }
   if (signer.requireLog && unlogged) throw unlogged;
   if (times.length === 0) {
@@ -70,7 +69,8 @@ export function checkCertificate(
 
 function issuerAt(time: Date, leaf: X509Certificate, authorities: Authorities, blamesRoot: boolean): X509Certificate {
   const path = steps.attempt(() => steps.verifyCertificateChain(time, leaf, authorities, 'code-signing'))?.value;
-  if (!path) throw new Refusal('other-signer', "No trusted authority issued the signature's certificate.", blamesRoot);
+  if (!path)
+    throw new VerificationError('other-signer', "No trusted authority issued the signature's certificate.", blamesRoot);
   return path[1] ?? leaf;
 }
 
@@ -78,10 +78,10 @@ function hasSct(certificate: X509Certificate, issuer: X509Certificate, trust: Tr
   return Boolean(steps.attempt(() => steps.verifySCTs(certificate, issuer, trust.ctlogs))?.value.length);
 }
 
-function undated({ timestamps }: Signature, unlogged?: Refusal): Refusal {
+function undated({ timestamps }: Signature, unlogged?: VerificationError): VerificationError {
   if (unlogged?.reason === 'unsupported') return unlogged;
   const detail = 'No trusted log or timestamp shows that the signature was made while its certificate was valid.';
-  return new Refusal('not-logged', detail, timestamps.length > 0 || unlogged?.blamesRoot);
+  return new VerificationError('not-logged', detail, timestamps.length > 0 || unlogged?.blamesRoot);
 }
 
 /** The library trusts every certificate that it is given, so an attached one is added only once a trusted one signed it. */
@@ -89,7 +89,7 @@ function privateAuthorities(roots: string, attached: readonly Buffer[]): Authori
   const load = (ders: readonly Buffer[]): NodeCertificate[] =>
     ders.flatMap((der) => steps.attempt(() => new NodeCertificate(der))?.value ?? []);
   const trusted = new Set(load(certificatesIn(roots)));
-  if (trusted.size === 0) throw new Refusal('unsupported', 'The roots to trust hold no PEM certificate.');
+  if (trusted.size === 0) throw new VerificationError('unsupported', 'The roots to trust hold no PEM certificate.');
   const candidates = load(attached.slice(0, MAX_INTERMEDIATES)).filter(({ ca }) => ca);
   // A set's iterator also visits what is added along the way.
   for (const issuer of trusted) {

@@ -1,13 +1,13 @@
 import fs from 'node:fs/promises';
 import { TrustedRoot } from '@sigstore/protobuf-specs';
 import { toTrustMaterial, type TrustMaterial } from '@sigstore/verify';
-import { BoundedMap } from '../registry/bounded-map';
+import { LRUCache } from 'lru-cache';
 import { LookupError } from '../registry/errors';
+import { Memo } from '../registry/in-flight';
 import { Lookup, MINUTE_MS } from '../registry/lookup';
-import { Memo } from '../registry/memo';
 import type { Registries } from '../registry/registries';
 import { PUBLIC_SIGSTORE, type SigstoreInstance } from './public-sigstore';
-import { Refusal } from './refusal';
+import { VerificationError } from './signature';
 
 const MAX_ROOTS = 8;
 const MAX_UPDATE_MS = 5000;
@@ -15,7 +15,7 @@ const NOT_UPDATED = 'The public root could not be updated. For a private Sigstor
 
 /** Supplies the authorities and logs to trust: from a project's file, or else the public Sigstore's. */
 export class TrustedRoots {
-  private readonly parsed = new BoundedMap<string, TrustMaterial>(MAX_ROOTS);
+  private readonly parsed = new LRUCache<string, TrustMaterial>({ max: MAX_ROOTS });
   private readonly updates = new Memo<TrustMaterial | undefined>(5 * MINUTE_MS);
 
   constructor(
@@ -38,9 +38,9 @@ export class TrustedRoots {
     try {
       return check(this.parse(this.instance.trustedRoot));
     } catch (error) {
-      if (!(error instanceof Refusal && error.blamesRoot)) throw error;
+      if (!(error instanceof VerificationError && error.blamesRoot)) throw error;
       const updated = await this.update(lookup);
-      if (!updated) throw new Refusal(error.reason, `${error.message} ${NOT_UPDATED}`);
+      if (!updated) throw new VerificationError(error.reason, `${error.message} ${NOT_UPDATED}`);
       return check(updated);
     }
   }

@@ -1,29 +1,50 @@
 // From the `yaml` package's nodes to ours, which are smaller and resolve each alias once.
 import { isAlias, isMap, isPair, isSeq, type Pair as YamlPair, type ParsedNode, type Scalar } from 'yaml';
-import { mergeSources, resolve, type AliasNode, type ListNode, type MapNode } from './node';
-import type { Node, Pair, Resolved } from './node';
+import {
+  mergeSources,
+  resolve,
+  type AliasNode,
+  type ListNode,
+  type MapNode,
+  type Node,
+  type Pair,
+  type Problem,
+  type Resolved,
+} from './node';
 import { plainScalar, taggedScalar } from './scalar';
-import type { Span } from './span';
 import { PLACEHOLDER } from './template';
 
 type Mutable<T> = { -readonly [K in keyof T]: T[K] };
 type SourcePair = YamlPair<ParsedNode | null, ParsedNode | null>;
 type Parent = MapNode | ListNode | undefined;
-type Report = (span: Span, message: string) => void;
 
-export function convert(root: ParsedNode | null, text: string, report: Report): { root: Node; aliases: AliasNode[] } {
-  const converter = new Converter(text, report);
-  return { root: converter.node(root, undefined, undefined), aliases: converter.aliases };
-}
+/** How many values the aliases of one document may stand for, all counted together. */
+export const MAX_ALIASED_VALUES = 100_000;
 
-class Converter {
+export class Converter {
   readonly aliases: AliasNode[] = [];
-  private readonly anchors = new Map<string, Resolved>();
+  readonly problems: Problem[] = [];
+  /** `size` is the number of values in the node once its aliases are expanded. */
+  private readonly anchors = new Map<string, { readonly node: Resolved; readonly size: number }>();
+  private written = 0;
+  private aliased = 0;
 
-  constructor(
-    private readonly text: string,
-    private readonly report: Report,
-  ) {}
+  constructor(private readonly text: string) {}
+
+  /** Adds the entries of a block map or list that continues another. False if the source is no such thing. */
+  extend(node: Mutable<MapNode> | Mutable<ListNode>, source: ParsedNode | null): boolean {
+    if (node.type === 'list' && isSeq(source) && !source.flow) {
+      const items = node.items as Node[];
+      for (const item of source.items) items.push(this.node(item, node, undefined));
+      node.end = items.at(-1)?.end ?? node.end;
+      if (node.parent) Object.assign(node.parent, { end: node.end });
+      return true;
+    }
+    if (node.type !== 'map' || !isMap(source) || source.flow) return false;
+    node.pairs = [...node.pairs, ...source.items.map((pair) => this.pair(pair, node))];
+    node.end = node.pairs.at(-1)?.value.end ?? node.end;
+    return true;
+  }
 
   node(source: ParsedNode | null, parent: Parent, keyEnd: number | undefined): Node {
     if (!source) return { type: 'scalar', start: keyEnd ?? 0, end: keyEnd ?? 0, parent, keyEnd, value: null };
@@ -32,6 +53,8 @@ class Converter {
 
     // An anchor counts only once its node is complete: Kubernetes refuses one that contains itself.
     if (source.anchor) this.anchors.delete(source.anchor);
+    const countedBefore = this.written + this.aliased;
+    this.written++;
     let node: Resolved;
     if (isMap(source)) {
       node = this.map(source.items, { type: 'map', start, end, parent, keyEnd, flow: !!source.flow, pairs: [] });
@@ -40,18 +63,22 @@ class Converter {
     } else {
       node = this.scalar(source, parent, keyEnd);
     }
-    if (source.anchor) this.anchors.set(source.anchor, node);
+    if (source.anchor) this.anchors.set(source.anchor, { node, size: this.written + this.aliased - countedBefore });
     return node;
   }
 
   private alias(name: string, place: Omit<AliasNode, 'type' | 'name' | 'target'>): Node {
-    const target = this.anchors.get(name);
-    if (!target) {
-      const message = `The alias *${name} needs an anchor &${name} that ends above it, in the same document`;
-      this.report({ start: place.start, end: place.end }, message);
+    const refuse = (message: string): Node => {
+      this.problems.push({ start: place.start, end: place.end, message });
       return { type: 'unknown', ...place };
+    };
+    const anchor = this.anchors.get(name);
+    if (!anchor) return refuse(`The alias *${name} needs an anchor &${name} that ends above it, in the same document`);
+    if (this.aliased + anchor.size > MAX_ALIASED_VALUES) {
+      return refuse(`Its aliases stand for more than the limit of ${MAX_ALIASED_VALUES} values`);
     }
-    const alias: AliasNode = { type: 'alias', ...place, name, target };
+    this.aliased += anchor.size;
+    const alias: AliasNode = { type: 'alias', ...place, name, target: anchor.node };
     this.aliases.push(alias);
     return alias;
   }
@@ -79,7 +106,7 @@ class Converter {
     const merge = key === '<<' && this.text[keySpan.start] === '<';
     const pair = { key, keySpan, merge, value: this.node(source.value, map, keySpan.end) };
     if (merge && mergeSources(pair).some(({ type }) => type === 'scalar' || type === 'list')) {
-      this.report(keySpan, 'The merge key << needs a map or a list of maps');
+      this.problems.push({ ...keySpan, message: 'The merge key << needs a map or a list of maps' });
     }
     return pair;
   }

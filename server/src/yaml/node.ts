@@ -59,6 +59,8 @@ export interface Problem extends Span {
 }
 
 export interface Tree {
+  /** The text that was parsed. */
+  readonly text: string;
   readonly root: Node;
   /** The first thing that stops the document from being read. What follows it in the tree is guesswork. */
   readonly problem?: Problem;
@@ -121,6 +123,11 @@ export function mergeSources({ value }: Pair): Resolved[] {
 }
 
 export const MAX_DEPTH = 200;
+
+export function tooDeep(offset: number): Problem {
+  return { start: offset, end: offset, message: `It is nested deeper than the limit of ${MAX_DEPTH} levels` };
+}
+
 const MAX_EXPANDED_NODES = 200_000;
 
 /** The plain data of a node, or nothing if part of it is unknown or its aliases expand beyond reason. */

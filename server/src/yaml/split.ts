@@ -45,15 +45,24 @@ export function split(text: string): Section[] {
 function splitJsonStream(text: string, first: number): Section[] | undefined {
   if (!/\}\s*\{/.test(text)) return undefined;
   const sections: Section[] = [];
-  let [start, depth, quoted] = [first, 0, false];
+  let start = first;
+  let depth = 0;
+  let quoted = false;
   for (let at = first; at < text.length; at++) {
     const char = text.charAt(at);
-    if (quoted && char === '\\') at++;
-    else if (char === '"') quoted = !quoted;
-    else if (quoted) continue;
-    else if (char === '{') depth++;
-    else if (depth === 0 && /\S/.test(char)) return undefined;
-    else if (char === '}' && --depth === 0) sections.push({ start, end: (start = at + 1), crowded: false });
+    if (quoted) {
+      if (char === '\\') at++;
+      quoted = char !== '"';
+      continue;
+    }
+    if (depth === 0 && char !== '{' && /\S/.test(char)) return undefined;
+    quoted = char === '"';
+    if (char === '{') depth++;
+    if (char !== '}') continue;
+    depth--;
+    if (depth > 0) continue;
+    sections.push({ start, end: at + 1, crowded: false });
+    start = at + 1;
   }
   return depth === 0 ? sections : undefined;
 }

@@ -1,5 +1,14 @@
-import { dataOf, effectivePair, effectivePairs, resolve } from './node';
-import type { Data, Node, Pair, Resolved, Scalar } from './node';
+import {
+  dataOf,
+  effectivePair,
+  effectivePairs,
+  resolve,
+  type Data,
+  type Node,
+  type Pair,
+  type Resolved,
+  type Scalar,
+} from './node';
 import type { Span } from './span';
 
 export type Path = readonly (string | number)[];

@@ -5,7 +5,7 @@ import { LookupError } from '../../../server/src/registry/errors';
 import { createInspector, type InspectorOptions } from '../../../server/src/signatures/inspector';
 import type { InspectedImage, LookupOptions, Signer } from '../../../server/src/signatures/model';
 import { folder } from '../folder';
-import { generateKey, startRegistry, type SignOptions } from './index';
+import { generateKey, startRegistry, type SignOptions } from '.';
 
 export const MINUTE = 60_000;
 export const DAY = 24 * 60 * MINUTE;

@@ -102,14 +102,14 @@ test('any one field may be anything, and there is still advice and a verdict', a
   );
 });
 
-test('aliases that multiply make a policy unsupported, and do not hang', async () => {
+test('aliases that multiply make a policy unreadable, and do not hang', async () => {
   const levels = Array.from(
     { length: 30 },
     (_, level) => `  - &s${level + 1} {entries: [{attestor: *s${level}}, {attestor: *s${level}}]}`,
   );
   const policy = textOf(clusterPolicy({ attestors: 'SETS' })).replace('SETS', '[*s30]');
   const project = ['sets:', '  - &s0 {entries: []}', ...levels, policy].join('\n');
-  expect(underlined(project, { policies: compiled(project) })).toEqual(['policy-unsupported: spec']);
+  expect(underlined(project, { policies: compiled(project) })).toEqual(['unreadable: *s12']);
   expect(await status(project, legacy)).toBe('unknown unsupported');
 });
 

@@ -10,7 +10,7 @@ const inCel = (body: object) => imagePolicy('', { attestors: [{ name: 'house', c
 test.each([
   ['a misspelt subject', inRule({ issuer, subjectRegexp: 'someone else' })],
   ['a list of identities in a ClusterPolicy', inRule({ identities: [{ issuer, subject: 'someone else' }] })],
-  ['CEL: a misspelt subject', inCel({ identities: [{ issuer, Subject: 'someone else' }] })],
+  ['CEL: a misspelt subject', inCel({ identities: [{ issuer, ImageSubject: 'someone else' }] })],
   ['CEL: an identity outside its list', inCel({ issuer, subject: 'someone else' })],
   ['CEL: an identity that is only a text', inCel({ identities: ['someone else'] })],
   ['CEL: subjectExpression', inCel({ identities: [{ issuer, subjectExpression: '"someone else"' }] })],

@@ -1,5 +1,4 @@
 import { afterEach, beforeEach, expect, it, vi } from 'vitest';
-import { BoundedMap } from '../../../server/src/registry/bounded-map';
 import { Lookup } from '../../../server/src/registry/lookup';
 import { hang } from '../../support/registry';
 import { failure } from '../../support/registry/inspect';
@@ -39,9 +38,4 @@ it('takes a deadline beyond the range of a timer', async () => {
   const lookup = lookupOf(Infinity);
   await Promise.all([lookup.waitFor('registry', taking(1000)), vi.advanceTimersByTimeAsync(1000)]);
   expect(lookup.signal.aborted).toBe(false);
-});
-
-it('keeps in a bounded map what was written last', () => {
-  const map = new BoundedMap<string, number>(2).set('a', 1).set('b', 2).set('a', 3).set('c', 4);
-  expect(Object.fromEntries(map)).toEqual({ a: 3, c: 4 });
 });

@@ -6,8 +6,14 @@ import { editDocument, type Change } from '../../../server/src/yaml/edit';
 import type { Data } from '../../../server/src/yaml/node';
 import { applySplices } from '../../../server/src/yaml/span';
 import type { Path } from '../../../server/src/yaml/value';
-import { arbitraryData, arbitraryMap, arbitraryNoise, arbitraryStyle } from '../../support/arbitrary-yaml';
-import { notesIn, written } from '../../support/arbitrary-yaml';
+import {
+  arbitraryData,
+  arbitraryMap,
+  arbitraryNoise,
+  arbitraryStyle,
+  notesIn,
+  written,
+} from '../../support/arbitrary-yaml';
 
 function edited(text: string, ...changes: Change[]) {
   const edit = editDocument(readDocument(text), changes);

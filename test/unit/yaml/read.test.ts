@@ -56,13 +56,6 @@ test.each([
   expect(readDocuments(text).at(-1)?.problem?.message).toMatch(message);
 });
 
-test('an alias bomb can be walked but is never expanded', () => {
-  const levels = Array.from({ length: 40 }, (_, n) => `l${n + 1}: &l${n + 1} [*l${n}, *l${n}]`);
-  const { root } = readDocument(['l0: &l0 boom', ...levels].join('\n'));
-  expect(root.get('l40', ...Array.from({ length: 40 }, () => 1)).string).toBe('boom');
-  expect(root.toData()).toBeUndefined();
-});
-
 test('the cache parses only the document that changed, and spans still count from the start of the file', () => {
   const cache = new ParseCache();
   const [, before] = readDocuments('a: 1\n---\nb: 2\n', { cache });

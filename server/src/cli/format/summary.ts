@@ -1,6 +1,6 @@
 // The closing lines of the text and GitHub formats.
 import { summarize } from '../../service/images';
-import { counted } from '../../service/words';
+import { counted } from '../../util/words';
 import type { Changes, FindingResult, Results } from '../result';
 
 const MAX_LISTED = 10;

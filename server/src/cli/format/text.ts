@@ -1,4 +1,5 @@
-import type { ImageSigner } from '../../kubernetes/image-verdict';
+import stringWidth from 'string-width';
+import type { ImageSigner } from '../../images/result';
 import type { Changes, FileResult, FindingResult, ImageResult, Results } from '../result';
 import { printable, type Colors } from '../terminal';
 import { summaryLines } from './summary';
@@ -24,8 +25,8 @@ function frame({ path }: FileResult, finding: FindingResult, colors: Colors): st
   if (looseImage) return [heading, `${gutter}${blue('-->')} ${printable(looseImage)}`, ...notes].join('\n');
 
   const underline =
-    ' '.repeat(widthOf(excerpt.text.slice(0, excerpt.from))) +
-    paint('^'.repeat(widthOf(excerpt.text.slice(excerpt.from, excerpt.to)) || 1));
+    ' '.repeat(stringWidth(excerpt.text.slice(0, excerpt.from))) +
+    paint('^'.repeat(stringWidth(excerpt.text.slice(excerpt.from, excerpt.to)) || 1));
   const code = [
     `${gutter} ${blue('|')}`,
     `${blue(`${line} |`)} ${printable(excerpt.text)}`,
@@ -33,13 +34,6 @@ function frame({ path }: FileResult, finding: FindingResult, colors: Colors): st
   ];
   const location = `${gutter}${blue('-->')} ${printable(path)}:${line}:${column}`;
   return [heading, location, ...(excerpt.text.trim() ? code : []), ...notes].join('\n');
-}
-
-/** East Asian characters and emoji take two cells of a terminal. */
-function widthOf(text: string): number {
-  return text
-    .replace(/\p{M}/gu, '')
-    .replace(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}]/gu, '  ').length;
 }
 
 function imageLine({ image, verdict }: ImageResult, colors: Colors): string {

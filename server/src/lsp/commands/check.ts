@@ -1,7 +1,7 @@
 import { setImmediate as pause } from 'node:timers/promises';
 import { COMMANDS } from '../../../../shared/messages';
 import { notRendered } from '../../rules/not-rendered';
-import { counted } from '../../service/words';
+import { counted } from '../../util/words';
 import { Refusal, type Task } from './task';
 
 /** Lists the findings of closed files too. They are kept current until the next run. */

@@ -1,7 +1,7 @@
 import { describeWorkload } from '../../kubernetes/workload';
 import { NEEDS_NON_ROOT_IMAGE, runAsNonRoot } from '../../rules/pod-security/run-as-non-root';
 import { harden } from '../../service/actions';
-import { counted } from '../../service/words';
+import { counted } from '../../util/words';
 import { apply, fileOf, type Task } from './task';
 
 const MOST_NAMED = 3;

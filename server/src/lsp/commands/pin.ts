@@ -1,6 +1,6 @@
 import { pin } from '../../service/actions';
 import { digestToPin } from '../../service/images';
-import { counted } from '../../service/words';
+import { counted } from '../../util/words';
 import { apply, fileOf, type Task } from './task';
 import { lookUpAll, verifiable } from './verify';
 

@@ -1,6 +1,6 @@
 import { setImmediate as pause } from 'node:timers/promises';
 import { COMMANDS } from '../../../../shared/messages';
-import type { ImageVerdict } from '../../kubernetes/image-verdict';
+import type { ImageVerdict } from '../../images/result';
 import { relativePath } from '../../project/files/paths';
 import { notRendered } from '../../rules/not-rendered';
 import { summarize } from '../../service/images';

@@ -1,13 +1,11 @@
 // What a CEL expression sees of a request and the project.
+import { holds, toCel, type Activation } from '../../expressions/cel';
+import { requestVariable, type AdmissionRequest, type Applied } from '../../kubernetes/admission-request';
+import { all, Unknown, withLazy, type Tristate } from '../../kubernetes/tristate';
 import type { Value } from '../../yaml/value';
-import { holds, toCel, type Activation } from '../expressions/cel';
-import { withLazy } from '../expressions/lazy';
-import type { Subject } from '../model';
-import { all, Doubt, type Truth } from '../truth';
-import { dataKindOf, dataOf, type Project } from './project';
-import { requestVariable, type Request } from './request';
+import { dataKindOf, dataOf, type PolicyResources } from './resources';
 
-export function activationOf(request: Request, subject: Subject, project: Project): Activation {
+export function activationOf(request: AdmissionRequest, subject: Applied, project: PolicyResources): Activation {
   const variables = withLazy({ request: requestVariable(request), oldObject: null }, [
     ['object', () => toCel(request.object())],
     ['namespaceObject', () => namespaceObject(request, subject)],
@@ -20,13 +18,13 @@ export function activationOf(request: Request, subject: Subject, project: Projec
 }
 
 /** Whether all of a list of `matchConditions` hold. */
-export function conditionsHold(conditions: Value, activation: Activation): Truth {
+export function conditionsHold(conditions: Value, activation: Activation): Tristate {
   return all(conditions.items.map((condition) => holds(condition.get('expression'), activation)));
 }
 
-function namespaceObject({ namespace: name, namespaceLabels }: Request, { namespaces }: Subject): unknown {
+function namespaceObject({ namespace: name, namespaceLabels }: AdmissionRequest, { definitions }: Applied): unknown {
   const [labels, ...others] = namespaceLabels;
-  if (labels?.open || others.length > 0) throw new Doubt(labels?.open ?? 'the Namespace has several definitions');
-  const annotations = new Map([...(namespaces[0]?.annotations ?? [])].map(([key, { value }]) => [key, value]));
+  if (labels?.open || others.length > 0) throw new Unknown(labels?.open ?? 'the Namespace has several definitions');
+  const annotations = new Map([...(definitions[0]?.annotations ?? [])].map(([key, { value }]) => [key, value]));
   return { metadata: { name, labels: labels?.known, annotations } };
 }

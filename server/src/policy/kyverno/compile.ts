@@ -1,18 +1,18 @@
 // From the project's Kyverno resources to the policies among them that verify images.
+import { unsupported } from '../../images/outcome';
+import { settled } from '../../images/requirement';
 import { isPolicy } from '../../kubernetes/resource';
+import type { Unknown } from '../../kubernetes/tristate';
 import type { ProjectResource } from '../contract';
-import { settled } from '../model';
-import { doubtful } from '../outcome';
-import type { Doubt } from '../truth';
 import { compileClusterPolicy } from './cluster-policy';
 import { tooLarge } from './fields';
 import { compileImagePolicy } from './image-policy';
 import { assumingDefault, labelOf, type Policy } from './policy';
-import type { Project } from './project';
+import type { PolicyResources } from './resources';
 
 export type CompiledPolicy = Policy & ProjectResource;
 
-export function compileKyverno(resources: readonly ProjectResource[], project: Project): CompiledPolicy[] {
+export function compileKyverno(resources: readonly ProjectResource[], project: PolicyResources): CompiledPolicy[] {
   const measured = resources
     .filter(({ resource }) => isPolicy(resource))
     .map((found) => ({ found, excess: tooLarge(found.resource) }));
@@ -23,16 +23,16 @@ export function compileKyverno(resources: readonly ProjectResource[], project: P
     if (excess) return { ...found, ...unreadable(found, excess) };
     const compile = found.resource.kind.endsWith('ImageValidatingPolicy') ? compileImagePolicy : compileClusterPolicy;
     const policy = compile({ ...found, project, exceptions });
-    return policy ? { ...found, ...policy, gate: assumingDefault(policy.gate) } : [];
+    return policy ? { ...found, ...policy, match: assumingDefault(policy.match) } : [];
   });
 }
 
 /** It may say anything about any image. */
-function unreadable({ file, resource }: ProjectResource, doubt: Doubt): Policy {
+function unreadable({ file, resource }: ProjectResource, unknown: Unknown): Policy {
   const label = labelOf(resource);
   const source = { file, span: resource.value.get('kind').focus, message: label };
   return {
-    gate: async () => [{ label, source, mode: 'assumed', demand: settled(doubtful(doubt)) }],
+    match: () => [{ label, source, mode: 'assumed', requirement: settled(unsupported(unknown)) }],
     extractsFrom: () => false,
     extractImages: () => [],
   };

@@ -1,8 +1,8 @@
 // Aliases can make a small text into a vast tree. A policy is measured before anything recurses through it.
 import type { Resource } from '../../kubernetes/resource';
+import { Unknown } from '../../kubernetes/tristate';
 import { MAX_DEPTH } from '../../yaml/node';
 import type { Value } from '../../yaml/value';
-import { Doubt } from '../truth';
 
 const MAX_FIELDS = 50_000;
 
@@ -23,8 +23,8 @@ export function fieldsOf(root: Value): Value[] | undefined {
 }
 
 /** Why the policy cannot be read at all, if that is so. */
-export function tooLarge({ value }: Resource): Doubt | undefined {
+export function tooLarge({ value }: Resource): Unknown | undefined {
   const spec = value.get('spec');
   const why = `the policy has more than ${MAX_FIELDS} fields or ${MAX_DEPTH} levels once its aliases are expanded`;
-  return fieldsOf(spec) ? undefined : new Doubt(why, spec);
+  return fieldsOf(spec) ? undefined : new Unknown(why, spec);
 }

@@ -1,8 +1,8 @@
 // Which keyless signers a policy accepts.
 import type { CertificateIdentity } from '../../signatures/model';
+import { matchesWildcard } from '../../util/wildcard';
 import type { Value } from '../../yaml/value';
-import { matchesWildcard } from '../wildcard';
-import { Mistake, type Reader } from './reader';
+import { InvalidPolicy, type PolicyReader } from './reader';
 
 export interface Identity {
   /** Completes "signed by". */
@@ -11,7 +11,7 @@ export interface Identity {
 }
 
 /** The subject or the issuer, which a policy may give as a text, a regular expression or both. */
-interface Part {
+interface IdentityPart {
   readonly text: string;
   readonly regExp?: (text: string) => boolean;
   readonly name?: string;
@@ -39,16 +39,16 @@ export function assertNoStrayField(identity: Value, others: readonly string[] = 
   const known = [...PARTS.flatMap((key) => [key, `${key}RegExp`]), ...others];
   const [key, field] = identity.entries.find(([name]) => !known.includes(name)) ?? [];
   if (field && isOpen(identity)) {
-    throw new Mistake(`there is no field ${key} here, only ${known.join(', ')}`, field, { missing: false });
+    throw new InvalidPolicy(`there is no field ${key} here, only ${known.join(', ')}`, field, { missing: false });
   }
 }
 
 /** A rule of type Cosign: wildcards, either form of the subject, and both forms of the issuer. */
-export function wildcardIdentity(reader: Reader, keyless: Value, extensionsField?: Value): Identity {
+export function wildcardIdentity(reader: PolicyReader, keyless: Value, extensionsField?: Value): Identity {
   const [subject, issuer] = partsOf(reader, keyless);
   const extensions = (extensionsField?.entries ?? []).map(([key, value]) => {
     const oid = EXTENSIONS.find(({ name, oid }) => key === name || key === oid)?.oid;
-    if (!oid) throw new Mistake(`Kyverno does not know the certificate extension ${key}`, value);
+    if (!oid) throw new InvalidPolicy(`Kyverno does not know the certificate extension ${key}`, value);
     return { key, oid, pattern: reader.text(value) };
   });
   const isSubject = (name: string): boolean =>
@@ -66,9 +66,9 @@ export function wildcardIdentity(reader: Reader, keyless: Value, extensionsField
 }
 
 /** A rule of type SigstoreBundle, or an ImageValidatingPolicy: a `*` is only a star. */
-export function exactIdentity(reader: Reader, keyless: Value): Identity {
+export function exactIdentity(reader: PolicyReader, keyless: Value): Identity {
   const [subject, issuer] = partsOf(reader, keyless);
-  const fits = ({ text, regExp }: Part, found: string): boolean =>
+  const fits = ({ text, regExp }: IdentityPart, found: string): boolean =>
     (!text || text === found) && (regExp?.(found) ?? true);
   const hint = `${subject.text}${issuer.text}`.includes('*') ? ' (here, * is not a wildcard)' : '';
   return {
@@ -77,8 +77,8 @@ export function exactIdentity(reader: Reader, keyless: Value): Identity {
   };
 }
 
-function partsOf(reader: Reader, keyless: Value): [subject: Part, issuer: Part] {
-  const read = (key: string): Part => {
+function partsOf(reader: PolicyReader, keyless: Value): [subject: IdentityPart, issuer: IdentityPart] {
+  const read = (key: string): IdentityPart => {
     const [text, pattern] = [reader.text(keyless.get(key)), keyless.get(`${key}RegExp`)];
     const regExp = reader.regExp(pattern);
     return { text, regExp, name: text || (regExp && `/${reader.text(pattern)}/`) };
@@ -86,6 +86,6 @@ function partsOf(reader: Reader, keyless: Value): [subject: Part, issuer: Part] 
   return [read('subject'), read('issuer')];
 }
 
-function nameOf(subject: Part, issuer: Part): string {
+function nameOf(subject: IdentityPart, issuer: IdentityPart): string {
   return `${subject.name ?? 'any keyless signer'}${issuer.name ? ` from ${issuer.name}` : ''}`;
 }

@@ -1,11 +1,11 @@
 // Keys and certificates, as both kinds of policy give them.
 import { createPublicKey, X509Certificate } from 'node:crypto';
+import type { Attestor } from '../../images/requirement';
+import { isUnknown, orUnknown, Unknown } from '../../kubernetes/tristate';
 import type { DigestAlgorithm, Signer } from '../../signatures/model';
 import { formatPath, type Value } from '../../yaml/value';
-import type { Attestor } from '../model';
-import { Doubt, isDoubt, orDoubt } from '../truth';
-import { dataOf } from './project';
-import { Mistake, type Reader } from './reader';
+import { InvalidPolicy, type PolicyReader } from './reader';
+import { dataOf } from './resources';
 
 /** Who an attestor is, apart from where and how its signatures are looked for. */
 export type Identified = Pick<Attestor, 'name' | 'keyName' | 'signer' | 'accepts'>;
@@ -26,28 +26,31 @@ export function splitKeys(text: string): string[] {
 }
 
 /** A key as cosign takes it: a PEM block, or a reference to one. */
-export function publicKey(reader: Reader, text: string, field: Value): string {
+export function publicKey(reader: PolicyReader, text: string, field: Value): string {
   const [, namespace, name] = /^k8s:\/\/([^/]+)\/([^/]+)$/.exec(text.trim()) ?? [];
   if (namespace && name) return secretKey(reader, namespace, name, field);
-  if (/^\w+kms:|^hashivault:/.test(text)) throw new Doubt('the key is in a key management service', field);
+  if (/^\w+kms:|^hashivault:/.test(text)) throw new Unknown('the key is in a key management service', field);
   if (/^(?:\w+:\/\/|\.{0,2}\/)\S+$/.test(text.trim()))
-    throw new Doubt('Kyverno loads the key from a file or URL', field);
+    throw new Unknown('Kyverno loads the key from a file or URL', field);
   if (!isPublicKey(text)) {
-    throw new Mistake('the key is not a valid PEM public key. Paste all of cosign.pub, with its line breaks', field);
+    throw new InvalidPolicy(
+      'the key is not a valid PEM public key. Paste all of cosign.pub, with its line breaks',
+      field,
+    );
   }
   return text.trim();
 }
 
-export function secretKey({ project }: Reader, namespace: string, name: string, field: Value): string {
-  const data = orDoubt(() => dataOf(project, 'Secret', namespace, name));
-  if (isDoubt(data)) throw new Doubt(data.why, field);
+export function secretKey({ project }: PolicyReader, namespace: string, name: string, field: Value): string {
+  const data = orUnknown(() => dataOf(project, 'Secret', namespace, name));
+  if (isUnknown(data)) throw new Unknown(data.why, field);
   const pem = Buffer.from(data['cosign.pub'] ?? '', 'base64').toString();
-  if (!isPublicKey(pem)) throw new Doubt(`the project's Secret ${name} has no public key under cosign.pub`, field);
+  if (!isPublicKey(pem)) throw new Unknown(`the project's Secret ${name} has no public key under cosign.pub`, field);
   return pem.trim();
 }
 
 export function byKey(
-  reader: Reader,
+  reader: PolicyReader,
   pem: string,
   keyName: string,
   algorithm: Value,
@@ -57,7 +60,7 @@ export function byKey(
   return { name: `the key ${keyName}`, keyName, signer: { type: 'key', pem, digestAlgorithm, requireLog } };
 }
 
-export function digestAlgorithmOf(reader: Reader, field: Value): DigestAlgorithm {
+export function digestAlgorithmOf(reader: PolicyReader, field: Value): DigestAlgorithm {
   return reader.choice(field, ['sha224', 'sha256', 'sha384', 'sha512']) ?? 'sha256';
 }
 
@@ -71,7 +74,7 @@ export function byCertificate(
   witnesses: Witnesses,
   digestAlgorithm: DigestAlgorithm = 'sha256',
 ): Identified {
-  if (!cert && !chain) throw new Mistake('a certificate attestor needs cert or certChain', certField);
+  if (!cert && !chain) throw new InvalidPolicy('a certificate attestor needs cert or certChain', certField);
   const authorities = chain ? certificatesIn(chain, chainField) : [];
   if (!cert) {
     return {
@@ -81,7 +84,7 @@ export function byCertificate(
   }
   const [leaf] = certificatesIn(cert.includes('-----') ? cert : Buffer.from(cert, 'base64').toString(), certField);
   if (!leaf || (chain && !authorities.some((issuer) => leaf.checkIssued(issuer) && leaf.verify(issuer.publicKey)))) {
-    throw new Mistake('the certificate was not issued by any in certChain', certField);
+    throw new InvalidPolicy('the certificate was not issued by any in certChain', certField);
   }
   const keyName = `of ${placeOf(certField)}`;
   const { requireLog } = witnesses;
@@ -98,12 +101,12 @@ export function certificateSigner(roots: string, field: Value, witnesses: Witnes
 }
 
 /** Podmit verifies against one trusted root, so it cannot take a private Sigstore's keys from a policy. */
-export function assertKnownSigstore({ project }: Reader, settings: readonly Value[], rekorUrl?: Value): void {
+export function assertKnownSigstore({ project }: PolicyReader, settings: readonly Value[], rekorUrl?: Value): void {
   const privateLog =
     rekorUrl?.string && !/^https:\/\/[\w.-]*\bsigstore\.dev\/?$/.test(rekorUrl.string) ? rekorUrl : undefined;
   const custom = settings.find((field) => field.isSet && field.string !== '') ?? privateLog;
   if (custom && !project.hasTrustedRoot) {
-    throw new Doubt('the policy names a private Sigstore, and images.trustedRoot does not describe one', custom);
+    throw new Unknown('the policy names a private Sigstore, and images.trustedRoot does not describe one', custom);
   }
 }
 
@@ -111,13 +114,13 @@ export function assertKnownSigstore({ project }: Reader, settings: readonly Valu
  * Kyverno documents the public log as the default for a log's URL, but its code demands the URL in two places. Since
  * the two disagree, this only warns, and images are judged by the documented default.
  */
-export function checkLogUrl(reader: Reader, url: Value, holder: Value): void {
+export function checkLogUrl(reader: PolicyReader, url: Value, holder: Value): void {
   if (!url.isUnset && url.string !== '') return;
   const name = formatPath(url.path.slice(-2));
   const changes = [{ op: 'set', path: url.path, value: PUBLIC_LOG } as const];
   const fixes = [{ title: `Set ${name}: ${PUBLIC_LOG}`, changes, safe: false }];
   const why = `it needs ${name} here, although its reference gives ${PUBLIC_LOG} as the default`;
-  reader.report(new Mistake(why, holder, { missing: true, mode: 'audit', fixes }));
+  reader.report(new InvalidPolicy(why, holder, { missing: true, mode: 'audit', fixes }));
 }
 
 /** The last steps of a field's path, which are enough to find it within one rule. */
@@ -137,6 +140,6 @@ function certificatesIn(text: string, field: Value): X509Certificate[] {
   try {
     return (text.match(CERTIFICATE) ?? ['']).map((pem) => new X509Certificate(pem));
   } catch {
-    throw new Mistake('a certificate is not valid PEM. Paste all of it, with its line breaks', field);
+    throw new InvalidPolicy('a certificate is not valid PEM. Paste all of it, with its line breaks', field);
   }
 }

@@ -1,11 +1,11 @@
-// One reading of a policy serves two ends. Judging uses what is read; advice collects the doubts raised on the way.
+// One reading of a policy serves two ends. Judging uses what is read; linting collects the unknowns raised on the way.
+import { isUnknown, orUnknown, Unknown, withField } from '../../kubernetes/tristate';
 import type { Violation } from '../../rules/rule';
 import type { Value } from '../../yaml/value';
-import { Doubt, isDoubt, orDoubt, placed } from '../truth';
-import type { Project } from './project';
+import type { PolicyResources } from './resources';
 
 /** Kyverno would refuse this, or could never pass an image with it. */
-export class Mistake extends Doubt {
+export class InvalidPolicy extends Unknown {
   constructor(
     why: string,
     field: Value,
@@ -17,32 +17,32 @@ export class Mistake extends Doubt {
 }
 
 /** The value comes later, from a template or a variable. There is nothing to tell the policy's author. */
-export class Deferred extends Doubt {}
+export class Templated extends Unknown {}
 
-/** How far a reading goes into the policy's languages. Each function may throw a doubt. */
+/** How far a reading goes into the policy's languages. Each function may throw an `Unknown`. */
 export interface Languages {
   /** The text with its variables replaced. */
   readonly expand?: (text: string) => string;
   /** The text that a field's CEL expression gives. */
-  readonly compute?: (expression: Value, reader: Reader) => string;
+  readonly compute?: (expression: Value, reader: PolicyReader) => string;
   readonly regExp: (pattern: string, field: Value) => (text: string) => boolean;
 }
 
 /** What Flux and envsubst replace before Kyverno sees the policy. */
 const SUBSTITUTION = /\$\{\w[^}]*\}/;
 
-export class Reader {
+export class PolicyReader {
   constructor(
-    readonly project: Project,
+    readonly project: PolicyResources,
     private readonly languages: Languages,
-    /** Hears of every doubt, including mistakes that do not stop the reading. */
-    readonly report: (doubt: Doubt) => void = () => {},
+    /** Hears of every unknown, including mistakes that do not stop the reading. */
+    readonly report: (unknown: Unknown) => void = () => {},
   ) {}
 
-  /** Confines a doubt to one part of the policy. */
-  attempt<T>(read: () => T): T | Doubt {
-    const result = orDoubt(read);
-    if (isDoubt(result)) this.report(result);
+  /** Confines an `Unknown` to one part of the policy. */
+  attempt<T>(read: () => T): T | Unknown {
+    const result = orUnknown(read);
+    if (isUnknown(result)) this.report(result);
     return result;
   }
 
@@ -50,7 +50,7 @@ export class Reader {
   text(field: Value): string {
     if (field.isUnset) return '';
     const text = written(field).string;
-    if (text === undefined) throw new Mistake(`${nameOf(field)} must be a string`, field);
+    if (text === undefined) throw new InvalidPolicy(`${nameOf(field)} must be a string`, field);
     return this.at(field, () => this.languages.expand?.(text) ?? text);
   }
 
@@ -69,13 +69,14 @@ export class Reader {
   }
 
   items(list: Value): Value[] {
-    if (written(list).isSet && list.kind !== 'list') throw new Mistake(`${nameOf(list)} must be a list`, list);
+    if (written(list).isSet && list.kind !== 'list') throw new InvalidPolicy(`${nameOf(list)} must be a list`, list);
     return list.items;
   }
 
   flag(field: Value, fallback = false): boolean {
     if (written(field).isUnset) return fallback;
-    if (field.boolean === undefined) throw new Mistake(`${nameOf(field)} must be true or false, without quotes`, field);
+    if (field.boolean === undefined)
+      throw new InvalidPolicy(`${nameOf(field)} must be true or false, without quotes`, field);
     return field.boolean;
   }
 
@@ -83,7 +84,7 @@ export class Reader {
   choice<const T extends string>(field: Value, choices: readonly T[]): T | undefined {
     const text = this.text(field);
     const choice = choices.find((candidate) => candidate === text);
-    if (text && !choice) throw new Mistake(`${nameOf(field)} must be one of ${choices.join(', ')}`, field);
+    if (text && !choice) throw new InvalidPolicy(`${nameOf(field)} must be one of ${choices.join(', ')}`, field);
     return choice;
   }
 
@@ -94,8 +95,8 @@ export class Reader {
   }
 
   private at<T>(field: Value, work: () => T): T {
-    const result = orDoubt(work);
-    if (isDoubt(result)) throw result instanceof Deferred ? result : placed(result, field);
+    const result = orUnknown(work);
+    if (isUnknown(result)) throw result instanceof Templated ? result : withField(result, field);
     return result;
   }
 }
@@ -103,7 +104,7 @@ export class Reader {
 /** The field, unless something else will write it. */
 export function written(field: Value): Value {
   if (field.kind === 'unknown' || SUBSTITUTION.test(field.string ?? '')) {
-    throw new Deferred('a template writes part of the policy', field);
+    throw new Templated('a template writes part of the policy', field);
   }
   return field;
 }

@@ -1,6 +1,6 @@
 import type { Context } from '../../engine/context';
+import type { ImagesConfig } from '../../images/trust';
 import type { KindRow } from '../../kubernetes/kinds';
-import type { ImagesConfig } from '../../policy/contract';
 import type { Span } from '../../yaml/span';
 import type { HelmRelease } from '../render/contract';
 

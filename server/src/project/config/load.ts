@@ -1,6 +1,6 @@
 import path from 'node:path';
 import picomatch from 'picomatch';
-import type { TrustRule } from '../../policy/contract';
+import type { TrustRule } from '../../images/trust';
 import { readDocument, readDocuments } from '../../yaml/document';
 import type { Value } from '../../yaml/value';
 import { isInside, relativePath } from '../files/paths';

@@ -1,6 +1,6 @@
 // Bytes to text and back, so that an edit changes no byte that it did not mean to.
-import fs from 'node:fs';
 import { isUtf8 } from 'node:buffer';
+import fs from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
 import { TOO_LARGE } from '../../engine/analyse';
 import { MAX_FILE_BYTES } from '../../rules/unreadable';

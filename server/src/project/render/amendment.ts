@@ -1,8 +1,8 @@
 import type { FileEdit } from '../../engine/report';
+import { groupBy } from '../../util/collections';
 import type { Document } from '../../yaml/document';
 import { editDocument, type Change } from '../../yaml/edit';
 import { joinTouching, type Splice } from '../../yaml/span';
-import { groupBy } from './group';
 import type { Sources } from './sources';
 
 /** A change to a source file. */

@@ -1,6 +1,17 @@
 // Decides which written nodes to touch for a patch. With anchors and merges there is more than one answer.
-import { candidatePairs, dataOf, effectivePairs, isDataMap } from '../node';
-import type { AliasNode, Data, ListNode, MapNode, Node, Pair, Tree } from '../node';
+import {
+  candidatePairs,
+  dataOf,
+  effectivePairs,
+  isDataMap,
+  type AliasNode,
+  type Data,
+  type ListNode,
+  type MapNode,
+  type Node,
+  type Pair,
+  type Tree,
+} from '../node';
 import { novel, patched, type Patch } from './change';
 
 /**

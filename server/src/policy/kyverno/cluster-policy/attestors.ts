@@ -1,8 +1,8 @@
 // The attestor sets of a `verifyImages` entry.
+import { unsupported } from '../../../images/outcome';
+import { settled, type Attestor, type Forms, type Requirement } from '../../../images/requirement';
+import { isUnknown, Unknown } from '../../../kubernetes/tristate';
 import type { Value } from '../../../yaml/value';
-import { settled, type Attestor, type Demand, type Forms } from '../../model';
-import { doubtful } from '../../outcome';
-import { Doubt, isDoubt } from '../../truth';
 import { assertNoStrayField, exactIdentity, isOpen, wildcardIdentity } from '../identity';
 import {
   assertKnownSigstore,
@@ -18,34 +18,34 @@ import {
   type Identified,
   type Witnesses,
 } from '../keys';
-import { Mistake, written, type Reader } from '../reader';
+import { InvalidPolicy, written, type PolicyReader } from '../reader';
 
 /** What an entry of `verifyImages` lays down for all of its attestors. */
 export interface Setting {
-  readonly reader: Reader;
+  readonly reader: PolicyReader;
   readonly entry: Value;
   readonly forms: Forms;
   /** The attestors vouch for an attestation. Kyverno then neither splits keys nor follows nested sets. */
   readonly attesting: boolean;
-  readonly demand: (attestor: Attestor) => Demand;
+  readonly requirement: (attestor: Attestor) => Requirement;
 }
 
 const KINDS = ['keys', 'certificates', 'keyless', 'attestor'];
 
-export function attestorSet(set: Value, setting: Setting): Demand {
+export function attestorSet(set: Value, setting: Setting): Requirement {
   const { reader } = setting;
   return orUnsupported(reader, () => {
     const entries = reader.items(set.get('entries'));
     const count = written(set.get('count'));
     if (entries.length === 0)
-      throw new Mistake('an attestor set needs at least one entry', set.get('entries'), { missing: true });
+      throw new InvalidPolicy('an attestor set needs at least one entry', set.get('entries'), { missing: true });
     // The schema does not reach into a nested set, where 0 then means all.
     const least = set.path.includes('attestor') ? 0 : 1;
     if (count.isSet && !(Number.isInteger(count.number) && Number(count.number) >= least)) {
-      reader.report(new Mistake(`count must be a whole number, ${least} or more`, count));
+      reader.report(new InvalidPolicy(`count must be a whole number, ${least} or more`, count));
     } else if (Number(count.number) > entries.length) {
       reader.report(
-        new Mistake(`count cannot exceed the number of entries, ${entries.length}`, count, { missing: true }),
+        new InvalidPolicy(`count cannot exceed the number of entries, ${entries.length}`, count, { missing: true }),
       );
     }
     const of = entries.flatMap((entry) => demandsOf(entry, setting));
@@ -54,41 +54,41 @@ export function attestorSet(set: Value, setting: Setting): Demand {
 }
 
 /** The entry's own `key` or `issuer`, from before there were attestors. */
-export function oldAttestor(setting: Setting): Demand | undefined {
+export function oldAttestor(setting: Setting): Requirement | undefined {
   const { entry, reader } = setting;
   const [key, issuer] = [entry.get('key'), entry.get('issuer')];
   if (key.isUnset && issuer.isUnset) return undefined;
   const of = key.isUnset
-    ? [demandOf(entry, setting, () => keyless(entry, undefined, setting))]
+    ? [requirementOf(entry, setting, () => keyless(entry, undefined, setting))]
     : keyDemands(entry, entry, key, setting);
   if (key.isUnset && entry.get('roots').isUnset) {
     const why = 'the old issuer field needs roots beside it. Use a keyless attestor with rekor.url instead';
-    reader.report(new Mistake(why, issuer, { missing: true, mode: 'audit' }));
+    reader.report(new InvalidPolicy(why, issuer, { missing: true, mode: 'audit' }));
   }
   return { type: 'at-least', count: of.length, of };
 }
 
 /** An attestation with no attestors may be by anyone whom Fulcio has certified. */
-export function anyone(setting: Setting): Demand {
+export function anyone(setting: Setting): Requirement {
   const { entry, reader } = setting;
   const roots = entry.get('roots');
   const old = [entry.get('key'), entry.get('issuer')].find(({ isSet }) => isSet);
   if (old) {
     const why = `beside attestations it ignores the old ${old.step} field, and accepts any keyless signer. Give each attestation its own attestors`;
-    reader.report(new Mistake(why, old, { missing: true, mode: 'audit' }));
+    reader.report(new InvalidPolicy(why, old, { missing: true, mode: 'audit' }));
   }
-  return demandOf(entry, setting, () => ({
+  return requirementOf(entry, setting, () => ({
     name: 'any keyless signer',
     signer: certificateSigner(reader.text(roots), roots, { requireLog: true, requireSct: false }),
   }));
 }
 
-export function orUnsupported(reader: Reader, read: () => Demand): Demand {
-  const demand = reader.attempt(read);
-  return isDoubt(demand) ? settled(doubtful(demand)) : demand;
+export function orUnsupported(reader: PolicyReader, read: () => Requirement): Requirement {
+  const requirement = reader.attempt(read);
+  return isUnknown(requirement) ? settled(unsupported(requirement)) : requirement;
 }
 
-function demandsOf(attestor: Value, setting: Setting): Demand[] {
+function demandsOf(attestor: Value, setting: Setting): Requirement[] {
   const { reader, attesting } = setting;
   const given = KINDS.map((kind) => attestor.get(kind)).filter(({ isUnset }) => !isUnset);
   const [body] = given;
@@ -97,29 +97,29 @@ function demandsOf(attestor: Value, setting: Setting): Demand[] {
   const identify = (): Identified => {
     written(attestor);
     if (!body || given.length > 1) {
-      throw new Mistake(`an attestor needs exactly one of ${KINDS.join(', ')}`, given[1] ?? attestor, {
+      throw new InvalidPolicy(`an attestor needs exactly one of ${KINDS.join(', ')}`, given[1] ?? attestor, {
         missing: !body,
       });
     }
     if (written(body).step === 'attestor')
-      throw new Doubt('Kyverno does not follow nested sets in an attestation', body);
+      throw new Unknown('Kyverno does not follow nested sets in an attestation', body);
     if (body.step === 'certificates') return certificates(body, attestor.get('signatureAlgorithm'), setting);
     assertNoStrayField(body, ['rekor', 'ctlog', 'roots', 'additionalExtensions']);
     const rekor = body.get('rekor');
     if (!rekor.isUnset || body.get('roots').isUnset) checkLogUrl(reader, rekor.get('url'), rekor.isSet ? rekor : body);
     return keyless(body, body.get('additionalExtensions'), setting);
   };
-  return [demandOf(attestor, setting, identify)];
+  return [requirementOf(attestor, setting, identify)];
 }
 
 /** Several keys in one text are several entries of the set. */
-function keyDemands(attestor: Value, keys: Value, field: Value, setting: Setting): Demand[] {
+function keyDemands(attestor: Value, keys: Value, field: Value, setting: Setting): Requirement[] {
   const { reader, attesting } = setting;
   const text = reader.attempt(() => reader.text(field));
-  const texts = isDoubt(text) ? [text] : splitKeys(text).slice(0, attesting ? 1 : undefined);
+  const texts = isUnknown(text) ? [text] : splitKeys(text).slice(0, attesting ? 1 : undefined);
   return texts.map((one, index) =>
-    demandOf(attestor, setting, () => {
-      if (isDoubt(one)) throw one;
+    requirementOf(attestor, setting, () => {
+      if (isUnknown(one)) throw one;
       const pem = one ? publicKey(reader, one, field) : storedKey(keys, reader);
       const name = `${texts.length > 1 ? `number ${index + 1} ` : ''}in ${keys === setting.entry ? 'the rule' : placeOf(attestor)}`;
       return byKey(reader, pem, name, keys.get('signatureAlgorithm'), witnessesOf(keys, setting));
@@ -127,20 +127,20 @@ function keyDemands(attestor: Value, keys: Value, field: Value, setting: Setting
   );
 }
 
-function storedKey(keys: Value, reader: Reader): string {
+function storedKey(keys: Value, reader: PolicyReader): string {
   const [secret, kms] = [written(keys.get('secret')), keys.get('kms')];
   if (secret.isSet)
     return secretKey(reader, reader.text(secret.get('namespace')), reader.text(secret.get('name')), secret);
   const reference = reader.text(kms);
-  if (!reference) throw new Mistake('keys needs publicKeys, secret or kms', keys, { missing: true });
+  if (!reference) throw new InvalidPolicy('keys needs publicKeys, secret or kms', keys, { missing: true });
   if (reference.startsWith('k8s://')) return publicKey(reader, reference, kms);
-  throw new Doubt('the key is in a key management service', kms);
+  throw new Unknown('the key is in a key management service', kms);
 }
 
 function certificates(body: Value, algorithm: Value, setting: Setting): Identified {
   const { reader, forms } = setting;
   const [cert, chain] = [body.get('cert'), body.get('certChain')];
-  if (forms === 'bundles') throw new Doubt('a rule of type SigstoreBundle does not use certificates', body);
+  if (forms === 'bundles') throw new Unknown('a rule of type SigstoreBundle does not use certificates', body);
   // Kyverno heeds the entry's algorithm only for a certificate without a chain.
   const digestAlgorithm = chain.isUnset ? digestAlgorithmOf(reader, algorithm) : undefined;
   return byCertificate(
@@ -159,7 +159,7 @@ function keyless(body: Value, extensions: Value | undefined, setting: Setting): 
     const signer = certificateSigner(reader.text(roots), roots, witnesses);
     return { ...wildcardIdentity(reader, body, extensions), signer };
   }
-  if (isOpen(body)) throw new Doubt('a rule of type SigstoreBundle needs both a subject and an issuer', body);
+  if (isOpen(body)) throw new Unknown('a rule of type SigstoreBundle needs both a subject and an issuer', body);
   return { ...exactIdentity(reader, body), signer: certificateSigner('', roots, { ...witnesses, requireSct: false }) };
 }
 
@@ -179,14 +179,14 @@ function witnessesOf(body: Value, { reader, forms }: Setting): Witnesses {
 }
 
 /** An attestor that cannot be identified still fails an image that has no signature at all. */
-function demandOf(attestor: Value, setting: Setting, identify: () => Identified): Demand {
-  const { reader, entry, forms, demand } = setting;
+function requirementOf(attestor: Value, setting: Setting, identify: () => Identified): Requirement {
+  const { reader, entry, forms, requirement } = setting;
   return orUnsupported(reader, () => {
     const identified = reader.attempt(identify);
-    const who = isDoubt(identified) ? { name: `the signer in ${placeOf(attestor)}`, signer: identified } : identified;
-    if (forms === 'bundles') return demand({ ...who, forms });
+    const who = isUnknown(identified) ? { name: `the signer in ${placeOf(attestor)}`, signer: identified } : identified;
+    if (forms === 'bundles') return requirement({ ...who, forms });
     const repository = reader.text(attestor.get('repository')) || reader.text(entry.get('repository')) || undefined;
     const annotations = reader.textMap((attestor.get('annotations').isUnset ? entry : attestor).get('annotations'));
-    return demand({ ...who, forms, repository, annotations });
+    return requirement({ ...who, forms, repository, annotations });
   });
 }

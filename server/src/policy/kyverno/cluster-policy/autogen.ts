@@ -1,7 +1,7 @@
 // Kyverno copies a rule for Pods to their controllers, under another name.
 import type { Resource } from '../../../kubernetes/resource';
 import type { Value } from '../../../yaml/value';
-import { CONTROLLERS } from '../request';
+import { CONTROLLERS } from '../image-request';
 import { filtersOf, kindsOf } from './match';
 
 const MAX_NAME_LENGTH = 63;

@@ -1,28 +1,32 @@
 // One entry of a rule's `verifyImages`.
+import { allOf, type AttestationRequirement, type Forms, type Requirement } from '../../../images/requirement';
+import { Unknown } from '../../../kubernetes/tristate';
 import type { Value } from '../../../yaml/value';
-import { allOf, type AttestationDemand, type Demand, type Forms } from '../../model';
-import { Doubt } from '../../truth';
-import { Mistake, type Reader } from '../reader';
+import { InvalidPolicy, type PolicyReader } from '../reader';
 import { anyone, attestorSet, oldAttestor, orUnsupported, type Setting } from './attestors';
 
 /** Makes the test that the statements of one item of `attestations` must pass. */
-export type Tester = (attestation: Value, predicateType: string) => AttestationDemand['test'];
+export type Tester = (attestation: Value, predicateType: string) => AttestationRequirement['test'];
 
-/** Throws a doubt when the patterns cannot be read. */
-export function patternsOf(entry: Value, reader: Reader): string[] {
+/** Throws an `Unknown` when the patterns cannot be read. */
+export function patternsOf(entry: Value, reader: PolicyReader): string[] {
   const patterns = [...reader.texts(entry.get('imageReferences')), reader.text(entry.get('image'))].filter(Boolean);
   if (patterns.length === 0)
-    throw new Mistake('verifyImages needs imageReferences', entry.get('imageReferences'), { missing: true });
+    throw new InvalidPolicy('verifyImages needs imageReferences', entry.get('imageReferences'), { missing: true });
   return patterns;
 }
 
 /** The three switches are on unless they are turned off. One that cannot be read is left at that default. */
-export function switchOf(entry: Value, name: 'mutateDigest' | 'verifyDigest' | 'required', reader: Reader): boolean {
+export function switchOf(
+  entry: Value,
+  name: 'mutateDigest' | 'verifyDigest' | 'required',
+  reader: PolicyReader,
+): boolean {
   return reader.attempt(() => reader.flag(entry.get(name), true)) !== false;
 }
 
 /** Nothing for an entry that asks for neither signatures nor attestations. */
-export function demandOf(entry: Value, reader: Reader, tester?: Tester): Demand | undefined {
+export function requirementOf(entry: Value, reader: PolicyReader, tester?: Tester): Requirement | undefined {
   const asks = ['attestors', 'attestations'].some((key) =>
     entry.get(key).kind !== 'list' ? !entry.get(key).isUnset : entry.get(key).items.length > 0,
   );
@@ -34,7 +38,7 @@ export function demandOf(entry: Value, reader: Reader, tester?: Tester): Demand 
       entry,
       forms,
       attesting: false,
-      demand: (attestor) => ({ type: 'signature', attestor }),
+      requirement: (attestor) => ({ type: 'signature', attestor }),
     };
     const attestations = reader.items(entry.get('attestations'));
     // Kyverno means to apply the old fields to the attestations, but loses them on the way.
@@ -47,10 +51,11 @@ export function demandOf(entry: Value, reader: Reader, tester?: Tester): Demand 
   });
 }
 
-function attested(attestation: Value, signing: Setting, tester?: Tester): Demand {
+function attested(attestation: Value, signing: Setting, tester?: Tester): Requirement {
   const { reader, forms } = signing;
   const predicateType = reader.text(attestation.get('type')) || reader.text(attestation.get('predicateType'));
-  if (!predicateType) throw new Mistake('an attestation needs a type', attestation.get('type'), { missing: true });
+  if (!predicateType)
+    throw new InvalidPolicy('an attestation needs a type', attestation.get('type'), { missing: true });
   const common = {
     type: 'attestation',
     predicateType,
@@ -61,13 +66,13 @@ function attested(attestation: Value, signing: Setting, tester?: Tester): Demand
     ...signing,
     forms: forms === 'legacy' ? 'legacy-tags' : forms,
     attesting: true,
-    demand: (attestor) => ({ ...common, attestor }),
+    requirement: (attestor) => ({ ...common, attestor }),
   };
   const sets = reader.items(attestation.get('attestors'));
   return sets.length > 0 ? allOf(sets.map((set) => attestorSet(set, setting))) : anyone(setting);
 }
 
-function formsOf(entry: Value, reader: Reader): Forms {
+function formsOf(entry: Value, reader: PolicyReader): Forms {
   const type = reader.choice(entry.get('type'), ['Cosign', 'SigstoreBundle', 'Notary']);
   if (type !== 'Notary')
     return type === 'SigstoreBundle' ? 'bundles' : reader.flag(entry.get('cosignOCI11')) ? 'legacy' : 'legacy-tags';
@@ -75,6 +80,6 @@ function formsOf(entry: Value, reader: Reader): Forms {
   const foreign = attestors
     .flatMap((attestor) => [attestor.get('keys'), attestor.get('keyless')])
     .find(({ isSet }) => isSet);
-  if (foreign) reader.report(new Mistake('a rule of type Notary takes only certificates', foreign));
-  throw new Doubt('Podmit does not read Notary signatures', entry.get('type'));
+  if (foreign) reader.report(new InvalidPolicy('a rule of type Notary takes only certificates', foreign));
+  throw new Unknown('Podmit does not read Notary signatures', entry.get('type'));
 }

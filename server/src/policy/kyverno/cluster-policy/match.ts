@@ -1,21 +1,21 @@
 // `match` and `exclude`, in rules and exceptions alike.
+import { inNamespace, SENDER, type AdmissionRequest } from '../../../kubernetes/admission-request';
+import { hasAll, selects, selectsNamespace } from '../../../kubernetes/selector';
+import { all, any, not, Unknown, type Tristate } from '../../../kubernetes/tristate';
+import { matchesWildcard } from '../../../util/wildcard';
 import type { Value } from '../../../yaml/value';
-import { all, any, Doubt, not, type Truth } from '../../truth';
-import { matchesWildcard } from '../../wildcard';
-import { hasAll, selects, selectsNamespace } from '../labels';
-import { inNamespace, SENDER, type Request } from '../request';
 import { stringsIn } from './rules';
 
 const VERSION = /^(?:v\d+(?:(?:alpha|beta)\d+)?|\*)$/;
 
-export function ruleMatches(rule: Value, request: Request): Truth {
+export function ruleMatches(rule: Value, request: AdmissionRequest): Tristate {
   return all([blockMatches(rule.get('match'), request), not(blockMatches(rule.get('exclude'), request))]);
 }
 
 /** An empty block matches nothing. */
-export function blockMatches(block: Value, request: Request): Truth {
-  const truths = filtersOf(block).map((filter) => filterMatches(filter, request));
-  return block.get('any').items.length > 0 ? any(truths) : all(truths);
+export function blockMatches(block: Value, request: AdmissionRequest): Tristate {
+  const answers = filtersOf(block).map((filter) => filterMatches(filter, request));
+  return block.get('any').items.length > 0 ? any(answers) : all(answers);
 }
 
 export function filtersOf(block: Value): Value[] {
@@ -37,13 +37,13 @@ export function kindsOf(filter: Value): (readonly [group: string, version: strin
   });
 }
 
-function filterMatches(filter: Value, request: Request): Truth {
+function filterMatches(filter: Value, request: AdmissionRequest): Tristate {
   const resources = filter.get('resources');
   const senders = senderFields(filter);
   if (resources.keys.length === 0 && senders.length === 0) return false;
-  const ifListed = (key: string, test: (patterns: string[], field: Value) => Truth): Truth => {
+  const ifListed = (key: string, test: (patterns: string[], field: Value) => Tristate): Tristate => {
     const field = resources.get(key);
-    if (field.kind === 'unknown') return new Doubt('a template writes part of the policy', field);
+    if (field.kind === 'unknown') return new Unknown('a template writes part of the policy', field);
     const patterns = field.string ? [field.string] : stringsIn(field);
     return patterns.length === 0 || test(patterns, field);
   };
@@ -60,6 +60,6 @@ function filterMatches(filter: Value, request: Request): Truth {
     hasAll(resources.get('annotations'), request.annotations),
     selects(resources.get('selector'), request.labels),
     selectsNamespace(resources.get('namespaceSelector'), request.namespaceLabels),
-    ...senders.map((field) => new Doubt(SENDER, field)),
+    ...senders.map((field) => new Unknown(SENDER, field)),
   ]);
 }

@@ -1,10 +1,11 @@
 // The rules of a ClusterPolicy or Policy that verify images, and what a failure of one does.
-import type { Mode } from '../../../kubernetes/image-verdict';
+import type { Mode } from '../../../findings/finding';
+import { inNamespace, type AdmissionRequest } from '../../../kubernetes/admission-request';
+import type { ImageUse } from '../../../kubernetes/image-use';
 import type { Resource } from '../../../kubernetes/resource';
-import type { Value } from '../../../yaml/value';
-import { all, type Truth } from '../../truth';
-import { selectsNamespace } from '../labels';
-import { inNamespace, type Request } from '../request';
+import { selectsNamespace } from '../../../kubernetes/selector';
+import { all, type Tristate } from '../../../kubernetes/tristate';
+import { startsWith, type Value } from '../../../yaml/value';
 
 export function imageRules({ value }: Resource): Value[] {
   return value.get('spec', 'rules').items.filter((rule) => entriesOf(rule).length > 0);
@@ -29,7 +30,7 @@ export function ownActions(rule: Value): Value[] {
     .filter(({ isUnset }) => !isUnset);
 }
 
-export function modeOf(spec: Value, rule: Value, request: Request): Mode {
+export function modeOf(spec: Value, rule: Value, request: AdmissionRequest): Mode {
   const own = ownActions(rule);
   if (own.length > 0) return own.some(enforces) ? 'enforce' : 'audit';
 
@@ -43,11 +44,38 @@ export function modeOf(spec: Value, rule: Value, request: Request): Mode {
   return possible.every(enforces) ? 'enforce' : possible.some(enforces) ? 'assumed' : 'audit';
 }
 
-function overrides(override: Value, request: Request): Truth {
+function overrides(override: Value, request: AdmissionRequest): Tristate {
   const namespaces = override.get('namespaces');
   return all([
     override.get('action').isSet,
     namespaces.isUnset || inNamespace(request, stringsIn(namespaces), namespaces),
     selectsNamespace(override.get('namespaceSelector'), request.namespaceLabels),
   ]);
+}
+
+// `imageExtractors`: where a rule finds images in kinds that Kyverno does not know.
+
+/** A rule's extractors for a kind replace Kyverno's own. */
+export function extractorsOf(rule: Value, kind: string): Value[] {
+  return rule.get('imageExtractors', kind).items;
+}
+
+export function extract(extractor: Value, { value: root }: Resource): Value[] {
+  const steps = `${extractor.get('path').string ?? ''}/${extractor.get('value').string ?? ''}`.split('/');
+  const descend = (values: Value[], step: string): Value[] =>
+    values.flatMap((value) =>
+      step === '*' ? [...value.items, ...value.entries.map(([, entry]) => entry)] : value.get(step),
+    );
+  return steps
+    .map((step) => step.trim())
+    .filter(Boolean)
+    .reduce(descend, [root])
+    .filter(({ string }) => string);
+}
+
+/** The extractor that finds this use. */
+export function extractorFor(rule: Value, { resource, value }: ImageUse): Value | undefined {
+  return extractorsOf(rule, resource.kind).find((extractor) =>
+    extract(extractor, resource).some(({ path }) => startsWith(path, value.path)),
+  );
 }

@@ -1,18 +1,18 @@
 // The variables of a rule: the request, the image, and the rule's `context`.
+import { ExpressionFailure, search, substitute } from '../../../expressions/jmespath';
+import { asText } from '../../../expressions/operators';
+import { regExpTest } from '../../../expressions/regexp';
+import { requestVariable, unknownSender, type AdmissionRequest } from '../../../kubernetes/admission-request';
 import { parseImageReference, type ImageReference } from '../../../kubernetes/image-reference';
+import { isUnknown, orUnknown, Unknown, withField, withLazy } from '../../../kubernetes/tristate';
 import { isDataList, isDataMap, type Data, type DataMap } from '../../../yaml/node';
 import type { Value } from '../../../yaml/value';
-import { ExpressionFailure, search, substitute } from '../../expressions/jmespath';
-import { withLazy } from '../../expressions/lazy';
-import { asText } from '../../expressions/operators';
-import { regExpTest } from '../../expressions/regexp';
-import { Doubt, isDoubt, orDoubt, placed } from '../../truth';
-import type { Source } from '../policy';
-import { Reader, type Languages } from '../reader';
-import { CONTAINER_LISTS, requestVariable, spell, unknownSender, type Request } from '../request';
+import { CONTAINER_LISTS, spell } from '../image-request';
+import type { PolicySource } from '../policy';
+import { PolicyReader, type Languages } from '../reader';
 import { configMapOf, remoteSource } from './context';
 
-export function scopeOf(source: Source, rule: Value, request: Request, image: ImageReference): DataMap {
+export function scopeOf(source: PolicySource, rule: Value, request: AdmissionRequest, image: ImageReference): DataMap {
   const builtIn = withLazy<DataMap>({ image: imageVariable(image) }, [
     ['request', () => withLazy(requestVariable(request), [['object', request.object]])],
     ['images', () => imagesVariable(request)],
@@ -22,11 +22,11 @@ export function scopeOf(source: Source, rule: Value, request: Request, image: Im
   // An entry sees only those before it, so none can depend on itself.
   return rule.get('context').items.reduce((scope, entry) => {
     const load = (): Data => {
-      const data = placed(
-        orDoubt(() => loadEntry(source, entry, scope)),
+      const data = withField(
+        orUnknown(() => loadEntry(source, entry, scope)),
         entry.get('name'),
       );
-      if (isDoubt(data)) throw data;
+      if (isUnknown(data)) throw data;
       return data;
     };
     return extend(scope, [[entry.get('name').string ?? '', load]]);
@@ -38,12 +38,12 @@ export function extend(scope: DataMap, variables: Iterable<readonly [string, () 
   return withLazy(Object.create(scope) as DataMap, variables);
 }
 
-export function readerOf({ project }: Source, scope: DataMap): Reader {
+export function readerOf({ project }: PolicySource, scope: DataMap): PolicyReader {
   const languages: Languages = { expand: (text) => asText(substitute(text, scope)), regExp: regExpTest };
-  return new Reader(project, languages);
+  return new PolicyReader(project, languages);
 }
 
-function loadEntry(source: Source, entry: Value, scope: DataMap): Data {
+function loadEntry(source: PolicySource, entry: Value, scope: DataMap): Data {
   const remote = remoteSource(entry);
   if (remote) throw remote;
   if (entry.get('configMap').isSet) return configMapOf(entry, source.resource, readerOf(source, scope));
@@ -52,10 +52,10 @@ function loadEntry(source: Source, entry: Value, scope: DataMap): Data {
     const data = entry.get('variable', key).toData() ?? null;
     return substitute(data, scope);
   });
-  const result = typeof path === 'string' && path ? orDoubt(() => search(path.trim(), value ?? scope)) : value;
-  if (isDoubt(result) && !(result instanceof ExpressionFailure && fallback !== null)) throw result;
-  const data = (isDoubt(result) ? null : result) ?? fallback ?? null;
-  if (data === null) throw new Doubt('a variable of the context has no value');
+  const result = typeof path === 'string' && path ? orUnknown(() => search(path.trim(), value ?? scope)) : value;
+  if (isUnknown(result) && !(result instanceof ExpressionFailure && fallback !== null)) throw result;
+  const data = (isUnknown(result) ? null : result) ?? fallback ?? null;
+  if (data === null) throw new Unknown('a variable of the context has no value');
   return data;
 }
 
@@ -65,7 +65,7 @@ function imageVariable(image: ImageReference): DataMap {
   return { registry, path, name, tag, digest, reference: spell(image), referenceWithTag: `${registry}/${path}:${tag}` };
 }
 
-function imagesVariable(request: Request): DataMap {
+function imagesVariable(request: AdmissionRequest): DataMap {
   const spec = search('spec.jobTemplate.spec.template.spec || spec.template.spec || spec', request.object());
   const byName = (containers: readonly Data[]): DataMap =>
     Object.fromEntries(

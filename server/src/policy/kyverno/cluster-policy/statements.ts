@@ -1,10 +1,10 @@
 // What a rule asks of the contents of attestations: `conditions` on each, and `validate.deny` on the named ones.
+import { evaluateConditions } from '../../../expressions/conditions';
+import { fail, pass, sentence, unsupported, type Outcome } from '../../../images/outcome';
+import type { Requirement } from '../../../images/requirement';
+import { isUnknown, Unknown } from '../../../kubernetes/tristate';
 import { isDataMap, type Data, type DataMap } from '../../../yaml/node';
 import type { Value } from '../../../yaml/value';
-import { evaluateConditions } from '../../expressions/conditions';
-import type { Demand } from '../../model';
-import { doubtful, fail, pass, sentence, type Outcome } from '../../outcome';
-import { Doubt, isDoubt } from '../../truth';
 import type { Tester } from './entry';
 import { entriesOf } from './rules';
 import { extend } from './scope';
@@ -12,7 +12,7 @@ import { extend } from './scope';
 export interface StatementChecks {
   readonly tester: Tester;
   /** To be met after the attestations, whose predicates it reads. */
-  readonly denial: (entry: Value) => Demand[];
+  readonly denial: (entry: Value) => Requirement[];
 }
 
 export function statementChecks(rule: Value, ruleScope: DataMap): StatementChecks {
@@ -22,7 +22,7 @@ export function statementChecks(rule: Value, ruleScope: DataMap): StatementCheck
   const predicates = new Map<string | undefined, Data>();
   const predicateNamed = (name: string): Data => {
     const predicate = predicates.get(name);
-    if (!predicate) throw new Doubt(`the attestation ${name} was not read`);
+    if (!predicate) throw new Unknown(`the attestation ${name} was not read`);
     return predicate;
   };
   const scope = (): DataMap =>
@@ -43,12 +43,12 @@ export function statementChecks(rule: Value, ruleScope: DataMap): StatementCheck
     const fields = Object.entries(predicate).map(([key, value]) => [key, () => value] as const);
     const { truth, account, failure } = evaluateConditions(attestation.get('conditions'), extend(scope(), fields));
     if (failure) return refuse(`cannot be checked, because ${failure}`);
-    return isDoubt(truth) ? doubtful(truth) : truth ? pass() : refuse(`fails the condition ${account}`);
+    return isUnknown(truth) ? unsupported(truth) : truth ? pass() : refuse(`fails the condition ${account}`);
   };
 
   const deny = (validate: Value): Outcome => {
     const { truth, account, failure } = evaluateConditions(validate.get('deny', 'conditions'), scope());
-    if (isDoubt(truth) && !failure) return doubtful(truth);
+    if (isUnknown(truth) && !failure) return unsupported(truth);
     if (!truth) return pass();
     const reason = failure ? `cannot be checked, because ${failure}` : `meet the condition to deny it: ${account}`;
     const message = validate.get('message').string;
@@ -58,7 +58,7 @@ export function statementChecks(rule: Value, ruleScope: DataMap): StatementCheck
     );
   };
 
-  const denial = (entry: Value): Demand[] =>
+  const denial = (entry: Value): Requirement[] =>
     entry.get('validate', 'deny').isSet && entry.get('attestations').items.length > 0
       ? [{ type: 'program', run: async () => deny(entry.get('validate')) }]
       : [];

@@ -1,7 +1,7 @@
 // The named attestors and attestations of an ImageValidatingPolicy.
+import type { Attestor } from '../../../images/requirement';
+import { isUnknown, Unknown } from '../../../kubernetes/tristate';
 import type { Value } from '../../../yaml/value';
-import type { Attestor } from '../../model';
-import { Doubt, isDoubt } from '../../truth';
 import { assertNoStrayField, exactIdentity, type Identity } from '../identity';
 import {
   assertKnownSigstore,
@@ -13,7 +13,7 @@ import {
   type Identified,
   type Witnesses,
 } from '../keys';
-import { Mistake, written, type Reader } from '../reader';
+import { InvalidPolicy, written, type PolicyReader } from '../reader';
 
 /** The short names that cosign takes for predicate types. */
 const PREDICATE_TYPES = new Map([
@@ -28,50 +28,50 @@ const PREDICATE_TYPES = new Map([
   ['openvex', 'https://openvex.dev/ns'],
 ]);
 
-/** Throws a doubt if even where the signatures are is not known. */
-export function attestorOf(attestor: Value, reader: Reader): Attestor {
+/** Throws an `Unknown` if even where the signatures are is not known. */
+export function attestorOf(attestor: Value, reader: PolicyReader): Attestor {
   const [cosign, notary] = [written(attestor.get('cosign')), attestor.get('notary')];
   const name = `"${attestor.get('name').string}"`;
-  if (cosign.isUnset && notary.isUnset) throw new Mistake('an attestor needs cosign or notary', cosign);
-  if (cosign.isUnset) throw new Doubt('Podmit does not read Notary signatures', notary);
+  if (cosign.isUnset && notary.isUnset) throw new InvalidPolicy('an attestor needs cosign or notary', cosign);
+  if (cosign.isUnset) throw new Unknown('Podmit does not read Notary signatures', notary);
   const prefix = cosign.get('source', 'tagPrefix');
-  if (reader.text(prefix)) throw new Doubt('Podmit does not look for signatures under a tag prefix', prefix);
+  if (reader.text(prefix)) throw new Unknown('Podmit does not look for signatures under a tag prefix', prefix);
 
   const identified = reader.attempt(() => identify(cosign, name, reader));
   return {
-    ...(isDoubt(identified) ? { name: `the attestor ${name}`, signer: identified } : identified),
+    ...(isUnknown(identified) ? { name: `the attestor ${name}`, signer: identified } : identified),
     forms: 'detected',
     repository: reader.text(cosign.get('source', 'repository')) || undefined,
     annotations: reader.textMap(cosign.get('annotations')),
   };
 }
 
-/** Throws a doubt for anything but an in-toto statement. */
-export function predicateTypeOf(attestation: Value, reader: Reader): string {
+/** Throws an `Unknown` for anything but an in-toto statement. */
+export function predicateTypeOf(attestation: Value, reader: PolicyReader): string {
   const referrer = attestation.get('referrer');
   const type = reader.text(attestation.get('intoto', 'type'));
   if (type) return PREDICATE_TYPES.get(type) ?? type;
   if (referrer.isUnset)
-    throw new Mistake('an attestation needs intoto.type or referrer.type', attestation.get('intoto'), {
+    throw new InvalidPolicy('an attestation needs intoto.type or referrer.type', attestation.get('intoto'), {
       missing: true,
     });
-  throw new Doubt('Podmit reads in-toto attestations, and not other referrers', referrer);
+  throw new Unknown('Podmit reads in-toto attestations, and not other referrers', referrer);
 }
 
-function identify(cosign: Value, name: string, reader: Reader): Identified {
+function identify(cosign: Value, name: string, reader: PolicyReader): Identified {
   const [keyless, key, certificate] = ['keyless', 'key', 'certificate'].map((kind) => written(cosign.get(kind)));
   if (keyless?.isSet) return byIdentities(keyless, witnessesOf(cosign, reader, true), reader);
   if (key?.isSet) {
     const [data, expression, kms] = [key.get('data'), key.get('expression'), key.get('kms')];
     const text = reader.textOrExpression(data, expression);
-    if (!text && kms.isUnset) throw new Mistake('a key needs data, expression or kms', key, { missing: true });
+    if (!text && kms.isUnset) throw new InvalidPolicy('a key needs data, expression or kms', key, { missing: true });
     const pem = text
       ? publicKey(reader, text, expression.isSet ? expression : data)
       : publicKey(reader, reader.text(kms), kms);
     return byKey(reader, pem, name, key.get('hashAlgorithm'), witnessesOf(cosign, reader, false));
   }
   if (!certificate?.isSet)
-    throw new Mistake('a cosign attestor needs key, keyless or certificate', cosign, { missing: true });
+    throw new InvalidPolicy('a cosign attestor needs key, keyless or certificate', cosign, { missing: true });
   const read = (field: Value): [string, Value] => [
     reader.textOrExpression(field.get('value'), field.get('expression')),
     field,
@@ -83,9 +83,9 @@ function identify(cosign: Value, name: string, reader: Reader): Identified {
   );
 }
 
-function byIdentities(keyless: Value, witnesses: Witnesses, reader: Reader): Identified {
+function byIdentities(keyless: Value, witnesses: Witnesses, reader: PolicyReader): Identified {
   const [listed, roots] = [keyless.get('identities'), keyless.get('roots')];
-  if (listed.isUnset) throw new Mistake('keyless needs a list of identities', keyless, { missing: true });
+  if (listed.isUnset) throw new InvalidPolicy('keyless needs a list of identities', keyless, { missing: true });
   assertUnused(keyless.get('additionalExtensions'));
   const identities = reader.items(listed).map((identity) => identityOf(identity, reader));
   return {
@@ -95,8 +95,8 @@ function byIdentities(keyless: Value, witnesses: Witnesses, reader: Reader): Ide
   };
 }
 
-function identityOf(identity: Value, reader: Reader): Identity {
-  if (written(identity).kind !== 'map') throw new Mistake('an identity needs a subject and an issuer', identity);
+function identityOf(identity: Value, reader: PolicyReader): Identity {
+  if (written(identity).kind !== 'map') throw new InvalidPolicy('an identity needs a subject and an issuer', identity);
   assertUnused(identity.get('subjectExpression'));
   assertNoStrayField(identity);
   return exactIdentity(reader, identity);
@@ -104,10 +104,10 @@ function identityOf(identity: Value, reader: Reader): Identity {
 
 /** For a limit on the signer that Kyverno's schema has and its code does not read, so that versions may differ. */
 function assertUnused(field: Value): void {
-  if (!field.isUnset) throw new Doubt(`not every version of Kyverno heeds ${field.step}`, field);
+  if (!field.isUnset) throw new Unknown(`not every version of Kyverno heeds ${field.step}`, field);
 }
 
-function witnessesOf(cosign: Value, reader: Reader, keyless: boolean): Witnesses {
+function witnessesOf(cosign: Value, reader: PolicyReader, keyless: boolean): Witnesses {
   const ctlog = cosign.get('ctlog');
   const requireLog = !reader.flag(ctlog.get('insecureIgnoreTlog'));
   const requireSct = !reader.flag(ctlog.get('insecureIgnoreSCT'));

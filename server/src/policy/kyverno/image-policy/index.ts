@@ -1,22 +1,22 @@
 // ImageValidatingPolicy and its namespaced twin, of the group policies.kyverno.io.
 import { select } from '../../../kubernetes/kinds';
-import type { Policy, Source } from '../policy';
-import { isForKubernetes } from './actions';
-import { pathsRead } from './extractors';
-import { namesKind } from './match';
+import { namesKind } from '../../../kubernetes/match-constraints';
+import type { Policy, PolicySource } from '../policy';
+import { matchRules } from './match-image';
+import { extractorPaths, isForKubernetes } from './spec';
 
 /** Nothing for a policy that no object can match, such as a patch. */
-export function compileImagePolicy(source: Source): Policy | undefined {
+export function compileImagePolicy(source: PolicySource): Policy | undefined {
   const spec = source.resource.value.get('spec');
   const resourceRules = spec.get('matchConstraints', 'resourceRules').items;
   if (resourceRules.length === 0 || !isForKubernetes(spec)) return undefined;
   const paths = spec
     .get('images')
-    .items.flatMap((extractor) => pathsRead(extractor.get('expression').string ?? '') ?? []);
+    .items.flatMap((extractor) => extractorPaths(extractor.get('expression').string ?? '') ?? []);
   const extractsFrom = (kind: string): boolean =>
     paths.length > 0 && resourceRules.some((rule) => namesKind(rule, kind));
   return {
-    gate: async (subject) => (await import('./claims')).claimsOf(source, subject),
+    match: (subject) => matchRules(source, subject),
     extractsFrom,
     extractImages: ({ kind, value }) =>
       extractsFrom(kind) ? paths.flatMap((path) => select(value, path)).filter(({ string }) => string) : [],

@@ -2,21 +2,20 @@
 //
 // CEL is evaluated synchronously, so that its time can be bounded. When it asks about a signature that has not been
 // looked at, the question is noted, the registry is asked, and the expression runs again.
+import { compileCel, evaluate, holds, MissingField, type Activation, type Host } from '../../../expressions/cel';
+import { fieldsRead } from '../../../expressions/cel-syntax';
+import { regExpTest } from '../../../expressions/regexp';
+import { atLeast, closest, fail, merge, sentence, unsupported, type Outcome } from '../../../images/outcome';
+import { settled, type Requirement, type RequirementChecker } from '../../../images/requirement';
+import { isUnknown, orUnknown, Unknown, withLazy, type Tristate } from '../../../kubernetes/tristate';
 import type { Value } from '../../../yaml/value';
-import { evaluate, holds, MissingField, type Activation, type Host } from '../../expressions/cel';
-import { fieldsRead } from '../../expressions/cel-text';
-import { withLazy } from '../../expressions/lazy';
-import { regExpTest } from '../../expressions/regexp';
-import { settled, type Demand, type Meet } from '../../model';
-import { atLeast, closest, doubtful, fail, merge, sentence, type Outcome } from '../../outcome';
-import { Doubt, isDoubt, orDoubt, type Truth } from '../../truth';
-import type { Project } from '../project';
-import { Reader } from '../reader';
+import { PolicyReader } from '../reader';
+import type { PolicyResources } from '../resources';
 import { attestorOf, predicateTypeOf } from './attestors';
 
-export interface Trial {
+export interface ValidationInput {
   readonly spec: Value;
-  readonly project: Project;
+  readonly project: PolicyResources;
   readonly activation: Activation;
   /** The image as the expressions see it. */
   readonly image: string;
@@ -25,14 +24,14 @@ export interface Trial {
 }
 
 /** Whether an attestor signed the image, or with `attestation`, that attestation of it. */
-interface Question {
+interface SignatureQuery {
   readonly attestor: string;
   readonly attestation?: string;
 }
 
 /** One evaluation of one validation. */
-interface Run {
-  readonly truth: Truth;
+interface Evaluation {
+  readonly truth: Tristate;
   /** The answers that it used. */
   readonly used: readonly Outcome[];
   readonly readPayload: boolean;
@@ -56,18 +55,19 @@ export function withVariables(spec: Value, base: Activation, more: object = {}):
 
 export class Validations {
   private readonly answers = new Map<string, Outcome>();
-  private readonly pending = new Map<string, Question>();
+  private readonly pending = new Map<string, SignatureQuery>();
 
   constructor(
-    private readonly trial: Trial,
-    private readonly meet: Meet,
+    private readonly trial: ValidationInput,
+    private readonly checkRequirement: RequirementChecker,
   ) {}
 
   run(): Promise<Outcome> {
     const { spec, lists } = this.trial;
     // A validation of other lists has nothing to say about this image.
     const relevant = spec.get('validations').items.filter((validation) => {
-      const read = fieldsRead(validation.get('expression').string ?? '', 'images');
+      const compiled = compileCel(validation.get('expression').string ?? '');
+      const read = isUnknown(compiled) ? [] : fieldsRead(compiled.tree, 'images');
       return read.length === 0 || read.some((list) => lists.get(list) !== false);
     });
     return atLeast(relevant.length, relevant, (validation) => this.decide(validation));
@@ -80,28 +80,29 @@ export class Validations {
     for (let granted = 1; granted <= unknowns().length; granted++) {
       const lenient = await this.settle(validation, granted);
       const deciding = lenient.used.find(({ result }) => result === 'unknown');
-      if (deciding && (lenient.truth !== strict.truth || isDoubt(strict.truth))) return deciding;
+      if (deciding && (lenient.truth !== strict.truth || isUnknown(strict.truth))) return deciding;
     }
     return outcomeOf(strict, validation);
   }
 
-  private async settle(validation: Value, granted: number): Promise<Run> {
+  private async settle(validation: Value, granted: number): Promise<Evaluation> {
     for (;;) {
       const run = this.attempt(validation, granted);
       if (this.pending.size === 0) return run;
-      for (const [key, question] of this.pending) this.answers.set(key, await this.meet(this.demandOf(question)));
+      for (const [key, question] of this.pending)
+        this.answers.set(key, await this.checkRequirement(this.requirementOf(question)));
       this.pending.clear();
     }
   }
 
-  private attempt(validation: Value, granted: number): Run {
+  private attempt(validation: Value, granted: number): Evaluation {
     const used: Outcome[] = [];
     let readPayload = false;
     const yes = [...this.answers.values()].filter(({ result }) => result === 'unknown').slice(0, granted);
     const count = (image: string, attestors: readonly string[], attestation?: string): number => {
       this.assertOwn(image);
       const outcomes = attestors.map((attestor) => this.answer({ attestor, attestation }));
-      if (!outcomes.every((outcome) => outcome !== undefined)) throw new Doubt('the registry has not been asked');
+      if (!outcomes.every((outcome) => outcome !== undefined)) throw new Unknown('the registry has not been asked');
       used.push(...outcomes);
       return outcomes.filter((outcome) => outcome.result === 'pass' || yes.includes(outcome)).length;
     };
@@ -119,7 +120,7 @@ export class Validations {
     return { truth, used, readPayload, activation };
   }
 
-  private answer(question: Question): Outcome | undefined {
+  private answer(question: SignatureQuery): Outcome | undefined {
     const key = JSON.stringify([question.attestation, question.attestor]);
     if (!this.answers.has(key)) this.pending.set(key, question);
     return this.answers.get(key);
@@ -139,7 +140,7 @@ export class Validations {
   }
 
   private assertOwn(image: string): void {
-    if (image !== this.trial.image) throw new Doubt('an expression verifies an image that is not from its images');
+    if (image !== this.trial.image) throw new Unknown('an expression verifies an image that is not from its images');
   }
 
   private activationWith(host: Omit<Host, 'resource'>): Activation {
@@ -151,11 +152,11 @@ export class Validations {
     return withVariables(spec, { ...activation, host: { ...activation.host, ...host } }, more);
   }
 
-  private demandOf({ attestor, attestation }: Question): Demand {
+  private requirementOf({ attestor, attestation }: SignatureQuery): Requirement {
     const activation = this.activationWith({});
     const compute = (expression: Value): string => String(evaluate(expression, activation));
-    const reader = new Reader(this.trial.project, { compute, regExp: regExpTest });
-    const demand = orDoubt((): Demand => {
+    const reader = new PolicyReader(this.trial.project, { compute, regExp: regExpTest });
+    const requirement = orUnknown((): Requirement => {
       const by = attestorOf(this.named('attestors', attestor), reader);
       if (attestation === undefined) return { type: 'signature', attestor: by };
       return {
@@ -164,24 +165,24 @@ export class Validations {
         predicateType: predicateTypeOf(this.named('attestations', attestation), reader),
       };
     });
-    return isDoubt(demand) ? settled(doubtful(demand)) : demand;
+    return isUnknown(requirement) ? settled(unsupported(requirement)) : requirement;
   }
 
   private named(key: string, name: string): Value {
     const list = this.trial.spec.get(key);
     const item = list.items.findLast((candidate) => candidate.get('name').string === name);
-    if (!item) throw new Doubt(`${key} has no ${name}`, list);
+    if (!item) throw new Unknown(`${key} has no ${name}`, list);
     return item;
   }
 }
 
-function outcomeOf({ truth, used, readPayload, activation }: Run, validation: Value): Outcome {
+function outcomeOf({ truth, used, readPayload, activation }: Evaluation, validation: Value): Outcome {
   if (truth === true) return merge(used.filter((outcome) => outcome.result === 'pass'));
   // A field that an attestation lacks fails in Kyverno too. One that the object lacks may get a default in the cluster.
-  if (isDoubt(truth) && !(truth instanceof MissingField && readPayload)) return doubtful(truth);
+  if (isUnknown(truth) && !(truth instanceof MissingField && readPayload)) return unsupported(truth);
   const computed =
     validation.get('messageExpression').isSet &&
-    orDoubt(() => evaluate(validation.get('messageExpression'), activation));
+    orUnknown(() => evaluate(validation.get('messageExpression'), activation));
   const message = typeof computed === 'string' ? computed : validation.get('message').string;
   const says = message ? ` The policy says: ${sentence(message.trim())}` : '';
   const cause = closest(used.filter((outcome) => outcome.result === 'fail'));

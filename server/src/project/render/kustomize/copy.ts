@@ -1,10 +1,10 @@
 // The copy of an overlay that Kustomize is given.
+import { groupBy } from '../../../util/collections';
 import { readDocuments, type Document } from '../../../yaml/document';
 import { editDocument, type Change } from '../../../yaml/edit';
 import { patched, toPatch } from '../../../yaml/edit/change';
 import { isDataList } from '../../../yaml/node';
 import { applySplices } from '../../../yaml/span';
-import { groupBy } from '../group';
 import { Copy } from '../copy';
 import type { Sources } from '../sources';
 import type { Job } from '../tools/runner';

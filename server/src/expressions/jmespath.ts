@@ -1,0 +1,127 @@
+// Kyverno's `{{ variables }}`, which are JMESPath expressions.
+import { compile, registerFunction, TreeInterpreter, TYPE_ANY, type JSONValue } from '@jmespath-community/jmespath';
+import { LRUCache } from 'lru-cache';
+import { isUnknown, orUnknown, Unknown } from '../kubernetes/tristate';
+import { getOrCompute } from '../util/collections';
+import { isDataList, isDataMap, type Data } from '../yaml/node';
+import { bounded } from './bounded';
+import { KYVERNO_FUNCTIONS } from './jmespath-functions';
+import { asText } from './operators';
+
+/** The expression fails in Kyverno as well. What follows from that depends on where it stands. */
+export class ExpressionFailure extends Unknown {}
+
+/** A variable with no other inside it. One level of braces may be JMESPath's own. */
+const INNERMOST = /(?<!\\)\{\{(?:\{[^{}]*\}|[^{}])*\}\}/g;
+const PLAIN_PATH = /^(?:[A-Za-z_]\w*|"[^"\\.]*")(?:\.(?:[A-Za-z_]\w*|"[^"\\.]*"))*$/;
+const MAX_NESTING = 32;
+const MAX_COMPILED = 1000;
+
+/** The library has further functions, which Kyverno lacks or defines otherwise. */
+const STANDARD_FUNCTIONS = `abs avg ceil contains ends_with floor join keys length map max max_by merge min min_by
+  not_null reverse sort sort_by starts_with sum to_array to_number to_string type values`.split(/\s+/);
+
+type JmespathTree = ReturnType<typeof compile>;
+
+const treesByText = new LRUCache<string, JmespathTree>({ max: MAX_COMPILED });
+
+for (const [name, implementation] of Object.entries(KYVERNO_FUNCTIONS)) {
+  const signature = Array.from({ length: implementation.length }, () => ({ types: [TYPE_ANY] }));
+  registerFunction(name, (args) => implementation(...(args as Data[])) as JSONValue, signature, { override: true });
+}
+
+/** Throws an `Unknown` when there is no answer. */
+export function search(expression: string, data: Data): Data {
+  const tree = parse(expression);
+  checkSupported(tree);
+  return bounded(() => {
+    let result: Data;
+    try {
+      result = TreeInterpreter.search(tree, data as JSONValue);
+    } catch (error) {
+      throw isUnknown(error) ? error : new ExpressionFailure(`${expression} fails: ${(error as Error).message}`);
+    }
+    // Kyverno's JMESPath tells a field that is missing from one that is null.
+    if (result === null && PLAIN_PATH.test(expression) && !exists(expression, data)) {
+      throw new ExpressionFailure(`there is no ${expression}`);
+    }
+    return result;
+  });
+}
+
+/** Replaces the variables in every text. A text that is one variable and no more takes the type of its value. */
+export function substitute(data: Data, scope: Data): Data {
+  if (isDataList(data)) return data.map((item) => substitute(item, scope));
+  if (isDataMap(data)) return Object.fromEntries(Object.entries(data).map(([k, v]) => [k, substitute(v, scope)]));
+  return typeof data === 'string' && data.includes('{{') ? bounded(() => substituteText(data, scope)) : data;
+}
+
+function substituteText(written: string, scope: Data): Data {
+  const valueOf = (variable: string): Data => search(expressionOf(variable), scope);
+  let text = written;
+  for (let depth = 0; depth < MAX_NESTING; depth++) {
+    const [first] = text.match(INNERMOST) ?? [];
+    if (first === undefined) return text.replaceAll('\\{{', '{{');
+    if (first === text) return valueOf(text);
+    text = text.replace(INNERMOST, (variable) => asText(valueOf(variable)));
+  }
+  throw new Unknown('its variables expand without end');
+}
+
+function parse(expression: string): JmespathTree {
+  try {
+    return getOrCompute(treesByText, expression, () => compile(expression, { enable_legacy_literals: true }));
+  } catch {
+    throw new Unknown(`${expression} does not parse as JMESPath`);
+  }
+}
+
+/** The expression of each variable in a text. One that has others inside it gets a string in their place. */
+export function variablesIn(text: string): string[] {
+  const expressions: string[] = [];
+  let rest = text;
+  for (let depth = 0; depth < MAX_NESTING; depth++) {
+    const variables = rest.match(INNERMOST) ?? [];
+    expressions.push(...variables.map(expressionOf));
+    rest = rest.replace(INNERMOST, 'variable');
+  }
+  return expressions;
+}
+
+function expressionOf(variable: string): string {
+  return variable.slice(2, -2).trim().replace(/^-\s*/, '');
+}
+
+/** The names of the fields that an expression reads. Throws an `Unknown` if Podmit could not evaluate it. */
+export function fieldsNamed(expression: string): string[] {
+  const tree = orUnknown(() => parse(expression));
+  // Its text may be incomplete until the variables in it are replaced.
+  if (isUnknown(tree)) return [];
+  checkSupported(tree);
+  return namesIn(tree, 'Field');
+}
+
+function checkSupported(tree: JmespathTree): void {
+  const isSupported = (name: string): boolean =>
+    STANDARD_FUNCTIONS.includes(name) || Object.hasOwn(KYVERNO_FUNCTIONS, name);
+  const missing = namesIn(tree, 'Function').find((name) => !isSupported(name));
+  if (missing) throw new Unknown(`Podmit does not have the function ${missing}`);
+  // The library would find what every JavaScript object inherits.
+  const inherited = namesIn(tree, 'Field').find((name) => name in Object.prototype);
+  if (inherited) throw new Unknown(`Podmit cannot read a field named ${inherited}`);
+}
+
+/** The names of all nodes of one type, in the order of the text. */
+function namesIn(node: unknown, wanted: 'Function' | 'Field'): string[] {
+  if (typeof node !== 'object' || node === null) return [];
+  const { type, name } = node as { type?: string; name?: string };
+  if (type === 'Literal') return [];
+  const below = Object.values(node).flatMap((child) => namesIn(child, wanted));
+  return type === wanted && name !== undefined ? [name, ...below] : below;
+}
+
+function exists(path: string, data: Data): boolean {
+  const step = (from: Data | undefined, key: string): Data | undefined =>
+    isDataMap(from) ? from[key.replaceAll('"', '')] : undefined;
+  return path.split('.').reduce(step, data) !== undefined;
+}

@@ -1,0 +1,87 @@
+// Puts every rule to the image.
+import type { Mode } from '../findings/finding';
+import { Unknown } from '../kubernetes/tristate';
+import type { InspectedImage } from '../signatures/model';
+import { catchLookupError, checkRequirement } from './check-requirement';
+import { checkAnySignature } from './evidence';
+import { fail, pass, unknownOutcome, unsupported, type Outcome } from './outcome';
+import type { MatchedRule } from './requirement';
+
+/** One answer about an image. Without a rule, it is the search for any signature of an image that nothing covers. */
+export interface RuleResult {
+  readonly matchedRule?: MatchedRule;
+  readonly mode: Mode;
+  readonly outcome: Outcome;
+}
+
+/** Leaves out the rules that pass an image without a signer, since those do not make it verified. */
+export async function evaluateRules(
+  image: InspectedImage,
+  matchedRules: readonly MatchedRule[],
+  uncovered: Mode | 'ignore',
+): Promise<RuleResult[]> {
+  const evaluated = await Promise.all(
+    matchedRules.map(async (matchedRule) => ({
+      matchedRule,
+      outcome: matchedRule.requirement ? await checkRequirement(image, matchedRule.requirement) : pass(),
+    })),
+  );
+  const shared = evaluated
+    .filter(({ matchedRule, outcome }) => matchedRule.sharesSigners && isTelling(outcome))
+    .map(({ outcome }) => outcome);
+  const results: RuleResult[] = [];
+  for (const { matchedRule, outcome } of evaluated) {
+    if (isTelling(outcome)) results.push(resultOf(matchedRule, outcome));
+    else if (matchedRule.needsSigner) {
+      const borrowed = matchedRule.sharesSigners ? bestOf(shared) : undefined;
+      results.push(resultOf(matchedRule, borrowed ?? (await unchecked(image))));
+    }
+  }
+  if (results.length > 0 || uncovered === 'ignore') return results;
+  return [{ mode: uncovered, outcome: await catchLookupError(checkAnySignature(image)) }];
+}
+
+/** For a reference without a digest. Kyverno mutates before it validates, so a digest that any policy adds serves all. */
+export function missingDigests(matchedRules: readonly MatchedRule[]): RuleResult[] {
+  const adding = matchedRules.filter(({ digest }) => digest === 'added');
+  if (adding.some(({ unknown }) => !unknown)) return [];
+  const [unsure] = adding;
+  const unknown = unsure && new Unknown(`${unsure.label} may add the digest that the reference lacks`);
+  const outcome = unknown
+    ? unsupported(unknown)
+    : fail('digest-required', 'The reference has no digest, and the policy does not add one. Pin it.');
+  return matchedRules
+    .filter(({ digest }) => digest === 'required')
+    .map((matchedRule) => resultOf(matchedRule, outcome));
+}
+
+/** A rule that may not apply cannot fail an image. If it would pass, the unknown makes no difference. */
+function resultOf(matchedRule: MatchedRule, outcome: Outcome): RuleResult {
+  const { mode, unknown } = matchedRule;
+  if (!unknown || outcome.result !== 'fail') return { matchedRule, mode, outcome };
+  const { message, ...unsure } = unsupported(unknown);
+  return { matchedRule, mode, outcome: { ...unsure, message: `${message} If the policy applies: ${outcome.message}` } };
+}
+
+function isTelling(outcome: Outcome): boolean {
+  return outcome.result !== 'pass' || outcome.signers.length > 0;
+}
+
+/** The outcome is for another policy's use, so it keeps no line of the one that it came from. */
+function bestOf(outcomes: readonly Outcome[]): Outcome | undefined {
+  const best =
+    outcomes.find(({ result }) => result === 'pass') ??
+    outcomes.find(({ result }) => result === 'unknown') ??
+    outcomes[0];
+  if (best?.result === 'fail') return fail(best.reason, best.message);
+  return best?.result === 'unknown' ? unknownOutcome(best.reason, best.message) : best;
+}
+
+/** The image fails whatever the registry holds. The search for any signature only says under which status. */
+async function unchecked(image: InspectedImage): Promise<Outcome> {
+  const anySignature = await catchLookupError(checkAnySignature(image));
+  return fail(
+    anySignature.result === 'fail' ? anySignature.reason : 'other-signer',
+    'The policy requires the image to be verified, but checks no signature of it. Add a check for it, or set required: false.',
+  );
+}

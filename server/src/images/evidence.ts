@@ -1,0 +1,109 @@
+// Whether one signature or attestation is an attestor's.
+import { isUnknown } from '../kubernetes/tristate';
+import type { CertificateIdentity, Evidence, InspectedImage, Verification } from '../signatures/model';
+import { closest, fail, merge, pass, unknownOutcome, unsupported, type FailedOutcome, type Outcome } from './outcome';
+import type { Attestor } from './requirement';
+import type { ImageSigner } from './result';
+
+/** A failure may still be a valid signature, by an identity that the attestor does not accept. */
+export type EvidenceOutcome = Outcome & { readonly stranger?: boolean };
+
+export async function verifyEvidence(
+  image: InspectedImage,
+  evidence: Evidence,
+  attestor: Attestor,
+): Promise<EvidenceOutcome> {
+  const { signer, accepts, annotations = {}, name } = attestor;
+  if (isUnknown(signer))
+    return (await image.claimsThisImage(evidence)) ? unsupported(signer) : forAnotherDigest(evidence);
+  const verification = await image.verify(evidence, signer);
+  if (!verification.verified) return refusal(verification, evidence, name);
+
+  const { identity, signedAt, statement } = verification;
+  if (accepts && !(identity && accepts(identity))) {
+    const message = `The ${evidence.role} is by ${describe(identity)}, not by ${name}. Have that signer sign the image, or trust this one.`;
+    return { ...fail('other-signer', message), stranger: true };
+  }
+  const [key, wanted] = Object.entries(annotations).find(([k, value]) => verification.annotations[k] !== value) ?? [];
+  if (key !== undefined) {
+    const found = Object.hasOwn(verification.annotations, key)
+      ? `has ${key}=${verification.annotations[key]}`
+      : `has no ${key}`;
+    return fail(
+      'annotations',
+      `The ${evidence.role} by ${name} ${found} among its annotations. Sign it with -a ${key}=${wanted}.`,
+    );
+  }
+  return pass([{ ...signerOf(identity, attestor), signedAt }], statement ? [statement] : []);
+}
+
+export function forAnotherDigest({ role }: Evidence): FailedOutcome {
+  return fail('other-digest', `The ${role} was made for another image and copied to this one. Sign this digest.`);
+}
+
+function refusal({ reason, detail }: Verification & { verified: false }, evidence: Evidence, name: string): Outcome {
+  const { role } = evidence;
+  const cause = detail.replace(/\.$/, '');
+  switch (reason) {
+    case 'unsupported':
+      return unknownOutcome(reason, `Podmit cannot verify the ${role}: ${cause}`);
+    case 'other-digest':
+      return forAnotherDigest(evidence);
+    case 'other-signer':
+      return fail(
+        reason,
+        `The ${role} is not by ${name}. ${cause}. Have that signer sign the image, or trust the one who did.`,
+      );
+    case 'not-logged':
+      return fail(
+        reason,
+        `The ${role} by ${name} has no verifiable log entry. ${cause}. Sign with the log on, or stop requiring it (requireLog in a trust rule, ignoreTlog in a policy).`,
+      );
+    case 'bad-signature':
+      return fail(reason, `The ${role} is not valid (${cause}). Sign the image again.`);
+  }
+}
+
+function signerOf(identity: CertificateIdentity | undefined, { keyName, accepts }: Attestor): ImageSigner {
+  if (!identity) return { key: keyName };
+  const { issuer, subjects, sourceRepository } = identity;
+  // Of several names in a certificate, show the one that was trusted.
+  const subject = subjects.find((name) => accepts?.({ ...identity, subjects: [name] })) ?? subjects[0];
+  return { issuer, subject, sourceRepository };
+}
+
+function describe(identity: CertificateIdentity | undefined): string {
+  const subject = identity?.subjects.join(', ') || 'an unnamed signer';
+  return identity?.issuer ? `${subject} from ${identity.issuer}` : subject;
+}
+
+// What can be said of an image when nobody has said whom to trust.
+
+const ANYONE: Attestor = {
+  name: 'a signer that the trusted root knows',
+  signer: { type: 'certificate', requireLog: false, requireSct: true },
+  forms: 'all',
+};
+
+/** Passes if the image has a signature for its digest, and names every keyless signer that verifies. */
+export async function checkAnySignature(image: InspectedImage): Promise<Outcome> {
+  const signatures = (await image.evidence()).filter(({ role }) => role === 'signature');
+  const outcomes = await Promise.all(signatures.map((evidence) => look(image, evidence)));
+  const passes = outcomes.filter((outcome) => outcome.result === 'pass');
+  if (passes.length > 0) return merge(passes);
+  return (
+    outcomes.find((outcome) => outcome.result === 'unknown') ??
+    closest(outcomes.filter((outcome) => outcome.result === 'fail')) ??
+    fail('unsigned', 'The image has no signature. Sign it, or list it under images.ignore in .podmit.yaml.')
+  );
+}
+
+async function look(image: InspectedImage, evidence: Evidence): Promise<Outcome> {
+  const matchedRules = await image.claimsThisImage(evidence);
+  if (matchedRules && !evidence.keyless) return pass();
+  const outcome = await verifyEvidence(image, evidence, ANYONE);
+  if (outcome.result === 'pass' || (outcome.result === 'fail' && outcome.reason === 'bad-signature')) return outcome;
+  // A certificate from a private authority is like a key: it may well be good, but it cannot be named.
+  if (matchedRules) return pass();
+  return outcome.result === 'unknown' ? outcome : forAnotherDigest(evidence);
+}

@@ -1,0 +1,43 @@
+// A signature that a verifier does not look for is as good as none. These are the forms that each one finds.
+import type { Evidence } from '../signatures/model';
+import type { Forms } from './requirement';
+
+/** Of all that is attached to an image, what a verifier finds. */
+export function visibleTo(forms: Forms, evidence: readonly Evidence[]): Evidence[] {
+  const hasBundles = evidence.some(({ form }) => form === 'bundle');
+  return evidence.filter(({ form, mislabelled }) => {
+    switch (forms) {
+      case 'all':
+        return true;
+      case 'legacy-tags':
+        return form === 'legacy-tag';
+      case 'legacy':
+        return form !== 'bundle';
+      case 'bundles':
+        return form === 'bundle' && !mislabelled;
+      case 'detected':
+        return form === (hasBundles ? 'bundle' : 'legacy-tag');
+    }
+  });
+}
+
+export function countsAsSignature(forms: Forms, { role, form }: Evidence): boolean {
+  return role === 'signature' || (form === 'bundle' && (forms === 'bundles' || forms === 'detected'));
+}
+
+/** Why a verifier misses a piece of evidence, and what to do. Completes "The image is signed, but". */
+export function whyMissed(forms: Forms, { form }: Evidence): string {
+  if (forms === 'bundles') {
+    return form === 'bundle'
+      ? 'its bundle is listed under a wrong artifact type, as cosign 3.0 does in a registry without the referrers API, so Kyverno does not find it. Sign it again with cosign 3.1 or later.'
+      : 'in the legacy format, which a rule of type SigstoreBundle does not read. Sign it with cosign 3, or set type: Cosign.';
+  }
+  if (form === 'bundle') {
+    return 'as a Sigstore bundle, which a rule of type Cosign (the default) does not read. Sign it with --new-bundle-format=false as well, or set type: SigstoreBundle.';
+  }
+  if (form === 'legacy-tag') {
+    return 'in the legacy format, which Kyverno stops looking for once an image has any Sigstore bundle. Sign it again with cosign 3.';
+  }
+  const setting = forms === 'legacy-tags' ? ', or set cosignOCI11: true' : '';
+  return `in the legacy format as an OCI 1.1 referrer, where Kyverno does not look. Sign it without --registry-referrers-mode${setting}.`;
+}

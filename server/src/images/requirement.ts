@@ -1,0 +1,89 @@
+// The one model that trust rules and both kinds of Kyverno policy compile to.
+import type { Mode, RelatedLocation } from '../findings/finding';
+import type { ImageReference } from '../kubernetes/image-reference';
+import type { ImageUse } from '../kubernetes/image-use';
+import type { Unknown } from '../kubernetes/tristate';
+import type { CertificateIdentity, Signer, Statement } from '../signatures/model';
+import type { Outcome } from './outcome';
+
+/** An image where it is used, with the reference that is to be verified. */
+export interface ImageSubject extends ImageUse {
+  readonly image: ImageReference;
+}
+
+/** Finds the rules that apply to an image. It contacts no registry. */
+export type RuleMatcher = (subject: ImageSubject) => readonly MatchedRule[];
+
+/** The reference that a policy makes of the text at a place, if it makes another. */
+export type Rewrite = (use: ImageUse) => string | Unknown | undefined;
+
+/** What one rule asks of one image. */
+export interface MatchedRule {
+  /** Starts a sentence: `ClusterPolicy "signed", rule "verify"`. */
+  readonly label: string;
+  readonly source: RelatedLocation;
+  readonly mode: Mode;
+  /** Set when the rule may not apply at all. */
+  readonly unknown?: Unknown;
+  readonly requirement?: Requirement;
+  /** Passing is not enough: a signer must have been verified on the way. */
+  readonly needsSigner?: boolean;
+  /** A signer that one such rule verifies serves them all. */
+  readonly sharesSigners?: boolean;
+  /** What becomes of a reference without a digest. */
+  readonly digest?: 'added' | 'required';
+  /** Whether the image would still be covered with this digest written after it. By default it would. */
+  readonly coversPinned?: (digest: string) => boolean;
+}
+
+export type Requirement =
+  | { readonly type: 'signature'; readonly attestor: Attestor }
+  | AttestationRequirement
+  | { readonly type: 'at-least'; readonly count: number; readonly of: readonly Requirement[] }
+  /** An expression, which asks for signatures and attestations as it goes. */
+  | {
+      readonly type: 'program';
+      readonly run: (checkRequirement: RequirementChecker, digest: () => Promise<string>) => Promise<Outcome>;
+    }
+  /** The registry has no say in it. */
+  | { readonly type: 'settled'; readonly outcome: Outcome };
+
+export type RequirementChecker = (requirement: Requirement) => Promise<Outcome>;
+
+export interface AttestationRequirement {
+  readonly type: 'attestation';
+  readonly attestor: Attestor;
+  readonly predicateType: string;
+  /** A valid attestation of this type by any other identity fails the requirement. */
+  readonly exclusive?: boolean;
+  /** Every statement of this type by the attestor must pass it. */
+  readonly test?: (statement: Statement) => Outcome;
+}
+
+/**
+ * Which evidence a verifier finds. `detected` is cosign 3's way: bundles if there are any, and otherwise legacy tags.
+ * Both that and `bundles` take a bundle with any predicate for a signature.
+ */
+export type Forms = 'all' | 'legacy-tags' | 'legacy' | 'bundles' | 'detected';
+
+/** Someone whose signature counts. */
+export interface Attestor {
+  /** Completes "signed by": `the key cosign.pub`. */
+  readonly name: string;
+  /** How a verdict names the key, if it is one. */
+  readonly keyName?: string;
+  readonly signer: Signer | Unknown;
+  /** Which certificates count. By default, all that the signer's roots vouch for. */
+  readonly accepts?: (identity: CertificateIdentity) => boolean;
+  readonly annotations?: Readonly<Record<string, string>>;
+  readonly repository?: string;
+  readonly forms: Forms;
+}
+
+export function allOf(requirements: readonly Requirement[]): Requirement {
+  return { type: 'at-least', count: requirements.length, of: requirements };
+}
+
+export function settled(outcome: Outcome): Requirement {
+  return { type: 'settled', outcome };
+}

@@ -1,0 +1,74 @@
+// `images.trust` and `images.ignore` of `.podmit.yaml`.
+import type { RelatedLocation } from '../findings/finding';
+import { isDockerHub, type ImageReference } from '../kubernetes/image-reference';
+import { matchesStars } from '../util/wildcard';
+import type { Attestor, Requirement, RuleMatcher } from './requirement';
+
+/** Any one matching rule is enough, so together they make a single rule. */
+export function trustRuleMatcher(rules: readonly TrustRule[]): RuleMatcher {
+  return ({ image }) => {
+    const matching = rules.filter((rule) => matchesImage(rule.images, image));
+    const strictest = matching.find((rule) => rule.mode === 'enforce') ?? matching[0];
+    if (!strictest) return [];
+    const of = matching.map((rule): Requirement => ({ type: 'signature', attestor: attestorOf(rule) }));
+    const label =
+      matching.length === 1
+        ? `The trust rule for ${strictest.images.join(', ')}`
+        : `Each of the ${matching.length} trust rules that cover it`;
+    return [{ label, source: strictest.source, mode: strictest.mode, requirement: { type: 'at-least', count: 1, of } }];
+  };
+}
+
+export function matchesImage(patterns: readonly string[], image: ImageReference): boolean {
+  const { registry, path, repository, tag, digest } = image;
+  const names = isDockerHub(registry)
+    ? [`${registry}/${path}`, `docker.io/${repository}`, `docker.io/${repository.replace(/^library\//, '')}`]
+    : [`${registry}/${path}`];
+  const impliedTag = tag ?? (digest ? undefined : 'latest');
+  const tagged = impliedTag ? [...names, ...names.map((name) => `${name}:${impliedTag}`)] : names;
+  const spellings = digest ? [...tagged, ...tagged.map((name) => `${name}@${digest}`)] : tagged;
+  return patterns.some((pattern) => spellings.some((spelling) => matchesStars(pattern, spelling)));
+}
+
+function attestorOf({ key, keyless, requireLog, annotations, repository }: TrustRule): Attestor {
+  const common = { annotations, repository, forms: 'all' } as const;
+  if (key) {
+    return {
+      ...common,
+      name: `the key ${key.name}`,
+      keyName: key.name,
+      signer: { type: 'key', pem: key.pem, requireLog },
+    };
+  }
+  return {
+    ...common,
+    name: `${keyless?.subject} from ${keyless?.issuer}`,
+    signer: { type: 'certificate', requireLog, requireSct: true },
+    accepts: ({ issuer = '', subjects }) =>
+      keyless !== undefined &&
+      matchesStars(keyless.issuer, issuer) &&
+      subjects.some((subject) => matchesStars(keyless.subject, subject)),
+  };
+}
+
+/** One entry of `images.trust`. It has a key or a keyless identity, never both. */
+export interface TrustRule {
+  readonly images: readonly string[];
+  /** The PEM is already read and known to be valid. The name is its file as the config spells it. */
+  readonly key?: { readonly pem: string; readonly name: string };
+  readonly keyless?: { readonly issuer: string; readonly subject: string };
+  readonly requireLog: boolean;
+  readonly annotations: Readonly<Record<string, string>>;
+  readonly repository?: string;
+  readonly mode: 'enforce' | 'audit';
+  readonly source: RelatedLocation;
+}
+
+/** The `images` section of `.podmit.yaml`. */
+export interface ImagesConfig {
+  readonly trust: readonly TrustRule[];
+  readonly ignore: readonly string[];
+  readonly uncovered?: 'enforce' | 'audit' | 'ignore';
+  /** An absolute path. */
+  readonly trustedRoot?: string;
+}

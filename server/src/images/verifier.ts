@@ -1,0 +1,146 @@
+// Judges one use of an image: which rules match it, what the registry holds, and the verdict.
+import type { Mode } from '../findings/finding';
+import { parseImageReference } from '../kubernetes/image-reference';
+import type { ImageUse } from '../kubernetes/image-use';
+import { isUnknown } from '../kubernetes/tristate';
+import { LookupError, NotCached } from '../registry/errors';
+import { MINUTE_MS } from '../registry/lookup';
+import type { ImageInspector, InspectedImage, LookupOptions } from '../signatures/model';
+import { matchesStars } from '../util/wildcard';
+import { evaluateRules, missingDigests } from './evaluate';
+import { Inspections } from './inspections';
+import { unknownOutcome, unsupported, type UnknownOutcome } from './outcome';
+import type { ImageSubject, MatchedRule, Rewrite, RuleMatcher } from './requirement';
+import type { ImageVerdict, SkippedReason } from './result';
+import { addedDigest, verdictOf } from './summarize';
+import { matchesImage, type ImagesConfig } from './trust';
+
+/** Evidence that verifies a digest stays true, so it may be this old. */
+const TRUSTED_FOR_MS = 24 * 60 * MINUTE_MS;
+/** Evidence that does not may have been joined by a new signature since. */
+const FRESH_FOR_MS = 5 * MINUTE_MS;
+
+export interface ImageVerifierOptions {
+  readonly images: ImagesConfig;
+  readonly matchers: readonly RuleMatcher[];
+  readonly rewrites: readonly Rewrite[];
+  /** The mode for images that no rule covers. */
+  readonly uncovered: Mode | 'ignore';
+}
+
+export class ImageVerifier {
+  private readonly inspections = new Inspections();
+
+  constructor(private readonly rules: ImageVerifierOptions) {}
+
+  async judge(use: ImageUse, options: LookupSettings): Promise<ImageVerdict | undefined> {
+    const { images, rewrites, uncovered } = this.rules;
+    const { text } = use;
+    options.signal?.throwIfAborted();
+    if (use.templated) return skipped('templated', 'A template or a variable completes this reference.');
+    const rewritten = rewrites.map((rewrite) => rewrite(use)).find(Boolean);
+    const image = typeof rewritten === 'string' ? parseImageReference(rewritten) : use.reference;
+    if (image ? matchesImage(images.ignore, image) : images.ignore.some((pattern) => matchesStars(pattern, text))) {
+      return skipped('ignored', 'Listed under images.ignore.');
+    }
+    if (!image) {
+      const message = `"${text}" is not a valid image reference. Write it as registry/path:tag, with a path in lower case.`;
+      return this.malformed(use, isUnknown(rewritten) ? unsupported(rewritten) : unknownOutcome('not-found', message));
+    }
+
+    const subject = { ...use, image };
+    const matchedRules = this.matchRules(subject);
+    if (matchedRules.length === 0 && uncovered === 'ignore') return NOT_COVERED;
+    try {
+      const verdict = await this.evaluate(subject, matchedRules, options, TRUSTED_FOR_MS);
+      const stale = options.network === 'when-stale' && Date.now() - (verdict.checkedAt ?? Infinity) > FRESH_FOR_MS;
+      const settled = verdict.status === 'verified' || verdict.status === 'signed';
+      return stale && !settled ? await this.evaluate(subject, matchedRules, options, FRESH_FOR_MS) : verdict;
+    } catch (error) {
+      if (error instanceof NotCached) return undefined;
+      throw error;
+    }
+  }
+
+  private matchRules(subject: ImageSubject): MatchedRule[] {
+    return this.rules.matchers.flatMap((match) => match(subject));
+  }
+
+  /** A slip of case or spacing does not take an image out of its rules: they decide how much the outcome weighs. */
+  private malformed(use: ImageUse, outcome: UnknownOutcome): ImageVerdict {
+    const meant = parseImageReference(use.text.trim().toLowerCase());
+    const matchedRules = meant ? this.matchRules({ ...use, image: meant }) : [];
+    if (matchedRules.length > 0)
+      return verdictOf(matchedRules.map((matchedRule) => ({ matchedRule, mode: matchedRule.mode, outcome })));
+    const { uncovered } = this.rules;
+    return verdictOf([{ mode: uncovered === 'ignore' ? 'audit' : uncovered, outcome }]);
+  }
+
+  private evaluate(
+    subject: ImageSubject,
+    matchedRules: readonly MatchedRule[],
+    options: LookupSettings,
+    evidenceMaxAgeMs: number,
+  ): Promise<ImageVerdict> {
+    const { inspector, network, timeoutMs, signal } = options;
+    const lookup = { network, timeoutMs, signal, evidenceMaxAgeMs, trustedRoot: this.rules.images.trustedRoot };
+    return this.inspections.using(inspector, subject.image, lookup, async (image) => {
+      const unpinned = subject.image.digest ? [] : missingDigests(matchedRules);
+      const results = [...(await evaluateRules(image, matchedRules, this.rules.uncovered)), ...unpinned];
+      return results.length > 0 ? withFacts(verdictOf(results), subject, matchedRules, image) : NOT_COVERED;
+    });
+  }
+}
+
+/** Adds what is worth knowing about the image but has no bearing on its status. */
+async function withFacts(
+  verdict: ImageVerdict,
+  { userTested, image: reference }: ImageSubject,
+  matchedRules: readonly MatchedRule[],
+  image: InspectedImage,
+): Promise<ImageVerdict> {
+  const answered = verdict.status !== 'unknown' || verdict.reason === 'unsupported';
+  const [digest, attestationTypes = []] = answered
+    ? await Promise.all([optional(image.digest()), optional(image.attestationTypes())])
+    : [];
+  const checkedAt = image.checkedAt();
+  const user = digest && userTested ? await optional(image.user()) : undefined;
+  const pin = reference.digest ? undefined : digest;
+  const escaped = pin
+    ? matchedRules.find(({ requirement, coversPinned }) => requirement && coversPinned?.(pin) === false)
+    : undefined;
+  const adding =
+    pin && verdict.status === 'verified'
+      ? matchedRules.find((matchedRule) => matchedRule.digest === 'added' && !matchedRule.unknown)
+      : undefined;
+  return {
+    ...verdict,
+    digest: digest ?? reference.digest,
+    attestationTypes,
+    checkedAt,
+    user,
+    objections: adding ? [...verdict.objections, addedDigest(adding)] : verdict.objections,
+    pinWarning:
+      escaped &&
+      `${escaped.label} would no longer cover this image, because its pattern does not match a reference with a digest.`,
+  };
+}
+
+async function optional<T>(answer: Promise<T>): Promise<T | undefined> {
+  try {
+    return await answer;
+  } catch (error) {
+    if (error instanceof LookupError || error instanceof NotCached) return undefined;
+    throw error;
+  }
+}
+
+function skipped(reason: SkippedReason, detail: string): ImageVerdict {
+  return { status: 'skipped', reason, detail, signers: [], attestationTypes: [], objections: [] };
+}
+
+const NOT_COVERED = skipped('not-covered', 'No trust rule or policy covers this image.');
+
+export interface LookupSettings extends Pick<LookupOptions, 'network' | 'timeoutMs' | 'signal'> {
+  readonly inspector: ImageInspector;
+}

@@ -1,0 +1,66 @@
+// Three-valued logic: what only the cluster knows is neither true nor false, and matters only if it decides.
+import type { Value } from '../yaml/value';
+
+/** Stands in for an answer that Podmit does not have. It can be thrown from the middle of an expression. */
+export class Unknown extends Error {
+  constructor(
+    /** A clause, such as "the key is in a key management service". */
+    readonly why: string,
+    /** The line of the policy that raises it. */
+    readonly field?: Value,
+    /** The file of that line, if it is not the policy's own. */
+    readonly file?: string,
+  ) {
+    super(why);
+  }
+}
+
+export type Tristate = boolean | Unknown;
+
+export function all(answers: readonly Tristate[]): Tristate {
+  return answers.includes(false) ? false : (answers.find(isUnknown) ?? true);
+}
+
+export function any(answers: readonly Tristate[]): Tristate {
+  return answers.includes(true) ? true : (answers.find(isUnknown) ?? false);
+}
+
+export function not(truth: Tristate): Tristate {
+  return isUnknown(truth) ? truth : !truth;
+}
+
+export function isUnknown(value: unknown): value is Unknown {
+  return value instanceof Unknown;
+}
+
+/** The result of the work, or the unknown that it throws. */
+export function orUnknown<T>(work: () => T): T | Unknown {
+  try {
+    return work();
+  } catch (error) {
+    if (isUnknown(error)) return error;
+    throw error;
+  }
+}
+
+/** Gives a line to an `Unknown` that has none yet. */
+export function withField<T>(result: T | Unknown, field: Value): T | Unknown {
+  return isUnknown(result) && !result.field ? new Unknown(result.why, field) : result;
+}
+
+/** Says which file an `Unknown`'s line is in. */
+export function withFile(truth: Tristate, file: string): Tristate {
+  return isUnknown(truth) ? new Unknown(truth.why, truth.field, file) : truth;
+}
+
+/**
+ * Adds fields that are computed when an expression first reads them. One that needs the cluster can then throw an `Unknown`
+ * without spoiling the expressions that never ask for it.
+ */
+export function withLazy<T extends object>(target: T, fields: Iterable<readonly [string, () => unknown]>): T {
+  for (const [name, compute] of fields) {
+    let known: { readonly value: unknown } | undefined;
+    Object.defineProperty(target, name, { configurable: true, get: () => (known ??= { value: compute() }).value });
+  }
+  return target;
+}

@@ -1,0 +1,169 @@
+// What there is to tell the author of a ClusterPolicy or Policy, about the rules that verify images.
+import { fieldsNamed, variablesIn } from '../../../expressions/jmespath';
+import { operatorNamed } from '../../../expressions/operators';
+import { SENDER } from '../../../kubernetes/admission-request';
+import type { Resource } from '../../../kubernetes/resource';
+import { isUnknown, orUnknown, Unknown } from '../../../kubernetes/tristate';
+import type { Value } from '../../../yaml/value';
+import { fieldsOf } from '../fields';
+import { checkExpression } from '../image-policy/lint';
+import { InvalidPolicy, Templated, written, type PolicyReader } from '../reader';
+import { checkWebhook, type LintResult } from '../webhook';
+import { configMapOf, remoteSource } from './context';
+import { patternsOf, requirementOf, switchOf } from './entry';
+import { filtersOf, senderFields } from './match';
+import { enforces, entriesOf, imageRules, ownActions } from './rules';
+
+const ACTIONS = ['Audit', 'Enforce', 'audit', 'enforce'];
+const HAS_VARIABLE = /(?<!\\)\{\{[^{}]*\}\}/;
+
+export function lintClusterPolicy(resource: Resource, reader: PolicyReader): LintResult {
+  const spec = resource.value.get('spec');
+  const rules = imageRules(resource);
+  if (rules.length === 0) return { fragment: true };
+  const [current, old] = [spec.get('webhookConfiguration', 'failurePolicy'), spec.get('failurePolicy')];
+  const overrides = spec.get('validationFailureActionOverrides');
+  checkWebhook(
+    reader,
+    [current, old],
+    [spec.get('webhookConfiguration', 'timeoutSeconds'), spec.get('webhookTimeoutSeconds')],
+  );
+  if (resource.kind === 'Policy' && overrides.items.length > 0) {
+    reader.report(new InvalidPolicy('only a ClusterPolicy may have validationFailureActionOverrides', overrides));
+  }
+  if (spec.get('admission').boolean === false) {
+    reader.report(new InvalidPolicy('a policy that verifies images cannot turn admission off', spec.get('admission')));
+  }
+  for (const condition of spec.get('webhookConfiguration', 'matchConditions').items) {
+    reader.attempt(() => checkExpression(condition.get('expression'), spec, reader));
+  }
+  const names = spec.get('rules').items.map((rule) => rule.get('name'));
+  for (const name of names.filter(
+    ({ string }, index) => string && names.findIndex((other) => other.string === string) < index,
+  )) {
+    reader.report(new InvalidPolicy(`another rule is named ${name.string} too`, name));
+  }
+  for (const rule of rules) reviewRule(resource, rule, reader);
+
+  const actions = spec.get('rules').items.flatMap((rule) => actionsOf(spec, rule));
+  const readable = actions.every((action) => !isUnknown(reader.attempt(() => reader.choice(action, ACTIONS))));
+  const looksUp = rules.flatMap(entriesOf).some((entry) => requirementOf(entry, reader));
+  const audits = readable && looksUp && !actions.some(enforces);
+  const action = actions.find(({ isSet }) => isSet) ?? spec.get('validationFailureAction');
+  return {
+    fragment: rules.some((rule) => rule.get('match').isUnset),
+    audit: audits ? { action, failurePolicy: current.isUnset && !old.isUnset ? old : current } : undefined,
+  };
+}
+
+/** Every field that may decide what a failure of the rule does. */
+function actionsOf(spec: Value, rule: Value): Value[] {
+  const validate = rule.get('validate');
+  if (validate.isUnset && entriesOf(rule).length === 0) return [];
+  const own = [...ownActions(rule), validate.get('failureAction')].filter(({ isUnset }) => !isUnset);
+  const lists = [
+    validate.get('failureActionOverrides'),
+    ...(own.length > 0 ? [] : [spec.get('validationFailureActionOverrides')]),
+  ];
+  const overrides = lists.flatMap(({ items }) => items.map((override) => override.get('action')));
+  return [...(own.length > 0 ? own : [spec.get('validationFailureAction')]), ...overrides];
+}
+
+function reviewRule(resource: Resource, rule: Value, reader: PolicyReader): void {
+  // As Kyverno checks it, an entry with no action of its own has that of the entry before.
+  let action = resource.value.get('spec', 'validationFailureAction');
+  for (const entry of entriesOf(rule)) {
+    if (!entry.get('failureAction').isUnset) action = entry.get('failureAction');
+    reader.attempt(() => patternsOf(entry, reader));
+    reader.attempt(() => reader.texts(entry.get('skipImageReferences')));
+    for (const name of ['mutateDigest', 'verifyDigest', 'required'] as const) switchOf(entry, name, reader);
+    checkAuditMutation(entry.get('mutateDigest'), action, reader);
+    requirementOf(entry, reader);
+  }
+  checkSelection(rule, reader);
+  checkExtractors(rule, reader);
+  checkExpressions(resource, rule, reader);
+}
+
+function checkSelection(rule: Value, reader: PolicyReader): void {
+  const filters = ['match', 'exclude'].flatMap((key) => filtersOf(rule.get(key)));
+  for (const field of filters.flatMap(senderFields)) reader.report(new Unknown(SENDER, field));
+  for (const kind of filters.flatMap((filter) => filter.get('resources', 'kinds').items)) {
+    if (kind.string === '*') reader.report(new InvalidPolicy('a rule that verifies images must name its kinds', kind));
+  }
+  const patterns = entriesOf(rule).flatMap((entry) => [...entry.get('imageReferences').items, entry.get('image')]);
+  for (const pattern of patterns.filter(({ string = '' }) => HAS_VARIABLE.test(string))) {
+    // In a chart, the braces are Helm's and are gone before Kyverno sees them.
+    reader.report(new InvalidPolicy('an image pattern may not have variables', pattern, { missing: true }));
+  }
+}
+
+function checkExtractors(rule: Value, reader: PolicyReader): void {
+  if (!entriesOf(rule).some((entry) => switchOf(entry, 'mutateDigest', reader))) return;
+  for (const extractor of rule.get('imageExtractors').entries.flatMap(([, { items }]) => items)) {
+    const field = extractor.get('jmesPath');
+    const why = 'an extractor with jmesPath needs mutateDigest: false';
+    if (field.string) reader.report(new InvalidPolicy(why, field, { missing: true }));
+  }
+}
+
+function checkExpressions(resource: Resource, rule: Value, reader: PolicyReader): void {
+  const fields = (fieldsOf(rule) ?? []).filter(({ kind }) => kind === 'scalar');
+  const expressions = fields.filter(({ string, step }) => string?.includes('{{') || step === 'jmesPath');
+  for (const field of fields.filter(isOperator)) reader.attempt(() => checkOperator(field));
+  for (const field of expressions.filter(({ step }) => step !== 'message')) reader.attempt(() => checkVariables(field));
+  // Kyverno loads an entry of the context only when a variable needs it.
+  const words = new Set(expressions.flatMap(({ string }) => string?.match(/[\w-]+/g) ?? []));
+  for (const entry of rule.get('context').items) {
+    if (words.has(entry.get('name').string ?? '')) reader.attempt(() => checkContext(entry, resource, reader));
+  }
+}
+
+function checkAuditMutation(mutateDigest: Value, action: Value, reader: PolicyReader): void {
+  const audits = action.isUnset || action.string?.toLowerCase() === 'audit';
+  if (!audits || !(mutateDigest.isUnset || mutateDigest.boolean)) return;
+  const defaults = [
+    ...(action.isUnset ? ['the action is Audit'] : []),
+    ...(mutateDigest.isUnset ? ['mutateDigest is true'] : []),
+  ];
+  const why = `mutateDigest must be false when the failure action is Audit${defaults.length > 0 ? `. By default, ${defaults.join(' and ')}` : ''}`;
+  const changes = [{ op: 'set', path: mutateDigest.path, value: false } as const];
+  const fix = { title: 'Set mutateDigest: false (Kyverno stops adding digests)', changes, safe: false };
+  reader.report(new InvalidPolicy(why, mutateDigest, { missing: defaults.length > 0, fixes: [fix] }));
+}
+
+function isOperator({ step, path }: Value): boolean {
+  return (
+    step === 'operator' && (path.includes('conditions') || path.includes('preconditions')) && !path.includes('value')
+  );
+}
+
+function checkOperator(field: Value): void {
+  const name = written(field).string ?? '';
+  if (!operatorNamed(name)) throw new InvalidPolicy(`there is no operator ${name}`, field);
+}
+
+function checkVariables(field: Value): void {
+  const text = field.string ?? '';
+  const expressions = field.step === 'jmesPath' ? [text, ...variablesIn(text)] : variablesIn(text);
+  for (const expression of expressions) {
+    const names = orUnknown(() => fieldsNamed(expression));
+    if (isUnknown(names)) throw new Unknown(names.why, field);
+    if (namesSender(names)) throw new Unknown(SENDER, field);
+  }
+}
+
+function namesSender(names: readonly string[]): boolean {
+  const followsRequest = (index: number): boolean => names[index - 1] === 'request';
+  return (
+    names[0]?.startsWith('serviceAccountName') === true ||
+    names.some((name, index) => followsRequest(index) && ['userInfo', 'roles', 'clusterRoles'].includes(name))
+  );
+}
+
+function checkContext(entry: Value, policy: Resource, reader: PolicyReader): void {
+  const remote = remoteSource(entry);
+  if (remote) throw remote;
+  const data = entry.get('configMap').isSet && orUnknown(() => configMapOf(entry, policy, reader));
+  if (isUnknown(data) && !(data instanceof Templated)) throw new Unknown(data.why, entry.get('configMap'));
+}

@@ -1,0 +1,138 @@
+// What a ClusterPolicy or Policy asks of one image.
+import { evaluateConditions } from '../../../expressions/conditions';
+import { allOf, type ImageSubject, type MatchedRule } from '../../../images/requirement';
+import type { ImageReference } from '../../../kubernetes/image-reference';
+import { all, any, isUnknown, not, orUnknown, withFile, type Tristate } from '../../../kubernetes/tristate';
+import { matchesWildcard } from '../../../util/wildcard';
+import type { DataMap } from '../../../yaml/node';
+import type { Value } from '../../../yaml/value';
+import { activationOf, conditionsHold } from '../activation';
+import { requestsOf, spell, type ImageRequest } from '../image-request';
+import { labelOf, locate, mostCertain, reaches, unknownIn, type PolicySource } from '../policy';
+import { InvalidPolicy, Templated, type PolicyReader } from '../reader';
+import { generatedName } from './autogen';
+import { patternsOf, requirementOf, switchOf } from './entry';
+import { blockMatches, ruleMatches } from './match';
+import { entriesOf, extractorFor, extractorsOf, imageRules, modeOf, stringsIn } from './rules';
+import { readerOf, scopeOf } from './scope';
+import { statementChecks } from './statements';
+
+/** One way in which a rule meets the image. */
+interface RuleTarget {
+  /** The rule's name, or that of its copy for controllers. */
+  readonly name: string;
+  readonly request: ImageRequest;
+  /** What the rule matches and reads. A copy for controllers sees the pod template as a Pod. */
+  readonly seen: ImageRequest;
+}
+
+export function matchRules(source: PolicySource, subject: ImageSubject): MatchedRule[] {
+  const { resource } = source;
+  const onlyFirst = resource.value.get('spec', 'applyRules').string === 'One';
+  const matchedRules: MatchedRule[] = [];
+  for (const rule of imageRules(resource)) {
+    const matchedRule = mostCertain(
+      targetsOf(source, rule, subject).flatMap((target) => matchRule(source, rule, subject, target) ?? []),
+    );
+    if (!matchedRule) continue;
+    matchedRules.push(
+      onlyFirst ? { ...matchedRule, unknown: matchedRule.unknown ?? matchedRules[0]?.unknown } : matchedRule,
+    );
+    if (onlyFirst && !matchedRule.unknown) break;
+  }
+  return matchedRules;
+}
+
+function targetsOf({ resource }: PolicySource, rule: Value, subject: ImageSubject): RuleTarget[] {
+  const { own, pod } = requestsOf(subject);
+  const name = rule.get('name').string ?? '';
+  const found = extractorsOf(rule, own.kind).length > 0 ? extractorFor(rule, subject) : own.list;
+  const generated = own.list && generatedName(resource, rule, own.kind);
+  return [
+    ...(found ? [{ name, request: own, seen: own }] : []),
+    ...(pod ? [{ name, request: pod, seen: pod }] : []),
+    ...(pod && generated ? [{ name: generated, request: own, seen: pod }] : []),
+  ];
+}
+
+function matchRule(
+  source: PolicySource,
+  rule: Value,
+  subject: ImageSubject,
+  target: RuleTarget,
+): MatchedRule | undefined {
+  const { image } = subject;
+  const { request, seen } = target;
+  const spec = source.resource.value.get('spec');
+  const matched = all([ruleMatches(rule, seen), reaches(source, request)]);
+  if (!matched) return undefined;
+
+  const scope = scopeOf(source, rule, seen, image);
+  const reader = readerOf(source, scope);
+  const covering = entriesOf(rule).filter((entry) => covers(entry, image, reader));
+  if (covering.length === 0) return undefined;
+  const verifying = covering.filter((entry) => skips(entry, image, reader) !== true);
+  const applies = all([
+    matched,
+    any(covering.map((entry) => covers(entry, image, reader))),
+    ...verifying.map((entry) => not(skips(entry, image, reader))),
+    conditionsHold(spec.get('webhookConfiguration', 'matchConditions'), activationOf(request, subject, source.project)),
+    evaluateConditions(rule.get('preconditions'), scope).truth,
+    not(isExcepted(source, target, () => scopeOf(source, rule, request, image))),
+  ]);
+  if (!applies) return undefined;
+
+  const { tester, denial } = statementChecks(rule, scope);
+  const requirements = [
+    ...verifying.flatMap((entry) => requirementOf(entry, reader, tester) ?? []),
+    ...verifying.flatMap(denial),
+  ];
+  const label = `${labelOf(source.resource)}, rule "${target.name}"`;
+  // Each entry adds the digest to every image of the rule, but demands it only of its own.
+  const added = entriesOf(rule).some((entry) => switchOf(entry, 'mutateDigest', reader));
+  const required = covering.some((entry) => switchOf(entry, 'verifyDigest', reader));
+  return {
+    label,
+    source: locate(source, rule.get('name'), label),
+    mode: modeOf(spec, rule, request),
+    unknown: unknownIn(applies),
+    requirement: requirements.length > 0 ? allOf(requirements) : undefined,
+    needsSigner: verifying.some((entry) => switchOf(entry, 'required', reader)),
+    digest: added ? 'added' : required ? 'required' : undefined,
+    coversPinned: (digest) =>
+      verifying.some(
+        (entry) => covers(entry, { ...image, digest }, reader) && skips(entry, { ...image, digest }, reader) !== true,
+      ),
+  };
+}
+
+/** Patterns that are missing or that a template writes cover nothing, or a half-written policy would cloud every image. */
+function covers(entry: Value, image: ImageReference, reader: PolicyReader): Tristate {
+  const patterns = orUnknown(() => patternsOf(entry, reader));
+  if (patterns instanceof InvalidPolicy || patterns instanceof Templated) return false;
+  return isUnknown(patterns) ? patterns : patterns.some((pattern) => matchesWildcard(pattern, spell(image)));
+}
+
+function skips(entry: Value, image: ImageReference, reader: PolicyReader): Tristate {
+  return orUnknown(() =>
+    reader.texts(entry.get('skipImageReferences')).some((pattern) => matchesWildcard(pattern, spell(image))),
+  );
+}
+
+function isExcepted(
+  { resource: policy, exceptions }: PolicySource,
+  { name, request }: RuleTarget,
+  scope: () => DataMap,
+): Tristate {
+  const policyName = policy.kind === 'Policy' ? `${policy.namespace ?? request.namespace}/${policy.name}` : policy.name;
+  const namesRule = (item: Value): boolean =>
+    item.get('policyName').string === policyName &&
+    stringsIn(item.get('ruleNames')).some((pattern) => matchesWildcard(pattern, name));
+  const answers = exceptions.map(({ file, resource }) => {
+    const spec = resource.value.get('spec');
+    if (!spec.get('exceptions').items.some(namesRule)) return false;
+    const { truth, failure } = evaluateConditions(spec.get('conditions'), scope());
+    return withFile(all([blockMatches(spec.get('match'), request), !failure && truth]), file);
+  });
+  return any(answers);
+}

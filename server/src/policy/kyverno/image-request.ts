@@ -1,0 +1,39 @@
+// The admission requests in which Kyverno finds an image.
+import type { ImageSubject } from '../../images/requirement';
+import { podRequestFor, requestFor, type AdmissionRequest } from '../../kubernetes/admission-request';
+import type { ImageReference } from '../../kubernetes/image-reference';
+import { KINDS, rowOf } from '../../kubernetes/kinds';
+
+export const CONTAINER_LISTS = ['containers', 'initContainers', 'ephemeralContainers'];
+
+/** The kinds whose images Kyverno finds unaided, besides Pod. */
+export const CONTROLLERS = [
+  'DaemonSet',
+  'Deployment',
+  'Job',
+  'StatefulSet',
+  'ReplicaSet',
+  'ReplicationController',
+  'CronJob',
+];
+
+export interface ImageRequest extends AdmissionRequest {
+  /** The list of containers that the image is in, if Kyverno looks there without an extractor. */
+  readonly list?: string;
+}
+
+/** `pod` is absent for a Pod itself, and for an image that only a policy's extractor finds. */
+export function requestsOf(subject: ImageSubject): { readonly own: ImageRequest; readonly pod?: ImageRequest } {
+  const { resource, container } = subject;
+  const listName = container?.value.parent?.step;
+  const list = CONTAINER_LISTS.find((candidate) => candidate === listName) ?? 'containers';
+  const isBuiltIn = container && (resource.kind === 'Pod' || CONTROLLERS.includes(resource.kind));
+  const own = { ...requestFor(subject), list: isBuiltIn ? list : undefined };
+  const makesPods = resource.kind !== 'Pod' && (container ?? rowOf(resource, KINDS)) !== undefined;
+  return makesPods ? { own, pod: { ...podRequestFor(subject), list } } : { own };
+}
+
+/** As Kyverno matches an image: with no `library/`, and with no tag once there is a digest. */
+export function spell({ registry, path, tag = 'latest', digest }: ImageReference): string {
+  return `${registry}/${path}${digest ? `@${digest}` : `:${tag}`}`;
+}

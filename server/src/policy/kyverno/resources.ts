@@ -1,0 +1,44 @@
+// What a policy would ask the cluster for, as far as the project defines it.
+import { isDeepStrictEqual } from 'node:util';
+import { stringsOf, type Resource } from '../../kubernetes/resource';
+import { Unknown } from '../../kubernetes/tristate';
+import type { PolicyInput } from '../contract';
+
+export interface PolicyResources extends Pick<PolicyInput, 'find'> {
+  /** `images.trustedRoot` is set, and is taken to describe the Sigstore that the policies name. */
+  readonly hasTrustedRoot: boolean;
+}
+
+/** The kind that a CEL expression asks for by its plural. Throws an `Unknown` for any that holds no plain data. */
+export function dataKindOf(plural: string): 'Secret' | 'ConfigMap' {
+  if (plural === 'configmaps') return 'ConfigMap';
+  if (plural === 'secrets') return 'Secret';
+  throw new Unknown(`it asks the cluster for ${plural}`);
+}
+
+/** The `data` of a ConfigMap or Secret as the API server returns it. Throws an `Unknown` unless the project is clear. */
+export function dataOf(
+  project: PolicyResources,
+  kind: 'Secret' | 'ConfigMap',
+  namespace: string,
+  name: string,
+): Record<string, string> {
+  const named = project.find(kind, name);
+  const exact = named.filter((resource) => resource.namespace === namespace);
+  // One with no namespace gets it when it is applied.
+  const found = exact.length > 0 ? exact : named.filter((resource) => !resource.namespace);
+  const [first, ...others] = found.map(contentOf);
+  const what = `the ${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+  if (!first) throw new Unknown(`${what} was not found in the project`);
+  if (found.some(({ document, value }) => document.templated || value.get('sops').isSet)) {
+    throw new Unknown(`${what} is a template or is encrypted`);
+  }
+  if (others.some((other) => !isDeepStrictEqual(other, first))) throw new Unknown(`${what} has several definitions`);
+  return first;
+}
+
+function contentOf({ value }: Resource): Record<string, string> {
+  const plain = [...stringsOf(value.get('stringData'))];
+  const encoded = plain.map(([key, text]) => [key, Buffer.from(text).toString('base64')] as const);
+  return Object.fromEntries([...stringsOf(value.get('data')), ...encoded]);
+}

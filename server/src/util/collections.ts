@@ -1,0 +1,33 @@
+/** `Map.groupBy`, which Node 20 lacks. */
+export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, [T, ...T[]]> {
+  const groups = new Map<K, [T, ...T[]]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+/** The value under a key, which is computed and stored if there is none yet. */
+export function getOrCompute<K, V>(
+  map: { get(key: K): V | undefined; set(key: K, value: NonNullable<V>): unknown },
+  key: K,
+  compute: () => NonNullable<V>,
+): NonNullable<V> {
+  const known = map.get(key);
+  if (known !== undefined && known !== null) return known;
+  const value = compute();
+  map.set(key, value);
+  return value;
+}
+
+/** The first item with each key, in order. */
+export function uniqueBy<T>(items: Iterable<T>, keyOf: (item: T) => unknown): T[] {
+  return Array.from(groupBy(items, keyOf).values(), ([first]) => first);
+}
+
+export function isDefined<T>(value: T | undefined): value is T {
+  return value !== undefined;
+}

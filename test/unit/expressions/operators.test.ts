@@ -1,0 +1,57 @@
+import { expect, test } from 'vitest';
+import { operatorNamed } from '../../../server/src/expressions/operators';
+import type { Data } from '../../../server/src/yaml/node';
+
+test.each<[Data, string, Data, boolean]>([
+  ['grype', 'Equals', 'gr*', true],
+  ['gr*', 'Equals', 'grype', false],
+  [2, 'Equals', '2', true],
+  ['2', 'Equals', 2, false],
+  [true, 'Equals', 'true', false],
+  ['90m', 'Equals', '1h30m', true],
+  ['1h', 'Equals', 3600, true],
+  ['1Gi', 'Equals', '1024Mi', true],
+  ['1.0', 'Equals', '1*', false],
+  [{ a: [1] }, 'Equals', { a: [1] }, true],
+  [[1, 2], 'Equals', [2, 1], false],
+  [null, 'Equals', null, false],
+  [null, 'NotEquals', 1, false],
+  ['a', 'NotEquals', 1, true],
+  ['1Gi', 'NotEquals', '1G', true],
+
+  ['b', 'AnyIn', ['a', 'b'], true],
+  ['prod-eu', 'AnyIn', ['prod-*'], true],
+  [2, 'AnyIn', ['2'], true],
+  [['a', 'x'], 'AnyIn', '["a", "b"]', true],
+  [['a', 'x'], 'AllIn', ['a', 'b'], false],
+  [['a', 'x'], 'AnyNotIn', ['a', 'b'], true],
+  [['a', 'x'], 'AllNotIn', ['a', 'b'], false],
+  [['y', 'x'], 'AllNotIn', 'a', true],
+  [[], 'AllIn', ['a'], true],
+  [[], 'AnyIn', ['a'], false],
+  [[], 'AllNotIn', ['a'], true],
+  [[2, 5], 'AllIn', '1-5', true],
+  [[2, 6], 'AnyNotIn', '1-5', true],
+  [null, 'AllNotIn', ['a'], false],
+  ['a', 'AnyNotIn', { a: 1 }, false],
+  ['a', 'In', ['a', 'b'], true],
+  [['a', 'x'], 'In', ['a', 'b'], false],
+  [['a', 'x'], 'NotIn', ['a', 'b'], true],
+
+  [2, 'GreaterThan', 2, false],
+  [2, 'GreaterThanOrEquals', '2', true],
+  ['9', 'LessThan', '10', true],
+  ['7.5', 'LessThan', 8, true],
+  ['25h', 'LessThanOrEquals', '1440m', false],
+  [30, 'LessThan', '1m', true],
+  ['1Gi', 'GreaterThan', '1G', true],
+  ['1.10.0', 'GreaterThan', '1.9.0', true],
+  ['1.0.0-rc.2', 'LessThan', '1.0.0-rc.10', true],
+  ['1.0.0-rc.1', 'LessThan', '1.0.0', true],
+  ['b', 'GreaterThan', 'a', false],
+  ['b', 'LessThanOrEquals', 'a', false],
+  ['2h', 'DurationGreaterThan', 3600, true],
+  [60, 'DurationLessThanOrEquals', 60, true],
+])('%j %s %j is %s', (key, operator, value, expected) => {
+  expect(operatorNamed(operator)!(key, value)).toBe(expected);
+});
