@@ -15,13 +15,17 @@ export const COMMANDS = {
   checkWorkspace: 'podmit.checkWorkspace',
   /** Takes a document's URI, an image as it is written, and the issuer and subject of one of its signers. */
   trustSigner: 'podmit.trustSigner',
+  /** Takes a document's URI and an image as it is written. Without the image, the file's first that a key has signed. */
+  trustKey: 'podmit.trustKey',
+  /** Takes a rule's ID, and opens its page. */
+  explain: 'podmit.explain',
 } as const;
 
 export interface FileStatus {
   /** The Pod Security levels that the file's workloads are held to. */
   readonly levels: readonly string[];
-  /** `partly-checked` has no findings, but something may still be refused. */
-  readonly state: 'clean' | 'findings' | 'partly-checked' | 'not-rendered' | 'broken-config';
+  /** `checking` and `partly-checked` have no findings, but something may still be refused. */
+  readonly state: 'clean' | 'checking' | 'findings' | 'partly-checked' | 'not-rendered' | 'broken-config';
   /** How many findings are more than notes. */
   readonly count: number;
   readonly verifying: boolean;
@@ -40,3 +44,13 @@ export const RememberNotification = new NotificationType<{ verify: VerifyMode }>
 
 /** To the server: the user now trusts the workspace. */
 export const TrustNotification = new NotificationType0('podmit/trust');
+
+/** To the client: what a command found, to be shown with a button to the Problems panel. */
+export const SummaryNotification = new NotificationType<{ message: string }>('podmit/summary');
+
+/** To the client: lets the user choose one of these key files, or any other in a file dialog. Answers with its path. */
+export const PickKeyRequest = new RequestType<
+  { keys: readonly { file: string; label: string }[] },
+  string | null,
+  void
+>('podmit/pickKey');

@@ -47,6 +47,8 @@ function describe({ state, count }: FileStatus): string {
   switch (state) {
     case 'clean':
       return 'no problems';
+    case 'checking':
+      return 'checking…';
     case 'findings':
       return count === 0 ? 'not met' : `${count} ${count === 1 ? 'problem' : 'problems'}`;
     case 'partly-checked':
@@ -54,6 +56,6 @@ function describe({ state, count }: FileStatus): string {
     case 'not-rendered':
       return 'not rendered';
     case 'broken-config':
-      return 'config has errors';
+      return 'config or policy has errors';
   }
 }

@@ -79,14 +79,14 @@ describe('in an editor', () => {
     const cwd = folder(shop({ podSecurityContext: {}, securityContext: {} }));
     const [editor, before] = [editorOn(cwd), contentsOf(cwd)];
     await editor.render(values);
-    const actions = await editor.actions(values, editor.findings(values)[0]!);
+    const actions = (await editor.menu(values)).fixes;
     expect(actions).toMatchObject([
       { title: expect.stringMatching(/^Make release-\w+ restricted/), preferred: true },
       { title: expect.stringContaining('runAsNonRoot'), preferred: false },
     ]);
     editor.apply(actions[0]!);
     await editor.render(values);
-    expect([...editor.findings(values), ...editor.findings(template)]).toEqual([]);
+    expect([...(await editor.findings(values)), ...(await editor.findings(template))]).toEqual([]);
     expect(contentsOf(cwd)).toEqual(before);
   });
 
@@ -97,7 +97,7 @@ describe('in an editor', () => {
   ])('the lightbulb takes back %s', async (_, file, files) => {
     const editor = editorOn(folder(files));
     await editor.render(file);
-    const [action] = await editor.actions(file, editor.findings(file)[0]!);
+    const [action] = (await editor.menu(file)).fixes;
     editor.apply(action!);
     expect([editor.text(values), editor.text(template)]).toEqual([toYaml(VALUES), TEMPLATE]);
   });
@@ -109,10 +109,11 @@ describe('in an editor', () => {
     writeFiles(cwd, { [added]: pod(restrictedSpec({ settings: { capabilities: undefined } })) });
     editor.workspace.changedOnDisk(path.join(cwd, added));
     await editor.render(added);
-    expect(editor.underlined(added)).toEqual(['capabilities: securityContext']);
+    expect(await editor.underlined(added)).toEqual(['capabilities: securityContext']);
     fs.rmSync(path.join(cwd, added));
     editor.workspace.changedOnDisk(path.join(cwd, added));
-    expect(await editor.render(values)).toContain(path.join(cwd, added));
+    await editor.render(values);
+    expect(editor.workspace.relatedTo([path.join(cwd, values)])).not.toContain(path.join(cwd, added));
   });
 });
 

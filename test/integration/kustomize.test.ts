@@ -240,18 +240,18 @@ describe('in an editor', () => {
       'prod/kustomization.yaml',
     ];
     await editor.render(file);
-    const [action] = await editor.actions(file, editor.findings(file)[0]!);
+    const [action] = (await editor.menu(file)).fixes;
     editor.apply(action!);
     expect(editor.text(file)).toBe(kustomization.replace('true', 'false'));
     await editor.render(file);
-    expect(editor.findings(file)).toEqual([]);
+    expect(await editor.findings(file)).toEqual([]);
   });
 
   test('findings follow their lines between renderings, and a new bad value shows at once', async () => {
     const editor = editorOn(folder({ ...base(), ...withPatch('prod', patchOf({ securityContext: { fsGroup: 7 } })) }));
     await editor.render('base/web.yaml');
     editor.type('base/web.yaml', `# new\n${toYaml(deployment({ hostPID: true, ...BARE_SPEC }))}`);
-    expect(editor.underlined('base/web.yaml')).toEqual([
+    expect(await editor.underlined('base/web.yaml')).toEqual([
       'host-namespaces: true',
       ...MISSING_RULES.map((rule) => `${rule}: web`),
     ]);

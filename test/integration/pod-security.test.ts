@@ -35,7 +35,7 @@ describe.each(POD_CASES)('$name', (entry) => {
   test('is valid after each quick fix, and admitted after a few', async () => {
     let current = text;
     for (let round = 0; round < 10; round++) {
-      const fixes = offers(current, { flags: { version: 'v1.34' } });
+      const fixes = await offers(current, { flags: { version: 'v1.34' } });
       for (const fix of fixes) expect((await server.admit(fix.text)).outcome, fix.title).not.toBe('invalid');
       current = fixes[0]?.text ?? current;
     }

@@ -62,6 +62,7 @@ test('JSON has the fields of the contract', async () => {
     severity: 'warning',
     mode: 'assumed',
     message: expect.any(String),
+    explanation: expect.stringMatching(/^Namespace shop may refuse this pod/),
     line: 8,
     column: 13,
     endLine: 8,

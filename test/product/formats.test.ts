@@ -17,6 +17,7 @@ describe('text', () => {
         |
       5 |   hostPID: true
         |            ^^^^
+        = The cluster may refuse this pod. The level is restricted:latest, assumed because no Namespace label or .podmit.yaml gives one. The API server calls this "host namespaces".
 
       Checked 1 workload (1 only in part) in 1 file: 1 warning.
       Run "podmit explain RULE" to learn more about a finding.

@@ -69,7 +69,7 @@ test('a menu of all kinds lists hardening as a command, for editors without a pa
 test('Make File Restricted fixes what ends up admitted, and names what it leaves', async () => {
   const client = await opened(`${barePod()}---\n${PRIVILEGED}`);
   const said = await client.run('podmit.makeRestricted', [client.uriOf('pod.yaml')]);
-  expect(said).toMatch(/^Fixed Pod web \(.*non-root.*\)\. Left Pod agent alone/);
+  expect(said).toMatch(/^Fixed Pod web\. web:1 must have .*non-root.* Left Pod agent alone: it needs a decision/);
   expect(client.messages).toEqual([said]);
   await expectRules(client, 'pod.yaml', 'allow-privilege-escalation', 'privileged');
   expect(client.text('pod.yaml')).toContain(PRIVILEGED);
@@ -87,5 +87,7 @@ test('a fault is logged each time and shown once, and the server goes on', async
   expect([await client.about('hover', 'pod.yaml'), await client.about('hover', 'pod.yaml')]).toEqual([null, null]);
   expect(client.messages).toEqual([expect.stringMatching(/^Podmit failed on .*pod\.yaml/)]);
   expect(client.faults.splice(0)).toHaveLength(2);
-  expect(await client.hover('pod.yaml', 'app')).toContain('The level is `restricted:latest`, the default.');
+  expect(await client.hover('pod.yaml', 'app')).toMatch(
+    /^Namespace shop may refuse this pod\. The level is restricted:latest, assumed because/,
+  );
 });

@@ -1,5 +1,9 @@
+import path from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { connect, expectRules } from '../support/lsp';
+import { parse } from 'yaml';
+import { PickKeyRequest, SendHttpRequest } from '../../shared/messages';
+import { folder } from '../support/folder';
+import { connect, eventually, expectRules } from '../support/lsp';
 import { AUTO, expectHints, shop, verify } from '../support/lsp-images';
 import { hardPod } from '../support/lsp-manifests';
 import { yaml } from '../support/manifests';
@@ -23,7 +27,7 @@ describe('pinning', () => {
     const client = await connect({ ...files, 'both.yaml': `${files['web.yaml']}---\n${files['worker.yaml']}` });
     await client.open('both.yaml');
     expect(await client.run('podmit.pinImages', [client.uriOf('both.yaml')])).toMatch(
-      /^Pinned 1 image\..*: 1 image\.$/,
+      /^Pinned 1 image\..*: 1 unsigned\.$/,
     );
     expect(client.text('both.yaml')).toBe(`${hardPod(signed.pinned)}---\n${files['worker.yaml']}`);
   });
@@ -77,19 +81,14 @@ describe('a keyless signer', () => {
     await expectHints(client, 'pod.yaml', '9 ✓ verified');
   });
 
-  test('is trusted in a new config where there is none', async () => {
+  test('is not trusted by a rule that would not verify the image', async () => {
     const { client, image, trust } = await signedBy('https://git.test/release');
-    // Only a config can name the root that this signer is verified with, so it goes once the signer is known.
+    // Only a config can name the root that this signer is verified with.
     await trust('Trust', () => client.touch('.podmit.yaml'));
-    expect(client.text('.podmit.yaml')).toBe(yaml`
-      images:
-        trust:
-          - images:
-              - ${image.reference.replace(/:v1$/, '')}
-            keyless:
-              issuer: https://issuer.test
-              subject: https://git.test/release
-    `);
+    expect(client.messages.at(-1)).toMatch(/^No rule was added, because the image would not verify/);
+    await eventually(async () =>
+      expect(await client.hover('pod.yaml', image.reference)).toContain('images.trustedRoot'),
+    );
   });
 
   test('cannot put Markdown into the hover or a link into the question', async () => {
@@ -98,6 +97,66 @@ describe('a keyless signer', () => {
     expect(hover).toContain('Signed by https\\://git.test/\\`\\[x\\](command:y)\\<b\\>');
     expect(hover).toContain('- Signer: `` https://git.test/`[x](command:y)<b> ``');
     expect(await trust('Cancel')).toContain('[x] (command:y)');
+  });
+});
+
+describe('a public key', () => {
+  const EXTENSION = { initializationOptions: { customMessages: true } };
+
+  async function signedWithKey(options: Parameters<typeof connect>[1] = {}) {
+    const { key, signed, files } = await shop();
+    const keys = { 'keys/other.pub': generateKey().pem, 'keys/release.pub': key.pem, 'keys/notes.pem': 'no key' };
+    const client = await connect({ 'web.yaml': files['web.yaml'], ...keys }, options);
+    client.connection.onRequest(SendHttpRequest, () => ({ failure: { message: 'no TLS', code: 'EPROTO' } }));
+    await client.open('web.yaml');
+    expect(await verify(client, 'web.yaml')).toBe('Images: 1 signed.');
+    const [action] = await client.actions('web.yaml', signed.reference);
+    expect(action!.title).toBe('Trust a public key…');
+    return { client, key, signed, trust: () => client.run(action!.command!.command, action!.command!.arguments) };
+  }
+
+  test("is chosen among the project's, and the log is left out only if the user agrees", async () => {
+    const { client, signed, trust } = await signedWithKey();
+    for (const answer of ['Cancel', 'Trust Without the Log']) {
+      expect(() => client.text('.podmit.yaml')).toThrow(TypeError);
+      const running = trust();
+      (await client.question()).answer('keys/release.pub');
+      const question = await client.question();
+      expect(question.message).toContain('no transparency log');
+      question.answer(answer);
+      await running;
+    }
+    expect(client.text('.podmit.yaml')).toBe(yaml`
+      images:
+        trust:
+          - images:
+              - ${signed.reference.replace(/:v1$/, '')}
+            key: keys/release.pub
+            requireLog: false
+    `);
+    await expectHints(client, 'web.yaml', '9 ✓ verified');
+  });
+
+  test('that did not sign the image is refused', async () => {
+    const { client, trust } = await signedWithKey();
+    const running = trust();
+    (await client.question()).answer('keys/other.pub');
+    expect(await running).toMatch(/^No rule was added, because the image would not verify/);
+  });
+
+  test('from outside the project is written into the rule', async () => {
+    const { client, key, trust } = await signedWithKey(EXTENSION);
+    let offered: string[] = [];
+    client.connection.onRequest(PickKeyRequest, ({ keys }) => {
+      offered = keys.map(({ label }) => label);
+      return path.join(folder({ 'cosign.pub': key.pem }), 'cosign.pub');
+    });
+    const running = trust();
+    (await client.question()).answer('Trust Without the Log');
+    await running;
+    expect(offered).toEqual(['keys/other.pub', 'keys/release.pub']);
+    expect(parse(client.text('.podmit.yaml')).images.trust[0].key).toBe(key.pem);
+    await expectHints(client, 'web.yaml', '9 ✓ verified');
   });
 });
 

@@ -1,9 +1,11 @@
 // Charts and overlays on a machine without Helm or Kustomize.
+import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { podmit } from '../support/command';
-import { folder, toYaml } from '../support/folder';
+import { COMMAND, podmit } from '../support/command';
+import { folder, read, toYaml } from '../support/folder';
+import { connect, eventually } from '../support/lsp';
 import { BARE_SPEC, MISSING_RULES, namespace, restrictedSpec, yaml } from '../support/manifests';
 import { base, chart, contentsOf, overlay, patchOf, pathWithScript, runIn } from '../support/render';
 
@@ -148,5 +150,50 @@ describe('an overlay', () => {
       'namespace.yaml': namespace('system', { enforce: 'privileged' }),
     };
     expect(await placesWithoutRendering(files)).toEqual({});
+  });
+});
+
+describe.runIf(process.platform !== 'win32')('nothing outlives Podmit', () => {
+  const isRunning = (pid: number) => {
+    try {
+      process.kill(pid, 0);
+      // In a container, nothing may be there to collect a process that has ended.
+      return process.platform !== 'linux' || !read(`/proc/${pid}/stat`).includes(') Z');
+    } catch {
+      return false;
+    }
+  };
+
+  /** A Helm that never ends, and an empty temporary folder. */
+  function hangingHelm() {
+    const [pidFile, TMPDIR] = [path.join(folder(), 'pid'), folder()];
+    const PATH = pathWithScript(
+      'helm',
+      `require('fs').writeFileSync(${JSON.stringify(pidFile)}, String(process.pid)); setTimeout(() => {}, 60_000)`,
+    );
+    const started = () => eventually(() => Number(read(pidFile)) || Promise.reject(new Error('It has not started.')));
+    const expectNothingLeft = (pid: number) =>
+      eventually(() => expect([isRunning(pid), fs.readdirSync(TMPDIR)]).toEqual([false, []]));
+    return { env: { PATH, TMPDIR }, started, expectNothingLeft };
+  }
+
+  test.each(['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL'] as const)('after %s', async (signal) => {
+    const { env, started, expectNothingLeft } = hangingHelm();
+    const child = spawn(process.execPath, [COMMAND, 'check'], {
+      cwd: folder(shop({})),
+      env: { ...process.env, ...env },
+    });
+    const pid = await started();
+    child.kill(signal);
+    await expectNothingLeft(pid);
+  });
+
+  test('after the editor has gone', async () => {
+    const { env, started, expectNothingLeft } = hangingHelm();
+    const client = await connect(shop({}), { env });
+    await client.open('shop/values.yaml');
+    const pid = await started();
+    client.child.stdin!.end();
+    await expectNothingLeft(pid);
   });
 });

@@ -170,7 +170,7 @@ describe('--pin', () => {
   it('gives the pinned reference where it has no file to write it to', async () => {
     const { key, good } = await setUp();
     const run = await podmit(['verify', '--pin', '--image', good.reference], { cwd: folder(trusting(key)) });
-    expect(run).toMatchObject({ code: 0, stdout: expect.stringContaining(`write it yourself: ${good.pinned}\n`) });
+    expect(run).toMatchObject({ code: 0, stdout: expect.stringContaining(`Write it yourself: ${good.pinned}\n`) });
   });
 });
 

@@ -1,16 +1,30 @@
 // The few functions that every rule and fix case goes through.
+import path from 'node:path';
+import { FileView } from '../../server/src/deploy/file-view';
+import { locate } from '../../server/src/deploy/locate';
+import { PlainFile } from '../../server/src/deploy/plain';
+import { Sources } from '../../server/src/deploy/sources';
 import { analyse } from '../../server/src/engine/analyse';
-import type { Context } from '../../server/src/engine/context';
-import { hardenAll, quickFixes } from '../../server/src/engine/fix';
+import type { Environment, TextOptions } from '../../server/src/engine/environment';
+import type { FileEdit } from '../../server/src/findings/fix';
+import { fixInBulk } from '../../server/src/fix/bulk';
+import { Draft, type FixContext } from '../../server/src/fix/draft';
+import { QuickFixes } from '../../server/src/fix/quick-fixes';
+import { Files, Snapshot } from '../../server/src/project/files/files';
+import { bufferOf } from '../../server/src/project/files/text';
 import { applySplices } from '../../server/src/yaml/span';
 import { toYaml } from './folder';
 
 /** A text, an object, or one object for each document. */
 export type Source = string | object;
 
+/** The environment and the way of reading a text, in one. `user` is what every image is known to run as. */
+export type Context = Partial<Environment> & TextOptions & { user?: string };
+
 export const textOf = (source: Source) => (typeof source === 'string' ? source : toYaml(...[source].flat()));
 
-export const analysed = (source: Source, context?: Context) => analyse(textOf(source), context);
+export const analysed = (source: Source, context?: Context) =>
+  analyse(textOf(source), { version: 0, ...context }, context);
 
 export const rules = (source: Source, context?: Context) =>
   analysed(source, context)
@@ -26,19 +40,53 @@ export function underlined(source: Source, context?: Context) {
 export const checks = (source: Source, context?: Context) =>
   analysed(source, context).workloads.flatMap((workload) => workload.checks);
 
-/** Every quick fix that is offered, with the text that it leaves. */
-export function offers(source: Source, context?: Context) {
-  const analysis = analysed(source, context);
-  return analysis.findings.flatMap((finding) =>
-    quickFixes(analysis, finding).map(({ title, splices }) => ({
-      rule: finding.rule,
-      title,
-      text: applySplices(analysis.text, splices),
-    })),
-  );
+const FILE = path.resolve('/project/file.yaml');
+
+/** A project of one plain file, which is on no disk. */
+function projectOf(source: Source, { user, ...context }: Context = {}) {
+  const files = new Files();
+  files.setBuffer(FILE, bufferOf(textOf(source)));
+  const sources = new Sources(path.dirname(FILE), new Snapshot(files));
+  const target = new PlainFile(FILE, []);
+  const render: FixContext['render'] = (_, edited) =>
+    target.render({ sources: edited, environment: { version: 0, ...context }, run: () => Promise.reject(new Error()) });
+  const project: FixContext = {
+    sources,
+    render,
+    targetsIncluding: () => [],
+    plainFile: () => target,
+    current: async () => locate(await render(target, sources)),
+    userOf: () => Promise.resolve(user),
+  };
+  return { project, target };
 }
 
-export function hardened(source: Source, context?: Context) {
-  const analysis = analysed(source, context);
-  return applySplices(analysis.text, hardenAll(analysis).splices);
+const applied = (source: Source, [edit]: readonly FileEdit[]) => applySplices(textOf(source), edit?.splices ?? []);
+
+/** The lightbulb of each finding, with the text that each of its fixes leaves. */
+export async function menus(source: Source, context?: Context) {
+  const { project, target } = projectOf(source, context);
+  const start = new Draft(project);
+  const rendering = (await start.located(target))!;
+  const [engine, view] = [new QuickFixes(start, FILE), new FileView(FILE, textOf(source), [rendering])];
+  const all = rendering.analysis.findings.map(async (finding) => {
+    const { fixes, whyNone } = await engine.menuFor(finding, view.occurrencesOfFinding(finding));
+    return {
+      whyNone,
+      fixes: fixes.map(({ title, edits }) => ({ rule: finding.rule, title, text: applied(source, edits) })),
+    };
+  });
+  return Promise.all(all);
 }
+
+/** Every quick fix that is offered, apart from "Make NAME restricted". */
+export const offers = async (source: Source, context?: Context) =>
+  (await menus(source, context)).flatMap(({ fixes }) => fixes).filter(({ title }) => !title.startsWith('Make '));
+
+export async function bulkFix(source: Source, context?: Context) {
+  const { project, target } = projectOf(source, context);
+  const fix = await fixInBulk(project, [target], { isInScope: () => true, whyProtected: () => undefined });
+  return { ...fix, text: applied(source, fix.edits) };
+}
+
+export const hardened = async (source: Source, context?: Context) => (await bulkFix(source, context)).text;

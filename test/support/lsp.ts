@@ -126,6 +126,7 @@ export async function connect(files: Record<string, unknown> = {}, options: Clie
   connection.onRequest(record);
   connection.onNotification('textDocument/publishDiagnostics', (params) => void seen.published.push(params));
   connection.onNotification('window/showMessage', ({ message }) => void seen.messages.push(message));
+  connection.onNotification('podmit/summary', ({ message }) => void seen.messages.push(message));
   connection.onNotification('window/logMessage', ({ message }) => void seen.faults.push(message));
   connection.onNotification('podmit/status', ({ uri, status }) => void seen.statuses.set(uri, status));
   connection.onRequest('workspace/configuration', () => [settings]);

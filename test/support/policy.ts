@@ -2,11 +2,12 @@
 import type { RelatedLocation } from '../../server/src/findings/finding';
 import type { ImageVerdict } from '../../server/src/images/result';
 import type { ImagesConfig } from '../../server/src/images/trust';
-import type { LookupSettings } from '../../server/src/images/verifier';
+import { ImageVerifier, type LookupSettings } from '../../server/src/images/verifier';
 import { toNamespace } from '../../server/src/kubernetes/namespace';
 import { resourcesOf } from '../../server/src/kubernetes/resource';
 import { compilePolicies } from '../../server/src/policy';
 import { createInspector } from '../../server/src/signatures/inspector';
+import { groupBy } from '../../server/src/util/collections';
 import { readDocuments } from '../../server/src/yaml/document';
 import { analysed, textOf, type Source } from './engine';
 import { folder } from './folder';
@@ -30,11 +31,14 @@ const resourcesIn = (project: Source) => readDocuments(textOf(project)).flatMap(
 /** Compiles a project that is one file of policies, Namespaces, Secrets and ConfigMaps. */
 export function compiled(project: Source, images?: Terms['images']) {
   const all = resourcesIn(project);
-  return compilePolicies({
-    images: { trust: [], ignore: [], trustedRoot, ...images },
-    policies: all.map((resource) => ({ file: POLICY_FILE, resource })),
-    find: (kind, name) => all.filter((resource) => resource.kind === kind && resource.name === name),
-  });
+  const { trustedRoot: root } = { trustedRoot, ...images };
+  return compilePolicies(
+    all.map((resource) => ({ file: POLICY_FILE, resource })),
+    {
+      hasTrustedRoot: root !== undefined,
+      find: (kind, name) => all.filter((resource) => resource.kind === kind && resource.name === name),
+    },
+  );
 }
 
 /** One for each image of the resource, with init containers first. */
@@ -42,10 +46,11 @@ export function verdicts(project: Source, deployed: Deployed, { images, ...optio
   const policies = compiled(project, images);
   const image = typeof deployed === 'string' ? deployed : (deployed as Partial<PushedImage>).reference;
   const defined = resourcesIn(project).flatMap((resource) => toNamespace(resource) ?? []);
-  const namespaces = (name: string) => defined.filter((namespace) => namespace.name === name);
+  const namespaces = groupBy(defined, ({ name }) => name);
+  const verifier = new ImageVerifier({ trust: [], ignore: [], trustedRoot, ...images }, policies);
   const found = analysed(image ? podOf(image) : deployed, { policies, namespaces }).images;
   return Promise.all(
-    found.map(({ use }) => policies.judge(use, { inspector, network: 'when-stale', timeoutMs: 20_000, ...options })),
+    found.map(({ use }) => verifier.verify(use, { inspector, network: 'when-stale', timeoutMs: 20_000, ...options })),
   );
 }
 
@@ -58,8 +63,8 @@ export const status = async (...args: Parameters<typeof verdicts>) => statusOf(a
 
 /** How the project treats an unsigned image: the mode in which it objects, `unknown`, or `not covered`. */
 export async function treatment(project: Source, deployed: Deployed) {
-  const { status, objections } = await verdict(project, deployed, { images: { uncovered: 'ignore' } });
-  return status === 'skipped' ? 'not covered' : status === 'unknown' ? status : objections[0]?.mode;
+  const { status, findings } = await verdict(project, deployed, { images: { uncovered: 'ignore' } });
+  return status === 'skipped' ? 'not covered' : status === 'unknown' ? status : findings[0]?.mode;
 }
 
 /** The text that a finding links to. */

@@ -2,8 +2,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import which from 'which';
-import type { Action, Finding } from '../../server/src/engine/report';
-import { fixesFor } from '../../server/src/service/actions';
+import type { Fix } from '../../server/src/findings/fix';
+import { bufferOf } from '../../server/src/project/files/text';
+import { quickFixes } from '../../server/src/service/fixes';
 import { Workspace } from '../../server/src/service/workspace';
 import { applySplices } from '../../server/src/yaml/span';
 import { report } from './command';
@@ -76,27 +77,27 @@ export function editorOn(root: string, renderForbidden?: string) {
   const onError = (error: unknown) => {
     throw error;
   };
-  const workspace = new Workspace({ folders: [root], renderForbidden }, { onError });
+  const workspace = new Workspace({ folders: [root], renderForbidden }, onError);
   const at = (name: string) => path.join(root, name);
-  const findings = (name: string) => workspace.check(at(name)).report.findings;
-  const type = (name: string, text: string) => workspace.setBuffer(at(name), text);
+  const findings = async (name: string) => (await workspace.check(at(name))).report.findings;
+  const text = (name: string) => workspace.files.read(at(name)).text!;
+  /** The lightbulb of the file's first finding. */
+  const menu = async (name: string) => {
+    const checked = await workspace.check(at(name));
+    return (await quickFixes(workspace, checked, checked.report.findings.slice(0, 1)))[0]!;
+  };
   return {
     workspace,
     findings,
-    type,
-    render: (name: string, signal?: AbortSignal) => workspace.render([at(name)], { signal }),
+    text,
+    menu,
+    type: (name: string, typed: string) => workspace.setBuffer(at(name), bufferOf(typed)),
+    render: (name: string) => workspace.render([at(name)]),
     /** Each finding as `rule: underlined text`. */
-    underlined: (name: string) => {
-      const {
-        text,
-        report: { findings: found },
-      } = workspace.check(at(name));
-      return found.map(({ rule, span }) => `${rule}: ${text.slice(span.start, span.end)}`);
+    underlined: async (name: string) =>
+      (await findings(name)).map(({ rule, span }) => `${rule}: ${text(name).slice(span.start, span.end)}`),
+    apply: ({ edits }: Fix) => {
+      for (const edit of edits) workspace.setBuffer(edit.file, bufferOf(applySplices(edit.text, edit.splices)));
     },
-    actions: (name: string, finding: Finding) => fixesFor(workspace.check(at(name)), finding, new Map()),
-    apply: ({ edits }: Action) => {
-      for (const { file, text, splices } of edits) workspace.setBuffer(file, applySplices(text, splices));
-    },
-    text: (name: string) => workspace.check(at(name)).text,
   };
 }

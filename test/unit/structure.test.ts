@@ -13,12 +13,14 @@ const LAYERS = [
   'findings',
   'expressions',
   'rules',
-  'engine',
   'registry',
   'signatures',
   'images',
   'policy',
+  'engine',
   'project',
+  'deploy',
+  'fix',
   'service',
   'lsp',
   'cli',
@@ -62,10 +64,41 @@ test.each([
   expect(importers(pattern)).toEqual(layers);
 });
 
-test('the engine and the layers below it cannot reach a disk, a process or the network', () => {
-  const effectful = importers(/^node:(?!util$|vm$)/);
-  expect(effectful).toContain('project');
-  expect(effectful.filter((layer) => LAYERS.slice(0, LAYERS.indexOf('engine') + 1).includes(layer))).toEqual([]);
+test('only some layers can reach a disk, a process or the network', () => {
+  const effectful = importers(/^node:(?:fs|child_process|worker_threads|os|https?|net|dns|tls)\b/);
+  expect(effectful).toEqual(['cli', 'deploy', 'lsp', 'project', 'registry', 'service', 'shared', 'signatures']);
+});
+
+test('the engine runs the table of rules, and imports no single rule', () => {
+  const fromRules = imports.filter(({ file, target }) => layerOf(file) === 'engine' && layerOf(target) === 'rules');
+  expect(new Set(fromRules.map(({ target }) => target))).toEqual(
+    new Set(['server/src/rules', 'server/src/rules/rule', 'server/src/rules/pod-security/checks']),
+  );
+});
+
+test('the entry points run nothing of the analysis, the rendering or the fix engine, except through the service', () => {
+  const runs =
+    /import \{[^}]*\b(analyse|analyseUnrendered|fixInBulk|QuickFixes|Draft|Runner|loadPolicies|ImageVerifier)\b/;
+  const files = new Set(imports.map(({ file }) => file).filter((file) => ['lsp', 'cli'].includes(layerOf(file))));
+  expect([...files].filter((file) => runs.test(read(file)))).toEqual([]);
+});
+
+test('no two types have the same name', () => {
+  const files = fs
+    .readdirSync('server/src', { recursive: true, encoding: 'utf8' })
+    .filter((name) => name.endsWith('.ts'));
+  const names = files.flatMap(
+    (name) => read('server/src', name).match(/(?<=^(?:export )?(?:interface|type|class) )\w+/gm) ?? [],
+  );
+  expect(names.filter((name, index) => names.indexOf(name) !== index)).toEqual([]);
+});
+
+test('the unit tests mirror the source tree', () => {
+  const folders = fs
+    .readdirSync('test/unit', { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isDirectory());
+  const names = folders.map((entry) => path.relative('test/unit', path.join(entry.parentPath, entry.name)));
+  expect(names.filter((name) => !fs.existsSync(path.join('server/src', name)))).toEqual([]);
 });
 
 test('the generated files are up to date (npm run generate)', async () => {

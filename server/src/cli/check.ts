@@ -1,17 +1,34 @@
+import { isReadOnly } from '../project/files/replace';
+import { counted } from '../util/words';
 import type { Options } from './options';
 import { print } from './output';
 import { Results } from './result';
 import { Run } from './run';
 
+/** Trying the fix on more findings than this would take far longer than the check that only advises it. */
+const MAX_TRIED_FINDINGS = 4000;
+
 export async function check(paths: readonly string[], options: Options): Promise<number> {
   const run = await Run.start(paths.length > 0 ? paths : ['.'], options);
   const results = new Results(run);
   if (options.images) {
-    const { Verifier } = await import('./verifier');
-    for (const [checked, verdicts] of await new Verifier(results).verifyFiles()) results.add(checked, verdicts);
+    const { verifyFiles } = await import('./images');
+    for (const { checked, verdicts } of await verifyFiles(results)) results.add(checked, verdicts);
   } else {
     for await (const checked of run.checked()) results.add(checked);
   }
-  await print(results);
+  const hasSummary = options.format === 'text' || options.format === 'github';
+  await print(results, { advice: hasSummary ? await fixAdvice(results) : undefined });
   return results.exitCode;
+}
+
+/** The fix is tried without being written, so that it is advised only where it works, and with its own count. */
+async function fixAdvice({ run, fixable }: Results): Promise<string | undefined> {
+  if (fixable.findings === 0) return undefined;
+  if (fixable.findings > MAX_TRIED_FINDINGS) return 'Run "podmit fix --diff" to see which of these Podmit can fix.';
+  const { bulkFixes } = await import('../service/fixes');
+  const whyUnwritable = (file: string): string | undefined => (isReadOnly(file) ? 'it is read-only' : undefined);
+  const fixes = await bulkFixes(run.workspace, { files: fixable.files, named: run.named, whyUnwritable });
+  const { length } = fixes.flatMap(({ fixed }) => fixed);
+  return length > 0 ? `Run "podmit fix" for the ${counted(length, 'workload')} that it can get admitted.` : undefined;
 }

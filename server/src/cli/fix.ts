@@ -1,45 +1,53 @@
-import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
-import type { FileEdit } from '../engine/report';
-import { harden } from '../service/actions';
-import { applySplices } from '../yaml/span';
-import { EXIT } from './exit';
+import type { BulkFix } from '../fix/bulk';
+import { bulkFixes } from '../service/fixes';
+import { printDiff } from './diff';
 import type { Options } from './options';
 import { print } from './output';
 import { Results } from './result';
 import { Run } from './run';
-import { colorsFor, printable } from './terminal';
-import { write } from './write';
+import { Writer } from './write';
 
 export async function fix(paths: readonly string[], options: Options): Promise<number> {
   const run = await Run.start(paths.length > 0 ? paths : ['.'], options);
-  const parts = await harden(run.workspace, [...run.files].sort(), { named: run.named });
-  const edits = parts.flatMap((part) => part.edits);
-  if (options.diff) process.stdout.write(edits.map((edit) => formatDiff(run.display(edit.file), edit)).join(''));
-  const written = new Set(await write(run, edits));
+  const writer = new Writer(run);
+  const fixes = await plan(run, writer);
+  if (options.diff)
+    printDiff(
+      run,
+      fixes.flatMap(({ edits }) => edits),
+    );
+
+  const outcomes: BulkFix[] = [];
+  for (const part of fixes) {
+    const reason = await writer.write(part.edits);
+    const unwritten = reason === undefined ? [] : part.fixed.map((workload) => ({ ...workload, reason }));
+    outcomes.push(
+      reason === undefined
+        ? part
+        : { edits: [], fixed: [], imagesAtRisk: [], skipped: [...part.skipped, ...unwritten] },
+    );
+  }
+  await writer.finish();
 
   const results = new Results(run);
   for await (const checked of run.checked()) results.add(checked);
   const changes = {
-    fixed: parts.filter((part) => part.edits.every((edit) => written.has(edit))).flatMap((part) => part.fixed),
-    files: [...written].map(({ file }) => run.display(file)),
-    setsNonRoot: [...written].some(({ splices }) => splices.some(({ text }) => text.includes('runAsNonRoot'))),
-    dryRun: options.diff,
+    files: writer.written,
+    fixed: outcomes.flatMap(({ fixed }) => fixed),
+    skipped: outcomes.flatMap(({ skipped }) => skipped),
+    imagesAtRisk: [...new Set(outcomes.flatMap(({ imagesAtRisk }) => imagesAtRisk))].sort(),
   };
   // Standard output is taken when it carries the diff or the fixed text.
-  await print(results, changes, options.diff || run.piped ? process.stderr : process.stdout);
-  return written.size < edits.length && results.exitCode !== EXIT.blocked ? EXIT.usage : results.exitCode;
+  await print(results, { changes }, options.diff || run.piped ? process.stderr : process.stdout);
+  return writer.exitCode(results);
 }
 
-/** A unified diff that `git apply` takes. */
-function formatDiff(name: string, { text, splices }: FileEdit): string {
-  const after = applySplices(text, splices);
-  const patch = createTwoFilesPatch(`a/${name}`, `b/${name}`, text, after, undefined, undefined, {
-    context: 3,
-    headerOptions: FILE_HEADERS_ONLY,
-  });
-  const { green, red, cyan, isColorSupported } = colorsFor(process.stdout);
-  if (!isColorSupported) return patch;
-  const paint = (line: string): string =>
-    line.startsWith('+') ? green(line) : line.startsWith('-') ? red(line) : line.startsWith('@') ? cyan(line) : line;
-  return patch.split('\n').map(printable).map(paint).join('\n');
+/** A missing UID counts as a finding only while the fix is planned. */
+async function plan({ workspace, files, named, options: { runAsUser } }: Run, writer: Writer): Promise<BulkFix[]> {
+  const { settings } = workspace;
+  if (runAsUser !== undefined) workspace.configure({ ...settings, runAsUser });
+  const whyUnwritable = (file: string): string | undefined => writer.whyUnwritable(file);
+  const fixes = await bulkFixes(workspace, { files: [...files].sort(), named, whyUnwritable });
+  workspace.configure(settings);
+  return fixes;
 }

@@ -15,6 +15,7 @@ export interface Options {
   readonly render: boolean;
   readonly images?: boolean;
   readonly diff?: boolean;
+  readonly runAsUser?: number;
   readonly image?: readonly string[];
   readonly pin?: boolean;
   readonly refresh?: boolean;

@@ -26,7 +26,8 @@ export class Positions {
   }
 
   of(span: Span): Place {
-    const [start, end] = [this.document.positionAt(span.start), this.document.positionAt(span.end)];
+    const start = this.document.positionAt(span.start);
+    const end = this.document.positionAt(span.end);
     return { line: start.line + 1, column: start.character + 1, endLine: end.line + 1, endColumn: end.character + 1 };
   }
 

@@ -1,6 +1,7 @@
 // The commands and their flags. Each command's code is loaded only when it runs.
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { version } from '../../../package.json';
+import { MAX_ID } from '../kubernetes/security-context';
 import { isVersion, LEVELS } from '../kubernetes/standard';
 import { FORMATS, type Options } from './options';
 
@@ -30,7 +31,12 @@ export function createProgram(): Command {
   const fix = program
     .command('fix')
     .description('add what is missing to workloads that then get admitted; - goes to standard output')
-    .option('--diff', 'print the changes and write nothing');
+    .option('--diff', 'print the changes and write nothing')
+    .option(
+      '--run-as-user <uid>',
+      'also set this runAsUser where a pod must not run as root and names no user',
+      parseUid,
+    );
   withCommonOptions(fix).action(async (paths: string[], options: Options) => {
     process.exitCode = await (await import('./fix')).fix(paths, options);
   });
@@ -93,4 +99,10 @@ function parseSeconds(text: string): number {
   if (!(seconds > 0 && seconds <= 86_400))
     throw new InvalidArgumentError('Expected a positive number of seconds, at most a day.');
   return seconds;
+}
+
+function parseUid(text: string): number {
+  const uid = /^\d+$/.test(text) ? Number(text) : 0;
+  if (uid < 1 || uid > MAX_ID) throw new InvalidArgumentError(`Expected a whole number from 1 to ${MAX_ID}.`);
+  return uid;
 }

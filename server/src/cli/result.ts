@@ -1,12 +1,15 @@
 // What the output formats are given: plain data with lines and columns, which keeps no parsed file alive.
-import { blocks, type Finding, type Related, type WorkloadReport } from '../engine/report';
+import type { WorkloadReport } from '../engine/report';
+import { blocks, describeVia, type Finding, type RelatedLocation, type Via } from '../findings/finding';
+import type { BulkFix } from '../fix/bulk';
 import type { ImageVerdict } from '../images/result';
 import { describeWorkload } from '../kubernetes/workload';
 import { imageUnverifiable } from '../rules/images';
 import { notRendered } from '../rules/not-rendered';
-import { allFindings, type Verdicts } from '../service/images';
-import type { Checked } from '../service/workspace';
-import type { Value } from '../yaml/value';
+import { allFindings, hasImageRules, type Verdicts } from '../service/images';
+import type { CheckedFile } from '../service/workspace';
+import { getOrCompute, isDefined } from '../util/collections';
+import { namedPath } from '../yaml/paths';
 import { EXIT } from './exit';
 import { Positions, type Excerpt, type Place } from './positions';
 import type { Run } from './run';
@@ -26,19 +29,22 @@ export interface ImageResult {
   readonly line: number;
   readonly verdict: ImageVerdict;
   readonly via: readonly string[];
+  /** Those of the releases that deploy it. */
+  readonly valuesFiles: readonly string[];
 }
 
-export interface FindingResult extends Place, Pick<Finding, 'rule' | 'severity' | 'mode' | 'message' | 'via'> {
+export interface FindingResult extends Place, Pick<Finding, 'rule' | 'severity' | 'mode' | 'message'> {
+  /** The folders of its charts and overlays. */
+  readonly via: readonly string[];
+  /** The same with their values files, as a sentence names them. */
+  readonly renderedThrough: readonly string[];
+  readonly explanation?: string;
   readonly excerpt: Excerpt;
   /** The image of `--image` that it is about. Its place is then in no real file. */
   readonly looseImage?: string;
   readonly related?: Place & { readonly path: string; readonly message: string };
-  /** The workload, as `Deployment web`. */
-  readonly workload?: string;
   /** Names what the finding is about, and does not change when lines move. */
   readonly subject: string;
-  /** Its best fix overrules nobody. */
-  readonly safelyFixable: boolean;
 }
 
 export interface FileResult {
@@ -49,15 +55,16 @@ export interface FileResult {
 }
 
 /** What `fix` or `verify --pin` did. */
-export interface Changes {
-  /** Such as `Deployment web`. */
-  readonly fixed?: readonly string[];
-  /** A fix set `runAsNonRoot`, which not every image can start under. */
-  readonly setsNonRoot?: boolean;
-  readonly pinned?: number;
+export interface Changes extends Partial<Omit<BulkFix, 'edits'>> {
   readonly files: readonly string[];
-  /** Nothing was written. */
-  readonly dryRun?: boolean;
+  readonly pinned?: number;
+}
+
+/** What a command has to say besides its findings. */
+export interface Closing {
+  readonly changes?: Changes;
+  /** What to do next. */
+  readonly advice?: string;
 }
 
 /** Gathers what a command found. */
@@ -68,7 +75,12 @@ export class Results {
   readonly policies = new Set<string>();
   filesRead = 0;
   private blocked = false;
-  private unchecked = false;
+  /** Something that could refuse a pod was not checked. */
+  unchecked = false;
+  /** The findings that the bulk fix may mend, and the files that they are in. */
+  readonly fixable = { findings: 0, files: [] as string[] };
+  /** How many images were not looked up, in projects that say who must sign them. */
+  unverifiedImages = 0;
   private readonly otherFiles = new Map<string, Positions>();
 
   constructor(
@@ -80,7 +92,7 @@ export class Results {
     return this.blocked ? EXIT.blocked : this.unchecked ? EXIT.unchecked : EXIT.clean;
   }
 
-  add(checked: Checked, verdicts: Verdicts = new Map()): void {
+  add(checked: CheckedFile, verdicts: Verdicts = new Map()): void {
     const { file, text, report, config } = checked;
     const { strict = false, render } = this.run.options;
     const findings = allFindings(checked, verdicts).filter(this.shows);
@@ -90,15 +102,20 @@ export class Results {
     this.unchecked ||= findings.some(({ rule, mode }) =>
       rule === notRendered.id ? render : rule === imageUnverifiable.id && mode !== 'audit',
     );
+    const fixable = findings.filter(({ proposals }) => proposals.some(({ safe }) => safe)).length;
+    this.fixable.findings += fixable;
+    if (fixable > 0) this.fixable.files.push(file);
+    if (hasImageRules(checked)) this.unverifiedImages += report.images.length - verdicts.size;
     if (report.workloads.length + verdicts.size + findings.length === 0) return;
 
     const positions = new Positions(text);
-    const images = report.images.flatMap((image) => {
-      const verdict = verdicts.get(image);
-      return verdict
-        ? { image: image.use.text, line: positions.of(image.span).line, verdict, via: this.paths(image.via) }
-        : [];
-    });
+    const images = Array.from(verdicts, ([{ use, span, via }, verdict]) => ({
+      image: use.text,
+      line: positions.of(span).line,
+      verdict,
+      via: this.paths(via),
+      valuesFiles: via.flatMap(({ valuesFiles }) => valuesFiles).map((name) => this.run.display(name)),
+    }));
     this.files.push({
       path: this.run.display(file),
       workloads: report.workloads.map((workload) => this.workload(workload, positions)),
@@ -120,12 +137,12 @@ export class Results {
       version: standard.version,
       checks,
       complete,
-      via: via === undefined ? null : this.run.display(via),
+      via: via === undefined ? null : this.run.display(via.folder),
     };
   }
 
-  private finding(finding: Finding, { file, report }: Checked, positions: Positions): FindingResult {
-    const { rule, severity, mode, message, span, workload, field, related } = finding;
+  private finding(finding: Finding, { file, report }: CheckedFile, positions: Positions): FindingResult {
+    const { rule, severity, mode, message, explanation, span, workload, field, related } = finding;
     const excerpt = positions.excerpt(span);
     const loose = file === this.run.loose ? report.images.find((image) => image.span.start === span.start) : undefined;
     const owner = workload && describeWorkload(workload);
@@ -143,26 +160,19 @@ export class Results {
       looseImage: loose?.use.text,
       via: this.paths(finding.via),
       related: related && this.related(related, file, positions),
-      workload: owner,
+      renderedThrough: finding.via.map((via) => describeVia(via, (name) => this.run.display(name))).sort(),
+      explanation: explanation && [explanation.outcome, explanation.apiServerWords].filter(isDefined).join(' '),
       subject: [workload?.resource.namespace, owner, field ? namedPath(field) : excerpt.text.trim()].join(' '),
-      safelyFixable: finding.fixes.some((fix) => fix.safe),
     };
   }
 
-  private related({ file, span, message }: Related, ownFile: string, own: Positions): FindingResult['related'] {
-    if (file && !this.otherFiles.has(file))
-      this.otherFiles.set(file, new Positions(this.run.workspace.source.read(file).text ?? ''));
-    const positions = (file && this.otherFiles.get(file)) || own;
+  private related({ file, span, message }: RelatedLocation, ownFile: string, own: Positions): FindingResult['related'] {
+    const read = (other: string): Positions => new Positions(this.run.workspace.files.read(other).text ?? '');
+    const positions = file ? getOrCompute(this.otherFiles, file, () => read(file)) : own;
     return { ...positions.of(span), path: this.run.display(file ?? ownFile), message };
   }
 
-  private paths(folders: readonly string[]): string[] {
-    return folders.map((folder) => this.run.display(folder)).sort();
+  private paths(via: readonly Via[]): string[] {
+    return [...new Set(via.map(({ folder }) => this.run.display(folder)))].sort();
   }
-}
-
-/** A path with names in place of list indexes, which survives reordering. */
-function namedPath(field: Value): string {
-  const step = typeof field.step === 'number' ? (field.get('name').string ?? field.scalar ?? field.step) : field.step;
-  return field.parent ? `${namedPath(field.parent)}/${step}` : '';
 }

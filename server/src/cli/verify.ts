@@ -1,73 +1,72 @@
-import type { Finding } from '../engine/report';
+import type { Finding } from '../findings/finding';
+import { bufferOf } from '../project/files/text';
 import { findRule } from '../rules';
 import { notRendered } from '../rules/not-rendered';
 import { unreadable } from '../rules/unreadable';
-import { pin } from '../service/actions';
 import { digestToPin } from '../service/images';
-import type { Checked } from '../service/workspace';
-import { EXIT, UsageError } from './exit';
+import type { CheckedFile } from '../service/workspace';
+import { groupBy } from '../util/collections';
+import { UsageError } from './exit';
+import { verifyFiles, type VerifiedFile } from './images';
 import type { Options } from './options';
 import { print } from './output';
-import { Results, type Changes } from './result';
+import { Results } from './result';
 import { Run } from './run';
-import { Verifier, type VerifiedFile } from './verifier';
-import { write } from './write';
+import { Writer } from './write';
 
 export async function verify(paths: readonly string[], options: Options): Promise<number> {
   const { image: images = [] } = options;
   if (images.some((image) => !image.trim())) throw new UsageError('--image needs an image reference');
   const run = await Run.start(paths.length + images.length > 0 ? paths : ['.'], options);
   if (images.length > 0) {
-    run.addText(run.loose, podOf(images));
+    run.addContent(run.loose, bufferOf(podOf(images)));
     run.requireValidConfigs();
+    await run.render();
   }
 
   const results = new Results(run, concernsImages);
-  const verifier = new Verifier(results);
-  const found = await verifier.verifyFiles();
-  const { verified, changes, failed }: Outcome = options.pin ? await pinAll(run, verifier, found) : { verified: found };
+  const writer = options.pin ? new Writer(run) : undefined;
+  let verified = await verifyFiles(results);
+  const pinned = writer && (await pinAll(run, writer, verified));
+  // A digest may satisfy one policy, or take the image out of another's pattern.
+  if (pinned) verified = await verifyFiles(results);
 
-  for (const [checked, verdicts] of verified) {
+  for (const { checked, verdicts } of verified) {
     results.add(checked.file === run.loose ? withoutWorkloads(checked) : checked, verdicts);
   }
-  if (verified.every(([, verdicts]) => verdicts.size === 0)) run.warnings.add('There was no image to verify.');
-  await print(results, changes, options.pin && run.piped ? process.stderr : process.stdout);
-  return failed && results.exitCode !== EXIT.blocked ? EXIT.usage : results.exitCode;
+  if (verified.every(({ verdicts }) => verdicts.size === 0)) run.warnings.add('There was no image to verify.');
+  const changes = writer && { files: writer.written, pinned };
+  await print(results, { changes }, writer && run.piped ? process.stderr : process.stdout);
+  return writer?.exitCode(results) ?? results.exitCode;
 }
 
-interface Outcome {
-  readonly verified: readonly VerifiedFile[];
-  readonly changes?: Changes;
-  /** A file could not be written. */
-  readonly failed?: boolean;
-}
-
-async function pinAll(run: Run, verifier: Verifier, before: readonly VerifiedFile[]): Promise<Outcome> {
-  const pinnable = before.filter(([{ file }]) => file !== run.loose);
-  const edits = (await Promise.all(pinnable.map(([checked, verdicts]) => pin(checked, verdicts)))).flat();
-  const written = await write(run, edits);
-  // A digest may satisfy one policy, or take the image out of another's pattern.
-  const verified = written.length > 0 ? await verifier.verifyFiles() : before;
-
-  for (const { text, pinWarning } of awaitingPin(before)) if (pinWarning) run.warnings.add(`${text}: ${pinWarning}`);
-  for (const { text, digest } of awaitingPin(verified)) {
-    run.warnings.add(`Could not be pinned in place, so write it yourself: ${text}@${digest}`);
-  }
-  const changes = {
-    pinned: written.flatMap(({ splices }) => splices).length,
-    files: written.map(({ file }) => run.display(file)),
+/** Resolves to the number of images that were pinned. */
+async function pinAll(run: Run, writer: Writer, files: readonly VerifiedFile[]): Promise<number> {
+  const { pins } = await import('../service/fixes');
+  const images = files
+    .flatMap(({ checked, verdicts }) => Array.from(verdicts, ([image, verdict]) => ({ checked, image, verdict })))
+    .filter(({ image, verdict }) => digestToPin(image, verdict));
+  const advise = (image: string, digest: string | undefined, reason: string): void => {
+    run.warnings.add(`Could not be pinned in place, as ${reason}. Write it yourself: ${image}@${digest}`);
   };
-  return { verified, changes, failed: written.length < edits.length };
-}
 
-/** The images that were verified, and are still named by their tag alone. */
-function awaitingPin(files: readonly VerifiedFile[]): { text: string; digest: string; pinWarning?: string }[] {
-  return files
-    .flatMap(([, verdicts]) => [...verdicts])
-    .flatMap(([image, verdict]) => {
-      const digest = digestToPin(image, verdict);
-      return digest ? { text: image.use.text, digest, pinWarning: verdict.pinWarning } : [];
-    });
+  let count = 0;
+  // The images of charts and overlays may lead to the same files, so those are pinned together.
+  const groups = groupBy(images, ({ checked, image }) => (image.via.length > 0 ? checked.project : checked));
+  for (const group of groups.values()) {
+    if (group[0].checked.file === run.loose) {
+      for (const { image, verdict } of group) advise(image.use.text, verdict.digest, 'it is in no file');
+      continue;
+    }
+    const { edits, pinned, declined } = await pins(run.workspace, group);
+    if ((await writer.write(edits)) === undefined) count += pinned;
+    for (const { image, digest, reason } of declined) advise(image, digest, reason);
+  }
+  for (const { image, verdict } of images) {
+    if (verdict.pinWarning) run.warnings.add(`${image.use.text}: ${verdict.pinWarning}`);
+  }
+  await writer.finish();
+  return count;
 }
 
 /** Pod Security is left to `check`, but what kept an image from being seen is not. */
@@ -82,6 +81,6 @@ function podOf(images: readonly string[]): string {
   return `{"apiVersion":"v1","kind":"Pod","metadata":{"name":"images"},"spec":{"containers":[${containers.join(',\n')}]}}`;
 }
 
-function withoutWorkloads(checked: Checked): Checked {
+function withoutWorkloads(checked: CheckedFile): CheckedFile {
   return { ...checked, report: { ...checked.report, workloads: [] } };
 }

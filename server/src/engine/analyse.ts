@@ -1,59 +1,87 @@
-// Text and context in, findings out. Nothing here touches a disk, a clock or the network.
-import { toNamespace, type Namespace } from '../kubernetes/namespace';
+// Text and environment in, findings out. Nothing here touches a disk, a clock or the network.
+import { isDeepStrictEqual } from 'node:util';
+import { inFileOrder } from '../findings/finding';
+import { IGNORE, silencer, type Silencer } from '../findings/ignore-comments';
+import { toNamespace } from '../kubernetes/namespace';
 import { resourcesOf, type Resource } from '../kubernetes/resource';
-import { MAX_FILE_BYTES, unreadable } from '../rules/unreadable';
-import { readDocuments, type Document, type ParseCache } from '../yaml/document';
+import { groupBy, isDefined } from '../util/collections';
+import { readDocuments, type Document } from '../yaml/document';
+import { shift, type Span } from '../yaml/span';
 import { mayHold } from '../yaml/split';
-import type { Context } from './context';
-import { inFileOrder, plainFinding } from './finding';
-import { isWanted, judgeDocument } from './judge-document';
-import type { Report } from './report';
-import { IGNORE, silencer } from './suppress';
+import { checkDocument, isWanted, type DocumentInputs } from './check-document';
+import type { Environment, TextOptions } from './environment';
+import { joinReports, type Report } from './report';
 
+/** Its findings are in file order, and without those that a comment silences. */
 export interface Analysis extends Report {
   readonly text: string;
-  /** Those that were worth parsing. */
-  readonly documents: readonly Document[];
-  readonly resources: readonly Resource[];
-  /** The given context, with the Namespaces of this text put first. */
-  readonly context: Context;
+  /** Those that were worth parsing, each with its own results. */
+  readonly documents: readonly DocumentAnalysis[];
+  readonly silences: Silencer;
+  readonly inputs: DocumentInputs;
 }
 
-export const TOO_LARGE = `It is larger than the limit of ${MAX_FILE_BYTES / 1e6} MB`;
+/**
+ * A result is kept while its document moves within the file. Its spans follow the document, but its resources and
+ * fields keep the offsets that they had when it was computed.
+ */
+export interface DocumentAnalysis extends Report {
+  readonly document: Document;
+  readonly resources: readonly Resource[];
+}
 
-export function analyse(text: string, given: Context = {}, cache?: ParseCache): Analysis {
-  if (text.length > MAX_FILE_BYTES) return unread(TOO_LARGE);
+/** With the `previous` analysis of the same file, only the documents that have changed are parsed and checked. */
+export function analyse(
+  text: string,
+  environment: Environment,
+  options: TextOptions = {},
+  previous?: Analysis,
+): Analysis {
   const mayIgnore = text.includes(IGNORE);
   const select = (source: string): boolean =>
-    mayHold(source, (kind) => isWanted(kind, given)) || (mayIgnore && source.includes(IGNORE));
-  const documents = readDocuments(text, { select, template: given.template, cache });
-  const resources = documents.flatMap(resourcesOf);
-  const context = withOwnNamespaces(given, resources);
-  const reports = documents.map((document) => judgeDocument(document, context));
-  const silences = silencer(documents);
-  const findings = reports.flatMap((report) => report.findings).filter(({ rule, span }) => !silences(rule, span));
+    mayHold(source, (kind) => isWanted(kind, environment)) || (mayIgnore && source.includes(IGNORE));
+  const known = previous?.documents.map(({ document }) => document);
+  const parsed = readDocuments(text, { select, template: options.template, known });
+  const inputs = { environment, options, ownNamespaces: namespacesIn(parsed) };
+
+  const reusable = previous && areSame(previous.inputs, inputs) ? previous.documents : [];
+  const byTree = groupBy(reusable, ({ document }) => document.tree);
+  const documents = parsed.map((document) => {
+    // Each is used once, so that two documents with the same text still have workloads of their own.
+    const earlier = byTree.get(document.tree)?.shift();
+    const isSame = earlier?.document.text === document.text && !document.problem && !earlier.document.problem;
+    return isSame ? moved(earlier, document) : checkDocument(document, inputs);
+  });
+
+  const silences = silencer(parsed);
+  const { workloads, images, findings } = joinReports(documents);
+  const audible = findings.filter(({ rule, span }) => !silences(rule, span));
+  return { text, documents, silences, inputs, workloads, images, findings: inFileOrder(audible) };
+}
+
+function namespacesIn(documents: readonly Document[]): DocumentInputs['ownNamespaces'] {
+  const resources = documents.filter(({ text }) => text.includes('Namespace')).flatMap(resourcesOf);
+  const namespaces = resources.map((resource) => toNamespace(resource)).filter(isDefined);
+  return groupBy(namespaces, ({ name }) => name);
+}
+
+function areSame(a: DocumentInputs, b: DocumentInputs): boolean {
+  return (
+    a.environment.version === b.environment.version &&
+    isDeepStrictEqual(a.options, b.options) &&
+    isDeepStrictEqual(a.ownNamespaces, b.ownNamespaces)
+  );
+}
+
+function moved(earlier: DocumentAnalysis, document: Document): DocumentAnalysis {
+  const by = document.start - earlier.document.start;
+  if (by === 0) return earlier;
+  const move = <T extends { readonly span: Span }>(item: T): T => ({ ...item, span: shift(item.span, by) });
   return {
-    text,
-    documents,
-    resources,
-    context,
-    silences,
-    workloads: reports.flatMap((report) => report.workloads),
-    images: reports.flatMap((report) => report.images).map((use) => ({ use, span: use.value.span, via: [] })),
-    findings: inFileOrder(findings),
+    document,
+    resources: earlier.resources,
+    workloads: earlier.workloads.map(move),
+    images: earlier.images.map(move),
+    findings: earlier.findings.map(move),
   };
-}
-
-/** The analysis of a file that could not be read at all. `why` is a sentence without its full stop. */
-export function unread(why: string): Analysis {
-  const finding = plainFinding(unreadable.id, 'enforce', { start: 0, end: 0 }, `This file was not checked. ${why}.`);
-  return { ...analyse(''), findings: [finding] };
-}
-
-function withOwnNamespaces(context: Context, resources: readonly Resource[]): Context {
-  const own = new Map<string, Namespace[]>();
-  for (const namespace of resources.flatMap((resource) => toNamespace(resource) ?? [])) {
-    own.set(namespace.name, [...(own.get(namespace.name) ?? []), namespace]);
-  }
-  return { ...context, namespaces: (name) => own.get(name) ?? context.namespaces?.(name) ?? [] };
 }

@@ -1,21 +1,36 @@
 // Which standard a workload is held to, and on whose word.
+import type { Mode, RelatedLocation } from '../findings/finding';
 import { LABEL_PREFIX, type Namespace } from '../kubernetes/namespace';
-import { compareStandards, isLevel, isVersion, type Level } from '../kubernetes/standard';
-import type { Context } from './context';
-import type { AppliedStandard } from './report';
+import {
+  compareStandards,
+  formatStandard,
+  isLevel,
+  isVersion,
+  type Level,
+  type Standard,
+} from '../kubernetes/standard';
+import type { Environment } from './environment';
+
+/** A standard that applies to a workload, and why it does. */
+export interface AppliedStandard extends Standard {
+  readonly mode: Mode;
+  /** Completes "The level is restricted:latest, …". */
+  readonly source: string;
+  readonly related?: RelatedLocation;
+}
 
 /** The standard that decides admission, then any stricter one that is only warned about or audited. */
 export type AppliedStandards = readonly [enforced: AppliedStandard, ...audited: AppliedStandard[]];
 
 /** Where definitions of the workload's Namespace disagree, the strictest holds. */
-export function standardsFor(definitions: readonly Namespace[], context: Context): AppliedStandards {
-  const candidates = definitions.map((namespace) => enforced(namespace, context));
+export function standardsFor(definitions: readonly Namespace[], environment: Environment): AppliedStandards {
+  const candidates = definitions.map((namespace) => enforced(namespace, environment));
   // An assumption must not outweigh a definition that says what the level is.
   const known = candidates.filter(({ mode }) => mode !== 'assumed');
-  const main = strictest(known.length > 0 ? known : candidates) ?? enforced(undefined, context);
-  if (context.flags?.level) return [main];
+  const main = strictest(known.length > 0 ? known : candidates) ?? enforced(undefined, environment);
+  if (environment.flags?.level) return [main];
   const labels = definitions.flatMap((namespace) =>
-    ['warn', 'audit'].flatMap((mode) => labelled(namespace, mode, context) ?? []),
+    ['warn', 'audit'].flatMap((mode) => labelled(namespace, mode, environment) ?? []),
   );
   const audited = strictest(labels);
   return audited && audited.level !== 'privileged' && compareStandards(audited, main) > 0 ? [main, audited] : [main];
@@ -25,11 +40,11 @@ function strictest(standards: readonly AppliedStandard[]): AppliedStandard | und
   return standards.toSorted((a, b) => compareStandards(b, a))[0];
 }
 
-function enforced(namespace: Namespace | undefined, context: Context): AppliedStandard {
-  const { flags, config, setting } = context;
-  const version = versionOf(namespace, 'enforce', context);
+function enforced(namespace: Namespace | undefined, environment: Environment): AppliedStandard {
+  const { flags, config, setting } = environment;
+  const version = versionOf(namespace, 'enforce', environment);
   if (flags?.level) return { level: flags.level, version, mode: 'enforce', source: 'set by --level' };
-  const label = namespace && labelled(namespace, 'enforce', context);
+  const label = namespace && labelled(namespace, 'enforce', environment);
   if (label) return label;
   if (config?.level)
     return { level: config.level, version, mode: config.mode ?? 'enforce', source: 'set in .podmit.yaml' };
@@ -41,26 +56,33 @@ function enforced(namespace: Namespace | undefined, context: Context): AppliedSt
       source: `as namespace ${namespace.name} has no enforce label`,
     };
   }
-  const source = setting?.level ? 'set in the editor' : 'the default';
+  const source = setting?.level
+    ? "assumed from the editor's settings"
+    : 'assumed because no Namespace label or .podmit.yaml gives one';
   return { level: setting?.level ?? 'restricted', version, mode: config?.mode ?? 'assumed', source };
 }
 
-function labelled(namespace: Namespace, mode: string, context: Context): AppliedStandard | undefined {
+function labelled(namespace: Namespace, mode: string, environment: Environment): AppliedStandard | undefined {
   const label = namespace.labels.get(LABEL_PREFIX + mode);
   if (!label) return undefined;
   const enforces = mode === 'enforce';
   const ifInvalid: Level = enforces ? 'restricted' : 'privileged'; // As the API server reads a bad label once stored.
   return {
     level: isLevel(label.value) ? label.value : ifInvalid,
-    version: versionOf(namespace, mode, context),
+    version: versionOf(namespace, mode, environment),
     mode: enforces ? 'enforce' : 'audit',
     source: `from the ${mode} label of namespace ${namespace.name}`,
     related: { file: namespace.file, span: label.span, message: `${LABEL_PREFIX}${mode}: ${label.value}` },
   };
 }
 
-function versionOf(namespace: Namespace | undefined, mode: string, { flags, config, setting }: Context): string {
+function versionOf(namespace: Namespace | undefined, mode: string, { flags, config, setting }: Environment): string {
   const label = namespace?.labels.get(`${LABEL_PREFIX}${mode}-version`)?.value;
   const labelVersion = label === undefined || isVersion(label) ? label : 'latest';
   return flags?.version ?? labelVersion ?? config?.version ?? setting?.version ?? 'latest';
+}
+
+/** Such as "The level is baseline:v1.34, set in .podmit.yaml." */
+export function describeStandard(standard: AppliedStandard): string {
+  return `The level is ${formatStandard(standard)}, ${standard.source}.`;
 }

@@ -1,12 +1,121 @@
+// What Podmit has to say about a place in a file.
+import type { Resource } from '../kubernetes/resource';
+import type { Workload } from '../kubernetes/workload';
+import { namedPath } from '../yaml/paths';
 import type { Span } from '../yaml/span';
+import type { Value } from '../yaml/value';
+import type { Proposal } from './fix';
 
-/** A line in another file that explains a finding. */
-export interface RelatedLocation {
+/** How far a finding is known to keep a pod out: certainly, on an assumption, or not at all. The strictest first. */
+export const MODES = ['enforce', 'assumed', 'audit'] as const;
+export type Mode = (typeof MODES)[number];
+
+export type Severity = 'error' | 'warning' | 'info';
+
+export interface Location {
   /** An absolute path. */
   readonly file: string;
+  readonly span: Span;
+}
+
+/** A line that explains a finding, such as a Namespace's label. Without `file`, it is in the finding's own file. */
+export interface RelatedLocation {
+  readonly file?: string;
   readonly span: Span;
   readonly message: string;
 }
 
-/** How far a finding is known to keep a pod out: certainly, on an assumption, or not at all. */
-export type Mode = 'enforce' | 'assumed' | 'audit';
+/** A chart or an overlay that something was rendered through. The paths are absolute. */
+export interface Via {
+  readonly folder: string;
+  /** Those of a chart's release, besides the chart's own. */
+  readonly valuesFiles: readonly string[];
+}
+
+/** What a rule returns about one field. `toFinding` completes it. */
+export interface Violation {
+  /** The field at fault. It may be absent. */
+  readonly field: Value;
+  /** What to underline, if not the field's focus. */
+  readonly span?: Span;
+  readonly message: string;
+  /** The fault is that something is not there, so a patch or a template may yet mend it. */
+  readonly missing?: boolean;
+  /** Replaces the mode that the rule's findings normally have. `note` is information and never blocks. */
+  readonly mode?: Mode | 'note';
+  readonly related?: RelatedLocation;
+  /** The best first. */
+  readonly proposals: readonly Proposal[];
+}
+
+/** Whole sentences that go with a Pod Security finding. */
+export interface Explanation {
+  /** What the cluster will do, and where the level came from. */
+  readonly outcome: string;
+  /** Quotes the API server's own phrase, which people search for. */
+  readonly apiServerWords?: string;
+}
+
+export interface Finding {
+  readonly rule: string;
+  readonly severity: Severity;
+  readonly mode: Mode;
+  /** Short, and says what to set. */
+  readonly message: string;
+  readonly explanation?: Explanation;
+  readonly span: Span;
+  readonly related?: RelatedLocation;
+  readonly via: readonly Via[];
+  /** These three belong to the text that was analysed, which for a chart or an overlay is its rendering. */
+  readonly resource?: Resource;
+  readonly workload?: Workload;
+  readonly field?: Value;
+  /** What raised it, where one rule can have several causes in one place: an image and a policy's rule, for instance. */
+  readonly cause?: string;
+  readonly missing?: boolean;
+  readonly proposals: readonly Proposal[];
+}
+
+/** A finding that has no field and no fix. */
+export function findingAt(rule: string, mode: Mode | 'note', span: Span, message: string): Finding {
+  const severity = mode === 'note' ? 'info' : mode === 'enforce' ? 'error' : 'warning';
+  return { rule, severity, mode: mode === 'note' ? 'audit' : mode, message, span, via: [], proposals: [] };
+}
+
+export function toFinding(rule: string, violation: Violation): Finding {
+  const { field, span = field.focus, mode = 'enforce', message, missing, related, proposals } = violation;
+  return { ...findingAt(rule, mode, span, message), field, missing, related, proposals };
+}
+
+/**
+ * The identity of a finding within its workload or resource. It stays the same when lines move, when list items are
+ * reordered, and from one rendering to another.
+ */
+export function identify({ rule, field, workload, resource, cause = '' }: Finding): string {
+  const top = workload?.pod?.spec ?? workload?.value ?? resource?.value;
+  return `${rule} ${field ? namedPath(field, top) : ''} ${cause}`;
+}
+
+export function inFileOrder<T extends { readonly span: Span }>(items: readonly T[]): T[] {
+  return items.toSorted((a, b) => a.span.start - b.span.start);
+}
+
+/** For sorting: the strictest mode first. */
+export function compareModes(a: Mode, b: Mode): number {
+  return MODES.indexOf(a) - MODES.indexOf(b);
+}
+
+export function isNote({ severity }: Finding): boolean {
+  return severity === 'info';
+}
+
+/** Whether a finding fails the command. */
+export function blocks(finding: Finding, strict: boolean): boolean {
+  return !isNote(finding) && (strict || finding.mode !== 'audit');
+}
+
+/** Such as "charts/shop with envs/prod.yaml". `nameOf` shortens a path. */
+export function describeVia({ folder, valuesFiles }: Via, nameOf: (file: string) => string): string {
+  const values = valuesFiles.map(nameOf);
+  return values.length > 0 ? `${nameOf(folder)} with ${values.join(' and ')}` : nameOf(folder);
+}

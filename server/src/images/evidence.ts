@@ -17,7 +17,12 @@ export async function verifyEvidence(
   if (isUnknown(signer))
     return (await image.claimsThisImage(evidence)) ? unsupported(signer) : forAnotherDigest(evidence);
   const verification = await image.verify(evidence, signer);
-  if (!verification.verified) return refusal(verification, evidence, name);
+  if (!verification.verified) {
+    const outcome = refusal(verification, evidence, name);
+    return verification.unknownAuthority && outcome.result === 'fail'
+      ? { ...outcome, unnamed: ['unknown-authority'] }
+      : outcome;
+  }
 
   const { identity, signedAt, statement } = verification;
   if (accepts && !(identity && accepts(identity))) {
@@ -31,7 +36,7 @@ export async function verifyEvidence(
       : `has no ${key}`;
     return fail(
       'annotations',
-      `The ${evidence.role} by ${name} ${found} among its annotations. Sign it with -a ${key}=${wanted}.`,
+      `The ${evidence.role} by ${name} ${found} among its annotations. Sign it with the annotation ${key}=${wanted}.`,
     );
   }
   return pass([{ ...signerOf(identity, attestor), signedAt }], statement ? [statement] : []);
@@ -88,7 +93,7 @@ const ANYONE: Attestor = {
 /** Passes if the image has a signature for its digest, and names every keyless signer that verifies. */
 export async function checkAnySignature(image: InspectedImage): Promise<Outcome> {
   const signatures = (await image.evidence()).filter(({ role }) => role === 'signature');
-  const outcomes = await Promise.all(signatures.map((evidence) => look(image, evidence)));
+  const outcomes = await Promise.all(signatures.map((evidence) => checkSignature(image, evidence)));
   const passes = outcomes.filter((outcome) => outcome.result === 'pass');
   if (passes.length > 0) return merge(passes);
   return (
@@ -98,12 +103,12 @@ export async function checkAnySignature(image: InspectedImage): Promise<Outcome>
   );
 }
 
-async function look(image: InspectedImage, evidence: Evidence): Promise<Outcome> {
-  const matchedRules = await image.claimsThisImage(evidence);
-  if (matchedRules && !evidence.keyless) return pass();
+async function checkSignature(image: InspectedImage, evidence: Evidence): Promise<Outcome> {
+  const isForThisImage = await image.claimsThisImage(evidence);
+  if (isForThisImage && !evidence.keyless) return { ...pass(), unnamed: ['key'] };
   const outcome = await verifyEvidence(image, evidence, ANYONE);
   if (outcome.result === 'pass' || (outcome.result === 'fail' && outcome.reason === 'bad-signature')) return outcome;
   // A certificate from a private authority is like a key: it may well be good, but it cannot be named.
-  if (matchedRules) return pass();
+  if (isForThisImage) return { ...pass(), unnamed: ['unknown-authority'] };
   return outcome.result === 'unknown' ? outcome : forAnotherDigest(evidence);
 }

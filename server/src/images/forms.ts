@@ -33,11 +33,11 @@ export function whyMissed(forms: Forms, { form }: Evidence): string {
       : 'in the legacy format, which a rule of type SigstoreBundle does not read. Sign it with cosign 3, or set type: Cosign.';
   }
   if (form === 'bundle') {
-    return 'as a Sigstore bundle, which a rule of type Cosign (the default) does not read. Sign it with --new-bundle-format=false as well, or set type: SigstoreBundle.';
+    return 'as a Sigstore bundle, which a rule of type Cosign (the default) does not read. Sign it in the legacy format as well, or set type: SigstoreBundle.';
   }
   if (form === 'legacy-tag') {
     return 'in the legacy format, which Kyverno stops looking for once an image has any Sigstore bundle. Sign it again with cosign 3.';
   }
   const setting = forms === 'legacy-tags' ? ', or set cosignOCI11: true' : '';
-  return `in the legacy format as an OCI 1.1 referrer, where Kyverno does not look. Sign it without --registry-referrers-mode${setting}.`;
+  return `in the legacy format as an OCI 1.1 referrer, where Kyverno does not look. Sign it again so that the signature is stored under a tag${setting}.`;
 }

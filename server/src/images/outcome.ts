@@ -3,12 +3,13 @@ import type { Unknown } from '../kubernetes/tristate';
 import type { UnknownReason } from '../registry/errors';
 import type { Statement } from '../signatures/model';
 import type { Value } from '../yaml/value';
-import type { ImageSigner, RejectedReason } from './result';
+import type { ImageSigner, RejectedReason, UnnamedSigner } from './result';
 
 export interface PassedOutcome {
   readonly result: 'pass';
   readonly signers: readonly ImageSigner[];
   readonly statements: readonly Statement[];
+  readonly unnamed?: readonly UnnamedSigner[];
 }
 
 export interface FailedOutcome {
@@ -18,6 +19,7 @@ export interface FailedOutcome {
   readonly message: string;
   /** The line of the policy that it fails, where that says more than the rule's own. */
   readonly field?: Value;
+  readonly unnamed?: readonly UnnamedSigner[];
 }
 
 export interface UnknownOutcome {
@@ -67,10 +69,12 @@ export function closest(failures: readonly FailedOutcome[]): FailedOutcome | und
 }
 
 export function merge(passes: readonly PassedOutcome[]): PassedOutcome {
-  return pass(
-    passes.flatMap(({ signers }) => signers),
-    passes.flatMap(({ statements }) => statements),
-  );
+  return {
+    result: 'pass',
+    signers: passes.flatMap(({ signers }) => signers),
+    statements: passes.flatMap(({ statements }) => statements),
+    unnamed: passes.flatMap(({ unnamed }) => unnamed ?? []),
+  };
 }
 
 /** Tries the items in turn until `count` of them pass, or too many have failed. An unknown matters only if it decides. */

@@ -1,4 +1,4 @@
-import type { Mode, RelatedLocation } from '../findings/finding';
+import type { Finding } from '../findings/finding';
 import type { UnknownReason } from '../registry/errors';
 
 export type RejectedReason =
@@ -31,28 +31,22 @@ export interface ImageSigner {
   readonly signedAt?: number;
 }
 
-/** What one trust rule or policy, or the lack of any, has to say against an image. Each becomes a finding. */
-export interface Objection {
-  readonly rule: 'image-signature' | 'image-attestation' | 'image-digest' | 'image-unverifiable';
-  readonly mode: Mode;
-  /** A note never blocks: every `image-unverifiable`, and `image-digest` where the policy adds the digest itself. */
-  readonly note: boolean;
-  /** Names the policy and rule, and says what to do. */
-  readonly message: string;
-  readonly source?: RelatedLocation;
-}
+/** Why a signature has no signer to show: it was made with a key, or under an authority that the trusted root lacks. */
+export type UnnamedSigner = 'key' | 'unknown-authority';
 
 export type ImageVerdict = ImageStatus & {
   /** One sentence for a hover or a terminal. */
   readonly detail: string;
   readonly digest?: string;
   readonly signers: readonly ImageSigner[];
+  readonly unnamed?: readonly UnnamedSigner[];
   readonly attestationTypes: readonly string[];
   /** When the registry gave the oldest answer that this verdict rests on, in milliseconds since the epoch. */
   readonly checkedAt?: number;
   /** The `User` of the image's config, empty for the default (root). Only looked up where the pod depends on it. */
   readonly user?: string;
-  readonly objections: readonly Objection[];
+  /** What the trust rules and policies, or the lack of any, have against it. The caller gives them their span. */
+  readonly findings: readonly Finding[];
   /** Set when adding the digest would take the image out of a policy's pattern; names that policy. */
   readonly pinWarning?: string;
 };

@@ -1,25 +1,29 @@
-// Turns the outcomes of all rules on an image into its status and objections.
-import type { Mode } from '../findings/finding';
+// Turns the outcomes of all rules on an image into its status and findings.
+import { compareModes, findingAt, identify, type Finding } from '../findings/finding';
+import { imageAttestation, imageDigest, imageSignature, imageUnverifiable } from '../rules/images';
+import { uniqueBy } from '../util/collections';
 import type { RuleResult } from './evaluate';
 import type { FailedOutcome, UnknownOutcome } from './outcome';
 import type { MatchedRule } from './requirement';
-import type { ImageSigner, ImageStatus, ImageVerdict, Objection } from './result';
+import type { ImageSigner, ImageStatus, ImageVerdict } from './result';
 
-const STRICTEST_FIRST: readonly Mode[] = ['enforce', 'assumed', 'audit'];
+const UNPLACED = { start: 0, end: 0 };
 
-export function addedDigest({ label, mode, source }: MatchedRule): Objection {
+export function addedDigest({ label, mode, source }: MatchedRule): Finding {
   const message = `${label} adds the digest at admission, so the cluster's copy will differ from this file. Pin the image to deploy exactly what was verified.`;
-  return { rule: 'image-digest', mode, note: true, message, source };
+  return { ...findingAt(imageDigest.id, 'note', UNPLACED, message), mode, related: source, cause: label };
 }
 
 export function verdictOf(results: readonly RuleResult[]): ImageVerdict {
-  const ordered = results.toSorted((a, b) => STRICTEST_FIRST.indexOf(a.mode) - STRICTEST_FIRST.indexOf(b.mode));
-  const signers = distinct(results.flatMap(({ outcome }) => (outcome.result === 'pass' ? outcome.signers : [])));
-  const objections = distinct(ordered.flatMap(objectionOf));
+  const ordered = results.toSorted((a, b) => compareModes(a.mode, b.mode));
+  const allSigners = results.flatMap(({ outcome }) => (outcome.result === 'pass' ? outcome.signers : []));
+  const signers = uniqueBy(allSigners, (signer) => JSON.stringify(signer));
+  const findings = uniqueBy(ordered.flatMap(findingsOf), identify);
   const outcomes = ordered.map(({ outcome }) => outcome);
   const against =
     outcomes.find(({ result }) => result === 'fail') ?? outcomes.find(({ result }) => result === 'unknown');
-  const common = { signers, objections, attestationTypes: [] };
+  const unnamed = outcomes.flatMap((outcome) => (outcome.result === 'unknown' ? [] : (outcome.unnamed ?? [])));
+  const common = { signers, unnamed, findings, attestationTypes: [] };
   if (against && against.result !== 'pass')
     return { ...common, ...statusOf(against), detail: firstSentence(against.message) };
   return results.every(({ matchedRule }) => matchedRule)
@@ -36,8 +40,9 @@ function statusOf(outcome: FailedOutcome | UnknownOutcome): ImageStatus {
   return outcome.reason === 'unsigned' ? { status: 'unsigned' } : { status: 'rejected', reason: outcome.reason };
 }
 
-function objectionOf({ matchedRule, mode, outcome }: RuleResult): Objection[] {
+function findingsOf({ matchedRule, mode, outcome }: RuleResult): Finding[] {
   if (outcome.result === 'pass') return [];
+  const cause = `${matchedRule?.label} ${outcome.reason}`;
   if (outcome.result === 'unknown') {
     const { field, file, why = '' } = outcome.unknown ?? {};
     const source =
@@ -45,15 +50,15 @@ function objectionOf({ matchedRule, mode, outcome }: RuleResult): Objection[] {
         ? { file: file ?? matchedRule.source.file, span: field.focus, message: why }
         : matchedRule?.source;
     const message = matchedRule ? `${matchedRule.label} could not be checked. ${outcome.message}` : outcome.message;
-    return [{ rule: 'image-unverifiable', mode, note: true, message, source }];
+    return [{ ...findingAt(imageUnverifiable.id, 'note', UNPLACED, message), mode, related: source, cause }];
   }
   const { reason, field } = outcome;
   const rule =
-    reason === 'attestation' ? 'image-attestation' : reason === 'digest-required' ? 'image-digest' : 'image-signature';
+    reason === 'attestation' ? imageAttestation : reason === 'digest-required' ? imageDigest : imageSignature;
   const verb = mode === 'audit' ? 'reports' : 'refuses';
   const message = matchedRule ? `${matchedRule.label} ${verb} this image. ${outcome.message}` : outcome.message;
   const source = matchedRule && field ? { ...matchedRule.source, span: field.focus } : matchedRule?.source;
-  return [{ rule, mode, note: false, message, source }];
+  return [{ ...findingAt(rule.id, mode, UNPLACED, message), related: source, cause }];
 }
 
 function namesOf(signers: readonly ImageSigner[]): string {
@@ -63,8 +68,4 @@ function namesOf(signers: readonly ImageSigner[]): string {
 
 function firstSentence(message: string): string {
   return message.split(/(?<=\.) (?=[A-Z])/)[0] ?? message;
-}
-
-function distinct<T>(items: readonly T[]): T[] {
-  return [...new Map(items.map((item) => [JSON.stringify(item), item])).values()];
 }

@@ -1,4 +1,4 @@
-// Judges one use of an image: which rules match it, what the registry holds, and the verdict.
+// Verifies one use of an image: which rules match it, what the registry holds, and the verdict.
 import type { Mode } from '../findings/finding';
 import { parseImageReference } from '../kubernetes/image-reference';
 import type { ImageUse } from '../kubernetes/image-use';
@@ -13,32 +13,57 @@ import { unknownOutcome, unsupported, type UnknownOutcome } from './outcome';
 import type { ImageSubject, MatchedRule, Rewrite, RuleMatcher } from './requirement';
 import type { ImageVerdict, SkippedReason } from './result';
 import { addedDigest, verdictOf } from './summarize';
-import { matchesImage, type ImagesConfig } from './trust';
+import { matchesImage, trustRuleMatcher, type ImagesConfig } from './trust';
 
 /** Evidence that verifies a digest stays true, so it may be this old. */
 const TRUSTED_FOR_MS = 24 * 60 * MINUTE_MS;
 /** Evidence that does not may have been joined by a new signature since. */
 const FRESH_FOR_MS = 5 * MINUTE_MS;
 
-export interface ImageVerifierOptions {
-  readonly images: ImagesConfig;
+export interface LookupSettings extends Pick<LookupOptions, 'network' | 'timeoutMs' | 'signal'> {
+  readonly inspector: ImageInspector;
+}
+
+/** What a project's policies ask of images. */
+export interface ImageRules {
+  /** One for each policy. */
   readonly matchers: readonly RuleMatcher[];
   readonly rewrites: readonly Rewrite[];
-  /** The mode for images that no rule covers. */
-  readonly uncovered: Mode | 'ignore';
 }
 
 export class ImageVerifier {
   private readonly inspections = new Inspections();
+  private readonly matchers: readonly RuleMatcher[];
+  /** The mode for images that no rule covers. */
+  private readonly uncovered: Mode | 'ignore';
 
-  constructor(private readonly rules: ImageVerifierOptions) {}
+  constructor(
+    private readonly images: ImagesConfig,
+    private readonly policies: ImageRules = { matchers: [], rewrites: [] },
+  ) {
+    this.matchers = [trustRuleMatcher(images.trust), ...policies.matchers];
+    this.uncovered = images.uncovered ?? (policies.matchers.length > 0 ? 'audit' : 'assumed');
+  }
 
-  async judge(use: ImageUse, options: LookupSettings): Promise<ImageVerdict | undefined> {
-    const { images, rewrites, uncovered } = this.rules;
+  /** Whether a rule would refuse the image if it failed. This contacts no registry. */
+  isEnforced(use: ImageUse): boolean {
+    const image = use.reference;
+    if (!image) return this.uncovered === 'enforce' || this.images.trust.length + this.policies.matchers.length > 0;
+    if (matchesImage(this.images.ignore, image)) return false;
+    const matchedRules = this.matchRules({ ...use, image });
+    return matchedRules.length > 0 ? matchedRules.some(({ mode }) => mode !== 'audit') : this.uncovered === 'enforce';
+  }
+
+  /**
+   * A registry fault gives `unknown`, never a rejection of the promise. Resolves to nothing when `network` is `never`
+   * and the cache cannot answer. Rejects only when the signal aborts.
+   */
+  async verify(use: ImageUse, options: LookupSettings): Promise<ImageVerdict | undefined> {
+    const { images, uncovered } = this;
     const { text } = use;
     options.signal?.throwIfAborted();
     if (use.templated) return skipped('templated', 'A template or a variable completes this reference.');
-    const rewritten = rewrites.map((rewrite) => rewrite(use)).find(Boolean);
+    const rewritten = this.policies.rewrites.map((rewrite) => rewrite(use)).find(Boolean);
     const image = typeof rewritten === 'string' ? parseImageReference(rewritten) : use.reference;
     if (image ? matchesImage(images.ignore, image) : images.ignore.some((pattern) => matchesStars(pattern, text))) {
       return skipped('ignored', 'Listed under images.ignore.');
@@ -63,7 +88,7 @@ export class ImageVerifier {
   }
 
   private matchRules(subject: ImageSubject): MatchedRule[] {
-    return this.rules.matchers.flatMap((match) => match(subject));
+    return this.matchers.flatMap((match) => match(subject));
   }
 
   /** A slip of case or spacing does not take an image out of its rules: they decide how much the outcome weighs. */
@@ -72,7 +97,7 @@ export class ImageVerifier {
     const matchedRules = meant ? this.matchRules({ ...use, image: meant }) : [];
     if (matchedRules.length > 0)
       return verdictOf(matchedRules.map((matchedRule) => ({ matchedRule, mode: matchedRule.mode, outcome })));
-    const { uncovered } = this.rules;
+    const { uncovered } = this;
     return verdictOf([{ mode: uncovered === 'ignore' ? 'audit' : uncovered, outcome }]);
   }
 
@@ -83,10 +108,10 @@ export class ImageVerifier {
     evidenceMaxAgeMs: number,
   ): Promise<ImageVerdict> {
     const { inspector, network, timeoutMs, signal } = options;
-    const lookup = { network, timeoutMs, signal, evidenceMaxAgeMs, trustedRoot: this.rules.images.trustedRoot };
+    const lookup = { network, timeoutMs, signal, evidenceMaxAgeMs, trustedRoot: this.images.trustedRoot };
     return this.inspections.using(inspector, subject.image, lookup, async (image) => {
       const unpinned = subject.image.digest ? [] : missingDigests(matchedRules);
-      const results = [...(await evaluateRules(image, matchedRules, this.rules.uncovered)), ...unpinned];
+      const results = [...(await evaluateRules(image, matchedRules, this.uncovered)), ...unpinned];
       return results.length > 0 ? withFacts(verdictOf(results), subject, matchedRules, image) : NOT_COVERED;
     });
   }
@@ -119,7 +144,7 @@ async function withFacts(
     attestationTypes,
     checkedAt,
     user,
-    objections: adding ? [...verdict.objections, addedDigest(adding)] : verdict.objections,
+    findings: adding ? [...verdict.findings, addedDigest(adding)] : verdict.findings,
     pinWarning:
       escaped &&
       `${escaped.label} would no longer cover this image, because its pattern does not match a reference with a digest.`,
@@ -136,11 +161,7 @@ async function optional<T>(answer: Promise<T>): Promise<T | undefined> {
 }
 
 function skipped(reason: SkippedReason, detail: string): ImageVerdict {
-  return { status: 'skipped', reason, detail, signers: [], attestationTypes: [], objections: [] };
+  return { status: 'skipped', reason, detail, signers: [], attestationTypes: [], findings: [] };
 }
 
 const NOT_COVERED = skipped('not-covered', 'No trust rule or policy covers this image.');
-
-export interface LookupSettings extends Pick<LookupOptions, 'network' | 'timeoutMs' | 'signal'> {
-  readonly inspector: ImageInspector;
-}

@@ -66,7 +66,7 @@ export function imageAt(value: Value, resource: Resource): ImageUse[] {
   ];
 }
 
-function userTest(pod: Pod, container: Container): ImageUse['userTested'] {
+export function userTest(pod: Pod, container: Container): ImageUse['userTested'] {
   if (pod.windows || !effective(pod, container, 'runAsUser').isUnset) return undefined;
   const nonRoot = effective(pod, container, 'runAsNonRoot');
   return nonRoot.boolean ? 'already' : nonRoot.isUnset ? 'once-hardened' : undefined;

@@ -107,3 +107,17 @@ export function select(root: Value, pattern: string): Value[] {
       [root],
     );
 }
+
+/** The group of a custom resource has a dot, so none of these can be one. */
+export const MEANT_AS_BUILT_IN = /^(?:|core|apps?|batch|extensions)$/i;
+const BUILT_IN = new Map(
+  KINDS.filter(({ groups }) => groups.every((group) => MEANT_AS_BUILT_IN.test(group))).map((row) => [
+    row.kind.toLowerCase(),
+    row,
+  ]),
+);
+
+/** The built-in workload that a kind names, but for case, spaces and punctuation. */
+export function builtInLike(kind: string): KindRow | undefined {
+  return BUILT_IN.get(kind.normalize('NFKC').toLowerCase().replace(/\W/g, ''));
+}

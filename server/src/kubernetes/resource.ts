@@ -73,3 +73,8 @@ function toResource(value: Value, document: Document, wrapper: Resource | undefi
 export function stringsOf(map: Value): ReadonlyMap<string, string> {
   return new Map(map.entries.flatMap(([key, { string }]) => (string === undefined ? [] : [[key, string] as const])));
 }
+
+/** Whether an OpenShift Template fills the value in, so that its type and content are not known yet. */
+export function isParameter(value: Value, { parameterized }: Resource): boolean {
+  return parameterized && value.string?.includes('${') === true;
+}

@@ -2,6 +2,9 @@
 import type { Value } from '../yaml/value';
 import type { Container, Pod, Scope } from './pod';
 
+/** The greatest user or group ID that the API server accepts. */
+export const MAX_ID = 2 ** 31 - 1;
+
 export const APP_ARMOR_PREFIX = 'container.apparmor.security.beta.kubernetes.io/';
 
 /** The setting that gives a container every privilege, whatever `allowPrivilegeEscalation` says. */

@@ -1,5 +1,6 @@
 // The protocol cancels with tokens, and everything below it with signals.
 import { CancellationTokenSource, type CancellationToken } from 'vscode-languageserver';
+import { untilAborted } from '../util/tasks';
 
 /** Aborts when any of the tokens is cancelled. */
 export function signalOf(...tokens: readonly CancellationToken[]): AbortSignal {
@@ -12,17 +13,12 @@ export function signalOf(...tokens: readonly CancellationToken[]): AbortSignal {
 }
 
 /** Rejects as soon as the signal aborts, whether or not the other side honours the token. */
-export function withToken<T>(signal: AbortSignal, request: (token: CancellationToken) => Promise<T>): Promise<T> {
-  return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
-    const source = new CancellationTokenSource();
-    const abort = (): void => {
-      source.cancel();
-      reject(signal.reason);
-    };
-    signal.addEventListener('abort', abort, { once: true });
-    request(source.token)
-      .finally(() => signal.removeEventListener('abort', abort))
-      .then(resolve, reject);
-  });
+export async function withToken<T>(signal: AbortSignal, request: (token: CancellationToken) => Promise<T>): Promise<T> {
+  signal.throwIfAborted();
+  const source = new CancellationTokenSource();
+  try {
+    return await untilAborted(request(source.token), signal);
+  } finally {
+    if (signal.aborted) source.cancel();
+  }
 }

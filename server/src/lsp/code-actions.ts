@@ -1,3 +1,4 @@
+// The lightbulb's menu: fixes first, then what can be done about an image, and the ignore comments last.
 import {
   CodeActionKind,
   CodeActionTriggerKind,
@@ -6,124 +7,169 @@ import {
   type Diagnostic,
   type Range,
 } from 'vscode-languageserver';
+import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { COMMANDS } from '../../../shared/messages';
-import type { Action, ImageReport } from '../engine/report';
-import { fixesFor, harden, ignoresFor, pin } from '../service/actions';
-import { digestToPin, signersToTrust } from '../service/images';
+import type { ImageReport } from '../engine/report';
+import type { Finding } from '../findings/finding';
+import type { Fix } from '../findings/fix';
+import { ignoreFixes } from '../findings/ignore-comments';
+import { hasSafeProposal } from '../fix/safe-changes';
+import { imageDigest } from '../rules/images';
+import { bulkFixes, pins, quickFixes } from '../service/fixes';
+import { digestToPin, mayTrustKey, signersToTrust } from '../service/images';
+import type { FileState } from '../service/session';
+import { groupBy } from '../util/collections';
 import { overlaps, type Span } from '../yaml/span';
 import { diagnosticOf } from './diagnostics';
 import { spanOf } from './documents';
 import { workspaceEdit } from './edits';
 import { visible } from './markup';
-import type { Review } from './reviews';
-import type { Session } from './session';
+import type { Server } from './server';
 
 /** Not below `source.fixAll`, which users turn on for every extension at once: hardening changes how a pod runs. */
 export const HARDEN_KIND = 'source.harden.podmit';
 const HARDEN_TITLE = 'Make file restricted';
+
 /** Each fix is tried before it is offered, and a selection may hold thousands of findings. */
 const MAX_SUBJECTS = 12;
 
-export async function codeActions(
-  session: Session,
-  review: Review,
-  { range, context: { only, triggerKind } }: CodeActionParams,
-  signal: AbortSignal,
-): Promise<CodeAction[]> {
-  const asksFor = (kind: string): boolean => only?.some((wanted) => `${kind}.`.startsWith(`${wanted}.`)) === true;
-  const everything = !only?.length || only.includes(CodeActionKind.Empty);
-  const actions =
-    everything || asksFor(CodeActionKind.QuickFix) ? await quickFixes(session, review, range, signal) : [];
-  if (asksFor(HARDEN_KIND)) {
-    const edits = (await harden(session.workspace, [review.file], { signal })).flatMap((part) => part.edits);
-    const edit = workspaceEdit(session, edits);
-    if (edit) actions.push({ title: HARDEN_TITLE, kind: HARDEN_KIND, edit });
-  } else if (everything && triggerKind !== CodeActionTriggerKind.Automatic) {
-    // As a command, so that a menu that merely lists it does not pay for hardening the whole file.
-    const fixable = review.findings.some(({ fixes }) => fixes.some(({ safe }) => safe));
-    if (fixable) actions.push({ ...commandAction(review, HARDEN_TITLE, COMMANDS.makeRestricted), kind: HARDEN_KIND });
-  }
-  return actions;
+/** One request for code actions. */
+interface ActionRequest {
+  readonly server: Server;
+  readonly state: FileState;
+  readonly uri: string;
+  readonly signal: AbortSignal;
 }
 
-async function quickFixes(session: Session, review: Review, range: Range, signal: AbortSignal): Promise<CodeAction[]> {
-  const images = near(review.report.images, review, range);
-  const findings = near(review.findings, review, range).map((finding) => ({
-    finding,
-    diagnostics: [diagnosticOf(review, finding)],
-  }));
-  const fixes = await Promise.all(
-    findings.map(async ({ finding, diagnostics }) =>
-      (await fixesFor(review, finding, review.verdicts, signal)).flatMap((fix) =>
-        editAction(session, fix, diagnostics),
-      ),
-    ),
-  );
-  const ofImages = await Promise.all(
-    images.map((image) => {
-      const here = findings.filter(({ finding }) => finding.span.start === image.span.start);
-      const diagnostics = here.flatMap((entry) => (entry.finding.rule === 'image-digest' ? entry.diagnostics : []));
-      return imageActions(session, review, image, diagnostics);
-    }),
-  );
-  const ignores = findings.map(({ finding, diagnostics }) =>
-    ignoresFor(review, finding).flatMap((ignore) => editAction(session, ignore, diagnostics)),
-  );
-  return merged([...fixes, ...ofImages, ...ignores].flat());
+/** The findings that the request is about, each with its diagnostic. */
+type Diagnosed = ReadonlyMap<Finding, Diagnostic>;
+
+export async function codeActions(
+  server: Server,
+  state: FileState,
+  lines: TextDocument,
+  params: CodeActionParams,
+  signal: AbortSignal,
+): Promise<CodeAction[]> {
+  const { only, triggerKind } = params.context;
+  const asksFor = (kind: string): boolean => only?.some((wanted) => `${kind}.`.startsWith(`${wanted}.`)) === true;
+  const everything = !only?.length || only.includes(CodeActionKind.Empty);
+  const wantsFixes = everything || asksFor(CodeActionKind.QuickFix);
+  const request = { server, state, uri: lines.uri, signal };
+
+  // The lines follow the editor's document, so they are read before anything is awaited.
+  const images = wantsFixes ? near(state.report.images, lines, params.range) : [];
+  const findings = wantsFixes ? near(state.findings, lines, params.range) : [];
+  const diagnosed = new Map(findings.map((finding) => [finding, diagnosticOf(state, lines, finding, server.editor)]));
+
+  const actions = await fixActions(request, diagnosed, images);
+  if (asksFor(HARDEN_KIND)) {
+    const fixes = await bulkFixes(server.session.workspace, {
+      files: [state.file],
+      named: [state.file],
+      ownOnly: true,
+      signal,
+    });
+    const edit = workspaceEdit(
+      server,
+      fixes.flatMap(({ edits }) => edits),
+    );
+    if (edit) actions.push({ title: HARDEN_TITLE, kind: HARDEN_KIND, edit });
+  } else if (everything && triggerKind !== CodeActionTriggerKind.Automatic && state.findings.some(hasSafeProposal)) {
+    // As a command, so that a menu that merely lists it does not pay for hardening the whole file.
+    actions.push({ ...commandAction(HARDEN_TITLE, COMMANDS.makeRestricted, lines.uri), kind: HARDEN_KIND });
+  }
+  for (const [finding, diagnostic] of diagnosed) {
+    actions.push(
+      ...ignoreFixes(state.file, state.text, finding).flatMap((fix) => editAction(server, fix, [diagnostic])),
+    );
+  }
+  return merged(actions);
 }
 
 /** What the range touches, or else what is on its lines. */
-function near<T extends { readonly span: Span }>(items: readonly T[], { lines }: Review, range: Range): T[] {
+function near<T extends { readonly span: Span }>(items: readonly T[], lines: TextDocument, range: Range): T[] {
+  const within = (area: Range): T[] => {
+    const wanted = spanOf(lines, area);
+    return items.filter(({ span }) => overlaps(span, wanted));
+  };
+  const touched = within(range);
   const wholeLines = { start: { ...range.start, character: 0 }, end: lines.getLineRange(range.end.line).end };
-  const [touched = [], onLines = []] = [range, wholeLines].map((area) => {
-    const within = spanOf(lines, area);
-    return items.filter(({ span }) => overlaps(span, within));
-  });
-  return (touched.length > 0 ? touched : onLines).slice(0, MAX_SUBJECTS);
+  return (touched.length > 0 ? touched : within(wholeLines)).slice(0, MAX_SUBJECTS);
+}
+
+async function fixActions(
+  request: ActionRequest,
+  diagnosed: Diagnosed,
+  images: readonly ImageReport[],
+): Promise<CodeAction[]> {
+  const { server, state, signal } = request;
+  const menus = await quickFixes(server.session.workspace, state, [...diagnosed.keys()], signal);
+  const ofImages = await Promise.all(images.map((image) => imageActions(request, image, diagnosed)));
+
+  const fixes: CodeAction[] = [];
+  const reasons: CodeAction[] = [];
+  for (const [index, [finding, diagnostic]] of [...diagnosed].entries()) {
+    const { fixes: own = [], whyNone } = menus[index] ?? {};
+    fixes.push(...own.flatMap((fix) => editAction(server, fix, [diagnostic])));
+    const hasImageAction = images.some(({ span }, at) => span.start === finding.span.start && ofImages[at]?.length);
+    if (!whyNone || hasImageAction) continue;
+    const title = `No fix for ${finding.rule}: ${visible(whyNone)}`;
+    reasons.push({ ...commandAction(title, COMMANDS.explain, finding.rule), diagnostics: [diagnostic] });
+  }
+  return [...fixes, ...ofImages.flat(), ...reasons];
 }
 
 async function imageActions(
-  session: Session,
-  review: Review,
+  { server, state, uri, signal }: ActionRequest,
   image: ImageReport,
-  diagnostics: Diagnostic[],
+  diagnosed: Diagnosed,
 ): Promise<CodeAction[]> {
   const { text, reference } = image.use;
-  const verdict = review.verdicts.get(image);
-  if (!reference || session.preferences.imagesForbidden) return [];
+  const verdict = state.images.get(image)?.verdict;
+  if (!reference || server.preferences.imagesForbidden) return [];
   if (!verdict || verdict.status === 'unknown')
-    return [commandAction(review, 'Verify image signatures', COMMANDS.verifyImages)];
+    return [commandAction('Verify image signatures', COMMANDS.verifyImages, uri)];
 
-  const actions = signersToTrust(verdict).map(({ issuer, subject }) =>
-    commandAction(review, `Trust this signer: ${visible(subject)}`, COMMANDS.trustSigner, text, issuer, subject),
+  if (!digestToPin(image, verdict)) {
+    const trustSigners = signersToTrust(verdict).map(({ issuer, subject }) =>
+      commandAction(`Trust this signer: ${visible(subject)}`, COMMANDS.trustSigner, uri, text, issuer, subject),
+    );
+    const trustKey = mayTrustKey(verdict) ? [commandAction('Trust a public key…', COMMANDS.trustKey, uri, text)] : [];
+    return [...trustSigners, ...trustKey];
+  }
+
+  const wantDigest = [...diagnosed].filter(
+    ([{ rule, span }]) => rule === imageDigest.id && span.start === image.span.start,
   );
-  if (!digestToPin(image, verdict)) return actions;
+  const diagnostics = wantDigest.map(([, diagnostic]) => diagnostic);
   const title = 'Pin to verified digest';
   if (verdict.pinWarning) {
-    const warned = `${title} (a policy would no longer cover the image)`;
-    return [{ ...commandAction(review, warned, COMMANDS.pinImages, text), diagnostics }];
+    return [
+      {
+        ...commandAction(`${title} (a policy would no longer cover the image)`, COMMANDS.pinImages, uri, text),
+        diagnostics,
+      },
+    ];
   }
-  const edits = await pin(review, new Map([[image, verdict]]));
-  return editAction(session, { title, edits, preferred: diagnostics.length > 0 }, diagnostics);
+  const { edits, declined } = await pins(server.session.workspace, [{ checked: state, image, verdict }], signal);
+  if (declined[0]) return [commandAction(`No pin: ${visible(declined[0].reason)}`, COMMANDS.explain, imageDigest.id)];
+  return editAction(server, { title, edits, preferred: diagnostics.length > 0 }, diagnostics);
 }
 
-function editAction(session: Session, { title, edits, preferred }: Action, diagnostics: Diagnostic[]): CodeAction[] {
-  const edit = workspaceEdit(session, edits);
+function editAction(server: Server, { title, edits, preferred }: Fix, diagnostics: Diagnostic[]): CodeAction[] {
+  const edit = workspaceEdit(server, edits);
   return edit ? [{ title, kind: CodeActionKind.QuickFix, diagnostics, isPreferred: preferred, edit }] : [];
 }
 
-function commandAction({ lines }: Review, title: string, command: string, ...rest: string[]): CodeAction {
-  return { title, kind: CodeActionKind.QuickFix, command: { title, command, arguments: [lines.uri, ...rest] } };
+function commandAction(title: string, command: string, ...args: string[]): CodeAction {
+  return { title, kind: CodeActionKind.QuickFix, command: { title, command, arguments: args } };
 }
 
-/** "Make NAME restricted" comes with each of the workload's findings, and is listed once. */
+/** "Make NAME restricted" comes with each of the workload's findings. Actions that do the same are listed once. */
 function merged(actions: readonly CodeAction[]): CodeAction[] {
-  const distinct = new Map<string, CodeAction>();
-  for (const action of actions) {
-    const key = JSON.stringify([action.title, action.edit, action.command]);
-    const first = distinct.get(key);
-    if (first) first.diagnostics = [...(first.diagnostics ?? []), ...(action.diagnostics ?? [])];
-    else distinct.set(key, action);
-  }
-  return [...distinct.values()];
+  const alike = groupBy(actions, ({ title, edit, command }) => JSON.stringify([title, edit, command]));
+  return Array.from(alike.values(), (same) =>
+    same.length > 1 ? { ...same[0], diagnostics: same.flatMap(({ diagnostics }) => diagnostics ?? []) } : same[0],
+  );
 }

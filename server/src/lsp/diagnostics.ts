@@ -1,13 +1,18 @@
+// Findings as diagnostics, and the links to their rules.
 import fs from 'node:fs';
 import path from 'node:path';
 import { DiagnosticSeverity, type Diagnostic } from 'vscode-languageserver';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { URI } from 'vscode-uri';
-import type { Finding } from '../engine/report';
+import { COMMANDS } from '../../../shared/messages';
+import { describeVia, type Finding, type Via } from '../findings/finding';
 import { relativePath } from '../project/files/paths';
-import type { FileSource } from '../project/files/source';
+import type { FileState } from '../service/session';
+import type { CheckedFile } from '../service/workspace';
+import { getOrCompute } from '../util/collections';
+import { listOf } from '../util/words';
 import { rangeOf, type Documents } from './documents';
-import type { Review } from './reviews';
+import type { Editor } from './editor';
 
 const SOURCE = 'podmit';
 const SEVERITIES = {
@@ -15,47 +20,66 @@ const SEVERITIES = {
   warning: DiagnosticSeverity.Warning,
   info: DiagnosticSeverity.Information,
 };
-/** The rule pages ship beside dist/. The command may have been started through a link. */
-const PAGES = URI.file(path.resolve(fs.realpathSync(process.argv[1] ?? '.'), '../../docs/rules')).toString();
+
+/** The command may have been started through a link. */
+const PACKAGE_ROOT = path.resolve(fs.realpathSync(process.argv[1] ?? '.'), '../..');
+const PAGES = URI.file(installedFile('docs/rules')).toString();
+
+/** A file that ships with Podmit. */
+export function installedFile(name: string): string {
+  return path.join(PACKAGE_ROOT, name);
+}
 
 export function pageOf(rule: string): string {
   return `${PAGES}/${rule}.md`;
 }
 
+/** VS Code would open the page's Markdown source, so there the link runs a command that shows it rendered. */
+export function linkTo(rule: string, { can }: Editor): string {
+  return can.customMessages ? `command:${COMMANDS.explain}?%5B%22${rule}%22%5D` : pageOf(rule);
+}
+
 /** The file's findings or, if it is a config, what is wrong with it. */
-export function diagnosticsOf(review: Review, documents: Documents, source: FileSource): Diagnostic[] {
-  const { file, lines, config, findings } = review;
-  const known = new Map([[file, lines]]);
-  const linesIn = (other: string): TextDocument => {
-    const found = known.get(other) ?? documents.linesOf(other, source.read(other).text ?? '');
-    known.set(other, found);
-    return found;
-  };
-  const withLink = (finding: Finding): Diagnostic => {
-    const diagnostic = diagnosticOf(review, finding);
+export function diagnosticsOf(state: FileState, editor: Editor, documents: Documents): Diagnostic[] {
+  const { file, text, project, findings, configProblems } = state;
+  const lines = documents.linesOf(file, text);
+  const linesByFile = new Map([[file, lines]]);
+  const linesIn = (other: string): TextDocument =>
+    getOrCompute(linesByFile, other, () => documents.linesOf(other, project.host.files.read(other).text ?? ''));
+
+  const withRelated = (finding: Finding): Diagnostic => {
+    const diagnostic = diagnosticOf(state, lines, finding, editor);
     if (!finding.related) return diagnostic;
     const { span, message } = finding.related;
     const target = linesIn(finding.related.file ?? file);
     const location = { uri: target.uri, range: rangeOf(target, span) };
     return { ...diagnostic, relatedInformation: [{ location, message }] };
   };
-  const problems = (config.file === file ? config.problems : []).map(({ span, message }) => ({
+  const problems = configProblems.map(({ span, message }) => ({
     range: rangeOf(lines, span),
     severity: DiagnosticSeverity.Error,
     source: SOURCE,
     message,
   }));
-  return [...problems, ...findings.map(withLink)];
+  return [...problems, ...findings.map(withRelated)];
 }
 
-export function diagnosticOf({ lines, project }: Review, { rule, span, severity, message, via }: Finding): Diagnostic {
-  const builds = via.filter((folder) => folder !== project.root).map((folder) => relativePath(project.root, folder));
+export function diagnosticOf(state: FileState, lines: TextDocument, finding: Finding, editor: Editor): Diagnostic {
+  const { rule, span, severity, message, via } = finding;
+  const targets = via.length > 0 ? describeTargets(state, via) : '';
   return {
     range: rangeOf(lines, span),
     severity: SEVERITIES[severity],
     source: SOURCE,
     code: rule,
-    codeDescription: { href: pageOf(rule) },
-    message: builds.length > 0 ? `${message} (via ${builds.join(', ')})` : message,
+    codeDescription: { href: linkTo(rule, editor) },
+    message: targets ? `${message} (via ${targets})` : message,
   };
+}
+
+/** Empty for a chart or an overlay that is the whole project, since naming it would tell nothing. */
+export function describeTargets({ project: { root } }: CheckedFile, via: readonly Via[]): string {
+  const telling = via.filter(({ folder, valuesFiles }) => folder !== root || valuesFiles.length > 0);
+  const names = telling.map((one) => describeVia(one, (file) => relativePath(root, file)));
+  return listOf([...new Set(names)].sort(), 3);
 }

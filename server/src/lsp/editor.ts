@@ -1,22 +1,48 @@
 import { MessageType, ShowMessageNotification, type Connection, type InitializeParams } from 'vscode-languageserver';
+import { fromOutcome, type Transport } from '../../../shared/http';
+import { SendHttpRequest, SummaryNotification } from '../../../shared/messages';
 import { describeError } from '../project/files/text';
-import { abilitiesOf, type Abilities } from './abilities';
+import { withToken } from './cancellation';
+import { featuresOf, type ClientFeatures } from './capabilities';
 import { withoutLinks } from './markup';
 
 /** The other end of the connection, and the person behind it. */
 export class Editor {
-  readonly can: Abilities;
+  readonly can: ClientFeatures;
   private lastFault?: string;
 
   constructor(
     readonly connection: Connection,
     params: InitializeParams,
   ) {
-    this.can = abilitiesOf(params);
+    this.can = featuresOf(params);
   }
 
   tell(message: string, type: MessageType = MessageType.Info): void {
     this.send(this.connection.sendNotification(ShowMessageNotification.type, { type, message: withoutLinks(message) }));
+  }
+
+  /** For the outcome of a command that has put findings into the Problems panel. */
+  summarize(message: string): void {
+    if (!this.can.customMessages) return this.tell(message);
+    this.send(this.connection.sendNotification(SummaryNotification, { message: withoutLinks(message) }));
+  }
+
+  /** In VS Code the extension sends the requests, since a child process gets neither its proxy nor its certificates. */
+  get transport(): Transport | undefined {
+    if (!this.can.customMessages) return undefined;
+    return async (request, signal) => {
+      const url = new URL(request.url);
+      const [{ namesLoopback }, { sendHttp }] = await Promise.all([
+        import('../registry/guard'),
+        import('../../../shared/send-http'),
+      ]);
+      // Plain HTTP to loopback may carry a login only because it never leaves this machine, so no proxy may see it.
+      if (url.protocol === 'http:' && namesLoopback(url)) return sendHttp(request, signal);
+      return fromOutcome(
+        await withToken(signal, (token) => this.connection.sendRequest(SendHttpRequest, request, token)),
+      );
+    };
   }
 
   /** Resolves to the key of the chosen answer, or to nothing if the question is dismissed. */
@@ -30,7 +56,8 @@ export class Editor {
 
   /** A fault in Podmit itself. One that comes back with every keystroke is logged each time, but shown once. */
   fault(error: unknown, file?: string): void {
-    const [where, what] = [file ? ` on ${file}` : '', describeError(error)];
+    const where = file ? ` on ${file}` : '';
+    const what = describeError(error);
     this.connection.console.error(`Failed${where}: ${error instanceof Error ? error.stack : what}`);
     if (what !== this.lastFault) this.tell(`Podmit failed${where}: ${what}. The log has details.`, MessageType.Error);
     this.lastFault = what;

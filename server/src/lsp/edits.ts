@@ -1,17 +1,16 @@
 import type { TextEdit, WorkspaceEdit } from 'vscode-languageserver';
-import type { FileEdit } from '../engine/report';
-import { statOf } from '../project/files/walk';
+import type { FileEdit } from '../findings/fix';
 import { rangeOf } from './documents';
-import type { Session } from './session';
+import type { Server } from './server';
 
 /** One edit, so one undo. Nothing if a file has changed since the edits were made, or cannot be created. */
-export function workspaceEdit(session: Session, edits: readonly FileEdit[]): WorkspaceEdit | undefined {
-  const { editor, documents, workspace } = session;
-  const isNew = (file: string): boolean => !documents.get(file) && !statOf(file);
+export function workspaceEdit(server: Server, edits: readonly FileEdit[]): WorkspaceEdit | undefined {
+  const { editor, documents } = server;
+  const { files } = server.session.workspace;
+  const isNew = (file: string): boolean => !files.exists(file);
   const fits = ({ file, text }: FileEdit): boolean =>
-    isNew(file) ? text === '' && editor.can.createFiles : workspace.source.read(file).text === text;
+    isNew(file) ? text === '' && editor.can.createFiles : files.read(file).text === text;
   if (edits.length === 0 || !edits.every(fits)) return undefined;
-  session.offers.add(edits.filter(({ file }) => workspace.isBuilt(file)));
 
   const textEdits = ({ file, text, splices }: FileEdit): TextEdit[] => {
     const lines = documents.linesOf(file, text);

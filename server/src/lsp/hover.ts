@@ -1,15 +1,23 @@
 import type { Hover, Position } from 'vscode-languageserver';
-import type { Finding, ImageReport } from '../engine/report';
-import type { ImageSigner } from '../images/result';
-import { formatStandard } from '../kubernetes/standard';
+import type { TextDocument } from 'vscode-languageserver-textdocument';
+import type { ImageReport } from '../engine/report';
+import type { Finding } from '../findings/finding';
+import type { ImageSigner, UnnamedSigner } from '../images/result';
 import { findRule } from '../rules';
 import { labelOf } from '../service/images';
+import type { FileState } from '../service/session';
+import { isDefined } from '../util/collections';
 import { overlaps, type Span } from '../yaml/span';
-import type { Abilities } from './abilities';
-import { pageOf } from './diagnostics';
+import { describeTargets, linkTo } from './diagnostics';
 import { rangeOf } from './documents';
+import type { Editor } from './editor';
 import { MARKDOWN, PLAIN_TEXT, type Markup } from './markup';
-import type { Review } from './reviews';
+
+const UNNAMED: Readonly<Record<UnnamedSigner, string>> = {
+  key: 'A signature was made with a key. To verify it, choose "Trust a public key…" from the lightbulb.',
+  'unknown-authority':
+    "The trusted root does not know a signature's authority. For a private Sigstore, set images.trustedRoot in .podmit.yaml.",
+};
 
 const AGE_UNITS = [
   ['day', 86_400_000],
@@ -17,51 +25,57 @@ const AGE_UNITS = [
   ['minute', 60_000],
 ] as const;
 
-/** What is known of the image under the pointer, or else what the rules that are broken there ask for. */
-export function hover(review: Review, position: Position, can: Abilities): Hover | null {
-  const markup = can.markdown ? MARKDOWN : PLAIN_TEXT;
-  const offset = review.lines.offsetAt(position);
+/** What is known of the image under the pointer, or else what the cluster will do about the findings there, and why. */
+export function hover(state: FileState, lines: TextDocument, position: Position, editor: Editor): Hover | null {
+  const markup = editor.can.markdown ? MARKDOWN : PLAIN_TEXT;
+  const offset = lines.offsetAt(position);
   const isHere = ({ span }: { span: Span }): boolean => overlaps(span, { start: offset, end: offset });
-  const [images, findings] = [review.report.images.filter(isHere), review.findings.filter(isHere)];
+  const images = state.report.images.filter(isHere);
+  const findings = state.findings.filter(isHere);
   const [first] = [...images, ...findings];
   if (!first) return null;
+
   const paragraphs =
     images.length > 0
-      ? images.map((image) => describeImage(review, image, markup))
-      : [...findings.flatMap(({ rule }) => describeRule(rule, markup)), ...describeLevels(review, findings, markup)];
+      ? images.map((image) => describeImage(state, image, markup))
+      : [
+          ...findings.map(({ explanation }) => explanation && markup.text(explanation.outcome)),
+          ...findings.map((finding) => describeRule(finding, markup, editor)),
+        ];
   return {
-    contents: { kind: markup.kind, value: [...new Set(paragraphs)].join('\n\n') },
-    range: rangeOf(review.lines, first.span),
+    contents: { kind: markup.kind, value: [...new Set(paragraphs.filter(isDefined))].join('\n\n') },
+    range: rangeOf(lines, first.span),
   };
 }
 
-function describeRule(id: string, { link }: Markup): string[] {
-  const rule = findRule(id);
-  return rule ? [`${link(id, pageOf(id))}: ${rule.summary}`] : [];
+function describeRule({ rule: id, explanation }: Finding, { link, text }: Markup, editor: Editor): string {
+  const words = explanation?.apiServerWords ? ` ${text(explanation.apiServerWords)}` : '';
+  return `${link(id, linkTo(id, editor))}: ${findRule(id)?.summary}${words}`;
 }
 
-function describeLevels({ report }: Review, findings: readonly Finding[], { code, text }: Markup): string[] {
-  const judged = findings.filter(({ rule }) => findRule(rule)?.group === 'Pod Security');
-  return report.workloads
-    .filter(({ workload }) => judged.some((finding) => finding.workload === workload))
-    .map(({ standard }) => `The level is ${code(formatStandard(standard))}, ${text(standard.source)}.`);
-}
-
-function describeImage({ verdicts, pending }: Review, image: ImageReport, markup: Markup): string {
+function describeImage(state: FileState, image: ImageReport, markup: Markup): string {
   const { code, strong, text } = markup;
-  const verdict = verdicts.get(image);
-  if (!verdict) return `${code(image.use.text)} ${pending.has(image) ? 'is being' : 'has not been'} verified.`;
-  const { detail, signers, digest, attestationTypes, checkedAt } = verdict;
+  const { verdict, lookingUp } = state.images.get(image) ?? {};
+  if (!verdict) return `${code(image.use.text)} ${lookingUp ? 'is being' : 'has not been'} verified.`;
+  const { detail, signers, digest, attestationTypes, checkedAt, unnamed = [] } = verdict;
+  const targets = describeTargets(state, image.via);
   const facts: [string, string | undefined][] = [
     // In a chart or an overlay, the line may hold only a part of the reference.
     ['Image', image.via.length > 0 ? code(image.use.text) : undefined],
+    ['Rendered through', targets && text(targets)],
     ...signers.flatMap((signer) => factsOf(signer, markup)),
     ['Digest', digest && code(digest)],
     ['Attestations', attestationTypes.map(code).join(', ')],
     ['Checked', checkedAt === undefined ? undefined : ageOf(checkedAt)],
   ];
   const list = facts.flatMap(([name, value]) => (value ? `- ${name}: ${value}` : []));
-  return [`${strong(labelOf(verdict))}: ${text(detail)}`, list.join('\n')].filter(Boolean).join('\n\n');
+  return [
+    `${strong(labelOf(verdict))}: ${text(detail)}`,
+    ...[...new Set(unnamed)].map((why) => text(UNNAMED[why])),
+    list.join('\n'),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
 }
 
 function factsOf(signer: ImageSigner, { code }: Markup): [string, string | undefined][] {

@@ -2,10 +2,8 @@
 import {
   CodeActionKind,
   DidChangeConfigurationNotification,
-  DidChangeWatchedFilesNotification,
   TextDocuments,
   TextDocumentSyncKind,
-  WatchKind,
   type CancellationToken,
   type Connection,
   type InitializeParams,
@@ -16,30 +14,25 @@ import { createConnection } from 'vscode-languageserver/node';
 import { version } from '../../../package.json';
 import { COMMANDS, TrustNotification } from '../../../shared/messages';
 import { SECTION } from '../../../shared/settings';
+import type { FileState } from '../service/session';
 import { signalOf } from './cancellation';
 import { codeActions, HARDEN_KIND } from './code-actions';
 import { executeCommand } from './commands';
 import { Editor } from './editor';
 import { hover } from './hover';
 import { inlayHints } from './inlay-hints';
-import type { Review } from './reviews';
-import { Session } from './session';
-
-const WATCHERS = [
-  { globPattern: '**/*.{yaml,yml,json,tpl,pub,pem,crt}' },
-  { globPattern: '**/{.gitignore,.helmignore,Kustomization}' },
-  // A folder that is moved or removed is reported without its files.
-  { globPattern: '**/*', kind: WatchKind.Create | WatchKind.Delete },
-];
+import { Server } from './server';
 
 export function serve(): void {
+  // Desktop VS Code sets this to run the server. A credential helper that is itself built on Electron must not see it.
+  delete process.env.ELECTRON_RUN_AS_NODE;
   const connection = createConnection(process.stdin, process.stdout);
   connection.onInitialize((params: InitializeParams) => {
     const editor = new Editor(connection, params);
-    const session = new Session(editor, params);
+    const server = new Server(editor, params);
     process.on('uncaughtException', (error) => editor.fault(error));
-    followEvents(connection, session);
-    answerRequests(connection, session);
+    followEvents(connection, server);
+    answerRequests(connection, server);
     return { capabilities: capabilitiesFor(editor), serverInfo: { name: 'podmit', version } };
   });
   connection.listen();
@@ -57,41 +50,43 @@ function capabilitiesFor({ can }: Editor): ServerCapabilities {
   };
 }
 
-function followEvents(connection: Connection, session: Session): void {
-  const { editor, preferences } = session;
+function followEvents(connection: Connection, server: Server): void {
+  const { editor, preferences } = server;
   const documents = new TextDocuments(TextDocument);
-  documents.onDidChangeContent(({ document }) => session.openedOrEdited(document));
-  documents.onDidSave(({ document }) => session.saved(document));
-  documents.onDidClose(({ document }) => session.closed(document));
+  documents.onDidChangeContent(({ document }) => server.openedOrEdited(document));
+  documents.onDidSave(({ document }) => server.saved(document));
+  documents.onDidClose(({ document }) => server.closed(document));
   documents.listen(connection);
 
-  connection.onDidChangeWatchedFiles(({ changes }) => session.changedOnDisk(changes.map(({ uri }) => uri)));
+  connection.onDidChangeWatchedFiles(({ changes }) => server.changedOnDisk(changes.map(({ uri }) => uri)));
   connection.onDidChangeConfiguration(({ settings }) => editor.inBackground(preferences.load(settings)));
   connection.onNotification(TrustNotification, () => preferences.grantTrust());
-  connection.onShutdown(() => session.stop());
+  connection.onShutdown(() => server.session.stop());
   connection.onInitialized(() => {
     const { client, workspace } = connection;
     const { can } = editor;
     editor.inBackground(preferences.load());
-    if (can.workspaceFolders) workspace.onDidChangeWorkspaceFolders((event) => session.foldersChanged(event));
+    if (can.workspaceFolders) workspace.onDidChangeWorkspaceFolders((event) => server.foldersChanged(event));
     if (can.watchSettings) editor.send(client.register(DidChangeConfigurationNotification.type, { section: SECTION }));
-    if (can.watchFiles) editor.send(client.register(DidChangeWatchedFilesNotification.type, { watchers: WATCHERS }));
+    server.watcher.start();
   });
 }
 
-function answerRequests(connection: Connection, session: Session): void {
-  const { editor, documents, reviews, publisher } = session;
+function answerRequests(connection: Connection, server: Server): void {
+  const { editor, documents, session, publisher } = server;
 
   /** A fault is logged and shown, and the request gets an empty answer. */
   const aboutDocument =
     <P extends { textDocument: { uri: string } }, R>(
-      answer: (review: Review, params: P, signal: AbortSignal) => R | Promise<R>,
+      answer: (state: FileState, lines: TextDocument, params: P, signal: AbortSignal) => R | Promise<R>,
       empty: NoInfer<R>,
     ) =>
     async (params: P, token: CancellationToken): Promise<R> => {
-      const [file, signal] = [documents.fileOf(params.textDocument.uri), signalOf(token)];
+      const file = documents.fileOf(params.textDocument.uri);
+      const signal = signalOf(token);
       try {
-        return await answer(await reviews.of(file), params, signal);
+        const state = await session.stateOf(file);
+        return await answer(state, documents.linesOf(file, state.text), params, signal);
       } catch (error) {
         if (!signal.aborted) editor.fault(error, file);
         return empty;
@@ -99,10 +94,12 @@ function answerRequests(connection: Connection, session: Session): void {
     };
 
   connection.languages.diagnostics.on(
-    aboutDocument((review) => ({ kind: 'full', items: publisher.pull(review) }), { kind: 'full', items: [] }),
+    aboutDocument((state) => ({ kind: 'full', items: publisher.pull(state) }), { kind: 'full', items: [] }),
   );
-  connection.languages.inlayHint.on(aboutDocument((review, { range }) => inlayHints(review, range), []));
-  connection.onHover(aboutDocument((review, { position }) => hover(review, position, editor.can), null));
-  connection.onCodeAction(aboutDocument((review, params, signal) => codeActions(session, review, params, signal), []));
-  connection.onExecuteCommand((params, token, progress) => executeCommand(session, params, token, progress));
+  connection.languages.inlayHint.on(aboutDocument((state, lines, { range }) => inlayHints(state, lines, range), []));
+  connection.onHover(aboutDocument((state, lines, { position }) => hover(state, lines, position, editor), null));
+  connection.onCodeAction(
+    aboutDocument((state, lines, params, signal) => codeActions(server, state, lines, params, signal), []),
+  );
+  connection.onExecuteCommand((params, token, progress) => executeCommand(server, params, token, progress));
 }

@@ -13,13 +13,13 @@ const IMAGES = v.object({
   insecureRegistries: HOSTS,
 });
 
-export interface Settings {
+export interface EditorSettings {
   readonly podSecurity: v.InferOutput<typeof POD_SECURITY>;
   readonly images: v.InferOutput<typeof IMAGES>;
 }
 
 /** Later layers win. Each is the `podmit` section, or an object that holds it. */
-export function readSettings(...layers: readonly unknown[]): { settings: Settings; problems: string[] } {
+export function readSettings(...layers: readonly unknown[]): { settings: EditorSettings; problems: string[] } {
   const problems: string[] = [];
   const read = <T>(group: string, schema: v.GenericSchema<unknown, T>, otherwise: object, outcome: string): T => {
     const given = layers.flatMap((layer) => Object.entries(field(field(layer, SECTION) ?? layer, group) ?? {}));

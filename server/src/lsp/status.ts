@@ -1,42 +1,62 @@
+// The state of a file in a word, for the status bar. It is `clean` only if nothing that could refuse a pod went unchecked.
 import type { FileStatus } from '../../../shared/messages';
-import { formatStandard } from '../kubernetes/standard';
+import { describeStandard } from '../engine/standards';
+import { blocks, isNote } from '../findings/finding';
 import { relativePath } from '../project/files/paths';
-import { summarize } from '../service/images';
-import type { Review } from './reviews';
+import { brokenInputOf, brokenPoliciesOf, summarize } from '../service/images';
+import { gapsIn } from '../service/project';
+import type { FileState } from '../service/session';
+import { isDefined } from '../util/collections';
+import { counted } from '../util/words';
 
 /** `imagesForbidden` says why no image may be verified, if that is so. */
-export function statusOf(review: Review, imagesForbidden: string | undefined): FileStatus | undefined {
-  const { file, project, config, report, findings, verdicts, pending } = review;
-  const { workloads, images } = report;
-  const notRendered = project.builds?.whyNotRendered(file);
+export function statusOf(state: FileState, imagesForbidden: string | undefined): FileStatus | undefined {
+  const { file, project, report, findings } = state;
+  const workloads = report.workloads.length > 0 ? report.workloads : (project.renderings?.workloadsAround(file) ?? []);
+  const images = [...state.images.values(), ...state.imagesElsewhere];
+  const notRendered = project.renderings?.whyNotRendered(file);
   if (workloads.length + images.length + findings.length === 0 && !notRendered) return undefined;
 
-  const count = findings.filter(({ severity }) => severity !== 'info').length;
-  const refused = workloads.some(({ checks }) => checks.length > 0);
+  const count = findings.filter((finding) => !isNote(finding)).length;
+  const verdicts = images.map(({ verdict }) => verdict).filter(isDefined);
+  const refusesImage = verdicts.some((verdict) => verdict.findings.some((finding) => blocks(finding, false)));
+  const refused = workloads.some(({ checks }) => checks.length > 0) || refusesImage;
   const incomplete = workloads.some(({ complete }) => !complete);
-  const unverified = images.length - verdicts.size;
-  const unknown = [...verdicts.values()].some(({ status }) => status === 'unknown');
-  const broken = config.problems.length > 0 ? config.file : undefined;
-  const states = [
-    broken && 'broken-config',
-    notRendered && 'not-rendered',
-    (count > 0 || refused) && 'findings',
-    (incomplete || unknown) && 'partly-checked',
-  ] as const;
+  const unverified = images.filter(
+    ({ verdict }) => !verdict || verdict.status === 'unknown' || verdict.reason === 'templated',
+  );
+  const enforced = unverified.filter((image) => image.enforced).length;
+  const brokenInput = brokenInputOf(state);
+  const brokenPolicies = images.length > 0 ? brokenPoliciesOf(state).filter(({ isListed }) => !isListed) : [];
+  const hasGaps =
+    incomplete || enforced + brokenPolicies.length > 0 || verdicts.some(({ status }) => status === 'unknown');
+
+  const stateOf = (): FileStatus['state'] => {
+    if (brokenInput) return 'broken-config';
+    if (notRendered) return 'not-rendered';
+    if (count > 0 || refused) return 'findings';
+    if (state.provisional || state.holdsBack) return 'checking';
+    return hasGaps || project.index.truncated ? 'partly-checked' : 'clean';
+  };
+  const nameOf = (other: string): string => relativePath(project.root, other);
+  const notLookedUp = images.length - verdicts.length;
   const details = [
-    broken && `${relativePath(project.root, broken)} has errors, so the defaults apply and no image is verified.`,
+    brokenInput && `${nameOf(brokenInput)} has errors, so it does not apply and no image is verified.`,
     notRendered,
-    ...workloads.map(({ standard }) => `Pod Security: ${formatStandard(standard)}, ${standard.source}.`),
-    refused && count === 0 && 'A workload fails that level. Its findings are ignored, or are in another file.',
+    ...new Set(workloads.map(({ standard }) => describeStandard(standard))),
+    refused && count === 0 && 'A workload is refused. Its findings are ignored, or are in another file.',
     incomplete && !notRendered && 'Only explicit values were checked, as a patch or a template may add others.',
-    verdicts.size > 0 && `Images: ${summarize(verdicts.values())}.`,
-    unverified > 0 && `Images not verified: ${unverified}${imagesForbidden ? `, because ${imagesForbidden}` : ''}.`,
+    ...brokenPolicies.map((policy) => `A policy in ${nameOf(policy.file)} has a syntax error, so it was not applied.`),
+    verdicts.length > 0 && `Images: ${summarize(verdicts)}.`,
+    notLookedUp > 0 && `Images not verified: ${notLookedUp}${imagesForbidden ? `, because ${imagesForbidden}` : ''}.`,
+    enforced > 0 && `A trust rule or policy may refuse ${counted(enforced, 'image')} that Podmit has no answer for.`,
+    ...gapsIn(project),
   ];
   return {
     levels: [...new Set(workloads.map(({ standard }) => standard.level))],
-    state: states.find((state) => state) || 'clean',
+    state: stateOf(),
     count,
-    verifying: pending.size > 0,
-    details: [...new Set(details.flatMap((detail) => detail || []))],
+    verifying: images.some(({ lookingUp }) => lookingUp),
+    details: details.filter((detail) => typeof detail === 'string'),
   };
 }

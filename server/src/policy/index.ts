@@ -1,28 +1,37 @@
-// The policy layer's entry point. The expression languages load only when an image meets a Kyverno policy.
-import { trustRuleMatcher } from '../images/trust';
-import { ImageVerifier } from '../images/verifier';
-import type { PolicyInput, PolicySet } from './contract';
+// The policy layer's entry point.
+import type { Finding } from '../findings/finding';
+import type { ImageRules } from '../images/verifier';
+import type { Resource } from '../kubernetes/resource';
+import { isDefined, uniqueBy } from '../util/collections';
+import type { Value } from '../yaml/value';
 import { compileKyverno } from './kyverno/compile';
 import { lint } from './kyverno/lint';
+import type { ProjectResource } from './kyverno/policy';
+import type { PolicyResources } from './kyverno/resources';
 
-export function compilePolicies(input: PolicyInput): PolicySet {
-  const { images, find } = input;
-  const project = { find, hasTrustedRoot: images.trustedRoot !== undefined };
-  const policies = compileKyverno(input.policies, project);
+/** Every policy that is in force, compiled. */
+export interface PolicySet extends ImageRules {
+  /** The policies that verify images, for the summary. */
+  readonly inForce: readonly { readonly kind: string; readonly name: string; readonly file: string }[];
+  /** Whether a policy finds images in this kind, which then cannot be skipped. */
+  extractsFrom(kind: string): boolean;
+  /** The images that a policy's extractors find in the resource. */
+  extractImages(resource: Resource): readonly Value[];
+  /** What is wrong with a resource that is itself a policy. */
+  lint(resource: Resource): readonly Finding[];
+}
 
-  const judge = new ImageVerifier({
-    images,
-    matchers: [trustRuleMatcher(images.trust), ...policies.map(({ match }) => match)],
-    rewrites: policies.flatMap(({ rewrite }) => rewrite ?? []),
-    uncovered: images.uncovered ?? (policies.length > 0 ? 'audit' : 'assumed'),
-  });
+/** `resources` are Kyverno's policies and exceptions. */
+export function compilePolicies(resources: readonly ProjectResource[], project: PolicyResources): PolicySet {
+  const policies = compileKyverno(resources, project);
   return {
     inForce: policies.map(({ file, resource: { kind, name } }) => ({ kind, name, file })),
-    judge: (use, options) => judge.judge(use, options),
+    matchers: policies.map(({ match }) => match),
+    rewrites: policies.map(({ rewrite }) => rewrite).filter(isDefined),
     extractsFrom: (kind) => policies.some(({ extractsFrom }) => extractsFrom(kind)),
     extractImages(resource) {
       const values = policies.flatMap(({ extractImages }) => extractImages(resource));
-      return [...new Map(values.map((value) => [JSON.stringify(value.path), value])).values()];
+      return uniqueBy(values, (value) => JSON.stringify(value.path));
     },
     lint: (resource) => lint(resource, project),
   };

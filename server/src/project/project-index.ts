@@ -1,201 +1,219 @@
-// What the files of a project say about each other: Namespaces, policies, kustomizations and charts.
+// Which manifests a project has, and what they say about each other.
 import os from 'node:os';
 import path from 'node:path';
-import { setImmediate as pause } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import type { Namespace } from '../kubernetes/namespace';
-import type { Resource } from '../kubernetes/resource';
-import type { ProjectResource } from '../policy/contract';
-import type { ConfigStore } from './config/store';
-import { dataHoldersIn, factsOf, type Facts } from './facts';
+import { groupBy } from '../util/collections';
+import { timeSlicer } from '../util/tasks';
+import { CONFIG_NAME } from './config/config';
+import { summarizeFile, type FileSummary } from './file-summary';
+import type { Files } from './files/files';
 import { Gitignore } from './files/gitignore';
-import { isChartFile, isInside, isKustomization, isManifestName, upwards } from './files/paths';
-import type { FileSource } from './files/source';
-import { isFolder, statOf, walk } from './files/walk';
+import { isChartFile, isInside, isKustomization, isManifestOrKustomization, isSamePath, upwards } from './files/paths';
+import { isFolder, stampOf, statOf, walk } from './files/walk';
 
 /** How many folder entries are looked at. A folder that is no repository may be a home folder, or the whole disk. */
 const MAX_ENTRIES = { repository: 1_000_000, folder: 50_000 };
-const SLICE_MS = 5;
+/** Parsing a file of this size can take long enough to be felt while typing. */
+const LARGE_FILE_BYTES = 300_000;
 
 export interface IndexOptions {
-  readonly source: FileSource;
-  readonly configs: ConfigStore;
-  /** Questions get what is known so far, and `scan` does the work. Otherwise the first question does it. */
-  readonly background: boolean;
+  readonly files: Files;
+  readonly excludes: (file: string) => boolean;
+  readonly mayRunGit: boolean;
+  /** Summarizes a large file that is not open, without keeping this thread busy. */
+  readonly summarizeElsewhere?: (file: string) => Promise<FileSummary | undefined>;
+}
+
+/** Each part is replaced only when its content changes, so it can serve as the key of a cache. */
+export interface ProjectContents {
+  readonly namespaces: ReadonlyMap<string, readonly Namespace[]>;
+  readonly policyFiles: readonly string[];
+  /** Those that may hold a Secret or a ConfigMap. */
+  readonly dataFiles: readonly string[];
+  /** Every kustomization and every `Chart.yaml`. */
+  readonly targetFiles: readonly string[];
+  readonly mentionsKyverno: boolean;
 }
 
 export class ProjectIndex {
+  /** As of the last `update`. */
+  contents: ProjectContents = {
+    namespaces: new Map(),
+    policyFiles: [],
+    dataFiles: [],
+    targetFiles: [],
+    mentionsKyverno: false,
+  };
   /** The project has more files than were looked at. */
   truncated = false;
-  readonly gitignore: Gitignore;
-  private readonly files = new Set<string>();
-  private readonly buildFiles = new Set<string>();
-  private readonly facts = new Map<string, Facts>();
-  private namespacesByName?: Map<string, Namespace[]>;
-  /** Only the Secrets and ConfigMaps that a policy reads can change a verdict. */
-  private readonly askedFor = new Map<string, { name: string; found: ProjectResource[] }>();
-  private readonly listing: Generator<void>;
-  private readonly reading: Generator<void>;
+  /** It has been listed and read at least once. */
+  isReady = false;
+  gitignore: Gitignore;
+
+  /** Each manifest, with the stamp that it had when it was read. */
+  private readonly stamps = new Map<string, string | undefined>();
+  private readonly folders = new Set<string>();
+  private readonly summaries = new Map<string, FileSummary>();
+  private readonly included = new Set<string>();
+  /** The files and folders that must be looked at again. */
+  private readonly pending = new Set<string>();
+  private updating = Promise.resolve();
 
   constructor(
     readonly root: string,
     private readonly options: IndexOptions,
   ) {
-    this.gitignore = new Gitignore(root);
-    this.listing = this.list(root);
-    this.reading = this.readAll();
+    this.gitignore = new Gitignore(root, options.mayRunGit);
+    this.pending.add(root);
+  }
+
+  /** The YAML and JSON files that are neither ignored nor excluded. */
+  get manifests(): string[] {
+    return [...this.stamps.keys()];
+  }
+
+  /** Adds a file that the user named, although it may be ignored or out of reach. */
+  include(file: string): void {
+    this.included.add(file);
+    this.changed(file);
+  }
+
+  /** Notes that a file or folder was edited, written, created or deleted. The next `update` takes it in. */
+  changed(changed: string): void {
+    const name = path.basename(changed);
+    const isGitState = isInside(path.join(this.root, '.git'), changed);
+    // These decide what counts in the whole folder below them.
+    const affected = isGitState
+      ? this.root
+      : name === '.gitignore' || name === CONFIG_NAME
+        ? path.dirname(changed)
+        : changed;
+    const mayChangeIgnoring = affected !== changed || this.folders.has(changed) || isInside(changed, this.root);
+    if (mayChangeIgnoring) this.gitignore = new Gitignore(this.root, this.options.mayRunGit);
+    if (isInside(affected, this.root)) this.pending.add(this.root);
+    else if (isInside(this.root, affected)) this.pending.add(affected);
   }
 
   /** Works in short slices, so that typing is answered in between. */
-  async scan(signal: AbortSignal): Promise<void> {
-    for (const steps of [this.listing, this.reading]) {
-      for (let done = false; !done && !signal.aborted;) {
-        await pause();
-        const until = performance.now() + SLICE_MS;
-        while (!done && performance.now() < until) done = steps.next().done === true;
+  update(): Promise<void> {
+    const work = async (): Promise<void> => {
+      if (this.pending.size === 0) return;
+      const yieldIfDue = timeSlicer();
+      for (const changed of this.pending) {
+        this.pending.delete(changed);
+        await this.refresh(changed, yieldIfDue);
       }
+      this.contents = this.gatherContents();
+      this.isReady = true;
+    };
+    this.updating = this.updating.then(work, work);
+    return this.updating;
+  }
+
+  private async refresh(changed: string, yieldIfDue: () => Promise<void>): Promise<void> {
+    const wasFolder = this.folders.has(changed);
+    const isFolderNow = isFolder(changed);
+    const found = new Set(isFolderNow ? await this.list(changed, yieldIfDue) : []);
+    if (this.counts(changed)) found.add(changed);
+
+    const known = wasFolder ? this.manifests.filter((file) => isInside(changed, file)) : [changed];
+    for (const file of known.filter((candidate) => !found.has(candidate))) {
+      const isOutOfWalk = this.included.has(file) || this.options.files.hasBuffer(file);
+      if (isOutOfWalk && this.counts(file)) found.add(file);
+      else this.forget(file);
     }
-  }
-
-  manifests(): string[] {
-    this.finish(this.listing);
-    return [...this.files];
-  }
-
-  kustomizations(): string[] {
-    this.finish(this.listing);
-    return [...this.buildFiles].filter(isKustomization);
-  }
-
-  charts(): string[] {
-    this.finish(this.listing);
-    return [...this.buildFiles].filter(isChartFile);
-  }
-
-  hasBuilds(): boolean {
-    this.finish(this.listing);
-    return this.buildFiles.size > 0;
-  }
-
-  namespaces(name: string): readonly Namespace[] {
-    this.finish(this.listing, this.reading);
-    if (!this.namespacesByName) {
-      this.namespacesByName = new Map();
-      for (const namespace of [...this.facts.values()].flatMap((facts) => facts.namespaces)) {
-        this.namespacesByName.set(namespace.name, [...(this.namespacesByName.get(namespace.name) ?? []), namespace]);
-      }
+    for (const file of found) {
+      await this.read(file, file === changed);
+      await yieldIfDue();
     }
-    return this.namespacesByName.get(name) ?? [];
+    await yieldIfDue();
   }
 
-  policies(): ProjectResource[] {
-    this.finish(this.listing, this.reading);
-    return [...this.facts].flatMap(([file, { policies }]) => policies.map((resource) => ({ file, resource })));
+  private counts(file: string): boolean {
+    const { files, excludes } = this.options;
+    const isIncluded = this.included.has(file);
+    if (!isIncluded && !isManifestOrKustomization(file)) return false;
+    if (!files.hasBuffer(file) && !statOf(file)?.isFile()) return false;
+    return isIncluded || !(this.gitignore.ignores(file, false) || excludes(file));
   }
 
-  filesWithBrokenPolicies(): string[] {
-    this.finish(this.listing, this.reading);
-    return [...this.facts].filter(([, facts]) => facts.hasBrokenPolicy).map(([file]) => file);
-  }
+  private async list(start: string, yieldIfDue: () => Promise<void>): Promise<string[]> {
+    const home = os.homedir();
+    const isToolState = (folder: string): boolean =>
+      /^(?:\.|AppData$|Library$)/.test(path.basename(folder)) && isSamePath(path.dirname(folder), home);
+    const skip = (entry: string, folder: boolean): boolean =>
+      (folder && isToolState(entry)) || this.gitignore.ignores(entry, folder) || this.options.excludes(entry);
+    if (start !== this.root && skip(start, true)) return [];
 
-  /** The Secrets or ConfigMaps of one name. */
-  dataHolders(kind: string, name: string): Resource[] {
-    this.finish(this.listing, this.reading);
-    const key = `${kind} ${name}`;
-    let found = this.askedFor.get(key)?.found;
-    if (!found) {
-      const files = [...this.facts].filter(([, facts]) => facts.mayHoldData).map(([file]) => file);
-      found = files.flatMap((file) =>
-        dataHoldersIn(this.options.source.read(file).text ?? '', kind, name).map((resource) => ({ file, resource })),
-      );
-      this.askedFor.set(key, { name, found });
+    const isRepository = !isSamePath(this.root, home) && statOf(path.join(this.root, '.git')) !== undefined;
+    let budget = isRepository ? MAX_ENTRIES.repository : MAX_ENTRIES.folder;
+    const found: string[] = [];
+    for (const { files, size } of walk(start, { root: this.root, skip })) {
+      this.truncated ||= budget <= 0;
+      if (budget <= 0) break;
+      for (const file of files) found.push(file);
+      budget -= size;
+      await yieldIfDue();
     }
-    return found.map(({ resource }) => resource);
+    return found;
   }
 
-  /** Adds what the user named, although it is ignored or out of reach. */
-  include(file: string): void {
-    if (isInside(this.root, file)) this.add(file);
-  }
-
-  /** Takes in that a file or folder was written, created or deleted. Says what that changed for other files. */
-  update(changed: string): { facts: boolean; builds: boolean } {
-    const present = this.options.source.hasBuffer(changed) || statOf(changed) !== undefined;
-    const buildsBefore = this.buildFiles.size;
-    let affected = [changed];
-    if (!present) {
-      if (!this.files.has(changed)) affected = [...this.files].filter((file) => isInside(changed, file));
-      for (const file of affected) [this.files, this.buildFiles].forEach((set) => set.delete(file));
-    } else if (!this.files.has(changed)) {
-      const folder = isFolder(changed);
-      if (this.gitignore.ignores(changed, folder) || this.options.configs.of(changed).excludes(changed)) affected = [];
-      else if (folder) affected = [...this.walk(changed)].flatMap((listing) => listing.files);
-      for (const file of affected) if (isManifestName(file) || isKustomization(file)) this.add(file);
+  /** A file that was not itself reported as changed is read again only if its stamp says so. */
+  private async read(file: string, reported: boolean): Promise<void> {
+    const { files, summarizeElsewhere } = this.options;
+    const stamp = stampOf(file);
+    if (!reported && stamp !== undefined && stamp === this.stamps.get(file)) return;
+    this.stamps.set(file, stamp);
+    for (const folder of upwards(path.dirname(file))) {
+      if (this.folders.has(folder)) break;
+      this.folders.add(folder);
     }
+    const text = files.read(file).text ?? '';
+    const isSlow = text.length > LARGE_FILE_BYTES && !files.hasBuffer(file);
+    const summary = isSlow && summarizeElsewhere ? await summarizeElsewhere(file) : summarizeFile(file, text);
+    if (summary) this.summaries.set(file, summary);
+    else this.summaries.delete(file);
+  }
+
+  private forget(file: string): void {
+    this.stamps.delete(file);
+    this.summaries.delete(file);
+  }
+
+  /** Sorted, so that the result does not depend on the order in which the files came. */
+  private gatherContents(): ProjectContents {
+    const all = [...this.summaries].sort(([a], [b]) => (a < b ? -1 : 1));
+    const defining = all.filter(([file, { hasActions }]) => !hasActions || !isChartTemplate(file));
+    const filesWhere = (test: (summary: FileSummary) => boolean): string[] =>
+      defining.filter(([, summary]) => test(summary)).map(([file]) => file);
+    const keepIfEqual = <T>(old: T, next: T): T => (isDeepStrictEqual(old, next) ? old : next);
+
+    const { contents } = this;
+    const namespaces = defining.flatMap(([, summary]) => summary.namespaces);
+    const targetFiles = this.manifests.filter((file) => isKustomization(file) || isChartFile(file));
     return {
-      facts: affected.map((file) => this.read(file)).includes(true),
-      builds: this.buildFiles.size !== buildsBefore,
+      namespaces: keepIfEqual(
+        contents.namespaces,
+        groupBy(namespaces, ({ name }) => name),
+      ),
+      policyFiles: keepIfEqual(
+        contents.policyFiles,
+        filesWhere(({ hasPolicies }) => hasPolicies),
+      ),
+      dataFiles: keepIfEqual(
+        contents.dataFiles,
+        filesWhere(({ mayHoldData }) => mayHoldData),
+      ),
+      targetFiles: keepIfEqual(contents.targetFiles, targetFiles.sort()),
+      mentionsKyverno: all.some(([, summary]) => summary.mentionsKyverno),
     };
   }
+}
 
-  private finish(...stages: readonly Generator<void>[]): void {
-    if (!this.options.background) for (const steps of stages) while (!steps.next().done);
-  }
-
-  private *list(root: string): Generator<void> {
-    const isRepository = root !== os.homedir() && statOf(path.join(root, '.git')) !== undefined;
-    let budget = isRepository ? MAX_ENTRIES.repository : MAX_ENTRIES.folder;
-    for (const { files, size } of this.walk(root)) {
-      if (budget <= 0) return void (this.truncated = true);
-      for (const file of files) this.add(file);
-      budget -= size;
-      yield;
-    }
-  }
-
-  private walk(start: string): ReturnType<typeof walk> {
-    const home = os.homedir();
-    const isToolState = (file: string): boolean =>
-      path.dirname(file) === home && /^(?:\.|AppData$|Library$)/.test(path.basename(file));
-    const skip = (file: string, folder: boolean): boolean =>
-      (folder && isToolState(file)) ||
-      this.gitignore.ignoresEntry(file, folder) ||
-      this.options.configs.of(file).excludes(file);
-    return walk(start, { root: this.root, skip });
-  }
-
-  private add(file: string): void {
-    this.files.add(file);
-    if (isKustomization(file) || isChartFile(file)) this.buildFiles.add(file);
-  }
-
-  private *readAll(): Generator<void> {
-    for (const file of this.files) {
-      this.read(file);
-      yield;
-    }
-  }
-
-  /** Whether the file now contributes something else than before. */
-  private read(file: string): boolean {
-    const text = this.files.has(file) ? (this.options.source.read(file).text ?? '') : '';
-    const written = factsOf(file, text);
-    const facts = written && text.includes('{{') && this.isTemplate(file) ? undefined : written;
-    const redefines = (facts?.signature ?? '') !== (this.facts.get(file)?.signature ?? '');
-    if (facts) this.facts.set(file, facts);
-    else this.facts.delete(file);
-    if (redefines) this.namespacesByName = undefined;
-
-    const outdated = [...this.askedFor].filter(
-      ([, { name, found }]) => found.some((one) => one.file === file) || (facts?.mayHoldData && text.includes(name)),
-    );
-    for (const [key] of outdated) this.askedFor.delete(key);
-    return redefines || outdated.length > 0;
-  }
-
-  /** Whether the file is below a chart's `templates/`. It asks the disk, so it is right before any scan. */
-  isTemplate(file: string): boolean {
-    const isTemplates = (folder: string): boolean =>
-      path.basename(folder) === 'templates' && statOf(path.join(folder, '..', 'Chart.yaml')) !== undefined;
-    return file.includes('templates') && [...upwards(path.dirname(file))].some(isTemplates);
-  }
+/** Whether the file is below a chart's `templates/`. It asks the disk, so it is right before the project is indexed. */
+export function isChartTemplate(file: string): boolean {
+  const isTemplates = (folder: string): boolean =>
+    path.basename(folder) === 'templates' && statOf(path.join(folder, '..', 'Chart.yaml')) !== undefined;
+  return file.includes('templates') && [...upwards(path.dirname(file))].some(isTemplates);
 }

@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import spawn from 'cross-spawn';
+import { onExit } from 'signal-exit';
 import * as v from 'valibot';
 import { describeFailure } from '../../../shared/http';
 import { parseJson } from './json';
@@ -40,12 +41,14 @@ export async function runCredentialHelper(
 
 async function run(program: string, input: string, options: HelperOptions, signal: AbortSignal): Promise<string> {
   const child = spawn(program, ['get'], { ...options, signal, stdio: ['pipe', 'pipe', 'ignore'], windowsHide: true });
+  const forgetChild = onExit(() => void child.kill('SIGKILL'));
   // A helper may exit without reading its input.
   child.stdin?.on('error', () => {}).end(input);
   try {
     const [output] = await Promise.all([child.stdout ? text(child.stdout) : '', once(child, 'close')]);
     return output;
   } finally {
+    forgetChild();
     // What a killed helper started may still hold the pipe, and with it this process.
     child.stdout?.destroy();
   }

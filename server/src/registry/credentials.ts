@@ -4,7 +4,7 @@ import os from 'node:os';
 import path from 'node:path';
 import * as v from 'valibot';
 import type { Login, LoginSearch } from './credential-helper';
-import { Memo } from './in-flight';
+import { RecentAnswers } from './in-flight';
 import { parseJson } from './json';
 import { MINUTE_MS, type Lookup } from './lookup';
 import { nameOf, registryName, type Repository } from './repository';
@@ -22,7 +22,7 @@ const Config = v.object({
 
 export class Credentials {
   /** A helper may prompt or call a cloud, so it is asked once for all images on a registry. */
-  private readonly helperAnswers = new Memo<LoginSearch>(MINUTE_MS);
+  private readonly helperAnswers = new RecentAnswers<LoginSearch>(MINUTE_MS);
 
   constructor(private readonly env: NodeJS.ProcessEnv) {}
 

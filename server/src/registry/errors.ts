@@ -20,3 +20,7 @@ export type UnknownReason =
   | 'bad-response'
   | 'unsupported'
   | 'host-not-allowed';
+
+/** Ends the message about a registry that does not speak HTTPS. */
+export const INSECURE_REGISTRIES =
+  'list it among the insecure registries (podmit.images.insecureRegistries in the editor)';

@@ -1,6 +1,6 @@
 // Puts what went wrong into words. Of a server's answer only the status is quoted: its text is not to be trusted.
 import { describeFailure, type HttpResponse } from '../../../shared/http';
-import { LookupError } from './errors';
+import { INSECURE_REGISTRIES, LookupError } from './errors';
 
 const TRANSIENT = new Set(['ECONNRESET', 'EPIPE', 'EAI_AGAIN', 'ERR_STREAM_PREMATURE_CLOSE']);
 const CERTIFICATE = /CERT|UNABLE_TO_VERIFY|INVALID_CA/;
@@ -37,7 +37,7 @@ function explain(host: string, code: string, message: string): string {
     return `The certificate of ${host} is not trusted (${code}). For a private authority, set NODE_EXTRA_CA_CERTS.`;
   }
   if (NOT_TLS.test(code)) {
-    return `${host} does not speak HTTPS. To allow plain HTTP, name it with --insecure-registry or in podmit.images.insecureRegistries.`;
+    return `${host} does not speak HTTPS. To allow plain HTTP, ${INSECURE_REGISTRIES}.`;
   }
   return `Could not reach ${host} (${code || message}). Check your network or proxy, and try again.`;
 }

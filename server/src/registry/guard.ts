@@ -1,9 +1,9 @@
 // Image names come from files, and redirects and token realms from registries. None may aim a request at will.
 import dns from 'node:dns/promises';
 import net from 'node:net';
-import { LookupError } from './errors';
+import { INSECURE_REGISTRIES, LookupError } from './errors';
 import { hostnameOf, matchesHost } from './host-patterns';
-import { Memo } from './in-flight';
+import { RecentAnswers } from './in-flight';
 import { MINUTE_MS, type Lookup } from './lookup';
 
 /** Gives the IP addresses of a name. */
@@ -32,7 +32,7 @@ const METADATA_NAME = /^(?:metadata|metadata\.goog|metadata\.google\.internal|in
 const LOCALHOST = /(?:^|\.)localhost$/;
 
 export class Guard {
-  private readonly resolved = new Memo<readonly string[]>(MINUTE_MS / 4);
+  private readonly resolved = new RecentAnswers<readonly string[]>(MINUTE_MS / 4);
 
   constructor(private readonly options: GuardOptions) {}
 
@@ -61,9 +61,7 @@ export class Guard {
       if (from.length === 0 || !from.every(isLoopback)) refuse('is on this machine, where no remote server may lead.');
     }
     if (url.protocol === 'http:' && !this.allowsPlainHttp(url)) {
-      refuse(
-        'uses plain HTTP. To allow that, name it with --insecure-registry or in podmit.images.insecureRegistries.',
-      );
+      refuse(`uses plain HTTP. To allow that, ${INSECURE_REGISTRIES}.`);
     }
     return addresses;
   }

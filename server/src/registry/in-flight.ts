@@ -37,7 +37,7 @@ function wasCutShort({ owner, allowedMs }: Flight<unknown>, next: Lookup): boole
 const CAPACITY = 256;
 
 /** Remembers answers for a short time, in memory only. Rejections are not remembered. */
-export class Memo<T> {
+export class RecentAnswers<T> {
   private readonly known = new LRUCache<string, { readonly at: number; readonly value: T }>({ max: CAPACITY });
   private readonly inFlight = new InFlight<T>();
 

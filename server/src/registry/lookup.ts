@@ -79,8 +79,6 @@ export class Lookup {
 
   private expire(): void {
     const what = `${this.awaited[0]} did not answer within ${this.terms.timeoutMs / 1000} s`;
-    this.deadline.abort(
-      new LookupError('timeout', `${what}. Check the network or proxy, or allow more with --timeout.`),
-    );
+    this.deadline.abort(new LookupError('timeout', `${what}. Check the network or proxy.`));
   }
 }

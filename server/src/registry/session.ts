@@ -15,10 +15,10 @@ export interface ApiRequest extends Pick<Request, 'method' | 'headers' | 'maxByt
   readonly expected: readonly number[];
 }
 
-type Identity = 'anonymous' | 'login';
+type LoginIdentity = 'anonymous' | 'login';
 
 interface Grant {
-  readonly identity: Identity;
+  readonly identity: LoginIdentity;
   readonly authorization: string;
   readonly demand: Demand;
 }
@@ -30,7 +30,7 @@ const MAX_GRANTS = 1024;
 const LOGIN_REFUSED = 'it did not accept the stored login';
 
 /** The statuses that each identity may cure. A login also lifts the limits on anonymous pulls. */
-const CURES: Record<Identity, readonly number[]> = { anonymous: [401], login: [401, 403, 429] };
+const CURES: Record<LoginIdentity, readonly number[]> = { anonymous: [401], login: [401, 403, 429] };
 
 /** Sends requests to registries and answers their challenges: anonymously first, so that no keychain prompts in vain. */
 export class RegistrySession {
@@ -92,7 +92,7 @@ export class RegistrySession {
 
   private async replace(
     refused: Grant | undefined,
-    identity: Identity,
+    identity: LoginIdentity,
     demand: Demand,
     lookup: Lookup,
   ): Promise<Attempt> {

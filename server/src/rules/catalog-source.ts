@@ -1,7 +1,8 @@
+import type { Violation } from '../findings/finding';
 import type { Resource } from '../kubernetes/resource';
-import { decision, safeFix, set, show } from './fixes';
-import type { CheckId } from './pod-security/checks';
-import type { Rule, Violation } from './rule';
+import { activeChecks, type CheckId } from './pod-security/checks';
+import { decision, safeProposal, set, show } from './proposals';
+import type { Rule } from './rule';
 
 export const catalogSource: Rule = {
   id: 'catalog-source',
@@ -37,10 +38,17 @@ spec:
   image: registry.example.com/catalog:1
   grpcPodConfig:
     securityContextConfig: restricted`,
+  caveat: 'an old SQLite catalog needs a rebuild',
+  checkPodless(resource, standard) {
+    const violation = standard.level === 'restricted' ? checkCatalog(resource) : undefined;
+    if (!violation) return [];
+    const checks = violation.missing ? [] : activeChecks(standard).filter((id) => LEGACY_CHECKS.includes(id));
+    return [{ ...violation, checks }];
+  },
 };
 
 /** What OLM's pod fails in legacy mode. */
-export const LEGACY_CHECKS: readonly CheckId[] = [
+const LEGACY_CHECKS: readonly CheckId[] = [
   'allowPrivilegeEscalation',
   'capabilities_restricted',
   'runAsNonRoot',
@@ -50,13 +58,13 @@ export const LEGACY_CHECKS: readonly CheckId[] = [
 const TITLE = 'Set securityContextConfig: restricted (an old SQLite catalog needs a rebuild to run as non-root)';
 
 /** For a CatalogSource that is held to restricted. */
-export function checkCatalog({ value }: Resource): Violation | undefined {
+function checkCatalog({ value }: Resource): Violation | undefined {
   const config = value.get('spec', 'grpcPodConfig');
   const field = config.get('securityContextConfig');
   if (field.kind === 'unknown' || field.string === 'restricted') return undefined;
   if (field.isSet) {
     const message = `With securityContextConfig ${show(field)}, OLM does not harden the catalog's pod, and the refusal shows only in the CatalogSource's status. Set it to restricted`;
-    return { field, message, fixes: [decision(TITLE, set(field, 'restricted'))] };
+    return { field, message, proposals: [decision(TITLE, set(field, 'restricted'))] };
   }
   return {
     field,
@@ -65,6 +73,6 @@ export function checkCatalog({ value }: Resource): Violation | undefined {
       "Set spec.grpcPodConfig.securityContextConfig to restricted. Unset, OLM v0.23 to v0.27 make a pod that is refused, and later releases harden it only if the namespace's enforce label is restricted",
     missing: true,
     mode: 'assumed',
-    fixes: [safeFix(TITLE, set(field, 'restricted'))],
+    proposals: [safeProposal(TITLE, set(field, 'restricted'))],
   };
 }

@@ -1,20 +1,21 @@
 // The part of `invalid-value` that looks at combinations. Every fix is tried against it, so none creates one.
+import type { Violation } from '../findings/finding';
+import type { Proposal } from '../findings/fix';
 import { podScope, scopesOf, type Container, type Pod, type Scope } from '../kubernetes/pod';
 import { CONTAINER_SECURITY, POD_SECURITY, VOLUME_SOURCES } from '../kubernetes/schema';
 import {
   alwaysEscalates,
   appArmorAnnotation,
   bidirectionalMounts,
+  MAX_ID,
   profileOfAnnotation,
   seccompAnnotation,
 } from '../kubernetes/security-context';
 import type { Value } from '../yaml/value';
-import { decision, remove, set, show } from './fixes';
-import type { Fix, Violation } from './rule';
+import { decision, remove, set, show } from './proposals';
 
 const PROFILE_TYPES = ['RuntimeDefault', 'Localhost', 'Unconfined'];
 const ON_WINDOWS = ['runAsNonRoot', 'windowsOptions'];
-const MAX_ID = 2 ** 31 - 1;
 
 export function contradictions(pod: Pod): Violation[] {
   return [
@@ -25,8 +26,8 @@ export function contradictions(pod: Pod): Violation[] {
   ];
 }
 
-function refused(field: Value, why: string, ...fixes: Fix[]): Violation {
-  return { field, message: `${why}. The API server refuses the object.`, fixes };
+function refused(field: Value, why: string, ...proposals: Proposal[]): Violation {
+  return { field, message: `${why}. The API server refuses the object.`, proposals };
 }
 
 function removable(field: Value, why: string): Violation {
@@ -94,7 +95,7 @@ function ofOperatingSystem(pod: Pod, { securityContext, value }: Scope): Violati
 function ofProfile(profile: Value): Violation[] {
   if (profile.kind !== 'map') return [];
   const [type, file] = [profile.get('type'), profile.get('localhostProfile')];
-  const retype = (to: string): Fix => decision(`Set type: ${to}`, set(type, to));
+  const retype = (to: string): Proposal => decision(`Set type: ${to}`, set(type, to));
   if (type.isUnset) {
     const fix = retype(file.isSet ? 'Localhost' : 'RuntimeDefault');
     return unless(type, refused(type, `${profile.step} needs a type`, fix));

@@ -1,38 +1,32 @@
 // Slips that hide a built-in workload's pod from Podmit. The API server refuses them, so they must not pass as clean.
-import { KINDS, type KindRow } from '../kubernetes/kinds';
+import type { Violation } from '../findings/finding';
+import { builtInLike, MEANT_AS_BUILT_IN, type KindRow } from '../kubernetes/kinds';
 import type { Resource } from '../kubernetes/resource';
 import type { Value } from '../yaml/value';
-import { decision, set, show } from './fixes';
-import { invalidValue } from './invalid-value';
-import { misplacedField } from './misplaced-field';
-import type { RuleViolation, Violation } from './rule';
+import { decision, set, show } from './proposals';
+import type { ResourceContext } from './rule';
 
-/** The group of a custom resource has a dot, so none of these can be one. */
-const MEANT_AS_BUILT_IN = /^(?:|core|apps?|batch|extensions)$/i;
 const CONSEQUENCE = 'The API server refuses the object, and its pod was not checked.';
 
-const BUILT_IN = new Map(
-  KINDS.filter(({ groups }) => groups.every((group) => MEANT_AS_BUILT_IN.test(group))).map((row) => [
-    row.kind.toLowerCase(),
-    row,
-  ]),
-);
-
-/** The built-in workload that a kind names, but for case, spaces and punctuation. */
-export function builtInLike(kind: string): KindRow | undefined {
-  return BUILT_IN.get(kind.normalize('NFKC').toLowerCase().replace(/\W/g, ''));
+/** A `kind` or an `apiVersion` that is slightly off. */
+export function misnamedWorkload(resource: Resource, context: ResourceContext): Violation[] {
+  const row = rowMeant(resource, context);
+  return row ? misnamed(resource, row) : [];
 }
 
-/** For a resource in which no workload was found. */
-export function hiddenPod(resource: Resource): RuleViolation[] {
-  const { kind, group } = resource;
-  const row = builtInLike(kind);
-  if (!row || group === undefined || !MEANT_AS_BUILT_IN.test(group)) return [];
-  const misnomers = misnamed(resource, row).map((violation) => ({ ...violation, rule: invalidValue }));
-  const field = misnomers.length === 0 && findContainers(resource.value);
-  if (!field) return misnomers;
-  const message = `In a ${kind}, containers belongs in ${row.podSpecs.join()}. ${CONSEQUENCE}`;
-  return [{ rule: misplacedField, field, message, fixes: [] }];
+/** A list of containers that is not in the pod spec. */
+export function strayContainers(resource: Resource, context: ResourceContext): Violation[] {
+  const row = rowMeant(resource, context);
+  if (!row || misnamed(resource, row).length > 0) return [];
+  const field = findContainers(resource.value);
+  const message = `In a ${resource.kind}, containers belongs in ${row.podSpecs.join()}. ${CONSEQUENCE}`;
+  return field ? [{ field, message, proposals: [] }] : [];
+}
+
+/** The built-in workload that a resource without any pod seems meant to be. A patch may call itself anything. */
+function rowMeant({ kind, group, document }: Resource, { workloads, partial }: ResourceContext): KindRow | undefined {
+  if (workloads.length > 0 || partial || document.templated) return undefined;
+  return group !== undefined && MEANT_AS_BUILT_IN.test(group) ? builtInLike(kind) : undefined;
 }
 
 function misnamed({ value, kind, group = '' }: Resource, row: KindRow): Violation[] {
@@ -44,7 +38,7 @@ function misnamed({ value, kind, group = '' }: Resource, row: KindRow): Violatio
     const field = value.get(key);
     const message = `For a ${row.kind}, ${key} must be ${meant}, but is ${show(field)}. ${CONSEQUENCE}`;
     return wrong && field.isSet
-      ? { field, message, fixes: [decision(`Change it to ${meant}`, set(field, meant))] }
+      ? { field, message, proposals: [decision(`Change it to ${meant}`, set(field, meant))] }
       : [];
   });
 }

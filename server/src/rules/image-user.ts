@@ -1,4 +1,9 @@
-import type { Rule } from './rule';
+import { findingAt, type Finding, type Violation } from '../findings/finding';
+import { userTest, type ImageUse } from '../kubernetes/image-use';
+import type { Container, Pod } from '../kubernetes/pod';
+import type { Span } from '../yaml/span';
+import { missingOnPod, safeProposal, set } from './proposals';
+import type { PodContext, Rule } from './rule';
 
 const POD = `apiVersion: v1
 kind: Pod
@@ -18,10 +23,12 @@ export const imageUser: Rule = {
 \`nonroot\`, because it cannot tell which UID that is. The container then stays in \`CreateContainerConfigError\`.
 OpenShift and some admission webhooks assign a UID themselves, so this is a warning.`,
   fix: `Give the image a numeric \`USER\`, or set \`runAsUser\` to a UID that the image works with. Podmit does not
-choose one.`,
+choose one, but \`podmit fix --run-as-user N\` writes yours.`,
   bad: POD,
   good: `${POD}
     runAsUser: 1000`,
+  whyNoFix: 'only you know a UID that the image works with',
+  checkPod: proposeUser,
 };
 
 /** Why the kubelet would refuse an image's user under `runAsNonRoot`, as in "the image …". Nothing if it would not. */
@@ -30,4 +37,24 @@ export function userFault(user: string | undefined): string | undefined {
   if (name === undefined) return undefined;
   if (name === '' || name === 'root' || /^[-+]?0+$/.test(name)) return 'runs as root';
   return /^[-+]?\d+$/.test(name) ? undefined : `has the user name ${JSON.stringify(name.slice(0, 40))} and no number`;
+}
+
+/** With a UID from the user, a pod that depends on its images' users lacks a setting like any other. */
+function proposeUser(pod: Pod, { workload, level, runAsUser }: PodContext): Violation[] {
+  const field = pod.securityContext.get('runAsUser');
+  const needsUser = (container: Container): boolean => {
+    const tested = userTest(pod, container);
+    return tested === 'already' || (tested === 'once-hardened' && level === 'restricted');
+  };
+  if (runAsUser === undefined || !workload.complete || !pod.containers.some(needsUser)) return [];
+  const proposals = [safeProposal(`Set runAsUser: ${runAsUser} on the pod`, set(field, runAsUser))];
+  return missingOnPod(pod, 'runAsUser', `runAsUser to ${runAsUser}`, proposals);
+}
+
+/** The finding for an image whose user the kubelet would refuse. `user` is that of the image's config. */
+export function checkImageUser({ userTested }: ImageUse, span: Span, user: string | undefined): Finding[] {
+  const fault = userTested === 'already' && userFault(user);
+  if (!fault) return [];
+  const message = `The pod will not start: runAsNonRoot is true and the image ${fault}. Set runAsUser to a non-zero UID that the image works with.`;
+  return [findingAt(imageUser.id, 'assumed', span, message)];
 }

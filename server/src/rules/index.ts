@@ -1,3 +1,4 @@
+import type { Finding } from '../findings/finding';
 import { catalogSource } from './catalog-source';
 import { imageUser } from './image-user';
 import { imageAttestation, imageDigest, imageSignature, imageUnverifiable } from './images';
@@ -6,15 +7,44 @@ import { invalidValue } from './invalid-value';
 import { misplacedField } from './misplaced-field';
 import { namespaceLabel } from './namespace-label';
 import { notRendered } from './not-rendered';
-import { POD_SECURITY_RULES } from './pod-security';
+import { allowPrivilegeEscalation } from './pod-security/allow-privilege-escalation';
+import { appArmorProfile } from './pod-security/app-armor-profile';
+import { capabilities } from './pod-security/capabilities';
+import { hostNamespaces } from './pod-security/host-namespaces';
+import { hostPorts } from './pod-security/host-ports';
+import { privileged } from './pod-security/privileged';
+import { probeHosts } from './pod-security/probe-hosts';
+import { procMount } from './pod-security/proc-mount';
+import { runAsNonRoot } from './pod-security/run-as-non-root';
+import { runAsUser } from './pod-security/run-as-user';
+import { seccompProfile } from './pod-security/seccomp-profile';
+import { selinuxOptions } from './pod-security/selinux-options';
+import { sysctls } from './pod-security/sysctls';
+import { volumeTypes } from './pod-security/volume-types';
+import { windowsHostProcess } from './pod-security/windows-host-process';
 import { policyAuditBlocks } from './policy-audit-blocks';
 import { policyInvalid } from './policy-invalid';
 import { policyUnsupported } from './policy-unsupported';
 import type { Rule } from './rule';
 import { unreadable } from './unreadable';
 
+/** The one table of rules. The engine runs whatever checks they have, and names none of them. */
 export const RULES: readonly Rule[] = [
-  ...POD_SECURITY_RULES,
+  allowPrivilegeEscalation,
+  capabilities,
+  runAsNonRoot,
+  seccompProfile,
+  runAsUser,
+  privileged,
+  hostNamespaces,
+  hostPorts,
+  volumeTypes,
+  probeHosts,
+  procMount,
+  sysctls,
+  selinuxOptions,
+  appArmorProfile,
+  windowsHostProcess,
   misplacedField,
   invalidValue,
   unreadable,
@@ -34,4 +64,8 @@ export const RULES: readonly Rule[] = [
 
 export function findRule(id: string): Rule | undefined {
   return RULES.find((rule) => rule.id === id);
+}
+
+export function isMalformed({ rule }: Finding): boolean {
+  return findRule(rule)?.malformed === true;
 }

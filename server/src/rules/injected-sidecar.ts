@@ -1,7 +1,10 @@
-import type { Label, Namespace } from '../kubernetes/namespace';
+import type { Violation } from '../findings/finding';
+import { toNamespace, type Label, type Namespace } from '../kubernetes/namespace';
 import type { Pod } from '../kubernetes/pod';
+import type { Resource } from '../kubernetes/resource';
+import { valueAt } from '../yaml/paths';
 import type { Value } from '../yaml/value';
-import type { Rule, Violation } from './rule';
+import type { PodContext, ResourceContext, Rule } from './rule';
 
 export const injectedSidecar: Rule = {
   id: 'injected-sidecar',
@@ -26,6 +29,10 @@ metadata:
   labels:
     pod-security.kubernetes.io/enforce: restricted
     istio.io/dataplane-mode: ambient`,
+  whyNoFix: 'the containers are added in the cluster',
+  checkResource: checkNamespace,
+  checkPod: (pod, context) =>
+    context.level === 'privileged' ? [] : [...checkSwitches(pod), ...checkInherited(pod, context)],
 };
 
 interface Injector {
@@ -49,25 +56,47 @@ const INJECTORS: readonly Injector[] = [
   { name: 'The Vault agent injector', namespaceKeys: [], podKey: 'vault.hashicorp.com/agent-inject' },
 ];
 
-export interface Injection {
-  readonly message: string;
-  readonly label: Label;
-  /** Whether a pod has a switch of its own, which then decides. */
-  readonly overriddenBy: (pod: Pod) => boolean;
-}
-
-export function injectionsOfNamespace({ labels, annotations }: Namespace): Injection[] {
+/** The injectors that are on for a namespace, each with the label or annotation that says so. */
+function injectorsOf({ labels, annotations }: Namespace): { injector: Injector; label: Label }[] {
   return INJECTORS.flatMap((injector) => {
     const label = injector.namespaceKeys.map((key) => labels.get(key) ?? annotations.get(key)).find(Boolean);
-    if (!label || isOff(label.value)) return [];
-    return { message: describe(injector), label, overriddenBy: (pod: Pod) => switchOf(pod, injector) !== undefined };
+    return label && !isOff(label.value) ? [{ injector, label }] : [];
   });
 }
 
-export function checkInjection(pod: Pod): Violation[] {
+function checkNamespace(resource: Resource, { limitsPods }: ResourceContext): Violation[] {
+  const namespace = toNamespace(resource);
+  if (!namespace || !limitsPods(namespace)) return [];
+  return injectorsOf(namespace).map(({ injector, label }) => ({
+    field: valueAt(resource.value, label.span),
+    message: describe(injector),
+    mode: 'note',
+    proposals: [],
+  }));
+}
+
+/** The note on a Namespace's label is out of sight from another file, so there the workload gets one. */
+function checkInherited(pod: Pod, { workload, definitions }: PodContext): Violation[] {
+  if (!workload.complete) return [];
+  const { resource } = workload;
+  for (const namespace of definitions.filter(({ file }) => file !== undefined)) {
+    // A pod's own switch decides, where it has one.
+    const found = injectorsOf(namespace).find(({ injector }) => !switchOf(pod, injector));
+    if (!found) continue;
+    const field = resource.value.get('metadata', resource.namespace ? 'namespace' : 'name');
+    const message = `Injection is on in namespace ${namespace.name}`;
+    const related = { file: namespace.file, span: found.label.span, message };
+    return [{ field, message: describe(found.injector), mode: 'note', related, proposals: [] }];
+  }
+  return [];
+}
+
+function checkSwitches(pod: Pod): Violation[] {
   return INJECTORS.flatMap((injector) => {
     const field = switchOf(pod, injector);
-    return field && !isOff(String(field.scalar)) ? { field, message: describe(injector), mode: 'note', fixes: [] } : [];
+    return field && !isOff(String(field.scalar))
+      ? { field, message: describe(injector), mode: 'note', proposals: [] }
+      : [];
   });
 }
 

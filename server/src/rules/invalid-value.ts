@@ -1,9 +1,13 @@
-import type { Typed } from '../kubernetes/schema';
+import type { Violation } from '../findings/finding';
+import { isParameter } from '../kubernetes/resource';
+import { hasRightType, type Typed } from '../kubernetes/schema';
 import type { Data } from '../yaml/node';
 import { plainScalar } from '../yaml/scalar';
 import { formatPath } from '../yaml/value';
-import { decision, set, show } from './fixes';
-import type { Rule, Violation } from './rule';
+import { contradictions } from './contradictions';
+import { misnamedWorkload } from './hidden-pod';
+import { decision, set, show } from './proposals';
+import type { Rule } from './rule';
 
 export const invalidValue: Rule = {
   id: 'invalid-value',
@@ -34,6 +38,13 @@ metadata: { name: web }
 spec:
   securityContext:
     runAsNonRoot: true`,
+  malformed: true,
+  waitsForPause: true,
+  checkResource: misnamedWorkload,
+  checkPod(pod, { workload, typed, isCertain }) {
+    const mistyped = typed.filter((entry) => !hasRightType(entry) && !isParameter(entry.value, workload.resource));
+    return [...mistyped.map(wrongType), ...contradictions(pod).filter(isCertain)];
+  },
 };
 
 const EXPECTED = {
@@ -42,7 +53,7 @@ const EXPECTED = {
   string: 'a string',
 };
 
-export function wrongType(typed: Typed): Violation {
+function wrongType(typed: Typed): Violation {
   const { value: field, schema } = typed;
   const expected = typeof schema === 'string' ? EXPECTED[schema] : 'items' in schema ? 'a list' : 'a map';
   const name = formatPath(field.path.slice(typeof field.step === 'number' ? -2 : -1));
@@ -50,7 +61,7 @@ export function wrongType(typed: Typed): Violation {
   return {
     field,
     message: `${name} must be ${expected}, but is ${show(field)}. The API server refuses the object.`,
-    fixes: meant === undefined ? [] : [decision(`Change it to ${JSON.stringify(meant)}`, set(field, meant))],
+    proposals: meant === undefined ? [] : [decision(`Change it to ${JSON.stringify(meant)}`, set(field, meant))],
   };
 }
 

@@ -1,18 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { distance } from 'fastest-levenshtein';
+import type { Violation } from '../findings/finding';
+import type { Proposal } from '../findings/fix';
 import type { Pod } from '../kubernetes/pod';
-import {
-  CAPABILITIES,
-  CONTAINER_SECURITY,
-  HOST_FIELDS,
-  POD_SECURITY,
-  type MapSchema,
-  type Typed,
-} from '../kubernetes/schema';
+import { CAPABILITIES, CONTAINER_SECURITY, HOST_FIELDS, POD_SECURITY, type MapSchema } from '../kubernetes/schema';
 import type { Workload } from '../kubernetes/workload';
 import type { Value } from '../yaml/value';
-import { decision, remove, safeFix, set } from './fixes';
-import type { Fix, Rule, Violation } from './rule';
+import { strayContainers } from './hidden-pod';
+import { decision, remove, safeProposal, set } from './proposals';
+import type { PodContext, Rule } from './rule';
 
 export const misplacedField: Rule = {
   id: 'misplaced-field',
@@ -26,7 +22,8 @@ A field in a \`securityContext\` that resembles no known one is a warning, since
 
 A list of \`containers\` outside the pod spec is reported too, without a fix, when the workload has no pod spec at all.`,
   fix: `Corrects the spelling, or moves the field to where it belongs: from the pod to each container that does not set
-it. Both are applied in bulk.`,
+it. A move, and a spelling that differs only in letter case, are also applied in bulk, unless the setting would
+loosen the pod once it counts.`,
   bad: `apiVersion: v1
 kind: Pod
 metadata: { name: web }
@@ -45,6 +42,10 @@ spec:
       image: web:1
       securityContext:
         allowPrivilegeEscalation: false`,
+  malformed: true,
+  waitsForPause: true,
+  checkResource: strayContainers,
+  checkPod: misplacedFields,
 };
 
 const CONSEQUENCE = 'kubectl refuses it here, and other tools drop it.';
@@ -56,7 +57,7 @@ interface Home {
   readonly targets: readonly Value[];
 }
 
-export function misplacedFields(workload: Workload, pod: Pod, typed: readonly Typed[]): Violation[] {
+function misplacedFields(pod: Pod, { workload, typed }: PodContext): Violation[] {
   const containerAt = new Map(pod.containers.map(({ value }) => [value.span.start, value]));
   const inside = typed.flatMap(({ value, schema }) => {
     if (typeof schema === 'string' || 'items' in schema) return [];
@@ -76,13 +77,17 @@ function check(field: Value, schema: MapSchema, home: Home | undefined): Violati
   const meant = [...schema.fields.keys()].find((known) => resembles(key, known, schema.closed));
   const span = field.keySpan;
   if (meant) {
-    const rename = safeFix(`Change ${key} to ${meant}`, { op: 'rename', path: field.path, to: meant });
+    // Any other near miss may mean something else, even the opposite: `unprivileged` is two letters from `privileged`.
+    const propose = key.toLowerCase() === meant.toLowerCase() ? safeProposal : decision;
+    const rename = propose(`Change ${key} to ${meant}`, { op: 'rename', path: field.path, to: meant });
     const fix = field.parent?.get(meant).kind === 'absent' ? rename : decision(`Remove ${key}`, remove(field));
-    return [{ field, span, message: `${key} is spelt ${meant}. ${CONSEQUENCE}`, fixes: [fix] }];
+    return [
+      { field, span, message: `There is no field ${key}. Did you mean ${meant}? ${CONSEQUENCE}`, proposals: [fix] },
+    ];
   }
   if (!schema.closed || field.parent?.keys.length === 0) return [];
   const message = `Kubernetes 1.34 has no field ${JSON.stringify(key)} here. ${CONSEQUENCE}`;
-  return [{ field, span, message, mode: 'assumed', fixes: [decision(`Remove ${key}`, remove(field))] }];
+  return [{ field, span, message, mode: 'assumed', proposals: [decision(`Remove ${key}`, remove(field))] }];
 }
 
 /** Where not all fields are listed, a short name that is merely close may well be a real one: `hostIP`, `hostIPC`. */
@@ -121,15 +126,15 @@ function abovePodSpec({ resource }: Workload, pod: Pod): Violation[] {
 
 function moved(field: Value, home: Home): Violation {
   const message = `${field.step} belongs in ${home.place}. ${CONSEQUENCE}`;
-  return { field, span: field.keySpan, message, fixes: moveFixes(field, home) };
+  return { field, span: field.keySpan, message, proposals: moveProposals(field, home) };
 }
 
-function moveFixes(field: Value, { place, targets }: Home): Fix[] {
+function moveProposals(field: Value, { place, targets }: Home): Proposal[] {
   const data = field.toData();
   if (data === undefined || targets.length === 0) return [];
   const vacant = targets.filter((target) => target.isUnset);
   if (vacant.length === 0 && !targets.every((target) => isDeepStrictEqual(target.toData(), data))) {
     return [decision(`Remove ${field.step} (${place} has another value)`, remove(field))];
   }
-  return [safeFix(`Move ${field.step} to ${place}`, remove(field), ...vacant.map((target) => set(target, data)))];
+  return [safeProposal(`Move ${field.step} to ${place}`, remove(field), ...vacant.map((target) => set(target, data)))];
 }

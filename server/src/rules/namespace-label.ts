@@ -1,10 +1,11 @@
 import { closest, distance } from 'fastest-levenshtein';
-import { LABEL_PREFIX } from '../kubernetes/namespace';
-import type { Resource } from '../kubernetes/resource';
+import type { Violation } from '../findings/finding';
+import { LABEL_PREFIX, toNamespace } from '../kubernetes/namespace';
+import { isParameter, type Resource } from '../kubernetes/resource';
 import { isLevel, isVersion, LEVELS } from '../kubernetes/standard';
 import type { Value } from '../yaml/value';
-import { decision, set, show } from './fixes';
-import type { Rule, Violation } from './rule';
+import { decision, set, show } from './proposals';
+import type { Rule } from './rule';
 
 export const namespaceLabel: Rule = {
   id: 'namespace-label',
@@ -26,20 +27,29 @@ metadata:
   name: shop
   labels:
     pod-security.kubernetes.io/enforce: restricted`,
+  waitsForPause: true,
+  checkResource: (resource) => (toNamespace(resource) ? checkLabels(resource) : []),
 };
 
 const KEYS = ['enforce', 'warn', 'audit'].flatMap((mode) => [LABEL_PREFIX + mode, `${LABEL_PREFIX}${mode}-version`]);
 
-export function checkLabels({ value, parameterized }: Resource): Violation[] {
+function checkLabels(resource: Resource): Violation[] {
+  const { value } = resource;
   const labels = value.get('metadata', 'labels').entries.flatMap(([key, field]) => {
     if (!KEYS.includes(key)) return checkKey(key, field);
-    return field.isSet && !(parameterized && field.string?.includes('${')) ? checkValue(key, field) : [];
+    return field.isSet && !isParameter(field, resource) ? checkValue(key, field) : [];
   });
   const annotations = value.get('metadata', 'annotations').entries.filter(([key]) => KEYS.includes(key));
   const message = 'Pod Security reads labels, not annotations, so this does nothing. Move it to metadata.labels.';
   return [
     ...labels,
-    ...annotations.map(([, field]): Violation => ({ field, span: field.keySpan, message, mode: 'audit', fixes: [] })),
+    ...annotations.map(([, field]): Violation => ({
+      field,
+      span: field.keySpan,
+      message,
+      mode: 'audit',
+      proposals: [],
+    })),
   ];
 }
 
@@ -50,7 +60,7 @@ function checkValue(key: string, field: Value): Violation[] {
   const meant = forVersion ? intendedVersion(text) : LEVELS.find((level) => distance(level, text) <= 2);
   const expected = forVersion ? 'latest or v1.N' : 'privileged, baseline or restricted';
   const message = `${key} must be ${expected}, but is ${show(field)}. The API server refuses the Namespace.`;
-  return [{ field, message, fixes: meant ? [decision(`Change it to ${meant}`, set(field, meant))] : [] }];
+  return [{ field, message, proposals: meant ? [decision(`Change it to ${meant}`, set(field, meant))] : [] }];
 }
 
 function intendedVersion(text: string): string | undefined {
@@ -63,5 +73,5 @@ function checkKey(key: string, field: Value): Violation[] {
   if (distance(key.toLowerCase(), meant) > 3) return [];
   const message = `Pod Security does not know this label, so it does nothing. Did you mean ${meant}?`;
   const fix = decision(`Change the key to ${meant}`, { op: 'rename', path: field.path, to: meant });
-  return [{ field, span: field.keySpan, message, mode: 'audit', fixes: [fix] }];
+  return [{ field, span: field.keySpan, message, mode: 'audit', proposals: [fix] }];
 }

@@ -14,6 +14,7 @@ which Podmit never follows. The command then exits with 3, unless \`--no-render\
 \`helm dependency build\` for a chart and \`kustomize localize\` for an overlay. For a chart with required values, list a
 values file under \`helm:\` in \`.podmit.yaml\`. To check a build that has to reach further, render it yourself and pipe
 the result to \`podmit check -\`.`,
+  whyNoFix: 'the note says what stops the rendering',
   bad: `apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

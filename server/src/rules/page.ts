@@ -1,11 +1,10 @@
-import { POD_SECURITY_RULES } from './pod-security';
 import { CHECKS, type CheckId } from './pod-security/checks';
 import type { Rule } from './rule';
 
 /** A rule's page, in Markdown. */
 export function rulePage(rule: Rule): string {
-  const podSecurity = POD_SECURITY_RULES.find(({ id }) => id === rule.id);
-  const checks = (Object.keys(podSecurity?.checks ?? {}) as CheckId[]).map(describeCheck).join('\n');
+  const podSecurity = rule.checks !== undefined;
+  const checks = (Object.keys(rule.checks ?? {}) as CheckId[]).map(describeCheck).join('\n');
   const example = (yaml: string): string =>
     ['```yaml', podSecurity ? `spec:\n${yaml.replace(/^/gm, '  ')}` : yaml, '```'].join('\n');
   const sections = [

@@ -1,9 +1,15 @@
-import type { Mode } from '../findings/finding';
-import type { Change } from '../yaml/edit';
-import type { Span } from '../yaml/span';
-import type { Value } from '../yaml/value';
+// What a rule is made of, and what the engine tells it.
+import type { Violation } from '../findings/finding';
+import type { Namespace } from '../kubernetes/namespace';
+import type { Pod } from '../kubernetes/pod';
+import type { Resource } from '../kubernetes/resource';
+import type { Typed } from '../kubernetes/schema';
+import type { Level, Standard } from '../kubernetes/standard';
+import type { Workload } from '../kubernetes/workload';
+import type { Document } from '../yaml/document';
+import type { CheckId } from './pod-security/checks';
 
-/** A rule's ID and its page. The texts are Markdown: `podmit explain`, hovers, SARIF and docs/rules/ all show them. */
+/** The texts are Markdown: `podmit explain`, hovers, SARIF and docs/rules/ all show them. */
 export interface Rule {
   readonly id: string;
   readonly group: 'Pod Security' | 'Manifest' | 'Images' | 'Policies';
@@ -16,31 +22,52 @@ export interface Rule {
   /** YAML that has the finding, and the same without it. For a Pod Security rule, the `spec` of a Pod. */
   readonly bad: string;
   readonly good: string;
+  /** What supplying the missing setting may stop, as a clause for the title of "Make NAME restricted". */
+  readonly caveat?: string;
+  /** A clause, for a rule that never has a fix. */
+  readonly whyNoFix?: string;
+
+  /** The API server refuses such an object as malformed, at any level. No fix may cause one of these findings. */
+  readonly malformed?: boolean;
+  /** Half-typed text often has this finding, so an editor shows a new one only after a pause. */
+  readonly waitsForPause?: boolean;
+
+  // A rule has those of the following checks that it needs. Rules about images and policies get their findings from
+  // the layers of those names.
+
+  /** Pod Security Admission's checks, by upstream's IDs. `minor` is the N of the version v1.N. */
+  readonly checks?: { readonly [Id in CheckId]?: (pod: Pod, minor: number) => Violation[] };
+  /** For a workload whose pod a controller writes: what that pod would fail under a standard. */
+  readonly checkPodless?: (resource: Resource, standard: Standard) => PodSecurityViolation[];
+  readonly checkDocument?: (document: Document, isWanted: (kind: string) => boolean) => Violation[];
+  /** Not called for a document with a syntax error, since recovering from one invents structure. */
+  readonly checkResource?: (resource: Resource, context: ResourceContext) => Violation[];
+  readonly checkPod?: (pod: Pod, context: PodContext) => Violation[];
 }
 
-export interface Fix {
-  /** Says what the pod loses, if anything. */
-  readonly title: string;
-  readonly changes: readonly Change[];
-  /** It overrules nobody's decision, so it may be applied in bulk. */
-  readonly safe: boolean;
+export interface PodSecurityViolation extends Violation {
+  /** The checks that it fails. */
+  readonly checks: readonly CheckId[];
 }
 
-/** What a rule has to say about one field. */
-export interface Violation {
-  /** The field at fault. It may be absent. */
-  readonly field: Value;
-  /** What to underline, if not the field's focus. */
-  readonly span?: Span;
-  readonly message: string;
-  /** The fault is that something is not there, so a patch or a template may yet mend it. */
-  readonly missing?: boolean;
-  /** Replaces the mode that the rule's findings normally have. `note` is information and never blocks. */
-  readonly mode?: Mode | 'note';
-  /** The best first. */
-  readonly fixes: readonly Fix[];
+export interface ResourceContext {
+  readonly workloads: readonly Workload[];
+  /** The resource is a patch, or something may patch it. */
+  readonly partial: boolean;
+  /** Whether Pod Security limits the pods of a Namespace at all. */
+  readonly limitsPods: (namespace: Namespace) => boolean;
 }
 
-export interface RuleViolation extends Violation {
-  readonly rule: Rule;
+export interface PodContext {
+  readonly workload: Workload;
+  /** The definitions of the pod's Namespace. */
+  readonly definitions: readonly Namespace[];
+  /** The strictest level that the pod is held to, be it enforced or audited. */
+  readonly level: Level;
+  /** The values that the schema describes. */
+  readonly typed: readonly Typed[];
+  /** False for a violation that a patch, a template or a parameter may yet take away. */
+  readonly isCertain: (violation: Violation) => boolean;
+  /** The UID that the user wants for pods that must not run as root and name none. */
+  readonly runAsUser?: number;
 }

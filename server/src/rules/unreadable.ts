@@ -1,6 +1,7 @@
+import { findingAt, type Finding, type Violation } from '../findings/finding';
+import type { Document } from '../yaml/document';
+import { mayHold, mentionedKinds } from '../yaml/split';
 import type { Rule } from './rule';
-
-export const MAX_FILE_BYTES = 50_000_000;
 
 export const unreadable: Rule = {
   id: 'unreadable',
@@ -21,4 +22,26 @@ metadata:
 kind: Pod
 metadata:
   name: web`,
+  whyNoFix: 'the text cannot be read as it is',
+  waitsForPause: true,
+  checkDocument: checkSyntax,
 };
+
+const MAX_UNDERLINED = 80;
+
+function checkSyntax(document: Document, isWanted: (kind: string) => boolean): Violation[] {
+  const { problem, templated, root, text } = document;
+  // A template need not be YAML until it is rendered.
+  if (!problem || (templated && !root.isUnset)) return [];
+  // A broken file that is no manifest is not ours to report.
+  if (!mayHold(text, isWanted) || !mentionedKinds(text).some(isWanted)) return [];
+  const start = Math.min(problem.start, document.end - 1);
+  const end = Math.min(Math.max(problem.end, start + 1), start + MAX_UNDERLINED, document.end);
+  const message = `This document was not checked. ${problem.message}.`;
+  return [{ field: root, span: { start, end }, message, proposals: [] }];
+}
+
+/** For a file that could not be read at all. `why` is a sentence without its full stop. */
+export function fileUnreadable(why: string): Finding {
+  return findingAt(unreadable.id, 'enforce', { start: 0, end: 0 }, `This file was not checked. ${why}.`);
+}

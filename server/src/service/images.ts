@@ -1,57 +1,74 @@
 // From the images of a checked file to verdicts, and from verdicts to findings.
-import { inFileOrder, plainFinding } from '../engine/finding';
-import type { Finding, ImageReport } from '../engine/report';
+import type { ImageReport } from '../engine/report';
+import { identify, inFileOrder, type Finding } from '../findings/finding';
 import type { ImageSigner, ImageVerdict } from '../images/result';
 import type { LookupSettings } from '../images/verifier';
-import type { KeylessSigner } from '../project/config/trust-signer';
-import { imageUser, userFault } from '../rules/image-user';
-import type { Checked } from './workspace';
+import type { BrokenPolicy } from '../project/policies';
+import { checkImageUser } from '../rules/image-user';
+import { groupBy } from '../util/collections';
+import type { CheckedFile, Workspace } from './workspace';
 
 export const DEFAULT_TIMEOUT_MS = 10_000;
 
 export type Verdicts = ReadonlyMap<ImageReport, ImageVerdict>;
 
-export interface VerifyOptions extends LookupSettings {
-  /** Also looks up the user of an image whose pod lacks `runAsNonRoot`, so that the fix can warn of it. */
-  readonly foresee?: boolean;
+export interface ImageInFile {
+  readonly checked: CheckedFile;
+  readonly image: ImageReport;
+}
+
+export interface VerifiedImage extends ImageInFile {
+  readonly verdict: ImageVerdict;
 }
 
 /** Nothing when the network may not be used and the cache cannot answer. */
 export async function verifyImage(
-  checked: Checked,
-  { use }: ImageReport,
-  options: VerifyOptions,
+  workspace: Workspace,
+  { checked, image }: ImageInFile,
+  settings: Omit<LookupSettings, 'inspector'>,
 ): Promise<ImageVerdict | undefined> {
-  const policies = await checked.project.loadPolicies(checked.config);
-  const userTested = options.foresee || use.userTested === 'already' ? use.userTested : undefined;
-  return policies.judge({ ...use, userTested }, options);
+  const verifier = await checked.project.imageVerifierFor(checked.config, checked.environment);
+  return verifier.verify(image.use, { ...settings, inspector: await workspace.inspector() });
+}
+
+/** Whether anything in the file's project says who must sign images. */
+export function hasImageRules({ config: { images }, environment: { policies } }: CheckedFile): boolean {
+  return images.trust.length > 0 || images.uncovered === 'enforce' || Boolean(policies?.matchers.length);
+}
+
+/** Whether a rule would refuse the image if it failed. This contacts no registry. */
+export async function isEnforced({ checked, image }: ImageInFile): Promise<boolean> {
+  if (!hasImageRules(checked)) return false;
+  return (await checked.project.imageVerifierFor(checked.config, checked.environment)).isEnforced(image.use);
+}
+
+export function brokenPoliciesOf({ project, config }: CheckedFile): readonly BrokenPolicy[] {
+  return project.policiesFor(config)?.broken ?? [];
+}
+
+/** The file that keeps any image of this one from being verified: a broken config, or a broken policy that it lists. */
+export function brokenInputOf(checked: CheckedFile): string | undefined {
+  const { config } = checked;
+  return config.problems.length > 0 ? config.file : brokenPoliciesOf(checked).find(({ isListed }) => isListed)?.file;
 }
 
 /** The file's findings with those of its images. */
-export function allFindings({ report }: Checked, verdicts: Verdicts): readonly Finding[] {
+export function allFindings({ report, analysis }: CheckedFile, verdicts: Verdicts): readonly Finding[] {
   if (verdicts.size === 0) return report.findings;
-  // An image that several overlays render is judged for each, and what they agree on is said once.
-  const distinct = new Map<string, Finding>();
-  for (const finding of report.images.flatMap((image) => findingsOf(image, verdicts.get(image)))) {
-    const key = [finding.rule, finding.span.start, finding.mode, finding.message].join();
-    distinct.set(key, { ...finding, via: [...new Set([...(distinct.get(key)?.via ?? []), ...finding.via])] });
-  }
-  const audible = [...distinct.values()].filter(({ rule, span }) => !report.silences(rule, span));
+  const found = [...verdicts].flatMap(([image, verdict]) => findingsOf(image, verdict));
+  // An image that several overlays render is verified for each, and what they agree on is said once.
+  const alike = groupBy(found, (finding) => `${finding.span.start} ${finding.mode} ${identify(finding)}`);
+  const merged = Array.from(alike.values(), (same) => ({
+    ...same[0],
+    via: [...new Set(same.flatMap(({ via }) => via))],
+  }));
+  const audible = merged.filter(({ rule, span }) => !analysis.silences(rule, span));
   return inFileOrder([...report.findings, ...audible]);
 }
 
-function findingsOf({ use, span, via }: ImageReport, verdict: ImageVerdict | undefined): Finding[] {
-  const findings: Finding[] = (verdict?.objections ?? []).map(({ rule, mode, note, message, source }) => ({
-    ...plainFinding(rule, note ? 'note' : mode, span, message),
-    mode,
-    related: source,
-  }));
-  const fault = use.userTested === 'already' && userFault(verdict?.user);
-  if (fault) {
-    const message = `The pod is admitted, but will not start: runAsNonRoot is true and the image ${fault}. Set runAsUser to a non-zero UID that the image works with.`;
-    findings.push(plainFinding(imageUser.id, 'assumed', span, message));
-  }
-  return findings.map((finding) => ({ ...finding, via }));
+function findingsOf({ use, span, via }: ImageReport, verdict: ImageVerdict): Finding[] {
+  const findings = [...verdict.findings, ...checkImageUser(use, span, verdict.user)];
+  return findings.map((finding) => ({ ...finding, span, via, cause: `${use.text} ${finding.cause}` }));
 }
 
 /** The digest to pin an image to: only one that was verified, or whose sole fault is that it lacks one. */
@@ -61,9 +78,17 @@ export function digestToPin({ use }: ImageReport, verdict: ImageVerdict | undefi
 }
 
 /** The keyless signers of an image that no rule covers yet. */
-export function signersToTrust({ status, signers }: ImageVerdict): (ImageSigner & KeylessSigner)[] {
+export function signersToTrust({
+  status,
+  signers,
+}: ImageVerdict): (ImageSigner & { issuer: string; subject: string })[] {
   if (status !== 'signed') return [];
   return signers.flatMap(({ issuer, subject, ...rest }) => (issuer && subject ? { ...rest, issuer, subject } : []));
+}
+
+/** Whether the image has a signature that only a public key can verify, and no rule covers it yet. */
+export function mayTrustKey({ status, unnamed = [] }: ImageVerdict): boolean {
+  return status === 'signed' && unnamed.includes('key');
 }
 
 /** The status in a word or two. An unknown image goes by its reason. */

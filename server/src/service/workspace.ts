@@ -1,225 +1,225 @@
 // The projects that the command or the editor is working on, and the one way to check a file of theirs.
 import path from 'node:path';
-import { analyse, unread, type Analysis } from '../engine/analyse';
-import type { Context } from '../engine/context';
+import { analyseUnrendered } from '../deploy/plain';
+import type { Target } from '../deploy/target';
+import { analyse, type Analysis } from '../engine/analyse';
+import type { Environment } from '../engine/environment';
 import type { Report } from '../engine/report';
-import { isPolicy } from '../kubernetes/resource';
 import type { Config } from '../project/config/config';
 import { ConfigStore } from '../project/config/store';
+import { Files, Snapshot } from '../project/files/files';
 import { isInside } from '../project/files/paths';
-import { FileSource } from '../project/files/source';
-import { describeError } from '../project/files/text';
-import { Project } from '../project/project';
-import type { RenderOptions } from '../project/render/contract';
-import { projectRoot } from '../project/root';
-import type { ParseCache } from '../yaml/document';
-
-export interface WorkspaceOptions {
-  readonly configFile?: string;
-  readonly policyPaths?: readonly string[];
-  /** Set by an editor: projects are then indexed in the background, and this is called as each is done. */
-  readonly onIndexed?: (project: Project) => void;
-  /** A fault in Podmit itself. The file gets an `unreadable` finding, and the rest goes on. */
-  readonly onError: (error: unknown, file: string) => void;
-}
-
-export interface WorkspaceSettings extends Pick<Context, 'flags' | 'setting' | 'defaultNamespace'> {
-  /** The working folder, or the editor's workspace folders. */
-  readonly folders: readonly string[];
-  /** Why Helm and Kustomize may not run, as the end of a sentence. */
-  readonly renderForbidden?: string;
-}
+import { describeError, type Text, type Unread } from '../project/files/text';
+import { projectRoot } from '../project/files/walk';
+import { fileUnreadable } from '../rules/unreadable';
+import type { ImageInspector } from '../signatures/model';
+import { getOrCompute, groupBy } from '../util/collections';
+import { Memo, sameItems } from '../util/memo';
+import { untilAborted } from '../util/tasks';
+import { Project, type ProjectHost } from './project';
+import type { WorkspaceSettings } from './settings';
 
 /** One version of one file, checked. */
-export interface Checked {
+export interface CheckedFile {
   /** An absolute path. For text that is in no file, a made-up one in the folder whose config should apply. */
   readonly file: string;
   readonly text: string;
   readonly report: Report;
-  /** Absent where the file is judged through a chart or an overlay. */
-  readonly analysis?: Analysis;
+  /** What the text shows by itself. For a plain file, that is the report. */
+  readonly analysis: Analysis;
   readonly project: Project;
   readonly config: Config;
+  readonly environment: Environment;
   /** The config leaves the file out, so the report is empty. */
   readonly excluded: boolean;
+  /** The project is not indexed yet, or one of the file's charts or overlays has changed since it was rendered. */
+  readonly provisional: boolean;
+  readonly inputs: CheckInputs;
 }
 
-export class Workspace {
-  readonly source = new FileSource();
-  readonly configs: ConfigStore;
-  private readonly projects = new Map<string, { project: Project; scanned: Promise<void> }>();
-  private readonly roots = new Map<string, string>();
-  private scanning = new AbortController();
+/** All that a check depends on. It keeps no part of the result alive. */
+export interface CheckInputs {
+  readonly values: readonly unknown[];
+  /** The other files that were read for it. */
+  readonly snapshot: Snapshot;
+}
 
+export class Workspace implements ProjectHost {
+  readonly files = new Files();
+  private readonly configMemo = new Memo<ConfigStore>();
+  private readonly inspectorMemo = new Memo<Promise<ImageInspector>>();
+  private projects = new Map<string, Project>();
+  private roots = new Map<string, string>();
+  /** The latest check of each file that has a buffer. */
+  private readonly checks = new Map<string, CheckedFile>();
+
+  /** `onFault` hears of a fault in Podmit itself. The file gets an `unreadable` finding, and the rest goes on. */
   constructor(
-    private settings: WorkspaceSettings,
-    private readonly options: WorkspaceOptions,
-  ) {
-    this.configs = new ConfigStore(this.source, options.configFile);
+    private current: WorkspaceSettings,
+    private readonly onFault: (error: unknown, file: string) => void,
+  ) {}
+
+  get settings(): WorkspaceSettings {
+    return this.current;
+  }
+
+  get configs(): ConfigStore {
+    const create = (): ConfigStore => new ConfigStore(new Snapshot(this.files), this.settings.configFile);
+    return this.configMemo.get([this.settings.configFile], create, ({ snapshot }) => snapshot.isCurrent());
+  }
+
+  /** One for as long as the settings for registries stay, so that its look-ups share connections and tokens. */
+  inspector(): Promise<ImageInspector> {
+    const { registries } = this.settings;
+    return this.inspectorMemo.get([registries], async () =>
+      (await import('../signatures/inspector')).createInspector(registries),
+    );
   }
 
   configure(settings: WorkspaceSettings): void {
-    const moved = settings.folders.join('\n') !== this.settings.folders.join('\n');
-    this.settings = settings;
-    if (moved) this.reset();
-    for (const { project } of this.projects.values()) project.forget();
+    const { folders, untrusted } = this.current;
+    this.current = settings;
+    if (!sameItems(settings.folders, folders) || settings.untrusted !== untrusted) this.findProjectsAgain();
   }
 
   projectIn(folder: string): Project {
-    const root = this.roots.get(folder) ?? projectRoot(folder, this.settings.folders);
-    this.roots.set(folder, root);
-    return this.projects.get(root)?.project ?? this.open(root);
-  }
-
-  /** A folder that the user names is a working folder too. Outside a repository, all below it is then one project. */
-  addFolder(folder: string): Project {
-    this.settings = { ...this.settings, folders: [...this.settings.folders, folder] };
-    this.roots.clear();
-    return this.projectIn(folder);
+    const root = getOrCompute(this.roots, folder, () => projectRoot(folder, this.settings.folders));
+    return getOrCompute(this.projects, root, () => new Project(root, this));
   }
 
   projectOf(file: string): Project {
     return this.projectIn(path.dirname(file));
   }
 
-  /** Resolves when the project's background scan is done. */
-  async indexed(project: Project): Promise<void> {
-    await this.projects.get(project.root)?.scanned;
+  /** A buffer was opened, edited or, without any content, closed. */
+  setBuffer(file: string, content: Text | Unread | undefined): void {
+    this.files.setBuffer(file, content);
+    if (!content) this.checks.delete(file);
+    for (const { index } of this.projects.values()) index.changed(file);
+  }
+
+  /** A file or folder was written, created or deleted. Without a path, anything may have been. */
+  changedOnDisk(changed?: string): void {
+    this.files.changedOnDisk(changed);
+    if (changed && path.basename(changed) === '.git') this.findProjectsAgain();
+    for (const { index, root } of this.projects.values()) index.changed(changed ?? root);
   }
 
   /** The YAML and JSON files in the folders that are neither ignored nor excluded. */
   async manifests(): Promise<string[]> {
-    const files = this.settings.folders.map(async (folder) => {
+    const all = this.settings.folders.map(async (folder) => {
       const project = this.projectIn(folder);
-      await this.indexed(project);
-      return project.index.manifests().filter((file) => isInside(folder, file));
+      await project.update();
+      return project.index.manifests.filter((file) => isInside(folder, file));
     });
-    return [...new Set((await Promise.all(files)).flat())];
+    return [...new Set((await Promise.all(all)).flat())];
   }
 
-  /** Never waits and never throws. It uses the policies and renderings that `prepare` and `render` have loaded. */
-  check(file: string, cache?: ParseCache): Checked {
-    const [project, config] = [this.projectOf(file), this.configs.of(file)];
-    const excluded = config.excludes(file);
-    const read = excluded ? { text: '' } : this.source.read(file);
-    const base = { file, text: read.text ?? '', project, config, excluded };
-    const plain = (analysis: Analysis): Checked => ({ ...base, report: analysis, analysis });
-    if ('why' in read) return plain(unread(read.why));
-    try {
-      if (!excluded && project.builds?.involves(file))
-        return { ...base, report: project.builds.report(file, read.text, cache) };
-      return plain(analyse(read.text, project.contextOf(file), cache));
-    } catch (error) {
-      this.options.onError(error, file);
-      return plain(unread(`Podmit failed on it: ${describeError(error)}`));
-    }
-  }
-
-  /** Loads the policy code if the file holds a policy. True if it did, and the file must be checked again. */
-  async prepare({ text, analysis, project, config }: Checked): Promise<boolean> {
-    if (project.hasLoadedPolicies || !(analysis ? analysis.resources.some(isPolicy) : mayHoldPolicy(text)))
-      return false;
-    await project.loadPolicies(config);
-    return true;
-  }
-
-  /** Renders the charts and overlays that judge these files. Resolves to all the files that they report on. */
-  async render(files: readonly string[], options?: RenderOptions): Promise<string[]> {
-    const reported: string[] = [];
+  /** Brings the indexes of these files' projects up to date. */
+  async index(files: readonly string[]): Promise<void> {
     for (const [project, own] of this.byProject(files)) {
-      await this.indexed(project);
-      const builds = await project.loadBuilds();
-      const involved = own.filter((file) => builds?.involves(file));
-      const withPolicy = involved.find((file) => mayHoldPolicy(this.source.read(file).text ?? ''));
-      if (withPolicy) await project.loadPolicies(this.configs.of(withPolicy));
-      if (builds && involved.length > 0) reported.push(...(await builds.render(involved, options)));
+      await project.update();
+      for (const config of new Set(own.map((file) => this.configs.of(file)))) await project.loadCodeFor(config);
     }
-    return reported;
   }
 
-  /** Whether the file is part of a chart or an overlay in a project that is known so far. */
-  isBuilt(file: string): boolean {
-    return [...this.projects.values()].some(({ project }) => project.builds?.involves(file));
+  /** Also renders the charts and overlays that these files are checked through. */
+  async render(files: readonly string[], signal?: AbortSignal): Promise<void> {
+    await untilAborted(this.index(files), signal);
+    const updates = this.targetsOf(files).map(async ({ project, target }) => {
+      await project.loadCodeFor(this.configs.of(target.manifest));
+      await project.renderings?.update(target);
+    });
+    await untilAborted(Promise.all(updates), signal);
+  }
+
+  /** Every file that the charts and overlays of these files report on. */
+  relatedTo(files: readonly string[]): string[] {
+    const related = this.targetsOf(files).flatMap(({ project, target }) => project.renderings?.filesOf(target) ?? []);
+    return [...new Set(related)];
+  }
+
+  /** Stops and forgets the renderings that none of these files needs. */
+  retain(files: readonly string[]): void {
+    const groups = this.byProject(files);
+    for (const project of this.projects.values()) project.renderings?.retain(groups.get(project) ?? []);
   }
 
   byProject(files: readonly string[]): Map<Project, string[]> {
-    const groups = new Map<Project, string[]>();
-    for (const file of files) {
-      const project = this.projectOf(file);
-      const group = groups.get(project) ?? [];
-      group.push(file);
-      groups.set(project, group);
-    }
-    return groups;
+    return groupBy(files, (file) => this.projectOf(file));
   }
 
-  /** A buffer was opened, edited or, without a text, closed. True if other files may now be judged differently. */
-  setBuffer(file: string, text: string | undefined): boolean {
-    this.source.setBuffer(file, text);
-    return this.update(file);
+  /** Waits for no index, rendering or registry: it uses what `index` and `render` have left. */
+  async check(file: string): Promise<CheckedFile> {
+    // The index knows what the files on disk need, but may not have seen this text yet.
+    const typed = this.files.hasBuffer(file) ? this.files.read(file).text : undefined;
+    await this.projectOf(file).loadCodeFor(this.configs.of(file), typed);
+    const previous = this.checks.get(file);
+    if (previous && this.isCurrent(file, previous.inputs)) return previous;
+    const checked = this.checkAnew(file, previous?.analysis);
+    if (this.files.hasBuffer(file)) this.checks.set(file, checked);
+    return checked;
   }
 
-  /** A file or folder was saved, created or deleted. True if other files may now be judged differently. */
-  changedOnDisk(file: string): boolean {
-    for (const { project } of this.projects.values()) project.builds?.invalidate(file);
-    if (path.basename(file) !== '.gitignore') return this.update(file);
-    this.reset();
-    return true;
+  isCurrent(file: string, { values, snapshot }: CheckInputs): boolean {
+    return sameItems(values, this.inputsOf(file)) && snapshot.isCurrent();
   }
 
-  /** Stops the background work and forgets every project. They are indexed again when next needed. */
-  reset(): void {
-    this.scanning.abort();
-    this.scanning = new AbortController();
-    this.projects.clear();
-    this.roots.clear();
+  private inputsOf(file: string): unknown[] {
+    const project = this.projectOf(file);
+    const environment = project.environmentFor(this.configs.of(file));
+    return [
+      this.files.revisionOf(file),
+      environment.version,
+      project.index.isReady,
+      ...(project.renderings?.stateOf(file) ?? []),
+    ];
   }
 
-  private update(file: string): boolean {
-    const excludedBefore = this.exclusions();
-    if (this.configs.invalidate(file)) {
-      this.configs.of(file);
-      if (this.exclusions() !== excludedBefore) this.reset();
-      for (const { project } of this.projects.values()) project.forget();
-      return true;
-    }
-    return [...this.projects.values()].map(({ project }) => project.update(file)).includes(true);
-  }
+  private checkAnew(file: string, previous: Analysis | undefined): CheckedFile {
+    const project = this.projectOf(file);
+    const config = this.configs.of(file);
+    const environment = project.environmentFor(config);
+    const excluded = config.excludes(file);
+    const read = excluded ? { text: '' } : this.files.read(file);
+    const text = read.text ?? '';
+    const { renderings } = project;
+    const targets = excluded ? [] : (renderings?.targetsOf(file) ?? []);
+    const provisional = !project.index.isReady || targets.some((target) => renderings?.needsRendering(target));
+    const inputs = { values: this.inputsOf(file), snapshot: new Snapshot(this.files) };
+    const common = { file, text, project, config, environment, excluded, provisional, inputs };
 
-  /** Equal as long as the configs leave out the same files, so that the indexes can stay. */
-  private exclusions(): string {
-    const excluding = this.configs.loaded().filter(({ exclude }) => exclude.length > 0);
-    return JSON.stringify(excluding.map(({ file, exclude }) => [file, exclude]));
-  }
-
-  private open(root: string): Project {
-    const { onIndexed, onError, policyPaths = [] } = this.options;
-    const project = new Project(root, {
-      source: this.source,
-      configs: this.configs,
-      background: onIndexed !== undefined,
-      policyPaths,
-      overrides: () => {
-        const { flags, setting, defaultNamespace } = this.settings;
-        return { flags, setting, defaultNamespace };
-      },
-      renderForbidden: () => this.settings.renderForbidden,
-    });
-    const { signal } = this.scanning;
-    const scan = async (): Promise<void> => {
-      await project.index.scan(signal);
-      if (signal.aborted) return;
-      project.forget();
-      if (project.index.policies().length > 0) await project.loadPolicies(this.configs.in(root));
-      await project.loadBuilds();
-      onIndexed?.(project);
+    const unreadable = (why: string): CheckedFile => {
+      const analysis = { ...analyse('', environment), findings: [fileUnreadable(why)] };
+      return { ...common, analysis, report: analysis };
     };
-    const scanned = onIndexed ? scan().catch((error: unknown) => onError(error, root)) : Promise.resolve();
-    this.projects.set(root, { project, scanned });
-    return project;
+    if ('why' in read) return unreadable(read.why);
+    try {
+      if (!renderings || targets.length === 0) {
+        const analysis = analyseUnrendered(file, text, [], environment, previous);
+        return { ...common, analysis, report: analysis };
+      }
+      const sources = renderings.sourcesAt(inputs.snapshot);
+      const readings = renderings.unrenderedTargetsOf(file).map((target) => target.unrendered(file, sources));
+      const analysis = analyseUnrendered(file, text, readings, environment, previous);
+      return { ...common, analysis, report: renderings.report(file, text, analysis) };
+    } catch (error) {
+      this.onFault(error, file);
+      return unreadable(`Podmit failed on it: ${describeError(error)}`);
+    }
   }
-}
 
-function mayHoldPolicy(text: string): boolean {
-  return text.includes('kyverno.io');
+  private targetsOf(files: readonly string[]): { project: Project; target: Target }[] {
+    return [...this.byProject(files)].flatMap(([project, own]) => {
+      const targets = new Set(own.flatMap((file) => project.renderings?.targetsOf(file) ?? []));
+      return Array.from(targets, (target) => ({ project, target }));
+    });
+  }
+
+  /** Which project a file belongs to has changed, so nothing that is known of the old ones holds. */
+  private findProjectsAgain(): void {
+    this.retain([]);
+    this.projects = new Map();
+    this.roots = new Map();
+  }
 }

@@ -64,6 +64,8 @@ export type Verification =
       readonly verified: false;
       readonly reason: 'other-signer' | 'bad-signature' | 'other-digest' | 'not-logged' | 'unsupported';
       readonly detail: string;
+      /** The trusted root does not know the signature's certificate authority or log. */
+      readonly unknownAuthority?: boolean;
     };
 
 export interface LookupOptions {

@@ -44,6 +44,11 @@ export class VerificationError extends Error {
   }
 
   get failure(): FailedVerification {
-    return { verified: false, reason: this.reason, detail: this.message };
+    return {
+      verified: false,
+      reason: this.reason,
+      detail: this.message,
+      ...(this.blamesRoot && { unknownAuthority: true }),
+    };
   }
 }

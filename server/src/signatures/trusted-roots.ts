@@ -3,7 +3,7 @@ import { TrustedRoot } from '@sigstore/protobuf-specs';
 import { toTrustMaterial, type TrustMaterial } from '@sigstore/verify';
 import { LRUCache } from 'lru-cache';
 import { LookupError } from '../registry/errors';
-import { Memo } from '../registry/in-flight';
+import { RecentAnswers } from '../registry/in-flight';
 import { Lookup, MINUTE_MS } from '../registry/lookup';
 import type { Registries } from '../registry/registries';
 import { PUBLIC_SIGSTORE, type SigstoreInstance } from './public-sigstore';
@@ -16,7 +16,7 @@ const NOT_UPDATED = 'The public root could not be updated. For a private Sigstor
 /** Supplies the authorities and logs to trust: from a project's file, or else the public Sigstore's. */
 export class TrustedRoots {
   private readonly parsed = new LRUCache<string, TrustMaterial>({ max: MAX_ROOTS });
-  private readonly updates = new Memo<TrustMaterial | undefined>(5 * MINUTE_MS);
+  private readonly updates = new RecentAnswers<TrustMaterial | undefined>(5 * MINUTE_MS);
 
   constructor(
     private readonly registries: Registries,

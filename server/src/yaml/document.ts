@@ -21,42 +21,24 @@ export interface ReadOptions {
   readonly select?: (text: string, start: number) => boolean;
   /** The file is a Helm template, so braces are actions even inside a string. */
   readonly template?: boolean;
-  readonly cache?: ParseCache;
+  /** Documents of an earlier version of the text. Those that have not changed are not parsed again. */
+  readonly known?: readonly Document[];
 }
 
-/** The trees of one file's documents, by their text, so that a keystroke parses only the document that it changed. */
-export class ParseCache {
-  private current = new Map<string, { key: string; tree: Tree }>();
-  private previous = this.current;
-
-  /** Forgets what the last reading did not use. */
-  begin(): void {
-    this.previous = this.current;
-    this.current = new Map();
-  }
-
-  parse(text: string): Tree {
-    let entry = this.current.get(text) ?? this.previous.get(text);
-    if (!entry) {
-      const key = structuredClone(text); // A slice would keep this whole version of the file alive.
-      entry = { key, tree: parse(key) };
-    }
-    this.current.set(entry.key, entry);
-    return entry.tree;
-  }
-}
-
-export function readDocuments(text: string, { select, template = false, cache }: ReadOptions = {}): Document[] {
+export function readDocuments(text: string, { select, template = false, known }: ReadOptions = {}): Document[] {
   const readable = template ? maskActions(normalizeBreaks(text)) : normalizeBreaks(text);
-  cache?.begin();
-  return split(readable).flatMap(({ start, end, crowded }) => {
+  const trees = new Map(known?.map(({ tree }) => [tree.text, tree]));
+  const documents: Document[] = [];
+  for (const { start, end, crowded } of split(readable)) {
     const source = readable.slice(start, end);
-    if (select && !select(source, start)) return [];
-    const document = place(cache?.parse(source) ?? parse(source), text.slice(start, end), start);
-    const templated = template || document.templated;
+    if (select && !select(source, start)) continue;
+    // A tree may be kept for long, and a slice of the text would keep this whole version of the file alive with it.
+    const tree = trees.get(source) ?? parse(known ? structuredClone(source) : source);
+    const document = place(tree, readable === text ? tree.text : text.slice(start, end), start);
     const problem = crowded ? { start: start - 3, end: start, message: CROWDED } : document.problem;
-    return { ...document, templated, problem };
-  });
+    documents.push({ ...document, templated: template || document.templated, problem });
+  }
+  return documents;
 }
 
 const CROWDED = 'Only a comment may follow --- on its line';

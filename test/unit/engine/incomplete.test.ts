@@ -10,10 +10,10 @@ test('while one document is half-typed, the others keep their findings and it ge
   expect(rules(`${broken}---\n${textOf(pod())}`)).toEqual([...MISSING_RULES, 'unreadable']);
 });
 
-test('a bad value above a syntax error is still found, but not fixed', () => {
+test('a bad value above a syntax error is still found, but not fixed', async () => {
   const source = podText('hostPID: true\ncontainers:\n  - name: "web');
   expect(rules(source)).toEqual(['host-namespaces', 'unreadable']);
-  expect(offers(source)).toEqual([]);
+  expect(await offers(source)).toEqual([]);
 });
 
 test.each([
@@ -45,16 +45,22 @@ test("braces in a string are text, except in a chart's templates", () => {
   expect(rules(source, { template: true })).toEqual([]);
 });
 
-test('whatever is typed into a manifest, findings stay in the file and a bulk fix breaks nothing', () => {
+test('whatever is typed into a manifest, findings stay in the file and a bulk fix breaks nothing', async () => {
   const text = textOf(deployment(restrictedSpec({ settings: { allowPrivilegeEscalation: undefined } })));
-  fc.assert(
-    fc.property(fc.nat(text.length), fc.nat(12), arbitraryNoise('{{', '}}'), fc.nat(8), (at, deleted, noise, typed) => {
-      const source = text.slice(0, at) + noise.slice(0, typed) + text.slice(at + deleted);
-      const { findings } = analysed(source);
-      expect(findings.filter(({ span }) => span.start < 0 || span.end > source.length)).toEqual([]);
-      const fixed = hardened(source);
-      if (fixed === source) return;
-      expect(analysed(fixed).workloads).toMatchObject([{ checks: [], complete: true }]);
-    }),
+  await fc.assert(
+    fc.asyncProperty(
+      fc.nat(text.length),
+      fc.nat(12),
+      arbitraryNoise('{{', '}}'),
+      fc.nat(8),
+      async (at, deleted, noise, typed) => {
+        const source = text.slice(0, at) + noise.slice(0, typed) + text.slice(at + deleted);
+        const { findings } = analysed(source);
+        expect(findings.filter(({ span }) => span.start < 0 || span.end > source.length)).toEqual([]);
+        const fixed = await hardened(source);
+        if (fixed === source) return;
+        expect(analysed(fixed).workloads).toMatchObject([{ checks: [], complete: true }]);
+      },
+    ),
   );
 });

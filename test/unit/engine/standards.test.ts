@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import type { Context } from '../../../server/src/engine/context';
-import { analysed } from '../../support/engine';
+import { analysed, type Context } from '../../support/engine';
 import { BARE_SPEC, namespace, pod } from '../../support/manifests';
 
 const inShop = (spec: object = BARE_SPEC) => pod(spec, { namespace: 'shop' });

@@ -85,14 +85,14 @@ describe('images.trust', () => {
 
   test('any one matching rule is enough, and the verdict names its signer', async () => {
     const found = await verdict([], keyless, trusting(rule(), identity()));
-    expect(found).toMatchObject({ status: 'verified', digest: keyless.digest, signers: [RELEASE], objections: [] });
+    expect(found).toMatchObject({ status: 'verified', digest: keyless.digest, signers: [RELEASE], findings: [] });
   });
 
-  test('an objection has the mode of the strictest rule, and links to that', async () => {
+  test('an finding has the mode of the strictest rule, and links to that', async () => {
     const audit = rule({ mode: 'audit', source: { ...rule().source, message: 'The audit rule' } });
-    expect((await verdict([], unsigned, trusting(audit))).objections).toMatchObject([{ mode: 'audit' }]);
-    expect((await verdict([], unsigned, trusting(audit, rule()))).objections).toMatchObject([
-      { rule: 'image-signature', mode: 'enforce', note: false, source: rule().source },
+    expect((await verdict([], unsigned, trusting(audit))).findings).toMatchObject([{ mode: 'audit' }]);
+    expect((await verdict([], unsigned, trusting(audit, rule()))).findings).toMatchObject([
+      { rule: 'image-signature', mode: 'enforce', severity: 'error', related: rule().source },
     ]);
   });
 
@@ -137,11 +137,11 @@ describe('an image that nothing covers', () => {
     ['audit', [], 'audit', 'audit'],
   ] as const)('has the mode of images.uncovered: %s', async (_, project, uncovered, mode) => {
     const found = await verdict(project, unsigned, { images: { uncovered } });
-    expect(found).toMatchObject({ status: 'unsigned', objections: [{ mode }] });
+    expect(found).toMatchObject({ status: 'unsigned', findings: [{ mode }] });
   });
 
   test('is signed at best, and only a keyless signer is named', async () => {
-    expect(await verdict([], legacy)).toMatchObject({ status: 'signed', signers: [], objections: [] });
+    expect(await verdict([], legacy)).toMatchObject({ status: 'signed', signers: [], findings: [] });
     expect(await verdict([], keyless)).toMatchObject({ status: 'signed', signers: [RELEASE] });
   });
 
@@ -169,7 +169,7 @@ test.each([
     expect(await verdict(project, text, { ...trusting(...trust), network: 'never' })).toMatchObject({
       status: 'unknown',
       reason: 'not-found',
-      objections: [{ mode }],
+      findings: [{ mode }],
     });
   }
 });

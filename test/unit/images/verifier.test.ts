@@ -11,24 +11,24 @@ const named = (name: string, entry: object) => clusterPolicy(entry, { metadata: 
 describe('a finding', () => {
   test('names its policy and rule, and links to the rule', async () => {
     const policy = clusterPolicy(SIGNED);
-    const [objection] = (await verdict(policy, unsigned)).objections;
-    expect(objection).toMatchObject({ rule: 'image-signature', mode: 'enforce', source: { file: POLICY_FILE } });
-    expect(objection?.message).toMatch(
+    const [finding] = (await verdict(policy, unsigned)).findings;
+    expect(finding).toMatchObject({ rule: 'image-signature', mode: 'enforce', related: { file: POLICY_FILE } });
+    expect(finding?.message).toMatch(
       /^ClusterPolicy "signed", rule "release" refuses this image\. The image has no signature\./,
     );
-    expect(linked(policy, objection?.source)).toBe('release');
+    expect(linked(policy, finding?.related)).toBe('release');
   });
 
   test('links to the line that cannot be evaluated', async () => {
     const policy = clusterPolicy(by(keyEntry(undefined, { kms: 'gcpkms://release' })));
-    const [objection] = (await verdict(policy, legacy)).objections;
-    expect(objection).toMatchObject({ rule: 'image-unverifiable', note: true });
-    expect(linked(policy, objection?.source)).toBe('gcpkms://release');
+    const [finding] = (await verdict(policy, legacy)).findings;
+    expect(finding).toMatchObject({ rule: 'image-unverifiable', severity: 'info' });
+    expect(linked(policy, finding?.related)).toBe('gcpkms://release');
   });
 
   test('comes from each policy that objects, in its own mode', async () => {
-    const { objections } = await verdict([named('watch', AUDIT), named('demand', SIGNED)], unsigned);
-    expect(objections.map(({ mode, message }) => `${mode} ${message.split('"')[1]}`)).toEqual([
+    const { findings } = await verdict([named('watch', AUDIT), named('demand', SIGNED)], unsigned);
+    expect(findings.map(({ mode, message }) => `${mode} ${message.split('"')[1]}`)).toEqual([
       'enforce demand',
       'audit watch',
     ]);
@@ -53,7 +53,7 @@ describe.each([
     expect(await verdict(policy({}), legacy)).toMatchObject({
       status: 'verified',
       digest: legacy.digest,
-      objections: [{ rule: 'image-digest', note: true }],
+      findings: [{ rule: 'image-digest', severity: 'info' }],
       pinWarning: undefined,
     });
   });
@@ -62,7 +62,7 @@ describe.each([
     expect(await verdict(policy(NO_MUTATION), legacy)).toMatchObject({
       reason: 'digest-required',
       digest: legacy.digest,
-      objections: [{ rule: 'image-digest', mode: 'enforce', note: false }],
+      findings: [{ rule: 'image-digest', mode: 'enforce', severity: 'error' }],
     });
   });
 
@@ -80,7 +80,7 @@ describe.each([
   });
 
   test('nothing nags about a pinned image, or where no digest is wanted', async () => {
-    const quiet = { status: 'verified', objections: [] };
+    const quiet = { status: 'verified', findings: [] };
     expect(await verdict(policy({}), legacy.pinned)).toMatchObject(quiet);
     expect(await verdict(policy(NO_MUTATION), legacy.pinned)).toMatchObject(quiet);
     expect(await verdict(policy(NEITHER), legacy)).toMatchObject(quiet);
@@ -122,7 +122,7 @@ describe('an outage', () => {
     expect(await verdict(policy, `${silent.host}/shop/web:v1`, { timeoutMs: 50 })).toMatchObject({
       status: 'unknown',
       reason: 'timeout',
-      objections: [{ rule: 'image-unverifiable', mode, note: true }],
+      findings: [{ rule: 'image-unverifiable', mode, severity: 'info' }],
     });
   });
 });

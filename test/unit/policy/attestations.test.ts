@@ -37,8 +37,8 @@ describe('the statement', () => {
   });
 
   test('must be there', async () => {
-    const { reason, objections } = await verdict(policy(), legacy);
-    expect([reason, objections]).toMatchObject([
+    const { reason, findings } = await verdict(policy(), legacy);
+    expect([reason, findings]).toMatchObject([
       'attestation',
       [{ rule: 'image-attestation', message: expect.stringContaining(SCAN) }],
     ]);
@@ -60,7 +60,7 @@ describe('the statement', () => {
     expect(await status(policy({ conditions: [{ all: [CLEAN] }] }, { type: 'SigstoreBundle' }), inBundle)).toBe(
       'verified',
     );
-    expect((await verdict(policy(), inBundle)).objections[0]?.message).toContain('set type: SigstoreBundle');
+    expect((await verdict(policy(), inBundle)).findings[0]?.message).toContain('set type: SigstoreBundle');
   });
 
   test('does not replace a signature that is demanded too', async () => {
@@ -113,14 +113,14 @@ describe('conditions', () => {
   });
 
   test('a failure shows the condition and the value found', async () => {
-    const { objections } = await verdict(demanding(CLEAN, { ...FLAWLESS, message: 'patch it' }), image);
-    expect(objections[0]?.message).toContain('fails the condition {{ summary.high }} Equals 0 (found 2, patch it).');
+    const { findings } = await verdict(demanding(CLEAN, { ...FLAWLESS, message: 'patch it' }), image);
+    expect(findings[0]?.message).toContain('fails the condition {{ summary.high }} Equals 0 (found 2, patch it).');
   });
 
   test('one that cannot be evaluated is linked to, unless another fails anyway', async () => {
     const unknown = condition('{{ random(scanner) }}', 'Equals', 1);
     const project = demanding(CLEAN, unknown);
-    expect(linked(project, (await verdict(project, image)).objections[0]?.source)).toContain('random(scanner)');
+    expect(linked(project, (await verdict(project, image)).findings[0]?.related)).toContain('random(scanner)');
     expect(await status(demanding(unknown, FLAWLESS), image)).toBe('rejected attestation');
   });
 
@@ -144,6 +144,6 @@ test('validate.deny reads attestations by name', async () => {
       },
     );
   expect(await status(denying('CVE-9'), image)).toBe('verified');
-  const { reason, objections } = await verdict(denying('CVE-1'), image);
-  expect([reason, objections[0]?.message]).toEqual(['attestation', expect.stringContaining('No known exploits')]);
+  const { reason, findings } = await verdict(denying('CVE-1'), image);
+  expect([reason, findings[0]?.message]).toEqual(['attestation', expect.stringContaining('No known exploits')]);
 });

@@ -180,8 +180,8 @@ describe('keyless', () => {
   test('a private log needs images.trustedRoot', async () => {
     const policy = clusterPolicy(by(keylessEntry({ rekor: { url: 'https://rekor.acme.test' } })));
     expect(await status(policy, keyless)).toBe('verified');
-    const { reason, objections } = await verdict(policy, keyless, { images: { trustedRoot: undefined } });
-    expect([reason, linked(policy, objections[0]?.source)]).toEqual(['unsupported', 'https://rekor.acme.test']);
+    const { reason, findings } = await verdict(policy, keyless, { images: { trustedRoot: undefined } });
+    expect([reason, linked(policy, findings[0]?.related)]).toEqual(['unsupported', 'https://rekor.acme.test']);
   });
 });
 
@@ -221,8 +221,6 @@ describe('type', async () => {
     const image = await signedBy([await sigstore.keyless(RELEASE)], BUNDLE);
     const policy = (subject: string) => clusterPolicy({ ...bundles, ...by(keylessEntry({ ...RELEASE, subject })) });
     expect(await status(policy(RELEASE.subject), image)).toBe('verified');
-    expect((await verdict(policy('https://git.test/*'), image)).objections[0]?.message).toContain(
-      '* is not a wildcard',
-    );
+    expect((await verdict(policy('https://git.test/*'), image)).findings[0]?.message).toContain('* is not a wildcard');
   });
 });

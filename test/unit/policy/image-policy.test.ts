@@ -124,11 +124,11 @@ describe('validations', () => {
       messageExpression: 'object.metadata.name + " has no owner"',
     };
     const project = policy({ validations: [{ expression: SIGNED }, owned] });
-    const [objection] = (await verdict(project, legacy)).objections;
-    expect(objection?.message).toMatch(
+    const [finding] = (await verdict(project, legacy)).findings;
+    expect(finding?.message).toMatch(
       /^ImageValidatingPolicy "checked" refuses .* The policy says: web has no owner\.$/,
     );
-    expect(linked(project, objection?.source)).toBe(owned.expression);
+    expect(linked(project, finding?.related)).toBe(owned.expression);
   });
 });
 

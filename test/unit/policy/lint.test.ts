@@ -34,7 +34,7 @@ const auditing = (spec: object = {}) =>
 
 const contextOf = (source: Source) => ({ policies: compiled(source, { trustedRoot: undefined }) });
 const advice = (source: Source) => underlined(source, contextOf(source));
-const fixed = (source: Source) => offers(source, contextOf(source))[0]!.text;
+const fixed = async (source: Source) => (await offers(source, contextOf(source)))[0]!.text;
 
 test.each([policyAuditBlocks, policyInvalid, policyUnsupported])(
   'the examples of $id are right',
@@ -55,10 +55,10 @@ describe('policy-audit-blocks', () => {
     ],
     ['in the old field', auditing({ failurePolicy: 'Fail' }), 'Fail', { failurePolicy: 'Ignore' }],
     ['in an ImageValidatingPolicy', cel({ validationActions: ['Audit'] }), 'Audit', { failurePolicy: 'Ignore' }],
-  ])('Fail %s is reported, and mended in the right field', (_, resource, text, change) => {
+  ])('Fail %s is reported, and mended in the right field', async (_, resource, text, change) => {
     expect(advice(resource)).toEqual([`policy-audit-blocks: ${text}`]);
-    expect(parse(fixed(resource)).spec).toEqual(parse(textOf({ ...resource.spec, ...change })));
-    expect(advice(fixed(resource))).toEqual([]);
+    expect(parse(await fixed(resource)).spec).toEqual(parse(textOf({ ...resource.spec, ...change })));
+    expect(advice(await fixed(resource))).toEqual([]);
   });
 
   test.each([
@@ -137,21 +137,21 @@ describe('policy-invalid', () => {
     expect(advice(resource)[0]).toContain(text);
   });
 
-  test.each([true, undefined])('Audit with mutateDigest: %s has a fix', (mutateDigest) => {
+  test.each([true, undefined])('Audit with mutateDigest: %s has a fix', async (mutateDigest) => {
     const resource = policy({ failureAction: 'Audit', mutateDigest }, { spec: { failurePolicy: 'Ignore' } });
     expect(analysed(resource, contextOf(resource)).findings).toMatchObject([
       { rule: 'policy-invalid', severity: 'error' },
     ]);
-    expect(advice(fixed(resource))).toEqual([]);
+    expect(advice(await fixed(resource))).toEqual([]);
   });
 
   test.each([
     ['a keyless attestor', policy(by({ keyless: RELEASE }))],
     ['a ctlog', cel({ attestors: [keyAttestor('house', house.pem, {}, { ctlog: { insecureIgnoreSCT: true } })] })],
-  ])("%s without the log's URL is a warning with a fix", (_, resource) => {
+  ])("%s without the log's URL is a warning with a fix", async (_, resource) => {
     expect(analysed(resource, contextOf(resource)).findings).toMatchObject([{ rule: 'policy-invalid', mode: 'audit' }]);
-    expect(fixed(resource)).toContain(`url: ${PUBLIC_LOG}`);
-    expect(advice(fixed(resource))).toEqual([]);
+    expect(await fixed(resource)).toContain(`url: ${PUBLIC_LOG}`);
+    expect(advice(await fixed(resource))).toEqual([]);
   });
 
   test('the old key, which Kyverno drops beside attestations, is a warning', () => {

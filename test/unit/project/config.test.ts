@@ -3,9 +3,10 @@ import Ajv from 'ajv';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { parseImageReference } from '../../../server/src/kubernetes/image-reference';
+import { Declined } from '../../../server/src/fix/draft';
+import { addTrustRule } from '../../../server/src/fix/trust-rule';
 import { loadConfig } from '../../../server/src/project/config/load';
-import { trustSigner } from '../../../server/src/project/config/trust-signer';
-import { FileSource } from '../../../server/src/project/files/source';
+import { Files, Snapshot } from '../../../server/src/project/files/files';
 import { applySplices } from '../../../server/src/yaml/span';
 import { folder, read } from '../../support/folder';
 import { yaml } from '../../support/manifests';
@@ -15,7 +16,7 @@ const { pem } = generateKey();
 
 function load(text: string, files: Record<string, unknown> = {}) {
   const root = folder({ '.podmit.yaml': text, ...files });
-  return { root, config: loadConfig(path.join(root, '.podmit.yaml'), new FileSource()) };
+  return { root, config: loadConfig(path.join(root, '.podmit.yaml'), new Snapshot(new Files())) };
 }
 
 test('the example in the docs loads whole, and fits the JSON schema', () => {
@@ -80,13 +81,17 @@ test('exclude patterns are relative to the config, and cover what is in a folder
 describe('trusting a signer', () => {
   const image = parseImageReference('ghcr.io/acme/web:1')!;
   const signer = { issuer: 'https://issuer.example', subject: 'ci@example.com' };
+  function trusting(text: string, keyless = signer) {
+    const edit = addTrustRule({ file: '', text }, image, { keyless }, true);
+    return edit instanceof Declined ? edit : applySplices(text, edit.splices);
+  }
 
   test('adds a rule for that repository and keeps the comments', () => {
     const before = yaml`
       images: # ours
         ignore: [a] # for now
     `;
-    expect(applySplices(before, trustSigner(before, image, signer)!)).toBe(yaml`
+    expect(trusting(before)).toBe(yaml`
       images: # ours
         ignore: [a] # for now
         trust:
@@ -99,12 +104,10 @@ describe('trusting a signer', () => {
   });
 
   test('can start a config', () => {
-    expect(load(applySplices('', trustSigner('', image, signer)!)).config.images.trust).toMatchObject([
-      { keyless: signer },
-    ]);
+    expect(load(trusting('')).config.images.trust).toMatchObject([{ keyless: signer }]);
   });
 
   test('is refused for an identity that would act as a wildcard', () => {
-    expect(trustSigner('', image, { ...signer, subject: '*' })).toBeUndefined();
+    expect(trusting('', { ...signer, subject: '*' })).toBeInstanceOf(Declined);
   });
 });

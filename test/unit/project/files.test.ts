@@ -2,9 +2,10 @@ import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { replaceText } from '../../../server/src/project/files/replace';
+import { writeEdits } from '../../../server/src/project/files/replace';
+import { Files, Snapshot } from '../../../server/src/project/files/files';
 import { decode, encode, type Text } from '../../../server/src/project/files/text';
-import { folder, read } from '../../support/folder';
+import { folder, read, writeFiles } from '../../support/folder';
 
 test('any bytes are written back as they were read', () => {
   const mark = fc.constantFrom<number[]>([], [0xef, 0xbb, 0xbf], [0xff, 0xfe], [0xfe, 0xff]);
@@ -16,8 +17,40 @@ test('any bytes are written back as they were read', () => {
   );
 });
 
-test('a file that changed since it was read is not replaced', () => {
-  const dir = folder({ 'a.yaml': 'theirs' });
-  expect(() => replaceText(path.join(dir, 'a.yaml'), 'as read', 'ours')).toThrow('it changed since it was read');
-  expect([fs.readdirSync(dir), read(dir, 'a.yaml')]).toEqual([['a.yaml'], 'theirs']);
+test('if one file has changed since it was read, none is written', () => {
+  const dir = folder({ 'a.yaml': 'as read', 'b.yaml': 'theirs' });
+  const edits = ['a.yaml', 'b.yaml'].map((name) => ({
+    file: path.join(dir, name),
+    text: 'as read',
+    splices: [{ start: 0, end: 2, text: 'not' }],
+  }));
+  expect(() => writeEdits(edits)).toThrow('it changed since it was read');
+  expect([fs.readdirSync(dir), read(dir, 'a.yaml'), read(dir, 'b.yaml')]).toEqual([
+    ['a.yaml', 'b.yaml'],
+    'as read',
+    'theirs',
+  ]);
+});
+
+test.each([
+  ['a file that was read is written', { 'in/a.yaml': 'new' }, 'in/a.yaml', false],
+  ['it is written with the same text', { 'in/a.yaml': 'old' }, 'in/a.yaml', true],
+  ['only its folder is reported', { 'in/a.yaml': 'new' }, 'in', false],
+  [
+    'a folder that was looked for arrives, and only a file in it is reported',
+    { 'later/b.yaml': '' },
+    'later/b.yaml',
+    false,
+  ],
+  ['another file is written', { 'in/b.yaml': '' }, 'in/b.yaml', true],
+])('whether a snapshot is current when %s', (_, written, reported, expected) => {
+  const [dir, files] = [folder({ 'in/a.yaml': 'old' }), new Files()];
+  const snapshot = new Snapshot(files);
+  expect([snapshot.text(path.join(dir, 'in/a.yaml')), snapshot.exists(path.join(dir, 'later'))]).toEqual([
+    'old',
+    false,
+  ]);
+  writeFiles(dir, written);
+  files.changedOnDisk(path.join(dir, reported));
+  expect(snapshot.isCurrent()).toBe(expected);
 });

@@ -1,22 +1,39 @@
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import { expect, test } from 'vitest';
-import { ConfigStore } from '../../../server/src/project/config/store';
-import { FileSource } from '../../../server/src/project/files/source';
-import { ProjectIndex } from '../../../server/src/project/project-index';
+import { describe, expect, test } from 'vitest';
+import which from 'which';
+import { bufferOf } from '../../../server/src/project/files/text';
+import { Workspace } from '../../../server/src/service/workspace';
 import { folder, toYaml, writeFiles } from '../../support/folder';
 import { namespace, pod } from '../../support/manifests';
 
-function open(files: Record<string, unknown>, background = false) {
-  const [root, source] = [folder(files), new FileSource()];
-  const index = new ProjectIndex(root, { source, configs: new ConfigStore(source), background });
-  const levels = () => index.namespaces('shop').map(({ labels }) => [...labels.values()][0]?.value);
-  return { root, source, index, levels, at: (name: string) => path.join(root, name) };
+function open(files: Record<string, unknown>, untrusted = false) {
+  const root = folder(files);
+  const workspace = new Workspace({ folders: [root], untrusted }, (error) => expect.unreachable(String(error)));
+  const at = (name: string) => path.join(root, name);
+  const project = () => workspace.projectIn(root);
+  const contents = async () => (await project().update(), project().index.contents);
+  return {
+    root,
+    workspace,
+    project,
+    at,
+    contents,
+    levels: async () =>
+      ((await contents()).namespaces.get('shop') ?? []).map(({ labels }) => [...labels.values()][0]?.value),
+    type: (name: string, text?: string) =>
+      workspace.setBuffer(at(name), text === undefined ? undefined : bufferOf(text)),
+    manifests: async () =>
+      (await workspace.manifests()).map((file) => path.relative(root, file).replaceAll(path.sep, '/')).sort(),
+    git: (...args: string[]) => execFileSync('git', args, { cwd: root, stdio: 'ignore' }),
+  };
 }
+
 const shop = (enforce: string) => namespace('shop', { enforce });
 
-test('ignored, excluded and templated definitions do not count', () => {
-  const { levels, index, at } = open({
+test('ignored, excluded and templated definitions do not count', async () => {
+  const { levels, contents, at } = open({
     '.gitignore': 'out\n',
     '.podmit.yaml': { exclude: ['vendor'] },
     'a.yaml': { apiVersion: 'v1', kind: 'List', items: [shop('baseline')] },
@@ -26,54 +43,70 @@ test('ignored, excluded and templated definitions do not count', () => {
     'chart/templates/d.yaml': shop('{{ .Values.level }}'),
     'base/Kustomization': '',
   });
-  expect(levels()).toEqual(['baseline']);
-  expect([index.charts(), index.kustomizations()]).toEqual([[at('chart/Chart.yaml')], [at('base/Kustomization')]]);
+  expect(await levels()).toEqual(['baseline']);
+  expect((await contents()).targetFiles).toEqual([at('base/Kustomization'), at('chart/Chart.yaml')]);
 });
 
-test('in the background, a question never waits for the scan', async () => {
-  const { levels, index } = open({ 'a.yaml': shop('baseline') }, true);
-  expect(levels()).toEqual([]);
-  await index.scan(new AbortController().signal);
-  expect(levels()).toEqual(['baseline']);
+test('it follows buffers, and the environment gets a new version only when something in it has changed', async () => {
+  const { levels, type, workspace, at } = open({ 'a.yaml': shop('baseline'), 'b.yaml': pod() });
+  const version = async () => (await levels(), await workspace.check(at('b.yaml'))).environment.version;
+  const first = await version();
+  type('b.yaml', toYaml(pod({ hostPID: true })));
+  expect(await version()).toBe(first);
+  type('a.yaml', toYaml(shop('restricted')));
+  expect([await levels(), (await version()) > first]).toEqual([['restricted'], true]);
+  type('a.yaml');
+  expect(await levels()).toEqual(['baseline']);
 });
 
-test('it follows buffers, and says when a change matters to other files', () => {
-  const { levels, index, source, at } = open({ 'a.yaml': shop('baseline'), 'b.yaml': pod() });
-  const type = (name: string, text?: string) => (source.setBuffer(at(name), text), index.update(at(name)).facts);
-  expect(levels()).toEqual(['baseline']);
-  expect([type('a.yaml', toYaml(shop('restricted'))), levels()]).toEqual([true, ['restricted']]);
-  expect(type('b.yaml', toYaml(pod({ hostPID: true })))).toBe(false);
-  expect([type('a.yaml'), levels()]).toEqual([true, ['baseline']]);
-});
-
-test('a ConfigMap matters to other files only once a policy has asked for it', () => {
-  const signers = (subject: string) => ({
-    apiVersion: 'v1',
-    kind: 'ConfigMap',
-    metadata: { name: 'signers' },
-    data: { subject },
-  });
-  const { index, source, at } = open({ 'a.yaml': signers('one') });
-  const type = (text: string) => (source.setBuffer(at('a.yaml'), text), index.update(at('a.yaml')).facts);
-  const subjects = () =>
-    index.dataHolders('ConfigMap', 'signers').map(({ value }) => value.get('data', 'subject').string);
-  expect([type(toYaml(signers('two'))), subjects()]).toEqual([false, ['two']]);
-  expect([type(''), subjects()]).toEqual([true, []]);
-  expect([type(toYaml(signers('three'))), subjects()]).toEqual([true, ['three']]);
-});
-
-test('it follows whole folders that come and go', () => {
-  const { levels, index, root, at } = open({});
-  expect(levels()).toEqual([]);
-  writeFiles(root, { 'new/deep/a.yaml': shop('baseline'), 'new/kustomization.yaml': '' });
-  expect([index.update(at('new')), levels()]).toEqual([{ facts: true, builds: true }, ['baseline']]);
+test('it follows whole folders that come and go', async () => {
+  const { levels, workspace, root, at } = open({});
+  expect(await levels()).toEqual([]);
+  writeFiles(root, { 'new/deep/a.yaml': shop('baseline') });
+  workspace.changedOnDisk(at('new'));
+  expect(await levels()).toEqual(['baseline']);
   fs.rmSync(at('new'), { recursive: true });
-  expect([index.update(at('new')), levels()]).toEqual([{ facts: true, builds: true }, []]);
+  workspace.changedOnDisk(at('new'));
+  expect(await levels()).toEqual([]);
 });
 
-test('symbolic links neither loop nor lead out of the project', () => {
+test('symbolic links neither loop nor lead out of the project', async () => {
   const { levels, root, at } = open({ 'a.yaml': shop('baseline') });
   fs.symlinkSync(root, at('loop'), 'junction');
   fs.symlinkSync(path.join(folder({ 'b.yaml': shop('restricted') }), 'b.yaml'), at('outside.yaml'));
-  expect(levels()).toEqual(['baseline']);
+  expect(await levels()).toEqual(['baseline']);
+});
+
+describe.runIf(which.sync('git', { nothrow: true }))('in a git repository', () => {
+  const files = {
+    '.gitignore': 'kustomize\n*.gen.yaml\n',
+    'kustomize/base/a.yaml': '',
+    'kustomize/b.yaml': '',
+    'c.gen.yaml': '',
+  };
+
+  test('a tracked file counts although a pattern matches it, and an untracked one beside it does not', async () => {
+    const { git, manifests, workspace, at } = open(files);
+    git('init');
+    git('add', '-f', 'kustomize/base');
+    expect(await manifests()).toEqual(['kustomize/base/a.yaml']);
+    git('add', '-f', 'c.gen.yaml');
+    workspace.changedOnDisk(at('.git/index'));
+    expect(await manifests()).toEqual(['c.gen.yaml', 'kustomize/base/a.yaml']);
+  });
+
+  test("the repository's own file monitor is not started", async () => {
+    const { git, manifests, at } = open(files);
+    git('init');
+    git('add', '-f', '.');
+    git('config', 'core.fsmonitor', 'touch started; false');
+    expect([await manifests(), fs.existsSync(at('started'))]).toEqual([expect.arrayContaining(['c.gen.yaml']), false]);
+  });
+
+  test('in an untrusted workspace git is not asked, and that is known', async () => {
+    const { git, manifests, project } = open(files, true);
+    git('init');
+    git('add', '-f', '.');
+    expect([await manifests(), project().index.gitignore.isUnsure]).toEqual([[], true]);
+  });
 });

@@ -65,7 +65,7 @@ describe.each([
   });
 
   it('cannot lead to plain HTTP, or to another protocol', async () => {
-    expect(await follow('http://registry.test/x')).toMatch(/^host-not-allowed: .*--insecure-registry/);
+    expect(await follow('http://registry.test/x')).toMatch(/^host-not-allowed: .*insecure registries/);
     expect(await follow('file:///etc/hosts')).toMatch(/^host-not-allowed/);
     expect(await follow('https://[')).toMatch(/^bad-response/);
   });
@@ -140,7 +140,7 @@ describe('plain HTTP', () => {
 
   it.each(['registry.test', 'home.test'])('is never tried for %s', async (host) => {
     const { inspect, origins } = fakeNetwork(plainOnly, { names: { 'home.test': ['127.0.0.1'] } });
-    expect(await failure(inspect(`${host}/web`).digest())).toMatch(/^unreachable: .*--insecure-registry/);
+    expect(await failure(inspect(`${host}/web`).digest())).toMatch(/^unreachable: .*insecure registries/);
     expect(origins()).toEqual([`https://${host}`]);
   });
 

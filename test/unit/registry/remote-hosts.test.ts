@@ -31,7 +31,7 @@ it('falls back to plain HTTP for the host that --insecure-registry names, and fo
   const image = ['named.test:5000/web', 'other.test:5000/web'];
   await verify([], { image, insecureRegistry: ['named.test'], format: 'text', render: true });
   expect(sent().sort()).toEqual(['http://named.test:5000', 'https://named.test:5000', 'https://other.test:5000']);
-  expect(output.mock.calls.join()).toMatch(/other\.test:5000 does not speak HTTPS.*--insecure-registry/);
+  expect(output.mock.calls.join()).toMatch(/other\.test:5000 does not speak HTTPS[^]*--insecure-registry/);
 });
 
 it.each(['socks5://user:s3cret@proxy.test:1080', 'http://user:s3cret@'])(

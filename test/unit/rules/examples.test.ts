@@ -1,13 +1,16 @@
 // The examples on the rule pages are true, and their fixes work.
 import { describe, expect, test } from 'vitest';
 import { RULES } from '../../../server/src/rules';
-import { POD_SECURITY_RULES } from '../../../server/src/rules/pod-security';
 import { offers, rules } from '../../support/engine';
 import { podText } from '../../support/manifests';
 
 const needsNoProject = RULES.filter(({ group, id }) => group === 'Manifest' && id !== 'not-rendered');
 const examples = [
-  ...POD_SECURITY_RULES.map((rule) => ({ ...rule, bad: podText(rule.bad), good: podText(rule.good) })),
+  ...RULES.filter(({ checks }) => checks).map((rule) => ({
+    ...rule,
+    bad: podText(rule.bad),
+    good: podText(rule.good),
+  })),
   ...needsNoProject,
 ];
 
@@ -17,8 +20,8 @@ describe.each(examples)('$id', ({ id, bad, good, fix }) => {
     expect(rules(good)).not.toContain(id);
   });
 
-  test('has a fix if its page says so, and that fix settles the finding', () => {
-    const fixed = offers(bad).filter(({ rule }) => rule === id);
+  test('has a fix if its page says so, and that fix settles the finding', async () => {
+    const fixed = (await offers(bad)).filter(({ rule }) => rule === id);
     expect(fixed.length === 0).toBe(fix.startsWith('None.'));
     expect(fixed.filter(({ text }) => rules(text).includes(id))).toEqual([]);
   });

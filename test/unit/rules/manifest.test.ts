@@ -14,20 +14,20 @@ describe('catalog-source', () => {
   const mode = (securityContextConfig: string) => ({ grpcPodConfig: { securityContextConfig } });
   const restricted = namespace('olm', { enforce: 'restricted' });
 
-  test('legacy is an error under restricted, and only the user may change it', () => {
+  test('legacy is an error under restricted, and only the user may change it', async () => {
     const source = [restricted, catalog(mode('legacy'))];
     const { findings, workloads, text } = analysed(source);
     expect(findings).toMatchObject([{ rule: 'catalog-source', severity: 'error' }]);
     expect(workloads[0]?.checks).toEqual(MISSING_CHECKS);
-    expect(hardened(source)).toBe(text);
-    expect(offers(source)[0]?.title).toMatch(/SQLite/);
+    expect(await hardened(source)).toBe(text);
+    expect((await offers(source))[0]?.title).toMatch(/SQLite/);
   });
 
-  test('unset is a warning even under an enforce label, since it depends on the OLM release', () => {
+  test('unset is a warning even under an enforce label, since it depends on the OLM release', async () => {
     expect(analysed([restricted, catalog({})]).findings).toMatchObject([
       { severity: 'warning', mode: 'assumed', message: expect.stringContaining('v0.23 to v0.27') },
     ]);
-    expect(parse(hardened(catalog({})))).toEqual(catalog(mode('restricted')));
+    expect(parse(await hardened(catalog({})))).toEqual(catalog(mode('restricted')));
   });
 
   test('nothing is reported under baseline, or where there is no pod', () => {
@@ -41,25 +41,25 @@ describe('catalog-source', () => {
 });
 
 describe('misplaced-field', () => {
-  test('a container setting on the pod moves to each container', () => {
+  test('a container setting on the pod moves to each container', async () => {
     const source = podOf({
       podSettings: { allowPrivilegeEscalation: false },
       settings: { allowPrivilegeEscalation: undefined },
     });
-    expect(parse(hardened(source))).toEqual(podOf({}));
+    expect(parse(await hardened(source))).toEqual(podOf({}));
   });
 
-  test('a misspelt key is renamed, and what is then missing is added', () => {
+  test('a misspelt key is renamed, and what is then missing is added', async () => {
     const source = podOf({ container: { securityContext: undefined, securitycontext: { runAsUser: 7 } } });
     expect(underlined(source)).toContain('misplaced-field: securitycontext');
-    expect(parse(hardened(source))).toEqual(podOf({ settings: { runAsUser: 7 } }));
+    expect(parse(await hardened(source))).toEqual(podOf({ settings: { runAsUser: 7 } }));
   });
 
-  test("a securityContext on the Deployment's own spec moves to the pod", () => {
+  test("a securityContext on the Deployment's own spec moves to the pod", async () => {
     const good = deployment(restrictedSpec());
     const bad = deployment(restrictedSpec({ spec: { securityContext: undefined } }));
     const source = { ...bad, spec: { ...bad.spec, securityContext: restrictedSpec().securityContext } };
-    expect(parse(hardened(source))).toEqual(good);
+    expect(parse(await hardened(source))).toEqual(good);
   });
 
   test.each([{ spec: BARE_SPEC }, { spec: { template: BARE_SPEC } }, { spec: undefined, Spec: deployment().spec }])(
@@ -81,18 +81,18 @@ describe('invalid-value', () => {
     [{ runAsUser: '1000' }, { runAsUser: 1000 }],
     [{ capabilities: { drop: 'ALL' } }, { capabilities: { drop: ['ALL'] } }],
     [{ seccompProfile: { type: 'runtime/default' } }, { seccompProfile: { type: 'RuntimeDefault' } }],
-  ])('%j is corrected', (bad, good) => {
-    expect(parse(offers(podOf({ settings: bad }))[0]!.text)).toEqual(podOf({ settings: good }));
+  ])('%j is corrected', async (bad, good) => {
+    expect(parse((await offers(podOf({ settings: bad })))[0]!.text)).toEqual(podOf({ settings: good }));
   });
 });
 
 describe('a misnamed workload', () => {
   test.each([{ kind: 'deployment' }, { kind: 'Deployment.' }, { apiVersion: 'v1' }, { apiVersion: 'app/v1' }])(
     '%j is not passed over, and is corrected',
-    (wrong) => {
+    async (wrong) => {
       const source = { ...deployment(), ...wrong };
       expect(underlined(source)).toEqual([`invalid-value: ${Object.values(wrong).join()}`]);
-      expect(parse(offers(source)[0]!.text)).toEqual(deployment());
+      expect(parse((await offers(source))[0]!.text)).toEqual(deployment());
       expect(rules(source, { partial: true })).toEqual([]);
     },
   );
@@ -103,9 +103,9 @@ describe('namespace-label', () => {
     [{ enforce: 'Restricted' }, 'error', { enforce: 'restricted' }],
     [{ 'enforce-version': 'v1.30.1' }, 'error', { 'enforce-version': 'v1.30' }],
     [{ enforced: 'baseline' }, 'warning', { enforce: 'baseline' }],
-  ])('%j is reported and corrected', (bad, severity, good) => {
+  ])('%j is reported and corrected', async (bad, severity, good) => {
     expect(analysed(namespace('shop', bad)).findings).toMatchObject([{ rule: 'namespace-label', severity }]);
-    expect(parse(offers(namespace('shop', bad))[0]!.text)).toEqual(namespace('shop', good));
+    expect(parse((await offers(namespace('shop', bad)))[0]!.text)).toEqual(namespace('shop', good));
   });
 
   test('a future version is accepted', () => {

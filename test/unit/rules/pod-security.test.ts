@@ -13,10 +13,10 @@ describe.each(POD_CASES)('$name', (entry) => {
     expect(rules(podOf(entry), V34).length > 0).toBe(entry.fails.length > 0);
   });
 
-  test('is admitted after a few quick fixes, none of which makes it invalid', () => {
+  test('is admitted after a few quick fixes, none of which makes it invalid', async () => {
     let source: string | object = podOf(entry);
     for (let round = 0; round < 10 && checks(source, V34).length > 0; round++) {
-      const fixes = offers(source, V34);
+      const fixes = await offers(source, V34);
       expect(fixes.filter(({ text }) => rules(text, V34).includes('invalid-value'))).toEqual([]);
       source = fixes[0]?.text ?? source;
     }
@@ -96,9 +96,12 @@ test('a bad value is underlined itself, and a missing one at the securityContext
   expect(underlined(source)).toEqual(['seccomp-profile: Unconfined', 'allow-privilege-escalation: securityContext']);
 });
 
-test("a message says what to set, on whose word, and quotes the API server's reason", () => {
-  expect(analysed(podOf({ settings: { allowPrivilegeEscalation: undefined } }), V34).findings[0]?.message).toBe(
-    'Container "web" must set securityContext.allowPrivilegeEscalation to false ' +
-      '(Pod Security restricted:v1.34, set by --level: "allowPrivilegeEscalation != false").',
-  );
+test('a message says what to set, and its explanation what the cluster will do and on whose word', () => {
+  expect(analysed(podOf({ settings: { allowPrivilegeEscalation: undefined } }), V34).findings[0]).toMatchObject({
+    message: 'Container "web" must set securityContext.allowPrivilegeEscalation to false.',
+    explanation: {
+      outcome: 'The cluster refuses this pod. The level is restricted:v1.34, set by --level.',
+      apiServerWords: 'The API server calls this "allowPrivilegeEscalation != false".',
+    },
+  });
 });

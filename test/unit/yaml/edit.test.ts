@@ -16,8 +16,8 @@ import {
 } from '../../support/arbitrary-yaml';
 
 function edited(text: string, ...changes: Change[]) {
-  const edit = editDocument(readDocument(text), changes);
-  return edit && applySplices(text, edit.splices);
+  const splices = editDocument(readDocument(text), changes);
+  return splices && applySplices(text, splices);
 }
 
 const at = (path: string) => path.split('.').map((step) => (/^\d$/.test(step) ? Number(step) : step));

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { ParseCache, readDocument, readDocuments } from '../../../server/src/yaml/document';
+import { readDocument, readDocuments } from '../../../server/src/yaml/document';
 import { arbitraryMap, arbitraryNoise, arbitraryStyle, written } from '../../support/arbitrary-yaml';
 
 const data = (text: string) => readDocument(text).root.toData();
@@ -56,16 +56,12 @@ test.each([
   expect(readDocuments(text).at(-1)?.problem?.message).toMatch(message);
 });
 
-test('the cache parses only the document that changed, and spans still count from the start of the file', () => {
-  const cache = new ParseCache();
-  const [, before] = readDocuments('a: 1\n---\nb: 2\n', { cache });
+test('only a document that has changed is parsed again, and spans still count from the start of the file', () => {
+  const known = readDocuments('a: 1\n---\nb: 2\n');
   const text = 'a: 1000\n---\nb: 2\n';
-  const [, after] = readDocuments(text, { cache });
-  expect(after!.tree).toBe(before!.tree);
+  const [, after] = readDocuments(text, { known });
+  expect(after!.tree).toBe(known[1]!.tree);
   expect(after!.root.get('b').span.start).toBe(text.indexOf('2'));
-
-  readDocuments('', { cache });
-  expect(readDocuments(text, { cache })[1]!.tree).not.toBe(before!.tree);
 });
 
 test('data is read the same in every style', () => {

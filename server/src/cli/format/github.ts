@@ -1,16 +1,16 @@
 // Workflow commands, which GitHub Actions turns into annotations.
-import type { Changes, FindingResult, Results } from '../result';
+import type { Closing, FindingResult, Results } from '../result';
 import { printable } from '../terminal';
 import { fullMessage, summaryLines } from './summary';
 
 const COMMANDS = { error: 'error', warning: 'warning', info: 'notice' };
 
-export function formatGithub(results: Results, changes: Changes | undefined): string {
+export function formatGithub(results: Results, closing: Closing): string {
   const annotations = results.files.flatMap(({ path, findings }) =>
     findings.map((finding) => annotation(path, finding)),
   );
   // A file's name must not be able to start a command of its own.
-  const summary = summaryLines(results, changes).map((line) => `podmit: ${printable(line).replaceAll('##[', '## [')}`);
+  const summary = summaryLines(results, closing).map((line) => `podmit: ${printable(line).replaceAll('##[', '## [')}`);
   return `${[...annotations, ...summary].join('\n')}\n`;
 }
 

@@ -19,32 +19,30 @@ export function formatJson(
       policies: [...policies],
       warnings: [...run.warnings],
       changed: changes?.files,
-      fixed: changes?.fixed,
+      fixed: changes?.fixed?.map(({ kind, name }) => `${kind} ${name}`.trim()),
+      imagesAtRisk: changes?.imagesAtRisk,
+      skipped: changes?.skipped?.map(({ kind, name, file, via, reason }) => ({
+        kind,
+        name,
+        path: run.display(file),
+        via: via ? run.display(via.folder) : null,
+        reason,
+      })),
     },
   };
   return `${JSON.stringify(output, undefined, 2)}\n`;
 }
 
-function image({ image: name, line, via, verdict }: ImageResult): object {
+function image({ image: name, line, via, valuesFiles, verdict }: ImageResult): object {
   const { status, reason = null, digest = null, detail, attestationTypes } = verdict;
   const signers = verdict.signers.map(({ signedAt, ...signer }) => ({
     ...signer,
     signedAt: signedAt === undefined ? undefined : new Date(signedAt).toISOString(),
   }));
-  return { image: name, line, status, reason, digest, signers, attestationTypes, detail, via };
+  return { image: name, line, status, reason, digest, signers, attestationTypes, detail, via, valuesFiles };
 }
 
-function finding({
-  rule,
-  severity,
-  mode,
-  message,
-  line,
-  column,
-  endLine,
-  endColumn,
-  via,
-  related,
-}: FindingResult): object {
-  return { rule, severity, mode, message, line, column, endLine, endColumn, via, related };
+function finding(result: FindingResult): object {
+  const { rule, severity, mode, message, explanation, line, column, endLine, endColumn, via, related } = result;
+  return { rule, severity, mode, message, explanation, line, column, endLine, endColumn, via, related };
 }

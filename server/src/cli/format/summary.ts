@@ -1,83 +1,76 @@
 // The closing lines of the text and GitHub formats.
+import type { SkippedWorkload } from '../../fix/bulk';
+import { notRendered } from '../../rules/not-rendered';
 import { summarize } from '../../service/images';
-import { counted } from '../../util/words';
-import type { Changes, FindingResult, Results } from '../result';
+import { groupBy, isDefined } from '../../util/collections';
+import { counted, listOf } from '../../util/words';
+import type { Changes, Closing, FindingResult, Results } from '../result';
+import type { Run } from '../run';
 
-const MAX_LISTED = 10;
-
-export function summaryLines(
-  { files, filesRead, configs, policies, run }: Results,
-  changes: Changes | undefined,
-): string[] {
+export function summaryLines(results: Results, { changes, advice }: Closing): string[] {
+  const { files, filesRead, configs, policies, unverifiedImages, run } = results;
   const findings = files.flatMap((file) => file.findings);
   const workloads = files.flatMap((file) => file.workloads);
   const images = files.flatMap((file) => file.images);
   const partly = workloads.filter(({ complete }) => !complete).length;
-  const unrendered = findings.filter(({ rule }) => rule === 'not-rendered').length;
+  const unrendered = findings.filter(({ rule }) => rule === notRendered.id).length;
   const checked = `${counted(workloads.length, 'workload')}${partly > 0 ? ` (${partly} only in part)` : ''}`;
   const looseImages = run.options.image && run.named.length === 0 && !run.piped;
+  const learnMore =
+    findings.length > 0 && !changes?.fixed && 'Run "podmit explain RULE" to learn more about a finding.';
   return [
-    changes && describeChanges(changes),
+    changes && describeChanges(changes, run),
     looseImages
       ? findings.length > 0 && `Found ${tally(findings)}.`
       : `Checked ${checked} in ${counted(filesRead, 'file')}: ${tally(findings)}.`,
     images.length > 0 && `Images: ${summarize(images.map(({ verdict }) => verdict))}.`,
+    unverifiedImages > 0 &&
+      `Not verified: ${counted(unverifiedImages, 'image')}. Run "podmit verify" to hold them to the project's rules.`,
     unrendered > 0 &&
       `Not rendered, so checked only in part: ${unrendered} of the charts and overlays. The not-rendered notes say why.`,
-    configs.size > 0 && `Config: ${list([...configs])}.`,
-    policies.size > 0 && `Policies: ${list([...policies])}.`,
+    configs.size > 0 && `Config: ${listOf([...configs])}.`,
+    policies.size > 0 && `Policies: ${listOf([...policies])}.`,
     ...run.warnings,
-    advice(
-      files.flatMap(({ path, findings: own }) => own.map((finding) => ({ ...finding, path }))),
-      changes,
-    ),
+    ...(changes ? describeAftermath(changes, run) : []),
+    advice ?? learnMore,
   ].filter((line) => typeof line === 'string');
 }
 
-function describeChanges({ fixed, setsNonRoot, pinned = 0, files, dryRun }: Changes): string {
+function describeChanges({ fixed, pinned = 0, files }: Changes, run: Run): string {
   if (files.length === 0) return fixed ? 'Nothing was changed.' : 'No image was pinned.';
-  const what = fixed
-    ? `${dryRun ? 'Would fix' : 'Fixed'} ${counted(fixed.length, 'workload')}`
-    : `Pinned ${counted(pinned, 'image')}`;
-  const caveat = setsNonRoot
-    ? ' With runAsNonRoot, an image needs a numeric non-root user: "podmit verify" checks that.'
-    : '';
-  return `${what} in ${list(files)}.${caveat}`;
+  const verb = run.options.diff ? 'Would fix' : 'Fixed';
+  const what = fixed ? `${verb} ${counted(fixed.length, 'workload')}` : `Pinned ${counted(pinned, 'image')}`;
+  return `${what} in ${listOf(files)}.`;
+}
+
+/** What `fix` leaves to the user. */
+function describeAftermath({ imagesAtRisk = [], skipped = [] }: Changes, run: Run): string[] {
+  const nameOf = ({ kind, name, file, via }: SkippedWorkload): string =>
+    `${kind} ${name} (${run.display(via?.folder ?? file)})`;
+  const left = Array.from(
+    groupBy(skipped, ({ reason }) => reason),
+    ([reason, workloads]) => `Left alone, as ${reason}: ${listOf(workloads.map(nameOf))}.`,
+  );
+  if (imagesAtRisk.length === 0) return left;
+  return [
+    `These images now need a numeric non-root user to start: ${listOf(imagesAtRisk)}.`,
+    '"podmit verify" checks that, and "podmit fix --run-as-user N" sets a UID.',
+    ...left,
+  ];
 }
 
 function tally(findings: readonly FindingResult[]): string {
   const nouns = { error: 'error', warning: 'warning', info: 'note' };
-  const parts = Object.entries(nouns).flatMap(([severity, noun]) => {
+  const parts = Object.entries(nouns).map(([severity, noun]) => {
     const { length } = findings.filter((finding) => finding.severity === severity);
-    return length > 0 ? counted(length, noun) : [];
+    return length > 0 ? counted(length, noun) : undefined;
   });
-  return parts.join(', ') || 'no findings';
+  return parts.filter(isDefined).join(', ') || 'no findings';
 }
 
-function advice(
-  findings: readonly (FindingResult & { path: string })[],
-  changes: Changes | undefined,
-): string | undefined {
-  const open = findings.filter(({ workload, severity }) => workload && severity !== 'info');
-  // The findings of one rendered workload may be spread over several files.
-  const namesOf = ({ workload, path, via }: (typeof open)[number]): string[] =>
-    (via.length > 0 ? via : [path]).map((place) => `${workload} (${place})`);
-  const undecided = new Set(open.filter(({ safelyFixable }) => !safelyFixable).flatMap(namesOf));
-  if (changes?.fixed)
-    return undecided.size > 0 ? `Left alone, as they need a decision: ${list([...undecided])}.` : undefined;
-  const fixable = new Set(open.flatMap(namesOf).filter((name) => !undecided.has(name)));
-  if (fixable.size > 0)
-    return `Run "podmit fix" for the ${counted(fixable.size, 'workload')} that only ${fixable.size > 1 ? 'lack' : 'lacks'} settings.`;
-  return findings.length > 0 ? 'Run "podmit explain RULE" to learn more about a finding.' : undefined;
-}
-
-function list(items: readonly string[]): string {
-  const more = items.length > MAX_LISTED ? ` and ${items.length - MAX_LISTED} more` : '';
-  return items.slice(0, MAX_LISTED).join(', ') + more;
-}
-
-/** For formats that have no field for the overlays or charts, or for an image that is in no file. */
-export function fullMessage({ message, via, looseImage }: FindingResult): string {
+/** For formats that have one field for all that there is to say. */
+export function fullMessage({ message, explanation, renderedThrough, looseImage }: FindingResult): string {
   if (looseImage) return `${looseImage}: ${message}`;
-  return via.length > 0 ? `${message} Rendered through ${via.join(', ')}.` : message;
+  const through = renderedThrough.length > 0 ? `Rendered through ${listOf(renderedThrough)}.` : undefined;
+  return [message, explanation, through].filter(isDefined).join(' ');
 }

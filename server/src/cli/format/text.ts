@@ -1,25 +1,27 @@
 import stringWidth from 'string-width';
 import type { ImageSigner } from '../../images/result';
-import type { Changes, FileResult, FindingResult, ImageResult, Results } from '../result';
+import { listOf } from '../../util/words';
+import type { Closing, FileResult, FindingResult, ImageResult, Results } from '../result';
 import { printable, type Colors } from '../terminal';
 import { summaryLines } from './summary';
 
-export function formatText(results: Results, changes: Changes | undefined, colors: Colors): string {
+export function formatText(results: Results, closing: Closing, colors: Colors): string {
   const frames = results.files.flatMap((file) => file.findings.map((finding) => frame(file, finding, colors)));
   const images = new Set(results.files.flatMap((file) => file.images.map((image) => imageLine(image, colors))));
-  const summary = summaryLines(results, changes).map(printable);
+  const summary = summaryLines(results, closing).map(printable);
   const blocks = [...frames, ...(images.size > 0 ? [[...images].join('\n')] : []), summary.join('\n')];
   return `${blocks.join('\n\n')}\n`;
 }
 
 function frame({ path }: FileResult, finding: FindingResult, colors: Colors): string {
-  const { rule, severity, message, line, column, excerpt, looseImage, related, via } = finding;
+  const { rule, severity, message, line, column, excerpt, looseImage, related, explanation, renderedThrough } = finding;
   const { bold, blue } = colors;
   const paint = { error: colors.red, warning: colors.yellow, info: colors.cyan }[severity];
   const gutter = ' '.repeat(String(line).length);
   const heading = `${bold(paint(`${severity === 'info' ? 'note' : severity}[${rule}]`))}: ${bold(printable(message))}`;
   const notes = [
-    ...(via.length > 0 ? [`rendered through ${via.join(', ')}`] : []),
+    ...(explanation ? [explanation] : []),
+    ...(renderedThrough.length > 0 ? [`rendered through ${listOf(renderedThrough)}`] : []),
     ...(related ? [`${related.path}:${related.line}: ${related.message}`] : []),
   ].map((note) => `${gutter} ${blue('=')} ${printable(note)}`);
   if (looseImage) return [heading, `${gutter}${blue('-->')} ${printable(looseImage)}`, ...notes].join('\n');
@@ -36,11 +38,12 @@ function frame({ path }: FileResult, finding: FindingResult, colors: Colors): st
   return [heading, location, ...(excerpt.text.trim() ? code : []), ...notes].join('\n');
 }
 
-function imageLine({ image, verdict }: ImageResult, colors: Colors): string {
+function imageLine({ image, verdict, valuesFiles }: ImageResult, colors: Colors): string {
   const { status, reason, signers } = verdict;
   const { green, red, yellow, dim } = colors;
   const paint = { verified: green, signed: green, unsigned: red, rejected: red, unknown: yellow, skipped: dim }[status];
-  const detail = reason ?? signers.map(describeSigner).filter(Boolean).join(', ');
+  const who = reason ?? signers.map(describeSigner).filter(Boolean).join(', ');
+  const detail = valuesFiles.length > 0 ? `${who} (with ${listOf(valuesFiles)})`.trim() : who;
   return `${paint(status.padEnd('verified'.length))}  ${printable(image)}${detail && dim(`  ${printable(detail)}`)}`;
 }
 

@@ -1,50 +1,65 @@
-import { setImmediate as pause } from 'node:timers/promises';
-import { COMMANDS } from '../../../../shared/messages';
+// Check Workspace, and the walk over a whole workspace that other commands share with it.
+import { isNote } from '../../findings/finding';
+import { relativePath } from '../../project/files/paths';
 import { notRendered } from '../../rules/not-rendered';
-import { counted } from '../../util/words';
-import { Refusal, type Task } from './task';
+import { brokenInputOf, brokenPoliciesOf, isEnforced } from '../../service/images';
+import { gapsIn } from '../../service/project';
+import type { FileState } from '../../service/session';
+import { isDefined } from '../../util/collections';
+import { timeSlicer } from '../../util/tasks';
+import { counted, listOf } from '../../util/words';
+import { CommandError, type Task } from './task';
 
-/** Lists the findings of closed files too. They are kept current until the next run. */
+/** Lists the findings of closed files too, and keeps those current from then on. */
 export async function checkWorkspace(task: Task): Promise<string> {
-  const { session, signal, progress } = task;
-  const files = await workspaceFiles(task);
-  const listed: string[] = [];
-  let [workloads, problems, faulty, unrendered] = [0, 0, 0, 0];
-  for (const [done, file] of files.entries()) {
-    await pause(undefined, { signal });
-    const { report, findings, config } = await session.reviews.of(file);
-    const count =
-      findings.filter(({ severity }) => severity !== 'info').length +
-      (config.file === file ? config.problems.length : 0);
-    workloads += report.workloads.length;
+  const { session } = task.server;
+  let workloads = 0;
+  let partly = 0;
+  let problems = 0;
+  let faultyFiles = 0;
+  let unverified = 0;
+  const gaps = await forEachFile(task, { keepListing: true }, async (state) => {
+    const count = state.findings.filter((finding) => !isNote(finding)).length + state.configProblems.length;
+    workloads += state.report.workloads.length;
+    partly += state.report.workloads.filter(({ complete }) => !complete).length;
     problems += count;
-    faulty += Math.sign(count);
-    unrendered += findings.filter(({ rule }) => rule === notRendered.id).length;
-    if (count + findings.length > 0) listed.push(file);
-    progress(done + 1, files.length);
+    if (count > 0) faultyFiles++;
+    for (const image of state.report.images) {
+      const found = { checked: state, image };
+      if (!session.images.stateOf(found).verdict && (await isEnforced(found))) unverified++;
+    }
+  });
+  const checked = `${counted(workloads, 'workload')}${partly > 0 ? ` (${partly} only in part)` : ''}`;
+  const found = problems > 0 ? `${counted(problems, 'problem')} in ${counted(faultyFiles, 'file')}` : 'no problems';
+  const images =
+    unverified > 0 ? [`Not verified, although a rule or policy covers them: ${counted(unverified, 'image')}.`] : [];
+  return [`Checked ${checked}: ${found}.`, ...images, ...gaps].join(' ');
+}
+
+/** Visits every file of the workspace, with its charts and overlays rendered. Resolves to sentences on what was missed. */
+export async function forEachFile(
+  { server: { session, documents }, signal, progress }: Task,
+  options: { readonly keepListing: boolean },
+  visit: (state: FileState) => void | Promise<void>,
+): Promise<string[]> {
+  if (documents.folders.length === 0) throw new CommandError('Open a folder first.');
+  const files = await session.settleWorkspace(signal, options);
+  const yieldIfDue = timeSlicer();
+  const broken = new Set<string>();
+  let unrendered = 0;
+  for (const [index, file] of files.entries()) {
+    await yieldIfDue();
+    signal.throwIfAborted();
+    const state = await session.stateOf(file);
+    unrendered += state.report.findings.filter(({ rule }) => rule === notRendered.id).length;
+    const inputs = [brokenInputOf(state), ...brokenPoliciesOf(state).map((policy) => policy.file)].filter(isDefined);
+    for (const input of inputs) broken.add(relativePath(state.project.root, input));
+    await visit(state);
+    progress(index + 1, files.length);
   }
-  session.list(COMMANDS.checkWorkspace, listed);
-  const found = problems > 0 ? `${counted(problems, 'problem')} in ${counted(faulty, 'file')}` : 'no problems';
-  return `Checked ${counted(workloads, 'workload')}: ${found}.${gapsOf(task, unrendered)}`;
-}
-
-/** Every file of the workspace that Podmit may have something to say about, with its charts and overlays rendered. */
-export async function workspaceFiles({ session, signal }: Task): Promise<string[]> {
-  const { workspace, documents, reviews, publisher } = session;
-  if (documents.folders.length === 0) throw new Refusal('Open a folder first.');
-  const manifests = await workspace.manifests();
-  const built = await workspace.render(manifests, { signal });
-  reviews.outdate(built);
-  publisher.update(built);
-  signal.throwIfAborted();
-  return [...new Set([...manifests, ...built])];
-}
-
-/** Sentences on what a look at the whole workspace has missed, each after a space. */
-export function gapsOf({ session: { workspace, documents } }: Task, unrendered: number): string {
-  const truncated = documents.folders.some((folder) => workspace.projectIn(folder).index.truncated);
   return [
-    unrendered > 0 ? ` Charts or overlays that were not rendered: ${unrendered}.` : '',
-    truncated ? ' The workspace is too large to search whole.' : '',
-  ].join('');
+    ...(unrendered > 0 ? [`Charts or overlays that were not rendered: ${unrendered}.`] : []),
+    ...(broken.size > 0 ? [`Not applied, because of errors: ${listOf([...broken], 3)}.`] : []),
+    ...new Set(documents.folders.flatMap((folder) => gapsIn(session.workspace.projectIn(folder)))),
+  ];
 }

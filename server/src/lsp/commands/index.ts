@@ -8,37 +8,43 @@ import {
   type ExecuteCommandParams,
 } from 'vscode-languageserver';
 import { COMMANDS } from '../../../../shared/messages';
+import { findRule } from '../../rules';
 import { signalOf } from '../cancellation';
-import type { Session } from '../session';
+import { pageOf } from '../diagnostics';
+import type { Server } from '../server';
 import { checkWorkspace } from './check';
-import { makeRestricted } from './harden';
+import { makeRestricted } from './fix';
 import { pinImages } from './pin';
-import { Refusal, type Task } from './task';
-import { trustSigner } from './trust';
+import { CommandError, type Task } from './task';
+import { trustKey, trustSigner } from './trust';
 import { verifyFile, verifyWorkspace } from './verify';
 
-interface Command {
+interface CommandHandler {
   readonly title: string;
+  /** Its outcome sums up findings, so it comes with a way to see them. */
+  readonly summarizes?: boolean;
   /** Resolves to what to tell the user, if anything. */
   readonly run: (task: Task) => Promise<string | undefined>;
 }
 
-const BY_ID = new Map<string, Command>([
-  [COMMANDS.verifyImages, { title: 'Verifying image signatures', run: verifyFile }],
-  [COMMANDS.verifyWorkspace, { title: 'Verifying image signatures', run: verifyWorkspace }],
+const BY_ID = new Map<string, CommandHandler>([
+  [COMMANDS.verifyImages, { title: 'Verifying image signatures', run: verifyFile, summarizes: true }],
+  [COMMANDS.verifyWorkspace, { title: 'Verifying image signatures', run: verifyWorkspace, summarizes: true }],
   [COMMANDS.pinImages, { title: 'Pinning images', run: pinImages }],
-  [COMMANDS.makeRestricted, { title: 'Making the file restricted', run: makeRestricted }],
-  [COMMANDS.checkWorkspace, { title: 'Checking the workspace', run: checkWorkspace }],
+  [COMMANDS.makeRestricted, { title: 'Making the file restricted', run: makeRestricted, summarizes: true }],
+  [COMMANDS.checkWorkspace, { title: 'Checking the workspace', run: checkWorkspace, summarizes: true }],
   [COMMANDS.trustSigner, { title: 'Trusting a signer', run: trustSigner }],
+  [COMMANDS.trustKey, { title: 'Trusting a key', run: trustKey }],
+  [COMMANDS.explain, { title: 'Opening the page', run: explainRule }],
 ]);
 
 export async function executeCommand(
-  session: Session,
+  server: Server,
   { command: id, arguments: args = [] }: ExecuteCommandParams,
   token: CancellationToken,
   offered: WorkDoneProgressReporter,
 ): Promise<string | null> {
-  const { editor, preferences } = session;
+  const { editor, preferences } = server;
   const command = BY_ID.get(id);
   if (!command) throw new ResponseError(ErrorCodes.InvalidParams, `There is no command ${id}.`);
   const own = WorkDoneProgressReporter.isNullInstance(offered)
@@ -56,14 +62,24 @@ export async function executeCommand(
   reporter.begin(command.title, 0, undefined, true);
   try {
     await preferences.loaded;
-    const outcome = await command.run({ session, args, signal, progress });
-    if (outcome) editor.tell(outcome);
+    const outcome = await command.run({ server, args, signal, progress });
+    if (outcome && command.summarizes) editor.summarize(outcome);
+    else if (outcome) editor.tell(outcome);
     return outcome ?? null;
   } catch (error) {
-    if (error instanceof Refusal) editor.tell(error.message, MessageType.Warning);
+    if (error instanceof CommandError) editor.tell(error.message, MessageType.Warning);
     else if (!signal.aborted) editor.fault(error);
-    return error instanceof Refusal ? error.message : null;
+    return error instanceof CommandError ? error.message : null;
   } finally {
     reporter.done();
   }
+}
+
+/** VS Code's extension does this itself. An editor that cannot open a file is told the rule's summary. */
+function explainRule({ server: { editor }, args: [id] }: Task): Promise<string | undefined> {
+  const rule = typeof id === 'string' ? findRule(id) : undefined;
+  if (!rule) throw new CommandError('There is no such rule.');
+  if (!editor.can.showDocument) return Promise.resolve(`${rule.id}: ${rule.summary}`);
+  editor.send(editor.connection.window.showDocument({ uri: pageOf(rule.id) }));
+  return Promise.resolve(undefined);
 }

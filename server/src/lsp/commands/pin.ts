@@ -1,30 +1,46 @@
-import { pin } from '../../service/actions';
-import { digestToPin } from '../../service/images';
-import { counted } from '../../util/words';
+import { relativePath } from '../../project/files/paths';
+import { pins } from '../../service/fixes';
+import { digestToPin, summarize, type ImageInFile, type VerifiedImage } from '../../service/images';
+import { isDefined } from '../../util/collections';
+import { counted, listOf } from '../../util/words';
 import { apply, fileOf, type Task } from './task';
-import { lookUpAll, verifiable } from './verify';
+import { imagesOfFile, lookUpAll } from './verify';
 
 /** Pins the file's verified images. Given one of them, it pins that to the digest on show, and looks nothing up. */
 export async function pinImages(task: Task): Promise<string | undefined> {
-  const { editor, reviews } = task.session;
-  const [file, only] = [fileOf(task), task.args[1]];
-  if (only === undefined) await lookUpAll(task, [await verifiable(task, file)], 'when-stale');
+  const { editor, session } = task.server;
+  const [, only] = task.args;
+  const { images, gaps } = await imagesOfFile(task);
+  const unpinned = images.filter(({ image: { use } }) => !use.reference?.digest && (only ?? use.text) === use.text);
+  const onShow = (found: ImageInFile): VerifiedImage | undefined => {
+    const { verdict } = session.images.stateOf(found);
+    return verdict && { ...found, verdict };
+  };
+  const results =
+    only === undefined ? await lookUpAll(task, unpinned, 'when-stale') : unpinned.map(onShow).filter(isDefined);
+  const verified = results.filter(({ image, verdict }) => digestToPin(image, verdict));
 
-  const review = await reviews.of(file);
-  const unpinned = review.report.images.filter(({ use }) => !use.reference?.digest && (only ?? use.text) === use.text);
-  let chosen = [...review.verdicts].filter(
-    ([image, verdict]) => unpinned.includes(image) && digestToPin(image, verdict),
-  );
-  const warnings = chosen.flatMap(([{ use }, { pinWarning }]) => (pinWarning ? `${use.text}: ${pinWarning}` : []));
-  if (warnings.length > 0) {
-    const answer = await editor.ask([...new Set(warnings)].join(' '), { pin: 'Pin Anyway', skip: 'Leave Unpinned' });
-    if (!answer) return undefined;
-    if (answer === 'skip') chosen = chosen.filter(([, { pinWarning }]) => !pinWarning);
-  }
+  const risky = verified.filter(({ verdict }) => verdict.pinWarning);
+  const warnings = new Set(risky.map(({ image, verdict }) => `${image.use.text}: ${verdict.pinWarning}`));
+  const answer =
+    risky.length > 0 ? await editor.ask([...warnings].join(' '), { pin: 'Pin Anyway', skip: 'Leave Unpinned' }) : 'pin';
+  if (!answer) return undefined;
+  const chosen = answer === 'pin' ? verified : verified.filter((one) => !risky.includes(one));
 
-  const edits = await pin(review, new Map(chosen));
+  const { edits, pinned, declined } = await pins(session.workspace, chosen, task.signal);
   if (edits.length > 0) await apply(task, 'Pin images', edits);
-  const unverified = unpinned.filter((image) => !digestToPin(image, review.verdicts.get(image))).length;
-  const left = unverified > 0 ? ` Not verified, and so left alone: ${counted(unverified, 'image')}.` : '';
-  return `Pinned ${counted(edits.flatMap(({ splices }) => splices).length, 'image')}.${left}`;
+  const others = results.filter((one) => !verified.includes(one)).map(({ verdict }) => verdict);
+  const file = fileOf(task);
+  const { root } = session.workspace.projectOf(file);
+  const otherFiles = edits.filter((edit) => edit.file !== file).map((edit) => relativePath(root, edit.file));
+  const sentences = [
+    `Pinned ${counted(pinned, 'image')}${otherFiles.length > 0 ? `, in ${listOf(otherFiles)}` : ''}.`,
+    images.length + gaps.length === 0 && 'This file has no images.',
+    images.length > 0 && unpinned.length === 0 && 'Each already has a digest.',
+    others.length > 0 && `Only a verified image is pinned, and the others are: ${summarize(others)}.`,
+    chosen.length < verified.length && `You left ${counted(risky.length, 'image')} unpinned.`,
+    ...declined.map(({ image, reason }) => `${image} was left alone: ${reason}.`),
+    ...gaps,
+  ];
+  return sentences.filter(Boolean).join(' ');
 }

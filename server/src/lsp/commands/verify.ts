@@ -1,78 +1,77 @@
-import { setImmediate as pause } from 'node:timers/promises';
-import { COMMANDS } from '../../../../shared/messages';
-import type { ImageVerdict } from '../../images/result';
+// The commands that look images up.
 import { relativePath } from '../../project/files/paths';
-import { notRendered } from '../../rules/not-rendered';
-import { summarize } from '../../service/images';
-import type { Checked } from '../../service/workspace';
-import { gapsOf, workspaceFiles } from './check';
-import { fileOf, Refusal, type Task } from './task';
+import { unreadable } from '../../rules/unreadable';
+import { brokenInputOf, brokenPoliciesOf, summarize, type ImageInFile, type VerifiedImage } from '../../service/images';
+import { isDefined } from '../../util/collections';
+import { forEachFile } from './check';
+import { CommandError, fileOf, type Task } from './task';
 
 export async function verifyFile(task: Task): Promise<string> {
-  const checked = await verifiable(task, fileOf(task));
-  return summaryOf(await lookUpAll(task, [checked], 'always'));
+  const { images, gaps } = await imagesOfFile(task);
+  return summaryOf(await lookUpAll(task, images, 'always'), gaps);
 }
 
 export async function verifyWorkspace(task: Task): Promise<string> {
-  const { session, signal } = task;
   requirePermission(task);
-  const withImages: Checked[] = [];
-  const broken = new Set<string>();
-  let unrendered = 0;
-  for (const file of await workspaceFiles(task)) {
-    await pause(undefined, { signal });
-    const checked = await session.verifier.prepare(file);
-    const { report, config } = checked;
-    unrendered += report.findings.filter(({ rule }) => rule === notRendered.id).length;
-    if (report.images.length === 0) continue;
-    if (config.file && config.problems.length > 0) broken.add(config.file);
-    else withImages.push(checked);
-  }
-  session.list(COMMANDS.verifyWorkspace, [...broken, ...withImages.map(({ file }) => file)]);
-  const summary = summaryOf(await lookUpAll(task, withImages, 'always'));
-  const skipped = broken.size > 0 ? ' Files under a .podmit.yaml with errors were left out.' : '';
-  return summary + skipped + gapsOf(task, unrendered);
+  const images: ImageInFile[] = [];
+  const shown = new Set<string>();
+  const gaps = await forEachFile(task, { keepListing: false }, (checked) => {
+    const brokenInput = brokenInputOf(checked);
+    if (checked.report.images.length > 0) shown.add(brokenInput ?? checked.file);
+    if (!brokenInput) images.push(...checked.report.images.map((image) => ({ checked, image })));
+  });
+  task.server.session.narrowListing([...shown]);
+  return summaryOf(await lookUpAll(task, images, 'always'), gaps);
 }
 
-/** The file, rendered and ready for its images to be looked up. */
-export async function verifiable(task: Task, file: string): Promise<Checked> {
-  const { session, signal } = task;
+/** The images of the command's file, wherever they are written, and sentences on what keeps others from being seen. */
+export async function imagesOfFile(task: Task): Promise<{ images: ImageInFile[]; gaps: string[] }> {
+  const { session } = task.server;
+  const file = fileOf(task);
   requirePermission(task);
-  session.reviews.outdate(await session.workspace.render([file], { signal }));
-  const checked = await session.verifier.prepare(file);
-  const { config, project } = checked;
-  if (config.file && config.problems.length > 0)
-    throw new Refusal(`No image was verified, because ${relativePath(project.root, config.file)} has errors.`);
-  return checked;
+  const state = await session.settle(file, task.signal);
+  const nameOf = (other: string): string => relativePath(state.project.root, other);
+  const brokenInput = brokenInputOf(state);
+  if (brokenInput) throw new CommandError(`No image was verified, because ${nameOf(brokenInput)} has errors.`);
+  const gaps = [
+    state.project.renderings?.whyNotRendered(file),
+    state.excluded && 'The config excludes this file.',
+    state.report.findings.some(({ rule }) => rule === unreadable.id) && 'Part of this file could not be read.',
+    ...brokenPoliciesOf(state).map(
+      (policy) => `A policy in ${nameOf(policy.file)} has a syntax error, so it was not applied.`,
+    ),
+  ];
+  return { images: await session.imagesOf(file), gaps: gaps.filter((gap) => typeof gap === 'string') };
 }
 
 /** All at once: the registry layer bounds what is asked of each host. */
 export async function lookUpAll(
-  { session, signal, progress }: Task,
-  files: readonly Checked[],
+  { server: { session }, signal, progress }: Task,
+  images: readonly ImageInFile[],
   network: 'when-stale' | 'always',
-): Promise<ImageVerdict[]> {
-  const uses = files.flatMap((checked) => checked.report.images.map((image) => ({ checked, image })));
+): Promise<VerifiedImage[]> {
   let done = 0;
-  const verdicts = await Promise.all(
-    uses.map(async ({ checked, image }) => {
-      const verdict = await session.verifier.lookUp(checked, image, network, signal);
-      progress(++done, uses.length);
-      return verdict;
+  const results = await Promise.all(
+    images.map(async (found) => {
+      const verdict = await session.lookUp(found, network, signal);
+      done++;
+      progress(done, images.length);
+      return verdict && { ...found, verdict };
     }),
   );
   signal.throwIfAborted();
-  const reached = verdicts.filter((verdict) => verdict !== undefined);
-  if (reached.length < uses.length)
-    throw new Refusal('Verifying stopped, as the file was closed or a setting changed.');
-  return reached;
+  if (!results.every(isDefined))
+    throw new CommandError('Verifying stopped, as the file was closed or a setting changed.');
+  return results;
 }
 
-function requirePermission({ session }: Task): void {
-  const why = session.preferences.imagesForbidden;
-  if (why) throw new Refusal(`No image was verified, because ${why}.`);
+function requirePermission({ server }: Task): void {
+  const why = server.preferences.imagesForbidden;
+  if (why) throw new CommandError(`No image was verified, because ${why}.`);
 }
 
-function summaryOf(verdicts: readonly ImageVerdict[]): string {
-  return verdicts.length > 0 ? `Images: ${summarize(verdicts)}.` : 'There are no images to verify.';
+function summaryOf(images: readonly VerifiedImage[], gaps: readonly string[]): string {
+  const none = gaps.length > 0 ? 'No image was verified.' : 'There are no images to verify.';
+  const found = images.length > 0 ? `Images: ${summarize(images.map(({ verdict }) => verdict))}.` : none;
+  return [found, ...gaps].join(' ');
 }

@@ -3,11 +3,10 @@ import { unsupported } from '../../images/outcome';
 import { settled } from '../../images/requirement';
 import { isPolicy } from '../../kubernetes/resource';
 import type { Unknown } from '../../kubernetes/tristate';
-import type { ProjectResource } from '../contract';
 import { compileClusterPolicy } from './cluster-policy';
 import { tooLarge } from './fields';
 import { compileImagePolicy } from './image-policy';
-import { assumingDefault, labelOf, type Policy } from './policy';
+import { assumingDefault, labelOf, type Policy, type ProjectResource } from './policy';
 import type { PolicyResources } from './resources';
 
 export type CompiledPolicy = Policy & ProjectResource;

@@ -118,9 +118,9 @@ export function checkLogUrl(reader: PolicyReader, url: Value, holder: Value): vo
   if (!url.isUnset && url.string !== '') return;
   const name = formatPath(url.path.slice(-2));
   const changes = [{ op: 'set', path: url.path, value: PUBLIC_LOG } as const];
-  const fixes = [{ title: `Set ${name}: ${PUBLIC_LOG}`, changes, safe: false }];
+  const proposals = [{ title: `Set ${name}: ${PUBLIC_LOG}`, changes, safe: false }];
   const why = `it needs ${name} here, although its reference gives ${PUBLIC_LOG} as the default`;
-  reader.report(new InvalidPolicy(why, holder, { missing: true, mode: 'audit', fixes }));
+  reader.report(new InvalidPolicy(why, holder, { missing: true, mode: 'audit', proposals }));
 }
 
 /** The last steps of a field's path, which are enough to find it within one rule. */

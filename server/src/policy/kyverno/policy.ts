@@ -5,8 +5,13 @@ import { inNamespace, type AdmissionRequest } from '../../kubernetes/admission-r
 import type { Resource } from '../../kubernetes/resource';
 import { all, isUnknown, Unknown, type Tristate } from '../../kubernetes/tristate';
 import type { Value } from '../../yaml/value';
-import type { ProjectResource } from '../contract';
 import type { PolicyResources } from './resources';
+
+export interface ProjectResource {
+  /** An absolute path. */
+  readonly file: string;
+  readonly resource: Resource;
+}
 
 /** A policy that verifies images, compiled. */
 export interface Policy {
@@ -29,7 +34,7 @@ export function labelOf({ kind, name }: Resource): string {
   return `${kind} "${name}"`;
 }
 
-export function locate({ file }: PolicySource, field: Value, message: string): RelatedLocation {
+export function lineOf({ file }: PolicySource, field: Value, message: string): RelatedLocation {
   return { file, span: field.focus, message };
 }
 

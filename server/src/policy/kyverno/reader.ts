@@ -1,6 +1,6 @@
 // One reading of a policy serves two ends. Judging uses what is read; linting collects the unknowns raised on the way.
+import type { Violation } from '../../findings/finding';
 import { isUnknown, orUnknown, Unknown, withField } from '../../kubernetes/tristate';
-import type { Violation } from '../../rules/rule';
 import type { Value } from '../../yaml/value';
 import type { PolicyResources } from './resources';
 
@@ -10,7 +10,7 @@ export class InvalidPolicy extends Unknown {
     why: string,
     field: Value,
     /** By default it is an error with no fix, and counts as missing if its field is unset. */
-    readonly finding: Partial<Pick<Violation, 'missing' | 'mode' | 'fixes'>> = {},
+    readonly finding: Partial<Pick<Violation, 'missing' | 'mode' | 'proposals'>> = {},
   ) {
     super(why, field);
   }

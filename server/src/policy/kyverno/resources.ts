@@ -2,9 +2,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { stringsOf, type Resource } from '../../kubernetes/resource';
 import { Unknown } from '../../kubernetes/tristate';
-import type { PolicyInput } from '../contract';
 
-export interface PolicyResources extends Pick<PolicyInput, 'find'> {
+export interface PolicyResources {
+  /** The project's Secrets or ConfigMaps of that name, in any namespace. */
+  readonly find: (kind: 'Secret' | 'ConfigMap', name: string) => readonly Resource[];
   /** `images.trustedRoot` is set, and is taken to describe the Sigstore that the policies name. */
   readonly hasTrustedRoot: boolean;
 }

@@ -1,14 +1,21 @@
-import type { Context } from '../../engine/context';
+import type { Environment } from '../../engine/environment';
 import type { ImagesConfig } from '../../images/trust';
 import type { KindRow } from '../../kubernetes/kinds';
 import type { Span } from '../../yaml/span';
-import type { HelmRelease } from '../render/contract';
 
 export const CONFIG_NAME = '.podmit.yaml';
 
 export interface ConfigProblem {
   readonly span: Span;
   readonly message: string;
+}
+
+/** One entry of `helm:`. */
+export interface HelmRelease {
+  /** The chart's folder. */
+  readonly chart: string;
+  readonly values: readonly string[];
+  readonly namespace?: string;
 }
 
 /** A `.podmit.yaml`, checked, with its paths made absolute. */
@@ -20,7 +27,7 @@ export interface Config {
   readonly problems: readonly ConfigProblem[];
   /** The other files that were read for it. */
   readonly inputs: readonly string[];
-  readonly podSecurity: Context['config'];
+  readonly podSecurity: Environment['config'];
   readonly exclude: readonly string[];
   readonly excludes: (file: string) => boolean;
   readonly policies: readonly string[];

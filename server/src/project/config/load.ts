@@ -3,9 +3,8 @@ import picomatch from 'picomatch';
 import type { TrustRule } from '../../images/trust';
 import { readDocument, readDocuments } from '../../yaml/document';
 import type { Value } from '../../yaml/value';
+import type { Snapshot } from '../files/files';
 import { isInside, relativePath } from '../files/paths';
-import type { FileSource } from '../files/source';
-import { statOf } from '../files/walk';
 import { DEFAULT_CONFIG, type Config, type ConfigProblem } from './config';
 import type { ConfigData, TrustData } from './schema';
 import { problemAt, validate } from './validate';
@@ -13,11 +12,15 @@ import { problemAt, validate } from './validate';
 const PUBLIC_PEM = /-----BEGIN (?:(?:RSA )?PUBLIC KEY|CERTIFICATE)-----/;
 
 /** Never throws: a config that cannot be used comes back with its problems. */
-export function loadConfig(file: string, source: FileSource): Config {
-  const read = source.read(file);
-  const start = { start: 0, end: 0 };
-  if (read.text === undefined) return { ...DEFAULT_CONFIG, file, problems: [{ span: start, message: read.why }] };
-  const { text } = read;
+export function loadConfig(file: string, snapshot: Snapshot): Config {
+  const text = snapshot.text(file);
+  if (text !== undefined) return parseConfig(file, text, snapshot);
+  const read = snapshot.files.read(file);
+  const message = 'why' in read ? read.why : 'It cannot be read';
+  return { ...DEFAULT_CONFIG, file, problems: [{ span: { start: 0, end: 0 }, message }] };
+}
+
+export function parseConfig(file: string, text: string, snapshot: Snapshot): Config {
   const second = readDocuments(text).filter(({ root }) => !root.isUnset)[1];
   const document = readDocument(text);
   const data = second
@@ -25,28 +28,30 @@ export function loadConfig(file: string, source: FileSource): Config {
     : validate(document);
   if (Array.isArray(data)) return { ...DEFAULT_CONFIG, file, text, problems: data };
 
-  const resolver = new Resolver(file, source);
+  const resolver = new ConfigResolver(file, snapshot);
   const config = resolver.config(data, document.root);
   const { problems, inputs } = resolver;
   return { ...(problems.length > 0 ? DEFAULT_CONFIG : config), file, text, problems, inputs };
 }
 
 /** Makes paths absolute and reads keys, noting what is not there. */
-class Resolver {
+class ConfigResolver {
   readonly problems: ConfigProblem[] = [];
   readonly inputs: string[] = [];
   private readonly folder: string;
 
   constructor(
     private readonly file: string,
-    private readonly source: FileSource,
+    private readonly snapshot: Snapshot,
   ) {
     this.folder = path.dirname(file);
   }
 
   config(data: ConfigData, root: Value): Config {
     const { podSecurity, exclude = [], discoverPolicies = true, images = {}, helm = [], kinds = [] } = data;
-    const trustedRoot = root.get('images', 'trustedRoot');
+    const rootField = root.get('images', 'trustedRoot');
+    const trustedRoot = rootField.isSet ? this.existing(rootField) : undefined;
+    if (trustedRoot) this.snapshot.dependOn(trustedRoot);
     return {
       ...DEFAULT_CONFIG,
       podSecurity,
@@ -58,7 +63,7 @@ class Resolver {
         trust: (images.trust ?? []).map((rule, index) => this.trustRule(rule, root.get('images', 'trust', index))),
         ignore: images.ignore ?? [],
         uncovered: images.uncovered,
-        trustedRoot: trustedRoot.isSet ? this.existing(trustedRoot) : undefined,
+        trustedRoot,
       },
       // A values file that is missing, remote or outside the project is reported when the chart is rendered.
       helm: helm.map(({ values = [], namespace }, index) => ({
@@ -86,7 +91,7 @@ class Resolver {
   private key(given: string, value: Value): TrustRule['key'] {
     const inline = given.includes('-----BEGIN');
     const before = this.problems.length;
-    const pem = inline ? given : (this.source.read(this.existing(value)).text ?? '');
+    const pem = inline ? given : (this.snapshot.text(this.existing(value)) ?? '');
     if (this.problems.length === before && !isPublicKey(pem)) {
       this.problems.push(problemAt(value, 'is not a public key in PEM form'));
     }
@@ -99,12 +104,13 @@ class Resolver {
   private existing(value: Value): string {
     const file = path.resolve(this.folder, value.string ?? '');
     this.inputs.push(file);
-    if (!statOf(file)) this.problems.push(problemAt(value, `names ${value.string}, which does not exist`));
+    if (!this.snapshot.exists(file))
+      this.problems.push(problemAt(value, `names ${value.string}, which does not exist`));
     return file;
   }
 }
 
-function isPublicKey(pem: string): boolean {
+export function isPublicKey(pem: string): boolean {
   try {
     // Loaded here, because it would slow the start of every command.
     return PUBLIC_PEM.test(pem) && process.getBuiltinModule('node:crypto').createPublicKey(pem).type === 'public';

@@ -1,7 +1,7 @@
 // Checks the shape of a config, and says what is wrong in the file's own terms.
 import { closest, distance } from 'fastest-levenshtein';
 import * as v from 'valibot';
-import { show } from '../../rules/fixes';
+import { show } from '../../rules/proposals';
 import type { Document } from '../../yaml/document';
 import { isDataList, isDataMap, type Data } from '../../yaml/node';
 import { formatPath, type Path, type Value } from '../../yaml/value';

@@ -1,47 +1,98 @@
+// Which files of a project git ignores.
+import { spawnSync } from 'node:child_process';
 import path from 'node:path';
 import ignore, { type Ignore } from 'ignore';
-import { isInside, relativePath } from './paths';
+import { getOrCompute } from '../../util/collections';
+import { findOnPath } from '../find-program';
+import { isInside, relativePath, upwards } from './paths';
 import { readText } from './text';
 import { statOf } from './walk';
 
 const NEVER_WALKED = ['.git', 'node_modules'];
+const MANIFEST_PATHSPECS = [':(icase)*.yaml', ':(icase)*.yml', ':(icase)*.json', '*Kustomization'];
+const GIT_LIMITS = { timeout: 20_000, maxBuffer: 256 * 2 ** 20 };
 
-/** The `.gitignore` files of one project, read as they are needed. */
+interface FolderRules {
+  /** The patterns of the folder's own `.gitignore` and of those above it, the nearest first. */
+  readonly lists: readonly { readonly folder: string; readonly patterns: Ignore }[];
+  /** A pattern matches the folder itself or one above it, and so all that is in it. */
+  readonly matched: boolean;
+}
+
+/** It reads the `.gitignore` files as they are needed, and asks git only once one of their patterns has matched. */
 export class Gitignore {
-  private readonly rules = new Map<string, readonly { folder: string; patterns: Ignore }[]>();
+  private readonly rules = new Map<string, FolderRules>();
+  private tracked?: ReadonlySet<string> | 'unknown';
 
-  constructor(private readonly root: string) {}
+  constructor(
+    private readonly root: string,
+    private readonly mayRunGit: boolean,
+  ) {}
 
-  /** Whether an entry is ignored, given that the folder it is in is not. */
-  ignoresEntry(file: string, isFolder: boolean): boolean {
-    if (isFolder && NEVER_WALKED.includes(path.basename(file))) return true;
-    for (const { folder, patterns } of this.rulesIn(path.dirname(file))) {
+  /** Something was left out although git could not say whether it is tracked. */
+  get isUnsure(): boolean {
+    return this.tracked === 'unknown';
+  }
+
+  /** Git ignores no tracked file, whatever the patterns say. */
+  ignores(file: string, isFolder: boolean): boolean {
+    if (file === this.root || !isInside(this.root, file)) return false;
+    const folder = isFolder ? file : path.dirname(file);
+    const names = folder.slice(this.root.length).split(path.sep);
+    if (names.some((name) => NEVER_WALKED.includes(name))) return true;
+    if (!this.matches(file, isFolder)) return false;
+    this.tracked ??= this.listTracked();
+    return this.tracked === 'unknown' || !this.tracked.has(file);
+  }
+
+  /** Whether a pattern matches the entry or a folder above it. */
+  matches(file: string, isFolder: boolean): boolean {
+    if (file === this.root || !isInside(this.root, file)) return false;
+    const { lists, matched } = this.rulesIn(path.dirname(file));
+    if (matched) return true;
+    for (const { folder, patterns } of lists) {
       const { ignored, unignored } = patterns.test(relativePath(folder, file) + (isFolder ? '/' : ''));
       if (ignored || unignored) return ignored;
     }
     return false;
   }
 
-  /** Whether a walk from the root would pass it by. */
-  ignores(file: string, isFolder: boolean): boolean {
-    if (file === this.root || !isInside(this.root, file)) return false;
-    return this.ignores(path.dirname(file), true) || this.ignoresEntry(file, isFolder);
+  private rulesIn(folder: string): FolderRules {
+    return getOrCompute(this.rules, folder, () => {
+      const isRoot = folder === this.root;
+      const names = isRoot ? [path.join('.git', 'info', 'exclude'), '.gitignore'] : ['.gitignore'];
+      const present = names.map((name) => path.join(folder, name)).filter(statOf);
+      const text = present.map((file) => readText(file).text ?? '').join('\n');
+      const above = isRoot ? [] : this.rulesIn(path.dirname(folder)).lists;
+      const matched = this.matches(folder, true);
+      if (!text.trim()) return { lists: above, matched };
+      const patterns = ignore({ ignorecase: false, allowRelativePaths: true }).add(text);
+      return { lists: [{ folder, patterns }, ...above], matched };
+    });
   }
 
-  /** The nearest first. */
-  private rulesIn(folder: string): readonly { folder: string; patterns: Ignore }[] {
-    let rules = this.rules.get(folder);
-    if (!rules) {
-      const isRoot = folder === this.root || !isInside(this.root, folder);
-      const files = isRoot ? [path.join('.git', 'info', 'exclude'), '.gitignore'] : ['.gitignore'];
-      const present = files.map((name) => path.join(folder, name)).filter(statOf);
-      const text = present.map((file) => readText(file).text ?? '').join('\n');
-      const own = text.trim()
-        ? [{ folder, patterns: ignore({ ignorecase: false, allowRelativePaths: true }).add(text) }]
-        : [];
-      rules = isRoot ? own : [...own, ...this.rulesIn(path.dirname(folder))];
-      this.rules.set(folder, rules);
+  /** The tracked manifests, and the folders that hold them. */
+  private listTracked(): ReadonlySet<string> | 'unknown' {
+    const tracked = new Set<string>();
+    // In a worktree or a submodule, `.git` is a file that says where the index is.
+    const gitPath = path.join(this.root, '.git');
+    const hasIndex = statOf(gitPath)?.isFile() === true || statOf(path.join(gitPath, 'index')) !== undefined;
+    if (!hasIndex) return tracked;
+    const git = this.mayRunGit ? findOnPath('git') : undefined;
+    if (!git) return 'unknown';
+    // A repository's own settings can name a file monitor, which git would start.
+    const args = ['-c', 'core.fsmonitor=false', 'ls-files', '-z', '--recurse-submodules', '--', ...MANIFEST_PATHSPECS];
+    // A hook runs with variables that point to a repository, which need not be this one.
+    const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG)/.test(name));
+    const env = { ...Object.fromEntries(inherited), GIT_ALLOW_PROTOCOL: 'none' };
+    const { status, stdout } = spawnSync(git, args, { cwd: this.root, env, windowsHide: true, ...GIT_LIMITS });
+    if (status !== 0) return 'unknown';
+    for (const name of stdout.toString().split('\0')) {
+      for (const entry of upwards(path.join(this.root, name))) {
+        if (tracked.has(entry)) break;
+        tracked.add(entry);
+      }
     }
-    return rules;
+    return tracked;
   }
 }

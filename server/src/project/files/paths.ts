@@ -17,6 +17,11 @@ export function isInside(folder: string, file: string): boolean {
   return file === folder || file.startsWith(folder.endsWith(path.sep) ? folder : folder + path.sep);
 }
 
+/** Editors and Node disagree on the case of a Windows drive letter, so such paths cannot be compared as text. */
+export function isSamePath(a: string, b: string): boolean {
+  return path.relative(a, b) === '';
+}
+
 /** With `/` on every system. */
 export function relativePath(from: string, to: string): string {
   return path.relative(from, to).replaceAll(path.sep, '/') || '.';
@@ -24,7 +29,11 @@ export function relativePath(from: string, to: string): string {
 
 /** The folder itself, then each one above it. */
 export function* upwards(folder: string): Generator<string> {
-  for (let current = folder, last = ''; current !== last; last = current, current = path.dirname(current)) {
-    yield current;
-  }
+  yield folder;
+  const parent = path.dirname(folder);
+  if (parent !== folder) yield* upwards(parent);
+}
+
+export function isManifestOrKustomization(file: string): boolean {
+  return isManifestName(file) || isKustomization(file);
 }

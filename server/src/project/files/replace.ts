@@ -1,40 +1,75 @@
+// Writes edits to the disk so that nothing is lost, whatever goes wrong.
 import fs from 'node:fs';
 import path from 'node:path';
-import { encode, readText } from './text';
+import type { FileEdit } from '../../findings/fix';
+import { applySplices } from '../../yaml/span';
+import { describeError, encode, readText, type Text } from './text';
+import { statOf } from './walk';
+
+/** A file could not be written. The message is a clause, such as "it is read-only". */
+export class WriteError extends Error {
+  constructor(
+    readonly file: string,
+    cause: unknown,
+  ) {
+    super(describeError(cause));
+  }
+}
+
+/** A rename needs no permission on the file itself, and root passes every access test, so the mode is looked at too. */
+export function isReadOnly(file: string): boolean {
+  try {
+    fs.accessSync(file, fs.constants.W_OK);
+    return (fs.statSync(file).mode & 0o222) === 0;
+  } catch {
+    return statOf(file) !== undefined;
+  }
+}
 
 /**
- * Replaces a file's text in one step, keeping its encoding, mode, owner and any symbolic link to it. Throws, leaving
- * the file as it was, if it is read-only, no longer holds `before`, or the new text cannot be written in full.
+ * Applies all of the edits or none. Each file keeps its encoding, mode, owner and any symbolic link to it. Throws a
+ * `WriteError` if one is read-only, no longer holds the text that was edited, or cannot be written in full.
  */
-export function replaceText(file: string, before: string, after: string): void {
-  const target = fs.realpathSync(file);
-  const { mode, uid, gid } = fs.statSync(target);
-  // A rename needs no permission on the file itself, and root passes every access test.
-  if ((mode & 0o222) === 0) throw new Error('it is read-only');
-  fs.accessSync(target, fs.constants.W_OK);
-
-  const unchanged = (): Buffer => {
-    const current = readText(target);
-    if (current.text !== before) throw new Error('it changed since it was read');
-    return encode({ ...current, text: after });
-  };
-  const bytes = unchanged();
-  const scratch = path.join(path.dirname(target), `.podmit-${process.pid}-${Date.now()}.tmp`);
-  const descriptor = fs.openSync(scratch, 'wx', 0o600);
-  try {
-    try {
-      fs.writeFileSync(descriptor, bytes);
-      keepOwner(descriptor, uid, gid);
-      fs.fchmodSync(descriptor, mode & 0o7777);
-      fs.fsyncSync(descriptor);
-    } finally {
-      fs.closeSync(descriptor);
+export function writeEdits(edits: readonly FileEdit[]): void {
+  const staged = new Map<FileEdit, string>();
+  const forEachEdit = (step: (edit: FileEdit, target: string) => void): void => {
+    for (const edit of edits) {
+      try {
+        step(edit, fs.realpathSync(edit.file));
+      } catch (error) {
+        for (const scratch of staged.values()) fs.rmSync(scratch, { force: true });
+        throw new WriteError(edit.file, error);
+      }
     }
-    unchanged(); // Writing can take long enough for an editor to save.
-    fs.renameSync(scratch, target);
-  } catch (error) {
-    fs.rmSync(scratch, { force: true });
-    throw error;
+  };
+  forEachEdit((edit, target) => {
+    if (isReadOnly(target)) throw new Error('it is read-only');
+    const bytes = encode({ ...readUnchanged(edit), text: applySplices(edit.text, edit.splices) });
+    const scratch = path.join(path.dirname(target), `.podmit-${process.pid}-${Date.now()}-${staged.size}.tmp`);
+    const descriptor = fs.openSync(scratch, 'wx', 0o600);
+    staged.set(edit, scratch);
+    writeLike(descriptor, bytes, fs.statSync(target));
+  });
+  // Writing can take long enough for an editor to save.
+  forEachEdit(readUnchanged);
+  forEachEdit((edit, target) => fs.renameSync(staged.get(edit) ?? '', target));
+}
+
+function readUnchanged({ file, text }: FileEdit): Text {
+  const current = readText(file);
+  if (current.text !== text) throw new Error('it changed since it was read');
+  return current;
+}
+
+/** Writes and closes a new file, with the mode and the owner of another. */
+function writeLike(descriptor: number, bytes: Buffer, { mode, uid, gid }: fs.Stats): void {
+  try {
+    fs.writeFileSync(descriptor, bytes);
+    keepOwner(descriptor, uid, gid);
+    fs.fchmodSync(descriptor, mode & 0o7777);
+    fs.fsyncSync(descriptor);
+  } finally {
+    fs.closeSync(descriptor);
   }
 }
 

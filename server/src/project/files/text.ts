@@ -2,8 +2,6 @@
 import { isUtf8 } from 'node:buffer';
 import fs from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
-import { TOO_LARGE } from '../../engine/analyse';
-import { MAX_FILE_BYTES } from '../../rules/unreadable';
 
 /** `bytes` is anything that is not valid UTF-8, such as Latin-1 in a comment, which kubectl puts up with. */
 export type Encoding = 'utf-8' | 'utf-8-bom' | 'utf-16le' | 'utf-16be' | 'bytes';
@@ -19,6 +17,9 @@ export interface Unread {
   readonly why: string;
   readonly text?: undefined;
 }
+
+const MAX_FILE_BYTES = 50_000_000;
+const TOO_LARGE = `It is larger than the limit of ${MAX_FILE_BYTES / 1e6} MB`;
 
 const BOM = '\uFEFF';
 /** Stray bytes are kept as private-use characters from here on, since some of Latin-1's would count as line breaks. */
@@ -42,6 +43,11 @@ export function decode(bytes: Buffer): Text | Unread {
     return { why: 'It is neither UTF-8 nor UTF-16 with a byte-order mark' };
   }
   return decoded;
+}
+
+/** The text of an editor's buffer. */
+export function bufferOf(text: string): Text | Unread {
+  return text.length > MAX_FILE_BYTES ? { why: TOO_LARGE } : { text, encoding: 'utf-8' };
 }
 
 function decodeAny(bytes: Buffer): Text {

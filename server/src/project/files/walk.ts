@@ -1,16 +1,18 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { isInside, isKustomization, isManifestName } from './paths';
+import { isInside, isKustomization, isManifestName, isManifestOrKustomization, upwards } from './paths';
 
 export interface WalkOptions {
   /** A symbolic link to a file counts only if that file is in here. Links to folders are never followed. */
   readonly root: string;
   readonly skip: (file: string, isFolder: boolean) => boolean;
+  /** Which names of files are listed. By default those of manifests and kustomizations. */
+  readonly isWanted?: (name: string) => boolean;
 }
 
-export interface Listing {
+export interface FolderListing {
   readonly folder: string;
-  /** Its YAML and JSON files. */
+  /** Its files that are wanted. */
   readonly files: readonly string[];
   /** How many entries of any kind it has: the cost of listing it. */
   readonly size: number;
@@ -18,7 +20,10 @@ export interface Listing {
 }
 
 /** One folder at a time and the nearest first, so that a caller can pause, or stop early with the best part done. */
-export function* walk(start: string, { root, skip }: WalkOptions): Generator<Listing> {
+export function* walk(
+  start: string,
+  { root, skip, isWanted = isManifestOrKustomization }: WalkOptions,
+): Generator<FolderListing> {
   const folders = [start];
   for (const folder of folders) {
     let entries: fs.Dirent[];
@@ -31,7 +36,7 @@ export function* walk(start: string, { root, skip }: WalkOptions): Generator<Lis
     const files: string[] = [];
     for (const entry of entries) {
       const isFolder = entry.isDirectory();
-      if (!isFolder && !isManifestName(entry.name) && !isKustomization(entry.name)) continue;
+      if (!isFolder && !isWanted(entry.name)) continue;
       const file = path.join(folder, entry.name);
       if (skip(file, isFolder)) continue;
       if (isFolder) folders.push(file);
@@ -62,4 +67,17 @@ export function statOf(file: string): fs.Stats | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** The git repository around a folder; else the outermost of the working folders that holds it; else the folder. */
+export function projectRoot(folder: string, workingFolders: readonly string[]): string {
+  const repository = [...upwards(folder)].find((candidate) => statOf(path.join(candidate, '.git')));
+  const [outermost] = workingFolders.filter((working) => isInside(working, folder)).sort((a, b) => a.length - b.length);
+  return repository ?? outermost ?? folder;
+}
+
+/** Changes whenever the file is written or replaced. */
+export function stampOf(file: string): string | undefined {
+  const stats = statOf(file);
+  return stats && `${stats.ino} ${stats.size} ${stats.ctimeMs}`;
 }

@@ -1,10 +1,10 @@
+import type { Violation } from '../../findings/finding';
 import type { Container, Pod } from '../../kubernetes/pod';
 import { alwaysEscalates } from '../../kubernetes/security-context';
-import { decision, placeForMissing, safeFix, set } from '../fixes';
-import type { Violation } from '../rule';
-import type { PodSecurityRule } from './checks';
+import { decision, placeForMissing, safeProposal, set } from '../proposals';
+import type { Rule } from '../rule';
 
-export const allowPrivilegeEscalation: PodSecurityRule = {
+export const allowPrivilegeEscalation: Rule = {
   id: 'allow-privilege-escalation',
   group: 'Pod Security',
   summary: 'Every container must set `allowPrivilegeEscalation` to `false`.',
@@ -30,10 +30,10 @@ function check(pod: Pod, container: Container): Violation[] {
   if (field.boolean) {
     const title = 'Change allowPrivilegeEscalation to false (sudo and other setuid programs stop working)';
     const message = `${container.label} allows privilege escalation. Set allowPrivilegeEscalation to false`;
-    return [{ field, message, fixes: fixable ? [decision(title, set(field, false))] : [] }];
+    return [{ field, message, proposals: fixable ? [decision(title, set(field, false))] : [] }];
   }
   if (!field.isUnset) return [];
   const message = `${container.label} must set securityContext.allowPrivilegeEscalation to false`;
-  const fixes = fixable ? [safeFix('Set allowPrivilegeEscalation: false', set(field, false))] : [];
-  return [{ field, span: placeForMissing(container), message, missing: true, fixes }];
+  const proposals = fixable ? [safeProposal('Set allowPrivilegeEscalation: false', set(field, false))] : [];
+  return [{ field, span: placeForMissing(container), message, missing: true, proposals }];
 }

@@ -1,12 +1,12 @@
+import type { Violation } from '../../findings/finding';
 import { scopesOf, type Pod } from '../../kubernetes/pod';
 import { APP_ARMOR_PREFIX, appArmorAnnotation, isUnconfined } from '../../kubernetes/security-context';
-import { decision, remove, set, show } from '../fixes';
-import type { Violation } from '../rule';
-import type { PodSecurityRule } from './checks';
+import { decision, remove, set, show } from '../proposals';
+import type { Rule } from '../rule';
 
 const LOSS = "it loses what the runtime's profile forbids, such as mounting";
 
-export const appArmorProfile: PodSecurityRule = {
+export const appArmorProfile: Rule = {
   id: 'app-armor-profile',
   group: 'Pod Security',
   summary: 'An AppArmor profile, if set, must be `RuntimeDefault` or `Localhost`.',
@@ -32,7 +32,7 @@ function checkFields(pod: Pod): Violation[] {
     const removals = annotations.filter(({ string }) => string === 'unconfined').map(remove);
     const fix = decision(`Change the profile to RuntimeDefault (${LOSS})`, set(field, 'RuntimeDefault'), ...removals);
     const message = `${label} has the AppArmor profile ${show(field)}. Set it to RuntimeDefault or Localhost`;
-    return { field, message, fixes: [fix] };
+    return { field, message, proposals: [fix] };
   });
 }
 
@@ -45,6 +45,6 @@ function checkAnnotations({ metadata }: Pod): Violation[] {
     .map((field) => ({
       field,
       message: `The AppArmor annotation is ${show(field)}. Remove it, or use runtime/default`,
-      fixes: [decision(`Remove the annotation (${LOSS})`, remove(field))],
+      proposals: [decision(`Remove the annotation (${LOSS})`, remove(field))],
     }));
 }

@@ -1,15 +1,15 @@
+import type { Violation } from '../../findings/finding';
 import type { Container, Pod } from '../../kubernetes/pod';
 import type { Value } from '../../yaml/value';
-import { decision, placeForMissing, removeEntry, safeFix, set, show } from '../fixes';
-import type { Violation } from '../rule';
-import type { PodSecurityRule } from './checks';
+import { decision, placeForMissing, removeEntry, safeProposal, set, show } from '../proposals';
+import type { Rule } from '../rule';
 
 const RESTRICTED = ['NET_BIND_SERVICE'];
 // prettier-ignore
 const BASELINE = ['AUDIT_WRITE', 'CHOWN', 'DAC_OVERRIDE', 'FOWNER', 'FSETID', 'KILL', 'MKNOD', 'NET_BIND_SERVICE',
   'SETFCAP', 'SETGID', 'SETPCAP', 'SETUID', 'SYS_CHROOT'];
 
-export const capabilities: PodSecurityRule = {
+export const capabilities: Rule = {
   id: 'capabilities',
   group: 'Pod Security',
   summary: 'Containers must drop `ALL` capabilities, and may add back only `NET_BIND_SERVICE`.',
@@ -42,11 +42,15 @@ function checkDropped(pod: Pod, container: Container): Violation[] {
   const misspelt = items.find((item) => canonical(item) === 'ALL');
   if (misspelt) {
     const message = `${container.label} drops ${show(misspelt)}, but only the exact spelling ALL counts`;
-    return [{ field: misspelt, message, fixes: [safeFix(`Change ${show(misspelt)} to ALL`, set(misspelt, 'ALL'))] }];
+    return [
+      { field: misspelt, message, proposals: [safeProposal(`Change ${show(misspelt)} to ALL`, set(misspelt, 'ALL'))] },
+    ];
   }
   const message = `${container.label} must list ALL in securityContext.capabilities.drop`;
-  const fixes = pod.windows ? [] : [safeFix('Drop ALL capabilities', { op: 'append', path: drop.path, value: 'ALL' })];
-  return [{ field: drop, span: drop.keySpan ?? placeForMissing(container), message, missing: true, fixes }];
+  const proposals = pod.windows
+    ? []
+    : [safeProposal('Drop ALL capabilities', { op: 'append', path: drop.path, value: 'ALL' })];
+  return [{ field: drop, span: drop.keySpan ?? placeForMissing(container), message, missing: true, proposals }];
 }
 
 function checkAdded({ label, securityContext }: Container, allowed: readonly string[]): Violation[] {
@@ -57,10 +61,10 @@ function checkAdded({ label, securityContext }: Container, allowed: readonly str
       const name = canonical(field);
       const removal = decision(`Remove ${show(field)} (the container loses that capability)`, removeEntry(field));
       if (!allowed.includes(name)) {
-        return { field, message: `${label} adds the capability ${show(field)}. Remove it`, fixes: [removal] };
+        return { field, message: `${label} adds the capability ${show(field)}. Remove it`, proposals: [removal] };
       }
       const message = `${label} adds ${show(field)}, but only the exact spelling ${name} is allowed`;
-      return { field, message, fixes: [decision(`Change ${show(field)} to ${name}`, set(field, name)), removal] };
+      return { field, message, proposals: [decision(`Change ${show(field)} to ${name}`, set(field, name)), removal] };
     });
 }
 

@@ -1,7 +1,6 @@
 // Pod Security Admission's checks as data, under upstream's IDs. The rules beside this file implement them.
 import type { Pod } from '../../kubernetes/pod';
 import { LEVELS, minorOf, type Level, type Standard } from '../../kubernetes/standard';
-import type { Rule, Violation } from '../rule';
 
 /** Versions are the N of v1.N. */
 export interface Check {
@@ -48,11 +47,6 @@ const TABLE = {
 
 export type CheckId = keyof typeof TABLE;
 export const CHECKS: Readonly<Record<CheckId, Check>> = TABLE;
-
-export interface PodSecurityRule extends Rule {
-  readonly group: 'Pod Security';
-  readonly checks: { readonly [Id in CheckId]?: (pod: Pod, minor: number) => Violation[] };
-}
 
 /** The checks that a standard runs on a pod, or with no pod, on any Linux pod in the host's user namespace. */
 export function activeChecks({ level, version }: Standard, pod?: Pod): CheckId[] {

@@ -1,11 +1,11 @@
+import type { Violation } from '../../findings/finding';
 import type { Pod } from '../../kubernetes/pod';
-import { decision, remove } from '../fixes';
-import type { Violation } from '../rule';
-import type { PodSecurityRule } from './checks';
+import { decision, remove } from '../proposals';
+import type { Rule } from '../rule';
 
 const SHARED = { hostNetwork: 'network', hostPID: 'processes', hostIPC: 'shared memory' };
 
-export const hostNamespaces: PodSecurityRule = {
+export const hostNamespaces: Rule = {
   id: 'host-namespaces',
   group: 'Pod Security',
   summary: '`hostNetwork`, `hostPID` and `hostIPC` must not be `true`.',
@@ -21,6 +21,6 @@ function check({ spec }: Pod): Violation[] {
     const field = spec.get(key);
     if (!field.boolean) return [];
     const fix = decision(`Remove ${key} (the pod loses the node's ${what})`, remove(field));
-    return { field, message: `The pod shares the node's ${what}. Remove ${key}`, fixes: [fix] };
+    return { field, message: `The pod shares the node's ${what}. Remove ${key}`, proposals: [fix] };
   });
 }

@@ -1,10 +1,10 @@
+import type { Violation } from '../../findings/finding';
 import type { Container, Pod } from '../../kubernetes/pod';
 import type { Value } from '../../yaml/value';
-import { decision, remove } from '../fixes';
-import type { Violation } from '../rule';
-import type { PodSecurityRule } from './checks';
+import { decision, remove } from '../proposals';
+import type { Rule } from '../rule';
 
-export const hostPorts: PodSecurityRule = {
+export const hostPorts: Rule = {
   id: 'host-ports',
   group: 'Pod Security',
   summary: 'Containers must not bind a port of the node.',
@@ -32,11 +32,11 @@ function check(pod: Pod, { label }: Container, port: Value): Violation[] {
   if (hostPort.number) {
     const fix = decision(`Remove hostPort (the pod loses port ${hostPort.number} of the node)`, remove(hostPort));
     const message = `${label} binds port ${hostPort.number} of the node. Remove hostPort and use a Service`;
-    return [{ field: hostPort, message, fixes: [fix] }];
+    return [{ field: hostPort, message, proposals: [fix] }];
   }
   const hostNetwork = pod.spec.get('hostNetwork');
   if (!hostNetwork.boolean || !containerPort.number) return [];
   const fix = decision("Remove hostNetwork (the pod loses the node's network)", remove(hostNetwork));
   const message = `${label} binds port ${containerPort.number} of the node, because of hostNetwork. Remove hostNetwork`;
-  return [{ field: containerPort, message, fixes: [fix] }];
+  return [{ field: containerPort, message, proposals: [fix] }];
 }

@@ -1,10 +1,10 @@
+import type { Violation } from '../../findings/finding';
 import type { Container } from '../../kubernetes/pod';
 import { bidirectionalMounts } from '../../kubernetes/security-context';
-import { decision, remove, set } from '../fixes';
-import type { Violation } from '../rule';
-import type { PodSecurityRule } from './checks';
+import { decision, remove, set } from '../proposals';
+import type { Rule } from '../rule';
 
-export const privileged: PodSecurityRule = {
+export const privileged: Rule = {
   id: 'privileged',
   group: 'Pod Security',
   summary: 'Containers must not be privileged.',
@@ -29,5 +29,5 @@ function check(container: Container): Violation[] {
   const mounts = bidirectionalMounts(container);
   const loss = `the node's devices and most capabilities${mounts.length > 0 ? ', and bidirectional mounts' : ''}`;
   const fix = decision(`Change privileged to false (it loses ${loss})`, set(field, false), ...mounts.map(remove));
-  return [{ field, message: `${container.label} is privileged. Set privileged to false`, fixes: [fix] }];
+  return [{ field, message: `${container.label} is privileged. Set privileged to false`, proposals: [fix] }];
 }

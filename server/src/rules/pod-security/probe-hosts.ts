@@ -1,7 +1,7 @@
+import type { Violation } from '../../findings/finding';
 import type { Container } from '../../kubernetes/pod';
-import { decision, remove, show } from '../fixes';
-import type { Violation } from '../rule';
-import type { PodSecurityRule } from './checks';
+import { decision, remove, show } from '../proposals';
+import type { Rule } from '../rule';
 
 const HANDLERS = [
   ['livenessProbe'],
@@ -11,7 +11,7 @@ const HANDLERS = [
   ['lifecycle', 'preStop'],
 ];
 
-export const probeHosts: PodSecurityRule = {
+export const probeHosts: Rule = {
   id: 'probe-hosts',
   group: 'Pod Security',
   summary: 'Probes and lifecycle hooks must not name a `host`.',
@@ -37,7 +37,7 @@ function check({ label, value }: Container): Violation[] {
       const field = value.get(...handler, action, 'host');
       if (!field.string) return [];
       const fix = decision("Remove host (the request goes to the pod's IP address instead)", remove(field));
-      return { field, message: `${label} aims its ${handler.at(-1)} at ${show(field)}. Remove host`, fixes: [fix] };
+      return { field, message: `${label} aims its ${handler.at(-1)} at ${show(field)}. Remove host`, proposals: [fix] };
     }),
   );
 }

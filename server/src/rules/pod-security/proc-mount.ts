@@ -1,9 +1,9 @@
+import type { Violation } from '../../findings/finding';
 import type { Pod } from '../../kubernetes/pod';
-import { decision, remove, show } from '../fixes';
-import type { Violation } from '../rule';
-import type { PodSecurityRule } from './checks';
+import { decision, remove, show } from '../proposals';
+import type { Rule } from '../rule';
 
-export const procMount: PodSecurityRule = {
+export const procMount: Rule = {
   id: 'proc-mount',
   group: 'Pod Security',
   summary: '`procMount` must be unset or `Default`.',
@@ -27,6 +27,6 @@ function check(pod: Pod): Violation[] {
     const field = securityContext.get('procMount');
     if (!field.isSet || field.string === 'Default') return [];
     const fix = decision('Remove procMount (the container loses the masked parts of /proc)', remove(field));
-    return { field, message: `${label} sets procMount to ${show(field)}. Remove it`, fixes: [fix] };
+    return { field, message: `${label} sets procMount to ${show(field)}. Remove it`, proposals: [fix] };
   });
 }

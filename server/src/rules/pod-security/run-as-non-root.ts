@@ -1,12 +1,11 @@
+import type { Violation } from '../../findings/finding';
 import { effective, scopesOf, type Pod } from '../../kubernetes/pod';
-import { decision, safeFix, set } from '../fixes';
-import type { Violation } from '../rule';
-import type { PodSecurityRule } from './checks';
-import { missingOnPod } from './pod-wide';
+import { decision, missingOnPod, safeProposal, set } from '../proposals';
+import type { Rule } from '../rule';
 
-export const NEEDS_NON_ROOT_IMAGE = 'the image needs a numeric non-root user';
+const NEEDS_NON_ROOT_IMAGE = 'the image needs a numeric non-root user';
 
-export const runAsNonRoot: PodSecurityRule = {
+export const runAsNonRoot: Rule = {
   id: 'run-as-non-root',
   group: 'Pod Security',
   summary: 'The pod, or else every container, must set `runAsNonRoot` to `true`.',
@@ -24,6 +23,7 @@ depends on the image, and OpenShift assigns its own. If a root container only ch
 containers:
   - name: web
     image: web:1`,
+  caveat: NEEDS_NON_ROOT_IMAGE,
   checks: { runAsNonRoot: (pod) => [...checkExplicit(pod), ...checkMissing(pod)] },
 };
 
@@ -32,7 +32,7 @@ function checkExplicit(pod: Pod): Violation[] {
     const field = securityContext.get('runAsNonRoot');
     if (field.boolean !== false) return [];
     const fix = decision(`Change runAsNonRoot to true (it loses root; ${NEEDS_NON_ROOT_IMAGE})`, set(field, true));
-    return { field, message: `${label} may run as root. Set runAsNonRoot to true`, fixes: [fix] };
+    return { field, message: `${label} may run as root. Set runAsNonRoot to true`, proposals: [fix] };
   });
 }
 
@@ -42,6 +42,6 @@ function checkMissing(pod: Pod): Violation[] {
   const change = set(pod.securityContext.get('runAsNonRoot'), true);
   const fix = wantsRoot
     ? decision('Set runAsNonRoot: true on the pod (it will not start while runAsUser is 0)', change)
-    : safeFix(`Set runAsNonRoot: true on the pod (${NEEDS_NON_ROOT_IMAGE})`, change);
+    : safeProposal(`Set runAsNonRoot: true on the pod (${NEEDS_NON_ROOT_IMAGE})`, change);
   return missingOnPod(pod, 'runAsNonRoot', 'runAsNonRoot to true', [fix]);
 }

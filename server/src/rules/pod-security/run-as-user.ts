@@ -1,9 +1,9 @@
+import type { Violation } from '../../findings/finding';
 import { scopesOf, type Scope } from '../../kubernetes/pod';
-import { decision, remove } from '../fixes';
-import type { Violation } from '../rule';
-import type { PodSecurityRule } from './checks';
+import { decision, remove } from '../proposals';
+import type { Rule } from '../rule';
 
-export const runAsUser: PodSecurityRule = {
+export const runAsUser: Rule = {
   id: 'run-as-user',
   group: 'Pod Security',
   summary: '`runAsUser` must not be 0.',
@@ -21,5 +21,5 @@ function check({ label, securityContext }: Scope): Violation[] {
   const field = securityContext.get('runAsUser');
   if (field.number !== 0) return [];
   const message = `${label} runs as root. Remove runAsUser or give it another UID; fsGroup can make a volume writable`;
-  return [{ field, message, fixes: [decision('Remove runAsUser: 0 (it loses root)', remove(field))] }];
+  return [{ field, message, proposals: [decision('Remove runAsUser: 0 (it loses root)', remove(field))] }];
 }

@@ -1,14 +1,14 @@
+import type { Violation } from '../../findings/finding';
+import type { Proposal } from '../../findings/fix';
 import { podScope, scopesOf, type Pod } from '../../kubernetes/pod';
 import { isUnconfined, profileOfAnnotation, seccompAnnotation } from '../../kubernetes/security-context';
-import { decision, remove, safeFix, set, show } from '../fixes';
-import type { Fix, Violation } from '../rule';
-import type { PodSecurityRule } from './checks';
-import { missingOnPod } from './pod-wide';
+import { decision, missingOnPod, remove, safeProposal, set, show } from '../proposals';
+import type { Rule } from '../rule';
 
 const FIELDS_SINCE = 19;
 const LOSS = 'it loses system calls such as mount and unshare';
 
-export const seccompProfile: PodSecurityRule = {
+export const seccompProfile: Rule = {
   id: 'seccomp-profile',
   group: 'Pod Security',
   summary: 'The pod, or else every container, must use a `RuntimeDefault` or `Localhost` seccomp profile.',
@@ -44,7 +44,11 @@ function checkAnnotations(pod: Pod): Violation[] {
     const field = seccompAnnotation(pod, scope);
     if (!field.isSet || (profileOfAnnotation(field.string)?.type ?? 'Unconfined') !== 'Unconfined') return [];
     const message = `${scope.label} has the seccomp annotation ${show(field)}. Remove it, or use runtime/default`;
-    return { field, message, fixes: [decision("Remove the annotation (the node's default applies)", remove(field))] };
+    return {
+      field,
+      message,
+      proposals: [decision("Remove the annotation (the node's default applies)", remove(field))],
+    };
   });
 }
 
@@ -60,16 +64,16 @@ function checkExplicit(pod: Pod): Violation[] {
       ...annotations,
     );
     const message = `${scope.label} has the seccomp profile ${show(field)}. Set it to RuntimeDefault or Localhost`;
-    return { field, message, fixes: [fix] };
+    return { field, message, proposals: [fix] };
   });
 }
 
-function fixMissing(pod: Pod): Fix {
+function fixMissing(pod: Pod): Proposal {
   const field = pod.securityContext.get('seccompProfile');
   const annotation = seccompAnnotation(pod, podScope(pod));
   const profile = profileOfAnnotation(annotation.string) ?? { type: 'RuntimeDefault' };
   if (profile.type !== 'Unconfined')
-    return safeFix(`Set seccompProfile: ${profile.type} on the pod`, set(field, profile));
+    return safeProposal(`Set seccompProfile: ${profile.type} on the pod`, set(field, profile));
   const title = `Replace the unconfined annotation with seccompProfile: RuntimeDefault (${LOSS})`;
   return decision(title, set(field, { type: 'RuntimeDefault' }), remove(annotation));
 }

@@ -1,12 +1,12 @@
+import type { Violation } from '../../findings/finding';
 import { scopesOf, type Scope } from '../../kubernetes/pod';
-import { decision, removeEntry, show } from '../fixes';
-import type { Violation } from '../rule';
-import type { PodSecurityRule } from './checks';
+import { decision, removeEntry, show } from '../proposals';
+import type { Rule } from '../rule';
 
 const TYPES = ['container_t', 'container_init_t', 'container_kvm_t'];
 const ENGINE_TYPE_SINCE = 31;
 
-export const selinuxOptions: PodSecurityRule = {
+export const selinuxOptions: Rule = {
   id: 'selinux-options',
   group: 'Pod Security',
   summary: '`seLinuxOptions` must not set a `user` or `role`, and its `type` must be one for containers.',
@@ -26,6 +26,6 @@ function check({ label, securityContext }: Scope, minor: number): Violation[] {
     const field = securityContext.get('seLinuxOptions', key);
     if (!field.string || (key === 'type' && types.includes(field.string))) return [];
     const fix = decision(`Remove the SELinux ${key} (it loses what ${show(field)} permits)`, removeEntry(field));
-    return { field, message: `${label} sets the SELinux ${key} ${show(field)}. Remove it`, fixes: [fix] };
+    return { field, message: `${label} sets the SELinux ${key} ${show(field)}. Remove it`, proposals: [fix] };
   });
 }

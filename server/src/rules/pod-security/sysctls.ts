@@ -1,7 +1,7 @@
+import type { Violation } from '../../findings/finding';
 import type { Pod } from '../../kubernetes/pod';
-import { decision, removeEntry, set, show } from '../fixes';
-import type { Violation } from '../rule';
-import type { PodSecurityRule } from './checks';
+import { decision, removeEntry, set, show } from '../proposals';
+import type { Rule } from '../rule';
 
 /** Each allowed name, and the N of the v1.N that first allows it. */
 const ALLOWED_SINCE = new Map([
@@ -21,7 +21,7 @@ const ALLOWED_SINCE = new Map([
   ['net.ipv4.tcp_slow_start_after_idle', 37],
 ]);
 
-export const sysctls: PodSecurityRule = {
+export const sysctls: Rule = {
   id: 'sysctls',
   group: 'Pod Security',
   summary: 'The pod may set only the sysctls that Kubernetes counts as safe.',
@@ -46,14 +46,14 @@ function check(pod: Pod, minor: number): Violation[] {
     const dotted = field.string.replaceAll('/', '.');
     if (allowed(dotted)) {
       const message = `The sysctl ${show(field)} is allowed only when spelt ${dotted}`;
-      return { field, message, fixes: [decision(`Change it to ${dotted}`, set(field, dotted))] };
+      return { field, message, proposals: [decision(`Change it to ${dotted}`, set(field, dotted))] };
     }
     const since = ALLOWED_SINCE.get(dotted);
     const message = `The sysctl ${show(field)} is not allowed${since ? ` before v1.${since}` : ''}. Remove it`;
     return {
       field,
       message,
-      fixes: [decision(`Remove ${show(field)} (the pod loses that setting)`, removeEntry(sysctl))],
+      proposals: [decision(`Remove ${show(field)} (the pod loses that setting)`, removeEntry(sysctl))],
     };
   });
 }

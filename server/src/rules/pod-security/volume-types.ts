@@ -1,10 +1,10 @@
+import type { Violation } from '../../findings/finding';
 import { OTHER_VOLUME_SOURCES, RESTRICTED_VOLUME_SOURCES } from '../../kubernetes/schema';
 import type { Value } from '../../yaml/value';
-import { decision, set, show } from '../fixes';
-import type { Violation } from '../rule';
-import type { PodSecurityRule } from './checks';
+import { decision, set, show } from '../proposals';
+import type { Rule } from '../rule';
 
-export const volumeTypes: PodSecurityRule = {
+export const volumeTypes: Rule = {
   id: 'volume-types',
   group: 'Pod Security',
   summary: 'Volumes must not reach the node or storage directly.',
@@ -34,5 +34,5 @@ function check(volume: Value, refused: readonly string[]): Violation[] {
   const name = volume.get('name').isSet ? `Volume ${show(volume.get('name'))}` : 'The volume';
   const title = `Replace ${source} with emptyDir (the pod loses the files in it)`;
   const fix = decision(title, { op: 'rename', path: field.path, to: 'emptyDir' }, set(field, {}));
-  return [{ field, message: `${name} uses ${source}. Use a persistentVolumeClaim or an emptyDir`, fixes: [fix] }];
+  return [{ field, message: `${name} uses ${source}. Use a persistentVolumeClaim or an emptyDir`, proposals: [fix] }];
 }

@@ -1,9 +1,9 @@
+import type { Violation } from '../../findings/finding';
 import { scopesOf, type Pod } from '../../kubernetes/pod';
-import { decision, removeEntry } from '../fixes';
-import type { Violation } from '../rule';
-import type { PodSecurityRule } from './checks';
+import { decision, removeEntry } from '../proposals';
+import type { Rule } from '../rule';
 
-export const windowsHostProcess: PodSecurityRule = {
+export const windowsHostProcess: Rule = {
   id: 'windows-host-process',
   group: 'Pod Security',
   summary: 'Windows containers must not be host processes.',
@@ -22,6 +22,10 @@ function check(pod: Pod): Violation[] {
     .map(({ label, securityContext }) => ({ label, field: securityContext.get('windowsOptions', 'hostProcess') }))
     .filter(({ field }) => field.boolean);
   const removals = found.map(({ field }) => removeEntry(field));
-  const fixes = [decision('Remove hostProcess (the pod loses direct access to the node)', ...removals)];
-  return found.map(({ label, field }) => ({ field, message: `${label} is a host process. Remove hostProcess`, fixes }));
+  const proposals = [decision('Remove hostProcess (the pod loses direct access to the node)', ...removals)];
+  return found.map(({ label, field }) => ({
+    field,
+    message: `${label} is a host process. Remove hostProcess`,
+    proposals,
+  }));
 }

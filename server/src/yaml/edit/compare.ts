@@ -1,40 +1,30 @@
 // Holds an edited document against what the edit meant to do, without expanding aliases.
 import { isDeepStrictEqual } from 'node:util';
 import { dataOf, effectivePairs, MAX_DEPTH, resolve, type ListNode, type MapNode, type Node } from '../node';
-import type { Path } from '../value';
 import { novel, patched, type Patch } from './change';
 
-export interface Comparison {
-  /** Every change is there. */
-  readonly achieved: boolean;
-  /** Other places that changed too, because they share an anchor with an edited one. */
-  readonly spilled: readonly Path[];
-}
-
-export function compare(before: Node, after: Node, patch: Patch): Comparison {
-  const comparer = new Comparer();
-  return { achieved: comparer.follows(before, after, patch, []), spilled: comparer.spilled };
+/** Whether every change is there, and nothing else has changed. */
+export function changedExactly(before: Node, after: Node, patch: Patch): boolean {
+  return new Comparer().follows(before, after, patch);
 }
 
 class Comparer {
-  readonly spilled: Path[] = [];
   private readonly known = new Map<Node, Map<Node, boolean>>();
 
-  follows(from: Node | undefined, to: Node | undefined, patch: Patch | undefined, path: Path): boolean {
+  follows(from: Node | undefined, to: Node | undefined, patch: Patch | undefined): boolean {
     if (!patch || (patch.set === undefined && patch.children.size + patch.append.length === 0)) {
-      if (!this.same(from, to, 0)) this.spilled.push(path);
-      return true;
+      return this.same(from, to, 0);
     }
     const [before, after] = [from && resolve(from), to && resolve(to)];
     if (!after) return false;
     if (patch.set === undefined) {
-      if (before?.type === 'map' && after.type === 'map') return this.mapFollows(before, after, patch, path);
-      if (before?.type === 'list' && after.type === 'list') return this.listFollows(before, after, patch, path);
+      if (before?.type === 'map' && after.type === 'map') return this.mapFollows(before, after, patch);
+      if (before?.type === 'list' && after.type === 'list') return this.listFollows(before, after, patch);
     }
     return isDeepStrictEqual(dataOf(after), patched(before && dataOf(before), patch));
   }
 
-  private mapFollows(before: MapNode, after: MapNode, patch: Patch, path: Path): boolean {
+  private mapFollows(before: MapNode, after: MapNode, patch: Patch): boolean {
     const [old, now] = [effectivePairs(before), effectivePairs(after)];
     const newNames = new Set([...patch.children.values()].map((child) => child.rename));
     const keys = new Set([...old.keys(), ...now.keys(), ...[...patch.children.keys()].map(String)]);
@@ -43,19 +33,17 @@ class Comparer {
       if (child?.remove) return !now.has(key) || dataOf(now.get(key)?.value ?? after) === null;
       if (child?.rename && (now.has(key) || !now.has(child.rename))) return false;
       if (newNames.has(key)) return !old.has(key);
-      return this.follows(old.get(key)?.value, now.get(child?.rename ?? key)?.value, child, [...path, key]);
+      return this.follows(old.get(key)?.value, now.get(child?.rename ?? key)?.value, child);
     });
   }
 
-  private listFollows(before: ListNode, after: ListNode, patch: Patch, path: Path): boolean {
+  private listFollows(before: ListNode, after: ListNode, patch: Patch): boolean {
     const kept = [...before.items.entries()].filter(([index]) => !patch.children.get(index)?.remove);
     const appended = patch.append.length > 0 ? novel(patch.append, before.items.map(dataOf)) : [];
     return (
       after.items.length === kept.length + appended.length &&
       isDeepStrictEqual(after.items.slice(kept.length).map(dataOf), appended) &&
-      kept.every(([index, item], at) =>
-        this.follows(item, after.items[at], patch.children.get(index), [...path, index]),
-      )
+      kept.every(([index, item], at) => this.follows(item, after.items[at], patch.children.get(index)))
     );
   }
 

@@ -1,38 +1,27 @@
 // The only way that text gets written: changes in, verified splices out.
 import { reread, type Document } from '../document';
 import { applySplices, joinTouching, shift, type Splice } from '../span';
-import type { Path } from '../value';
 import { toPatch, type Change, type Patch } from './change';
-import { compare } from './compare';
+import { changedExactly } from './compare';
 import { Layout } from './layout';
 import { plan, type Sharing } from './plan';
 import { write } from './write';
 
 export type { Change } from './change';
 
-export interface Edit {
-  /** Offsets into the file, in order and not overlapping. */
-  readonly splices: readonly Splice[];
-  /** The document after the edit. */
-  readonly result: Document;
-  /** Other paths that change as well, because they share an anchor. Empty unless the caller tolerates that. */
-  readonly spilled: readonly Path[];
-}
-
-export interface EditOptions {
-  /** Whether an edit may spill. If not, the other users of the anchor get a copy of the old value. */
-  readonly tolerate?: (edit: Edit) => boolean;
-}
-
-/** Nothing unless parsing the result shows that the data changed exactly as asked and that every comment is there. */
-export function editDocument(document: Document, changes: readonly Change[], options?: EditOptions): Edit | undefined {
+/**
+ * Splices with offsets into the file, in order and not overlapping. Nothing unless parsing the result shows that the
+ * data changed exactly as asked and that every comment is there. Whatever shares an anchor with a changed value keeps
+ * its old value.
+ */
+export function editDocument(document: Document, changes: readonly Change[]): Splice[] | undefined {
   if (document.problem || document.templated || changes.length === 0) return undefined;
   const [patch, layout] = [toPatch(changes), new Layout(document)];
   const ways: Sharing[] = document.tree.aliases.length > 0 ? ['through', 'override', 'detach'] : ['through'];
   for (const sharing of ways) {
     const edits = plan(document.tree, patch, sharing);
-    const edit = edits && verify(document, write(edits, layout), patch);
-    if (edit && (edit.spilled.length === 0 || (sharing === 'override' && options?.tolerate?.(edit)))) return edit;
+    const splices = edits && verify(document, write(edits, layout), patch);
+    if (splices) return splices;
   }
   return undefined;
 }
@@ -50,12 +39,12 @@ export function commentAbove(document: Document, offset: number, comment: string
     : undefined;
 }
 
-function verify(document: Document, unordered: readonly Splice[], patch: Patch): Edit | undefined {
+function verify(document: Document, unordered: readonly Splice[], patch: Patch): Splice[] | undefined {
   const splices = joinTouching(unordered);
   const result = splices && reread(applySplices(document.text, splices), document.start);
   if (!result || result.problem || result.templated || result.comments.length < document.comments.length) {
     return undefined;
   }
-  const { achieved, spilled } = compare(document.tree.root, result.tree.root, patch);
-  return achieved ? { splices: splices.map((splice) => shift(splice, document.start)), result, spilled } : undefined;
+  const isExact = changedExactly(document.tree.root, result.tree.root, patch);
+  return isExact ? splices.map((splice) => shift(splice, document.start)) : undefined;
 }

@@ -129,7 +129,7 @@ function checkAuditMutation(mutateDigest: Value, action: Value, reader: PolicyRe
   const why = `mutateDigest must be false when the failure action is Audit${defaults.length > 0 ? `. By default, ${defaults.join(' and ')}` : ''}`;
   const changes = [{ op: 'set', path: mutateDigest.path, value: false } as const];
   const fix = { title: 'Set mutateDigest: false (Kyverno stops adding digests)', changes, safe: false };
-  reader.report(new InvalidPolicy(why, mutateDigest, { missing: defaults.length > 0, fixes: [fix] }));
+  reader.report(new InvalidPolicy(why, mutateDigest, { missing: defaults.length > 0, proposals: [fix] }));
 }
 
 function isOperator({ step, path }: Value): boolean {

@@ -8,7 +8,7 @@ import type { DataMap } from '../../../yaml/node';
 import type { Value } from '../../../yaml/value';
 import { activationOf, conditionsHold } from '../activation';
 import { requestsOf, spell, type ImageRequest } from '../image-request';
-import { labelOf, locate, mostCertain, reaches, unknownIn, type PolicySource } from '../policy';
+import { labelOf, lineOf, mostCertain, reaches, unknownIn, type PolicySource } from '../policy';
 import { InvalidPolicy, Templated, type PolicyReader } from '../reader';
 import { generatedName } from './autogen';
 import { patternsOf, requirementOf, switchOf } from './entry';
@@ -93,7 +93,7 @@ function matchRule(
   const required = covering.some((entry) => switchOf(entry, 'verifyDigest', reader));
   return {
     label,
-    source: locate(source, rule.get('name'), label),
+    source: lineOf(source, rule.get('name'), label),
     mode: modeOf(spec, rule, request),
     unknown: unknownIn(applies),
     requirement: requirements.length > 0 ? allOf(requirements) : undefined,

@@ -8,7 +8,7 @@ import { all, any, isUnknown, not, orUnknown, withField, withFile, type Tristate
 import type { Value } from '../../../yaml/value';
 import { activationOf, conditionsHold } from '../activation';
 import { CONTAINER_LISTS, requestsOf, spell, type ImageRequest } from '../image-request';
-import { labelOf, locate, mostCertain, reaches, unknownIn, type PolicySource } from '../policy';
+import { labelOf, lineOf, mostCertain, reaches, unknownIn, type PolicySource } from '../policy';
 import { denies, isGeneratedFor } from './spec';
 import { Validations, withVariables } from './validations';
 
@@ -67,7 +67,7 @@ function matchRule(
   };
   return {
     label,
-    source: locate(source, spec.get('validations', 0, 'expression'), label),
+    source: lineOf(source, spec.get('validations', 0, 'expression'), label),
     mode: denies(spec) ? 'enforce' : 'audit',
     unknown: unknownIn(applies),
     requirement: {

@@ -30,7 +30,7 @@ interface SignatureQuery {
 }
 
 /** One evaluation of one validation. */
-interface Evaluation {
+interface ValidationRun {
   readonly truth: Tristate;
   /** The answers that it used. */
   readonly used: readonly Outcome[];
@@ -85,7 +85,7 @@ export class Validations {
     return outcomeOf(strict, validation);
   }
 
-  private async settle(validation: Value, granted: number): Promise<Evaluation> {
+  private async settle(validation: Value, granted: number): Promise<ValidationRun> {
     for (;;) {
       const run = this.attempt(validation, granted);
       if (this.pending.size === 0) return run;
@@ -95,7 +95,7 @@ export class Validations {
     }
   }
 
-  private attempt(validation: Value, granted: number): Evaluation {
+  private attempt(validation: Value, granted: number): ValidationRun {
     const used: Outcome[] = [];
     let readPayload = false;
     const yes = [...this.answers.values()].filter(({ result }) => result === 'unknown').slice(0, granted);
@@ -176,7 +176,7 @@ export class Validations {
   }
 }
 
-function outcomeOf({ truth, used, readPayload, activation }: Evaluation, validation: Value): Outcome {
+function outcomeOf({ truth, used, readPayload, activation }: ValidationRun, validation: Value): Outcome {
   if (truth === true) return merge(used.filter((outcome) => outcome.result === 'pass'));
   // A field that an attestation lacks fails in Kyverno too. One that the object lacks may get a default in the cluster.
   if (isUnknown(truth) && !(truth instanceof MissingField && readPayload)) return unsupported(truth);

@@ -1,0 +1,41 @@
+// Edits as a unified diff that `git apply` takes.
+import fs from 'node:fs';
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import type { FileEdit } from '../findings/fix';
+import { relativePath } from '../project/files/paths';
+import { encode } from '../project/files/text';
+import { statOf } from '../project/files/walk';
+import { applySplices } from '../yaml/span';
+import type { Run } from './run';
+import { colorsFor, printable } from './terminal';
+
+export function printDiff(run: Run, edits: readonly FileEdit[]): void {
+  const { green, red, cyan, isColorSupported } = colorsFor(process.stdout);
+  const painters: Readonly<Record<string, (line: string) => string>> = { '+': green, '-': red, '@': cyan };
+  const paint = (line: string): string => painters[line.charAt(0)]?.(line) ?? line;
+  for (const edit of edits) {
+    const patch = patchOf(run, edit);
+    process.stdout.write(isColorSupported ? patch.toString().split('\n').map(printable).map(paint).join('\n') : patch);
+  }
+}
+
+/** Git compares bytes, so the diff is made of the file's own, with any byte-order mark and in its own encoding. */
+function patchOf(run: Run, { file, text, splices }: FileEdit): Buffer {
+  const read = run.workspace.files.read(file);
+  // Git takes UTF-16 for text only where it is told to convert it to UTF-8.
+  const encoding = read.text === undefined || read.encoding.startsWith('utf-16') ? 'utf-8' : read.encoding;
+  const bytesOf = (content: string): string => encode({ text: content, encoding }).toString('latin1');
+  // Git patches no file through a symbolic link.
+  const name = statOf(file) ? relativePath(fs.realpathSync(run.cwd), fs.realpathSync(file)) : run.display(file);
+  const options = { context: 3, headerOptions: FILE_HEADERS_ONLY };
+  const patch = createTwoFilesPatch(
+    `a/${name}`,
+    `b/${name}`,
+    bytesOf(text),
+    bytesOf(applySplices(text, splices)),
+    undefined,
+    undefined,
+    options,
+  );
+  return Buffer.from(patch, 'latin1');
+}

@@ -1,0 +1,84 @@
+// Looks up all images of a run at once. The registry layer bounds what is asked of each host.
+import type { ImageReport } from '../engine/report';
+import type { ImageVerdict } from '../images/result';
+import { INSECURE_REGISTRIES } from '../registry/errors';
+import { isHostPattern } from '../registry/host-patterns';
+import { brokenPoliciesOf, DEFAULT_TIMEOUT_MS, verifyImage, type Verdicts } from '../service/images';
+import type { CheckedFile } from '../service/workspace';
+import { uniqueBy } from '../util/collections';
+import { UsageError } from './exit';
+import type { Results } from './result';
+import { showProgress } from './terminal';
+
+export interface VerifiedFile {
+  readonly checked: CheckedFile;
+  readonly verdicts: Verdicts;
+}
+
+const MERELY_SIGNED =
+  '"signed" is not "verified": nothing says whom to trust. Name the signer under images.trust in .podmit.yaml.';
+const TIMED_OUT = 'To wait longer for a slow registry, use --timeout.';
+const PLAIN_HTTP = 'To allow plain HTTP to a registry, name it with --insecure-registry.';
+
+export async function verifyFiles(results: Results): Promise<VerifiedFile[]> {
+  const { run } = results;
+  const { insecureRegistry, refresh, timeout } = run.options;
+  const invalid = insecureRegistry?.find((host) => !isHostPattern(host));
+  if (invalid !== undefined) throw new UsageError(`--insecure-registry takes one HOST or HOST:PORT, not "${invalid}"`);
+  const settings = {
+    network: refresh ? 'always' : 'when-stale',
+    timeoutMs: timeout === undefined ? DEFAULT_TIMEOUT_MS : timeout * 1000,
+  } as const;
+
+  const files: CheckedFile[] = [];
+  for await (const checked of run.checked()) files.push(checked);
+  for (const checked of uniqueBy(files, ({ environment }) => environment)) notePolicies(checked, results);
+
+  const total = files.reduce((sum, { report }) => sum + report.images.length, 0);
+  let finished = 0;
+  const verifyFile = async (checked: CheckedFile): Promise<VerifiedFile> => {
+    const verdicts = new Map<ImageReport, ImageVerdict>();
+    const { images } = checked.report;
+    const answers = await Promise.all(
+      images.map(async (image) => {
+        const verdict = await verifyImage(run.workspace, { checked, image }, settings);
+        finished++;
+        showProgress(`Verifying images: ${finished} of ${total}`);
+        return { image, verdict };
+      }),
+    );
+    for (const { image, verdict } of answers) {
+      if (!verdict) continue;
+      verdicts.set(image, verdict);
+      const hint = hintOn(verdict);
+      if (hint) run.warnings.add(hint);
+    }
+    return { checked, verdicts };
+  };
+  showProgress(`Verifying images: 0 of ${total}`);
+  try {
+    return await Promise.all(files.map(verifyFile));
+  } finally {
+    showProgress('');
+  }
+}
+
+/** An editor shows a verdict's own sentences too, so the flags that help are named here. */
+function hintOn({ status, reason, findings }: ImageVerdict): string | undefined {
+  if (status === 'signed') return MERELY_SIGNED;
+  if (reason === 'timeout') return TIMED_OUT;
+  return findings.some(({ message }) => message.includes(INSECURE_REGISTRIES)) ? PLAIN_HTTP : undefined;
+}
+
+function notePolicies(checked: CheckedFile, results: Results): void {
+  const { run } = results;
+  for (const { file, why, isListed } of brokenPoliciesOf(checked)) {
+    // To go on without a policy that the user asked for would give a verdict that looks complete.
+    if (isListed) throw new UsageError(`${run.display(file)}: This policy could not be read. ${why}.`);
+    run.warnings.add(`A policy in ${run.display(file)} has a syntax error, so no image was judged by it.`);
+    results.unchecked = true;
+  }
+  for (const { kind, name, file } of checked.environment.policies?.inForce ?? []) {
+    results.policies.add(`${kind} ${name} (${run.display(file)})`);
+  }
+}

@@ -1,0 +1,39 @@
+// Plain data, such as a chart's merged values.
+import type { Change } from '../../yaml/edit';
+import { isDataList, isDataMap, type Data } from '../../yaml/node';
+import type { Path } from '../../yaml/value';
+
+export interface DataEntry {
+  readonly path: Path;
+  readonly data: Data;
+}
+
+export function dataAt(top: Data, path: Path): Data | undefined {
+  return path.reduce<Data | undefined>((data, step) => {
+    if (isDataList(data)) return typeof step === 'number' ? data[step] : undefined;
+    return isDataMap(data) && Object.hasOwn(data, step) ? data[step] : undefined;
+  }, top);
+}
+
+/** Everything below the top, at any depth. Helm copies `global` into each subchart, and only the original counts. */
+export function entriesOf(data: Data, path: Path = []): DataEntry[] {
+  const children = isDataList(data) ? [...data.entries()] : isDataMap(data) ? Object.entries(data) : [];
+  return children.flatMap(([step, child]) =>
+    step === 'global' && path.length > 0
+      ? []
+      : [{ path: [...path, step], data: child }, ...entriesOf(child, [...path, step])],
+  );
+}
+
+/** The outermost list that a change reaches into. Helm merges maps, but takes a list whole from one file. */
+export function listAround({ op, path }: Change): Path | undefined {
+  const index = path.findIndex((step) => typeof step === 'number');
+  return index >= 0 ? path.slice(0, index) : op === 'append' ? path : undefined;
+}
+
+/** A change for a file that lacks the list it is in: the list as it stands comes along. */
+export function withItsList(change: Change, values: Data): Change[] {
+  const path = listAround(change);
+  const value = path && dataAt(values, path);
+  return path && isDataList(value) ? [{ op: 'set', path, value }, change] : [change];
+}

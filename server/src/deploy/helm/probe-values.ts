@@ -1,0 +1,98 @@
+// Which values a field was made from: render once more with marks in the likely ones, and see where they come out.
+import type { Change } from '../../yaml/edit';
+import { patched, toPatch } from '../../yaml/edit/change';
+import type { Scalar } from '../../yaml/node';
+import { chainTo } from '../../yaml/paths';
+import type { Path } from '../../yaml/value';
+import { ToolError, unless } from '../not-rendered';
+import type { Field } from '../target';
+import { dataAt, withItsList } from './data';
+import { withValues } from './job';
+import type { Counterparts } from './output';
+import type { RenderedChart } from './render';
+
+/** The paths in the values whose marks showed up in a field. */
+export type ValuesFinder = (field: Field) => Path[];
+
+/** Marks that break the rendering are narrowed down by halving, this many times at most. */
+const MAX_HALVINGS = 3;
+/** Helm prints larger numbers with an exponent. */
+const FIRST_NUMBER = 910_000;
+
+/** Swaps scalars for recognisable ones. Each stays true in a condition, and a text keeps its beginning. */
+export async function probeScalars(
+  chart: RenderedChart,
+  paths: readonly Path[],
+  fields: readonly Field[],
+): Promise<ValuesFinder> {
+  const marks = paths.map((path, index): Change => {
+    const data = dataAt(chart.values, path);
+    const value =
+      typeof data === 'number' ? FIRST_NUMBER + index : `${typeof data === 'string' ? data : ''}podmit${index}x`;
+    return { op: 'set', path, value };
+  });
+  const numbersIn = (scalar: Scalar | undefined): number[] =>
+    Array.from(String(scalar).matchAll(/podmit(\d+)x|\b91\d{4}\b/g), ([mark, index]) =>
+      index === undefined ? Number(mark) - FIRST_NUMBER : Number(index),
+    );
+  const renderings = await renderWith(chart, marks, fields, MAX_HALVINGS);
+  return (field) =>
+    pick(
+      paths,
+      renderings.flatMap((counterpartOf) => numbersIn(counterpartOf(field)?.scalar)),
+    );
+}
+
+/** Adds a key to maps. That switches on a `with` around an empty one, just as a fix in that map would. */
+export async function probeMaps(
+  chart: RenderedChart,
+  paths: readonly Path[],
+  fields: readonly Field[],
+): Promise<ValuesFinder> {
+  const marks = paths.map((path, index): Change => ({ op: 'set', path: [...path, `podmit${index}x`], value: true }));
+  const numbersIn = (keys: readonly string[] = []): number[] =>
+    keys.map((key) => Number(/^podmit(\d+)x$/.exec(key)?.[1]));
+  const renderings = await renderWith(chart, marks, fields, MAX_HALVINGS);
+  const marksIn: ValuesFinder = (field) =>
+    pick(
+      paths,
+      renderings.flatMap((counterpartOf) => numbersIn(counterpartOf(field)?.keys)),
+    );
+
+  // In `.Values.a | default .Values.b`, a mark in an empty `a` hides `b`, which is where the field really comes from.
+  const lostItsKeys = (field: Field): boolean =>
+    renderings.some((counterpartOf) => {
+      const keys = counterpartOf(field)?.keys ?? [];
+      return pick(paths, numbersIn(keys)).length > 0 && field.value.keys.some((key) => !keys.includes(key));
+    });
+  const maps = fields.flatMap(({ resource, value }) =>
+    chainTo(value, resource.value).map((link) => ({ resource, value: link })),
+  );
+  const hiding = new Set(maps.filter(lostItsKeys).flatMap(marksIn));
+  if (hiding.size === 0) return marksIn;
+  const fallbacksIn = await probeMaps(
+    chart,
+    paths.filter((candidate) => !hiding.has(candidate)),
+    fields,
+  );
+  return (field) => (lostItsKeys(field) ? fallbacksIn(field) : marksIn(field));
+}
+
+function pick(paths: readonly Path[], numbers: readonly number[]): Path[] {
+  return numbers.map((number) => paths[number]).filter((path) => path !== undefined);
+}
+
+async function renderWith(
+  chart: RenderedChart,
+  marks: readonly Change[],
+  fields: readonly Field[],
+  halvings: number,
+): Promise<Counterparts[]> {
+  if (marks.length === 0) return [];
+  const values = patched({}, toPatch(marks.flatMap((mark) => withItsList(mark, chart.values))));
+  const printed = await unless(ToolError, () => chart.run(withValues(chart.job, JSON.stringify(values))));
+  if (printed !== undefined) return [chart.output.compare(printed, fields)];
+  if (marks.length === 1 || halvings === 0) return [];
+  const halves = [marks.slice(0, marks.length >> 1), marks.slice(marks.length >> 1)];
+  return (await Promise.all(halves.map((half) => renderWith(chart, half, fields, halvings - 1)))).flat();
+}

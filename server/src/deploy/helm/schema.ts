@@ -1,0 +1,86 @@
+// Holds a release's values to the `values.schema.json` of its chart and subcharts. Helm is not asked to, since it would
+// download whatever a `$ref` names.
+import path from 'node:path';
+import { gunzipSync } from 'node:zlib';
+import { Validator, type Schema, type SchemaDraft } from '@cfworker/json-schema';
+import { parseTar } from 'nanotar';
+import { bounded } from '../../expressions/bounded';
+import { isDefined } from '../../util/collections';
+import { readDocument } from '../../yaml/document';
+import { isDataMap, type DataMap } from '../../yaml/node';
+import type { Job } from '../tools/runner';
+import { CHART_FOLDER } from './job';
+
+/** A chart's files by their name within its folder. */
+type ChartFiles = ReadonlyMap<string, string | Uint8Array>;
+
+const SCHEMA_FILE = 'values.schema.json';
+const MAX_UNPACKED_BYTES = 100 * 2 ** 20;
+const MAX_SUBCHART_DEPTH = 8;
+
+/** One entry for each value that a schema refuses, naming the value and the schema's rule. */
+export function schemaErrors(files: Job['files'], values: DataMap): string[] {
+  return errorsOfChart(filesBelow(files, CHART_FOLDER), values, []);
+}
+
+function errorsOfChart(files: ChartFiles, values: DataMap, prefix: readonly string[]): string[] {
+  const own = errorsAgainst(textOf(files, SCHEMA_FILE), values).map((error) => [...prefix, error].join('/'));
+  if (prefix.length >= MAX_SUBCHART_DEPTH) return own;
+  const dependencies = readDocument(textOf(files, 'Chart.yaml')).root.get('dependencies').items;
+  const below = subchartsIn(files).flatMap((subchart) => {
+    const name = readDocument(textOf(subchart, 'Chart.yaml')).root.get('name').string ?? '';
+    const aliases = dependencies
+      .filter((entry) => entry.get('name').string === name)
+      .map((entry) => entry.get('alias').string);
+    return [name, ...aliases.filter(isDefined)].flatMap((key) => {
+      const subValues = values[key];
+      return isDataMap(subValues) ? errorsOfChart(subchart, subValues, [...prefix, key]) : [];
+    });
+  });
+  return [...own, ...below];
+}
+
+function errorsAgainst(schemaText: string, values: DataMap): string[] {
+  if (!schemaText) return [];
+  const isRemoteReference = (key: string, value: unknown): boolean =>
+    key === '$ref' && typeof value === 'string' && !value.startsWith('#');
+  try {
+    const schema = JSON.parse(schemaText, (key, value: unknown) =>
+      isRemoteReference(key, value) ? undefined : value,
+    ) as Schema;
+    const { errors } = bounded(() => new Validator(schema, draftOf(schema), false).validate(values));
+    // A failure is also reported for each map above the value, and the last of those says the most.
+    return errors
+      .map(({ instanceLocation, keywordLocation }) => `${instanceLocation.slice(2)} (${keywordLocation})`)
+      .reverse();
+  } catch {
+    // A schema that cannot be used says nothing about an edit, since it fails before and after alike.
+    return [];
+  }
+}
+
+function draftOf({ $schema = '' }: Schema): SchemaDraft {
+  if ($schema.includes('draft-04')) return '4';
+  return $schema.includes('draft-0') ? '7' : '2020-12';
+}
+
+/** Both the folders and the archives under `charts/`. */
+function subchartsIn(files: ChartFiles): ChartFiles[] {
+  return [...filesBelow(files, 'charts')].flatMap(([name, content]) => {
+    if (/^[^/]+\/Chart\.yaml$/.test(name)) return [filesBelow(files, `charts/${path.posix.dirname(name)}`)];
+    if (!/^[^/]+\.tgz$/.test(name)) return [];
+    // Helm has loaded the same archive, so it is sound. Nothing of it is written anywhere.
+    const entries = parseTar(gunzipSync(content, { maxOutputLength: MAX_UNPACKED_BYTES }));
+    return [new Map(entries.map((entry) => [entry.name.replace(/^[^/]+\//, ''), entry.data ?? '']))];
+  });
+}
+
+function filesBelow(files: ChartFiles, folder: string): ChartFiles {
+  const inside = [...files].filter(([name]) => name.startsWith(`${folder}/`));
+  return new Map(inside.map(([name, content]) => [name.slice(folder.length + 1), content]));
+}
+
+function textOf(files: ChartFiles, name: string): string {
+  const content = files.get(name) ?? '';
+  return typeof content === 'string' ? content : new TextDecoder().decode(content);
+}

@@ -1,0 +1,174 @@
+// From a field of a rendered chart back to the values key or template line that is responsible for it.
+import type { Location } from '../../findings/finding';
+import type { ImageUse } from '../../kubernetes/image-use';
+import type { Resource } from '../../kubernetes/resource';
+import { isDefined } from '../../util/collections';
+import type { Change } from '../../yaml/edit';
+import { chainTo, focusOfLack, leavesOf, nearestWritten } from '../../yaml/paths';
+import { startsWith, type Path } from '../../yaml/value';
+import type { Field, SourceChange, SourceMap } from '../target';
+import { ValueCandidates } from './candidate-values';
+import { dataAt } from './data';
+import { probeKeys } from './probe-keys';
+import { probeMaps, probeScalars, type ValuesFinder } from './probe-values';
+import type { RenderedChart } from './render';
+import { TemplateOrigins } from './template-origins';
+import { ValuesFiles, type WrittenValue } from './values-files';
+
+/** The place in the values that a field comes from. */
+interface ValueOrigin {
+  readonly path: Path;
+  /** How much of the path the template names. The rest it copies as it finds it. */
+  readonly depth: number;
+  /** The template spells out the key, and the value only fills in or switches on the line. */
+  readonly feeds?: boolean;
+}
+
+export async function traceChart(chart: RenderedChart, fields: readonly Field[]): Promise<SourceMap> {
+  const candidates = new ValueCandidates(chart);
+  // One scalar is enough to tell where a map or a list came from.
+  const leaves = fields.flatMap(({ resource, value }) =>
+    leavesOf(value)
+      .slice(0, 1)
+      .map((leaf) => ({ resource, value: leaf })),
+  );
+  const scalars = candidates.scalars(leaves.map(({ value }) => value));
+  const maps = fields.some(({ value }) => value.path.includes('securityContext')) ? candidates.maps(scalars) : [];
+  // An image is often put together from several values. Which of them decided matters once a release sets one.
+  const values = new ValuesFiles(chart);
+  const images = fields.map(({ value }) => value).filter(({ step }) => step === 'image');
+  const imageParts = candidates.imageParts(images).filter((part) => values.isSetByRelease(part));
+  const [keyOf, scalarsIn, mapsIn, imagePartsIn] = await Promise.all([
+    probeKeys(chart, fields),
+    probeScalars(chart, scalars, fields),
+    probeMaps(chart, maps, fields),
+    probeScalars(chart, imageParts, fields),
+  ]);
+  return new ChartSourceMap(chart, values, new TemplateOrigins(chart, keyOf), leaves, {
+    scalarsIn,
+    mapsIn,
+    imagePartsIn,
+  });
+}
+
+class ChartSourceMap implements SourceMap {
+  constructor(
+    private readonly chart: RenderedChart,
+    private readonly values: ValuesFiles,
+    private readonly templates: TemplateOrigins,
+    private readonly leaves: readonly Field[],
+    private readonly probes: Readonly<Record<'scalarsIn' | 'mapsIn' | 'imagePartsIn', ValuesFinder>>,
+  ) {}
+
+  locate(field: Field): Location {
+    const found = this.decidingValue(field);
+    if (!found) return this.templates.locate(field);
+    return { file: found.file, span: field.value.isSet ? found.value.focus : focusOfLack(found.value) };
+  }
+
+  /** Of the values that went into a field, the one in the strongest file. */
+  private decidingValue(field: Field): WrittenValue | undefined {
+    const source = this.sourceOf(field) ?? this.switchedOff(field);
+    const main = source && this.values.find(source.path, source.depth);
+    const parts = this.probes.imagePartsIn(field).map((part) => this.values.find(part, part.length));
+    return [main, ...parts].filter(isDefined).sort((a, b) => b.strength - a.strength)[0];
+  }
+
+  home({ resource }: Field): Location {
+    return this.templates.home(resource);
+  }
+
+  toSource(resource: Resource, change: Change): SourceChange[] | undefined {
+    const field = { resource, value: resource.document.root.get(...change.path) };
+    const source = this.sourceOf(field);
+    const off = source ? undefined : this.switchedOff(field);
+    // A whole security context would bring along what nobody asked for, such as a UID.
+    if (off)
+      return off.key === 'securityContext'
+        ? undefined
+        : this.inValues({ op: 'set', path: off.path, value: true }, off.depth);
+    if (!source || (source.feeds && change.op === 'rename')) return this.templates.toSource(field, change);
+    const { path, depth, feeds } = source;
+    if (!feeds || change.op !== 'remove') return this.inValues({ ...change, path }, depth);
+    // The template would still read the value, so it is turned off and not taken out.
+    return this.inValues({ op: 'set', path, value: field.value.boolean ? false : null }, depth);
+  }
+
+  pins({ resource, value, text }: ImageUse, digest: string): SourceChange[][] {
+    const source = this.sourceOf({ resource, value });
+    const whole = this.toSource(resource, { op: 'set', path: value.path, value: `${text}@${digest}` });
+    if (!source || dataAt(this.chart.values, source.path) === text) return whole ? [whole] : [];
+    const tag = /:([^:/@]+)$/.exec(text)?.[1];
+    const siblings = { digest, sha: digest.replace(/^\w+:/, ''), tag: tag && `${tag}@${digest}` };
+    // A digest belongs with the tag that it is for, and not among the defaults that other releases share.
+    const file = this.decidingValue({ resource, value })?.file;
+    return Object.entries(siblings).flatMap(([key, setting]) => {
+      const path = [...source.path.slice(0, -1), key];
+      if (setting === undefined || dataAt(this.chart.values, path) === undefined) return [];
+      const sourceChanges = this.values.toSource(
+        { op: 'set', path, value: setting },
+        path.length,
+        this.chart.values,
+        file,
+      );
+      return sourceChanges ? [sourceChanges] : [];
+    });
+  }
+
+  private inValues(change: Change, depth: number): SourceChange[] | undefined {
+    return this.values.toSource(change, depth, this.chart.values);
+  }
+
+  private sourceOf(field: Field): ValueOrigin | undefined {
+    const feeds = this.templates.keyOf(field) !== undefined;
+    const path = this.probes.scalarsIn(field).at(-1) ?? this.switchOf(field);
+    if (path) return { path, depth: path.length, feeds };
+    // A key that the template spells out may still hold a whole map of the values, but no part of one.
+    if (feeds && field.value.kind === 'scalar') return undefined;
+    return this.inMarkedMap(field) ?? this.besideMarkedScalar(field);
+  }
+
+  private switchOf(field: Field): Path | undefined {
+    const path = field.value.boolean ? this.templates.switchOf(field) : undefined;
+    return path && dataAt(this.chart.values, path) === true ? path : undefined;
+  }
+
+  /** The template has the missing field, or the map for it, under a condition that the values turn off. */
+  private switchedOff(field: Field): (ValueOrigin & { readonly key: string }) | undefined {
+    const found = this.templates.switchOfAbsent(field);
+    return found && dataAt(this.chart.values, found.path) === false
+      ? { ...found, depth: found.path.length }
+      : undefined;
+  }
+
+  /** Where a chart merges several maps, the longest path is the one meant for just this pod or container. */
+  private inMarkedMap({ resource, value }: Field): ValueOrigin | undefined {
+    const candidates = chainTo(value, resource.value).flatMap((link) =>
+      this.probes.mapsIn({ resource, value: link }).map((map) => ({
+        path: [...map, ...value.path.slice(link.path.length)],
+        depth: map.length,
+      })),
+    );
+    const fitting = candidates.filter(({ path }) => value.isUnset || dataAt(this.chart.values, path) !== undefined);
+    return fitting.sort((a, b) => b.depth - a.depth)[0];
+  }
+
+  /** A scalar that was copied along with its keys shows that the maps around it were too, as with extra containers. */
+  private besideMarkedScalar({ resource, value }: Field): ValueOrigin | undefined {
+    for (const leaf of this.leaves.filter((candidate) => candidate.resource === resource)) {
+      let rendered = leaf.value;
+      let path = this.probes.scalarsIn(leaf).at(-1);
+      // Climbs in the rendering and in the values together, for as long as their keys agree.
+      while (path && rendered.parent && !startsWith(value.path, rendered.path)) {
+        const copied = rendered.step === path.at(-1) && !this.templates.keyOf({ resource, value: rendered });
+        rendered = rendered.parent;
+        path = copied ? path.slice(0, -1) : undefined;
+      }
+      if (!path?.length) continue;
+      const below = (target: Field['value']): Path => [...path, ...target.path.slice(rendered.path.length)];
+      if (dataAt(this.chart.values, below(nearestWritten(value))) !== undefined)
+        return { path: below(value), depth: path.length };
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,31 @@
+// Kustomize decodes with Go's JSON rules, under which `Resources` and even `reſources` mean `resources`.
+import type { Value } from '../../yaml/value';
+
+/** A field from a later version might name a file or a URL, so any other is refused. */
+export const KNOWN_FIELDS: ReadonlySet<string> = new Set(
+  `apiVersion kind metadata openapi namePrefix nameSuffix namespace commonLabels labels commonAnnotations
+  patchesStrategicMerge patchesJson6902 patches images imageTags replacements replicas vars sortOptions resources
+  components crds bases configMapGenerator secretGenerator helmGlobals helmCharts helmChartInflationGenerator
+  generatorOptions configurations generators transformers validators buildMetadata`
+    .toLowerCase()
+    .split(/\s+/),
+);
+
+/** Every spelling of a field that is set. */
+export function fields(map: Value, name: string): Value[] {
+  const fold = (key: string): string => key.toUpperCase().toLowerCase();
+  return map.entries.filter(([key, value]) => fold(key) === fold(name) && value.isSet).map(([, value]) => value);
+}
+
+export function field(map: Value, name: string): Value {
+  return fields(map, name).at(-1) ?? map.get(name);
+}
+
+export function listed(map: Value, name: string): Value[] {
+  return fields(map, name).flatMap(({ items }) => items);
+}
+
+/** Some entries are either a file's name or its content. After its `#`, a URL may have line breaks too. */
+export function isInline({ string = '' }: Value): boolean {
+  return /^\s*\{|\n/.test(string) && !/^https?:/i.test(string);
+}

@@ -1,0 +1,48 @@
+// The entries of `images:`.
+import type { Change } from '../../yaml/edit';
+import type { Span } from '../../yaml/span';
+import { field } from './fields';
+import type { ImageStep } from './kustomization';
+
+interface Parts {
+  readonly name: string;
+  readonly tag?: string;
+  readonly digest?: string;
+}
+
+/** As Kustomize splits it, which takes placeholders that are no valid reference too. */
+function partsOf(image: string): Parts {
+  const [, name = image, tag, digest] = /^([^@]*?)(?::([^:/@]*))?(?:@(.*))?$/.exec(image) ?? [];
+  return { name, tag, digest };
+}
+
+function textOf({ entry }: ImageStep, name: string): string | undefined {
+  return field(entry, name).scalar?.toString() || undefined;
+}
+
+export function selects(step: ImageStep, image: string): boolean {
+  return textOf(step, 'name') === partsOf(image).name;
+}
+
+/** Whether the entry can have left this image behind. */
+export function produces(step: ImageStep, image: string): boolean {
+  const { name, tag, digest } = partsOf(image);
+  const [newName, newTag, newDigest] = ['newName', 'newTag', 'digest'].map((key) => textOf(step, key));
+  const changes = newName ?? newTag ?? newDigest ?? textOf(step, 'tagSuffix');
+  const agrees =
+    (newName ?? textOf(step, 'name')) === name && (newTag ?? tag) === tag && (newDigest ?? digest) === digest;
+  return changes !== undefined && agrees;
+}
+
+export function spanOf({ entry }: ImageStep): Span {
+  const named = ['newName', 'newTag', 'digest', 'name'].map((key) => field(entry, key));
+  return (named.find((value) => value.isSet) ?? entry).focus;
+}
+
+/** A digest alone would drop the tag. */
+export function pinning({ entry }: ImageStep, image: string, digest: string): Change[] {
+  const { tag } = partsOf(image);
+  const [newTag, newDigest] = [field(entry, 'newTag'), field(entry, 'digest')];
+  const keepTag: Change[] = tag && newTag.isUnset ? [{ op: 'set', path: newTag.path, value: tag }] : [];
+  return [...keepTag, { op: 'set', path: newDigest.path, value: digest }];
+}

@@ -1,0 +1,77 @@
+// The texts that make up a rendered resource: its base and its patches.
+import { createHash } from 'node:crypto';
+import { resourcesOf } from '../../kubernetes/resource';
+import { readDocuments, reread, type Document } from '../../yaml/document';
+import type { Span } from '../../yaml/span';
+import type { Value } from '../../yaml/value';
+import type { Sources } from '../sources';
+import { MARK_PREFIX } from '../target';
+import type { PatchStep } from './kustomization';
+
+/** A resource, a strategic-merge patch, or the list of operations of a JSON 6902 patch. */
+export interface Layer {
+  readonly file: string;
+  readonly document: Document;
+  readonly value: Value;
+  /** A top-level key. In the copy this layer sets it, so the rendered resources that have it are those it went into. */
+  readonly mark: string;
+  /** Set for an inline patch written with escapes or folded lines: the whole string, since spans into it mean nothing. */
+  readonly enclosure?: Span;
+}
+
+export function layersOfFile(file: string, sources: Sources): Layer[] {
+  return layersIn(sources.documents(file), file, sources.guard.name(file));
+}
+
+/** An inline patch as Kustomize reads it, with spans into its string. */
+export function layersOfString(file: string, string: Value, sources: Sources): Layer[] {
+  const documents = readDocuments(string.string ?? '').filter(({ root }) => !root.isUnset);
+  return layersIn(documents, file, `${sources.guard.name(file)}@${string.span.start}`);
+}
+
+/** With spans into the file. */
+export function layersOfPatch({ file, inline }: PatchStep, sources: Sources): Layer[] {
+  if (!inline) return layersOfFile(file, sources);
+  const layers = layersOfString(file, inline.value, sources);
+  const inPlace = layersIn(documentsInPlace(inline.value.span, sources.text(file) ?? ''), file, '');
+  return layers.map((layer, index) => {
+    const twin = inPlace[index];
+    const same = twin && JSON.stringify(twin.value.toData()) === JSON.stringify(layer.value.toData());
+    return same && !twin.document.problem ? { ...twin, mark: layer.mark } : { ...layer, enclosure: inline.value.span };
+  });
+}
+
+/** The lines of a block scalar, or the inside of a quoted one, are mostly YAML just as they stand in the file. */
+function documentsInPlace({ start, end }: Span, text: string): Document[] {
+  const written = text.slice(start, end);
+  if (/^["']/.test(written)) return [reread(written.slice(1, -1), start + 1)];
+  let offset = start + (/^[|>].*\r?\n/.exec(written)?.[0].length ?? 0);
+  const parts = text.slice(offset, end).split(/(^ *--- *\r?\n)/m);
+  const documents = parts.map((part) => {
+    const document = reread(part, offset);
+    offset += part.length;
+    return document;
+  });
+  return documents.filter(({ root }, index) => index % 2 === 0 && !root.isUnset);
+}
+
+function layersIn(documents: readonly Document[], file: string, name: string): Layer[] {
+  return documents.flatMap((document) => {
+    // A patch with a target needs neither kind nor version.
+    const resources = resourcesOf(document).map(({ value }) => value);
+    return (resources.length > 0 ? resources : [document.root]).map((value) => {
+      const id = createHash('sha256').update(`${name}:${value.span.start}`).digest('hex').slice(0, 12);
+      return { file, document, value, mark: MARK_PREFIX + id };
+    });
+  });
+}
+
+export function isOperations({ value }: Layer): boolean {
+  return value.kind === 'list';
+}
+
+/** The steps of an operation's JSON pointer. */
+export function pointerOf(operation: Value): string[] {
+  const steps = operation.get('path').string?.split('/').slice(1) ?? [];
+  return steps.map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
+}

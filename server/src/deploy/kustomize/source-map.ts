@@ -1,0 +1,203 @@
+// From a field of a rendered overlay back to the base or patch that is responsible for it.
+import type { Location } from '../../findings/finding';
+import type { ImageUse } from '../../kubernetes/image-use';
+import type { Resource } from '../../kubernetes/resource';
+import { getOrCompute, isDefined } from '../../util/collections';
+import type { Change } from '../../yaml/edit';
+import { chainTo, firstKeyOf, focusOfLack } from '../../yaml/paths';
+import type { Span } from '../../yaml/span';
+import type { Value } from '../../yaml/value';
+import type { Sources } from '../sources';
+import type { Field, SourceChange, SourceMap } from '../target';
+import * as images from './images';
+import type { ImageStep } from './kustomization';
+import { layersOfFile, layersOfPatch, type Layer } from './layer';
+import { isRemoval, reachesOf, type Reach } from './reach';
+import type { OverlayTree } from './tree';
+
+/** A resource's base, then the patches that went into it and the image entries that saw it, in order. */
+type History = readonly (Layer | ImageStep)[];
+
+const GROUPS_WITH_SCHEMA = ['', 'apps', 'batch'];
+
+export class OverlaySourceMap implements SourceMap {
+  private readonly bases: readonly Layer[];
+  private readonly histories = new Map<Resource, History>();
+
+  constructor(
+    private readonly tree: OverlayTree,
+    private readonly sources: Sources,
+    /** For a resource whose base cannot be told. */
+    private readonly fallback: Location,
+  ) {
+    this.bases = [...new Set(tree.members.map(({ file }) => file))].flatMap((file) => layersOfFile(file, sources));
+  }
+
+  locate(field: Field): Location {
+    const entry = this.imageEntry(field);
+    if (entry) return { file: entry.file, span: images.spanOf(entry) };
+    const [erased] = this.erasedFromContainers(field);
+    if (erased) return this.locate(erased);
+    const writer = this.writers(field)[0];
+    if (writer) return placeIn(writer.layer, focusIn(writer, writer.value.focus));
+    const owner = this.owner(field);
+    if (!owner) return this.fallback;
+    if (isRemoval(owner)) return placeIn(owner.layer, owner.value.focus);
+    return placeIn(owner.layer, this.containerName(field, owner)?.focus ?? focusIn(owner, focusOfLack(owner.value)));
+  }
+
+  home(field: Field): Location {
+    const [base] = this.reaches(field);
+    return base ? placeIn(base.layer, firstKeyOf(base.value)) : this.fallback;
+  }
+
+  toSource(resource: Resource, change: Change): SourceChange[] | undefined {
+    const field = { resource, value: resource.document.root.get(...change.path) };
+    const erased = change.op === 'set' ? this.erasedFromContainers(field) : [];
+    if (erased.length > 0) {
+      const each = erased.map(({ value }) => this.toSource(resource, { ...change, path: value.path }));
+      return each.every(isDefined) ? each.flat() : undefined;
+    }
+    const writers = this.writers(field);
+    // Removing a value from one patch would only uncover the same value below it.
+    const reaches = writers.length > 0 ? writers.slice(0, change.op === 'remove' ? undefined : 1) : [this.owner(field)];
+    const sourceChanges: SourceChange[] = [];
+    for (const reach of reaches) {
+      if (!reach || reach.layer.enclosure) return undefined;
+      const { file, document } = reach.layer;
+      sourceChanges.push({ file, document, change: translate(change, reach, chainTo(field.value, resource.value)) });
+    }
+    return sourceChanges;
+  }
+
+  pins({ resource, value, text }: ImageUse, digest: string): SourceChange[][] {
+    const entry = this.imageEntry({ resource, value });
+    const sourceChanges = entry
+      ? images.pinning(entry, text, digest).map((change) => ({ file: entry.file, document: entry.document, change }))
+      : this.toSource(resource, { op: 'set', path: value.path, value: `${text}@${digest}` });
+    return sourceChanges ? [sourceChanges] : [];
+  }
+
+  /**
+   * For a setting that a pod lacks: the same setting on each container that lacks it too, if a patch took it away from
+   * all of those. That patch is then at fault, and not the base.
+   */
+  private erasedFromContainers({ resource, value }: Field): Field[] {
+    const spec = value.parent?.step === 'securityContext' ? value.parent.parent : undefined;
+    if (!spec || value.kind !== 'absent') return [];
+    const lacking = ['initContainers', 'containers']
+      .flatMap((list) => spec.get(list).items)
+      .map((container) => ({ resource, value: container.get(...value.path.slice(-2)) }))
+      .filter((field) => field.value.isUnset);
+    const wasErased = (field: Field): boolean => {
+      const depth = chainTo(field.value, resource.value).length;
+      return this.reaches(field).some((reach) => reach.depth === depth && reach.value.isSet && !isRemoval(reach));
+    };
+    return lacking.every(wasErased) ? lacking : [];
+  }
+
+  /** What a pod lacks is shown on a container that lacks it too: the first in this layer, as patches reorder them. */
+  private containerName({ value }: Field, { value: spec, operation }: Reach): Value | undefined {
+    const rendered = value.parent?.parent;
+    if (!rendered || rendered.step !== spec.step || operation) return undefined;
+    const lacks = (list: string, name: Value): boolean =>
+      rendered
+        .get(list)
+        .items.some((item) => item.get('name').string === name.string && item.get(...value.path.slice(-2)).isUnset);
+    return ['initContainers', 'containers'].flatMap((list) =>
+      spec
+        .get(list)
+        .items.map((item) => item.get('name'))
+        .filter((name) => name.isSet && lacks(list, name)),
+    )[0];
+  }
+
+  /** The entry of `images:` that had the last word on the field, if one did. */
+  private imageEntry(field: Field): ImageStep | undefined {
+    const { string: image, step } = field.value;
+    if (step !== 'image' || image === undefined) return undefined;
+    const history = this.history(field.resource);
+    const index = history.findLastIndex((entry) => 'entry' in entry && images.produces(entry, image));
+    const entry = history[index];
+    const writer = this.writers(field).find(({ value }) => value.string === image);
+    return entry && 'entry' in entry && (!writer || history.indexOf(writer.layer) < index) ? entry : undefined;
+  }
+
+  /** The layers that set the field to what it is, the last first. Failing that, those that set it at all. */
+  private writers(field: Field): Reach[] {
+    if (field.value.kind === 'absent') return [];
+    const depth = chainTo(field.value, field.resource.value).length;
+    const setting = this.reaches(field).filter((reach) => reach.depth === depth && !isRemoval(reach));
+    const agrees = ({ value }: Reach): boolean => String(value.scalar) === String(field.value.scalar);
+    const certain = setting.filter(({ doubtful }) => !doubtful);
+    const best = [certain.filter(agrees), setting.filter(agrees).slice(-1), certain].find(({ length }) => length > 0);
+    return best?.toReversed() ?? [];
+  }
+
+  /** Where a missing field belongs: with whoever brought in its container or resource, or last wiped the place clean. */
+  private owner(field: Field): Reach | undefined {
+    const itemDepth =
+      chainTo(field.value, field.resource.value).findLastIndex(({ step }) => typeof step === 'number') + 1;
+    const reaches = this.reaches(field).filter(({ doubtful }) => !doubtful);
+    const lastErasing = reaches.findLastIndex(({ erases }) => erases);
+    const standing = reaches.slice(Math.max(0, lastErasing));
+    return standing.find(({ depth }) => depth >= itemDepth) ?? standing[0];
+  }
+
+  private reaches({ resource, value }: Field): Reach[] {
+    const chain = chainTo(value, resource.value);
+    const mergesLists = GROUPS_WITH_SCHEMA.includes(resource.group ?? '');
+    return this.history(resource).flatMap((entry) => ('entry' in entry ? [] : reachesOf(entry, chain, mergesLists)));
+  }
+
+  private history(resource: Resource): History {
+    return getOrCompute(this.histories, resource, () => this.retrace(resource));
+  }
+
+  private retrace(resource: Resource): History {
+    const marks = new Set(resource.value.keys);
+    const base = this.bases.find(({ mark }) => marks.has(mark)) ?? this.namesake(resource);
+    if (!base) return [];
+    const transforms = this.tree.members.flatMap((member) => (member.file === base.file ? member.transforms : []));
+    const later = [...new Set(transforms.toReversed())].reverse().flatMap((step): History => {
+      if (step.type === 'patch') return layersOfPatch(step, this.sources).filter(({ mark }) => marks.has(mark));
+      return step.type === 'image' ? [step] : [];
+    });
+    return [base, ...later];
+  }
+
+  /** For a resource that could not be marked. Overlays add prefixes and suffixes, so the longest name within wins. */
+  private namesake({ kind, name }: Resource): Layer | undefined {
+    const nameOf = ({ value }: Layer): string => value.get('metadata', 'name').string ?? '';
+    const candidates = this.bases.filter(
+      (base) => base.value.get('kind').string === kind && name.includes(nameOf(base)),
+    );
+    return candidates.sort((a, b) => nameOf(b).length - nameOf(a).length)[0];
+  }
+}
+
+function placeIn({ file, enclosure }: Layer, span: Span): Location {
+  return { file, span: enclosure ?? span };
+}
+
+/** The key `value` of an operation says nothing, but its path does. */
+function focusIn({ value, operation }: Reach, focus: Span): Span {
+  return operation && value.kind !== 'scalar' && isOperand(value, operation) ? operation.get('path').focus : focus;
+}
+
+function isOperand(value: Value, operation: Value): boolean {
+  return value.path.length === operation.path.length + 1;
+}
+
+function translate(change: Change, reach: Reach, chain: readonly Value[]): Change {
+  const { value, depth, operation } = reach;
+  if (operation && isRemoval(reach)) return { op: 'remove', path: operation.path };
+  if (operation && depth === chain.length && isOperand(value, operation)) {
+    const pointer = operation.get('path');
+    if (change.op === 'remove') return { op: 'remove', path: operation.path };
+    if (change.op === 'rename') {
+      return { op: 'set', path: pointer.path, value: (pointer.string ?? '').replace(/[^/]*$/, change.to) };
+    }
+  }
+  return { ...change, path: [...value.path, ...chain.slice(depth).map(({ step = '' }) => step)] };
+}

@@ -1,0 +1,106 @@
+// What can be said of an overlay's files without Kustomize.
+import { KINDS } from '../../kubernetes/kinds';
+import type { Data } from '../../yaml/node';
+import { leavesOf, nearestWritten } from '../../yaml/paths';
+import type { Path, Value } from '../../yaml/value';
+import type { Sources } from '../sources';
+import type { Fragment, UnrenderedReading } from '../target';
+import { selects } from './images';
+import type { PatchStep, Transform } from './kustomization';
+import { isOperations, layersOfPatch, pointerOf, type Layer } from './layer';
+import { kustomizationAt, type OverlayTree } from './tree';
+
+/** Nothing at or below these keys bears on admission. */
+const HARMLESS = new Set(
+  `replicas strategy updateStrategy selector labels schedule suspend env envFrom resources args command imagePullPolicy
+  imagePullSecrets volumeMounts nodeSelector tolerations affinity topologySpreadConstraints priorityClassName
+  serviceAccountName`.split(/\s+/),
+);
+const IDENTITY = new Set(['apiVersion', 'kind', 'name', 'namespace']);
+const PODLESS_KINDS =
+  /^(?:ConfigMap|Secret|Ingress|ServiceAccount|(?:Cluster)?Role(?:Binding)?|HorizontalPodAutoscaler)$/;
+
+export function readUnrendered(file: string, tree: OverlayTree, sources: Sources): UnrenderedReading {
+  const members = tree.members.filter((member) => member.file === file);
+  if (members.length === 0) {
+    const patches = patchesIn(file, tree, sources);
+    const inline = patches.filter((patch) => patch.inline).flatMap((patch) => layersOfPatch(patch, sources));
+    return {
+      partial: true,
+      fragments: patches.flatMap((patch) => fragmentsOf(patch, sources)),
+      embedded: inline.flatMap(({ document, enclosure }) => (enclosure ? [] : document)),
+    };
+  }
+  const transforms = members.flatMap((member) => member.transforms);
+  const namespaces = new Set(
+    members.map((member) => member.transforms.findLast((step) => step.type === 'namespace')?.name),
+  );
+  return {
+    partial: namespaces.size > 1 || transforms.some((step) => mattersToAdmission(step, sources)),
+    forcedNamespace: [...namespaces][0],
+    replaces: (image) => transforms.some((step) => step.type === 'image' && selects(step, image)),
+  };
+}
+
+/** The tree may be older than the text, so a kustomization's inline patches are looked for again. */
+function patchesIn(file: string, tree: OverlayTree, sources: Sources): PatchStep[] {
+  const holder = tree.kustomizations.find(({ instructions }) => instructions.includes(file));
+  const steps = holder ? kustomizationAt(holder.file, sources).steps : tree.patches;
+  return steps.filter((step) => step.type === 'patch').filter((patch) => patch.file === file);
+}
+
+export function mattersToAdmission(step: Transform, sources: Sources): boolean {
+  if (step.type !== 'patch') return step.type === 'opaque';
+  return layersOfPatch(step, sources).some((layer) => {
+    const kind = step.kind ?? layer.value.get('kind').string ?? '';
+    return !PODLESS_KINDS.test(kind) && (kind === 'Namespace' || !isHarmless(layer));
+  });
+}
+
+function isHarmless(layer: Layer): boolean {
+  const passesHarmlessKey = (path: Path): boolean => path.some((step) => HARMLESS.has(String(step)));
+  if (layer.document.problem) return false;
+  if (isOperations(layer)) return layer.value.items.every((operation) => passesHarmlessKey(pointerOf(operation)));
+  // Nulls and empty maps are no leaves, and the only ones that matter are security contexts and volume sources.
+  if (/securityContext|volumes/.test(layer.document.text)) return false;
+  return leavesOf(layer.value).every(({ path, step }) => IDENTITY.has(String(step)) || passesHarmlessKey(path));
+}
+
+/** Those that are no resource of their own to the analysis: inline patches, operations, and patches of no real kind. */
+function fragmentsOf(patch: PatchStep, sources: Sources): Fragment[] {
+  return layersOfPatch(patch, sources).flatMap((layer) => {
+    const fragment = (kind: string | undefined, pointer: readonly string[], value: Value): Fragment[] => {
+      const text = asResource(kind, pointer, value.toData());
+      const spanOf: Fragment['spanOf'] = (path) =>
+        layer.enclosure ?? nearestWritten(value.get(...path.slice(pointer.length))).focus;
+      return text === undefined ? [] : [{ text, spanOf }];
+    };
+    if (isOperations(layer)) {
+      const writing = layer.value.items.filter((operation) => operation.get('op').string !== 'test');
+      return writing.flatMap((operation) =>
+        fragment(patch.kind ?? kindFor(pointerOf(operation)), pointerOf(operation), operation.get('value')),
+      );
+    }
+    const ownKind = layer.value.get('kind').string;
+    const standsAlone =
+      !patch.inline && layer.value.get('apiVersion').isSet && KINDS.some(({ kind }) => kind === ownKind);
+    return standsAlone ? [] : fragment(patch.kind ?? ownKind, ['spec'], layer.value.get('spec'));
+  });
+}
+
+/** For a target that selects by name or label. The kinds that share a place for their pod spec are judged alike. */
+function kindFor(pointer: readonly string[]): string | undefined {
+  const places = KINDS.filter(({ podSpecs }) =>
+    podSpecs.some((place) => `${pointer.join('.')}.`.startsWith(`${place}.`)),
+  );
+  return places.find(({ kind }) => kind !== 'Pod')?.kind ?? places[0]?.kind;
+}
+
+function asResource(kind: string | undefined, pointer: readonly string[], value: Data | undefined): string | undefined {
+  const row = KINDS.find((candidate) => kind?.split(/\W+/).includes(candidate.kind) && !candidate.partial);
+  if (!row || value === undefined || pointer[0] !== 'spec') return undefined;
+  const spec = pointer
+    .slice(1)
+    .reduceRight<Data>((inner, step) => (/^(?:\d+|-)$/.test(step) ? [inner] : { [step]: inner }), value);
+  return JSON.stringify({ apiVersion: [row.groups[0], 'v1'].filter(Boolean).join('/'), kind: row.kind, spec });
+}

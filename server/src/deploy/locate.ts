@@ -1,0 +1,78 @@
+// Moves each workload, image and finding of a rendering to its line in the sources.
+import type { Analysis } from '../engine/analyse';
+import type { ImageReport, WorkloadReport } from '../engine/report';
+import type { Finding, Location } from '../findings/finding';
+import type { Workload } from '../kubernetes/workload';
+import { isDefined } from '../util/collections';
+import { firstKeyOf, namedPath, valueAt } from '../yaml/paths';
+import type { Span } from '../yaml/span';
+import type { Field, Rendering, SourceMap } from './target';
+
+/** Something of a rendering, and its place in the sources. */
+export interface Located<T> extends Location {
+  readonly item: T;
+}
+
+/** Its lists are in the order of those of its analysis. */
+export interface LocatedRendering extends Rendering {
+  readonly sourceMap: SourceMap;
+  readonly workloads: readonly Located<WorkloadReport>[];
+  readonly images: readonly Located<ImageReport>[];
+  readonly findings: readonly Located<Finding>[];
+}
+
+export async function locate(rendering: Rendering): Promise<LocatedRendering> {
+  const { analysis, target, sources } = rendering;
+  const imageField = ({ use, span }: ImageReport): Field => ({ resource: use.resource, value: use.value, span });
+  const fieldAt = (span: Span): Field | undefined => fieldIn(analysis, span);
+  // A related line without a file is in the rendered text, as the label of a rendered Namespace is.
+  const relatedField = ({ related }: Finding): Field | undefined =>
+    related && !related.file && target.via ? fieldAt(related.span) : undefined;
+
+  const sourceMap = await rendering.trace([
+    ...analysis.images.map(imageField),
+    ...analysis.findings.flatMap(fieldsToTrace),
+    ...analysis.findings.map(relatedField).filter(isDefined),
+  ]);
+  const locateFinding = (finding: Finding): Located<Finding> => {
+    const label = relatedField(finding);
+    const related = finding.related && label ? { ...finding.related, ...sourceMap.locate(label) } : finding.related;
+    const item = label ? { ...finding, related } : finding;
+    const fault = faultOf(finding);
+    if (fault) return { item, ...sourceMap.locate(fault) };
+    const span = target.via ? firstKeyOf(sources.document(target.manifest).root) : finding.span;
+    return { item, file: target.manifest, span };
+  };
+  return {
+    ...rendering,
+    sourceMap,
+    workloads: analysis.workloads.map((item) => ({ item, ...sourceMap.home({ ...item.workload, span: item.span }) })),
+    images: analysis.images.map((item) => ({ item, ...sourceMap.locate(imageField(item)) })),
+    findings: analysis.findings.map(locateFinding),
+  };
+}
+
+/** The same for a workload in every rendering of its target. */
+export function workloadId(rendering: Rendering, { resource, value }: Workload): string {
+  return `${rendering.resourceId(resource)} ${namedPath(value, resource.value)}`;
+}
+
+function faultOf({ resource, field, span, missing }: Finding): Field | undefined {
+  if (!resource || !field) return undefined;
+  return { resource, value: field, span, standIn: missing ? valueAt(resource.value, span) : undefined };
+}
+
+/** All that must be traced to place a finding and to fix it. */
+function fieldsToTrace(finding: Finding): Field[] {
+  const fault = faultOf(finding);
+  if (!fault) return [];
+  const { resource } = fault;
+  const changes = finding.proposals.flatMap((proposal) => proposal.changes);
+  return [fault, ...changes.map((change) => ({ resource, value: resource.document.root.get(...change.path) }))];
+}
+
+function fieldIn({ documents }: Analysis, span: Span): Field | undefined {
+  const resources = documents.find(({ document }) => span.start < document.end)?.resources;
+  const resource = resources?.find(({ value }) => value.span.start <= span.start && span.end <= value.span.end);
+  return resource && { resource, value: valueAt(resource.value, span) };
+}

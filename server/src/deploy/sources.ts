@@ -1,0 +1,68 @@
+import { LRUCache } from 'lru-cache';
+import type { Snapshot } from '../project/files/files';
+import { getOrCompute } from '../util/collections';
+import { readDocument, readDocuments, type Document } from '../yaml/document';
+import { mayHold } from '../yaml/split';
+import { PathGuard } from './path-guard';
+
+/** Targets share files, so they share each file's text and parsed documents for as long as the text is the same. */
+export type ParsedFiles = LRUCache<string, { readonly text: string; documents?: readonly Document[] }>;
+
+/** A project's files as a target reads them: at one moment, within the project, and perhaps with edits on trial. */
+export class Sources {
+  readonly guard: PathGuard;
+  private readonly documentsByFile = new Map<string, readonly Document[]>();
+
+  constructor(
+    readonly root: string,
+    readonly snapshot: Snapshot,
+    private readonly parsed?: ParsedFiles,
+    private readonly edited: ReadonlyMap<string, string> = new Map(),
+  ) {
+    this.guard = new PathGuard(root, snapshot);
+  }
+
+  /** The same moment, had some files been edited. */
+  with(edited: ReadonlyMap<string, string>): Sources {
+    return new Sources(this.root, this.snapshot, this.parsed, new Map([...this.edited, ...edited]));
+  }
+
+  text(file: string): string | undefined {
+    return this.edited.get(file) ?? this.snapshot.observe('text', file, () => this.readShared(file));
+  }
+
+  /** Without the empty ones and the definitions of custom resources. */
+  documents(file: string): readonly Document[] {
+    return getOrCompute(this.documentsByFile, file, () => {
+      const text = this.text(file) ?? '';
+      const read = (): Document[] => readDocuments(text, { select: isWorthParsing }).filter(hasContent);
+      const shared = this.parsed?.get(file);
+      if (shared?.text !== text) return read();
+      shared.documents ??= read();
+      return shared.documents;
+    });
+  }
+
+  /** For a file that holds just one. It may be empty. */
+  document(file: string): Document {
+    return this.documents(file)[0] ?? readDocument(this.text(file) ?? '');
+  }
+
+  private readShared(file: string): string | undefined {
+    const { text } = this.snapshot.files.read(file);
+    const shared = this.parsed?.get(file);
+    if (shared?.text === text) return shared?.text;
+    if (text !== undefined) this.parsed?.set(file, { text });
+    return text;
+  }
+}
+
+/** Such definitions are most of the bytes of many a project. */
+function isWorthParsing(text: string): boolean {
+  const isDefinition = /^kind: *["']?CustomResourceDefinition/m.test(text);
+  return !isDefinition || mayHold(text, (kind) => kind !== 'CustomResourceDefinition');
+}
+
+function hasContent({ root, problem }: Document): boolean {
+  return problem !== undefined || !root.isUnset;
+}

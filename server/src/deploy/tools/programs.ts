@@ -1,0 +1,43 @@
+// Which programs render, where they are, and the environment that keeps them to themselves.
+import path from 'node:path';
+import { findOnPath } from '../../project/find-program';
+import { NotRendered } from '../not-rendered';
+
+export type Tool = 'helm' | 'kustomize';
+
+export interface Program {
+  readonly name: string;
+  readonly file: string;
+  readonly subcommand: string;
+}
+
+/** The first that is installed is used. */
+const PROGRAMS: Readonly<Record<Tool, Readonly<Record<string, string>>>> = {
+  helm: { helm: 'template' },
+  kustomize: { kustomize: 'build', kubectl: 'kustomize' },
+};
+
+export function findProgram(tool: Tool): Program {
+  for (const [name, subcommand] of Object.entries(PROGRAMS[tool])) {
+    const file = findOnPath(name);
+    if (file) return { name, file, subcommand };
+  }
+  throw new NotRendered(`${Object.keys(PROGRAMS[tool]).join(' or ')} was not found on the PATH`);
+}
+
+/** The rest of the user's environment stays, because version managers' shims need it. */
+export function sealedEnvironment(emptyFolder: string): NodeJS.ProcessEnv {
+  const inherited = Object.entries(process.env).filter(([name]) => !/^(?:HELM_|KUBE|KUSTOMIZE_)/i.test(name));
+  return {
+    ...Object.fromEntries(inherited),
+    KUBECONFIG: path.join(emptyFolder, 'kubeconfig'),
+    KUBERC: 'off',
+    HELM_CACHE_HOME: emptyFolder,
+    HELM_CONFIG_HOME: emptyFolder,
+    HELM_DATA_HOME: emptyFolder,
+    HELM_NO_PLUGINS: '1',
+    KUSTOMIZE_PLUGIN_HOME: emptyFolder,
+    // Remote bases are refused before this point. Should one slip through, git may use no transport.
+    GIT_ALLOW_PROTOCOL: 'none',
+  };
+}

@@ -1,0 +1,82 @@
+// Finds the resources, workloads and images of one document, and runs the rules on them.
+import type { Finding } from '../findings/finding';
+import { imageAt, imagesOf, type ImageUse } from '../kubernetes/image-use';
+import { builtInLike, KINDS, rowOf, type KindRow } from '../kubernetes/kinds';
+import type { Namespace } from '../kubernetes/namespace';
+import { isPolicyKind, isWrapperKind, resourcesOf, type Resource } from '../kubernetes/resource';
+import { workloadsOf, type Workload } from '../kubernetes/workload';
+import type { ResourceContext } from '../rules/rule';
+import type { Document } from '../yaml/document';
+import { checkWorkload, runRules } from './check-workload';
+import type { Environment, TextOptions } from './environment';
+import { joinReports, type Report } from './report';
+import { standardsFor } from './standards';
+
+/** All that a document's results depend on, besides its text. */
+export interface DocumentInputs {
+  readonly environment: Environment;
+  readonly options: TextOptions;
+  /** The Namespaces that the same text defines. */
+  readonly ownNamespaces: ReadonlyMap<string, readonly Namespace[]>;
+}
+
+/** Whether documents of this kind are worth parsing. */
+export function isWanted(kind: string, { kinds = [], policies }: Environment): boolean {
+  const hasRow = (row: KindRow): boolean => row.kind === kind;
+  const special = kind === 'Namespace' || builtInLike(kind) !== undefined || isWrapperKind(kind) || isPolicyKind(kind);
+  return special || KINDS.some(hasRow) || kinds.some(hasRow) || policies?.extractsFrom(kind) === true;
+}
+
+/** Ignore comments are not applied yet. */
+export function checkDocument(
+  document: Document,
+  inputs: DocumentInputs,
+): Report & { document: Document; resources: Resource[] } {
+  const resources = resourcesOf(document);
+  const report = joinReports(resources.map((resource) => checkResource(resource, inputs)));
+  const own = runRules((rule) => rule.checkDocument?.(document, (kind) => isWanted(kind, inputs.environment)));
+  return { ...report, document, resources, findings: [...own, ...report.findings] };
+}
+
+function checkResource(resource: Resource, inputs: DocumentInputs): Report {
+  const { environment, options, ownNamespaces } = inputs;
+  const namespace =
+    options.forcedNamespace ?? resource.namespace ?? options.defaultNamespace ?? environment.defaultNamespace;
+  const definitions = ownNamespaces.get(namespace ?? '') ?? environment.namespaces?.get(namespace ?? '') ?? [];
+
+  const row = rowOf(resource, environment.kinds ?? []) ?? rowOf(resource, KINDS);
+  const written = row ? workloadsOf(resource, row) : [];
+  const workloads = options.partial ? written.map((workload) => ({ ...workload, complete: false })) : written;
+  const checked = workloads.map((workload) => checkWorkload(workload, { namespace, definitions, environment }));
+
+  const uses = imagesIn(resource, row ? imagesOf(resource, row, workloads) : [], environment);
+  return {
+    workloads: checked.map(({ report }) => report),
+    images: uses.map((use) => ({ use: { ...use, namespace, definitions }, span: use.value.span, via: [] })),
+    findings: [...checked.flatMap(({ findings }) => findings), ...findingsOfResource(resource, workloads, inputs)],
+  };
+}
+
+function findingsOfResource(resource: Resource, workloads: readonly Workload[], inputs: DocumentInputs): Finding[] {
+  if (resource.document.problem) return [];
+  const { environment, options } = inputs;
+  const context: ResourceContext = {
+    workloads,
+    partial: options.partial === true,
+    limitsPods: (namespace) => standardsFor([namespace], environment).some(({ level }) => level !== 'privileged'),
+  };
+  const findings = [
+    ...runRules((rule) => rule.checkResource?.(resource, context)),
+    ...(environment.policies?.lint(resource) ?? []),
+  ];
+  return findings.map((finding) => ({ ...finding, resource }));
+}
+
+/** Adds the images that only a policy finds. What follows a syntax error is guesswork, and is left out. */
+function imagesIn(resource: Resource, known: readonly ImageUse[], { policies }: Environment): ImageUse[] {
+  const starts = new Set(known.map(({ value }) => value.span.start));
+  const extracted = (policies?.extractImages(resource) ?? []).filter(({ span }) => !starts.has(span.start));
+  const { problem } = resource.document;
+  const all = [...known, ...extracted.flatMap((value) => imageAt(value, resource))];
+  return all.filter(({ value }) => !problem || value.span.end < problem.start);
+}

@@ -1,0 +1,39 @@
+import type { KindRow } from '../kubernetes/kinds';
+import type { Namespace } from '../kubernetes/namespace';
+import type { Standard } from '../kubernetes/standard';
+import type { PolicySet } from '../policy';
+
+/**
+ * All that an analysis knows besides the text. It never changes: whatever would change it makes a new one, with a new
+ * version. With nothing else set, pods are held to restricted at latest.
+ */
+export interface Environment {
+  readonly version: number;
+  readonly flags?: Partial<Standard>;
+  /** From `.podmit.yaml`. */
+  readonly config?: Partial<Standard> & { readonly mode?: 'enforce' | 'audit' };
+  /** From the editor. */
+  readonly setting?: Partial<Standard>;
+  /** For resources that name none. */
+  readonly defaultNamespace?: string;
+  /** The UID that `fix` is to set where none is. */
+  readonly runAsUser?: number;
+  /** The project's definitions of each Namespace. One in the text itself wins over them. */
+  readonly namespaces?: ReadonlyMap<string, readonly Namespace[]>;
+  /** Kinds that `.podmit.yaml` adds. */
+  readonly kinds?: readonly KindRow[];
+  /** Absent where the project has no policies. */
+  readonly policies?: PolicySet;
+}
+
+/** What the chart or overlay that a text belongs to says about it. */
+export interface TextOptions {
+  /** The text is a Helm template. */
+  readonly template?: boolean;
+  /** The text is a patch, or something may patch it, so nothing in it counts as missing. */
+  readonly partial?: boolean;
+  /** For resources that name none. It wins over the environment's. */
+  readonly defaultNamespace?: string;
+  /** For all resources, whichever they name. */
+  readonly forcedNamespace?: string;
+}

@@ -1,0 +1,155 @@
+// What an edit does to everything that is deployed from the edited files. Every kind of fix passes through here.
+import type { LocatedRendering } from '../deploy/locate';
+import { NotRendered, unless } from '../deploy/not-rendered';
+import type { Rendering } from '../deploy/target';
+import type { Finding } from '../findings/finding';
+import { describeWorkload, type Workload } from '../kubernetes/workload';
+import { isMalformed } from '../rules';
+import { getOrCompute, groupBy, isDefined } from '../util/collections';
+import type { Change } from '../yaml/edit/change';
+import { startsWith, type Path } from '../yaml/value';
+import { differencesBetween, keysOf, type Difference } from './differences';
+import { Declined, type Draft, type FixContext } from './draft';
+import { equivalenceKey, homeOf, statesOf, type WorkloadState } from './workloads';
+
+/** What the edit does to one workload, in each of some renderings that it affects alike. */
+export interface Effect {
+  readonly renderings: readonly [LocatedRendering, ...LocatedRendering[]];
+  readonly home: string;
+  readonly before: WorkloadState;
+  readonly after: WorkloadState;
+}
+
+export interface Assessment {
+  readonly effects: readonly Effect[];
+  /** The differences that the fix did not ask for. */
+  readonly surprises: readonly Surprise[];
+}
+
+export interface Surprise extends Difference {
+  /** The workload that it is in, if any. */
+  readonly effect?: Effect;
+}
+
+/** Whether a fix asked for a difference. `workload` is the one that the difference is in. */
+export type Expectation = (difference: Difference, workload: Workload | undefined) => boolean;
+
+/** Declines an edit that breaks a rendering or a schema, or that the API server would have more to refuse in. */
+export async function assess(start: Draft, draft: Draft, isExpected: Expectation): Promise<Assessment | Declined> {
+  const groups = await affectedRenderings(
+    start,
+    draft.editsSince(start).map(({ file }) => file),
+  );
+  const parts = await Promise.all(groups.map((renderings) => assessGroup(renderings, draft, isExpected)));
+  const assessments: Assessment[] = [];
+  for (const part of parts) {
+    if (part instanceof Declined) return part;
+    assessments.push(part);
+  }
+  return {
+    effects: assessments.flatMap(({ effects }) => effects),
+    surprises: assessments.flatMap(({ surprises }) => surprises),
+  };
+}
+
+/**
+ * Expects the settings that the changes name, in any workload: a value that several containers or pods read changes
+ * for all of them.
+ */
+export function expectSettings(changes: readonly Change[]): Expectation {
+  const paths = changes.flatMap((change) =>
+    change.op === 'rename' ? [change.path, [...change.path.slice(0, -1), change.to]] : [change.path],
+  );
+  const settings = [...new Set(paths.map(settingAt))];
+  return (difference, workload) => {
+    const keys = `/${keysOf(difference).join('/')}/`;
+    return workload !== undefined && settings.some((setting) => keys.includes(setting));
+  };
+}
+
+/** Such as `/securityContext/capabilities/drop/`, whichever pod or container has it. */
+function settingAt(path: Path): string {
+  const keys = path.filter((step) => typeof step === 'string');
+  return `/${keys.slice(keys.lastIndexOf('securityContext')).join('/')}/`;
+}
+
+/** Such as "it would also change runAsUser in Deployment web". */
+export function describeSurprise(surprise: Surprise): string {
+  const { kind, name } = surprise.resource;
+  return `it would also change ${keysOf(surprise).slice(-2).join('.')} in ${kind} ${name}`.trimEnd();
+}
+
+/** Grouped so that the first of each group speaks for the others. */
+async function affectedRenderings(start: Draft, files: readonly string[]): Promise<Effect['renderings'][]> {
+  const renderingsOf = async (file: string): Promise<LocatedRendering[]> => {
+    const targets = start.context.targetsIncluding(file);
+    const renderings = (await Promise.all(targets.map((target) => start.located(target)))).filter(isDefined);
+    return renderings.length > 0 ? renderings : [await start.located(start.context.plainFile(file))].filter(isDefined);
+  };
+  const all = new Set((await Promise.all(files.map(renderingsOf))).flat());
+  const keyOf = (rendering: LocatedRendering): string =>
+    [equivalenceKey(rendering), ...files.filter((file) => rendering.target.includes(file))].join('\n');
+  return [...groupBy(all, keyOf).values()];
+}
+
+async function assessGroup(
+  renderings: Effect['renderings'],
+  draft: Draft,
+  isExpected: Expectation,
+): Promise<Assessment | Declined> {
+  const [before] = renderings;
+  const after = await draft.rendering(before.target);
+  if (!after) return new Declined(`the ${before.target.noun} would no longer render`);
+  const harm = await harmBetween(before, after);
+  if (harm) return harm;
+
+  const byResource = groupBy(statesOf(before).all, ({ report }) => before.resourceId(report.workload.resource));
+  const placed = differencesBetween(before, after).map((difference) => {
+    const { path } = difference.before;
+    const state = byResource
+      .get(difference.resourceId)
+      ?.find(({ report }) => startsWith(path, report.workload.value.path));
+    return { difference, state, expected: isExpected(difference, state?.report.workload) };
+  });
+  const isRandom = placed.every(({ expected }) => expected) ? () => false : await randomnessOf(before, draft.context);
+
+  const effects = new Map<WorkloadState, Effect>();
+  const surprises: Surprise[] = [];
+  for (const { difference, state, expected } of placed) {
+    if (!expected && isRandom(difference)) continue;
+    const later = state && statesOf(after).byId.get(state.id);
+    const effect =
+      state &&
+      later &&
+      getOrCompute(effects, state, () => ({ renderings, home: homeOf(before, state), before: state, after: later }));
+    if (!expected) surprises.push({ ...difference, effect });
+  }
+  return { effects: [...effects.values()], surprises };
+}
+
+async function harmBetween(before: Rendering, after: Rendering): Promise<Declined | undefined> {
+  const containersOf = (state: WorkloadState | undefined): number | undefined =>
+    state && (state.report.workload.pod?.containers.length ?? 0);
+  const lost = statesOf(before).all.find(
+    (state) => containersOf(statesOf(after).byId.get(state.id)) !== containersOf(state),
+  );
+  if (lost) return new Declined(`${describeWorkload(lost.report.workload)} would lose or gain a container`);
+
+  // Correcting one key may show a fault below it, so it is their number that must not grow.
+  const faults = ({ analysis }: Rendering): Finding[] => analysis.findings.filter(isMalformed);
+  if (faults(after).length > faults(before).length) return new Declined('the API server would refuse the result');
+
+  const errors = (await after.inputErrors?.()) ?? [];
+  const known = errors.length > 0 ? await before.inputErrors?.() : [];
+  const added = errors.find((error) => !known?.includes(error));
+  return added ? new Declined(`the chart's values.schema.json would refuse ${added}`) : undefined;
+}
+
+/** Charts make up passwords, certificates and names. What differs between two renderings of the same files is such. */
+async function randomnessOf(rendering: Rendering, context: FixContext): Promise<(difference: Difference) => boolean> {
+  const { target, sources } = rendering;
+  const again = await unless(NotRendered, () => context.render(target, sources, { afresh: true }));
+  const keyOf = (difference: Difference): string => [difference.resourceId, ...keysOf(difference)].join('/');
+  const random = new Set(again && differencesBetween(rendering, again).map(keyOf));
+  return (difference) => random.has(keyOf(difference));
+}

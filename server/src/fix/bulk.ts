@@ -1,0 +1,233 @@
+// The bulk fix. It only tightens, and touches only workloads that end up admitted, since half-hardening one breaks it
+// for nothing.
+import type { LocatedRendering } from '../deploy/locate';
+import type { Rendering, Target } from '../deploy/target';
+import { restrictedFindings } from '../engine/check-workload';
+import { identify, type Finding, type Via } from '../findings/finding';
+import type { FileEdit } from '../findings/fix';
+import { describeWorkload } from '../kubernetes/workload';
+import { isMalformed } from '../rules';
+import { groupBy, isDefined } from '../util/collections';
+import { assess, describeSurprise, expectSettings, type Effect } from './assess';
+import { Declined, Draft, type FixContext } from './draft';
+import { applySafeChanges, candidatesIn, hasSafeProposal, openFindings, type Candidate } from './safe-changes';
+import { equivalenceKey, homeOf, imageFault, newlyAtRisk, statesOf } from './workloads';
+
+export interface BulkOptions {
+  /** A workload is fixed if it, or one of its findings, is in such a file. */
+  readonly isInScope: (file: string) => boolean;
+  /** Why a file must not be edited, as a clause, if that is so. */
+  readonly whyProtected: (file: string) => string | undefined;
+}
+
+/** One workload of one rendering. */
+export interface WorkloadName {
+  readonly kind: string;
+  readonly name: string;
+  /** Where it begins. */
+  readonly file: string;
+  readonly via?: Via;
+}
+
+export interface SkippedWorkload extends WorkloadName {
+  readonly reason: string;
+}
+
+/** Its edits are written whole or not at all. */
+export interface BulkFix {
+  readonly edits: readonly FileEdit[];
+  readonly fixed: readonly WorkloadName[];
+  readonly skipped: readonly SkippedWorkload[];
+  /** The images that will start only if their own user is a number other than 0. */
+  readonly imagesAtRisk: readonly string[];
+}
+
+/** The targets are fixed together, so those that share files must be given together. */
+export async function fixInBulk(
+  context: FixContext,
+  targets: readonly Target[],
+  options: BulkOptions,
+): Promise<BulkFix> {
+  const start = new Draft(context);
+  const renderings = (await Promise.all(targets.map((target) => start.located(target)))).filter(isDefined);
+  const groups = groupBy(renderings, equivalenceKey);
+  const found = await Promise.all(Array.from(groups.values(), ([first]) => candidatesIn(start, first)));
+  const candidates = found
+    .flat()
+    .filter(
+      (candidate) => openFindings(candidate.state, candidate).length > 0 && candidate.files.some(options.isInScope),
+    );
+
+  const run = new BulkRun(start, candidates, options);
+  await run.harden(candidates.filter((candidate) => !run.reasons.has(candidate)));
+
+  const skipped = candidates.flatMap((candidate) => {
+    const reason = run.reasons.get(candidate) ?? 'the edit does not reach it';
+    const { index } = candidate.state;
+    const alike = groups.get(equivalenceKey(candidate.rendering)) ?? [];
+    return alike.filter((one) => !run.fixed.has(keyOf(one, index))).map((one) => ({ ...nameOf(one, index), reason }));
+  });
+  return {
+    edits: run.draft.editsSince(start),
+    fixed: [...run.fixed.values()],
+    skipped,
+    imagesAtRisk: [...run.imagesAtRisk],
+  };
+}
+
+/** Whether the comment that a file opens with says that a tool wrote it. */
+export function isGenerated(text: string): boolean {
+  const opening = text.slice(0, text.search(/^[ \t]*(?!---)[^\s#]/m));
+  return /\bDO NOT EDIT\b/i.test(opening);
+}
+
+/** An attempt that failed, and the candidates that are known to be the cause. */
+interface FailedAttempt {
+  readonly reason: string;
+  readonly blamed: ReadonlyMap<Candidate, Declined>;
+}
+
+class BulkRun {
+  readonly reasons = new Map<Candidate, string>();
+  readonly fixed = new Map<string, WorkloadName>();
+  readonly imagesAtRisk = new Set<string>();
+  private readonly byKey: ReadonlyMap<string, Candidate>;
+
+  constructor(
+    public draft: Draft,
+    candidates: readonly Candidate[],
+    private readonly options: BulkOptions,
+  ) {
+    this.byKey = new Map(candidates.map((candidate) => [keyOf(candidate.rendering, candidate.state.index), candidate]));
+    for (const candidate of candidates) {
+      const open = openFindings(candidate.state, candidate);
+      // Once a misplaced field has been moved, other findings may be gone.
+      const mayResolve = open.filter(isMalformed).some(hasSafeProposal);
+      const undecided = open.filter((finding) => !hasSafeProposal(finding));
+      if (!mayResolve && undecided.length > 0) this.reasons.set(candidate, needsDecision(undecided));
+    }
+  }
+
+  /** Tries all at once. After a failure it drops the candidates at fault or, if those are not known, tries each half. */
+  async harden(candidates: readonly Candidate[]): Promise<void> {
+    const [first] = candidates;
+    const failed = first && (await this.attempt(candidates));
+    if (!first || !failed) return;
+    if (failed.blamed.size > 0) {
+      for (const [candidate, { reason }] of failed.blamed) this.reasons.set(candidate, reason);
+      await this.harden(candidates.filter((candidate) => !failed.blamed.has(candidate)));
+    } else if (candidates.length === 1) {
+      this.reasons.set(first, failed.reason);
+    } else {
+      const middle = Math.floor(candidates.length / 2);
+      await this.harden(candidates.slice(0, middle));
+      await this.harden(candidates.slice(middle));
+    }
+  }
+
+  /** On success the run moves on to the new draft, and nothing is returned. */
+  private async attempt(candidates: readonly Candidate[]): Promise<FailedAttempt | undefined> {
+    const unexplained = (reason: string): FailedAttempt => ({ reason, blamed: new Map() });
+    const attempt = await applySafeChanges(this.draft, candidates, this.options.whyProtected);
+    if (attempt instanceof Declined) return unexplained(attempt.reason);
+    if (attempt.declined.size > 0) return { reason: '', blamed: attempt.declined };
+
+    const { draft, changes } = attempt;
+    const unseen = await this.unseenEffect(draft);
+    if (unseen) return unexplained(unseen);
+    const assessment = await assess(this.draft, draft, expectSettings(changes));
+    if (assessment instanceof Declined) return unexplained(assessment.reason);
+    const [surprise] = assessment.surprises;
+    if (surprise) return unexplained(describeSurprise(surprise));
+
+    const failed = await this.objectTo(assessment.effects, candidates);
+    if (failed) return failed;
+    this.draft = draft;
+    for (const effect of assessment.effects) this.record(effect);
+    return undefined;
+  }
+
+  /** An overlay that did not render may well run an edited base as root. */
+  private async unseenEffect(draft: Draft): Promise<string | undefined> {
+    for (const { file } of draft.editsSince(this.draft)) {
+      for (const target of draft.context.targetsIncluding(file).filter(({ deployable }) => deployable)) {
+        if ((await this.draft.rendering(target)) || !target.unrendered(file, this.draft.sources).partial) continue;
+        return `${draft.nameOf(file)} also goes into ${draft.nameOf(target.manifest)}, which was not rendered`;
+      }
+    }
+    return undefined;
+  }
+
+  private async objectTo(
+    effects: readonly Effect[],
+    candidates: readonly Candidate[],
+  ): Promise<FailedAttempt | undefined> {
+    const chosen = new Set(candidates);
+    const byHome = groupBy(candidates, ({ rendering, state }) => homeOf(rendering, state));
+    const blamed = new Map<Candidate, Declined>();
+    let reason: string | undefined;
+    for (const effect of effects) {
+      const candidate = effect.renderings.map((one) => this.byKey.get(keyOf(one, effect.before.index))).find(isDefined);
+      const isChosen = candidate !== undefined && chosen.has(candidate);
+      const objection = await this.objection(effect, candidate, isChosen);
+      if (!objection) continue;
+      reason = isChosen ? objection : `the edit would also reach ${this.describe(effect)}, and ${objection}`;
+      // A workload from the same lines, in another overlay, is the one whose edit reached it.
+      for (const culprit of isChosen ? [candidate] : (byHome.get(effect.home) ?? []))
+        blamed.set(culprit, new Declined(reason));
+    }
+    return reason === undefined ? undefined : { reason, blamed };
+  }
+
+  /** Why a workload must not be left as the edit leaves it. */
+  private async objection(
+    { before, after }: Effect,
+    candidate: Candidate | undefined,
+    isChosen: boolean,
+  ): Promise<string | undefined> {
+    if (!isChosen && !after.report.complete) return 'its controller may read the settings differently';
+    const left = candidate ? openFindings(after, candidate) : after.findings;
+    if (left.length > 0 && left.every(hasSafeProposal)) return 'something overrides the settings that it lacks';
+    if (left.length > 0) return needsDecision(left.filter((finding) => !hasSafeProposal(finding)));
+    if (after.report.checks.length > 0) return 'it would still be refused, for a finding that a comment ignores';
+
+    const earlier = restrictedFindings(before.report.workload);
+    const later = restrictedFindings(after.report.workload);
+    const known = new Set(earlier.map(identify));
+    const loosened = later.filter((finding) => !finding.missing && !known.has(identify(finding)));
+    if (loosened.length > 0) return needsDecision(loosened);
+    // A workload in a lenient namespace is admitted whatever it asks for, but may need what it asks for.
+    if (!isChosen && later.length > 0 && later.length < earlier.length) return needsDecision(later);
+
+    const atRisk = newlyAtRisk(before, after).map((index) => after.images[index]);
+    const fault = await imageFault(atRisk.filter(isDefined), this.draft.context);
+    return fault && `it would not start, as ${fault}`;
+  }
+
+  private record({ renderings, before, after }: Effect): void {
+    for (const rendering of renderings) {
+      if (before.findings.length > 0) this.fixed.set(keyOf(rendering, before.index), nameOf(rendering, before.index));
+      const images = statesOf(rendering).all[before.index]?.images ?? [];
+      const atRisk = newlyAtRisk(before, after).map((index) => images[index]?.text);
+      for (const image of atRisk.filter(isDefined)) this.imagesAtRisk.add(image);
+    }
+  }
+
+  private describe({ renderings: [{ target }], before }: Effect): string {
+    const where = target.via ? ` in ${this.draft.nameOf(target.via.folder)}` : '';
+    return describeWorkload(before.report.workload) + where;
+  }
+}
+
+function needsDecision(findings: readonly Finding[]): string {
+  return `it needs a decision on ${[...new Set(findings.map(({ rule }) => rule))].join(', ')}`;
+}
+
+function keyOf({ target }: Rendering, index: number): string {
+  return `${target.id} ${index}`;
+}
+
+function nameOf({ target, workloads }: LocatedRendering, index: number): WorkloadName {
+  const { item, file = target.manifest } = workloads[index] ?? {};
+  return { kind: item?.workload.resource.kind ?? '', name: item?.workload.name ?? '', file, via: target.via };
+}

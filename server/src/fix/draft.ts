@@ -1,0 +1,129 @@
+// The project as it would be after some edits. Nothing is written.
+import { locate, type LocatedRendering } from '../deploy/locate';
+import { NotRendered, unless } from '../deploy/not-rendered';
+import type { Sources } from '../deploy/sources';
+import type { Rendering, SourceChange, Target } from '../deploy/target';
+import type { FileEdit } from '../findings/fix';
+import type { ImageUse } from '../kubernetes/image-use';
+import type { Resource } from '../kubernetes/resource';
+import { getOrCompute, groupBy, isDefined, uniqueBy } from '../util/collections';
+import { editDocument } from '../yaml/edit';
+import type { Change } from '../yaml/edit/change';
+import { applySplices, joinTouching, spliceBetween, type Splice } from '../yaml/span';
+
+/** What the fix engine needs of a project. */
+export interface FixContext {
+  /** The files as they are now. */
+  readonly sources: Sources;
+  /** Every chart and overlay that an edit to the file would reach. */
+  targetsIncluding(file: string): readonly Target[];
+  plainFile(file: string): Target;
+  /** The target's rendering of the files as they are now. Nothing if it does not render. */
+  current(target: Target): Promise<LocatedRendering | undefined>;
+  /** Rejects with `NotRendered`. With `afresh`, the tool runs even if its output for these sources is known. */
+  render(target: Target, sources: Sources, options?: { readonly afresh: boolean }): Promise<Rendering>;
+  /** The user that an image runs as, if an earlier look-up has left that in the cache. */
+  userOf(use: ImageUse): Promise<string | undefined>;
+}
+
+/** Why an edit is not made. The reason is a clause, such as "the chart would no longer render". */
+export class Declined {
+  constructor(readonly reason: string) {}
+}
+
+export class Draft {
+  private readonly renderings = new Map<string, Promise<Rendering | undefined>>();
+  private readonly locatedRenderings = new Map<string, Promise<LocatedRendering | undefined>>();
+
+  constructor(
+    readonly context: FixContext,
+    readonly sources = context.sources,
+    private readonly parent?: Draft,
+    /** The edits that lead from the parent to this. */
+    private readonly step: readonly FileEdit[] = [],
+  ) {}
+
+  /** Nothing if the target does not render. */
+  rendering(target: Target): Promise<Rendering | undefined> {
+    if (!this.parent) return this.located(target);
+    if (!this.touches(target)) return this.parent.rendering(target);
+    const render = (): Promise<Rendering> => this.context.render(target, this.sources);
+    return getOrCompute(this.renderings, target.id, () => unless(NotRendered, render));
+  }
+
+  /** The same with its source map, which for a chart takes further renderings. */
+  located(target: Target): Promise<LocatedRendering | undefined> {
+    if (this.parent && !this.touches(target)) return this.parent.located(target);
+    return getOrCompute(this.locatedRenderings, target.id, async () => {
+      if (!this.parent) return this.context.current(target);
+      const rendering = await this.rendering(target);
+      return rendering && unless(NotRendered, () => locate(rendering));
+    });
+  }
+
+  /** What the sources need for these changes to a rendered resource. */
+  toSource(rendering: LocatedRendering, resource: Resource, changes: readonly Change[]): SourceChange[] | Declined {
+    const each = changes.map((change) => rendering.sourceMap.toSource(resource, change));
+    if (!each.every(isDefined))
+      return new Declined(`no line or value of the ${rendering.target.noun} can take the setting`);
+    const all = each.flat();
+    const stale = all.find(({ file }) => rendering.sources.text(file) !== this.sources.text(file));
+    return stale ? new Declined(`${this.nameOf(stale.file)} has changed since it was read`) : all;
+  }
+
+  /** Makes all of the changes or none. One that several renderings ask for is made once. */
+  apply(sourceChanges: readonly SourceChange[]): Draft | Declined {
+    const edits: FileEdit[] = [];
+    const texts = new Map<string, string>();
+    for (const [file, inFile] of groupBy(sourceChanges, (sourceChange) => sourceChange.file)) {
+      const splices = splicesFor(inFile);
+      if (!splices) return new Declined(whyNotEditable(inFile, this.nameOf(file)));
+      const text = this.sources.text(file) ?? '';
+      const edited = applySplices(text, splices);
+      if (edited === text) continue;
+      edits.push({ file, text, splices });
+      texts.set(file, edited);
+    }
+    if (edits.length === 0) return new Declined('the files already say so, and something else overrides them');
+    return new Draft(this.context, this.sources.with(texts), this, edits);
+  }
+
+  /** One for each file. */
+  editsSince(earlier: Draft): FileEdit[] {
+    if (this === earlier || !this.parent) return [];
+    const edits = new Map(this.parent.editsSince(earlier).map((edit) => [edit.file, edit]));
+    for (const edit of this.step) {
+      const first = edits.get(edit.file);
+      const splices = first ? [spliceBetween(first.text, this.sources.text(edit.file) ?? '')] : edit.splices;
+      edits.set(edit.file, { ...(first ?? edit), splices });
+    }
+    return [...edits.values()];
+  }
+
+  /** As messages name a file. */
+  nameOf(file: string): string {
+    return this.sources.guard.name(file);
+  }
+
+  private touches(target: Target): boolean {
+    return this.step.some(({ file }) => target.includes(file));
+  }
+}
+
+function splicesFor(inFile: readonly SourceChange[]): Splice[] | undefined {
+  const byDocument = groupBy(inFile, ({ document }) => `${document.start}-${document.end}`);
+  const each = Array.from(byDocument.values(), (inDocument) => {
+    const changes = inDocument.map(({ change }) => change);
+    return editDocument(
+      inDocument[0].document,
+      uniqueBy(changes, (change) => JSON.stringify(change)),
+    );
+  });
+  return each.every(isDefined) ? joinTouching(each.flat()) : undefined;
+}
+
+function whyNotEditable(inFile: readonly SourceChange[], name: string): string {
+  if (inFile.some(({ document }) => document.templated)) return `${name} is a template that was not rendered`;
+  if (inFile.some(({ document }) => document.problem)) return `${name} has a syntax error`;
+  return `${name} cannot take the edit without changing something else or losing a comment`;
+}

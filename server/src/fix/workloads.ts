@@ -1,0 +1,89 @@
+// The workloads of a rendering, as the fix engine follows them from one draft to the next.
+import { workloadId, type LocatedRendering } from '../deploy/locate';
+import type { Rendering } from '../deploy/target';
+import type { Analysis } from '../engine/analyse';
+import type { WorkloadReport } from '../engine/report';
+import { identify, isNote, type Finding } from '../findings/finding';
+import type { ImageUse } from '../kubernetes/image-use';
+import { formatStandard } from '../kubernetes/standard';
+import { userFault } from '../rules/image-user';
+import { getOrCompute, groupBy } from '../util/collections';
+import type { FixContext } from './draft';
+
+export interface WorkloadState {
+  /** The same in every rendering of its target. */
+  readonly id: string;
+  /** Among the workloads of the rendering. */
+  readonly index: number;
+  readonly report: WorkloadReport;
+  /** Without notes. */
+  readonly findings: readonly Finding[];
+  readonly images: readonly ImageUse[];
+}
+
+interface States {
+  readonly all: readonly WorkloadState[];
+  readonly byId: ReadonlyMap<string, WorkloadState>;
+}
+
+const statesByAnalysis = new WeakMap<Analysis, States>();
+const keysByRendering = new WeakMap<LocatedRendering, string>();
+
+export function statesOf(rendering: Rendering): States {
+  const { analysis } = rendering;
+  return getOrCompute(statesByAnalysis, analysis, () => {
+    const findings = groupBy(
+      analysis.findings.filter((finding) => !isNote(finding)),
+      ({ workload }) => workload,
+    );
+    const images = groupBy(
+      analysis.images.map(({ use }) => use),
+      ({ workload }) => workload,
+    );
+    const all = analysis.workloads.map((report, index) => ({
+      id: workloadId(rendering, report.workload),
+      index,
+      report,
+      findings: findings.get(report.workload) ?? [],
+      images: images.get(report.workload) ?? [],
+    }));
+    return { all, byId: new Map(all.map((state) => [state.id, state])) };
+  });
+}
+
+/** Where a workload is written. Overlays on one base have their workloads' homes in common. */
+export function homeOf(rendering: LocatedRendering, { index }: Pick<WorkloadState, 'index'>): string {
+  const home = rendering.workloads[index];
+  return `${home?.file} ${home?.span.start}`;
+}
+
+/**
+ * Equal for renderings that have the same workloads from the same lines, treat them alike and find the same in them. An
+ * edit to what they share has the same effect on all of them, so only one need be rendered again.
+ */
+export function equivalenceKey(rendering: LocatedRendering): string {
+  if (!rendering.target.via) return rendering.target.id;
+  return getOrCompute(keysByRendering, rendering, () => {
+    const workloads = statesOf(rendering).all.map((state) => {
+      const { standard } = state.report;
+      return [homeOf(rendering, state), formatStandard(standard), standard.mode, state.findings.map(identify)];
+    });
+    return JSON.stringify([rendering.target.variant(), workloads]);
+  });
+}
+
+/** The images that now run under `runAsNonRoot` with no UID of the pod's own, and did not before. By their index. */
+export function newlyAtRisk(before: WorkloadState, after: WorkloadState): number[] {
+  const isNew = (index: number): boolean =>
+    before.images[index]?.userTested !== 'already' && after.images[index]?.userTested === 'already';
+  return [...after.images.keys()].filter(isNew);
+}
+
+/** Such as `the image of "web" runs as root`, if the cache shows that the kubelet would refuse one of the images. */
+export async function imageFault(images: readonly ImageUse[], context: FixContext): Promise<string | undefined> {
+  for (const use of images) {
+    const fault = userFault(await context.userOf(use));
+    if (fault) return `the image of "${use.container?.name}" ${fault}`;
+  }
+  return undefined;
+}

@@ -1,0 +1,108 @@
+// Joins the editor at the other end of the connection to the session that does the work.
+import type { InitializeParams, WorkspaceFoldersChangeEvent } from 'vscode-languageserver';
+import type { TextDocument } from 'vscode-languageserver-textdocument';
+import type { InitializationOptions } from '../../../shared/settings';
+import { Session } from '../service/session';
+import type { WorkspaceSettings } from '../service/settings';
+import type { InspectorOptions } from '../signatures/inspector';
+import { isDefined } from '../util/collections';
+import { Memo } from '../util/memo';
+import { installedFile } from './diagnostics';
+import { Documents, pathOf } from './documents';
+import type { Editor } from './editor';
+import { Preferences } from './preferences';
+import { Publisher } from './publisher';
+import { Watcher } from './watcher';
+
+/** Of what git keeps, only these bear on which files count. */
+const GIT_STATE = /[\\/]\.git[\\/](?:index|info[\\/]exclude)$/;
+const NOT_THE_PROJECT = /[\\/](?:\.git|node_modules)[\\/]/;
+
+export class Server {
+  readonly documents = new Documents();
+  readonly preferences: Preferences;
+  readonly session: Session;
+  readonly publisher: Publisher;
+  readonly watcher: Watcher;
+  private readonly registries = new Memo<InspectorOptions>();
+
+  constructor(
+    readonly editor: Editor,
+    { workspaceFolders, rootUri, initializationOptions }: InitializeParams,
+  ) {
+    this.documents.changeFolders(workspaceFolders ?? (rootUri ? [{ uri: rootUri }] : []));
+    const options = initializationOptions as InitializationOptions | null | undefined;
+    const preferences = new Preferences(editor, options, () => this.session.configure(this.settings()));
+    this.preferences = preferences;
+    this.publisher = new Publisher(editor, this.documents, preferences);
+    this.watcher = new Watcher(editor, this.documents);
+    this.session = new Session(this.settings(), {
+      ready: preferences.ready,
+      mayVerify: () => preferences.imagesForbidden === undefined,
+      mayLookUp: (hosts) => preferences.allowsLookups(hosts),
+      show: (state, edited) => {
+        this.publisher.show(state, edited);
+        if (this.documents.get(state.file)) this.watcher.cover(state);
+      },
+      hide: (file) => this.publisher.hide(file),
+      fault: (error, file) => editor.fault(error, file),
+    });
+  }
+
+  openedOrEdited(document: TextDocument): void {
+    const file = this.documents.fileOf(document.uri);
+    const wasOpen = this.documents.get(file) !== undefined;
+    this.documents.add(file, document);
+    if (wasOpen) return this.session.edited(file, document.getText());
+    this.publisher.opened(file);
+    this.session.opened(file, document.getText());
+    this.lookForUnreportedChanges();
+  }
+
+  saved({ uri }: TextDocument): void {
+    this.session.saved(this.documents.fileOf(uri));
+    this.lookForUnreportedChanges();
+  }
+
+  closed({ uri }: TextDocument): void {
+    const file = this.documents.fileOf(uri);
+    this.publisher.closed(file);
+    this.documents.remove(file);
+    this.session.closed(file);
+  }
+
+  changedOnDisk(uris: readonly string[]): void {
+    const files = uris.map(pathOf).filter(isDefined);
+    const relevant = files.filter((file) => !NOT_THE_PROJECT.test(file) || GIT_STATE.test(file));
+    if (relevant.length > 0) this.session.changedOnDisk(relevant);
+  }
+
+  foldersChanged({ added, removed }: WorkspaceFoldersChangeEvent): void {
+    this.documents.changeFolders(added, removed);
+    this.session.configure(this.settings());
+  }
+
+  private lookForUnreportedChanges(): void {
+    if (this.watcher.missesChanges) this.session.changedOnDisk();
+  }
+
+  private settings(): WorkspaceSettings {
+    const { settings, trusted, imagesForbidden } = this.preferences;
+    const { level, version } = settings.podSecurity;
+    const { allowedHosts, insecureRegistries } = settings.images;
+    const terms = [imagesForbidden, allowedHosts.join(), insecureRegistries.join()];
+    return {
+      folders: this.documents.folders,
+      // An editor reports the default like any other value, but a finding should not say that the user chose it.
+      setting: { level: level === 'restricted' ? undefined : level, version },
+      untrusted: !trusted,
+      renderForbidden: trusted ? undefined : 'the workspace is not trusted',
+      summaryWorker: installedFile('dist/summary-worker.js'),
+      registries: this.registries.get(terms, () => ({
+        allowedHosts,
+        insecureRegistries,
+        transport: this.editor.transport,
+      })),
+    };
+  }
+}

@@ -1,0 +1,342 @@
+// Keeps what an editor shows equal to what `podmit check` would say. A keystroke checks only its own file. Everything
+// else follows from one step, `refresh`, which runs after a pause in typing or a change on disk, and works out from the
+// inputs of each result whether that result still holds.
+import type { ImageReport } from '../engine/report';
+import type { Finding } from '../findings/finding';
+import type { ImageVerdict } from '../images/result';
+import type { ConfigProblem } from '../project/config/config';
+import { isInside } from '../project/files/paths';
+import { bufferOf } from '../project/files/text';
+import { groupBy, isDefined } from '../util/collections';
+import { timeSlicer, untilAborted } from '../util/tasks';
+import { ImageResultCache, type ImageState } from './image-results';
+import { allFindings, brokenInputOf, type ImageInFile } from './images';
+import { PublishQueue } from './publish-queue';
+import type { WorkspaceSettings } from './settings';
+import { quieted, type ShownFindings, type TypingPhase } from './typing';
+import { Workspace, type CheckedFile, type CheckInputs } from './workspace';
+
+/** How long typing must pause before errors show, other files follow, and a registry may be asked. */
+const PAUSE_MS = 1000;
+/** A save and a checkout each come as a burst of events. */
+const BURST_MS = 50;
+
+export interface SessionHost {
+  /** Resolves when the settings are known, or have been waited for long enough. */
+  readonly ready: Promise<void>;
+  /** Whether image results may be shown at all. */
+  mayVerify(): boolean;
+  /** Whether these registries may be contacted without a command. */
+  mayLookUp(hosts: readonly string[]): boolean;
+  /** `edited` says that this is the answer to a new version of the text. */
+  show(state: FileState, edited: boolean): void;
+  hide(file: string): void;
+  fault(error: unknown, file?: string): void;
+}
+
+/** All that is known of a file right now. Every feature of the editor is a function of this. */
+export interface FileState extends CheckedFile {
+  /** Those to show: with the images' findings, and quieted while the user types. */
+  readonly findings: readonly Finding[];
+  /** What is wrong with the file if it is a config. */
+  readonly configProblems: readonly ConfigProblem[];
+  readonly images: ReadonlyMap<ImageReport, ImageState>;
+  /** The images of the file's workloads that are written in other files, such as a chart's values. */
+  readonly imagesElsewhere: readonly ImageState[];
+  /** A finding is being held back until typing pauses. */
+  readonly holdsBack: boolean;
+}
+
+interface OpenFile {
+  phase: TypingPhase;
+  shown?: ShownFindings & { readonly hadConfigProblems: boolean };
+  imagesElsewhere: readonly ImageInFile[];
+  /** It was opened or saved, so evidence that has grown old is worth a look-up too. */
+  wantsFreshImages: boolean;
+}
+
+export class Session {
+  readonly workspace: Workspace;
+  readonly images: ImageResultCache;
+  private readonly queue = new PublishQueue((file, edited) => this.publish(file, edited));
+  private readonly open = new Map<string, OpenFile>();
+  /** Each file on show, with the inputs that it was last published for. */
+  private shown = new Map<string, CheckInputs | undefined>();
+  /** Those of them that have changed in a way that is not among the inputs of their check. */
+  private readonly forced = new Set<string>();
+  /** The closed files that a command has asked to show. After Check Workspace, that is every manifest. */
+  private listed: readonly string[] = [];
+  private listsEverything = false;
+  private pauseTimer?: NodeJS.Timeout;
+  private burstTimer?: NodeJS.Timeout;
+  private stopped = false;
+
+  constructor(
+    settings: WorkspaceSettings,
+    private readonly host: SessionHost,
+  ) {
+    this.workspace = new Workspace(settings, (error, file) => host.fault(error, file));
+    this.images = new ImageResultCache(this.workspace, (file) => {
+      for (const affected of [file, ...this.open.keys()]) this.republish(affected);
+    });
+  }
+
+  opened(file: string, text: string): void {
+    this.open.set(file, { phase: 'saved', imagesElsewhere: [], wantsFreshImages: true });
+    this.workspace.setBuffer(file, bufferOf(text));
+    this.shown.set(file, undefined);
+    this.queue.add(file, 'edited');
+    this.refreshSoon();
+  }
+
+  edited(file: string, text: string): void {
+    const open = this.open.get(file);
+    if (open) open.phase = 'typing';
+    this.workspace.setBuffer(file, bufferOf(text));
+    this.queue.add(file, 'edited');
+    clearTimeout(this.pauseTimer);
+    this.pauseTimer = setTimeout(() => this.endTyping(), PAUSE_MS);
+  }
+
+  saved(file: string): void {
+    const open = this.open.get(file);
+    if (open) Object.assign(open, { phase: 'saved', wantsFreshImages: true });
+    this.workspace.changedOnDisk(file);
+    this.endTyping();
+  }
+
+  closed(file: string): void {
+    this.open.delete(file);
+    this.workspace.setBuffer(file, undefined);
+    this.reconcile();
+    this.refreshSoon();
+  }
+
+  /** Without paths, anything may have changed. */
+  changedOnDisk(paths?: readonly string[]): void {
+    for (const changed of paths ?? [undefined]) this.workspace.changedOnDisk(changed);
+    this.refreshSoon();
+  }
+
+  configure(settings: WorkspaceSettings): void {
+    const { folders, registries } = this.workspace.settings;
+    // If what may be contacted has changed, nothing that was begun on the old terms goes on.
+    if (settings.registries !== registries) this.images.retain(() => false);
+    const removed = folders.filter((folder) => !settings.folders.includes(folder));
+    if (removed.length > 0)
+      this.listed = this.listed.filter((file) => settings.folders.some((folder) => isInside(folder, file)));
+    this.workspace.configure(settings);
+    for (const open of this.open.values()) open.wantsFreshImages = true;
+    this.refreshSoon();
+  }
+
+  stop(): void {
+    this.stopped = true;
+    clearTimeout(this.pauseTimer);
+    clearTimeout(this.burstTimer);
+    this.images.retain(() => false);
+    this.workspace.retain([]);
+  }
+
+  /** For a command. An editor does not report every change, so this looks at the disk again and waits for renderings. */
+  async settle(file: string, signal: AbortSignal): Promise<FileState> {
+    this.workspace.changedOnDisk();
+    this.endTyping();
+    await this.workspace.render([file], signal);
+    return this.stateOf(file);
+  }
+
+  /** The same for the whole workspace. Resolves to its files. With `keepListing`, they stay on show from now on. */
+  async settleWorkspace(signal: AbortSignal, { keepListing }: { readonly keepListing: boolean }): Promise<string[]> {
+    this.workspace.changedOnDisk();
+    const manifests = await untilAborted(this.workspace.manifests(), signal);
+    const { listed, listsEverything } = this;
+    this.listsEverything ||= keepListing;
+    this.listed = manifests;
+    this.endTyping();
+    try {
+      await this.workspace.render(manifests, signal);
+    } catch (error) {
+      // Taking the files off the list again also stops their renderings.
+      Object.assign(this, { listed, listsEverything });
+      this.reconcile();
+      throw error;
+    }
+    return [...new Set([...manifests, ...this.workspace.relatedTo(manifests)])];
+  }
+
+  /** Of the closed files that `settleWorkspace` listed, keeps only these on show. */
+  narrowListing(files: readonly string[]): void {
+    if (!this.listsEverything) this.listed = files;
+    this.reconcile();
+  }
+
+  /** Waits for no index, rendering or registry. */
+  async stateOf(file: string): Promise<FileState> {
+    await this.host.ready;
+    const checked = await this.workspace.check(file);
+    const images = new Map(checked.report.images.map((image) => [image, this.images.stateOf({ checked, image })]));
+    const verdicts = new Map<ImageReport, ImageVerdict>();
+    for (const [image, { verdict }] of images) if (verdict) verdicts.set(image, verdict);
+    const all = allFindings(checked, verdicts);
+
+    const open = this.open.get(file);
+    const findings = open ? quieted(checked, all, open.shown, open.phase) : all;
+    const problems = checked.config.file === file ? checked.config.problems : [];
+    const holdsProblems = open?.phase === 'typing' && !open.shown?.hadConfigProblems;
+    const configProblems = holdsProblems ? [] : problems;
+    if (open) open.shown = { text: checked.text, findings, hadConfigProblems: configProblems.length > 0 };
+    return {
+      ...checked,
+      findings,
+      configProblems,
+      images,
+      imagesElsewhere: open?.imagesElsewhere.map((found) => this.images.stateOf(found)) ?? [],
+      holdsBack: open?.phase === 'typing' && findings !== all,
+    };
+  }
+
+  /** The file's own images, and those of its workloads that a chart's values or an overlay name in other files. */
+  async imagesOf(file: string): Promise<ImageInFile[]> {
+    const own = await this.workspace.check(file);
+    const found = own.report.images.map((image) => ({ checked: own, image }));
+    const around = own.project.renderings?.imagesAround(file) ?? [];
+    for (const [other, located] of groupBy(around, (one) => one.file)) {
+      if (other === file) continue;
+      const checked = await this.workspace.check(other);
+      const texts = new Set(located.map(({ item }) => item.use.text));
+      for (const image of checked.report.images) if (texts.has(image.use.text)) found.push({ checked, image });
+    }
+    return found;
+  }
+
+  /** Asks the registry. If the files change meanwhile, the verdict is then reached again from the cache. */
+  async lookUp(
+    found: ImageInFile,
+    network: 'when-stale' | 'always',
+    signal?: AbortSignal,
+  ): Promise<ImageVerdict | undefined> {
+    const verdict = await this.images.lookUp(found, network, signal);
+    if (!this.workspace.isCurrent(found.checked.file, found.checked.inputs)) this.refreshSoon();
+    return verdict;
+  }
+
+  private endTyping(): void {
+    clearTimeout(this.pauseTimer);
+    this.pauseTimer = undefined;
+    for (const [file, open] of this.open) {
+      if (open.phase === 'typing') open.phase = 'paused';
+      this.republish(file);
+    }
+    this.refreshSoon();
+  }
+
+  /** While the user types, the refresh comes with the pause. */
+  private refreshSoon(): void {
+    if (this.pauseTimer || this.burstTimer || this.stopped) return;
+    this.burstTimer = setTimeout(() => {
+      this.burstTimer = undefined;
+      this.refresh().catch((error: unknown) => this.host.fault(error));
+    }, BURST_MS);
+  }
+
+  /** Several may run at once. Each step does nothing where its result is current, so they do no work twice. */
+  private async refresh(): Promise<void> {
+    const { workspace } = this;
+    await this.host.ready;
+    if (this.listsEverything) this.listed = await workspace.manifests();
+    await workspace.index([...this.open.keys(), ...this.listed]);
+    this.reconcile();
+
+    // A chart that is slow to render must hold up no other file.
+    const openFiles = [...this.open.keys()].map(async (file) => {
+      await workspace.render([file]);
+      if (workspace.projectOf(file).renderings?.targetsOf(file).length) this.reconcile();
+      await this.updateImagesOf(file);
+    });
+    await Promise.all([...openFiles, this.refreshListed()]);
+  }
+
+  private async refreshListed(): Promise<void> {
+    if (this.listed.length === 0) return;
+    await this.workspace.render(this.listed);
+    this.reconcile();
+    const yieldIfDue = timeSlicer();
+    for (const file of [...this.shown.keys()].filter((one) => this.images.has(one) && !this.open.has(one))) {
+      await this.images.recall(await this.workspace.check(file), this.host.mayVerify());
+      await yieldIfDue();
+    }
+  }
+
+  /** Works out which files are on show, hides the others, and has each looked at. */
+  private reconcile(): void {
+    if (this.stopped) return;
+    const { workspace, shown } = this;
+    const asked = [...this.open.keys(), ...this.listed];
+    const files = new Set([...asked, ...workspace.relatedTo(asked), ...this.brokenInputs()]);
+    this.shown = new Map(Array.from(files, (file) => [file, shown.get(file)]));
+    for (const file of shown.keys()) if (!files.has(file)) this.host.hide(file);
+    workspace.retain([...files]);
+    this.images.retain((file) => files.has(file));
+    for (const file of files) this.queue.add(file, this.open.has(file) ? 'open' : 'closed');
+  }
+
+  /** The configs and policies that open files depend on and that have errors. Those are shown even while closed. */
+  private brokenInputs(): string[] {
+    return [...this.open.keys()].flatMap((file) => {
+      const config = this.workspace.configs.of(file);
+      const policies = this.workspace.projectOf(file).policiesFor(config)?.broken ?? [];
+      return [config.problems.length > 0 ? config.file : undefined, ...policies.map((policy) => policy.file)].filter(
+        isDefined,
+      );
+    });
+  }
+
+  private async updateImagesOf(file: string): Promise<void> {
+    const { host, images } = this;
+    const found = await this.imagesOf(file);
+    const open = this.open.get(file);
+    // A file that is closed, or is being typed in again, is no reason to contact anyone.
+    const isSettled = (): boolean => this.open.get(file) === open && !this.pauseTimer && !this.stopped;
+    if (!open || !isSettled()) return;
+    open.imagesElsewhere = found.filter(({ checked }) => checked.file !== file);
+    if (open.imagesElsewhere.length > 0) this.republish(file);
+    for (const checked of new Set(found.map((one) => one.checked))) await images.recall(checked, host.mayVerify());
+
+    if (!isSettled() || !host.mayVerify()) return;
+    const wanted = found.filter((one) => {
+      const { verdict, lookingUp } = images.stateOf(one);
+      const needsAnswer = !verdict || (open.wantsFreshImages && verdict.status !== 'skipped');
+      return needsAnswer && !lookingUp && one.image.use.reference && !one.image.outdated && !brokenInputOf(one.checked);
+    });
+    if (
+      wanted.length === 0 ||
+      !host.mayLookUp(wanted.map(({ image }) => image.use.reference?.registry).filter(isDefined))
+    )
+      return;
+    open.wantsFreshImages = false;
+    await Promise.all(wanted.map((one) => this.lookUp(one, 'when-stale')));
+  }
+
+  private republish(file: string): void {
+    if (!this.shown.has(file)) return;
+    this.forced.add(file);
+    this.queue.add(file, this.open.has(file) ? 'open' : 'closed');
+  }
+
+  private async publish(file: string, edited: boolean): Promise<void> {
+    const { workspace, host } = this;
+    try {
+      const inputs = this.shown.get(file);
+      const isForced = this.forced.delete(file) || edited;
+      if (!this.shown.has(file) || (!isForced && inputs && workspace.isCurrent(file, inputs))) return;
+      if (!workspace.files.exists(file)) return host.hide(file);
+      const state = await this.stateOf(file);
+      if (!this.shown.has(file)) return;
+      this.shown.set(file, state.inputs);
+      host.show(state, edited);
+    } catch (error) {
+      host.fault(error, file);
+    }
+  }
+}

@@ -1,0 +1,94 @@
+// The language server on charts and overlays, with real Helm and Kustomize.
+import { expect, test } from 'vitest';
+import { SendHttpRequest } from '../../shared/messages';
+import { connect, eventually, expectRules } from '../support/lsp';
+import { expectHints, shop as registryOfShop, verify } from '../support/lsp-images';
+import { barePod, hardPod, MISSING, namespace } from '../support/lsp-manifests';
+import { POD_SETTINGS } from '../support/manifests';
+import { shop, TEMPLATE, VALUES } from '../support/render-chart';
+import { expectNeverStale } from '../support/staleness';
+
+const EXTENSION = { initializationOptions: { customMessages: true } };
+const [values, template] = ['shop/values.yaml', 'shop/templates/pod.yaml'];
+
+test('an edit on a marked line of the values keeps its findings, until a rendering of the unsaved text has none', async () => {
+  const client = await connect(shop({ hostNetwork: true }), EXTENSION);
+  await client.open(values);
+  await expectRules(client, values, 'host-namespaces');
+  const from = client.published.length;
+  await client.replace(values, 'hostNetwork: true', 'hostNetwork: true # on purpose');
+  await client.run('podmit.checkWorkspace');
+  const shown = client.published.slice(from).filter(({ uri }) => uri === client.uriOf(values));
+  expect(shown.map(({ diagnostics }) => diagnostics.length)).not.toContain(0);
+  await client.replace(values, 'hostNetwork: true', 'hostNetwork: false');
+  await expectRules(client, values);
+  await eventually(() => expect(client.statuses.get(client.uriOf(values))?.state).toBe('clean'));
+});
+
+test('an unsaved Namespace label reaches an overlay', async () => {
+  const client = await connect({
+    'ns.yaml': namespace('baseline'),
+    'o/pod.yaml': barePod(),
+    'o/kustomization.yaml': { resources: ['pod.yaml'] },
+  });
+  await client.open('o/pod.yaml');
+  await client.open('ns.yaml');
+  await expectRules(client, 'o/pod.yaml');
+  await client.replace('ns.yaml', 'baseline', 'restricted');
+  await expectRules(client, 'o/pod.yaml', ...MISSING);
+  expect(client.diagnostics('o/pod.yaml')![0]!.message).toContain('(via o)');
+});
+
+test("an image's result is on the value that decided it, names its values file, and goes when the tag changes", async () => {
+  const { registry, files } = await registryOfShop();
+  const config = { ...files['.podmit.yaml'], helm: [{ chart: 'shop', values: ['prod.yaml'] }] };
+  const chart = shop({
+    image: { repository: `${registry.host}/shop/web`, tag: 'dev' },
+    podSecurityContext: { ...POD_SETTINGS, runAsUser: 7 },
+  });
+  const client = await connect({ ...chart, '.podmit.yaml': config, 'prod.yaml': 'image:\n  tag: v1\n' }, EXTENSION);
+  client.connection.onRequest(SendHttpRequest, () => ({ failure: { message: 'no TLS', code: 'EPROTO' } }));
+  await client.open(template);
+  await eventually(() => expect(client.statuses.get(client.uriOf(template))?.state).toBe('partly-checked'));
+  expect(await verify(client, template)).toBe('Images: 1 verified.');
+
+  await client.open('prod.yaml');
+  expect(await verify(client, 'prod.yaml')).toBe('Images: 1 verified.');
+  await expectHints(client, 'prod.yaml', '2 ✓ verified');
+  expect(await client.hover('prod.yaml', 'v1')).toContain('Rendered through: shop with prod.yaml');
+  await client.replace('prod.yaml', 'v1', 'v2');
+  expect(await client.hints('prod.yaml')).toEqual([]);
+});
+
+test("Make File Restricted fixes only the file's own workloads, and names another file that it changes", async () => {
+  const overlay = {
+    'o/a.yaml': barePod('web:1', 'a'),
+    'o/b.yaml': barePod('web:1', 'b'),
+    'o/kustomization.yaml': { resources: ['a.yaml', 'b.yaml'] },
+  };
+  const client = await connect({ ...overlay, ...shop({ securityContext: {} }) });
+  await client.open('o/a.yaml');
+  expect(await client.run('podmit.makeRestricted', [client.uriOf('o/a.yaml')])).toMatch(/^Fixed Pod a\. web:1/);
+  expect(() => client.text('o/b.yaml')).toThrow(TypeError);
+  await client.open(template);
+  expect(await client.run('podmit.makeRestricted', [client.uriOf(template)])).toContain(`That changed ${values}.`);
+});
+
+test('after any series of edits and file events, the server says what a fresh check says', () => {
+  const chart = shop();
+  const patch = { patch: '[{"op":"add","path":"/spec/hostIPC","value":true}]', target: { kind: 'Pod' } };
+  return expectNeverStale(
+    {
+      'ns.yaml': [namespace('restricted'), namespace('baseline')],
+      'base/pod.yaml': [barePod(), hardPod('web:1')],
+      'base/kustomization.yaml': [{ resources: ['pod.yaml'] }, { resources: ['pod.yaml', 'more.yaml'] }],
+      'base/more.yaml': [undefined, barePod('web:1', 'more')],
+      'prod/kustomization.yaml': [{ resources: ['../base'] }, { resources: ['../base'], patches: [patch] }],
+      'shop/Chart.yaml': [chart['shop/Chart.yaml']],
+      [values]: [VALUES, { ...VALUES, hostNetwork: true }, { ...VALUES, securityContext: {} }],
+      [template]: [TEMPLATE.replace('  containers:', '  {{ .Files.Get "files/spec.txt" }}\n$&'), TEMPLATE],
+      'shop/files/spec.txt': [undefined, 'hostIPC: true', 'hostIPC: false'],
+    },
+    10,
+  );
+});

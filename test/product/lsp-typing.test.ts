@@ -1,0 +1,85 @@
+// What is shown between keystrokes, and after a pause.
+import { expect, test } from 'vitest';
+import { connect, eventually, expectRules, type Client } from '../support/lsp';
+import { barePod, hardPod, MISSING } from '../support/lsp-manifests';
+
+/** Types one character at a time, and gives the rules that were published for each. */
+async function typeAfter(client: Client, name: string, before: string, typed: string) {
+  const shown: string[] = [];
+  let written = before;
+  for (const char of typed) {
+    const count = client.published.length;
+    await client.replace(name, written, written + char);
+    written += char;
+    await eventually(() => expect(client.published.length).toBeGreaterThan(count));
+    shown.push(
+      client
+        .diagnostics(name)!
+        .map(({ code }) => String(code))
+        .sort()
+        .join(),
+    );
+  }
+  return shown;
+}
+
+async function opened(text: string, options?: Parameters<typeof connect>[1]) {
+  const client = await connect({ 'pod.yaml': text }, options);
+  await client.open('pod.yaml');
+  await eventually(() => expect(client.published).not.toEqual([]));
+  return client;
+}
+
+test('typing a correct Pod shows no error on the way', async () => {
+  const client = await opened('#\n');
+  const shown = await typeAfter(client, 'pod.yaml', '#\n', hardPod('web:1'));
+  expect(shown.filter((rules) => /unreadable|invalid-value|misplaced-field/.test(rules))).toEqual([]);
+  await expectRules(client, 'pod.yaml');
+});
+
+test.each([
+  ['a key', '      imagePullPolicy: Always\n'],
+  ['a security context, which is a word before it is a map', '      securityContext:\n        runAsUser: 7\n'],
+  ['a container, which has no image at first', '    - name: proxy\n      imag'],
+])('the findings do not flicker while %s is typed', async (_, typed) => {
+  const client = await opened(barePod());
+  const shown = await typeAfter(client, 'pod.yaml', 'image: web:1\n', typed);
+  expect(new Set(shown)).toEqual(new Set([MISSING.join()]));
+});
+
+test('a bad value shows at once', async () => {
+  const client = await opened(hardPod('web:1'));
+  expect((await typeAfter(client, 'pod.yaml', 'RuntimeDefault }\n', '  hostPID: true')).at(-1)).toBe('host-namespaces');
+});
+
+test('a syntax error shows after a pause and stays, beside the last findings until the file is saved', async () => {
+  const client = await opened(barePod(), { initializationOptions: { customMessages: true } });
+  await typeAfter(client, 'pod.yaml', 'image: web:1\n', '      po');
+  await expectRules(client, 'pod.yaml', ...MISSING, 'unreadable');
+  expect(await typeAfter(client, 'pod.yaml', '      po', 'r')).toEqual([[...MISSING, 'unreadable'].join()]);
+  await client.save('pod.yaml');
+  await expectRules(client, 'pod.yaml', 'unreadable');
+});
+
+test('the status is not "clean" while an error is held back', async () => {
+  const client = await opened(hardPod('web:1'), { initializationOptions: { customMessages: true } });
+  const state = () => client.statuses.get(client.uriOf('pod.yaml'))?.state;
+  await eventually(() => expect(state()).toBe('clean'));
+  await client.replace('pod.yaml', '[ALL]', 'ALL');
+  await eventually(() => expect(state()).not.toBe('clean'));
+  expect(['checking', 'findings']).toContain(state());
+});
+
+test('a file that is opened with an error shows it in the first publish', async () => {
+  const client = await opened(`${barePod()}      po`);
+  expect(client.published[0]!.diagnostics).toMatchObject([{ code: 'unreadable' }]);
+});
+
+test.runIf(process.platform !== 'win32')('keystrokes that have queued up share their checks', async () => {
+  const client = await opened(barePod());
+  client.child.kill('SIGSTOP');
+  for (let count = 0; count < 30; count++) await client.replace('pod.yaml', 'kind', '\nkind');
+  client.child.kill('SIGCONT');
+  await eventually(() => expect(client.published.at(-1)?.version).toBe(31));
+  expect(client.published.length).toBeLessThan(5);
+});
