@@ -1,7 +1,7 @@
 import { closest } from 'fastest-levenshtein';
 import { findRule, RULES } from '../rules';
 import { rulePage } from '../rules/page';
-import { UsageError } from './exit';
+import { UsageError } from './options';
 
 export function explain(id: string | undefined): void {
   const ids = RULES.map((rule) => rule.id);

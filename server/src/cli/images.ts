@@ -6,7 +6,7 @@ import { isHostPattern } from '../registry/host-patterns';
 import { brokenPoliciesOf, DEFAULT_TIMEOUT_MS, verifyImage, type Verdicts } from '../service/images';
 import type { CheckedFile } from '../service/workspace';
 import { uniqueBy } from '../util/collections';
-import { UsageError } from './exit';
+import { UsageError } from './options';
 import type { Results } from './result';
 import { showProgress } from './terminal';
 

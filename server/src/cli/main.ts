@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { EXIT, UsageError } from './exit';
+import { EXIT, UsageError } from './options';
 import { createProgram } from './program';
 import { printable } from './terminal';
 

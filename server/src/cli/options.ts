@@ -1,3 +1,4 @@
+// What a command is given, and the exit codes that it ends with.
 import type { Level } from '../kubernetes/standard';
 
 export const FORMATS = ['text', 'json', 'sarif', 'github'] as const;
@@ -22,3 +23,16 @@ export interface Options {
   /** In seconds. */
   readonly timeout?: number;
 }
+
+export const EXIT = {
+  clean: 0,
+  /** A finding blocks. */
+  blocked: 1,
+  /** Wrong usage or config, a missing path, or a file that could not be written. */
+  usage: 2,
+  /** Nothing blocks, but something went unchecked. */
+  unchecked: 3,
+} as const;
+
+/** The user can mend it, so it is printed without a stack. */
+export class UsageError extends Error {}

@@ -22,7 +22,7 @@ export function createProgram(): Command {
 
   const check = program
     .command('check')
-    .description('report Pod Security findings and advice on policies; offline unless --images')
+    .description('report Pod Security findings and problems in policies; offline unless --images')
     .option('--images', 'also verify images, which contacts their registries');
   withCommonOptions(withLookupOptions(check)).action(async (paths: string[], options: Options) => {
     process.exitCode = await (await import('./check')).check(paths, options);

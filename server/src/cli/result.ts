@@ -10,7 +10,7 @@ import { allFindings, hasImageRules, type Verdicts } from '../service/images';
 import type { CheckedFile } from '../service/workspace';
 import { getOrCompute, isDefined } from '../util/collections';
 import { namedPath } from '../yaml/paths';
-import { EXIT } from './exit';
+import { EXIT } from './options';
 import { Positions, type Excerpt, type Place } from './positions';
 import type { Run } from './run';
 

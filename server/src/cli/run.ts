@@ -7,8 +7,7 @@ import { decode, describeError, type Text, type Unread } from '../project/files/
 import { isFolder, statOf, walk } from '../project/files/walk';
 import { gapsIn } from '../service/project';
 import { Workspace, type CheckedFile } from '../service/workspace';
-import { UsageError } from './exit';
-import type { Options } from './options';
+import { UsageError, type Options } from './options';
 import { Positions } from './positions';
 import { printable } from './terminal';
 

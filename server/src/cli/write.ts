@@ -4,7 +4,7 @@ import type { FileEdit } from '../findings/fix';
 import { isReadOnly, writeEdits, WriteError } from '../project/files/replace';
 import { encode } from '../project/files/text';
 import { applySplices } from '../yaml/span';
-import { EXIT } from './exit';
+import { EXIT } from './options';
 import type { Results } from './result';
 import type { Run } from './run';
 import { printable } from './terminal';

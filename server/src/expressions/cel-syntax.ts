@@ -12,7 +12,7 @@ export interface Call {
 }
 
 /** The node and all that are below it, each after those that it is made of. */
-export function nodesOf(node: ASTNode): ASTNode[] {
+function nodesOf(node: ASTNode): ASTNode[] {
   return [...childrenOf(node).flatMap(nodesOf), node];
 }
 
@@ -38,7 +38,7 @@ function childrenOf(node: ASTNode): readonly ASTNode[] {
   }
 }
 
-export function asCall(node: ASTNode): Call | undefined {
+function asCall(node: ASTNode): Call | undefined {
   if (node.op === 'call') return { node, name: node.args[0], args: node.args[1] };
   if (node.op === 'rcall') return { node, name: node.args[0], receiver: node.args[1], args: node.args[2] };
   return undefined;

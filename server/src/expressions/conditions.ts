@@ -42,10 +42,13 @@ function evaluateCondition(condition: Value, scope: Data): Evaluation {
 function compare(condition: Value, scope: Data): Evaluation {
   const name = condition.get('operator').string ?? '';
   const operator = operatorNamed(name);
-  const [writtenKey, writtenValue] = [operand(condition.get('key')), operand(condition.get('value'))];
+  const writtenKey = operand(condition.get('key'));
+  const writtenValue = operand(condition.get('value'));
   if (!operator) throw new Unknown(`there is no operator ${name}`, condition.get('operator'));
-  const [key, value] = [substitute(writtenKey, scope), substitute(writtenValue, scope)];
-  const [keyText, valueText] = [asText(writtenKey), asText(writtenValue)];
+  const key = substitute(writtenKey, scope);
+  const value = substitute(writtenValue, scope);
+  const keyText = asText(writtenKey);
+  const valueText = asText(writtenValue);
   const found = [
     ...(keyText.includes('{{') ? [`found ${shown(key)}`] : []),
     ...(valueText.includes('{{') ? [`compared with ${shown(value)}`] : []),

@@ -21,7 +21,8 @@ export function formatDuration(milliseconds: number): string {
   const size = Math.abs(milliseconds);
   const sign = milliseconds < 0 ? '-' : '';
   if (size > 0 && size < 1000) return `${sign}${size}ms`;
-  const [hours, minutes] = [Math.floor(size / 3_600_000), Math.floor(size / 60_000) % 60];
+  const hours = Math.floor(size / 3_600_000);
+  const minutes = Math.floor(size / 60_000) % 60;
   return `${sign}${hours ? `${hours}h` : ''}${hours || minutes ? `${minutes}m` : ''}${(size % 60_000) / 1000}s`;
 }
 

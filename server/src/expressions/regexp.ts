@@ -30,7 +30,8 @@ export function replaceMatches(
     const index = /^\d+$/.test(name) ? Number(name) : Object.hasOwn(names, name) ? names[name] : undefined;
     return index !== undefined && index <= compiled.groupCount() ? (matcher.group(index) ?? '') : '';
   };
-  let [result, copied] = ['', 0];
+  let result = '';
+  let copied = 0;
   while (matcher.find()) {
     result += text.slice(copied, matcher.start()) + expand(group);
     copied = matcher.end();

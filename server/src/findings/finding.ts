@@ -7,7 +7,7 @@ import type { Value } from '../yaml/value';
 import type { Proposal } from './fix';
 
 /** How far a finding is known to keep a pod out: certainly, on an assumption, or not at all. The strictest first. */
-export const MODES = ['enforce', 'assumed', 'audit'] as const;
+const MODES = ['enforce', 'assumed', 'audit'] as const;
 export type Mode = (typeof MODES)[number];
 
 export type Severity = 'error' | 'warning' | 'info';

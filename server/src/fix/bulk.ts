@@ -169,9 +169,9 @@ class BulkRun {
     for (const effect of effects) {
       const candidate = effect.renderings.map((one) => this.byKey.get(keyOf(one, effect.before.index))).find(isDefined);
       const isChosen = candidate !== undefined && chosen.has(candidate);
-      const objection = await this.objection(effect, candidate, isChosen);
-      if (!objection) continue;
-      reason = isChosen ? objection : `the edit would also reach ${this.describe(effect)}, and ${objection}`;
+      const whyHarmful = await this.whyHarmful(effect, candidate, isChosen);
+      if (!whyHarmful) continue;
+      reason = isChosen ? whyHarmful : `the edit would also reach ${this.describe(effect)}, and ${whyHarmful}`;
       // A workload from the same lines, in another overlay, is the one whose edit reached it.
       for (const culprit of isChosen ? [candidate] : (byHome.get(effect.home) ?? []))
         blamed.set(culprit, new Declined(reason));
@@ -180,7 +180,7 @@ class BulkRun {
   }
 
   /** Why a workload must not be left as the edit leaves it. */
-  private async objection(
+  private async whyHarmful(
     { before, after }: Effect,
     candidate: Candidate | undefined,
     isChosen: boolean,

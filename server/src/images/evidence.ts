@@ -42,7 +42,7 @@ export async function verifyEvidence(
   return pass([{ ...signerOf(identity, attestor), signedAt }], statement ? [statement] : []);
 }
 
-export function forAnotherDigest({ role }: Evidence): FailedOutcome {
+function forAnotherDigest({ role }: Evidence): FailedOutcome {
   return fail('other-digest', `The ${role} was made for another image and copied to this one. Sign this digest.`);
 }
 

@@ -26,7 +26,8 @@ function escape(text: string): string {
 
 function codeSpan(text: string): string {
   const longest = (text.match(/`+/g) ?? []).reduce((length, run) => Math.max(length, run.length), 0);
-  const [fence, padding] = ['`'.repeat(longest + 1), longest > 0 ? ' ' : ''];
+  const fence = '`'.repeat(longest + 1);
+  const padding = longest > 0 ? ' ' : '';
   return fence + padding + visible(text) + padding + fence;
 }
 

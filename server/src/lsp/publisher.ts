@@ -28,7 +28,7 @@ export class Publisher {
     private readonly preferences: Preferences,
   ) {}
 
-  /** A new version of a text always gets an answer. Otherwise the client hears only of a difference. */
+  /** A new version of a text always gets an answer. Otherwise only a difference is sent. */
   show(state: FileState, edited: boolean): void {
     const { editor, documents } = this;
     const { file } = state;

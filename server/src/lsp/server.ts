@@ -3,7 +3,7 @@ import type { InitializeParams, WorkspaceFoldersChangeEvent } from 'vscode-langu
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import type { InitializationOptions } from '../../../shared/settings';
 import { Session } from '../service/session';
-import type { WorkspaceSettings } from '../service/settings';
+import type { WorkspaceSettings } from '../service/workspace';
 import type { InspectorOptions } from '../signatures/inspector';
 import { isDefined } from '../util/collections';
 import { Memo } from '../util/memo';

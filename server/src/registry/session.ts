@@ -1,12 +1,11 @@
 import { LRUCache } from 'lru-cache';
-import { parseChallenges } from './challenge';
 import type { Credentials } from './credentials';
 import { LookupError } from './errors';
 import { InFlight } from './in-flight';
 import type { Lookup } from './lookup';
 import type { GuestToken, Network, Request, Response } from './network';
 import { nameOf, registryName, urlOf, type Repository } from './repository';
-import { authorize, type Demand } from './token';
+import { authorize, parseChallenges, type AuthRequirement } from './token';
 
 export interface ApiRequest extends Pick<Request, 'method' | 'headers' | 'maxBytes'> {
   /** As `urlOf` takes it. */
@@ -20,7 +19,7 @@ type LoginIdentity = 'anonymous' | 'login';
 interface Grant {
   readonly identity: LoginIdentity;
   readonly authorization: string;
-  readonly demand: Demand;
+  readonly requirement: AuthRequirement;
 }
 
 /** A grant, or else what to tell the user about the lack of one. */
@@ -63,16 +62,16 @@ export class RegistrySession {
       // The target of a redirect has no say in where this registry's login goes.
       if (response.foreign) break;
       if (isUsable(response) || !CURES[identity].includes(response.status)) continue;
-      const demand = demandOf(response, repository) ?? grant?.demand;
-      if (!demand) break;
-      const attempt = await this.replace(grant, identity, demand, lookup);
+      const requirement = requirementOf(response, repository) ?? grant?.requirement;
+      if (!requirement) break;
+      const attempt = await this.replace(grant, identity, requirement, lookup);
       problem = attempt.problem;
       if (!attempt.grant) continue;
       grant = attempt.grant;
       response = await send(grant);
     }
 
-    const guestDemand = response.foreign && response.status === 401 && demandOf(response, repository);
+    const guestDemand = response.foreign && response.status === 401 && requirementOf(response, repository);
     if (guestDemand && (await this.enterAsGuest(guestDemand, lookup))) response = await send(grant);
 
     if (isUsable(response)) return response;
@@ -81,11 +80,11 @@ export class RegistrySession {
   }
 
   /** A vanity name redirects every request to the real registry, which wants a token even for a public image. */
-  private enterAsGuest(demand: Demand, lookup: Lookup): Promise<boolean> {
-    const name = nameOf(demand.repository);
+  private enterAsGuest(requirement: AuthRequirement, lookup: Lookup): Promise<boolean> {
+    const name = nameOf(requirement.repository);
     return this.guestAttempts.share(name, lookup, async () => {
-      const authorization = await authorize(this.network, demand, undefined, lookup);
-      if (authorization) this.guestTokens.set(name, { origin: demand.from.origin, authorization });
+      const authorization = await authorize(this.network, requirement, undefined, lookup);
+      if (authorization) this.guestTokens.set(name, { origin: requirement.from.origin, authorization });
       return authorization !== undefined;
     });
   }
@@ -93,31 +92,32 @@ export class RegistrySession {
   private async replace(
     refused: Grant | undefined,
     identity: LoginIdentity,
-    demand: Demand,
+    requirement: AuthRequirement,
     lookup: Lookup,
   ): Promise<Attempt> {
-    const name = nameOf(demand.repository);
+    const name = nameOf(requirement.repository);
     const current = this.grants.get(name);
     if (current !== refused && (current?.identity === identity || current?.identity === 'login'))
       return { grant: current };
 
     return this.attempts.share(`${identity} ${name}`, lookup, async () => {
-      const { login, problem } = identity === 'login' ? await this.credentials.find(demand.repository, lookup) : {};
+      const { login, problem } =
+        identity === 'login' ? await this.credentials.find(requirement.repository, lookup) : {};
       const authorization =
-        identity === 'login' && !login ? undefined : await authorize(this.network, demand, login, lookup);
+        identity === 'login' && !login ? undefined : await authorize(this.network, requirement, login, lookup);
       if (!authorization) {
         // Without this, a repository that has become public would never be tried anonymously again.
         if (this.grants.get(name) === refused && refused?.identity === 'login') this.grants.delete(name);
         return { problem: login ? LOGIN_REFUSED : problem };
       }
-      const grant = { identity, authorization, demand };
+      const grant = { identity, authorization, requirement };
       this.grants.set(name, grant);
       return { grant };
     });
   }
 }
 
-function demandOf(response: Response, repository: Repository): Demand | undefined {
+function requirementOf(response: Response, repository: Repository): AuthRequirement | undefined {
   const offered = parseChallenges(response.headers['www-authenticate'] ?? '');
   const challenge =
     offered.find(({ scheme }) => scheme === 'bearer') ?? offered.find(({ scheme }) => scheme === 'basic');

@@ -42,7 +42,8 @@ function unless(other: Value, violation: Violation): Violation[] {
 function ofContainer(pod: Pod, container: Container): Violation[] {
   const context = container.securityContext;
   const found: Violation[] = [];
-  const [escalation, cause] = [context.get('allowPrivilegeEscalation'), alwaysEscalates(container)];
+  const escalation = context.get('allowPrivilegeEscalation');
+  const cause = alwaysEscalates(container);
   if (escalation.boolean === false && cause) {
     found.push(
       removable(escalation, `allowPrivilegeEscalation cannot be false with ${cause.string ?? 'privileged: true'}`),
@@ -51,7 +52,8 @@ function ofContainer(pod: Pod, container: Container): Violation[] {
   for (const mount of context.get('privileged').boolean ? [] : bidirectionalMounts(container)) {
     found.push(...unless(context.get('privileged'), removable(mount, 'A Bidirectional mount needs privileged: true')));
   }
-  const [procMount, hostUsers] = [context.get('procMount'), pod.spec.get('hostUsers')];
+  const procMount = context.get('procMount');
+  const hostUsers = pod.spec.get('hostUsers');
   if (procMount.string === 'Unmasked' && hostUsers.boolean !== false) {
     found.push(...unless(hostUsers, removable(procMount, 'procMount: Unmasked needs hostUsers: false on the pod')));
   }
@@ -62,7 +64,8 @@ function ofScope(pod: Pod, scope: Scope): Violation[] {
   const context = scope.securityContext;
   if (context.kind !== 'map') return [];
   const ids = ['runAsUser', 'runAsGroup', 'fsGroup'].map((key) => context.get(key));
-  const [hostProcess, hostNetwork] = [context.get('windowsOptions', 'hostProcess'), pod.spec.get('hostNetwork')];
+  const hostProcess = context.get('windowsOptions', 'hostProcess');
+  const hostNetwork = pod.spec.get('hostNetwork');
   return [
     ...ofOperatingSystem(pod, scope),
     ...ofProfile(context.get('seccompProfile')),
@@ -94,7 +97,8 @@ function ofOperatingSystem(pod: Pod, { securityContext, value }: Scope): Violati
 
 function ofProfile(profile: Value): Violation[] {
   if (profile.kind !== 'map') return [];
-  const [type, file] = [profile.get('type'), profile.get('localhostProfile')];
+  const type = profile.get('type');
+  const file = profile.get('localhostProfile');
   const retype = (to: string): Proposal => decision(`Set type: ${to}`, set(type, to));
   if (type.isUnset) {
     const fix = retype(file.isSet ? 'Localhost' : 'RuntimeDefault');
@@ -110,7 +114,8 @@ function ofProfile(profile: Value): Violation[] {
 }
 
 function ofAnnotation(profile: Value, annotation: Value): Violation[] {
-  const [type, file] = [profile.get('type').string, profile.get('localhostProfile').string];
+  const type = profile.get('type').string;
+  const file = profile.get('localhostProfile').string;
   const implied = profileOfAnnotation(annotation.string);
   if (!implied || !type || (implied.type === type && (!file || implied.localhostProfile === file))) return [];
   const fix = decision('Remove the annotation', remove(annotation));

@@ -8,11 +8,11 @@ export const notRendered: Rule = {
 bad values, but cannot tell whether a setting is missing, since a template or a patch may supply it.
 
 The note gives the reason: \`helm\` or \`kustomize\` is not installed, rendering is turned off or the workspace is not
-trusted, the tool reported an error or took too long, or the build names a URL, a plugin or a path outside the project,
+trusted, the tool reported an error or took too long, or the chart or overlay names a URL, a plugin or a path outside the project,
 which Podmit never follows. The command then exits with 3, unless \`--no-render\` was given.`,
-  fix: `Install the tool, mend the error that it reports, or copy what the build needs into the project: run
+  fix: `Install the tool, mend the error that it reports, or copy what it needs into the project: run
 \`helm dependency build\` for a chart and \`kustomize localize\` for an overlay. For a chart with required values, list a
-values file under \`helm:\` in \`.podmit.yaml\`. To check a build that has to reach further, render it yourself and pipe
+values file under \`helm:\` in \`.podmit.yaml\`. To check a target that has to reach further, render it yourself and pipe
 the result to \`podmit check -\`.`,
   whyNoFix: 'the note says what stops the rendering',
   bad: `apiVersion: kustomize.config.k8s.io/v1beta1

@@ -14,7 +14,7 @@ import { ProjectIndex } from '../project/project-index';
 import { getOrCompute } from '../util/collections';
 import { Memo } from '../util/memo';
 import type { Renderings } from './renderings';
-import type { WorkspaceSettings } from './settings';
+import type { WorkspaceSettings } from './workspace';
 
 /** What all projects of a workspace share. */
 export interface ProjectHost {

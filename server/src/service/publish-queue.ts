@@ -1,4 +1,4 @@
-// The order in which an editor hears of files: the one being typed in first, then the other open ones, then the rest.
+// The order in which files are published to an editor: the one being typed in first, then the other open ones, then the rest.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { timeSlicer } from '../util/tasks';
 

@@ -12,9 +12,8 @@ import { timeSlicer, untilAborted } from '../util/tasks';
 import { ImageResultCache, type ImageState } from './image-results';
 import { allFindings, brokenInputOf, type ImageInFile } from './images';
 import { PublishQueue } from './publish-queue';
-import type { WorkspaceSettings } from './settings';
 import { quieted, type ShownFindings, type TypingPhase } from './typing';
-import { Workspace, type CheckedFile, type CheckInputs } from './workspace';
+import { Workspace, type CheckedFile, type CheckInputs, type WorkspaceSettings } from './workspace';
 
 /** How long typing must pause before errors show, other files follow, and a registry may be asked. */
 const PAUSE_MS = 1000;

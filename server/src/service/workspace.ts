@@ -7,17 +7,18 @@ import type { Environment } from '../engine/environment';
 import type { Report } from '../engine/report';
 import type { Config } from '../project/config/config';
 import { ConfigStore } from '../project/config/store';
+import type { Overrides } from '../project/environment';
 import { Files, Snapshot } from '../project/files/files';
 import { isInside } from '../project/files/paths';
 import { describeError, type Text, type Unread } from '../project/files/text';
 import { projectRoot } from '../project/files/walk';
 import { fileUnreadable } from '../rules/unreadable';
+import type { InspectorOptions } from '../signatures/inspector';
 import type { ImageInspector } from '../signatures/model';
 import { getOrCompute, groupBy } from '../util/collections';
 import { Memo, sameItems } from '../util/memo';
 import { untilAborted } from '../util/tasks';
 import { Project, type ProjectHost } from './project';
-import type { WorkspaceSettings } from './settings';
 
 /** One version of one file, checked. */
 export interface CheckedFile {
@@ -53,7 +54,7 @@ export class Workspace implements ProjectHost {
   /** The latest check of each file that has a buffer. */
   private readonly checks = new Map<string, CheckedFile>();
 
-  /** `onFault` hears of a fault in Podmit itself. The file gets an `unreadable` finding, and the rest goes on. */
+  /** `onFault` is called for a fault in Podmit itself. The file gets an `unreadable` finding, and the rest goes on. */
   constructor(
     private current: WorkspaceSettings,
     private readonly onFault: (error: unknown, file: string) => void,
@@ -222,4 +223,22 @@ export class Workspace implements ProjectHost {
     this.projects = new Map();
     this.roots = new Map();
   }
+}
+
+/** What the command line or the editor says. It is replaced as a whole, and never changed. */
+export interface WorkspaceSettings extends Overrides {
+  /** The working folder and the folders that the user named, or the editor's workspace folders. */
+  readonly folders: readonly string[];
+  /** The files and folders that the user named. An overlay among them is rendered even if another includes it. */
+  readonly named?: readonly string[];
+  readonly configFile?: string;
+  /** Files or folders of policies that apply besides those of the config. */
+  readonly policyPaths?: readonly string[];
+  /** No program may be started, not even git. */
+  readonly untrusted?: boolean;
+  /** Why Helm and Kustomize may not run, as the end of a sentence. */
+  readonly renderForbidden?: string;
+  /** Set by an editor, which must stay responsive: the script that summarizes a large file in another thread. */
+  readonly summaryWorker?: string;
+  readonly registries?: InspectorOptions;
 }

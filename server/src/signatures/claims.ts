@@ -26,7 +26,7 @@ export function readSimpleSigning(payload: Buffer): Claim {
   return { subjects: new Map([[parsed.critical.image['docker-manifest-digest'], parsed.optional]]) };
 }
 
-export function readStatement(payloadType: string, payload: Buffer): Claim {
+function readStatement(payloadType: string, payload: Buffer): Claim {
   if (payloadType !== 'application/vnd.in-toto+json') throw new UnsupportedContent('is not an in-toto statement');
   const statement = parseJson(Statement, payload);
   const subjects = v.safeParse(Subjects, statement?.['subject']);

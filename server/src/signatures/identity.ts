@@ -6,7 +6,10 @@ import { attempt } from './sigstore-steps';
 const FULCIO = '1.3.6.1.4.1.57264.1.';
 /** Those up to this number hold bare text, and later ones a DER string. */
 const LAST_BARE_EXTENSION = 6;
-const [OLD_ISSUER, USERNAME, ISSUER, SOURCE_REPOSITORY] = [`${FULCIO}1`, `${FULCIO}7`, `${FULCIO}8`, `${FULCIO}12`];
+const OLD_ISSUER = `${FULCIO}1`;
+const USERNAME = `${FULCIO}7`;
+const ISSUER = `${FULCIO}8`;
+const SOURCE_REPOSITORY = `${FULCIO}12`;
 /** The tags of URI, e-mail and DNS names, in the order in which they are shown. */
 const NAME_TAGS = [6, 1, 2];
 

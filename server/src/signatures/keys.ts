@@ -49,3 +49,10 @@ async function verifiesPrehashed(key: KeyObject, { message, value }: Signature):
   const point = Buffer.from(key.export({ format: 'jwk' }).x ?? '', 'base64url');
   return value.length === 64 && ed25519ph.verify(value, message, point, { zip215: false });
 }
+
+const CERTIFICATE = /-----BEGIN CERTIFICATE-----([^-]*)-----END CERTIFICATE-----/g;
+
+/** The DER form of each certificate in a PEM text. */
+export function certificatesIn(pem: string): Buffer[] {
+  return [...pem.matchAll(CERTIFICATE)].map(([, base64 = '']) => Buffer.from(base64, 'base64'));
+}

@@ -4,7 +4,7 @@ import * as v from 'valibot';
 import { parseJson } from '../registry/json';
 import { openEnvelope, readSimpleSigning } from './claims';
 import { SIGNATURE_ANNOTATION } from './discovery';
-import { certificatesIn } from './pem';
+import { certificatesIn } from './keys';
 import type { Signature } from './signature';
 
 type Annotations = Readonly<Record<string, string>>;

@@ -3,9 +3,8 @@ import { X509Certificate as NodeCertificate, type KeyObject } from 'node:crypto'
 import { X509Certificate } from '@sigstore/core';
 import type { TrustMaterial } from '@sigstore/verify';
 import { identityOf } from './identity';
-import { readPublicKey } from './keys';
+import { certificatesIn, readPublicKey } from './keys';
 import type { CertificateIdentity, Signer } from './model';
-import { certificatesIn } from './pem';
 import { VerificationError, type Signature } from './signature';
 import * as steps from './sigstore-steps';
 import { checkLogsAndTimestamps } from './tlog';

@@ -19,7 +19,7 @@ type SourcePair = YamlPair<ParsedNode | null, ParsedNode | null>;
 type Parent = MapNode | ListNode | undefined;
 
 /** How many values the aliases of one document may stand for, all counted together. */
-export const MAX_ALIASED_VALUES = 100_000;
+const MAX_ALIASED_VALUES = 100_000;
 
 export class Converter {
   readonly aliases: AliasNode[] = [];

@@ -32,7 +32,8 @@ export function applySplices(text: string, splices: readonly Splice[]): string {
 /** The one splice that turns `before` into `after`, leaving out the whole lines that both start and end with. */
 export function spliceBetween(before: string, after: string): Splice {
   const shortest = Math.min(before.length, after.length);
-  let [head, tail] = [0, 0];
+  let head = 0;
+  let tail = 0;
   while (head < shortest && before[head] === after[head]) head++;
   while (head > 0 && before[head - 1] !== '\n') head--;
   while (tail < shortest - head && before[before.length - 1 - tail] === after[after.length - 1 - tail]) tail++;

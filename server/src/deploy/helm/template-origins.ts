@@ -117,7 +117,8 @@ export class TemplateOrigins {
   }
 
   private switchAt({ file, span }: Location, resource: Resource): Path | undefined {
-    const [steps, part] = [this.template(file).switchOf(span), this.partOf(resource)];
+    const steps = this.template(file).switchOf(span);
+    const part = this.partOf(resource);
     return steps && part && [...part.prefix, ...steps];
   }
 

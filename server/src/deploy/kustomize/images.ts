@@ -42,7 +42,8 @@ export function spanOf({ entry }: ImageStep): Span {
 /** A digest alone would drop the tag. */
 export function pinning({ entry }: ImageStep, image: string, digest: string): Change[] {
   const { tag } = partsOf(image);
-  const [newTag, newDigest] = [field(entry, 'newTag'), field(entry, 'digest')];
+  const newTag = field(entry, 'newTag');
+  const newDigest = field(entry, 'digest');
   const keepTag: Change[] = tag && newTag.isUnset ? [{ op: 'set', path: newTag.path, value: tag }] : [];
   return [...keepTag, { op: 'set', path: newDigest.path, value: digest }];
 }

@@ -159,7 +159,8 @@ class KustomizationReader {
 
   /** It is vetted like a file, but its spans are in the string, so nothing may point into it. */
   private inlinePlugin(mention: Mention): void {
-    const [stepsBefore, refusalBefore] = [this.steps.length, this.refusal];
+    const stepsBefore = this.steps.length;
+    const refusalBefore = this.refusal;
     const documents = readDocuments(mention.value.string ?? '').filter(({ root }) => !root.isUnset);
     for (const document of documents) this.builtIn({ file: mention.file, document, value: document.root });
     for (const step of this.steps.splice(stepsBefore)) {
@@ -172,7 +173,8 @@ class KustomizationReader {
   }
 
   private builtIn(config: Mention): void {
-    const [apiVersion, kind] = [config.value.get('apiVersion').string, config.value.get('kind').string ?? ''];
+    const apiVersion = config.value.get('apiVersion').string;
+    const kind = config.value.get('kind').string ?? '';
     if (apiVersion !== 'builtin' || !BUILT_IN.test(kind)) return this.refuse(config, `needs the plugin ${kind}`);
     this.generator(config);
     this.patch(config);

@@ -33,7 +33,9 @@ export function isRemoval({ operation }: Reach): boolean {
 }
 
 function reachOfOperation(layer: Layer, operation: Value, chain: readonly Value[]): Reach[] {
-  const [pointer, written, op] = [pointerOf(operation), operation.get('value'), operation.get('op').string];
+  const pointer = pointerOf(operation);
+  const written = operation.get('value');
+  const op = operation.get('op').string;
   let doubtful = false;
   for (const [index, step] of pointer.entries()) {
     const link = chain[index];
@@ -56,7 +58,8 @@ function reachOfOperation(layer: Layer, operation: Value, chain: readonly Value[
 function follow(top: Value, chain: readonly Value[]): Value[] {
   const trail: Value[] = [];
   for (const link of chain) {
-    const [parent, { step = '' }] = [trail.at(-1) ?? top, link];
+    const parent = trail.at(-1) ?? top;
+    const { step = '' } = link;
     const next = typeof step === 'number' ? parent.items.find((item) => isSameItem(item, link)) : parent.get(step);
     if (!next || next.kind === 'absent') break;
     trail.push(next);

@@ -79,7 +79,8 @@ export function exactIdentity(reader: PolicyReader, keyless: Value): Identity {
 
 function partsOf(reader: PolicyReader, keyless: Value): [subject: IdentityPart, issuer: IdentityPart] {
   const read = (key: string): IdentityPart => {
-    const [text, pattern] = [reader.text(keyless.get(key)), keyless.get(`${key}RegExp`)];
+    const text = reader.text(keyless.get(key));
+    const pattern = keyless.get(`${key}RegExp`);
     const regExp = reader.regExp(pattern);
     return { text, regExp, name: text || (regExp && `/${reader.text(pattern)}/`) };
   };

@@ -10,7 +10,7 @@ import { dataOf } from './resources';
 /** Who an attestor is, apart from where and how its signatures are looked for. */
 export type Identified = Pick<Attestor, 'name' | 'keyName' | 'signer' | 'accepts'>;
 
-export interface Witnesses {
+export interface TlogOptions {
   readonly requireLog: boolean;
   readonly requireSct: boolean;
 }
@@ -54,7 +54,7 @@ export function byKey(
   pem: string,
   keyName: string,
   algorithm: Value,
-  { requireLog }: Witnesses,
+  { requireLog }: TlogOptions,
 ): Identified {
   const digestAlgorithm = digestAlgorithmOf(reader, algorithm);
   return { name: `the key ${keyName}`, keyName, signer: { type: 'key', pem, digestAlgorithm, requireLog } };
@@ -71,7 +71,7 @@ type Sourced = readonly [text: string, field: Value];
 export function byCertificate(
   [cert, certField]: Sourced,
   [chain, chainField]: Sourced,
-  witnesses: Witnesses,
+  tlog: TlogOptions,
   digestAlgorithm: DigestAlgorithm = 'sha256',
 ): Identified {
   if (!cert && !chain) throw new InvalidPolicy('a certificate attestor needs cert or certChain', certField);
@@ -79,7 +79,7 @@ export function byCertificate(
   if (!cert) {
     return {
       name: `a certificate under ${placeOf(chainField)}`,
-      signer: certificateSigner(chain, chainField, witnesses),
+      signer: certificateSigner(chain, chainField, tlog),
     };
   }
   const [leaf] = certificatesIn(cert.includes('-----') ? cert : Buffer.from(cert, 'base64').toString(), certField);
@@ -87,7 +87,7 @@ export function byCertificate(
     throw new InvalidPolicy('the certificate was not issued by any in certChain', certField);
   }
   const keyName = `of ${placeOf(certField)}`;
-  const { requireLog } = witnesses;
+  const { requireLog } = tlog;
   return {
     name: `the key ${keyName}`,
     keyName,
@@ -96,8 +96,8 @@ export function byCertificate(
 }
 
 /** Without roots, the authorities are those of the trusted root. */
-export function certificateSigner(roots: string, field: Value, witnesses: Witnesses): Signer {
-  return { type: 'certificate', roots: roots ? certificatesIn(roots, field).join('\n') : undefined, ...witnesses };
+export function certificateSigner(roots: string, field: Value, tlog: TlogOptions): Signer {
+  return { type: 'certificate', roots: roots ? certificatesIn(roots, field).join('\n') : undefined, ...tlog };
 }
 
 /** Podmit verifies against one trusted root, so it cannot take a private Sigstore's keys from a policy. */

@@ -1,4 +1,4 @@
-// One reading of a policy serves two ends. Judging uses what is read; linting collects the unknowns raised on the way.
+// Reads the fields of a policy. Verification uses the values, and linting collects the problems that were met on the way.
 import type { Violation } from '../../findings/finding';
 import { isUnknown, orUnknown, Unknown, withField } from '../../kubernetes/tristate';
 import type { Value } from '../../yaml/value';
@@ -35,7 +35,7 @@ export class PolicyReader {
   constructor(
     readonly project: PolicyResources,
     private readonly languages: Languages,
-    /** Hears of every unknown, including mistakes that do not stop the reading. */
+    /** Called for every problem, including those that do not stop the reading. */
     readonly report: (unknown: Unknown) => void = () => {},
   ) {}
 

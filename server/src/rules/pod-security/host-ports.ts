@@ -28,7 +28,8 @@ warning for a Deployment does not show that, but its Pods are refused for it.`,
 };
 
 function check(pod: Pod, { label }: Container, port: Value): Violation[] {
-  const [hostPort, containerPort] = [port.get('hostPort'), port.get('containerPort')];
+  const hostPort = port.get('hostPort');
+  const containerPort = port.get('containerPort');
   if (hostPort.number) {
     const fix = decision(`Remove hostPort (the pod loses port ${hostPort.number} of the node)`, remove(hostPort));
     const message = `${label} binds port ${hostPort.number} of the node. Remove hostPort and use a Service`;

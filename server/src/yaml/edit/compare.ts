@@ -15,7 +15,8 @@ class Comparer {
     if (!patch || (patch.set === undefined && patch.children.size + patch.append.length === 0)) {
       return this.same(from, to, 0);
     }
-    const [before, after] = [from && resolve(from), to && resolve(to)];
+    const before = from && resolve(from);
+    const after = to && resolve(to);
     if (!after) return false;
     if (patch.set === undefined) {
       if (before?.type === 'map' && after.type === 'map') return this.mapFollows(before, after, patch);
@@ -25,7 +26,8 @@ class Comparer {
   }
 
   private mapFollows(before: MapNode, after: MapNode, patch: Patch): boolean {
-    const [old, now] = [effectivePairs(before), effectivePairs(after)];
+    const old = effectivePairs(before);
+    const now = effectivePairs(after);
     const newNames = new Set([...patch.children.values()].map((child) => child.rename));
     const keys = new Set([...old.keys(), ...now.keys(), ...[...patch.children.keys()].map(String)]);
     return [...keys].every((key) => {
@@ -49,7 +51,8 @@ class Comparer {
 
   private same(left: Node | undefined, right: Node | undefined, depth: number): boolean {
     if (!left || !right || depth > 2 * MAX_DEPTH) return left === right;
-    const [a, b] = [resolve(left), resolve(right)];
+    const a = resolve(left);
+    const b = resolve(right);
     if (a.type === 'scalar' && b.type === 'scalar') return a.value === b.value;
     // Remembering each answer keeps a pyramid of aliases linear.
     const known = this.known.get(a) ?? new Map<Node, boolean>();
@@ -63,7 +66,8 @@ class Comparer {
       return a.items.length === b.items.length && a.items.every((item, at) => this.same(item, b.items[at], depth));
     }
     if (a.type !== 'map' || b.type !== 'map') return a.type === b.type;
-    const [old, now] = [effectivePairs(a), effectivePairs(b)];
+    const old = effectivePairs(a);
+    const now = effectivePairs(b);
     return old.size === now.size && [...old].every(([key, { value }]) => this.same(value, now.get(key)?.value, depth));
   }
 }

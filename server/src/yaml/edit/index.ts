@@ -16,7 +16,8 @@ export type { Change } from './change';
  */
 export function editDocument(document: Document, changes: readonly Change[]): Splice[] | undefined {
   if (document.problem || document.templated || changes.length === 0) return undefined;
-  const [patch, layout] = [toPatch(changes), new Layout(document)];
+  const patch = toPatch(changes);
+  const layout = new Layout(document);
   const ways: Sharing[] = document.tree.aliases.length > 0 ? ['through', 'override', 'detach'] : ['through'];
   for (const sharing of ways) {
     const edits = plan(document.tree, patch, sharing);

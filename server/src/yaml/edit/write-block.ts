@@ -47,7 +47,8 @@ function entriesOf(node: MapNode | ListNode, indent: string, layout: Layout): { 
 
 /** Deletes whole lines. Their comments stay, each on a line of its own. */
 export function removeLines(from: number, to: number, indent: string, layout: Layout): Splice {
-  const [start, end] = [layout.lineStart(from), layout.nextLine(to)];
+  const start = layout.lineStart(from);
+  const end = layout.nextLine(to);
   const text = layout.commentsIn(start, end).map((comment) => indent + comment + layout.style.eol);
   return { start, end, text: text.join('') };
 }

@@ -16,7 +16,7 @@ import {
   secretKey,
   splitKeys,
   type Identified,
-  type Witnesses,
+  type TlogOptions,
 } from '../keys';
 import { InvalidPolicy, written, type PolicyReader } from '../reader';
 
@@ -56,7 +56,8 @@ export function attestorSet(set: Value, setting: Setting): Requirement {
 /** The entry's own `key` or `issuer`, from before there were attestors. */
 export function oldAttestor(setting: Setting): Requirement | undefined {
   const { entry, reader } = setting;
-  const [key, issuer] = [entry.get('key'), entry.get('issuer')];
+  const key = entry.get('key');
+  const issuer = entry.get('issuer');
   if (key.isUnset && issuer.isUnset) return undefined;
   const of = key.isUnset
     ? [requirementOf(entry, setting, () => keyless(entry, undefined, setting))]
@@ -122,13 +123,14 @@ function keyDemands(attestor: Value, keys: Value, field: Value, setting: Setting
       if (isUnknown(one)) throw one;
       const pem = one ? publicKey(reader, one, field) : storedKey(keys, reader);
       const name = `${texts.length > 1 ? `number ${index + 1} ` : ''}in ${keys === setting.entry ? 'the rule' : placeOf(attestor)}`;
-      return byKey(reader, pem, name, keys.get('signatureAlgorithm'), witnessesOf(keys, setting));
+      return byKey(reader, pem, name, keys.get('signatureAlgorithm'), tlogOptionsOf(keys, setting));
     }),
   );
 }
 
 function storedKey(keys: Value, reader: PolicyReader): string {
-  const [secret, kms] = [written(keys.get('secret')), keys.get('kms')];
+  const secret = written(keys.get('secret'));
+  const kms = keys.get('kms');
   if (secret.isSet)
     return secretKey(reader, reader.text(secret.get('namespace')), reader.text(secret.get('name')), secret);
   const reference = reader.text(kms);
@@ -139,32 +141,34 @@ function storedKey(keys: Value, reader: PolicyReader): string {
 
 function certificates(body: Value, algorithm: Value, setting: Setting): Identified {
   const { reader, forms } = setting;
-  const [cert, chain] = [body.get('cert'), body.get('certChain')];
+  const cert = body.get('cert');
+  const chain = body.get('certChain');
   if (forms === 'bundles') throw new Unknown('a rule of type SigstoreBundle does not use certificates', body);
   // Kyverno heeds the entry's algorithm only for a certificate without a chain.
   const digestAlgorithm = chain.isUnset ? digestAlgorithmOf(reader, algorithm) : undefined;
   return byCertificate(
     [reader.text(cert), cert],
     [reader.text(chain), chain],
-    witnessesOf(body, setting),
+    tlogOptionsOf(body, setting),
     digestAlgorithm,
   );
 }
 
 function keyless(body: Value, extensions: Value | undefined, setting: Setting): Identified {
   const { reader, forms } = setting;
-  const witnesses = witnessesOf(body, setting);
+  const tlog = tlogOptionsOf(body, setting);
   const roots = body.get('roots');
   if (forms !== 'bundles') {
-    const signer = certificateSigner(reader.text(roots), roots, witnesses);
+    const signer = certificateSigner(reader.text(roots), roots, tlog);
     return { ...wildcardIdentity(reader, body, extensions), signer };
   }
   if (isOpen(body)) throw new Unknown('a rule of type SigstoreBundle needs both a subject and an issuer', body);
-  return { ...exactIdentity(reader, body), signer: certificateSigner('', roots, { ...witnesses, requireSct: false }) };
+  return { ...exactIdentity(reader, body), signer: certificateSigner('', roots, { ...tlog, requireSct: false }) };
 }
 
-function witnessesOf(body: Value, { reader, forms }: Setting): Witnesses {
-  const [rekor, ctlog] = [body.get('rekor'), body.get('ctlog')];
+function tlogOptionsOf(body: Value, { reader, forms }: Setting): TlogOptions {
+  const rekor = body.get('rekor');
+  const ctlog = body.get('ctlog');
   const requireLog = !reader.flag(rekor.get('ignoreTlog'));
   const requireSct = !reader.flag(ctlog.get('ignoreSCT'));
   // For bundles, Kyverno reads ignoreSCT as "needs no trusted time", and the log is what gives a key one.

@@ -9,10 +9,10 @@ import { fieldsOf } from '../fields';
 import { checkExpression } from '../image-policy/lint';
 import { InvalidPolicy, Templated, written, type PolicyReader } from '../reader';
 import { checkWebhook, type LintResult } from '../webhook';
-import { configMapOf, remoteSource } from './context';
 import { patternsOf, requirementOf, switchOf } from './entry';
 import { filtersOf, senderFields } from './match';
 import { enforces, entriesOf, imageRules, ownActions } from './rules';
+import { configMapOf, remoteSource } from './scope';
 
 const ACTIONS = ['Audit', 'Enforce', 'audit', 'enforce'];
 const HAS_VARIABLE = /(?<!\\)\{\{[^{}]*\}\}/;
@@ -21,7 +21,8 @@ export function lintClusterPolicy(resource: Resource, reader: PolicyReader): Lin
   const spec = resource.value.get('spec');
   const rules = imageRules(resource);
   if (rules.length === 0) return { fragment: true };
-  const [current, old] = [spec.get('webhookConfiguration', 'failurePolicy'), spec.get('failurePolicy')];
+  const current = spec.get('webhookConfiguration', 'failurePolicy');
+  const old = spec.get('failurePolicy');
   const overrides = spec.get('validationFailureActionOverrides');
   checkWebhook(
     reader,

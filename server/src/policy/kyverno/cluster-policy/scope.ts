@@ -4,13 +4,14 @@ import { asText } from '../../../expressions/operators';
 import { regExpTest } from '../../../expressions/regexp';
 import { requestVariable, unknownSender, type AdmissionRequest } from '../../../kubernetes/admission-request';
 import { parseImageReference, type ImageReference } from '../../../kubernetes/image-reference';
+import type { Resource } from '../../../kubernetes/resource';
 import { isUnknown, orUnknown, Unknown, withField, withLazy } from '../../../kubernetes/tristate';
 import { isDataList, isDataMap, type Data, type DataMap } from '../../../yaml/node';
 import type { Value } from '../../../yaml/value';
 import { CONTAINER_LISTS, spell } from '../image-request';
 import type { PolicySource } from '../policy';
 import { PolicyReader, type Languages } from '../reader';
-import { configMapOf, remoteSource } from './context';
+import { dataOf } from '../resources';
 
 export function scopeOf(source: PolicySource, rule: Value, request: AdmissionRequest, image: ImageReference): DataMap {
   const builtIn = withLazy<DataMap>({ image: imageVariable(image) }, [
@@ -79,4 +80,26 @@ function imagesVariable(request: AdmissionRequest): DataMap {
     return isDataList(containers) ? [[list, byName(containers)] as const] : [];
   });
   return Object.fromEntries(lists);
+}
+
+// The entries of a rule's `context` that come from outside the policy.
+
+const REMOTE: Readonly<Record<string, string>> = {
+  apiCall: 'an API call',
+  imageRegistry: "a look-up of an image's metadata",
+  globalReference: "Kyverno's global context",
+};
+
+/** Why an entry cannot be had, if it never can. */
+export function remoteSource(entry: Value): Unknown | undefined {
+  const [key, what] = Object.entries(REMOTE).find(([name]) => entry.get(name).isSet) ?? [];
+  return key ? new Unknown(`the variable ${entry.get('name').string} comes from ${what}`, entry.get(key)) : undefined;
+}
+
+/** Throws an `Unknown` unless the project has it. */
+export function configMapOf(entry: Value, policy: Resource, reader: PolicyReader): DataMap {
+  const name = reader.text(entry.get('configMap', 'name'));
+  const home = policy.kind === 'Policy' ? policy.namespace : undefined;
+  const namespace = reader.text(entry.get('configMap', 'namespace')) || (home ?? 'default');
+  return { data: dataOf(reader.project, 'ConfigMap', namespace, name), metadata: { name, namespace } };
 }

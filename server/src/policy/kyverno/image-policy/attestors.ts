@@ -11,7 +11,7 @@ import {
   checkLogUrl,
   publicKey,
   type Identified,
-  type Witnesses,
+  type TlogOptions,
 } from '../keys';
 import { InvalidPolicy, written, type PolicyReader } from '../reader';
 
@@ -30,7 +30,8 @@ const PREDICATE_TYPES = new Map([
 
 /** Throws an `Unknown` if even where the signatures are is not known. */
 export function attestorOf(attestor: Value, reader: PolicyReader): Attestor {
-  const [cosign, notary] = [written(attestor.get('cosign')), attestor.get('notary')];
+  const cosign = written(attestor.get('cosign'));
+  const notary = attestor.get('notary');
   const name = `"${attestor.get('name').string}"`;
   if (cosign.isUnset && notary.isUnset) throw new InvalidPolicy('an attestor needs cosign or notary', cosign);
   if (cosign.isUnset) throw new Unknown('Podmit does not read Notary signatures', notary);
@@ -60,15 +61,17 @@ export function predicateTypeOf(attestation: Value, reader: PolicyReader): strin
 
 function identify(cosign: Value, name: string, reader: PolicyReader): Identified {
   const [keyless, key, certificate] = ['keyless', 'key', 'certificate'].map((kind) => written(cosign.get(kind)));
-  if (keyless?.isSet) return byIdentities(keyless, witnessesOf(cosign, reader, true), reader);
+  if (keyless?.isSet) return byIdentities(keyless, tlogOptionsOf(cosign, reader, true), reader);
   if (key?.isSet) {
-    const [data, expression, kms] = [key.get('data'), key.get('expression'), key.get('kms')];
+    const data = key.get('data');
+    const expression = key.get('expression');
+    const kms = key.get('kms');
     const text = reader.textOrExpression(data, expression);
     if (!text && kms.isUnset) throw new InvalidPolicy('a key needs data, expression or kms', key, { missing: true });
     const pem = text
       ? publicKey(reader, text, expression.isSet ? expression : data)
       : publicKey(reader, reader.text(kms), kms);
-    return byKey(reader, pem, name, key.get('hashAlgorithm'), witnessesOf(cosign, reader, false));
+    return byKey(reader, pem, name, key.get('hashAlgorithm'), tlogOptionsOf(cosign, reader, false));
   }
   if (!certificate?.isSet)
     throw new InvalidPolicy('a cosign attestor needs key, keyless or certificate', cosign, { missing: true });
@@ -79,18 +82,19 @@ function identify(cosign: Value, name: string, reader: PolicyReader): Identified
   return byCertificate(
     read(certificate.get('cert')),
     read(certificate.get('certChain')),
-    witnessesOf(cosign, reader, false),
+    tlogOptionsOf(cosign, reader, false),
   );
 }
 
-function byIdentities(keyless: Value, witnesses: Witnesses, reader: PolicyReader): Identified {
-  const [listed, roots] = [keyless.get('identities'), keyless.get('roots')];
+function byIdentities(keyless: Value, tlog: TlogOptions, reader: PolicyReader): Identified {
+  const listed = keyless.get('identities');
+  const roots = keyless.get('roots');
   if (listed.isUnset) throw new InvalidPolicy('keyless needs a list of identities', keyless, { missing: true });
   assertUnused(keyless.get('additionalExtensions'));
   const identities = reader.items(listed).map((identity) => identityOf(identity, reader));
   return {
     name: identities.map(({ name }) => name).join(' or ') || 'any keyless signer',
-    signer: certificateSigner(reader.text(roots), roots, witnesses),
+    signer: certificateSigner(reader.text(roots), roots, tlog),
     accepts: (found) => identities.length === 0 || identities.some(({ accepts }) => accepts(found)),
   };
 }
@@ -107,7 +111,7 @@ function assertUnused(field: Value): void {
   if (!field.isUnset) throw new Unknown(`not every version of Kyverno heeds ${field.step}`, field);
 }
 
-function witnessesOf(cosign: Value, reader: PolicyReader, keyless: boolean): Witnesses {
+function tlogOptionsOf(cosign: Value, reader: PolicyReader, keyless: boolean): TlogOptions {
   const ctlog = cosign.get('ctlog');
   const requireLog = !reader.flag(ctlog.get('insecureIgnoreTlog'));
   const requireSct = !reader.flag(ctlog.get('insecureIgnoreSCT'));

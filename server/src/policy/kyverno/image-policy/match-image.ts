@@ -85,7 +85,8 @@ function matchRule(
 /** With no patterns, the policy covers every image. Those that a template writes cover none. */
 function coversReference(patterns: Value, reference: string, { host }: Activation): Tristate {
   const matches = (pattern: Value): Tristate => {
-    const [glob, expression] = [pattern.get('glob'), pattern.get('expression')];
+    const glob = pattern.get('glob');
+    const expression = pattern.get('expression');
     if (expression.isSet) return holds(expression, { host, variables: { ref: reference } });
     return withField(
       orUnknown(() => glob.string !== undefined && matchesGlob(glob.string, reference)),
@@ -129,7 +130,7 @@ function isExcepted({ resource: policy, exceptions }: PolicySource, activation: 
 const TOKEN = /\\(.)|\[(!?)([^\]]+)\]|(\*+)|./gs;
 
 /** The globs of `matchImageReferences`: `*` (which crosses `/`), `?`, `[a-z]`, `[!a-z]` and `{a,b}`. */
-export function matchesGlob(glob: string, text: string): boolean {
+function matchesGlob(glob: string, text: string): boolean {
   let depth = 0;
   const literal = (character: string): string => character.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
   const translate = (token: string, escaped?: string, negated?: string, members?: string, stars?: string): string => {

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { parseChallenges } from '../../../server/src/registry/challenge';
+import { parseChallenges } from '../../../server/src/registry/token';
 
 const parse = (header: string) =>
   parseChallenges(header).map(({ scheme, parameters }) => [scheme, Object.fromEntries(parameters)]);
