@@ -1,9 +1,13 @@
 // The language server on charts and overlays, with real Helm and Kustomize.
+import fs from 'node:fs';
+import path from 'node:path';
 import { expect, test } from 'vitest';
+import which from 'which';
 import { SendHttpRequest } from '../../shared/messages';
+import { folder, read } from '../support/folder';
 import { connect, eventually, expectRules } from '../support/lsp';
 import { expectHints, shop as registryOfShop, verify } from '../support/lsp-images';
-import { barePod, hardPod, MISSING, namespace } from '../support/lsp-manifests';
+import { barePod, CHART, hardPod, MISSING, namespace } from '../support/lsp-manifests';
 import { POD_SETTINGS } from '../support/manifests';
 import { shop, TEMPLATE, VALUES } from '../support/render-chart';
 import { expectNeverStale } from '../support/staleness';
@@ -23,6 +27,41 @@ test('an edit on a marked line of the values keeps its findings, until a renderi
   await client.replace(values, 'hostNetwork: true', 'hostNetwork: false');
   await expectRules(client, values);
   await eventually(() => expect(client.statuses.get(client.uriOf(values))?.state).toBe('clean'));
+});
+
+test('Helm is not run until the workspace is trusted', async () => {
+  const bin = folder({ calls: '' });
+  const script = `#!/bin/sh\necho "$1" >> '${bin}/calls'\nexec '${await which('helm')}' "$@"\n`;
+  fs.writeFileSync(path.join(bin, 'helm'), script, { mode: 0o755 });
+  const env = { PATH: bin + path.delimiter + process.env.PATH };
+  const client = await connect(CHART, { env, initializationOptions: { trusted: false } });
+  await client.open('chart/values.yaml');
+  await expectRules(client, 'chart/Chart.yaml', 'not-rendered');
+  await client.run('podmit.makeRestricted', [client.uriOf('chart/values.yaml')]);
+  expect(read(bin, 'calls')).toBe('');
+
+  await client.connection.sendNotification('podmit/trust');
+  await expectRules(client, 'chart/values.yaml', 'allow-privilege-escalation');
+  await expectRules(client, 'chart/Chart.yaml');
+  expect(read(bin, 'calls')).toContain('template');
+});
+
+test('a chart with CRLF is fixed where its folder and the temporary one are links, as on macOS', async () => {
+  const real = folder(
+    Object.fromEntries(Object.entries(CHART).map(([name, text]) => [name, text.replaceAll('\n', '\r\n')])),
+  );
+  const temporary = path.join(folder(), 'tmp');
+  fs.symlinkSync(folder(), temporary);
+  const linked = 'José @ work (2)';
+  const client = await connect({}, { folders: [linked], env: { TMPDIR: temporary } });
+  fs.symlinkSync(real, path.join(client.root, linked));
+  const file = `${linked}/chart/values.yaml`;
+  await client.open(file);
+  await expectRules(client, file, 'allow-privilege-escalation');
+  await client.run('podmit.makeRestricted', [client.uriOf(file)]);
+  await expectRules(client, file);
+  expect(client.text(file)).toContain('  allowPrivilegeEscalation: false\r\n');
+  expect(client.text(file)).not.toMatch(/[^\r]\n/);
 });
 
 test('an unsaved Namespace label reaches an overlay', async () => {
