@@ -1,8 +1,7 @@
 // How Podmit's own cost grows: with the input, and over a long time in an editor.
 import { once } from 'node:events';
-import { setTimeout as delay } from 'node:timers/promises';
 import { withEditor } from './editor';
-import { deployment, folderOf, repository, times } from './inputs';
+import { deployment, folderOf, overlays, repository, times } from './inputs';
 import { median, PODMIT, timeProcess, type Command } from './measure';
 
 const oneFile = (text: string): string => folderOf([['input.yaml', text]]);
@@ -12,6 +11,7 @@ const DIMENSIONS: readonly [name: string, size: number, make: (size: number) => 
   ['containers', 1000, (containers) => oneFile(deployment('web', { containers }))],
   ['keys', 20_000, (annotations) => oneFile(deployment('web', { annotations }))],
   ['files', 1000, repository],
+  ['overlays', 20, overlays],
 ];
 
 export async function* scalingRows(): AsyncGenerator<string[]> {
@@ -52,8 +52,7 @@ export function memoryRows(large: string): Promise<string[][]> {
     for (const name of names) await editor.open(name, large);
     await note('With ten copies of the large file open');
     for (const name of names) await editor.close(name);
-    await delay(4000);
-    await note('Four seconds after closing them');
+    await note('After closing them');
     return rows;
   });
 }

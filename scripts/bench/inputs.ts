@@ -51,6 +51,16 @@ export function deployment(name: string, { containers = 1, annotations = 1, imag
   });
 }
 
+/** A Pod that lacks the four restricted settings. */
+export function pod(name: string): string {
+  return stringify({
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { name },
+    spec: { containers: [{ name: 'app', image: 'web:1' }] },
+  });
+}
+
 /** About 1.9 MB, shaped like an operator's install file: large CustomResourceDefinitions and a few workloads. */
 export function installFile(): string {
   const schema = (depth: number): object => ({
@@ -70,4 +80,15 @@ export function installFile(): string {
 
 export function repository(files: number): string {
   return folderOf(times(files, (n) => [`team-${n % 20}/app-${n}.yaml`, deployment(`app-${n}`)]));
+}
+
+/** One base that needs fixing, and overlays that each give it a namespace and an image tag. */
+export function overlays(count: number): string {
+  const overlay = (n: number): string =>
+    stringify({ resources: ['../../base'], namespace: `team-${n}`, images: [{ name: 'web', newTag: `v${n}` }] });
+  return folderOf([
+    ['base/web.yaml', deployment('web')],
+    ['base/kustomization.yaml', stringify({ resources: ['web.yaml'] })],
+    ...times(count, (n) => [`overlays/team-${n}/kustomization.yaml`, overlay(n)] as const),
+  ]);
 }

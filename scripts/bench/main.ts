@@ -17,7 +17,7 @@ const program = new Command('npm run bench --')
 const { large: largeFile, only } = program.opts<{ large?: string; only?: string }>();
 const runs = (part: string): boolean => (only ?? part) === part;
 
-const needed = ['time', ...(runs('peers') ? ['trivy', 'yaml-language-server', 'cosign'] : [])];
+const needed = ['time', 'kustomize', ...(runs('peers') ? ['trivy', 'yaml-language-server', 'cosign'] : [])];
 const missing = needed.filter((name) => !which.sync(name, { nothrow: true }));
 if (missing.length > 0)
   program.error(`Not on PATH: ${missing.join(', ')}. Run: export PATH=$(.ci/install-tools --peers):$PATH`);

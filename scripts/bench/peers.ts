@@ -2,13 +2,15 @@
 import path from 'node:path';
 import { generateKey, startRegistry } from '../../test/support/registry';
 import { timeKeystroke } from './editor';
-import { deployment, folderOf, SCRATCH, times } from './inputs';
+import { deployment, folderOf, overlays, pod, SCRATCH, times } from './inputs';
 import { medians, PODMIT, timeProcess, type Command, type Sample } from './measure';
 
 // prettier-ignore
 const TRIVY: Command = ['trivy', 'config', '--skip-check-update', '--skip-version-check', '--disable-telemetry', '--quiet',
   '--cache-dir', path.join(SCRATCH, 'trivy'), '--misconfig-scanners', 'kubernetes', '--format', 'json', '.'];
 const IMAGES = 30;
+const FAILING_PODS = 500;
+const OVERLAYS = 100;
 
 export async function* peerRows(large: string, folder: string): AsyncGenerator<string[]> {
   yield ['Work', 'Peer', 'Its median', "Podmit's", 'Ratio'];
@@ -16,8 +18,11 @@ export async function* peerRows(large: string, folder: string): AsyncGenerator<s
   const size = `${(large.length / 1e6).toFixed(1)} MB`;
   yield row('Keystroke to diagnostics, a small manifest', 'yaml-language-server', await keystrokes(small));
   yield row(`The same in a file of ${size}`, 'yaml-language-server', await keystrokes(large));
+  const pods = times(FAILING_PODS, (n) => pod(`web-${n}`)).join('---\n');
+  yield row(`The same in a file of ${FAILING_PODS} failing pods`, 'yaml-language-server', await keystrokes(pods));
   yield row('`check`, one file', 'Trivy', await checks(folderOf([['web.yaml', small]]), 21));
   yield row('`check`, the folder', 'Trivy', await checks(folder, 5));
+  yield row(`\`check\`, ${OVERLAYS} overlays on one base`, '`kustomize build` in a loop', await overlayChecks());
   yield row(`\`verify\`, ${IMAGES} images, cold cache`, 'cosign in a loop', await verifications());
 }
 
@@ -39,6 +44,17 @@ async function checks(cwd: string, runs: number): Promise<[Sample, Sample]> {
     runs,
     () => timeProcess(TRIVY, { cwd, prints: /"Misconfigurations"/ }),
     () => timeProcess(check, { cwd, prints: /"run-as-non-root"/ }),
+  );
+}
+
+/** The loop only renders, and checks nothing. */
+async function overlayChecks(): Promise<[Sample, Sample]> {
+  const cwd = overlays(OVERLAYS);
+  const loop: Command = ['sh', '-ec', 'for overlay in overlays/*; do kustomize build "$overlay"; done; echo all built'];
+  return medians(
+    5,
+    () => timeProcess(loop, { cwd, prints: /all built/ }),
+    () => timeProcess([...PODMIT, 'check'], { cwd, prints: new RegExp(`the ${OVERLAYS} workloads`) }),
   );
 }
 

@@ -83,6 +83,20 @@ test('the entry points run nothing of the analysis, the rendering or the fix eng
   expect([...files].filter((file) => runs.test(read(file)))).toEqual([]);
 });
 
+test('`check` loads the code for policies, signatures and rendering only when it needs it', () => {
+  const loaded = new Set(['server/src/cli/main.ts', 'server/src/cli/check.ts']);
+  for (const file of loaded) {
+    for (const [, name] of read(file).matchAll(/^import (?!type )[^;]*'(\.[^']*)';/gm)) {
+      const target = path.posix.join(file, '..', name!);
+      loaded.add([`${target}.ts`, `${target}/index.ts`, target].find((one) => fs.existsSync(one))!);
+    }
+  }
+  expect(loaded).toContain('server/src/engine/analyse.ts');
+  expect([...loaded].filter((file) => /\/(?:expressions|policy|signatures|fix|helm|kustomize)\//.test(file))).toEqual(
+    [],
+  );
+});
+
 test('no two types have the same name', () => {
   const files = fs
     .readdirSync('server/src', { recursive: true, encoding: 'utf8' })

@@ -38,9 +38,12 @@ export function analyse(
   previous?: Analysis,
 ): Analysis {
   const mayIgnore = text.includes(IGNORE);
-  const select = (source: string): boolean =>
-    mayHold(source, (kind) => isWanted(kind, environment)) || (mayIgnore && source.includes(IGNORE));
   const known = previous?.documents.map(({ document }) => document);
+  const wasWanted = new Set(previous?.inputs.environment === environment ? known?.map(({ tree }) => tree.text) : []);
+  const select = (source: string): boolean =>
+    wasWanted.has(source) ||
+    mayHold(source, (kind) => isWanted(kind, environment)) ||
+    (mayIgnore && source.includes(IGNORE));
   const parsed = readDocuments(text, { select, template: options.template, known });
   const inputs = { environment, options, ownNamespaces: namespacesIn(parsed) };
 

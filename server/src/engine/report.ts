@@ -32,9 +32,14 @@ export interface Report {
 }
 
 export function joinReports(reports: readonly Report[]): Report {
-  return {
-    workloads: reports.flatMap((report) => report.workloads),
-    images: reports.flatMap((report) => report.images),
-    findings: reports.flatMap((report) => report.findings),
-  };
+  const workloads: WorkloadReport[] = [];
+  const images: ImageReport[] = [];
+  const findings: Finding[] = [];
+  // This runs on every keystroke, and `flatMap` takes several times as long.
+  for (const report of reports) {
+    for (const workload of report.workloads) workloads.push(workload);
+    for (const image of report.images) images.push(image);
+    for (const finding of report.findings) findings.push(finding);
+  }
+  return { workloads, images, findings };
 }

@@ -1,6 +1,6 @@
 // The one place where a project's policies are found and read.
 import { isCore, isPolicy, isPolicyKind, type Resource } from '../kubernetes/resource';
-import { compilePolicies, type PolicySet } from '../policy';
+import type { compilePolicies, PolicySet } from '../policy';
 import type { ProjectResource } from '../policy/kyverno/policy';
 import { getOrCompute } from '../util/collections';
 import type { Document } from '../yaml/document';

@@ -1,5 +1,6 @@
 // One file for each entry. Processes share the folder without locks: a file appears whole, by a rename, or not at all.
 import { createHash, randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import fs from 'node:fs/promises';
 import path from 'node:path';
 import { MEGABYTE } from './oci';
@@ -30,7 +31,8 @@ export class DiskStore {
 
   /** Nothing for an entry that is missing or damaged. */
   async read(key: string): Promise<Entry | undefined> {
-    const data = await fs.readFile(this.fileOf(key)).catch(() => undefined);
+    const file = this.fileOf(key);
+    const data = existsSync(file) ? await fs.readFile(file).catch(() => undefined) : undefined;
     if (!data || !checksum(key, data.subarray(CHECKSUM_BYTES)).equals(data.subarray(0, CHECKSUM_BYTES)))
       return undefined;
     return { at: data.readDoubleBE(CHECKSUM_BYTES), content: data.subarray(HEADER_BYTES) };
@@ -44,10 +46,11 @@ export class DiskStore {
 
     const file = this.fileOf(key);
     const temporary = `${file}.${randomUUID()}.tmp`;
-    const create = (): Promise<void> => fs.writeFile(temporary, data, { mode: 0o600 });
     try {
-      await create().catch(() => fs.mkdir(this.folder, { recursive: true, mode: 0o700 }).then(create));
-      await fs.rename(temporary, file);
+      // Most entries are a few hundred bytes, which take longer to hand to another thread than to write.
+      mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+      writeFileSync(temporary, data, { mode: 0o600 });
+      renameSync(temporary, file);
     } catch {
       await remove(temporary);
       return false;

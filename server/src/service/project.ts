@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import type { Environment } from '../engine/environment';
 import type { ImageVerifier } from '../images/verifier';
-import { compilePolicies } from '../policy';
+import type { compilePolicies } from '../policy';
 import type { Config } from '../project/config/config';
 import type { ConfigStore } from '../project/config/store';
 import { createEnvironment } from '../project/environment';

@@ -1,4 +1,4 @@
-import stringWidth from 'string-width';
+import stringWidth from 'fast-string-width';
 import type { ImageSigner } from '../../images/result';
 import { listOf } from '../../util/words';
 import type { Closing, FileResult, FindingResult, ImageResult, Results } from '../result';
@@ -27,8 +27,8 @@ function frame({ path }: FileResult, finding: FindingResult, colors: Colors): st
   if (looseImage) return [heading, `${gutter}${blue('-->')} ${printable(looseImage)}`, ...notes].join('\n');
 
   const underline =
-    ' '.repeat(stringWidth(excerpt.text.slice(0, excerpt.from))) +
-    paint('^'.repeat(stringWidth(excerpt.text.slice(excerpt.from, excerpt.to)) || 1));
+    ' '.repeat(stringWidth(printable(excerpt.text.slice(0, excerpt.from)))) +
+    paint('^'.repeat(stringWidth(printable(excerpt.text.slice(excerpt.from, excerpt.to))) || 1));
   const code = [
     `${gutter} ${blue('|')}`,
     `${blue(`${line} |`)} ${printable(excerpt.text)}`,

@@ -26,17 +26,17 @@ export function findProgram(tool: Tool): Program {
 }
 
 /** The rest of the user's environment stays, because version managers' shims need it. */
-export function sealedEnvironment(emptyFolder: string): NodeJS.ProcessEnv {
+export function sealedEnvironment(scratch: string): NodeJS.ProcessEnv {
   const inherited = Object.entries(process.env).filter(([name]) => !/^(?:HELM_|KUBE|KUSTOMIZE_)/i.test(name));
   return {
     ...Object.fromEntries(inherited),
-    KUBECONFIG: path.join(emptyFolder, 'kubeconfig'),
+    KUBECONFIG: path.join(scratch, 'kubeconfig'),
     KUBERC: 'off',
-    HELM_CACHE_HOME: emptyFolder,
-    HELM_CONFIG_HOME: emptyFolder,
-    HELM_DATA_HOME: emptyFolder,
+    HELM_CACHE_HOME: scratch,
+    HELM_CONFIG_HOME: scratch,
+    HELM_DATA_HOME: scratch,
     HELM_NO_PLUGINS: '1',
-    KUSTOMIZE_PLUGIN_HOME: emptyFolder,
+    KUSTOMIZE_PLUGIN_HOME: scratch,
     // Remote bases are refused before this point. Should one slip through, git may use no transport.
     GIT_ALLOW_PROTOCOL: 'none',
   };

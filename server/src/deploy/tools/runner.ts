@@ -31,8 +31,8 @@ const MAX_ERROR_LENGTH = 400;
 const DETOURS =
   /accumulating \w+: |accumulation err='accumulating resources from '[^']*': '[^']*' must resolve to a file': |recursed accumulation of path '[^']*': (?=.*recursed accumulation)/g;
 
-/** Shared by all the projects of a process. */
-const inTurn = pLimit(Math.min(4, Math.max(2, os.availableParallelism())));
+/** Shared by all the projects of a process. With one more than there are cores, none waits while a copy is written. */
+const inTurn = pLimit(Math.min(4, os.availableParallelism() + 1));
 
 export class Runner {
   private readonly exits = new LRUCache<string, Exit>({
@@ -59,11 +59,10 @@ export class Runner {
     const forgetScratch = onExit(removeScratch, { alwaysLast: true });
     try {
       const copy = path.join(scratch, 'copy');
-      const home = path.join(scratch, 'home');
-      await writeFiles(home, new Map([['kubeconfig', '']]));
+      fs.writeFileSync(path.join(scratch, 'kubeconfig'), '');
       await writeFiles(copy, job.files);
       const args = [subcommand, ...job.args];
-      const call = { name, file, args, cwd: path.join(copy, job.folder), env: sealedEnvironment(home), scratch };
+      const call = { name, file, args, cwd: path.join(copy, job.folder), env: sealedEnvironment(scratch), scratch };
       const exit = await execute(call, this.limits, signal);
       return { ...exit, stderr: exit.stderr.replaceAll(copy + path.sep, '').replaceAll(copy, '.') };
     } finally {

@@ -73,7 +73,7 @@ async function addRule(
   }
   await apply(task, 'Add a trust rule', [edit]);
   if (editor.can.showDocument) editor.send(editor.connection.window.showDocument({ uri: documents.uriOf(edit.file) }));
-  return `Added a trust rule for ${repositoryOf(found)} to ${relativePath(checked.project.root, edit.file)}. Save it to keep it.`;
+  return `Added a trust rule. Save ${relativePath(checked.project.root, edit.file)} to keep it.`;
 }
 
 function repositoryOf({ image: { use } }: ImageInFile): string {
