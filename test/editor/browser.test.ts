@@ -1,18 +1,25 @@
 // The packaged extension in real VS Code, used with the mouse and the keyboard. The steps build on each other.
+import fs from 'node:fs';
 import path from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
-import { startCodeServer, type CodeServer } from '../support/editor/code-server';
+import { QUIET_SETTINGS, startCodeServer, type CodeServer } from '../support/editor/code-server';
 import { packageExtension } from '../support/editor/package';
 import { exampleProject } from '../support/editor/project';
 import { workbench } from '../support/editor/workbench';
 import { read, writeFiles } from '../support/folder';
-import { CHART, hardPod } from '../support/lsp-manifests';
-import { createSigstore } from '../support/registry';
+import { barePod, CHART, hardPod } from '../support/lsp-manifests';
+import { createSigstore, generateKey } from '../support/registry';
 
 const SIGNER = {
   subject: 'https://github.com/acme/api/.github/workflows/release.yml@refs/heads/main',
   issuer: 'https://token.actions.githubusercontent.com',
   sourceRepository: 'https://github.com/acme/api',
+};
+
+/** The tests type their own indentation. */
+const SETTINGS = {
+  ...QUIET_SETTINGS,
+  '[yaml]': { 'editor.autoIndent': 'none', 'editor.quickSuggestions': false },
 };
 
 let project: Awaited<ReturnType<typeof exampleProject>>;
@@ -25,13 +32,19 @@ beforeAll(async () => {
   const { registry, root } = project;
   const [sigstore, api] = [await createSigstore(), registry.push('acme/api:v2')];
   await registry.sign(api, await sigstore.keyless(SIGNER));
+  const [key, jobs] = [generateKey(), registry.push('acme/jobs:v3')];
+  await registry.sign(jobs, key);
   writeFiles(root, {
+    'new/pod.yaml': '',
+    'keyed/.podmit.yaml': 'discoverPolicies: false\n',
+    'keyed/release.pub': key.pem,
+    'keyed/jobs.yaml': hardPod(jobs.reference, 'jobs'),
     ...CHART,
     'keyless/.podmit.yaml': '# Our own Sigstore.\ndiscoverPolicies: false\nimages:\n  trustedRoot: root.json\n',
     'keyless/root.json': sigstore.trustedRoot,
     'keyless/api.yaml': hardPod(api.reference, 'api'),
   });
-  editor = await startCodeServer({ vsix: await packageExtension(), workspaceTrust: true });
+  editor = await startCodeServer({ vsix: await packageExtension(), workspaceTrust: true, settings: SETTINGS });
   ui = workbench(editor.page);
   await editor.open(root, { openFile: path.join(root, 'deployment.yaml') });
 });
@@ -126,4 +139,71 @@ test('trusting a signer shows who it is first, and then verifies the image', asy
   await eventually(async () => expect(await ui.text()).toMatch(/^# Our own Sigstore[^]*subject: .*acme\/api/));
   await ui.openFile('keyless/api.yaml');
   await eventually(async () => expect(await ui.text()).toMatch(/api:v2\s*✓ verified/));
+});
+
+test('trusting a public key offers the keys of the project, asks about the log, and then verifies the image', async () => {
+  await ui.palette('Notifications: Clear All Notifications');
+  await ui.openFile('keyed/jobs.yaml');
+  await ui.palette('Podmit: Verify Image Signatures');
+  await eventually(async () => expect(await ui.text()).toMatch(/jobs:v3\s*signed/));
+  await ui.lightbulb('acme/jobs:v3', /^Trust a public key…/);
+  await ui.acceptFirst();
+  const choice = editor.page.locator('.quick-input-list').getByText('keyed/release.pub');
+  await choice.waitFor();
+  await ui.screenshot('pick-key');
+  await choice.click();
+  await ui.toast('no transparency log').waitFor();
+  await ui.screenshot('without-log');
+  await ui.answer('no transparency log', 'Trust Without the Log');
+  await eventually(async () => expect(await ui.text()).toMatch(/key: release\.pub\s+requireLog: false/));
+  await ui.screenshot('key-rule');
+  await ui.openFile('keyed/jobs.yaml');
+  await eventually(async () => expect(await ui.text()).toMatch(/jobs:v3\s*✓ verified/));
+});
+
+test('a Pod that is typed gets its findings, which link to a rendered page, and is fixed from the lightbulb', async () => {
+  await ui.palette('Notifications: Clear All Notifications');
+  await ui.openFile('new/pod.yaml');
+  await editor.page.keyboard.type(barePod('nginx:1', 'typed'), { delay: 30 });
+  await eventually(async () => expect(await ui.status.innerText()).toContain('restricted: 4 problems'));
+  const hover = await ui.hover('- name: app', 'hover-finding', 'seccomp-profile');
+  expect(hover.text).toContain('refuses this pod');
+  await ui.webview.getByRole('heading', { name: 'seccomp-profile' }).waitFor();
+  await ui.screenshot('rule-page');
+  await ui.palette('View: Close Editor');
+
+  await ui.lightbulb('- name: app', /^Make typed restricted/);
+  await ui.acceptFirst();
+  await eventually(async () => expect(await ui.status.innerText()).toContain('restricted: no problems'));
+  await ui.screenshot('typed-and-fixed');
+});
+
+test('the summary of Check Workspace leads to the Problems panel, whose links open rendered pages too', async () => {
+  await ui.palette('Podmit: Check Workspace');
+  await ui.answer('Checked', 'Show Problems');
+  await editor.page.locator('.markers-panel .monaco-list-row').first().waitFor();
+  await ui.screenshot('problems');
+  await editor.page.locator('.markers-panel').getByText('catalog-source', { exact: true }).click();
+  await ui.webview.getByRole('heading', { name: 'catalog-source' }).waitFor();
+  await ui.palette('View: Toggle Panel Visibility');
+});
+
+test("the extension's page is written for its user, and has no picture or link that could be broken", async () => {
+  await ui.palette('View: Show Extensions');
+  await editor.page.locator('.extension-list-item').filter({ hasText: 'Podmit' }).first().click();
+  await ui.webview.getByRole('heading', { name: 'Fix a pod' }).waitFor();
+  expect(await ui.webview.locator('img, a[href]:not([href="#"])').count()).toBe(0);
+  await ui.screenshot('extension-page');
+});
+
+test('a server that cannot start gives one message, with a button to the log', async () => {
+  fs.writeFileSync(editor.serverFile(), "throw new Error('a broken install');");
+  await editor.open(project.root, { openFile: path.join(project.root, 'deployment.yaml') });
+  await ui.toast('language server is not running').waitFor();
+  expect(await ui.toast(/Podmit/).count()).toBe(1);
+  await ui.screenshot('not-running');
+  await ui.answer('language server is not running', 'Show Log');
+  const log = editor.page.locator('.output-view .view-lines');
+  await eventually(async () => expect(await log.innerText()).toMatch(/error/i));
+  await ui.screenshot('log');
 });

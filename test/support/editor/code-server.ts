@@ -67,7 +67,7 @@ export async function startCodeServer(options: EditorOptions) {
   const flags = [...profile, '--disable-telemetry', '--disable-update-check'];
   if (vsix) {
     await promisify(execFile)(program, [...flags, '--install-extension', vsix], { env });
-    startAsElectron(path.join(home, 'extensions'));
+    startAsElectron(serverIn(home));
   }
   flags.push('--auth', 'none', '--disable-proxy', '--bind-addr', '127.0.0.1:0');
   if (!workspaceTrust) flags.push('--disable-workspace-trust');
@@ -79,11 +79,7 @@ export async function startCodeServer(options: EditorOptions) {
   process.once('exit', kill);
   const origin = await listening(server);
 
-  const context = await browser.newContext({
-    viewport: { width: 1100, height: 640 },
-    locale: 'en-US',
-    serviceWorkers: 'block',
-  });
+  const context = await browser.newContext({ viewport: { width: 1100, height: 640 }, locale: 'en-US' });
   await context.route(
     (url) => url.hostname !== '127.0.0.1',
     (route) => route.abort(),
@@ -95,6 +91,8 @@ export async function startCodeServer(options: EditorOptions) {
   const remote = (file: string) => `vscode-remote://${new URL(origin).host}${pathToFileURL(file).pathname}`;
   return {
     page,
+    /** The language server of the installed extension. */
+    serverFile: () => serverIn(home),
     settingsFile: path.join(home, 'data/User/settings.json'),
     /** Loads the workbench. The payload maps `openFile`, `extensionDevelopmentPath` and the like to paths. */
     async open(root: string, payload: Record<string, string> = {}) {
@@ -109,10 +107,13 @@ export async function startCodeServer(options: EditorOptions) {
   };
 }
 
+function serverIn(home: string) {
+  const installed = fs.readdirSync(path.join(home, 'extensions')).find((name) => name.startsWith('podmit.'))!;
+  return path.join(home, 'extensions', installed, 'dist/podmit.js');
+}
+
 /** code-server runs on plain Node, and passes no NODE_OPTIONS on. So the installed server is made to load the preload. */
-function startAsElectron(extensions: string) {
-  const installed = fs.readdirSync(extensions).find((name) => name.startsWith('podmit.'))!;
-  const server = path.join(extensions, installed, 'dist/podmit.js');
+function startAsElectron(server: string) {
   fs.writeFileSync(server, read(server).replace(/^#!.*/, `import '${pathToFileURL(ELECTRON).href}';`));
 }
 

@@ -49,8 +49,10 @@ export function workbench(page: Page) {
       const rows = await lines.evaluateAll((all) => all.map((line) => [line.offsetTop, line.textContent] as const));
       return plain(rows.sort(([a], [b]) => a - b).map(([, text]) => text)).join('\n');
     },
-    /** Rests the pointer on the text, takes a screenshot of the hover and closes it. */
-    async hover(text: string, name: string) {
+    /** The body of the rendered page that is in view. */
+    webview: page.frameLocator('iframe.webview.ready:visible').frameLocator('#active-frame').locator('body'),
+    /** Rests the pointer on the text and takes a screenshot of the hover. Then follows a link in it, or closes it. */
+    async hover(text: string, name: string, link?: string) {
       const widget = page.locator('.monaco-resizable-hover .monaco-hover:not(.hidden)');
       await persistently(async () => {
         await page.mouse.move(0, 0);
@@ -59,6 +61,7 @@ export function workbench(page: Page) {
       });
       const shown = { text: await widget.innerText(), links: await widget.locator('a').count() };
       await screenshot(name);
+      if (link) await widget.locator('.markdown-hover').getByText(link, { exact: true }).first().click();
       await page.mouse.move(0, 0, { steps: 3 });
       await page.keyboard.press('Escape');
       await widget.waitFor({ state: 'hidden' });
