@@ -77,7 +77,7 @@ export class FileView {
     return [...groupBy(occurrences, keyOf).values()];
   }
 
-  /** `own` is what the text shows by itself. It counts on the lines that some rendering has not seen. */
+  /** `own` is the analysis of the text alone. Its findings are used on lines that were edited since the rendering. */
   report(own: Analysis, isCurrent: (result: RenderResult) => boolean): Report {
     const findings = this.findings().map(merge);
     const images = this.images().map((occurrences) => ({

@@ -150,7 +150,7 @@ function withoutSkipped(text: string, readings: readonly UnrenderedReading[]): s
     .reduce((rest, { start, end }) => rest.slice(0, start) + blank(rest.slice(start, end)) + rest.slice(end), text);
 }
 
-/** Their proposals are for the rewritten text, so they are left behind. */
+/** Findings in patches. Their proposals are dropped, because they refer to the rewritten text and not to the file. */
 function findingsIn(fragment: Fragment, environment: Environment, options: TextOptions): Finding[] {
   const { findings } = analyse(fragment.text, environment, options);
   return findings.map((finding) => ({

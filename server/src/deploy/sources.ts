@@ -22,7 +22,7 @@ export class Sources {
     this.guard = new PathGuard(root, snapshot);
   }
 
-  /** The same moment, had some files been edited. */
+  /** The same snapshot, with these texts in place of those files. */
   with(edited: ReadonlyMap<string, string>): Sources {
     return new Sources(this.root, this.snapshot, this.parsed, new Map([...this.edited, ...edited]));
   }
@@ -57,7 +57,7 @@ export class Sources {
   }
 }
 
-/** Such definitions are most of the bytes of many a project. */
+/** CustomResourceDefinitions are skipped. They hold no pod, and are most of the bytes of many projects. */
 function isWorthParsing(text: string): boolean {
   const isDefinition = /^kind: *["']?CustomResourceDefinition/m.test(text);
   return !isDefinition || mayHold(text, (kind) => kind !== 'CustomResourceDefinition');

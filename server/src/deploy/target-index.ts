@@ -34,7 +34,9 @@ export class TargetIndex {
       .filter(({ deployable }) => deployable);
   }
 
-  /** Whoever names an overlay asks about that one, and not about others elsewhere that share its files. */
+  /**
+   * The targets that a file is checked through. If the user named an overlay that has it, other overlays do not count.
+   */
   checking(file: string): readonly Target[] {
     const asked = this.named.filter((overlay) => overlay.includes(file));
     if (asked.length === 0) return this.topsOf(file);

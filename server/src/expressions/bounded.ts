@@ -26,7 +26,10 @@ export function bounded<T>(work: () => T): T {
   }
 }
 
-/** For a text that is to be taken apart. That is one native step, which can use up all memory before it is stopped. */
+/**
+ * Limits the length of a text before it is split. The time limit cannot interrupt a split, which could use up all
+ * memory.
+ */
 export function boundedText(text: string): string {
   if (text.length > MAX_TEXT_LENGTH)
     throw new Unknown(`an expression works on more than ${MAX_TEXT_LENGTH} characters`);

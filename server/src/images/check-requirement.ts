@@ -1,4 +1,4 @@
-// Holds an image to a requirement.
+// Checks whether an image meets a requirement.
 import { LookupError } from '../registry/errors';
 import type { Evidence, InspectedImage } from '../signatures/model';
 import { verifyEvidence } from './evidence';
@@ -26,7 +26,7 @@ export function checkRequirement(image: InspectedImage, requirement: Requirement
   }
 }
 
-/** A registry's fault is an outcome too, and may turn out not to matter. */
+/** Turns a failed look-up into an `unknown` outcome, since another attestor may still decide the requirement. */
 export async function catchLookupError(outcome: Promise<Outcome>): Promise<Outcome> {
   try {
     return await outcome;
@@ -80,7 +80,9 @@ async function attestation(image: InspectedImage, requirement: AttestationRequir
   return refuse(miss?.message ?? `The image has none. Have ${attestor.name} attest it.`);
 }
 
-/** What is wrong with evidence that the verifier does not find: its form, unless it would fail anyway. */
+/**
+ * Explains signatures in a form that the policy does not look for. One that would fail anyway gets that reason instead.
+ */
 function nearMisses(image: InspectedImage, hidden: readonly Evidence[], attestor: Attestor): Promise<FailedOutcome[]> {
   return Promise.all(
     hidden.map(async (item) => {

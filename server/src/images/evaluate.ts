@@ -1,4 +1,4 @@
-// Puts every rule to the image.
+// Evaluates the rules that match an image.
 import type { Mode } from '../findings/finding';
 import { Unknown } from '../kubernetes/tristate';
 import type { InspectedImage } from '../signatures/model';
@@ -27,14 +27,14 @@ export async function evaluateRules(
     })),
   );
   const shared = evaluated
-    .filter(({ matchedRule, outcome }) => matchedRule.sharesSigners && isTelling(outcome))
+    .filter(({ matchedRule, outcome }) => matchedRule.sharesSigners && isConclusive(outcome))
     .map(({ outcome }) => outcome);
   const results: RuleResult[] = [];
   for (const { matchedRule, outcome } of evaluated) {
-    if (isTelling(outcome)) results.push(resultOf(matchedRule, outcome));
+    if (isConclusive(outcome)) results.push(resultOf(matchedRule, outcome));
     else if (matchedRule.needsSigner) {
       const borrowed = matchedRule.sharesSigners ? bestOf(shared) : undefined;
-      results.push(resultOf(matchedRule, borrowed ?? (await unchecked(image))));
+      results.push(resultOf(matchedRule, borrowed ?? (await neverChecked(image))));
     }
   }
   if (results.length > 0 || uncovered === 'ignore') return results;
@@ -55,7 +55,7 @@ export function missingDigests(matchedRules: readonly MatchedRule[]): RuleResult
     .map((matchedRule) => resultOf(matchedRule, outcome));
 }
 
-/** A rule that may not apply cannot fail an image. If it would pass, the unknown makes no difference. */
+/** If it is unknown whether the rule applies, a failure becomes `unknown`. A pass stays a pass. */
 function resultOf(matchedRule: MatchedRule, outcome: Outcome): RuleResult {
   const { mode, unknown } = matchedRule;
   if (!unknown || outcome.result !== 'fail') return { matchedRule, mode, outcome };
@@ -63,11 +63,12 @@ function resultOf(matchedRule: MatchedRule, outcome: Outcome): RuleResult {
   return { matchedRule, mode, outcome: { ...unsure, message: `${message} If the policy applies: ${outcome.message}` } };
 }
 
-function isTelling(outcome: Outcome): boolean {
+/** False for a pass in which no signer was verified. */
+function isConclusive(outcome: Outcome): boolean {
   return outcome.result !== 'pass' || outcome.signers.length > 0;
 }
 
-/** The outcome is for another policy's use, so it keeps no line of the one that it came from. */
+/** A pass if there is one. Another policy will report it, so it loses its link to the policy that it came from. */
 function bestOf(outcomes: readonly Outcome[]): Outcome | undefined {
   const best =
     outcomes.find(({ result }) => result === 'pass') ??
@@ -77,8 +78,8 @@ function bestOf(outcomes: readonly Outcome[]): Outcome | undefined {
   return best?.result === 'unknown' ? unknownOutcome(best.reason, best.message) : best;
 }
 
-/** The image fails whatever the registry holds. The search for any signature only says under which status. */
-async function unchecked(image: InspectedImage): Promise<Outcome> {
+/** For a policy that requires verification and checks no signature. The image fails, as `unsigned` or as `rejected`. */
+async function neverChecked(image: InspectedImage): Promise<Outcome> {
   const anySignature = await catchLookupError(checkAnySignature(image));
   return fail(
     anySignature.result === 'fail' ? anySignature.reason : 'other-signer',

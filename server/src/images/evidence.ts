@@ -5,7 +5,7 @@ import { closest, fail, merge, pass, unknownOutcome, unsupported, type FailedOut
 import type { Attestor } from './requirement';
 import type { ImageSigner } from './result';
 
-/** A failure may still be a valid signature, by an identity that the attestor does not accept. */
+/** A valid signature also fails if it is by an identity that the attestor does not accept. */
 export type EvidenceOutcome = Outcome & { readonly stranger?: boolean };
 
 export async function verifyEvidence(

@@ -1,4 +1,4 @@
-// Lets the uses of one image that are judged together share its look-up and its verifications.
+// Where several workloads use one image at the same time, they share its look-up and its verifications.
 import type { ImageReference } from '../kubernetes/image-reference';
 import type {
   Evidence,
@@ -16,7 +16,7 @@ interface SharedInspection {
   users: number;
 }
 
-/** An inspection lasts only while someone uses it, so nothing here can outlive the cache's own rules. */
+/** An inspection is dropped when its last user has finished, so it never serves an answer that has expired. */
 export class Inspections {
   private readonly open = new Map<string, SharedInspection>();
 

@@ -28,7 +28,7 @@ export interface MatchedRule {
   readonly requirement?: Requirement;
   /** Passing is not enough: a signer must have been verified on the way. */
   readonly needsSigner?: boolean;
-  /** A signer that one such rule verifies serves them all. */
+  /** All rules with this set count a signer that any of them has verified. */
   readonly sharesSigners?: boolean;
   /** What becomes of a reference without a digest. */
   readonly digest?: 'added' | 'required';
@@ -45,7 +45,7 @@ export type Requirement =
       readonly type: 'program';
       readonly run: (checkRequirement: RequirementChecker, digest: () => Promise<string>) => Promise<Outcome>;
     }
-  /** The registry has no say in it. */
+  /** The outcome is known without asking the registry. */
   | { readonly type: 'settled'; readonly outcome: Outcome };
 
 export type RequirementChecker = (requirement: Requirement) => Promise<Outcome>;

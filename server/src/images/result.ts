@@ -45,7 +45,7 @@ export type ImageVerdict = ImageStatus & {
   readonly checkedAt?: number;
   /** The `User` of the image's config, empty for the default (root). Only looked up where the pod depends on it. */
   readonly user?: string;
-  /** What the trust rules and policies, or the lack of any, have against it. The caller gives them their span. */
+  /** The image's findings. They have no place yet: the caller gives them their span. */
   readonly findings: readonly Finding[];
   /** Set when adding the digest would take the image out of a policy's pattern; names that policy. */
   readonly pinWarning?: string;

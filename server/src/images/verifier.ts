@@ -91,7 +91,10 @@ export class ImageVerifier {
     return this.matchers.flatMap((match) => match(subject));
   }
 
-  /** A slip of case or spacing does not take an image out of its rules: they decide how much the outcome weighs. */
+  /**
+   * For an invalid reference. If it is only wrong in case or spacing, it gets the mode of the rules that it would
+   * match.
+   */
   private malformed(use: ImageUse, outcome: UnknownOutcome): ImageVerdict {
     const meant = parseImageReference(use.text.trim().toLowerCase());
     const matchedRules = meant ? this.matchRules({ ...use, image: meant }) : [];

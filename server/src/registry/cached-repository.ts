@@ -6,7 +6,7 @@ import { fetchUser } from './image-user';
 import { MINUTE_MS } from './lookup';
 import { hasDigest, Manifest, type Descriptor } from './oci';
 
-/** How long to believe what one push can change: where a tag points, and that an image has no signature. */
+/** How long to cache what a push can change: the digest of a tag, and the absence of signatures. */
 export const BRIEFLY_MS = 5 * MINUTE_MS;
 
 const DIGEST = jsonCodec(v.pipe(v.string(), v.check(isDigest)));

@@ -28,7 +28,10 @@ export class InFlight<T> {
   }
 }
 
-/** A timeout after a fair wait holds for all, or a silent name server would cost one timeout for each image in turn. */
+/**
+ * A timeout after a full wait is shared with all who were waiting. Otherwise a silent name server would cost one
+ * timeout for each image.
+ */
 function wasCutShort({ owner, allowedMs }: Flight<unknown>, next: Lookup): boolean {
   if (owner.terms.signal?.aborted) return true;
   return owner.signal.aborted && allowedMs < next.remainingMs / 2;

@@ -84,7 +84,7 @@ export class Network {
         return await this.send(request, lookup);
       } catch (error) {
         if (!(error instanceof ConnectionError) || error.host !== host) throw error;
-        // A port that has shown a certificate will not speak plain HTTP, and the certificate is the news.
+        // A port that has shown a certificate will not speak plain HTTP, so the certificate's error is reported.
         if (error.badCertificate && port !== '') throw error;
       }
     }

@@ -25,7 +25,7 @@ export class ServerQueue {
     return lookup.unlessAborted(this.limit(() => this.takeTurn(request, lookup)));
   }
 
-  /** Fails the requests of the next while with this error, without sending them. */
+  /** For some time from now, requests fail with this error and are not sent. */
   suspend(error: LookupError, lookup: Lookup, forMs = OUTAGE_MS): void {
     this.outage = { error, since: lookup.now(), forMs };
   }

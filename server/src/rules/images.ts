@@ -1,4 +1,4 @@
-// The pages of the four rules that report an image's verdict. The verdict itself comes from the policy layer.
+// The pages of the four rules that report an image's verdict. The verdict itself comes from the images layer.
 import type { Rule } from './rule';
 
 function pod(image: string): string {

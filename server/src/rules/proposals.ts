@@ -21,12 +21,12 @@ export function removeEntry(entry: Value): Change {
   return remove(parent && parent.items.length + parent.keys.length === 1 ? parent : entry);
 }
 
-/** Supplies what the author left out, or spells out what they meant. */
+/** A proposal that only adds a setting or corrects its spelling. The bulk fix may apply it. */
 export function safeProposal(title: string, ...changes: Change[]): Proposal {
   return { title, changes, safe: true };
 }
 
-/** Overrules what the author wrote, so only they can choose it. */
+/** A proposal that changes what the author wrote. Only the lightbulb offers it. */
 export function decision(title: string, ...changes: Change[]): Proposal {
   return { title, changes, safe: false };
 }

@@ -10,7 +10,7 @@ import { UnsupportedContent, VerificationError, type Signature } from './signatu
 export const MAX_SIGNATURE_BYTES = MEGABYTE;
 const MAX_ATTESTATION_BYTES = 50 * MEGABYTE;
 
-/** What the policy layer sees of a signature, with the content that stands behind it. */
+/** What the images layer sees of a signature, with the content that stands behind it. */
 export interface ParsedSignature {
   readonly evidence: Evidence;
   readonly content: Signature | VerificationError;

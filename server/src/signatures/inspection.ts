@@ -167,7 +167,7 @@ function repositoryNamed(name: string): Repository {
   throw new LookupError('unsupported', `"${name}" is not a repository. Write it as HOST/PATH.`);
 }
 
-/** What is only for display is not worth a verdict. */
+/** For facts that are only displayed. A failure to get one must not change the verdict. */
 function noneKnown(error: unknown): Attachment[] {
   if (error instanceof LookupError || error instanceof NotCached) return [];
   throw error;

@@ -1,4 +1,4 @@
-// What the policy layer may ask about an image. It decides whom to trust; this layer only establishes facts.
+// What the images layer may ask about an image. It decides whom to trust; this layer only establishes facts.
 import type { ImageReference } from '../kubernetes/image-reference';
 
 /** One signature or attestation as found in a registry, not yet verified. */

@@ -68,7 +68,7 @@ function call(name: string, operands: readonly Term[]): Term {
   const [first, ...others] = operands;
   const known = !operands.includes(undefined);
   switch (name) {
-    // These yield one of their operands. With some unknown, one that is as true stands for it.
+    // `and` and `or` yield one of their operands. If some are unknown, a known one that settles the truth is taken.
     case 'and':
       return operands.find((operand) => operand !== undefined && !operand) ?? (known ? operands.at(-1) : undefined);
     case 'or':

@@ -15,7 +15,7 @@ interface OutputSection {
 
 export type Counterparts = (field: Field) => Value | undefined;
 
-/** Charts make up random names, so an object is known by its template, its kind and its turn. */
+/** Charts make up random names, so an object is identified by its template, its kind and its position among those. */
 export class Output {
   private readonly sections: OutputSection[] = [];
 

@@ -1,4 +1,5 @@
-// Holds a release's values to the `values.schema.json` of its chart and subcharts. Helm is not asked to, since it would
+// Checks a release's values with the `values.schema.json` of its chart and subcharts. Helm is not asked to, since it
+// would
 // download whatever a `$ref` names.
 import path from 'node:path';
 import { gunzipSync } from 'node:zlib';

@@ -97,7 +97,10 @@ export class ValuesFiles {
     ];
   }
 
-  /** The file in which the longest part of the path is written. Of equals, and for anything in a list, the strongest. */
+  /**
+   * The file in which the longest part of the path is written. On a tie, and for a path into a list, the one that
+   * overrides the others.
+   */
   private holder(files: readonly ValuesFile[], at: Path, depth: number): ValuesFile | undefined {
     const decisive = listAround({ op: 'remove', path: at }) ?? at;
     const depthIn = (file: ValuesFile): number =>

@@ -24,7 +24,7 @@ export function selects(step: ImageStep, image: string): boolean {
   return textOf(step, 'name') === partsOf(image).name;
 }
 
-/** Whether the entry can have left this image behind. */
+/** Whether this image could be the result of the entry. */
 export function produces(step: ImageStep, image: string): boolean {
   const { name, tag, digest } = partsOf(image);
   const [newName, newTag, newDigest] = ['newName', 'newTag', 'digest'].map((key) => textOf(step, key));

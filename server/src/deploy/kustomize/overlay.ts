@@ -79,7 +79,7 @@ export class Overlay implements Target {
   }
 }
 
-/** Those that nothing else includes, unused components among them. Of kustomizations that include each other, one. */
+/** The kustomizations that no other includes, even unused components. From a cycle of them, the first is taken. */
 export function topOverlays(files: readonly string[], sources: Sources): Overlay[] {
   const all = files.filter((file) => !isFluxObject(file, sources)).map((file) => kustomizationAt(file, sources));
   const included = new Set(

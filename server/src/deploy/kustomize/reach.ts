@@ -11,7 +11,7 @@ export interface Reach {
   /** The layer throws away what earlier ones said about the field. */
   readonly erases: boolean;
   readonly operation?: Value;
-  /** The operation counts to another list item than the rendered one. The list may have changed since. */
+  /** The operation's index differs from that of the rendered item. A later patch may have changed the list. */
   readonly doubtful?: boolean;
 }
 

@@ -96,7 +96,10 @@ export class OverlaySourceMap implements SourceMap {
     return lacking.every(wasErased) ? lacking : [];
   }
 
-  /** What a pod lacks is shown on a container that lacks it too: the first in this layer, as patches reorder them. */
+  /**
+   * A setting that the pod lacks is underlined on the first container of this layer that lacks it too. Patches may
+   * reorder them.
+   */
   private containerName({ value }: Field, { value: spec, operation }: Reach): Value | undefined {
     const rendered = value.parent?.parent;
     if (!rendered || rendered.step !== spec.step || operation) return undefined;
@@ -112,7 +115,7 @@ export class OverlaySourceMap implements SourceMap {
     )[0];
   }
 
-  /** The entry of `images:` that had the last word on the field, if one did. */
+  /** The last entry of `images:` that changed the field, if any did. */
   private imageEntry(field: Field): ImageStep | undefined {
     const { string: image, step } = field.value;
     if (step !== 'image' || image === undefined) return undefined;
@@ -134,7 +137,10 @@ export class OverlaySourceMap implements SourceMap {
     return best?.toReversed() ?? [];
   }
 
-  /** Where a missing field belongs: with whoever brought in its container or resource, or last wiped the place clean. */
+  /**
+   * A missing field belongs in the layer that added its container or resource, or in a later one that replaced the map
+   * around it.
+   */
   private owner(field: Field): Reach | undefined {
     const itemDepth =
       chainTo(field.value, field.resource.value).findLastIndex(({ step }) => typeof step === 'number') + 1;
@@ -180,7 +186,7 @@ function placeIn({ file, enclosure }: Layer, span: Span): Location {
   return { file, span: enclosure ?? span };
 }
 
-/** The key `value` of an operation says nothing, but its path does. */
+/** In a JSON 6902 operation, the `path` is underlined, since the key `value` does not say which field is meant. */
 function focusIn({ value, operation }: Reach, focus: Span): Span {
   return operation && value.kind !== 'scalar' && isOperand(value, operation) ? operation.get('path').focus : focus;
 }

@@ -66,7 +66,10 @@ function isHarmless(layer: Layer): boolean {
   return leavesOf(layer.value).every(({ path, step }) => IDENTITY.has(String(step)) || passesHarmlessKey(path));
 }
 
-/** Those that are no resource of their own to the analysis: inline patches, operations, and patches of no real kind. */
+/**
+ * The patches that the analysis would not see as resources: inline ones, JSON 6902 operations, and those with a made-up
+ * kind.
+ */
 function fragmentsOf(patch: PatchStep, sources: Sources): Fragment[] {
   return layersOfPatch(patch, sources).flatMap((layer) => {
     const fragment = (kind: string | undefined, pointer: readonly string[], value: Value): Fragment[] => {
@@ -88,7 +91,7 @@ function fragmentsOf(patch: PatchStep, sources: Sources): Fragment[] {
   });
 }
 
-/** For a target that selects by name or label. The kinds that share a place for their pod spec are judged alike. */
+/** Guesses the kind for a patch that selects by name or label. Any kind with its pod spec in the same place will do. */
 function kindFor(pointer: readonly string[]): string | undefined {
   const places = KINDS.filter(({ podSpecs }) =>
     podSpecs.some((place) => `${pointer.join('.')}.`.startsWith(`${place}.`)),

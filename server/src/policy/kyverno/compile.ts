@@ -26,7 +26,7 @@ export function compileKyverno(resources: readonly ProjectResource[], project: P
   });
 }
 
-/** It may say anything about any image. */
+/** A policy that cannot be read might cover any image. */
 function unreadable({ file, resource }: ProjectResource, unknown: Unknown): Policy {
   const label = labelOf(resource);
   const source = { file, span: resource.value.get('kind').focus, message: label };

@@ -51,7 +51,7 @@ function lintException({ value }: Resource, reader: PolicyReader): LintResult {
   return { fragment: true };
 }
 
-/** Reads what is written, and leaves the rest for when there is an image to judge. */
+/** Lints the literal parts. Variables are resolved only when there is an image to verify. */
 function textOnly({ value }: Resource): Languages {
   return {
     expand(text) {

@@ -21,7 +21,7 @@ export interface Policy {
   readonly rewrite?: Rewrite;
 }
 
-/** A policy with all that bears on it. */
+/** A policy, with its exceptions and the project's resources that it may read. */
 export interface PolicySource extends ProjectResource {
   readonly project: PolicyResources;
   readonly exceptions: readonly ProjectResource[];
@@ -52,7 +52,7 @@ export function reaches({ resource }: PolicySource, request: AdmissionRequest): 
   ]);
 }
 
-/** Of the ways in which one rule can meet an image, a certain one if there is any. */
+/** A rule may match an image in several requests. This prefers a match that does not depend on anything unknown. */
 export function mostCertain(matchedRules: readonly MatchedRule[]): MatchedRule | undefined {
   return matchedRules.find(({ unknown }) => !unknown) ?? matchedRules[0];
 }

@@ -19,7 +19,7 @@ export class InvalidPolicy extends Unknown {
 /** The value comes later, from a template or a variable. There is nothing to tell the policy's author. */
 export class Templated extends Unknown {}
 
-/** How far a reading goes into the policy's languages. Each function may throw an `Unknown`. */
+/** How a reader evaluates the expressions in a policy. Each function may throw an `Unknown`. */
 export interface Languages {
   /** The text with its variables replaced. */
   readonly expand?: (text: string) => string;

@@ -26,7 +26,7 @@ export function dataOf(
 ): Record<string, string> {
   const named = project.find(kind, name);
   const exact = named.filter((resource) => resource.namespace === namespace);
-  // One with no namespace gets it when it is applied.
+  // A resource that names no namespace may be applied to any, so it counts too.
   const found = exact.length > 0 ? exact : named.filter((resource) => !resource.namespace);
   const [first, ...others] = found.map(contentOf);
   const what = `the ${kind} ${namespace ? `${namespace}/` : ''}${name}`;

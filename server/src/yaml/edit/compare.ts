@@ -1,4 +1,4 @@
-// Holds an edited document against what the edit meant to do, without expanding aliases.
+// Compares an edited document with what the edit meant to do, without expanding aliases.
 import { isDeepStrictEqual } from 'node:util';
 import { dataOf, effectivePairs, MAX_DEPTH, resolve, type ListNode, type MapNode, type Node } from '../node';
 import { novel, patched, type Patch } from './change';
@@ -54,7 +54,7 @@ class Comparer {
     const a = resolve(left);
     const b = resolve(right);
     if (a.type === 'scalar' && b.type === 'scalar') return a.value === b.value;
-    // Remembering each answer keeps a pyramid of aliases linear.
+    // Each answer is remembered, so that nested aliases take linear time and not exponential.
     const known = this.known.get(a) ?? new Map<Node, boolean>();
     const answer = known.get(b) ?? this.sameEntries(a, b, depth + 1);
     this.known.set(a, known.set(b, answer));

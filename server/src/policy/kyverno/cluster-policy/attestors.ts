@@ -20,7 +20,7 @@ import {
 } from '../keys';
 import { InvalidPolicy, written, type PolicyReader } from '../reader';
 
-/** What an entry of `verifyImages` lays down for all of its attestors. */
+/** The settings of an entry of `verifyImages` that apply to all of its attestors. */
 export interface Setting {
   readonly reader: PolicyReader;
   readonly entry: Value;

@@ -17,7 +17,7 @@ import { entriesOf, extractorFor, extractorsOf, imageRules, modeOf, stringsIn } 
 import { readerOf, scopeOf } from './scope';
 import { statementChecks } from './statements';
 
-/** One way in which a rule meets the image. */
+/** One admission request in which a rule may match the image. */
 interface RuleTarget {
   /** The rule's name, or that of its copy for controllers. */
   readonly name: string;
@@ -106,7 +106,10 @@ function matchRule(
   };
 }
 
-/** Patterns that are missing or that a template writes cover nothing, or a half-written policy would cloud every image. */
+/**
+ * Patterns that are missing or templated cover no image. Otherwise a half-written policy would make every image
+ * `unknown`.
+ */
 function covers(entry: Value, image: ImageReference, reader: PolicyReader): Tristate {
   const patterns = orUnknown(() => patternsOf(entry, reader));
   if (patterns instanceof InvalidPolicy || patterns instanceof Templated) return false;

@@ -90,7 +90,7 @@ const REMOTE: Readonly<Record<string, string>> = {
   globalReference: "Kyverno's global context",
 };
 
-/** Why an entry cannot be had, if it never can. */
+/** Why Podmit can never resolve this entry, such as an API call. Nothing if it may. */
 export function remoteSource(entry: Value): Unknown | undefined {
   const [key, what] = Object.entries(REMOTE).find(([name]) => entry.get(name).isSet) ?? [];
   return key ? new Unknown(`the variable ${entry.get('name').string} comes from ${what}`, entry.get(key)) : undefined;

@@ -12,7 +12,7 @@ import { labelOf, lineOf, mostCertain, reaches, unknownIn, type PolicySource } f
 import { denies, isGeneratedFor } from './spec';
 import { Validations, withVariables } from './validations';
 
-/** Stands for the digest before the registry has been asked. No sensible pattern depends on its digits. */
+/** A placeholder for the digest before the registry has been asked. Patterns do not depend on its digits. */
 const SOME_DIGEST = `sha256:${'0'.repeat(64)}`;
 
 export function matchRules(source: PolicySource, subject: ImageSubject): MatchedRule[] {

@@ -73,7 +73,10 @@ export class Validations {
     return atLeast(relevant.length, relevant, (validation) => this.decide(validation));
   }
 
-  /** Where answers are unknown, it takes more and more of them for yes. The validation is decided if that changes nothing. */
+  /**
+   * Evaluates again with more and more of the unknown answers taken as yes. If the result is always the same, it is
+   * certain.
+   */
   private async decide(validation: Value): Promise<Outcome> {
     const strict = await this.settle(validation, 0);
     const unknowns = (): Outcome[] => [...this.answers.values()].filter(({ result }) => result === 'unknown');
