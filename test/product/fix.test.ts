@@ -168,3 +168,9 @@ test.runIf(which.sync('git', { nothrow: true })).each<[string, string, (text: st
   await podmit(['fix'], { cwd: fixed });
   expect(fs.readFileSync(path.join(patched, name))).toEqual(fs.readFileSync(path.join(fixed, name)));
 });
+
+test('check advises the fix with its count, and on a large input only suggests a look at the diff', async () => {
+  const adviceOn = async (text: string) => (await podmit(['check'], { cwd: folder({ 'pod.yaml': text }) })).stdout;
+  expect(await adviceOn(BARE)).toContain('Run "podmit fix" for the 1 workload');
+  expect(await adviceOn(`${BARE}# ${'x'.repeat(250_000)}\n`)).toContain('Run "podmit fix --diff" to see');
+});

@@ -5,8 +5,8 @@ import { print } from './output';
 import { Results } from './result';
 import { Run } from './run';
 
-/** Trying the fix on more findings than this would take far longer than the check that only advises it. */
-const MAX_TRIED_FINDINGS = 4000;
+/** Trying the fix parses each file three more times. On more text than this, the advice is not worth the wait. */
+const MAX_TRIED_CHARACTERS = 250_000;
 
 export async function check(paths: readonly string[], options: Options): Promise<number> {
   const run = await Run.start(paths.length > 0 ? paths : ['.'], options);
@@ -24,8 +24,8 @@ export async function check(paths: readonly string[], options: Options): Promise
 
 /** The fix is tried without being written, so that it is advised only where it works, and with its own count. */
 async function fixAdvice({ run, fixable }: Results): Promise<string | undefined> {
-  if (fixable.findings === 0) return undefined;
-  if (fixable.findings > MAX_TRIED_FINDINGS) return 'Run "podmit fix --diff" to see which of these Podmit can fix.';
+  if (fixable.files.length === 0) return undefined;
+  if (fixable.characters > MAX_TRIED_CHARACTERS) return 'Run "podmit fix --diff" to see which of these Podmit can fix.';
   const { bulkFixes } = await import('../service/fixes');
   const whyUnwritable = (file: string): string | undefined => (isReadOnly(file) ? 'it is read-only' : undefined);
   const fixes = await bulkFixes(run.workspace, { files: fixable.files, named: run.named, whyUnwritable });

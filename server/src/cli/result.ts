@@ -77,8 +77,8 @@ export class Results {
   private blocked = false;
   /** Something that could refuse a pod was not checked. */
   unchecked = false;
-  /** The findings that the bulk fix may mend, and the files that they are in. */
-  readonly fixable = { findings: 0, files: [] as string[] };
+  /** The files with findings that the bulk fix may mend, and their total length. */
+  readonly fixable = { characters: 0, files: [] as string[] };
   /** How many images were not looked up, in projects that say who must sign them. */
   unverifiedImages = 0;
   private readonly otherFiles = new Map<string, Positions>();
@@ -102,9 +102,10 @@ export class Results {
     this.unchecked ||= findings.some(({ rule, mode }) =>
       rule === notRendered.id ? render : rule === imageUnverifiable.id && mode !== 'audit',
     );
-    const fixable = findings.filter(({ proposals }) => proposals.some(({ safe }) => safe)).length;
-    this.fixable.findings += fixable;
-    if (fixable > 0) this.fixable.files.push(file);
+    if (findings.some(({ proposals }) => proposals.some(({ safe }) => safe))) {
+      this.fixable.files.push(file);
+      this.fixable.characters += text.length;
+    }
     if (hasImageRules(checked)) this.unverifiedImages += report.images.length - verdicts.size;
     if (report.workloads.length + verdicts.size + findings.length === 0) return;
 

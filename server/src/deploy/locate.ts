@@ -57,9 +57,9 @@ export function workloadId(rendering: Rendering, { resource, value }: Workload):
   return `${rendering.resourceId(resource)} ${namedPath(value, resource.value)}`;
 }
 
-function faultOf({ resource, field, span, missing }: Finding): Field | undefined {
+function faultOf({ resource, field, span }: Finding): Field | undefined {
   if (!resource || !field) return undefined;
-  return { resource, value: field, span, standIn: missing ? valueAt(resource.value, span) : undefined };
+  return { resource, value: field, span };
 }
 
 /** All that must be traced to place a finding and to fix it. */

@@ -77,8 +77,6 @@ export interface Field {
   readonly value: Value;
   /** What is underlined for it in the rendered text. */
   readonly span?: Span;
-  /** For an absent value, the one that is underlined in its place, such as the name of a container. */
-  readonly standIn?: Value;
 }
 
 /** A change to a source file. */

@@ -6,7 +6,7 @@ import { isInside } from '../../project/files/paths';
 import { getOrCompute } from '../../util/collections';
 import type { Document } from '../../yaml/document';
 import type { Change } from '../../yaml/edit';
-import { chainTo, firstKeyOf, focusOf, nearestWritten } from '../../yaml/paths';
+import { chainTo, firstKeyOf, focusOf, nearestWritten, valueAt } from '../../yaml/paths';
 import type { Path, Value } from '../../yaml/value';
 import type { Field, SourceChange } from '../target';
 import type { ChartPart } from './chart';
@@ -26,8 +26,10 @@ export class TemplateOrigins {
   ) {}
 
   locate(field: Field): Location {
-    const { resource, standIn } = field;
-    const value = standIn?.isSet && field.value.kind === 'absent' ? standIn : field.value;
+    const { resource, span } = field;
+    // For an absent value, another is underlined in its place, such as the name of a container.
+    const standIn = span && field.value.kind === 'absent' ? valueAt(resource.value, span) : undefined;
+    const value = standIn?.isSet ? standIn : field.value;
     const literal = this.literal({ resource, value });
     if (literal) return { file: literal.file, span: focusOf(literal.value) };
     for (const link of chainTo(value, resource.value).reverse()) {
