@@ -181,9 +181,10 @@ test('a Pod that is typed gets its findings, which link to a rendered page, and 
 test('the summary of Check Workspace leads to the Problems panel, whose links open rendered pages too', async () => {
   await ui.palette('Podmit: Check Workspace');
   await ui.answer('Checked', 'Show Problems');
-  await editor.page.locator('.markers-panel .monaco-list-row').first().waitFor();
+  const panel = editor.page.locator('.markers-panel');
+  await eventually(async () => expect(await panel.innerText()).toContain('catalog-source.yaml'));
   await ui.screenshot('problems');
-  await editor.page.locator('.markers-panel').getByText('catalog-source', { exact: true }).click();
+  await panel.getByText('catalog-source', { exact: true }).click();
   await ui.webview.getByRole('heading', { name: 'catalog-source' }).waitFor();
   await ui.palette('View: Toggle Panel Visibility');
 });
