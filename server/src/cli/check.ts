@@ -1,4 +1,4 @@
-import { isReadOnly } from '../project/files/replace';
+import { whyUnwritable } from '../project/files/replace';
 import { counted } from '../util/words';
 import type { Options } from './options';
 import { print } from './output';
@@ -27,7 +27,6 @@ async function fixAdvice({ run, fixable }: Results): Promise<string | undefined>
   if (fixable.files.length === 0) return undefined;
   if (fixable.characters > MAX_TRIED_CHARACTERS) return 'Run "podmit fix --diff" to see which of these Podmit can fix.';
   const { bulkFixes } = await import('../service/fixes');
-  const whyUnwritable = (file: string): string | undefined => (isReadOnly(file) ? 'it is read-only' : undefined);
   const fixes = await bulkFixes(run.workspace, { files: fixable.files, named: run.named, whyUnwritable });
   const { length } = fixes.flatMap(({ fixed }) => fixed);
   return length > 0 ? `Run "podmit fix" for the ${counted(length, 'workload')} that it can get admitted.` : undefined;

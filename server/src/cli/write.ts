@@ -1,7 +1,7 @@
 // Applies edits: to the disk, unless `--diff` was given or the text came from standard input.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { FileEdit } from '../findings/fix';
-import { isReadOnly, writeEdits, WriteError } from '../project/files/replace';
+import { whyUnwritable, writeEdits, WriteError } from '../project/files/replace';
 import { encode } from '../project/files/text';
 import { applySplices } from '../yaml/span';
 import { EXIT } from './options';
@@ -23,7 +23,8 @@ export class Writer {
 
   /** For a file that a fix needs. It counts as a failure to write. */
   whyUnwritable(file: string): string | undefined {
-    return !this.isInMemory(file) && isReadOnly(file) ? this.fail(file, 'it is read-only') : undefined;
+    const why = this.isInMemory(file) ? undefined : whyUnwritable(file);
+    return why && this.fail(file, why);
   }
 
   /** Applies all of the edits or none. Resolves to the reason if none. */

@@ -3,10 +3,10 @@ export class Memo<T> {
   private last?: { readonly inputs: readonly unknown[]; readonly value: T };
 
   /** `isCurrent` is for a result that keeps track of further inputs by itself. */
-  get(inputs: readonly unknown[], compute: (previous: T | undefined) => T, isCurrent?: (value: T) => boolean): T {
+  get(inputs: readonly unknown[], compute: () => T, isCurrent?: (value: T) => boolean): T {
     const { last } = this;
     if (last && sameItems(last.inputs, inputs) && (isCurrent?.(last.value) ?? true)) return last.value;
-    const value = compute(last?.value);
+    const value = compute();
     this.last = { inputs, value };
     return value;
   }

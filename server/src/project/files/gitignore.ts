@@ -46,7 +46,7 @@ export class Gitignore {
   }
 
   /** Whether a pattern matches the entry or a folder above it. */
-  matches(file: string, isFolder: boolean): boolean {
+  private matches(file: string, isFolder: boolean): boolean {
     if (file === this.root || !isInside(this.root, file)) return false;
     const { lists, matched } = this.rulesIn(path.dirname(file));
     if (matched) return true;

@@ -17,7 +17,7 @@ export class WriteError extends Error {
 }
 
 /** A rename needs no permission on the file itself, and root passes every access test, so the mode is looked at too. */
-export function isReadOnly(file: string): boolean {
+function isReadOnly(file: string): boolean {
   try {
     fs.accessSync(file, fs.constants.W_OK);
     return (fs.statSync(file).mode & 0o222) === 0;
@@ -43,7 +43,8 @@ export function writeEdits(edits: readonly FileEdit[]): void {
     }
   };
   forEachEdit((edit, target) => {
-    if (isReadOnly(target)) throw new Error('it is read-only');
+    const why = whyUnwritable(target);
+    if (why) throw new Error(why);
     const bytes = encode({ ...readUnchanged(edit), text: applySplices(edit.text, edit.splices) });
     const scratch = path.join(path.dirname(target), `.podmit-${process.pid}-${Date.now()}-${staged.size}.tmp`);
     const descriptor = fs.openSync(scratch, 'wx', 0o600);
@@ -79,4 +80,9 @@ function keepOwner(descriptor: number, uid: number, gid: number): void {
   } catch {
     // Only root may give a file away. The user could write to it, so they may own it.
   }
+}
+
+/** Why a file cannot be written, as a clause, if that is so. */
+export function whyUnwritable(file: string): string | undefined {
+  return isReadOnly(file) ? 'it is read-only' : undefined;
 }
