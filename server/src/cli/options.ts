@@ -7,6 +7,7 @@ export const FORMATS = ['text', 'json', 'sarif', 'github'] as const;
 export interface Options {
   readonly level?: Level;
   readonly pssVersion?: string;
+  readonly kubeVersion?: string;
   readonly namespace?: string;
   readonly config?: string;
   readonly policy?: readonly string[];

@@ -2,7 +2,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { version } from '../../../package.json';
 import { MAX_ID } from '../kubernetes/security-context';
-import { isVersion, LEVELS } from '../kubernetes/standard';
+import { CLUSTER_VERSION_PATTERN, isVersion, LEVELS } from '../kubernetes/standard';
 import { FORMATS, type Options } from './options';
 
 const PATHS = 'files or folders, or - for standard input (default: .)';
@@ -76,6 +76,7 @@ function withCommonOptions(command: Command): Command {
     .argument('[path...]', PATHS)
     .addOption(new Option('--level <level>', 'the Pod Security level, overriding labels and config').choices(LEVELS))
     .option('--pss-version <version>', 'the Pod Security version: latest or v1.N', parseVersion)
+    .option('--kube-version <version>', "the cluster's version of Kubernetes, such as v1.34", parseClusterVersion)
     .option('--namespace <name>', 'the namespace of resources that name none')
     .option('--config <file>', 'use this config in place of the nearest .podmit.yaml')
     .option('--policy <path>', 'a further file or folder of Kyverno policies (repeatable)', collect)
@@ -91,6 +92,11 @@ function collect(value: string, earlier: readonly string[] = []): string[] {
 
 function parseVersion(text: string): string {
   if (!isVersion(text)) throw new InvalidArgumentError('Expected latest, or a version such as v1.34.');
+  return text;
+}
+
+function parseClusterVersion(text: string): string {
+  if (!CLUSTER_VERSION_PATTERN.test(text)) throw new InvalidArgumentError('Expected a version such as v1.34.');
   return text;
 }
 

@@ -37,6 +37,7 @@ export class Run {
       folders: [this.cwd, ...this.named.filter(isFolder)],
       named: this.named,
       flags: { level, version: pssVersion },
+      clusterVersion: options.kubeVersion,
       defaultNamespace: namespace,
       configFile: config === undefined ? undefined : existing(config),
       policyPaths: policy.map(existing),

@@ -4,6 +4,7 @@ import { inFileOrder } from '../findings/finding';
 import { IGNORE, silencer, type Silencer } from '../findings/ignore-comments';
 import { toNamespace } from '../kubernetes/namespace';
 import { resourcesOf, type Resource } from '../kubernetes/resource';
+import { mayHaveShape } from '../kubernetes/shapes';
 import { groupBy, isDefined } from '../util/collections';
 import { readDocuments, type Document } from '../yaml/document';
 import { shift, type Span } from '../yaml/span';
@@ -42,7 +43,7 @@ export function analyse(
   const wasWanted = new Set(previous?.inputs.environment === environment ? known?.map(({ tree }) => tree.text) : []);
   const select = (source: string): boolean =>
     wasWanted.has(source) ||
-    mayHold(source, (kind) => isWanted(kind, environment)) ||
+    mayHold(source, (kind) => isWanted(kind, environment) || mayHaveShape(kind, source)) ||
     (mayIgnore && source.includes(IGNORE));
   const parsed = readDocuments(text, { select, template: options.template, known });
   const inputs = { environment, options, ownNamespaces: namespacesIn(parsed) };

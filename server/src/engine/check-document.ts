@@ -4,6 +4,7 @@ import { imageAt, imagesOf, type ImageUse } from '../kubernetes/image-use';
 import { builtInLike, KINDS, rowOf, type KindRow } from '../kubernetes/kinds';
 import type { Namespace } from '../kubernetes/namespace';
 import { isPolicyKind, isWrapperKind, resourcesOf, type Resource } from '../kubernetes/resource';
+import { workloadsByShape } from '../kubernetes/shapes';
 import { workloadsOf, type Workload } from '../kubernetes/workload';
 import type { ResourceContext } from '../rules/rule';
 import type { Document } from '../yaml/document';
@@ -45,11 +46,11 @@ function checkResource(resource: Resource, inputs: DocumentInputs): Report {
   const definitions = ownNamespaces.get(namespace ?? '') ?? environment.namespaces?.get(namespace ?? '') ?? [];
 
   const row = rowOf(resource, environment.kinds ?? []) ?? rowOf(resource, KINDS);
-  const written = row ? workloadsOf(resource, row) : [];
+  const written = row ? workloadsOf(resource, row) : workloadsByShape(resource);
   const workloads = options.partial ? written.map((workload) => ({ ...workload, complete: false })) : written;
   const checked = workloads.map((workload) => checkWorkload(workload, { namespace, definitions, environment }));
 
-  const uses = imagesIn(resource, row ? imagesOf(resource, row, workloads) : [], environment);
+  const uses = imagesIn(resource, imagesOf(resource, row, workloads), environment);
   return {
     workloads: checked.map(({ report }) => report),
     images: uses.map((use) => ({ use: { ...use, namespace, definitions }, span: use.value.span, via: [] })),

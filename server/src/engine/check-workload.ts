@@ -1,7 +1,7 @@
 // Holds one workload to its Pod Security standards, and runs the other rules about pods on it.
 import { toFinding, type Finding, type Violation } from '../findings/finding';
 import type { Namespace } from '../kubernetes/namespace';
-import { isParameter } from '../kubernetes/resource';
+import { isPlaceholder } from '../kubernetes/resource';
 import { hasRightType, typedValues } from '../kubernetes/schema';
 import { minorOf, type Standard } from '../kubernetes/standard';
 import type { Workload } from '../kubernetes/workload';
@@ -45,8 +45,10 @@ export function checkWorkload(
 ): { readonly report: WorkloadReport; readonly findings: readonly Finding[] } {
   const { pod, resource, value } = workload;
   const typed = pod ? typedValues(pod) : [];
-  const mistyped = typed.filter((entry) => !hasRightType(entry)).map((entry) => entry.value);
-  const isCertain = certaintyFor(workload, mistyped);
+  const undecided = typed
+    .filter((entry) => !hasRightType(entry) || isPlaceholder(entry.value))
+    .map((entry) => entry.value);
+  const isCertain = certaintyFor(workload, undecided);
 
   const [enforced, audited] = standardsFor(definitions, environment);
   const violationsOf = (standard: Standard): RuleViolation[] =>
@@ -58,11 +60,13 @@ export function checkWorkload(
   ];
 
   const { level } = audited ?? enforced;
-  const context = { workload, definitions, level, typed, isCertain, runAsUser: environment.runAsUser };
-  const others = pod && !resource.document.problem ? runRules((rule) => rule.checkPod?.(pod, context)) : [];
+  const context = { workload, definitions, level, typed, isCertain, podSecurity, runAsUser: environment.runAsUser };
+  // The schema of an unknown kind is unknown too, so nothing in it can be called misplaced or invalid.
+  const hasSchema = pod && !workload.guessed && !resource.document.problem;
+  const others = hasSchema ? runRules((rule) => rule.checkPod?.(pod, context)) : [];
 
   const dependsOnUnseen =
-    mistyped.some((field) => isParameter(field, resource)) ||
+    undecided.some((field) => isPlaceholder(field) && field.step !== 'image') ||
     refusals.some(({ violation }) => violation.mode === 'assumed');
   const report = {
     workload,
@@ -83,7 +87,7 @@ export function restrictedFindings(workload: Workload): Finding[] {
   return found.map(({ rule, violation }) => ({ ...toFinding(rule.id, violation), workload }));
 }
 
-function violationsAt(standard: Standard, { pod, resource }: Workload): RuleViolation[] {
+function violationsAt(standard: Standard, { pod, resource, guessed }: Workload): RuleViolation[] {
   if (!pod) {
     return RULES.flatMap((rule) =>
       (rule.checkPodless?.(resource, standard) ?? []).map((violation) => ({ rule, violation })),
@@ -91,15 +95,16 @@ function violationsAt(standard: Standard, { pod, resource }: Workload): RuleViol
   }
   const active = activeChecks(standard, pod);
   const minor = minorOf(standard.version);
+  const assumption = guessed ? ({ mode: 'assumed' } as const) : undefined;
   return POD_SECURITY_CHECKS.filter(({ id }) => active.includes(id)).flatMap(({ id, rule, check }) =>
-    check(pod, minor).map((violation) => ({ rule, violation: { ...violation, checks: [id] } })),
+    check(pod, minor).map((violation) => ({ rule, violation: { ...violation, ...assumption, checks: [id] } })),
   );
 }
 
-/** A value of the wrong type has no verdict: either it is a parameter, or the API server cannot decode it. */
-function certaintyFor({ complete, resource }: Workload, mistyped: readonly Value[]): (violation: Violation) => boolean {
+/** `values` have no verdict: each is a placeholder, or has a type that the API server cannot decode. */
+function certaintyFor({ complete, resource }: Workload, values: readonly Value[]): (violation: Violation) => boolean {
   const { problem } = resource.document;
-  const undecided = new Set(mistyped.map(({ path }) => path.join()));
+  const undecided = new Set(values.map(({ path }) => path.join()));
   const isUndecided = (field: Value | undefined): boolean =>
     field !== undefined && (undecided.has(field.path.join()) || isUndecided(field.parent));
   return ({ field, missing }) => {

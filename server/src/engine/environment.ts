@@ -14,6 +14,8 @@ export interface Environment {
   readonly config?: Partial<Standard> & { readonly mode?: 'enforce' | 'audit' };
   /** From the editor. */
   readonly setting?: Partial<Standard>;
+  /** The version of Kubernetes that the cluster runs. */
+  readonly clusterVersion?: string;
   /** For resources that name none. */
   readonly defaultNamespace?: string;
   /** The UID that `fix` is to set where none is. */

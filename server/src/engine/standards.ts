@@ -8,6 +8,7 @@ import {
   isVersion,
   type Level,
   type Standard,
+  versionInCluster,
 } from '../kubernetes/standard';
 import type { Environment } from './environment';
 
@@ -66,20 +67,24 @@ function labelled(namespace: Namespace, mode: string, environment: Environment):
   const label = namespace.labels.get(LABEL_PREFIX + mode);
   if (!label) return undefined;
   const enforces = mode === 'enforce';
+  // The level behind a variable is unknown.
+  const enforcement = label.value.includes('${') ? 'assumed' : 'enforce';
   const ifInvalid: Level = enforces ? 'restricted' : 'privileged'; // As the API server reads a bad label once stored.
   return {
     level: isLevel(label.value) ? label.value : ifInvalid,
     version: versionOf(namespace, mode, environment),
-    mode: enforces ? 'enforce' : 'audit',
+    mode: enforces ? enforcement : 'audit',
     source: `from the ${mode} label of namespace ${namespace.name}`,
     related: { file: namespace.file, span: label.span, message: `${LABEL_PREFIX}${mode}: ${label.value}` },
   };
 }
 
-function versionOf(namespace: Namespace | undefined, mode: string, { flags, config, setting }: Environment): string {
+function versionOf(namespace: Namespace | undefined, mode: string, environment: Environment): string {
+  const { flags, config, setting, clusterVersion } = environment;
   const label = namespace?.labels.get(`${LABEL_PREFIX}${mode}-version`)?.value;
   const labelVersion = label === undefined || isVersion(label) ? label : 'latest';
-  return flags?.version ?? labelVersion ?? config?.version ?? setting?.version ?? 'latest';
+  const version = flags?.version ?? labelVersion ?? config?.version ?? setting?.version ?? 'latest';
+  return versionInCluster(version, clusterVersion);
 }
 
 /** Such as "The level is baseline:v1.34, set in .podmit.yaml." */

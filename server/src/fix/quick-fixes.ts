@@ -3,7 +3,7 @@ import type { Occurrence } from '../deploy/file-view';
 import type { Rendering, SourceChange } from '../deploy/target';
 import { identify, isNote, type Finding } from '../findings/finding';
 import type { Fix, Proposal } from '../findings/fix';
-import { effective } from '../kubernetes/pod';
+import { rootDespiteNonRoot } from '../kubernetes/security-context';
 import { describeWorkload, type Workload } from '../kubernetes/workload';
 import { findRule } from '../rules';
 import { getOrCompute, isDefined, uniqueBy } from '../util/collections';
@@ -188,11 +188,7 @@ function isFix(result: Fix | Declined | undefined): result is Fix {
 /** Such a pod is admitted in a lenient namespace, but the kubelet never starts it. */
 function wantsBothRootAndNot({ report: { workload } }: WorkloadState): boolean {
   const { pod } = workload;
-  if (!pod) return false;
-  return pod.containers.some(
-    (container) =>
-      effective(pod, container, 'runAsNonRoot').boolean === true && effective(pod, container, 'runAsUser').number === 0,
-  );
+  return pod?.containers.some((container) => rootDespiteNonRoot(pod, container)) === true;
 }
 
 /** `before` and `left` are the workload's findings before and after the edit. */

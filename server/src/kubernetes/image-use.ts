@@ -29,7 +29,7 @@ export interface ImageUse {
 
 const VARIABLE = /\{\{|\$[{(A-Za-z_]/;
 
-export function imagesOf(resource: Resource, row: KindRow, workloads: readonly Workload[]): ImageUse[] {
+export function imagesOf(resource: Resource, row: KindRow | undefined, workloads: readonly Workload[]): ImageUse[] {
   const ofContainers = workloads.flatMap((workload) => {
     const { pod, complete } = workload;
     return (pod?.containers ?? []).flatMap((container) => {
@@ -42,7 +42,7 @@ export function imagesOf(resource: Resource, row: KindRow, workloads: readonly W
       }));
     });
   });
-  const others = (row.images ?? []).flatMap((pattern) => select(resource.value, pattern));
+  const others = (row?.images ?? []).flatMap((pattern) => select(resource.value, pattern));
   return [...ofContainers, ...others.flatMap((value) => imageAt(value, resource))];
 }
 

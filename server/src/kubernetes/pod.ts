@@ -50,7 +50,7 @@ export function toPod(spec: Value, row: KindRow, replacedVolumes: ReadonlySet<st
   };
 }
 
-function toContainer(value: Value, noun: string): Container {
+export function toContainer(value: Value, noun: string): Container {
   const name = value.get('name').string ?? '';
   const label = name ? `${noun} "${name}"` : `The ${noun.toLowerCase()}`;
   return { value, name, label, securityContext: value.get('securityContext') };

@@ -11,8 +11,6 @@ export interface Resource {
   readonly kind: string;
   readonly name: string;
   readonly namespace?: string;
-  /** It is part of an OpenShift Template, so `${NAME}` stands for a parameter. */
-  readonly parameterized: boolean;
 }
 
 /** Whether objects of this kind hold other objects. */
@@ -44,7 +42,7 @@ export function resourcesOf(document: Document): Resource[] {
     if (members.kind !== 'list') return [resource];
     if (unpacked.has(members.span.start)) return []; // Lists of aliases to lists could multiply without end.
     unpacked.add(members.span.start);
-    return members.items.flatMap((item) => unpack(item, { ...resource, parameterized: isTemplate }));
+    return members.items.flatMap((item) => unpack(item, resource));
   };
   return unpack(document.root);
 }
@@ -65,7 +63,6 @@ function toResource(value: Value, document: Document, wrapper: Resource | undefi
     kind,
     name: metadata.get('name').string ?? metadata.get('generateName').string ?? '',
     namespace: metadata.get('namespace').string || undefined,
-    parameterized: wrapper?.parameterized ?? false,
   };
 }
 
@@ -74,7 +71,15 @@ export function stringsOf(map: Value): ReadonlyMap<string, string> {
   return new Map(map.entries.flatMap(([key, { string }]) => (string === undefined ? [] : [[key, string] as const])));
 }
 
-/** Whether an OpenShift Template fills the value in, so that its type and content are not known yet. */
-export function isParameter(value: Value, { parameterized }: Resource): boolean {
-  return parameterized && value.string?.includes('${') === true;
+/** A variable of Flux, envsubst or an OpenShift Template, or an expression of a Chainsaw test. */
+const PLACEHOLDER_TEXT = /\$\{|^\(.+\)$/s;
+
+/** Whether something fills the value in before it is applied, so that its type and content are not known yet. */
+export function isPlaceholder({ string }: Value): boolean {
+  return string !== undefined && PLACEHOLDER_TEXT.test(string);
+}
+
+/** Whether a map has a key that Chainsaw evaluates, such as `(length(containers))` or `~.containers`. */
+export function isAssertion({ keys }: Value): boolean {
+  return keys.some((key) => /^[(~]/.test(key));
 }

@@ -1,6 +1,6 @@
 // Facts about security settings that both the Pod Security rules and the API server's validation depend on.
 import type { Value } from '../yaml/value';
-import type { Container, Pod, Scope } from './pod';
+import { type Container, effective, type Pod, type Scope } from './pod';
 
 /** The greatest user or group ID that the API server accepts. */
 export const MAX_ID = 2 ** 31 - 1;
@@ -46,4 +46,10 @@ export function profileOfAnnotation(annotation: string | undefined): Profile | u
 /** Whether the `type` of a seccomp or AppArmor profile is set to something that confines nothing. */
 export function isUnconfined(type: Value): boolean {
   return type.isSet && type.string !== 'RuntimeDefault' && type.string !== 'Localhost';
+}
+
+/** The `runAsUser: 0` of a container that must not run as root. The kubelet never starts such a container. */
+export function rootDespiteNonRoot(pod: Pod, container: Container): Value | undefined {
+  const user = effective(pod, container, 'runAsUser');
+  return user.number === 0 && effective(pod, container, 'runAsNonRoot').boolean ? user : undefined;
 }

@@ -33,3 +33,15 @@ export function compareStandards(a: Standard, b: Standard): number {
 export function formatStandard({ level, version }: Standard): string {
   return `${level}:${version}`;
 }
+
+/** The newest version of Kubernetes whose checks Podmit has. */
+export const NEWEST_KNOWN_VERSION = 'v1.34';
+
+/** As people and API servers write it: `1.30`, `v1.30.2` or `v1.30.2-eks-1552ad0`. */
+export const CLUSTER_VERSION_PATTERN = /^v?1\.(0|[1-9]\d{0,3})(?:\.(\d+)(?:[-+][\w.+-]+)?)?$/;
+
+/** The version that a cluster applies: `latest` means its own, and it knows none that is newer. */
+export function versionInCluster(version: string, clusterVersion: string | undefined): string {
+  const minor = CLUSTER_VERSION_PATTERN.exec(clusterVersion ?? '')?.[1];
+  return minor !== undefined && Number(minor) < minorOf(version) ? `v1.${minor}` : version;
+}

@@ -1,7 +1,7 @@
 import type { Value } from '../yaml/value';
 import { select, type KindRow } from './kinds';
 import { toPod, type Pod } from './pod';
-import type { Resource } from './resource';
+import { isAssertion, type Resource } from './resource';
 
 /** One pod template of a resource. */
 export interface Workload {
@@ -14,6 +14,8 @@ export interface Workload {
   readonly pod?: Pod;
   /** False where a patch, a template or a controller may add more. */
   readonly complete: boolean;
+  /** Podmit does not know the kind, and took this for a pod only because it looks like one. */
+  readonly guessed?: boolean;
 }
 
 export function workloadsOf(resource: Resource, row: KindRow): Workload[] {
@@ -53,20 +55,20 @@ function saysAnything({ spec, containers }: Pod): boolean {
   return containers.length > 0 || ['securityContext', 'volumes', 'hostNetwork'].some((key) => spec.get(key).isSet);
 }
 
-function enclosingItem(spec: Value, resource: Value): Value | undefined {
+export function enclosingItem(spec: Value, resource: Value): Value | undefined {
   for (let value: Value | undefined = spec; value && value !== resource; value = value.parent) {
     if (typeof value.step === 'number') return value;
   }
   return undefined;
 }
 
-/** The API server would refuse it for what it lacks, so it can only be meant as a patch, or is still being written. */
+/** The API server would refuse it for what it lacks, so it can only be meant as a patch or an assertion, or is still being written. */
 function isFragment({ value }: Resource, pod: Pod, row: KindRow): boolean {
   const parts = [value, pod.spec, ...pod.containers.map((container) => container.value)];
   return (
     pod.spec.get('containers').items.length === 0 ||
     (!row.triggered && pod.containers.some((container) => container.value.get('image').isUnset)) ||
     (row.selects === true && value.get('spec', 'selector').isUnset && pod.metadata.get('labels').isUnset) ||
-    parts.some((part) => part.keys.some((key) => key.startsWith('$')))
+    parts.some((part) => isAssertion(part) || part.keys.some((key) => key.startsWith('$')))
   );
 }

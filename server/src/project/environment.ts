@@ -4,14 +4,14 @@ import type { Config } from './config/config';
 import type { ProjectContents } from './project-index';
 
 /** What the command line or the editor says. */
-export type Overrides = Pick<Environment, 'flags' | 'setting' | 'defaultNamespace' | 'runAsUser'>;
+export type Overrides = Pick<Environment, 'flags' | 'setting' | 'clusterVersion' | 'defaultNamespace' | 'runAsUser'>;
 
 let lastVersion = 0;
 
 /** No two environments of a process have the same version. */
 export function createEnvironment(
-  { flags, setting, defaultNamespace, runAsUser }: Overrides,
-  { podSecurity, kinds }: Config,
+  { flags, setting, clusterVersion, defaultNamespace, runAsUser }: Overrides,
+  { podSecurity, cluster, kinds }: Config,
   namespaces: ProjectContents['namespaces'],
   policies: PolicySet | undefined,
 ): Environment {
@@ -20,6 +20,7 @@ export function createEnvironment(
     version: lastVersion,
     flags,
     setting,
+    clusterVersion: clusterVersion ?? cluster.version,
     defaultNamespace,
     runAsUser,
     config: podSecurity,

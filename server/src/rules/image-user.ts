@@ -1,8 +1,10 @@
 import { findingAt, type Finding, type Violation } from '../findings/finding';
 import { userTest, type ImageUse } from '../kubernetes/image-use';
 import type { Container, Pod } from '../kubernetes/pod';
+import { rootDespiteNonRoot } from '../kubernetes/security-context';
+import { isDefined, uniqueBy } from '../util/collections';
 import type { Span } from '../yaml/span';
-import { missingOnPod, safeProposal, set } from './proposals';
+import { decision, missingOnPod, remove, safeProposal, set } from './proposals';
 import type { PodContext, Rule } from './rule';
 
 const POD = `apiVersion: v1
@@ -18,9 +20,11 @@ spec:
 export const imageUser: Rule = {
   id: 'image-user',
   group: 'Images',
-  summary: 'The pod is admitted, but will not start: `runAsNonRoot` holds and the image has no numeric non-root user.',
+  summary: 'The pod is admitted, but will not start: `runAsNonRoot` holds, and its user is root or not a number.',
   details: `Without \`runAsUser\`, the kubelet looks at the image's \`USER\`. It refuses root, and also any name, even
 \`nonroot\`, because it cannot tell which UID that is. The container then stays in \`CreateContainerConfigError\`.
+So does one with \`runAsUser: 0\`, which the baseline and privileged levels admit.
+
 OpenShift and some admission webhooks assign a UID themselves, so this is a warning.`,
   fix: `Give the image a numeric \`USER\`, or set \`runAsUser\` to a UID that the image works with. Podmit does not
 choose one, but \`podmit fix --run-as-user N\` writes yours.`,
@@ -28,7 +32,7 @@ choose one, but \`podmit fix --run-as-user N\` writes yours.`,
   good: `${POD}
     runAsUser: 1000`,
   whyNoFix: 'only you know a UID that the image works with',
-  checkPod: proposeUser,
+  checkPod: (pod, context) => [...rootUnderNonRoot(pod, context), ...proposeUser(pod, context)],
 };
 
 /** Why the kubelet would refuse an image's user under `runAsNonRoot`, as in "the image …". Nothing if it would not. */
@@ -37,6 +41,20 @@ export function userFault(user: string | undefined): string | undefined {
   if (name === undefined) return undefined;
   if (name === '' || name === 'root' || /^[-+]?0+$/.test(name)) return 'runs as root';
   return /^[-+]?\d+$/.test(name) ? undefined : `has the user name ${JSON.stringify(name.slice(0, 40))} and no number`;
+}
+
+/** Each `runAsUser: 0` that a container gets together with `runAsNonRoot: true`, unless Pod Security reports it. */
+function rootUnderNonRoot(pod: Pod, { podSecurity, isCertain }: PodContext): Violation[] {
+  const reported = new Set(podSecurity.filter(({ mode }) => mode !== 'audit').map(({ field }) => field?.path.join()));
+  const fields = pod.containers.map((container) => rootDespiteNonRoot(pod, container)).filter(isDefined);
+  const message = 'The pod will not start: runAsNonRoot is true and runAsUser is 0. Give it another UID.';
+  return uniqueBy(fields, ({ path }) => path.join())
+    .filter(({ path }) => !reported.has(path.join()))
+    .map((field): Violation => {
+      const proposals = [decision('Remove runAsUser: 0 (it loses root)', remove(field))];
+      return { field, message, mode: 'assumed', proposals };
+    })
+    .filter(isCertain);
 }
 
 /** With a UID from the user, a pod that depends on its images' users lacks a setting like any other. */

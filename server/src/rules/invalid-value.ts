@@ -1,5 +1,5 @@
 import type { Violation } from '../findings/finding';
-import { isParameter } from '../kubernetes/resource';
+import { isAssertion, isPlaceholder } from '../kubernetes/resource';
 import { hasRightType, type Typed } from '../kubernetes/schema';
 import type { Data } from '../yaml/node';
 import { plainScalar } from '../yaml/scalar';
@@ -24,7 +24,7 @@ in quotes, \`drop: ALL\` without a list), these are checked:
 - user and group IDs out of range, and a volume with two sources
 - a built-in workload whose \`kind\` is misspelt, or whose \`apiVersion\` names the wrong group
 
-Fields that have nothing to do with admission are not validated.`,
+Fields that have nothing to do with admission are not validated. Neither is a placeholder such as \`\${APP_UID}\`, whose value is unknown.`,
   fix: `Rewrites the value with the right type where its meaning is plain, or removes one side of a contradiction.`,
   bad: `apiVersion: v1
 kind: Pod
@@ -41,8 +41,10 @@ spec:
   malformed: true,
   waitsForPause: true,
   checkResource: misnamedWorkload,
-  checkPod(pod, { workload, typed, isCertain }) {
-    const mistyped = typed.filter((entry) => !hasRightType(entry) && !isParameter(entry.value, workload.resource));
+  checkPod(pod, { typed, isCertain }) {
+    const mistyped = typed.filter(
+      (entry) => !hasRightType(entry) && !isPlaceholder(entry.value) && !isAssertion(entry.value),
+    );
     return [...mistyped.map(wrongType), ...contradictions(pod).filter(isCertain)];
   },
 };

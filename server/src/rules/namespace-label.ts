@@ -1,7 +1,7 @@
 import { closest, distance } from 'fastest-levenshtein';
 import type { Violation } from '../findings/finding';
 import { LABEL_PREFIX, toNamespace } from '../kubernetes/namespace';
-import { isParameter, type Resource } from '../kubernetes/resource';
+import { isPlaceholder, type Resource } from '../kubernetes/resource';
 import { isLevel, isVersion, LEVELS } from '../kubernetes/standard';
 import type { Value } from '../yaml/value';
 import { decision, set, show } from './proposals';
@@ -33,11 +33,10 @@ metadata:
 
 const KEYS = ['enforce', 'warn', 'audit'].flatMap((mode) => [LABEL_PREFIX + mode, `${LABEL_PREFIX}${mode}-version`]);
 
-function checkLabels(resource: Resource): Violation[] {
-  const { value } = resource;
+function checkLabels({ value }: Resource): Violation[] {
   const labels = value.get('metadata', 'labels').entries.flatMap(([key, field]) => {
     if (!KEYS.includes(key)) return checkKey(key, field);
-    return field.isSet && !isParameter(field, resource) ? checkValue(key, field) : [];
+    return field.isSet && !isPlaceholder(field) ? checkValue(key, field) : [];
   });
   const annotations = value.get('metadata', 'annotations').entries.filter(([key]) => KEYS.includes(key));
   const message = 'Pod Security reads labels, not annotations, so this does nothing. Move it to metadata.labels.';

@@ -1,5 +1,5 @@
 // What a rule is made of, and what the engine tells it.
-import type { Violation } from '../findings/finding';
+import type { Finding, Violation } from '../findings/finding';
 import type { Namespace } from '../kubernetes/namespace';
 import type { Pod } from '../kubernetes/pod';
 import type { Resource } from '../kubernetes/resource';
@@ -68,6 +68,8 @@ export interface PodContext {
   readonly typed: readonly Typed[];
   /** False for a violation that a patch, a template or a parameter may yet take away. */
   readonly isCertain: (violation: Violation) => boolean;
+  /** What Pod Security has found in the pod. */
+  readonly podSecurity: readonly Finding[];
   /** The UID that the user wants for pods that must not run as root and name none. */
   readonly runAsUser?: number;
 }

@@ -28,6 +28,7 @@ export interface Config {
   /** The other files that were read for it. */
   readonly inputs: readonly string[];
   readonly podSecurity: Environment['config'];
+  readonly cluster: { readonly version?: string };
   readonly exclude: readonly string[];
   readonly excludes: (file: string) => boolean;
   readonly policies: readonly string[];
@@ -42,6 +43,7 @@ export const DEFAULT_CONFIG: Config = {
   problems: [],
   inputs: [],
   podSecurity: undefined,
+  cluster: {},
   exclude: [],
   excludes: () => false,
   policies: [],

@@ -55,6 +55,7 @@ class ConfigResolver {
     return {
       ...DEFAULT_CONFIG,
       podSecurity,
+      cluster: data.cluster ?? {},
       discoverPolicies,
       exclude,
       excludes: excluder(this.folder, exclude),

@@ -1,6 +1,6 @@
 // The shape of `.podmit.yaml`. The JSON schema that the extension contributes is generated from it.
 import * as v from 'valibot';
-import { LEVELS, VERSION_PATTERN } from '../../kubernetes/standard';
+import { CLUSTER_VERSION_PATTERN, LEVELS, VERSION_PATTERN } from '../../kubernetes/standard';
 
 function option<Schema extends v.GenericSchema>(
   schema: Schema,
@@ -56,6 +56,15 @@ export const configSchema = v.strictObject({
       mode: option(mode, 'With audit, findings are warnings that do not fail the command. Default: enforce.'),
     }),
     "The cluster's default Pod Security standard.",
+  ),
+  cluster: option(
+    v.strictObject({
+      version: option(
+        v.pipe(v.string(), v.regex(CLUSTER_VERSION_PATTERN, 'must be a version such as v1.34')),
+        'The version of Kubernetes, such as v1.34. It is what latest means, and what charts are rendered for.',
+      ),
+    }),
+    'The cluster that the project is deployed to.',
   ),
   exclude: option(texts, 'Glob patterns of files and folders to leave out, relative to this file.'),
   policies: option(texts, 'Files or folders of Kyverno policies, besides those found in the project.'),
