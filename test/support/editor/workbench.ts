@@ -73,6 +73,8 @@ export function workbench(page: Page) {
       const rows = page.locator('.action-widget .monaco-list-row.action .title');
       await persistently(async () => {
         await page.keyboard.press('Escape');
+        // Escape hides the lightbulb, and only a cursor that moves brings it back.
+        await page.keyboard.press('Home');
         await page.mouse.click(...(await pointAt(text)));
         await bulb.filter({ visible: true }).first().click(ATTEMPT);
         await page.mouse.move(0, 0);
