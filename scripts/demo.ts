@@ -5,10 +5,12 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import which from 'which';
+import { startChartRepository, webChart } from '../test/support/chart-repository';
 import { generateKey, startRegistry } from '../test/support/registry';
 
-/** The registry that the examples name. */
+/** The registry and the chart repository that the examples name. */
 const EXAMPLE_HOST = '127.0.0.1:5000';
+const EXAMPLE_CHARTS = '127.0.0.1:8879';
 const ROOT = path.resolve(import.meta.dirname, '..');
 
 const scratch = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'podmit-demo-')));
@@ -18,19 +20,21 @@ const env = { ...process.env, PODMIT_ALLOWED_HOSTS: '127.0.0.1', PODMIT_CACHE_DI
 const [registry, key] = [await startRegistry(), generateKey()];
 await registry.sign(registry.push('shop/web:v1', { user: '1000' }), key);
 registry.push('shop/worker:v1', { user: '1000' });
+const charts = await startChartRepository([webChart()]);
 copyExamples();
 
 const editor = process.stdout.isTTY ? await which('code', { nothrow: true }) : null;
 if (editor) await openEditor(editor);
 else await printFindings();
-await registry.close();
+await Promise.all([registry.close(), charts.close()]);
 
 function copyExamples(): void {
   fs.cpSync(path.join(ROOT, 'examples'), project, { recursive: true });
   for (const entry of fs.readdirSync(project, { recursive: true, encoding: 'utf8' })) {
     const file = path.join(project, entry);
-    if (file.endsWith('.yaml'))
-      fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replaceAll(EXAMPLE_HOST, registry.host));
+    if (!file.endsWith('.yaml')) continue;
+    const text = fs.readFileSync(file, 'utf8');
+    fs.writeFileSync(file, text.replaceAll(EXAMPLE_HOST, registry.host).replaceAll(EXAMPLE_CHARTS, charts.host));
   }
   write(path.join(project, 'keys', 'cosign.pub'), key.pem);
 }
@@ -46,13 +50,14 @@ async function openEditor(program: string): Promise<void> {
   if (code !== 0) return printFindings();
   console.log(`VS Code is opening ${project}.
 Try the lightbulb on a squiggle, then "Podmit: Verify Image Signatures" in the palette.
+flux/release.yaml is a HelmRelease, whose chart Podmit offers to fetch. That needs Helm.
 Press Ctrl+C here to stop the registry.`);
   await once(process, 'SIGINT');
 }
 
 async function printFindings(): Promise<void> {
-  console.log('$ podmit check --images    # in a copy of examples/\n');
-  const args = [path.join(ROOT, 'dist', 'podmit.js'), 'check', '--images'];
+  console.log('$ podmit check --images --fetch    # in a copy of examples/\n');
+  const args = [path.join(ROOT, 'dist', 'podmit.js'), 'check', '--images', '--fetch'];
   const [code] = (await once(spawn(process.execPath, args, { cwd: project, env, stdio: 'inherit' }), 'exit')) as [
     number | null,
   ];

@@ -13,6 +13,8 @@ export const COMMANDS = {
   /** Takes a document's URI. */
   makeRestricted: 'podmit.makeRestricted',
   checkWorkspace: 'podmit.checkWorkspace',
+  /** Fetches for the whole workspace. Given a document's URI and then `file`, only for that one. */
+  fetchCharts: 'podmit.fetchCharts',
   /** Takes a document's URI, an image as it is written, and the issuer and subject of one of its signers. */
   trustSigner: 'podmit.trustSigner',
   /** Takes a document's URI and an image as it is written. Without the image, the file's first that a key has signed. */
@@ -39,8 +41,10 @@ export const StatusNotification = new NotificationType<{ uri: string; status?: F
 /** To the client, which knows the proxy and the system's certificates. The request has passed the server's guard. */
 export const SendHttpRequest = new RequestType<HttpRequest, HttpOutcome, void>('podmit/sendHttp');
 
-/** To the client: the user's answer to the one question, to be kept in their settings. */
-export const RememberNotification = new NotificationType<{ verify: VerifyMode }>('podmit/remember');
+/** To the client: the user's answer to one of the two questions, to be kept in their settings. */
+export const RememberNotification = new NotificationType<{ verify?: VerifyMode; fetch?: VerifyMode }>(
+  'podmit/remember',
+);
 
 /** To the server: the user now trusts the workspace. */
 export const TrustNotification = new NotificationType0('podmit/trust');

@@ -12,3 +12,6 @@ export interface InitializationOptions {
   /** The client handles everything in `messages.ts`. No other client is sent any of it. */
   readonly customMessages?: boolean;
 }
+
+/** When a chart that is not in the cache is fetched. */
+export const FETCH_MODES = ['ask', 'auto', 'manual'] as const;

@@ -40,8 +40,9 @@ export async function activate(context: ExtensionContext): Promise<void> {
     client.onDidChangeState(() => statusBar.clear()),
     client.onNotification(StatusNotification, ({ uri, status }) => statusBar.set(uri, status)),
     client.onNotification(SummaryNotification, ({ message }) => showSummary(message)),
-    client.onNotification(RememberNotification, async ({ verify }) => {
-      await workspace.getConfiguration(SECTION).update('images.verify', verify, ConfigurationTarget.Global);
+    client.onNotification(RememberNotification, async ({ verify, fetch }) => {
+      const setting = verify ? 'images.verify' : 'charts.fetch';
+      await workspace.getConfiguration(SECTION).update(setting, verify ?? fetch, ConfigurationTarget.Global);
     }),
     client.onRequest(SendHttpRequest, send),
     client.onRequest(PickKeyRequest, ({ keys }) => pickKey(keys)),

@@ -55,7 +55,7 @@ afterEach(async ({ task }) => {
 
 afterAll(async () => {
   await editor?.close();
-  await project?.registry.close();
+  await project?.close();
 });
 
 test('in Restricted Mode, missing settings get squiggles and the status bar names the level', async () => {
@@ -176,6 +176,30 @@ test('a Pod that is typed gets its findings, which link to a rendered page, and 
   await ui.acceptFirst();
   await eventually(async () => expect(await ui.status.innerText()).toContain('restricted: no problems'));
   await ui.screenshot('typed-and-fixed');
+});
+
+test('a HelmRelease has its chart fetched from the lightbulb, and is then fixed in its own values', async () => {
+  await ui.palette('Notifications: Clear All Notifications');
+  await ui.openFile('flux/release.yaml');
+  await ui.toast('Should Podmit fetch').waitFor();
+  await eventually(async () => expect(await ui.status.innerText()).toContain('not rendered'));
+  await ui.screenshot('fetch-question');
+  await ui.answer('Should Podmit fetch', 'Only When I Ask');
+  await eventually(() => expect(read(editor.settingsFile)).toContain('"podmit.charts.fetch": "manual"'));
+  expect(project.charts.requests).toEqual([]);
+
+  await ui.lightbulb('name: storefront', /^Fetch charts/);
+  await ui.acceptFirst();
+  await ui.toast('Fetched 1 chart').waitFor();
+  await eventually(async () => expect(await ui.status.innerText()).toContain('restricted: 3 problems'));
+  expect((await ui.hover('podSecurityContext', 'release-finding')).text).toContain('Namespace shop refuses this pod');
+
+  await ui.lightbulb('podSecurityContext', /^Make storefront restricted/);
+  await ui.screenshot('release-lightbulb');
+  await ui.acceptFirst();
+  await eventually(async () => expect(await ui.status.innerText()).toContain('restricted: no problems'));
+  expect(await ui.text()).toMatch(/runAsNonRoot: true\s+seccompProfile:[^]*allowPrivilegeEscalation: false/);
+  await ui.screenshot('release-fixed');
 });
 
 test('the summary of Check Workspace leads to the Problems panel, whose links open rendered pages too', async () => {

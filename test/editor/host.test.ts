@@ -42,9 +42,9 @@ async function inCodeServer(root: string, env: Record<string, string>) {
 test('the extension-host suite passes', async () => {
   // Over HTTPS, so that the extension sends the requests and not the server.
   const authority = await createAuthority('test');
-  const { registry, web, root } = await exampleProject({ tls: await loopbackTls(authority) });
+  const { registry, close, web, root } = await exampleProject({ tls: await loopbackTls(authority) });
   const hanging = await startRegistry();
-  onTestFinished(registry.close);
+  onTestFinished(close);
   onTestFinished(hanging.close);
   hanging.intercept(hang);
   for (const name of ['kyverno-audit/policy.yaml', 'kyverno-audit/worker.yaml'])

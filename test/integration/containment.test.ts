@@ -63,7 +63,14 @@ describe.each(['kustomize', 'kubectl'])('%s', (program) => {
     ["an inline generator's file", { generators: [toYaml(builtIn('ConfigMapGenerator', { files: [url] }))] }],
   ])('does not fetch %s', async (_, fields, files) => {
     const cwd = project(fields, files);
-    await expectRefused(cwd, 'would have to be fetched', env);
+    await expectRefused(cwd, 'fetched', env);
+
+    // Once Podmit has fetched what it can, the program still gets no address.
+    const withCache = { ...env, PODMIT_CACHE_DIR: folder() };
+    await podmit(['fetch'], { cwd, env: withCache });
+    server.requests.length = 0;
+    await runIn(cwd, ['check'], withCache);
+    expect(server.requests).toEqual([]);
     await expectRequestFrom(cwd, program, build, 'prod');
   });
 
@@ -80,7 +87,7 @@ describe.each(['kustomize', 'kubectl'])('%s', (program) => {
   test('does not pull a chart', async () => {
     await expectRefused(
       project({ helmCharts: [{ name: 'db', repo: `http://${server.host}` }] }),
-      'inflates a Helm chart',
+      'the chart db has not been fetched',
       env,
     );
   });
@@ -131,7 +138,7 @@ describe.each(['helm', 'helm3'])('%s', (program) => {
 
   test('does not fetch a dependency', async () => {
     const dependencies = [{ name: 'db', version: '1.0.0', repository: `http://${server.host}` }];
-    await expectRefused(folder(shop({}, { dependencies })), 'missing in charts/', env);
+    await expectRefused(folder(shop({}, { dependencies })), 'the chart db 1.0.0 has not been fetched', env);
   });
 
   test.each([

@@ -83,8 +83,7 @@ describe('what is not rendered is not a pass', () => {
   test("Flux's resource of the same name is no overlay", async () => {
     const flux = { apiVersion: 'kustomize.toolkit.fluxcd.io/v1', kind: 'Kustomization', spec: { path: './prod' } };
     expect(await runIn(folder({ 'kustomization.yaml': flux }), ['check'], NO_PROGRAMS)).toMatchObject({
-      findings: [],
-      code: 0,
+      whyNotRendered: [expect.stringContaining('Kustomization was not checked, because it names no source')],
     });
   });
 });

@@ -49,11 +49,11 @@ function projectOf(source: Source, { user, ...context }: Context = {}) {
   const sources = new Sources(path.dirname(FILE), new Snapshot(files));
   const target = new PlainFile(FILE, []);
   const render: FixContext['render'] = (_, edited) =>
-    target.render({ sources: edited, environment: { version: 0, ...context }, run: () => Promise.reject(new Error()) });
+    Promise.resolve(target.render(edited, { version: 0, ...context }));
   const project: FixContext = {
     sources,
     render,
-    targetsIncluding: () => [],
+    targetsIncluding: () => Promise.resolve([]),
     plainFile: () => target,
     current: async () => locate(await render(target, sources)),
     userOf: () => Promise.resolve(user),

@@ -2,7 +2,6 @@
 import type { ImageReport } from '../engine/report';
 import type { ImageVerdict } from '../images/result';
 import { INSECURE_REGISTRIES } from '../registry/errors';
-import { isHostPattern } from '../registry/host-patterns';
 import { brokenPoliciesOf, DEFAULT_TIMEOUT_MS, verifyImage, type Verdicts } from '../service/images';
 import type { CheckedFile } from '../service/workspace';
 import { uniqueBy } from '../util/collections';
@@ -22,9 +21,7 @@ const PLAIN_HTTP = 'To allow plain HTTP to a registry, name it with --insecure-r
 
 export async function verifyFiles(results: Results): Promise<VerifiedFile[]> {
   const { run } = results;
-  const { insecureRegistry, refresh, timeout } = run.options;
-  const invalid = insecureRegistry?.find((host) => !isHostPattern(host));
-  if (invalid !== undefined) throw new UsageError(`--insecure-registry takes one HOST or HOST:PORT, not "${invalid}"`);
+  const { refresh, timeout } = run.options;
   const settings = {
     network: refresh ? 'always' : 'when-stale',
     timeoutMs: timeout === undefined ? DEFAULT_TIMEOUT_MS : timeout * 1000,

@@ -15,6 +15,7 @@ export interface Options {
   readonly strict?: boolean;
   readonly format: (typeof FORMATS)[number];
   readonly render: boolean;
+  readonly fetch?: boolean;
   readonly images?: boolean;
   readonly diff?: boolean;
   readonly runAsUser?: number;

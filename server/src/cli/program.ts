@@ -11,7 +11,7 @@ Exit codes:
   0  nothing blocks
   1  a finding blocks
   2  wrong usage or config, a missing path, or a file could not be written
-  3  nothing blocks, but an image or a rendering went unchecked`;
+  3  nothing blocks, but an image or a rendering went unchecked, or a fetch failed`;
 
 export function createProgram(): Command {
   const program = new Command('podmit')
@@ -22,7 +22,7 @@ export function createProgram(): Command {
 
   const check = program
     .command('check')
-    .description('report Pod Security findings and problems in policies; offline unless --images')
+    .description('report Pod Security findings and problems in policies; offline unless --images or --fetch')
     .option('--images', 'also verify images, which contacts their registries');
   withCommonOptions(withLookupOptions(check)).action(async (paths: string[], options: Options) => {
     process.exitCode = await (await import('./check')).check(paths, options);
@@ -49,6 +49,16 @@ export function createProgram(): Command {
   withCommonOptions(withLookupOptions(verify)).action(async (paths: string[], options: Options) => {
     process.exitCode = await (await import('./verify')).verify(paths, options);
   });
+
+  program
+    .command('fetch')
+    .description('fill the cache with the charts and files that releases, applications and kustomizations name')
+    .argument('[path...]', PATHS)
+    .option('--config <file>', 'use this config in place of the nearest .podmit.yaml')
+    .addOption(insecureRegistryOption())
+    .action(async (paths: string[], options: Options) => {
+      process.exitCode = await (await import('./fetch')).fetch(paths, options);
+    });
 
   program
     .command('explain')
@@ -81,9 +91,14 @@ function withCommonOptions(command: Command): Command {
     .option('--config <file>', 'use this config in place of the nearest .podmit.yaml')
     .option('--policy <path>', 'a further file or folder of Kyverno policies (repeatable)', collect)
     .option('--no-render', 'do not run Helm or Kustomize')
-    .option('--insecure-registry <host>', 'allow plain HTTP to this host (repeatable)', collect)
+    .option('--fetch', 'first fetch the charts and files that are not in the project')
+    .addOption(insecureRegistryOption())
     .option('--strict', 'let audit-mode findings fail the command too')
     .addOption(new Option('--format <format>', 'how to print the result').choices(FORMATS).default('text'));
+}
+
+function insecureRegistryOption(): Option {
+  return new Option('--insecure-registry <host>', 'allow plain HTTP to this host (repeatable)').argParser(collect);
 }
 
 function collect(value: string, earlier: readonly string[] = []): string[] {

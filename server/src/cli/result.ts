@@ -1,5 +1,5 @@
 // What the output formats are given: plain data with lines and columns, which keeps no parsed file alive.
-import type { WorkloadReport } from '../engine/report';
+import type { DeclaredReport, WorkloadReport } from '../engine/report';
 import { blocks, describeVia, type Finding, type RelatedLocation, type Via } from '../findings/finding';
 import type { BulkFix } from '../fix/bulk';
 import type { ImageVerdict } from '../images/result';
@@ -33,7 +33,7 @@ export interface ImageResult {
   readonly valuesFiles: readonly string[];
 }
 
-export interface FindingResult extends Place, Pick<Finding, 'rule' | 'severity' | 'mode' | 'message'> {
+export interface FindingResult extends Place, Pick<Finding, 'rule' | 'severity' | 'mode' | 'message' | 'cause'> {
   /** The folders of its charts and overlays. */
   readonly via: readonly string[];
   /** The same with their values files, as a sentence names them. */
@@ -45,6 +45,11 @@ export interface FindingResult extends Place, Pick<Finding, 'rule' | 'severity' 
   readonly related?: Place & { readonly path: string; readonly message: string };
   /** Names what the finding is about, and does not change when lines move. */
   readonly subject: string;
+}
+
+/** A release, an application or a kustomization of Flux or Argo CD. */
+export interface DeclaredResult extends Pick<DeclaredReport, 'kind' | 'name' | 'rendered'> {
+  readonly path: string;
 }
 
 export interface FileResult {
@@ -74,6 +79,9 @@ export class Results {
   readonly configs = new Set<string>();
   readonly policies = new Set<string>();
   filesRead = 0;
+  /** How many `not-rendered` notes there are, with those that a comment ignores. */
+  notRendered = 0;
+  readonly declared: DeclaredResult[] = [];
   private blocked = false;
   /** Something that could refuse a pod was not checked. */
   unchecked = false;
@@ -89,7 +97,7 @@ export class Results {
   ) {}
 
   get exitCode(): number {
-    return this.blocked ? EXIT.blocked : this.unchecked ? EXIT.unchecked : EXIT.clean;
+    return this.blocked ? EXIT.blocked : this.unchecked || this.run.fetchFailed ? EXIT.unchecked : EXIT.clean;
   }
 
   add(checked: CheckedFile, verdicts: Verdicts = new Map()): void {
@@ -107,6 +115,9 @@ export class Results {
       this.fixable.characters += text.length;
     }
     if (hasImageRules(checked)) this.unverifiedImages += report.images.length - verdicts.size;
+    this.notRendered += report.notRendered ?? 0;
+    for (const { kind, name, rendered } of report.declared ?? [])
+      this.declared.push({ kind, name, path: this.run.display(file), rendered });
     if (report.workloads.length + verdicts.size + findings.length === 0) return;
 
     const positions = new Positions(text);
@@ -157,6 +168,7 @@ export class Results {
       severity,
       mode,
       message,
+      cause: finding.cause,
       excerpt,
       looseImage: loose?.use.text,
       via: this.paths(finding.via),

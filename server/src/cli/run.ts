@@ -5,6 +5,7 @@ import { buffer } from 'node:stream/consumers';
 import { isInside, relativePath } from '../project/files/paths';
 import { decode, describeError, type Text, type Unread } from '../project/files/text';
 import { isFolder, statOf, walk } from '../project/files/walk';
+import { isHostPattern } from '../registry/host-patterns';
 import { gapsIn } from '../service/project';
 import { Workspace, type CheckedFile } from '../service/workspace';
 import { UsageError, type Options } from './options';
@@ -25,12 +26,17 @@ export class Run {
   readonly files = new Set<string>();
   /** What the summary must mention. */
   readonly warnings = new Set<string>();
+  /** `--fetch` could not get something. */
+  fetchFailed = false;
 
   private constructor(
     paths: readonly string[],
     readonly options: Options,
   ) {
     const { level, pssVersion, namespace, render, config, policy = [], insecureRegistry } = options;
+    const invalid = insecureRegistry?.find((host) => !isHostPattern(host));
+    if (invalid !== undefined)
+      throw new UsageError(`--insecure-registry takes one HOST or HOST:PORT, not "${invalid}"`);
     this.named = paths.filter((given) => given !== '-').map(existing);
     const settings = {
       // A folder that the user names is a working folder too. Outside a repository, all below it is then one project.
@@ -49,13 +55,20 @@ export class Run {
     });
   }
 
-  /** Finds the files below the paths, and renders the charts and overlays that they are checked through. */
+  /** Finds the files below the paths, and renders the targets that they are checked through. */
   static async start(paths: readonly string[], options: Options): Promise<Run> {
+    const run = await Run.gather(paths, options);
+    if (options.fetch) await (await import('./fetch')).fetchFirst(run);
+    await run.render();
+    return run;
+  }
+
+  /** Only finds the files. */
+  static async gather(paths: readonly string[], options: Options): Promise<Run> {
     const run = new Run([...new Set(paths)], options);
     for (const named of run.named) await run.add(named);
     if (paths.includes('-')) await run.addStream(run.stdin, process.stdin);
     run.requireValidConfigs();
-    await run.render();
     return run;
   }
 

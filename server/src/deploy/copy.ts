@@ -21,10 +21,12 @@ export class Copy {
 
   /** For a file that need not be text, unless an editor has it open. */
   addBytes(name: string, file: string): void {
+    const mounted = this.sources.mountOf(file)?.files.get(file);
+    if (mounted !== undefined) return this.add(name, mounted);
     this.admit(file);
-    const { snapshot } = this.sources;
+    const { snapshot, edited } = this.sources;
     const isOpen = snapshot.observe('open', file, () => snapshot.files.hasBuffer(file));
-    if (isOpen) return this.add(name, this.textOf(file));
+    if (isOpen || edited.has(file)) return this.add(name, this.textOf(file));
     snapshot.dependOn(file);
     try {
       this.add(name, fs.readFileSync(file));
@@ -35,7 +37,7 @@ export class Copy {
 
   /** As it is in the editor. */
   textOf(file: string): string {
-    this.admit(file);
+    if (!this.sources.mountOf(file)) this.admit(file);
     const text = this.sources.text(file);
     if (text === undefined) throw this.refusal(file, 'cannot be read');
     return text;

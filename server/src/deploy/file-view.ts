@@ -1,33 +1,24 @@
 // Puts together one file's report from its own text and from the renderings that it went into.
 import type { Analysis } from '../engine/analyse';
-import type { ImageReport, Report } from '../engine/report';
+import type { DeclaredReport, ImageReport, Report } from '../engine/report';
 import { compareModes, findingAt, identify, inFileOrder, type Finding, type Via } from '../findings/finding';
 import { notRendered } from '../rules/not-rendered';
-import { getOrCompute, groupBy, isDefined } from '../util/collections';
+import { getOrCompute, groupBy, isDefined, uniqueBy } from '../util/collections';
 import { readDocument } from '../yaml/document';
 import { firstKeyOf } from '../yaml/paths';
 import { overlaps, type Span } from '../yaml/span';
 import type { Located, LocatedRendering } from './locate';
-import type { NotRendered } from './not-rendered';
+import {
+  causeOf,
+  isFailed,
+  reasonsOf,
+  type RenderResult,
+  wholeDeclarationsIn,
+  whyNotDeclared,
+  whyNotRendered,
+} from './notes';
 import { PositionMap } from './position-map';
-import type { Sources } from './sources';
 import type { Target } from './target';
-
-export interface FailedRendering {
-  readonly target: Target;
-  readonly sources: Sources;
-  readonly error: NotRendered;
-}
-
-export type RenderResult = LocatedRendering | FailedRendering;
-
-export function isFailed(result: RenderResult): result is FailedRendering {
-  return 'error' in result;
-}
-
-export function whyNotRendered({ target, error }: FailedRendering): string {
-  return `This ${target.noun} was only partly checked. It was not rendered, because ${error.message.replace(/\.$/, '')}.`;
-}
 
 /** Something of one rendering, at its span in the present text. */
 export interface Occurrence<T> {
@@ -46,6 +37,8 @@ export class FileView {
     private readonly file: string,
     private readonly text: string,
     private readonly results: readonly RenderResult[],
+    /** The targets that include the file, be they rendered or not. */
+    private readonly owners: readonly Target[] = [],
   ) {
     this.renderings = results.filter((result): result is LocatedRendering => !isFailed(result));
   }
@@ -53,7 +46,7 @@ export class FileView {
   /** Where a finding of the file's report comes from. */
   occurrencesOfFinding(finding: Finding): Occurrence<Finding>[] {
     const here = this.occurrences(({ findings }) => findings).filter(({ span }) => span.start === finding.span.start);
-    const same = here.filter(({ item }) => identify(item) === identify(finding));
+    const same = here.filter(({ item }) => identify(item) === identify(finding) && item.about === finding.about);
     return same.sort((a, b) => compareModes(a.item.mode, b.item.mode));
   }
 
@@ -66,7 +59,7 @@ export class FileView {
   private findings(): Occurrences<Finding>[] {
     const occurrences = this.occurrences(({ findings }) => findings);
     const strictestFirst = occurrences.sort((a, b) => compareModes(a.item.mode, b.item.mode));
-    return [...groupBy(strictestFirst, ({ item, span }) => `${span.start} ${identify(item)}`).values()];
+    return [...groupBy(strictestFirst, ({ item, span }) => `${span.start} ${identify(item)} ${item.about}`).values()];
   }
 
   /** Policies tell namespaces apart, so an image is listed for each. */
@@ -90,41 +83,79 @@ export class FileView {
       via: rendering.target.via,
     }));
 
-    const allRendered = this.renderings.length > 0 && this.renderings.length === this.results.length;
+    // A release that the file only declares renders nothing of the file's own text.
+    const ofOwnText = this.results.filter(({ target }) => target.includes(this.file));
+    const allRendered = ofOwnText.length > 0 && !ofOwnText.some(isFailed);
     const wasRendered = ({ span }: { readonly span: Span }): boolean =>
-      allRendered && this.renderings.every((rendering) => this.positionsFrom(rendering).isOld(span));
+      allRendered && ofOwnText.every((rendering) => this.positionsFrom(rendering).isOld(span));
+
     const byRule = groupBy(findings, ({ rule }) => rule);
     const addsSomething = (finding: Finding): boolean => {
       const sameRule = byRule.get(finding.rule) ?? [];
+      if (this.owners.length === 0) return true;
       if (!finding.workload) return sameRule.length === 0;
       return !wasRendered(finding) && !sameRule.some(({ span }) => overlaps(span, finding.span));
     };
     const ownImages = own.images.filter(
       (image) => !wasRendered(image) && !images.some(({ span }) => overlaps(span, image.span)),
     );
-    const rendered = [...this.notes(), ...findings].filter(({ rule, span }) => !own.silences(rule, span));
+    const notes = uniqueBy(
+      [...this.notes(), ...this.undeclaredNotes(own)],
+      ({ span, message }) => `${span.start} ${message}`,
+    );
+    const rendered = [...notes, ...findings].filter(({ rule, span }) => !own.silences(rule, span));
     const ownWorkloads = own.workloads.filter((workload) => !wasRendered(workload));
     return {
       workloads: inFileOrder([...workloads, ...ownWorkloads]),
       images: inFileOrder([
         ...images,
-        ...ownImages.map((image) => ({ ...image, outdated: !this.results.every(isCurrent) })),
+        ...ownImages.map((image) => ({ ...image, outdated: !ofOwnText.every(isCurrent) })),
       ]),
       findings: inFileOrder([...rendered, ...own.findings.filter(addsSomething)]),
+      notRendered: notes.length,
+      declared: this.declared(),
     };
   }
 
-  /** Releases of one chart that fail alike get one note. */
+  /** Targets that fail alike, such as the releases of one chart, get one note. */
   private notes(): Finding[] {
-    const failures = this.results.filter(isFailed).filter(({ target }) => target.manifest === this.file);
-    return [...groupBy(failures, whyNotRendered)].map(([message, alike]) => {
-      const [failure] = alike;
-      const { place } = failure.error;
+    const reasons = this.results
+      .filter(({ target }) => target.manifest === this.file)
+      .flatMap((result) =>
+        reasonsOf(result).map((reason) => ({ result, reason, message: whyNotRendered(result, reason) })),
+      );
+    const alike = groupBy(reasons, ({ result, message }) => `${result.target.declaration?.home.span.start} ${message}`);
+    return Array.from(alike.values(), (same) => {
+      const [{ result, reason, message }] = same;
+      const { place } = reason;
       const isHere = place?.file === this.file;
-      const span = isHere ? this.positionsFrom(failure).follow(place.span) : firstKeyOf(readDocument(this.text).root);
+      const here = isHere ? place : result.target.declaration?.home;
+      const span = here ? this.positionsFrom(result).follow(here.span) : firstKeyOf(readDocument(this.text).root);
       const related = place && !isHere ? { ...place, message: 'This is what stopped it' } : undefined;
-      const via = alike.map(({ target }) => target.via).filter(isDefined);
-      return { ...findingAt(notRendered.id, 'note', span, message), related, via };
+      // A declaration is named in the message. What matters besides is where it was rendered from.
+      const via = same.map(({ result: { target } }) => (target.declaration?.parent ?? target).via).filter(isDefined);
+      return { ...findingAt(notRendered.id, 'note', span, message), related, via, cause: causeOf(reason) };
+    });
+  }
+
+  /** For the declarations of a file whose overlay did not render, or is a component that nothing uses. */
+  private undeclaredNotes(own: Analysis): Finding[] {
+    const failure = this.results.filter(isFailed).find(({ target }) => target.includes(this.file));
+    const owner = failure?.target ?? (this.owners.some(({ deployable }) => deployable) ? undefined : this.owners[0]);
+    if (!owner) return [];
+    return wholeDeclarationsIn(own)
+      .filter(({ resource }) => owner.manifest !== this.file || resource.name !== owner.declaration?.name)
+      .map(({ resource, span }) => ({
+        ...findingAt(notRendered.id, 'note', span, whyNotDeclared(resource, owner, failure)),
+        cause: failure && causeOf(failure.error),
+      }));
+  }
+
+  private declared(): DeclaredReport[] {
+    return this.results.flatMap((result) => {
+      const { declaration, manifest } = result.target;
+      if (!declaration || manifest !== this.file) return [];
+      return { kind: declaration.kind, name: declaration.name, rendered: reasonsOf(result).length === 0 };
     });
   }
 

@@ -1,15 +1,15 @@
 // Moves each workload, image and finding of a rendering to its line in the sources.
 import type { Analysis } from '../engine/analyse';
 import type { ImageReport, WorkloadReport } from '../engine/report';
-import type { Finding, Location } from '../findings/finding';
-import type { Workload } from '../kubernetes/workload';
+import type { Finding } from '../findings/finding';
+import { describeWorkload, type Workload } from '../kubernetes/workload';
 import { isDefined } from '../util/collections';
 import { firstKeyOf, namedPath, valueAt } from '../yaml/paths';
 import type { Span } from '../yaml/span';
-import type { Field, Rendering, SourceMap } from './target';
+import type { Field, Rendering, SourceLocation, SourceMap } from './target';
 
 /** Something of a rendering, and its place in the sources. */
-export interface Located<T> extends Location {
+export interface Located<T> extends SourceLocation {
   readonly item: T;
 }
 
@@ -39,7 +39,8 @@ export async function locate(rendering: Rendering): Promise<LocatedRendering> {
     const related = finding.related && label ? { ...finding.related, ...sourceMap.locate(label) } : finding.related;
     const item = label ? { ...finding, related } : finding;
     const fault = faultOf(finding);
-    if (fault) return { item, ...sourceMap.locate(fault) };
+    if (fault) return { item: named(item, sourceMap), ...sourceMap.locate(fault) };
+    if (target.declaration) return { item, ...target.declaration.home };
     const span = target.via ? firstKeyOf(sources.document(target.manifest).root) : finding.span;
     return { item, file: target.manifest, span };
   };
@@ -55,6 +56,14 @@ export async function locate(rendering: Rendering): Promise<LocatedRendering> {
 /** The same for a workload in every rendering of its target. */
 export function workloadId(rendering: Rendering, { resource, value }: Workload): string {
   return `${rendering.resourceId(resource)} ${namedPath(value, resource.value)}`;
+}
+
+/** The workloads of a fetched chart all share the lines of its release, so a finding must say which one it is about. */
+function named(finding: Finding, sourceMap: SourceMap): Finding {
+  const { workload, message } = finding;
+  if (!workload || !sourceMap.home(workload).inLieu) return finding;
+  const about = describeWorkload(workload);
+  return { ...finding, about, message: `${about}: ${message}` };
 }
 
 function faultOf({ resource, field, span }: Finding): Field | undefined {

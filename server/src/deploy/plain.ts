@@ -9,11 +9,15 @@ import type { Resource } from '../kubernetes/resource';
 import { isChartTemplate } from '../project/project-index';
 import type { Document } from '../yaml/document';
 import type { Change } from '../yaml/edit/change';
+import { focusOf } from '../yaml/paths';
 import type { Span } from '../yaml/span';
+import { normalizeBreaks, split } from '../yaml/split';
+import type { Sources } from './sources';
 import type {
+  Build,
+  BuildContext,
   Field,
   Fragment,
-  RenderContext,
   Rendering,
   SourceChange,
   SourceMap,
@@ -54,38 +58,49 @@ export class PlainFile implements Target {
     return {};
   }
 
-  render({ sources, environment }: RenderContext): Promise<Rendering> {
+  build({ sources }: BuildContext): Promise<Build> {
+    return Promise.resolve(asWritten(this.manifest, sources));
+  }
+
+  /** `namespaces` are those that other targets render. */
+  render(sources: Sources, environment: Environment, namespaces?: TextOptions['namespaces']): Rendering {
     const file = this.manifest;
     const readings = this.owners.map((owner) => owner.unrendered(file, sources));
-    const analysis = analyseUnrendered(file, sources.text(file) ?? '', readings, environment, this.latest);
+    const text = sources.text(file) ?? '';
+    const analysis = analyseUnrendered(file, text, readings, { environment, namespaces }, this.latest);
     this.latest ??= analysis;
-    const map = new IdentityMap(file, analysis);
-    const resourceId = (resource: Resource): string => map.resourceId(resource);
-    return Promise.resolve({ target: this, sources, analysis, resourceId, trace: () => Promise.resolve(map) });
+    // A resource may be older than the text, so its document is looked up where it is now.
+    const documents = new Map(
+      analysis.documents.flatMap((one) => one.resources.map((resource) => [resource, one.document])),
+    );
+    return { ...asWritten(file, sources, documents), target: this, sources, analysis };
   }
 }
 
-class IdentityMap implements SourceMap {
-  /** A resource may be older than the text, so its document is looked up where it is now. */
-  private readonly documents = new Map<Resource, Document>();
-  private readonly ordinals = new Map<number, number>();
+/** The text of a file as a build. */
+export function asWritten(file: string, sources: Sources, documents?: ReadonlyMap<Resource, Document>): Build {
+  const text = sources.text(file) ?? '';
+  const map = new IdentityMap(file, documents);
+  let ordinals: ReadonlyMap<number, number> | undefined;
+  const resourceId = (resource: Resource): string => {
+    ordinals ??= new Map(split(normalizeBreaks(text)).map(({ start }, ordinal) => [start, ordinal]));
+    return [ordinals.get(map.documentOf(resource).start), ...resource.value.path].join(' ');
+  };
+  return { text, resourceId, trace: () => Promise.resolve(map) };
+}
 
+class IdentityMap implements SourceMap {
   constructor(
     private readonly file: string,
-    analysis: Analysis,
-  ) {
-    for (const [ordinal, { document, resources }] of analysis.documents.entries()) {
-      this.ordinals.set(document.start, ordinal);
-      for (const resource of resources) this.documents.set(resource, document);
-    }
-  }
+    private readonly documents?: ReadonlyMap<Resource, Document>,
+  ) {}
 
-  resourceId(resource: Resource): string {
-    return [this.ordinals.get(this.documentOf(resource).start), ...resource.value.path].join(' ');
+  filesBehind(): string[] {
+    return [this.file];
   }
 
   locate({ value, span }: Field): Location {
-    return { file: this.file, span: span ?? value.focus };
+    return { file: this.file, span: span ?? focusOf(value) };
   }
 
   home(field: Field): Location {
@@ -100,8 +115,8 @@ class IdentityMap implements SourceMap {
     return [this.toSource(resource, { op: 'set', path: value.path, value: `${text}@${digest}` })];
   }
 
-  private documentOf(resource: Resource): Document {
-    return this.documents.get(resource) ?? resource.document;
+  documentOf(resource: Resource): Document {
+    return this.documents?.get(resource) ?? resource.document;
   }
 }
 
@@ -113,17 +128,18 @@ export function analyseUnrendered(
   file: string,
   text: string,
   readings: readonly UnrenderedReading[],
-  environment: Environment,
+  { environment, namespaces }: { readonly environment: Environment } & Pick<TextOptions, 'namespaces'>,
   previous?: Analysis,
 ): Analysis {
   const [first] = readings;
-  if (!first) return analyse(text, environment, { template: isChartTemplate(file) }, previous);
+  if (!first) return analyse(text, environment, { template: isChartTemplate(file), namespaces }, previous);
   const { defaultNamespace, forcedNamespace, embedded = [], fragments = [] } = first;
   const agreed = readings.every(
     (one) => one.defaultNamespace === defaultNamespace && one.forcedNamespace === forcedNamespace,
   );
   const options = {
     ...(agreed && { defaultNamespace, forcedNamespace }),
+    namespaces,
     template: readings.some(({ template }) => template),
     partial: !agreed || readings.some(({ partial }) => partial),
   };

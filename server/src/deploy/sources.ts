@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { Snapshot } from '../project/files/files';
+import { Snapshot } from '../project/files/files';
 import { getOrCompute } from '../util/collections';
 import { readDocument, readDocuments, type Document } from '../yaml/document';
 import { mayHold } from '../yaml/split';
@@ -7,6 +7,17 @@ import { PathGuard } from './path-guard';
 
 /** Targets share files, so they share each file's text and parsed documents for as long as the text is the same. */
 export type ParsedFiles = LRUCache<string, { readonly text: string; documents?: readonly Document[] }>;
+
+/** Files that are in no project: a fetched chart, or what Podmit derives from a resource. Each has a made-up path. */
+export class Mount {
+  readonly documents = new Map<string, readonly Document[]>();
+
+  constructor(
+    readonly files: ReadonlyMap<string, string | Buffer>,
+    /** They are somebody else's, and stand for no line of the project. */
+    readonly isFetched = false,
+  ) {}
+}
 
 /** A project's files as a target reads them: at one moment, within the project, and perhaps with edits on trial. */
 export class Sources {
@@ -17,23 +28,44 @@ export class Sources {
     readonly root: string,
     readonly snapshot: Snapshot,
     private readonly parsed?: ParsedFiles,
-    private readonly edited: ReadonlyMap<string, string> = new Map(),
+    readonly edited: ReadonlyMap<string, string> = new Map(),
+    readonly mounts: readonly Mount[] = [],
   ) {
     this.guard = new PathGuard(root, snapshot);
   }
 
   /** The same snapshot, with these texts in place of those files. */
   with(edited: ReadonlyMap<string, string>): Sources {
-    return new Sources(this.root, this.snapshot, this.parsed, new Map([...this.edited, ...edited]));
+    return new Sources(this.root, this.snapshot, this.parsed, new Map([...this.edited, ...edited]), this.mounts);
+  }
+
+  /** For reading that nothing need depend on. */
+  detached(): Sources {
+    return new Sources(this.root, new Snapshot(this.snapshot.files), this.parsed);
+  }
+
+  mounting(...mounts: readonly Mount[]): Sources {
+    if (mounts.length === 0) return this;
+    return new Sources(this.root, this.snapshot, this.parsed, this.edited, [...mounts, ...this.mounts]);
+  }
+
+  mountOf(file: string): Mount | undefined {
+    return this.mounts.find(({ files }) => files.has(file));
+  }
+
+  isFile(file: string): boolean {
+    return this.mountOf(file) !== undefined || this.guard.inspect(file).kind === 'file';
   }
 
   text(file: string): string | undefined {
+    const mounted = this.mountOf(file)?.files.get(file);
+    if (mounted !== undefined) return mounted.toString();
     return this.edited.get(file) ?? this.snapshot.observe('text', file, () => this.readShared(file));
   }
 
   /** Without the empty ones and the definitions of custom resources. */
   documents(file: string): readonly Document[] {
-    return getOrCompute(this.documentsByFile, file, () => {
+    return getOrCompute(this.mountOf(file)?.documents ?? this.documentsByFile, file, () => {
       const text = this.text(file) ?? '';
       const read = (): Document[] => readDocuments(text, { select: isWorthParsing }).filter(hasContent);
       const shared = this.parsed?.get(file);

@@ -8,49 +8,91 @@ import type { Document } from '../yaml/document';
 import type { Change } from '../yaml/edit/change';
 import type { Span } from '../yaml/span';
 import type { Path, Value } from '../yaml/value';
+import type { NotRendered } from './not-rendered';
+import type { FetchedContent } from './remote/remote';
 import type { Sources } from './sources';
 import type { RunJob } from './tools/runner';
 
-/** A plain file, an overlay, or one release of a chart. */
-export interface Target {
+/** Files, and the way to make objects of them. */
+export interface Renderable {
+  /** The folder of the project that it is built from, if there is one. */
+  readonly folder?: string;
+  /** Whether the file goes into it, as resources, a patch, a template or values. */
+  includes(file: string): boolean;
+  /** The YAML files that it includes. */
+  files(): readonly string[];
+  /** How to read one of its files when there is no rendering. */
+  unrendered(file: string, sources: Sources): UnrenderedReading;
+  /** Rejects with `NotRendered`. */
+  build(context: BuildContext): Promise<Build>;
+}
+
+/** A plain file, an overlay, one release of a chart, or what a resource of Flux or Argo CD deploys. */
+export interface Target extends Renderable {
   /** Stays the same while the project changes. */
   readonly id: string;
-  readonly noun: 'file' | 'chart' | 'overlay';
-  /** The file itself, its kustomization or its `Chart.yaml`. */
+  readonly noun: 'file' | 'chart' | 'overlay' | 'release' | 'kustomization' | 'application';
+  /** The file itself, its kustomization, its `Chart.yaml`, or the file that declares it. */
   readonly manifest: string;
   /** Absent for a plain file. */
   readonly via?: Via;
   /** False for a component or a library chart, which means nothing by itself and is never rendered. */
   readonly deployable: boolean;
-  /** Whether the file is checked through this target. */
-  includes(file: string): boolean;
-  /** The YAML files that it includes. */
-  files(): readonly string[];
+  readonly declaration?: Declaration;
   /** Equal for targets that do the same to the pods of the files that they share. One rendering then speaks for all. */
   variant(): string;
-  /** How to read one of its files when there is no rendering. */
-  unrendered(file: string, sources: Sources): UnrenderedReading;
-  /** Rejects with `NotRendered`. */
-  render(context: RenderContext): Promise<Rendering>;
 }
 
-export interface RenderContext {
+/** The resource, in the output of another target, that has a target deployed. */
+export interface Declaration {
+  readonly parent: Target;
+  readonly kind: string;
+  readonly name: string;
+  /** Where its name is written. */
+  readonly home: Location;
+  /** The resource and those that it refers to, each as `inputKey` names it. */
+  readonly inputs: ReadonlySet<string>;
+  /** The files that those are made from. */
+  readonly inputFiles: ReadonlySet<string>;
+  /** The Namespace that the controller creates and labels for it. */
+  readonly createsNamespace?: string;
+}
+
+export interface BuildContext {
   readonly sources: Sources;
   readonly environment: Environment;
   readonly run: RunJob;
+  readonly fetched: FetchedContent;
+  /** The output of another target, from the same files. */
+  build(target: Target): Promise<Build>;
+  /** The charts, overlays and plain files that may have a ConfigMap, a Secret or a Flux source of this name. */
+  holdersOf(name: string): readonly Target[];
 }
 
-export interface Rendering {
+/** What a target puts out, before it is judged. */
+export interface Build {
+  readonly text: string;
+  /** For resources that name none. */
+  readonly defaultNamespace?: string;
+  /** The values that went in without being seen, each as the end of "its values from …". */
+  readonly unseen?: readonly string[];
+  /** Why parts of the target are not in the text. */
+  readonly gaps?: readonly NotRendered[];
+  /** Tells a rendered resource from the others, and is the same for it in the next rendering. */
+  readonly resourceId: (resource: Resource) => string;
+  /** Finds out where these fields come from. It may take further renderings. */
+  readonly trace: (fields: readonly Field[]) => Promise<SourceMap>;
+  /** What the tool would refuse in its input, but was not asked to check. */
+  readonly inputErrors?: () => Promise<readonly string[]>;
+}
+
+export interface Rendering extends Build {
   readonly target: Target;
   readonly sources: Sources;
   /** Its spans are in the rendered text. */
   readonly analysis: Analysis;
-  /** Tells a rendered resource from the others, and is the same for it in the next rendering. */
-  resourceId(resource: Resource): string;
-  /** Finds out where these fields come from. It may take further renderings. */
-  trace(fields: readonly Field[]): Promise<SourceMap>;
-  /** What the tool would refuse in its input, but was not asked to check. */
-  inputErrors?(): Promise<readonly string[]>;
+  /** The namespaces that it puts pods in, and does not define itself. */
+  readonly foreignNamespaces?: readonly string[];
 }
 
 export interface UnrenderedReading extends TextOptions {
@@ -58,6 +100,8 @@ export interface UnrenderedReading extends TextOptions {
   readonly skipped?: readonly Span[];
   /** Whether the target deploys another image in place of this one. */
   readonly replaces?: (image: string) => boolean;
+  /** What becomes of a Namespace in the file shows only in a rendering. */
+  readonly hidesNamespaces?: boolean;
   /** What the file says about workloads without being one as it stands. */
   readonly fragments?: readonly Fragment[];
   /** YAML within the file's strings, which may have ignore comments of its own. */
@@ -87,11 +131,18 @@ export interface SourceChange {
   readonly change: Change;
 }
 
+export interface SourceLocation extends Location {
+  /** The real place is in a fetched file, and this is the line of the project that names it. */
+  readonly inLieu?: boolean;
+}
+
 export interface SourceMap {
   /** The line that set the field, or the one where it belongs. */
   locate(field: Field): Location;
   /** Where a workload, or the resource that is one, begins. */
-  home(field: Field): Location;
+  home(field: Field): SourceLocation;
+  /** The files that a resource is made from. */
+  filesBehind(resource: Resource): readonly string[];
   /** What to do to the sources so that a rendered resource changes in this way. Only a new rendering can prove it. */
   toSource(resource: Resource, change: Change): readonly SourceChange[] | undefined;
   /** The ways in which the image's source might take a digest, the best first. */
@@ -100,3 +151,43 @@ export interface SourceMap {
 
 /** Top-level keys that Podmit adds to a rendered resource, to learn where it came from, start with this. */
 export const MARK_PREFIX = 'podmit';
+
+/** The same value in another reading of its resource. */
+export function counterpart({ resource, value }: Field, other: Resource): Field {
+  return { resource: other, value: other.value.get(...value.path.slice(resource.value.path.length)) };
+}
+
+/** The target, then the one that declares it, and so on. */
+export function lineage(target: Target): Target[] {
+  return [target, ...(target.declaration ? lineage(target.declaration.parent) : [])];
+}
+
+/** Whether an edit to the file can change what the target deploys. */
+export function dependsOn(target: Target, file: string): boolean {
+  return target.includes(file) || isDeclaredWith(target, file);
+}
+
+function isDeclaredWith({ declaration }: Target, file: string): boolean {
+  return declaration !== undefined && (declaration.inputFiles.has(file) || isDeclaredWith(declaration.parent, file));
+}
+
+/** Names a resource that a declaration reads. The hash that Kustomize adds changes with the content, and is left out. */
+export function inputKey({ kind, name }: Resource): string {
+  return `${kind} ${name.replace(/-[24-9bcdfghkmt]{10}$/, '')}`;
+}
+
+/** The same files, built in another way. */
+export function around(inner: Renderable, build: Renderable['build']): Renderable {
+  return {
+    folder: inner.folder,
+    includes: (file) => inner.includes(file),
+    files: () => inner.files(),
+    unrendered: (file, sources) => inner.unrendered(file, sources),
+    build,
+  };
+}
+
+/** For what includes no file of the project. */
+export function withoutFiles(build: Renderable['build']): Renderable {
+  return { includes: () => false, files: () => [], unrendered: () => ({}), build };
+}

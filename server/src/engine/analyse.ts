@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { inFileOrder } from '../findings/finding';
 import { IGNORE, silencer, type Silencer } from '../findings/ignore-comments';
+import { isDeclaringKind, mayDeclare } from '../kubernetes/declaration';
 import { toNamespace } from '../kubernetes/namespace';
 import { resourcesOf, type Resource } from '../kubernetes/resource';
 import { mayHaveShape } from '../kubernetes/shapes';
@@ -43,6 +44,7 @@ export function analyse(
   const wasWanted = new Set(previous?.inputs.environment === environment ? known?.map(({ tree }) => tree.text) : []);
   const select = (source: string): boolean =>
     wasWanted.has(source) ||
+    (mayDeclare(source) && mayHold(source, isDeclaringKind)) ||
     mayHold(source, (kind) => isWanted(kind, environment) || mayHaveShape(kind, source)) ||
     (mayIgnore && source.includes(IGNORE));
   const parsed = readDocuments(text, { select, template: options.template, known });

@@ -1,5 +1,6 @@
 // Finds the resources, workloads and images of one document, and runs the rules on them.
 import type { Finding } from '../findings/finding';
+import { isDeclaringKind, mayDeclare } from '../kubernetes/declaration';
 import { imageAt, imagesOf, type ImageUse } from '../kubernetes/image-use';
 import { builtInLike, KINDS, rowOf, type KindRow } from '../kubernetes/kinds';
 import type { Namespace } from '../kubernetes/namespace';
@@ -35,7 +36,9 @@ export function checkDocument(
 ): Report & { document: Document; resources: Resource[] } {
   const resources = resourcesOf(document);
   const report = joinReports(resources.map((resource) => checkResource(resource, inputs)));
-  const own = runRules((rule) => rule.checkDocument?.(document, (kind) => isWanted(kind, inputs.environment)));
+  const isOurs = (kind: string): boolean =>
+    isWanted(kind, inputs.environment) || (isDeclaringKind(kind) && mayDeclare(document.text));
+  const own = runRules((rule) => rule.checkDocument?.(document, isOurs));
   return { ...report, document, resources, findings: [...own, ...report.findings] };
 }
 
@@ -43,7 +46,9 @@ function checkResource(resource: Resource, inputs: DocumentInputs): Report {
   const { environment, options, ownNamespaces } = inputs;
   const namespace =
     options.forcedNamespace ?? resource.namespace ?? options.defaultNamespace ?? environment.defaultNamespace;
-  const definitions = ownNamespaces.get(namespace ?? '') ?? environment.namespaces?.get(namespace ?? '') ?? [];
+  const name = namespace ?? '';
+  const definitions =
+    ownNamespaces.get(name) ?? options.namespaces?.get(name) ?? environment.namespaces?.get(name) ?? [];
 
   const row = rowOf(resource, environment.kinds ?? []) ?? rowOf(resource, KINDS);
   const written = row ? workloadsOf(resource, row) : workloadsByShape(resource);

@@ -38,4 +38,6 @@ export interface TextOptions {
   readonly defaultNamespace?: string;
   /** For all resources, whichever they name. */
   readonly forcedNamespace?: string;
+  /** Namespaces as other targets render them. They win over the environment's. */
+  readonly namespaces?: ReadonlyMap<string, readonly Namespace[]>;
 }

@@ -25,10 +25,21 @@ export interface ImageReport {
   readonly outdated?: boolean;
 }
 
+/** A release, an application or a kustomization that a resource of the text declares. */
+export interface DeclaredReport {
+  readonly kind: string;
+  readonly name: string;
+  /** All of it was. */
+  readonly rendered: boolean;
+}
+
 export interface Report {
   readonly workloads: readonly WorkloadReport[];
   readonly images: readonly ImageReport[];
   readonly findings: readonly Finding[];
+  readonly declared?: readonly DeclaredReport[];
+  /** How many `not-rendered` notes it has, with those that a comment ignores. */
+  readonly notRendered?: number;
 }
 
 export function joinReports(reports: readonly Report[]): Report {

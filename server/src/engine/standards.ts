@@ -75,7 +75,11 @@ function labelled(namespace: Namespace, mode: string, environment: Environment):
     version: versionOf(namespace, mode, environment),
     mode: enforces ? enforcement : 'audit',
     source: `from the ${mode} label of namespace ${namespace.name}`,
-    related: { file: namespace.file, span: label.span, message: `${LABEL_PREFIX}${mode}: ${label.value}` },
+    related: {
+      file: label.file ?? namespace.file,
+      span: label.span,
+      message: `${LABEL_PREFIX}${mode}: ${label.value}`,
+    },
   };
 }
 

@@ -27,9 +27,13 @@ export interface RelatedLocation {
 
 /** A chart or an overlay that something was rendered through. The paths are absolute. */
 export interface Via {
+  /** For a chart that is not in the project, the file that names it. */
   readonly folder: string;
   /** Those of a chart's release, besides the chart's own. */
   readonly valuesFiles: readonly string[];
+  /** The resource that deploys it, such as `HelmRelease web`, and the folder that this resource is rendered from. */
+  readonly name?: string;
+  readonly within?: string;
 }
 
 /** What a rule returns about one field. `toFinding` completes it. */
@@ -72,6 +76,8 @@ export interface Finding {
   readonly field?: Value;
   /** What raised it, where one rule can have several causes in one place: an image and a policy's rule, for instance. */
   readonly cause?: string;
+  /** The workload, where the place of the finding does not show which one is meant. */
+  readonly about?: string;
   readonly missing?: boolean;
   readonly proposals: readonly Proposal[];
 }
@@ -115,7 +121,8 @@ export function blocks(finding: Finding, strict: boolean): boolean {
 }
 
 /** Such as "charts/shop with envs/prod.yaml". `nameOf` shortens a path. */
-export function describeVia({ folder, valuesFiles }: Via, nameOf: (file: string) => string): string {
+export function describeVia({ folder, valuesFiles, name, within }: Via, nameOf: (file: string) => string): string {
+  if (name !== undefined) return within === undefined ? name : `${name} in ${nameOf(within)}`;
   const values = valuesFiles.map(nameOf);
   return values.length > 0 ? `${nameOf(folder)} with ${values.join(' and ')}` : nameOf(folder);
 }

@@ -1,7 +1,7 @@
 // What an edit does to everything that is deployed from the edited files. Every kind of fix passes through here.
 import type { LocatedRendering } from '../deploy/locate';
 import { NotRendered, unless } from '../deploy/not-rendered';
-import type { Rendering } from '../deploy/target';
+import { inputKey, type Rendering } from '../deploy/target';
 import type { Finding } from '../findings/finding';
 import { describeWorkload, type Workload } from '../kubernetes/workload';
 import { isMalformed } from '../rules';
@@ -24,6 +24,8 @@ export interface Assessment {
   readonly effects: readonly Effect[];
   /** The differences that the fix did not ask for. */
   readonly surprises: readonly Surprise[];
+  /** The changed resources that only say what other targets deploy, as `inputKey` names them. */
+  readonly changedInputs: readonly string[];
 }
 
 export interface Surprise extends Difference {
@@ -36,11 +38,12 @@ export type Expectation = (difference: Difference, workload: Workload | undefine
 
 /** Declines an edit that breaks a rendering or a schema, or that the API server would have more to refuse in. */
 export async function assess(start: Draft, draft: Draft, isExpected: Expectation): Promise<Assessment | Declined> {
-  const groups = await affectedRenderings(
-    start,
-    draft.editsSince(start).map(({ file }) => file),
-  );
-  const parts = await Promise.all(groups.map((renderings) => assessGroup(renderings, draft, isExpected)));
+  const files = draft.editsSince(start).map(({ file }) => file);
+  const groups = await affectedRenderings(start, files);
+  const targets = (await Promise.all(files.map((file) => start.context.targetsIncluding(file)))).flat();
+  const inputs = new Set(targets.flatMap(({ declaration }) => [...(declaration?.inputs ?? [])]));
+  const parts = await Promise.all(groups.map((renderings) => assessGroup(renderings, draft, isExpected, inputs)));
+
   const assessments: Assessment[] = [];
   for (const part of parts) {
     if (part instanceof Declined) return part;
@@ -49,6 +52,7 @@ export async function assess(start: Draft, draft: Draft, isExpected: Expectation
   return {
     effects: assessments.flatMap(({ effects }) => effects),
     surprises: assessments.flatMap(({ surprises }) => surprises),
+    changedInputs: assessments.flatMap(({ changedInputs }) => changedInputs),
   };
 }
 
@@ -82,9 +86,10 @@ export function describeSurprise(surprise: Surprise): string {
 /** Grouped so that the first of each group speaks for the others. */
 async function affectedRenderings(start: Draft, files: readonly string[]): Promise<Effect['renderings'][]> {
   const renderingsOf = async (file: string): Promise<LocatedRendering[]> => {
-    const targets = start.context.targetsIncluding(file);
+    const targets = await start.context.targetsIncluding(file);
     const renderings = (await Promise.all(targets.map((target) => start.located(target)))).filter(isDefined);
-    return renderings.length > 0 ? renderings : [await start.located(start.context.plainFile(file))].filter(isDefined);
+    if (renderings.some(({ target }) => target.includes(file))) return renderings;
+    return [...renderings, await start.located(start.context.plainFile(file))].filter(isDefined);
   };
   const all = new Set((await Promise.all(files.map(renderingsOf))).flat());
   const keyOf = (rendering: LocatedRendering): string =>
@@ -96,6 +101,7 @@ async function assessGroup(
   renderings: Effect['renderings'],
   draft: Draft,
   isExpected: Expectation,
+  inputs: ReadonlySet<string>,
 ): Promise<Assessment | Declined> {
   const [before] = renderings;
   const after = await draft.rendering(before.target);
@@ -104,7 +110,10 @@ async function assessGroup(
   if (harm) return harm;
 
   const byResource = groupBy(statesOf(before).all, ({ report }) => before.resourceId(report.workload.resource));
-  const placed = differencesBetween(before, after).map((difference) => {
+  // A change to a release or its values counts by what it does to that release, which is assessed as well.
+  const differences = groupBy(differencesBetween(before, after), ({ resource }) => inputs.has(inputKey(resource)));
+  const changedInputs = differences.get(true)?.map(({ resource }) => inputKey(resource)) ?? [];
+  const placed = (differences.get(false) ?? []).map((difference) => {
     const { path } = difference.before;
     const state = byResource
       .get(difference.resourceId)
@@ -124,12 +133,12 @@ async function assessGroup(
       getOrCompute(effects, state, () => ({ renderings, home: homeOf(before, state), before: state, after: later }));
     if (!expected) surprises.push({ ...difference, effect });
   }
-  return { effects: [...effects.values()], surprises };
+  return { effects: [...effects.values()], surprises, changedInputs };
 }
 
 async function harmBetween(before: Rendering, after: Rendering): Promise<Declined | undefined> {
   const containersOf = (state: WorkloadState | undefined): number | undefined =>
-    state && (state.report.workload.pod?.containers.length ?? 0);
+    state && (state.report.workload.guessed ? 0 : (state.report.workload.pod?.containers.length ?? 0));
   const lost = statesOf(before).all.find(
     (state) => containersOf(statesOf(after).byId.get(state.id)) !== containersOf(state),
   );

@@ -8,7 +8,7 @@ import type { FileEdit } from '../findings/fix';
 import { describeWorkload } from '../kubernetes/workload';
 import { isMalformed } from '../rules';
 import { groupBy, isDefined } from '../util/collections';
-import { assess, describeSurprise, expectSettings, type Effect } from './assess';
+import { assess, type Assessment, describeSurprise, type Effect, expectSettings } from './assess';
 import { Declined, Draft, type FixContext } from './draft';
 import { applySafeChanges, candidatesIn, hasSafeProposal, openFindings, type Candidate } from './safe-changes';
 import { equivalenceKey, homeOf, imageFault, newlyAtRisk, statesOf } from './workloads';
@@ -133,10 +133,10 @@ class BulkRun {
     if (attempt.declined.size > 0) return { reason: '', blamed: attempt.declined };
 
     const { draft, changes } = attempt;
-    const unseen = await this.unseenEffect(draft);
-    if (unseen) return unexplained(unseen);
     const assessment = await assess(this.draft, draft, expectSettings(changes));
     if (assessment instanceof Declined) return unexplained(assessment.reason);
+    const unseen = await this.unseenEffect(draft, assessment);
+    if (unseen) return unexplained(unseen);
     const [surprise] = assessment.surprises;
     if (surprise) return unexplained(describeSurprise(surprise));
 
@@ -148,11 +148,14 @@ class BulkRun {
   }
 
   /** An overlay that did not render may well run an edited base as root. */
-  private async unseenEffect(draft: Draft): Promise<string | undefined> {
+  private async unseenEffect(draft: Draft, { changedInputs }: Assessment): Promise<string | undefined> {
     for (const { file } of draft.editsSince(this.draft)) {
-      for (const target of draft.context.targetsIncluding(file).filter(({ deployable }) => deployable)) {
-        if ((await this.draft.rendering(target)) || !target.unrendered(file, this.draft.sources).partial) continue;
-        return `${draft.nameOf(file)} also goes into ${draft.nameOf(target.manifest)}, which was not rendered`;
+      const mayBeChanged = (target: Target): boolean =>
+        (target.includes(file) && target.unrendered(file, this.draft.sources).partial === true) ||
+        changedInputs.some((input) => target.declaration?.inputs.has(input));
+      for (const target of (await draft.context.targetsIncluding(file)).filter(({ deployable }) => deployable)) {
+        if ((await this.draft.rendering(target)) || !mayBeChanged(target)) continue;
+        return `${draft.nameOf(file)} also goes into ${target.via?.name ?? draft.nameOf(target.manifest)}, which was not rendered`;
       }
     }
     return undefined;

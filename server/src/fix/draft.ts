@@ -2,7 +2,7 @@
 import { locate, type LocatedRendering } from '../deploy/locate';
 import { NotRendered, unless } from '../deploy/not-rendered';
 import type { Sources } from '../deploy/sources';
-import type { Rendering, SourceChange, Target } from '../deploy/target';
+import { dependsOn, type Rendering, type SourceChange, type Target } from '../deploy/target';
 import type { FileEdit } from '../findings/fix';
 import type { ImageUse } from '../kubernetes/image-use';
 import type { Resource } from '../kubernetes/resource';
@@ -15,8 +15,8 @@ import { applySplices, joinTouching, spliceBetween, type Splice } from '../yaml/
 export interface FixContext {
   /** The files as they are now. */
   readonly sources: Sources;
-  /** Every chart and overlay that an edit to the file would reach. */
-  targetsIncluding(file: string): readonly Target[];
+  /** Every target that an edit to the file would reach. */
+  targetsIncluding(file: string): Promise<readonly Target[]>;
   plainFile(file: string): Target;
   /** The target's rendering of the files as they are now. Nothing if it does not render. */
   current(target: Target): Promise<LocatedRendering | undefined>;
@@ -106,7 +106,7 @@ export class Draft {
   }
 
   private touches(target: Target): boolean {
-    return this.step.some(({ file }) => target.includes(file));
+    return this.step.some(({ file }) => dependsOn(target, file));
   }
 }
 

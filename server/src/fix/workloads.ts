@@ -54,7 +54,9 @@ export function statesOf(rendering: Rendering): States {
 /** Where a workload is written. Overlays on one base have their workloads' homes in common. */
 export function homeOf(rendering: LocatedRendering, { index }: Pick<WorkloadState, 'index'>): string {
   const home = rendering.workloads[index];
-  return `${home?.file} ${home?.span.start}`;
+  // The workloads of a fetched chart all have the line of its release.
+  const which = home?.inLieu ? workloadId(rendering, home.item.workload) : '';
+  return `${home?.file} ${home?.span.start} ${which}`;
 }
 
 /**

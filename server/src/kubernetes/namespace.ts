@@ -6,6 +6,8 @@ export const LABEL_PREFIX = 'pod-security.kubernetes.io/';
 export interface Label {
   readonly value: string;
   readonly span: Span;
+  /** Set where the label is written in another file than its Namespace. */
+  readonly file?: string;
 }
 
 /** What is kept of a Namespace object. It holds no part of the parsed file. */

@@ -9,6 +9,7 @@ import {
 } from 'vscode-languageserver';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { COMMANDS } from '../../../shared/messages';
+import { FETCH_CURE } from '../deploy/remote/remote';
 import type { ImageReport } from '../engine/report';
 import type { Finding } from '../findings/finding';
 import type { Fix } from '../findings/fix';
@@ -112,6 +113,11 @@ async function fixActions(
   for (const [index, [finding, diagnostic]] of [...diagnosed].entries()) {
     const { fixes: own = [], whyNone } = menus[index] ?? {};
     fixes.push(...own.flatMap((fix) => editAction(server, fix, [diagnostic])));
+    if (finding.cause === FETCH_CURE && !server.preferences.fetchForbidden) {
+      const action = commandAction('Fetch charts for this file', COMMANDS.fetchCharts, request.uri, 'file');
+      fixes.push({ ...action, diagnostics: [diagnostic], isPreferred: true });
+      continue;
+    }
     const hasImageAction = images.some(({ span }, at) => span.start === finding.span.start && ofImages[at]?.length);
     if (!whyNone || hasImageAction) continue;
     const title = `No fix for ${finding.rule}: ${visible(whyNone)}`;

@@ -79,7 +79,9 @@ export function diagnosticOf(state: FileState, lines: TextDocument, finding: Fin
 
 /** Empty for a chart or an overlay that is the whole project, since naming it would tell nothing. */
 export function describeTargets({ project: { root } }: CheckedFile, via: readonly Via[]): string {
-  const telling = via.filter(({ folder, valuesFiles }) => folder !== root || valuesFiles.length > 0);
+  const telling = via.filter(
+    ({ folder, valuesFiles, name }) => folder !== root || valuesFiles.length > 0 || name !== undefined,
+  );
   const names = telling.map((one) => describeVia(one, (file) => relativePath(root, file)));
   return listOf([...new Set(names)].sort(), 3);
 }

@@ -11,7 +11,23 @@ import { readSettings, type EditorSettings } from './settings';
 const PATIENCE_MS = 2000;
 const HOSTS_NAMED = 3;
 
-/** What the user wants and allows: the settings, trust in the workspace, and the answer to the one question. */
+/** What Podmit asks before it first uses the network unbidden. Each is given the hosts that it would contact. */
+const QUESTIONS = {
+  verify: {
+    text: (hosts: string): string =>
+      `Should Podmit verify image signatures as you work? It would contact the registries that your files name, such as ${hosts}, with your Docker logins where they need one.`,
+    yes: 'Verify Automatically',
+  },
+  fetch: {
+    text: (hosts: string): string =>
+      `Should Podmit fetch the charts that your files name, to check their pods? It would contact their repositories, such as ${hosts}, with your Helm and Docker logins where they need one.`,
+    yes: 'Fetch Automatically',
+  },
+};
+
+type NetworkUse = keyof typeof QUESTIONS;
+
+/** What the user wants and allows: the settings, trust in the workspace, and the answers to the questions. */
 export class Preferences {
   settings: EditorSettings;
   trusted: boolean;
@@ -21,7 +37,7 @@ export class Preferences {
   readonly ready: Promise<void>;
   private markLoaded?: () => void;
   private isLoaded = false;
-  private consent?: 'asked' | 'given';
+  private readonly consents = new Map<NetworkUse, 'asked' | 'given'>();
 
   constructor(
     private readonly editor: Editor,
@@ -44,7 +60,8 @@ export class Preferences {
     this.isLoaded = true;
     this.markLoaded?.();
     if (wasLoaded && isDeepStrictEqual(settings, this.settings)) return;
-    if (settings.images.verify !== this.settings.images.verify) this.consent = undefined;
+    if (settings.images.verify !== this.settings.images.verify) this.consents.delete('verify');
+    if (settings.charts.fetch !== this.settings.charts.fetch) this.consents.delete('fetch');
     this.settings = settings;
     this.onChange();
   }
@@ -60,23 +77,29 @@ export class Preferences {
     return this.settings.images.verify === 'off' ? `${SECTION}.images.verify is off` : undefined;
   }
 
-  /** Whether registries may be contacted without a command. If nobody has said, asks; a yes then counts as a change. */
-  allowsLookups(hosts: readonly string[]): boolean {
-    if (!this.isLoaded) return false;
-    const { verify } = this.settings.images;
-    if (verify === 'ask' && !this.consent) this.editor.inBackground(this.askConsent([...new Set(hosts)]));
-    return verify === 'auto' || (verify === 'ask' && this.consent === 'given');
+  /** The same for fetching. */
+  get fetchForbidden(): string | undefined {
+    if (!this.trusted) return 'the workspace is not trusted';
+    return this.settings.hostsUnknown ? `a setting under ${SECTION}.images is invalid` : undefined;
   }
 
-  private async askConsent(hosts: readonly string[]): Promise<void> {
+  /** Whether these hosts may be contacted without a command. If nobody has said, asks; a yes then counts as a change. */
+  allows(use: NetworkUse, hosts: readonly string[]): boolean {
+    if (!this.isLoaded) return false;
+    const mode = use === 'verify' ? this.settings.images.verify : this.settings.charts.fetch;
+    if (mode === 'ask' && !this.consents.has(use)) this.editor.inBackground(this.askConsent(use, [...new Set(hosts)]));
+    return mode === 'auto' || (mode === 'ask' && this.consents.get(use) === 'given');
+  }
+
+  private async askConsent(use: NetworkUse, hosts: readonly string[]): Promise<void> {
     const { can, connection } = this.editor;
-    this.consent = 'asked';
-    const named = listOf(hosts, HOSTS_NAMED);
-    const question = `Should Podmit verify image signatures as you work? It would contact the registries that your files name, such as ${named}, with your Docker logins where they need one.`;
-    const verify = await this.editor.ask(question, { auto: 'Verify Automatically', manual: 'Only When I Ask' });
-    if (verify && can.customMessages) this.editor.send(connection.sendNotification(RememberNotification, { verify }));
-    if (verify !== 'auto') return;
-    this.consent = 'given';
+    const { text, yes } = QUESTIONS[use];
+    this.consents.set(use, 'asked');
+    const mode = await this.editor.ask(text(listOf(hosts, HOSTS_NAMED)), { auto: yes, manual: 'Only When I Ask' });
+    if (mode && can.customMessages)
+      this.editor.send(connection.sendNotification(RememberNotification, { [use]: mode }));
+    if (mode !== 'auto') return;
+    this.consents.set(use, 'given');
     this.onChange();
   }
 }

@@ -11,6 +11,7 @@ import { installedFile } from './diagnostics';
 import { Documents, pathOf } from './documents';
 import type { Editor } from './editor';
 import { Preferences } from './preferences';
+import { withProgress } from './progress';
 import { Publisher } from './publisher';
 import { Watcher } from './watcher';
 
@@ -39,7 +40,8 @@ export class Server {
     this.session = new Session(this.settings(), {
       ready: preferences.ready,
       mayVerify: () => preferences.imagesForbidden === undefined,
-      mayLookUp: (hosts) => preferences.allowsLookups(hosts),
+      mayLookUp: (hosts) => preferences.allows('verify', hosts),
+      lacksCharts: (file, hosts) => this.fetchUnbidden(file, hosts),
       show: (state, edited) => {
         this.publisher.show(state, edited);
         if (this.documents.get(state.file)) this.watcher.cover(state);
@@ -80,6 +82,16 @@ export class Server {
   foldersChanged({ added, removed }: WorkspaceFoldersChangeEvent): void {
     this.documents.changeFolders(added, removed);
     this.session.configure(this.settings());
+  }
+
+  /** With progress, and in silence if all goes well. A failure is shown on the note. */
+  private async fetchUnbidden(file: string, hosts: readonly string[]): Promise<void> {
+    if (this.preferences.fetchForbidden || !this.preferences.allows('fetch', hosts)) return;
+    await withProgress(this.editor, 'Fetching charts', undefined, async ({ signal, progress }) => {
+      await this.session.fetch([file], { onlyMissing: true, signal, progress }).catch((error: unknown) => {
+        if (!signal.aborted) throw error;
+      });
+    });
   }
 
   private lookForUnreportedChanges(): void {

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { SECTION, VERIFY_MODES } from '../../../shared/settings';
+import { FETCH_MODES, SECTION, VERIFY_MODES } from '../../../shared/settings';
 import { LEVELS, VERSION_PATTERN } from '../kubernetes/standard';
 
 const HOSTS = v.optional(v.array(v.string()), []);
@@ -13,9 +13,14 @@ const IMAGES = v.object({
   insecureRegistries: HOSTS,
 });
 
+const CHARTS = v.object({ fetch: v.optional(v.picklist(FETCH_MODES), 'ask') });
+
 export interface EditorSettings {
   readonly podSecurity: v.InferOutput<typeof POD_SECURITY>;
   readonly images: v.InferOutput<typeof IMAGES>;
+  readonly charts: v.InferOutput<typeof CHARTS>;
+  /** The settings that say which hosts may be contacted could not be read. */
+  readonly hostsUnknown: boolean;
 }
 
 /** Later layers win. Each is the `podmit` section, or an object that holds it. */
@@ -31,12 +36,12 @@ export function readSettings(...layers: readonly unknown[]): { settings: EditorS
     );
     return v.parse(schema, otherwise);
   };
-  const settings = {
-    podSecurity: read('podSecurity', POD_SECURITY, {}, 'the default level applies'),
-    // A mistyped list of allowed hosts must not allow them all.
-    images: read('images', IMAGES, { verify: 'off' }, 'no image is verified'),
-  };
-  return { settings, problems };
+  const podSecurity = read('podSecurity', POD_SECURITY, {}, 'the default level applies');
+  const charts = read('charts', CHARTS, { fetch: 'manual' }, 'charts are fetched only on request');
+  const problemsBefore = problems.length;
+  // A mistyped list of allowed hosts must not allow them all.
+  const images = read('images', IMAGES, { verify: 'off' }, 'no image is verified and no chart is fetched');
+  return { settings: { podSecurity, charts, images, hostsUnknown: problems.length > problemsBefore }, problems };
 }
 
 function field(object: unknown, key: string): object | undefined {

@@ -14,7 +14,7 @@ export function statusOf(state: FileState, imagesForbidden: string | undefined):
   const { file, project, report, findings } = state;
   const workloads = report.workloads.length > 0 ? report.workloads : (project.renderings?.workloadsAround(file) ?? []);
   const images = [...state.images.values(), ...state.imagesElsewhere];
-  const notRendered = project.renderings?.whyNotRendered(file);
+  const [notRendered, ...alsoNotRendered] = project.renderings?.whyNotRendered(file) ?? [];
   if (workloads.length + images.length + findings.length === 0 && !notRendered) return undefined;
 
   const count = findings.filter((finding) => !isNote(finding)).length;
@@ -33,7 +33,7 @@ export function statusOf(state: FileState, imagesForbidden: string | undefined):
 
   const stateOf = (): FileStatus['state'] => {
     if (brokenInput) return 'broken-config';
-    if (notRendered) return 'not-rendered';
+    if (notRendered || report.notRendered) return 'not-rendered';
     if (count > 0 || refused) return 'findings';
     if (state.provisional || state.holdsBack) return 'checking';
     return hasGaps || project.index.truncated ? 'partly-checked' : 'clean';
@@ -43,6 +43,7 @@ export function statusOf(state: FileState, imagesForbidden: string | undefined):
   const details = [
     brokenInput && `${nameOf(brokenInput)} has errors, so it does not apply and no image is verified.`,
     notRendered,
+    alsoNotRendered.length > 0 && `${alsoNotRendered.length} more were not rendered either.`,
     ...new Set(workloads.map(({ standard }) => describeStandard(standard))),
     refused && count === 0 && 'A workload is refused. Its findings are ignored, or are in another file.',
     incomplete && !notRendered && 'Only explicit values were checked, as a patch or a template may add others.',

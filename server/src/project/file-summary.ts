@@ -1,9 +1,11 @@
 // What one file contributes to its project.
+import { mayDeclare } from '../kubernetes/declaration';
 import { toNamespace, type Namespace } from '../kubernetes/namespace';
 import { isPolicy, isPolicyKind, isWrapperKind, resourcesOf, type Resource } from '../kubernetes/resource';
 import { isDefined } from '../util/collections';
 import { readDocuments, type Document } from '../yaml/document';
 import { mayHold, mentionedKinds } from '../yaml/split';
+import { isKustomization } from './files/paths';
 
 /** Plain data, which keeps no part of the parsed file alive and can come from another thread. */
 export interface FileSummary {
@@ -14,6 +16,14 @@ export interface FileSummary {
   readonly mentionsKyverno: boolean;
   /** It may hold a Secret or a ConfigMap. Those are parsed only when a policy asks for one. */
   readonly mayHoldData: boolean;
+  /** It may have a Namespace, if only as a template or a patch. */
+  readonly mentionsNamespace: boolean;
+  /** It may have a resource with which Flux or Argo CD deploy something. */
+  readonly mayDeclare: boolean;
+  /** What it declares may use other files of the project, and so decides how those are checked. */
+  readonly mayPoint: boolean;
+  /** Every name in it, if it may define or generate something that a declaration refers to by name. */
+  readonly names: readonly string[];
   /** It has `{{`, so it defines nothing if it is among a chart's templates. */
   readonly hasActions: boolean;
 }
@@ -24,16 +34,41 @@ export function summarizeFile(file: string, text: string): FileSummary | undefin
   const wanted = (kind: string): boolean => kind === 'Namespace' || isPolicyKind(kind);
   const documents = [...kinds].some(wanted) ? documentsWith(text, wanted) : [];
   const resources = definedBy(documents);
+  const declares = mayDeclare(text);
   const summary = {
     namespaces: resources.map((resource) => toNamespace(resource, file)).filter(isDefined),
     hasPolicies: resources.some(isPolicy) || documents.some(isBrokenImagePolicy),
     mentionsKyverno: mentionsKyverno(text),
     mayHoldData: kinds.has('Secret') || kinds.has('ConfigMap'),
+    mentionsNamespace: kinds.has('Namespace') && text.includes('metadata'),
+    mayDeclare: declares,
+    mayPoint: (declares && POINTER.test(text)) || text.includes('repoURL'),
+    names:
+      REFERRED_KINDS.some((kind) => kinds.has(kind)) || (isKustomization(file) && text.includes('Generator'))
+        ? namesIn(text)
+        : [],
     hasActions: text.includes('{{'),
   };
-  const contributes =
-    summary.namespaces.length > 0 || summary.hasPolicies || summary.mentionsKyverno || summary.mayHoldData;
-  return contributes ? summary : undefined;
+  const { namespaces, names, hasActions: _, ...traits } = summary;
+  return namespaces.length + names.length > 0 || Object.values(traits).includes(true) ? summary : undefined;
+}
+
+const REFERRED_KINDS = [
+  'ConfigMap',
+  'Secret',
+  'ExternalSecret',
+  'SealedSecret',
+  'GitRepository',
+  'HelmRepository',
+  'OCIRepository',
+  'HelmChart',
+  'ArtifactGenerator',
+];
+const POINTER = /kustomize\.toolkit\.fluxcd\.io\/v|GitRepository|ExternalArtifact|HelmChart|valuesFrom|ApplicationSet/;
+
+/** Copies, because a slice would keep the whole text in memory. */
+function namesIn(text: string): string[] {
+  return structuredClone([...new Set(text.match(/(?<=\bname["']?: *["']?)[a-z\d][a-z\d.-]*/g))]);
 }
 
 export function mentionsKyverno(text: string): boolean {

@@ -3,7 +3,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Namespace } from '../kubernetes/namespace';
-import { groupBy } from '../util/collections';
+import { getOrCompute, groupBy } from '../util/collections';
 import { timeSlicer } from '../util/tasks';
 import { CONFIG_NAME } from './config/config';
 import { summarizeFile, type FileSummary } from './file-summary';
@@ -33,6 +33,11 @@ export interface ProjectContents {
   readonly dataFiles: readonly string[];
   /** Every kustomization and every `Chart.yaml`. */
   readonly targetFiles: readonly string[];
+  readonly namespaceFiles: readonly string[];
+  readonly declaringFiles: readonly string[];
+  readonly pointingFiles: readonly string[];
+  /** The files that may define something that a declaration refers to, by its name. */
+  readonly filesByName: ReadonlyMap<string, readonly string[]>;
   readonly mentionsKyverno: boolean;
 }
 
@@ -43,6 +48,10 @@ export class ProjectIndex {
     policyFiles: [],
     dataFiles: [],
     targetFiles: [],
+    namespaceFiles: [],
+    declaringFiles: [],
+    pointingFiles: [],
+    filesByName: new Map(),
     mentionsKyverno: false,
   };
   /** The project has more files than were looked at. */
@@ -187,28 +196,35 @@ export class ProjectIndex {
     const defining = all.filter(([file, { hasActions }]) => !hasActions || !isChartTemplate(file));
     const filesWhere = (test: (summary: FileSummary) => boolean): string[] =>
       defining.filter(([, summary]) => test(summary)).map(([file]) => file);
-    const keepIfEqual = <T>(old: T, next: T): T => (isDeepStrictEqual(old, next) ? old : next);
 
-    const { contents } = this;
     const namespaces = defining.flatMap(([, summary]) => summary.namespaces);
     const targetFiles = this.manifests.filter((file) => isKustomization(file) || isChartFile(file));
-    return {
-      namespaces: keepIfEqual(
-        contents.namespaces,
-        groupBy(namespaces, ({ name }) => name),
-      ),
-      policyFiles: keepIfEqual(
-        contents.policyFiles,
-        filesWhere(({ hasPolicies }) => hasPolicies),
-      ),
-      dataFiles: keepIfEqual(
-        contents.dataFiles,
-        filesWhere(({ mayHoldData }) => mayHoldData),
-      ),
-      targetFiles: keepIfEqual(contents.targetFiles, targetFiles.sort()),
+    const anyFilesWhere = (trait: keyof FileSummary): string[] =>
+      all.filter(([, summary]) => summary[trait]).map(([file]) => file);
+    const next: ProjectContents = {
+      namespaces: groupBy(namespaces, ({ name }) => name),
+      policyFiles: filesWhere(({ hasPolicies }) => hasPolicies),
+      dataFiles: filesWhere(({ mayHoldData }) => mayHoldData),
+      targetFiles: targetFiles.sort(),
+      namespaceFiles: anyFilesWhere('mentionsNamespace'),
+      declaringFiles: anyFilesWhere('mayDeclare'),
+      pointingFiles: anyFilesWhere('mayPoint'),
+      filesByName: filesByName(defining),
       mentionsKyverno: all.some(([, summary]) => summary.mentionsKyverno),
     };
+    const parts = Object.entries(next).map(([key, part]): [string, unknown] => {
+      const old = this.contents[key as keyof ProjectContents];
+      return [key, isDeepStrictEqual(old, part) ? old : part];
+    });
+    return { ...next, ...Object.fromEntries(parts) };
   }
+}
+
+function filesByName(summaries: readonly (readonly [string, FileSummary])[]): Map<string, string[]> {
+  const byName = new Map<string, string[]>();
+  for (const [file, { names }] of summaries)
+    for (const name of names) getOrCompute(byName, name, (): string[] => []).push(file);
+  return byName;
 }
 
 /** Whether the file is below a chart's `templates/`. It asks the disk, so it is right before the project is indexed. */

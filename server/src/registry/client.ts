@@ -4,12 +4,24 @@ import { badResponse, overLimit } from './faults';
 import { parseJson } from './json';
 import type { Lookup } from './lookup';
 import { parseUrl, type Response } from './network';
-import { digestOf, hasDigest, INDEX_TYPE, Manifest, MANIFEST_TYPES, MEGABYTE, tagFor, type Descriptor } from './oci';
+import {
+  type Descriptor,
+  digestOf,
+  hasDigest,
+  INDEX_TYPE,
+  Manifest,
+  MANIFEST_TYPES,
+  MEGABYTE,
+  tagFor,
+  TagList,
+} from './oci';
 import { nameOf, type Repository } from './repository';
 import type { RegistrySession } from './session';
 
 const MAX_MANIFEST_BYTES = 4 * MEGABYTE;
 const MAX_REFERRERS = 200;
+const TAGS_PER_PAGE = 1000;
+const MAX_TAG_PAGES = 200;
 const NOT_FOUND = 404;
 const NO_HEAD = [405, 501];
 /** The specification says 404. Harbor before 2.8 answers 401 with no challenge, and others vary. */
@@ -60,6 +72,23 @@ export class RepositoryClient {
     const listed = (await this.referrersByApi(digest)) ?? (await this.manifest(tagFor(digest)))?.manifests ?? [];
     if (listed.length > MAX_REFERRERS) throw overLimit(this.name, `more than ${MAX_REFERRERS} referrers of one image`);
     return [...new Map(listed.map((descriptor) => [descriptor.digest, descriptor])).values()];
+  }
+
+  async tags(): Promise<string[]> {
+    let tags: string[] = [];
+    let path: string | undefined = `tags/list?n=${TAGS_PER_PAGE}`;
+    for (let page = 0; path !== undefined; page++) {
+      if (page > MAX_TAG_PAGES) throw badResponse(this.repository.registry, 'lists tags without end');
+      const request = { path, maxBytes: MAX_MANIFEST_BYTES, expected: [NOT_FOUND] };
+      const response = await this.session.send(this.repository, request, this.lookup);
+      if (response.status === NOT_FOUND)
+        throw new LookupError('not-found', `${this.name} does not exist. Check the name.`);
+      const list = parseJson(TagList, response.body);
+      if (!list) throw badResponse(response.url.host, 'sent a broken list of tags');
+      tags = tags.concat(list.tags);
+      path = nextPage(response);
+    }
+    return tags;
   }
 
   notFound(reference: string): LookupError {

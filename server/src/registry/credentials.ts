@@ -24,11 +24,14 @@ export class Credentials {
   /** A helper may prompt or call a cloud, so it is asked once for all images on a registry. */
   private readonly helperAnswers = new RecentAnswers<LoginSearch>(MINUTE_MS);
 
-  constructor(private readonly env: NodeJS.ProcessEnv) {}
+  constructor(
+    private readonly env: NodeJS.ProcessEnv,
+    private readonly ownFiles: readonly string[] = [],
+  ) {}
 
   async find(repository: Repository, lookup: Lookup): Promise<LoginSearch> {
     let problem: string | undefined;
-    for (const file of configFiles(this.env)) {
+    for (const file of [...this.ownFiles, ...configFiles(this.env)]) {
       const found = await this.findIn(file, repository, lookup);
       if (found.login) return found;
       problem ??= found.problem;

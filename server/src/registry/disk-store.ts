@@ -3,6 +3,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import fs from 'node:fs/promises';
 import path from 'node:path';
+import envPaths from 'env-paths';
 import { MEGABYTE } from './oci';
 
 export interface Entry {
@@ -19,14 +20,21 @@ const HEADER_BYTES = CHECKSUM_BYTES + 8;
 const OWN_FILE = /^[\da-f]{64}(?:\.[\da-f-]+\.tmp)?$/;
 const BLOCK_BYTES = 4096;
 
+/** `PODMIT_CACHE_DIR`, or else the user's cache folder. */
+export function cacheFolder(env: NodeJS.ProcessEnv = process.env): string {
+  return env['PODMIT_CACHE_DIR'] || envPaths('podmit', { suffix: '' }).cache;
+}
+
 export class DiskStore {
   private readonly folder: string;
 
   constructor(
     cacheDir: string,
     private readonly maxBytes = 256 * MEGABYTE,
+    /** Each name is a store with a limit of its own. */
+    name = 'registry',
   ) {
-    this.folder = path.resolve(cacheDir, `registry-${FORMAT}`);
+    this.folder = path.resolve(cacheDir, `${name}-${FORMAT}`);
   }
 
   /** Nothing for an entry that is missing or damaged. */
@@ -79,7 +87,7 @@ export class DiskStore {
     }
   }
 
-  private fileOf(key: string): string {
+  fileOf(key: string): string {
     return path.join(this.folder, createHash('sha256').update(key).digest('hex'));
   }
 }

@@ -39,6 +39,8 @@ export const Manifest = v.object({
 });
 export type Manifest = v.InferOutput<typeof Manifest>;
 
+export const TagList = v.object({ tags: v.nullish(v.array(v.string()), []) });
+
 export function digestOf(content: Uint8Array, algorithm = 'sha256'): string {
   return `${algorithm}:${createHash(algorithm).update(content).digest('hex')}`;
 }

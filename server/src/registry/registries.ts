@@ -1,10 +1,9 @@
-import envPaths from 'env-paths';
 import type { Transport } from '../../../shared/http';
 import { Cache } from './cache';
 import { CachedRepository } from './cached-repository';
 import { RepositoryClient } from './client';
 import { Credentials } from './credentials';
-import { DiskStore } from './disk-store';
+import { cacheFolder, DiskStore } from './disk-store';
 import { Guard, type Resolver } from './guard';
 import type { Lookup } from './lookup';
 import { Network } from './network';
@@ -24,6 +23,8 @@ export interface RegistryOptions {
   readonly cacheDir?: string;
   /** For `PODMIT_*`, the places of Docker's and Podman's logins, and credential helpers. */
   readonly env?: NodeJS.ProcessEnv;
+  /** Files in Docker's format that are searched for a login before Docker's own. */
+  readonly loginFiles?: readonly string[];
 }
 
 /** The state that all look-ups share: connections, tokens, outages and the cache. */
@@ -40,8 +41,8 @@ export function createRegistries(options: RegistryOptions): Registries {
     'the setting podmit.images.allowedHosts': options.allowedHosts ?? [],
   };
   const network = new Network(transport, new Guard({ allowLists, insecureRegistries, resolver }));
-  const session = new RegistrySession(network, new Credentials(env));
-  const cacheDir = options.cacheDir ?? (env['PODMIT_CACHE_DIR'] || envPaths('podmit', { suffix: '' }).cache);
+  const session = new RegistrySession(network, new Credentials(env, options.loginFiles));
+  const cacheDir = options.cacheDir ?? cacheFolder(env);
   const cache = new Cache(new DiskStore(cacheDir));
   return {
     network,

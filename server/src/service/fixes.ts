@@ -1,7 +1,8 @@
 // Every edit that Podmit offers. This lends the fix engine a project, and leaves the rest to it.
 import { setTimeout as delay } from 'node:timers/promises';
-import { FileView, isFailed } from '../deploy/file-view';
+import { FileView } from '../deploy/file-view';
 import { locate } from '../deploy/locate';
+import { isFailed } from '../deploy/notes';
 import { PlainFile } from '../deploy/plain';
 import { Sources } from '../deploy/sources';
 import type { Target } from '../deploy/target';
@@ -51,7 +52,7 @@ export async function quickFixes(
 ): Promise<FixMenu[]> {
   if (findings.length === 0) return [];
   const { file, project } = stale;
-  if (project.renderings?.targetsOf(file).some((target) => project.renderings?.needsRendering(target))) {
+  if (project.renderings?.isPending(file)) {
     await delay(SETTLE_MS, undefined, { signal });
     await workspace.render([file], signal);
   }
@@ -128,22 +129,27 @@ async function viewsOf(start: Draft, { file, text, project }: CheckedFile): Prom
 function groupsOf({ renderings }: Project, files: readonly string[]): { targets: Target[]; plainFiles: string[] }[] {
   const asked = new Set(files.flatMap((file) => renderings?.targetsOf(file) ?? []));
   const hasRendered = (file: string): boolean =>
-    renderings?.resultsOf(file).some((result) => !isFailed(result)) === true;
+    renderings?.resultsOf(file).some((result) => !isFailed(result) && result.target.includes(file)) === true;
   const groups = [];
   for (const first of asked) {
     // The set grows while it is walked, until no other target shares a file with it.
     const targets = new Set([first]);
     const shared = new Set<string>();
+    const plainFiles = new Set<string>();
     for (const target of targets) {
       asked.delete(target);
-      for (const file of target.files().filter((one) => !shared.has(one))) {
+      for (const file of [...target.files(), target.manifest]) if (!hasRendered(file)) plainFiles.add(file);
+      for (const file of [...target.files(), ...(target.declaration?.inputFiles ?? [])].filter(
+        (one) => !shared.has(one),
+      )) {
         shared.add(file);
         for (const other of renderings?.targetsOf(file) ?? []) if (asked.has(other)) targets.add(other);
       }
     }
-    groups.push({ targets: [...targets], plainFiles: [...shared].filter((file) => !hasRendered(file)) });
+    groups.push({ targets: [...targets], plainFiles: [...plainFiles] });
   }
-  const alone = files.filter((file) => !renderings?.targetsOf(file).length);
+  const grouped = new Set(groups.flatMap(({ plainFiles }) => plainFiles));
+  const alone = files.filter((file) => !grouped.has(file) && !renderings?.ownersOf(file).length);
   return [...groups, ...alone.map((file) => ({ targets: [], plainFiles: [file] }))];
 }
 
@@ -158,26 +164,27 @@ function contextFor(
   const { renderings, root } = project;
   const snapshot = new Snapshot(workspace.files);
   const sources = renderings?.sourcesAt(snapshot) ?? new Sources(root, snapshot);
-  const plainFiles = new Map<string, Target>();
+  const plainFiles = new Map<string, PlainFile>();
+  const plainFile = (file: string): PlainFile =>
+    getOrCompute(plainFiles, file, () => {
+      const owners = renderings?.unrenderedOwnersOf(file) ?? [];
+      return new PlainFile(file, owners, file === known?.file ? known.analysis : undefined);
+    });
   const render: FixContext['render'] = (target, edited, options) => {
     signal?.throwIfAborted();
     if (renderings && target.via) return renderings.render(target, edited, { ...options, signal });
     const environment = project.environmentFor(workspace.configs.of(target.manifest));
-    return target.render({
-      sources: edited,
-      environment,
-      run: () => Promise.reject(new Error('A plain file runs no tool.')),
-    });
+    return Promise.resolve(
+      plainFile(target.manifest).render(edited, environment, renderings?.namespaces.known(environment)),
+    );
   };
   return {
     sources,
     render,
-    targetsIncluding: (file) => renderings?.targetsIncluding(file) ?? [],
-    plainFile: (file) =>
-      getOrCompute(plainFiles, file, () => {
-        const owners = renderings?.unrenderedTargetsOf(file) ?? [];
-        return new PlainFile(file, owners, file === known?.file ? known.analysis : undefined);
-      }),
+    targetsIncluding: async (file) => (await renderings?.targetsIncluding(file, signal)) ?? [],
+
+    plainFile,
+
     async current(target) {
       if (!renderings || !target.via) return locate(await render(target, sources));
       await untilAborted(renderings.update(target), signal);

@@ -3,14 +3,16 @@ import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import type { Environment } from '../engine/environment';
 import type { ImageVerifier } from '../images/verifier';
+import { mayDeclare } from '../kubernetes/declaration';
 import type { compilePolicies } from '../policy';
 import type { Config } from '../project/config/config';
 import type { ConfigStore } from '../project/config/store';
 import { createEnvironment } from '../project/environment';
 import { mentionsKyverno, type FileSummary } from '../project/file-summary';
 import { Snapshot, type Files } from '../project/files/files';
+import { isInside } from '../project/files/paths';
 import { loadPolicies, type ProjectPolicies } from '../project/policies';
-import { ProjectIndex } from '../project/project-index';
+import { type ProjectContents, ProjectIndex } from '../project/project-index';
 import { getOrCompute } from '../util/collections';
 import { Memo } from '../util/memo';
 import type { Renderings } from './renderings';
@@ -21,6 +23,8 @@ export interface ProjectHost {
   readonly files: Files;
   readonly settings: WorkspaceSettings;
   readonly configs: ConfigStore;
+  /** For a fault in Podmit itself. */
+  readonly onFault: (error: unknown, file: string) => void;
 }
 
 interface ConfigResults {
@@ -32,8 +36,9 @@ interface ConfigResults {
 /** The code for policies, images and rendering is loaded only when something needs it, so that `check` starts fast. */
 export class Project {
   readonly index: ProjectIndex;
-  /** Set once the project is known to have a chart or a kustomization. */
+  /** Set once the project is known to have a chart, a kustomization, or a resource that declares one. */
   renderings?: Renderings;
+  private readonly declaringFiles = new Memo<readonly string[]>();
   private compile?: typeof compilePolicies;
   private readonly byConfig = new WeakMap<Config, ConfigResults>();
 
@@ -53,13 +58,26 @@ export class Project {
   /** Takes in the changes to its files. Until then, other files are checked against the project as it was. */
   async update(): Promise<void> {
     await this.index.update();
-    if (this.index.contents.targetFiles.length > 0 && !this.renderings) {
+    const contents = this.contentsWithBuffers();
+    if (contents.targetFiles.length + contents.declaringFiles.length > 0 && !this.renderings) {
       const loaded = await import('./renderings');
-      this.renderings ??= new loaded.Renderings(this.root, this.host, (file) =>
-        this.environmentFor(this.host.configs.of(file)),
-      );
+      const environmentOf = (file: string): Environment => this.environmentFor(this.host.configs.of(file));
+      this.renderings ??= new loaded.Renderings(this.root, this.host, environmentOf, contents);
     }
-    this.renderings?.reindex(this.index.contents.targetFiles);
+    this.renderings?.targets.reindex(this.contentsWithBuffers());
+  }
+
+  /** Text that is in no file, such as standard input, adds nothing to the project. What it declares is still rendered. */
+  private contentsWithBuffers(): ProjectContents {
+    const { contents } = this.index;
+    const { files } = this.host;
+    const isUnlisted = (file: string): boolean => isInside(this.root, file) && !contents.declaringFiles.includes(file);
+    const unlisted = files.buffered.filter((file) => isUnlisted(file) && mayDeclare(files.read(file).text ?? ''));
+    const declaringFiles = this.declaringFiles.get([contents.declaringFiles, ...unlisted], () => [
+      ...contents.declaringFiles,
+      ...unlisted,
+    ]);
+    return { ...contents, declaringFiles };
   }
 
   /** Loads the policy code if files under this config need it, or if this text does. */

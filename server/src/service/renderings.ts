@@ -1,78 +1,65 @@
-// Renders the charts and overlays of one project, and keeps the latest result of each.
-import { randomUUID } from 'node:crypto';
-import { LRUCache } from 'lru-cache';
-import pLimit from 'p-limit';
-import { FileView, isFailed, whyNotRendered, type RenderResult } from '../deploy/file-view';
+// Renders the targets of one project, and keeps the latest result of each.
+import { isDeepStrictEqual } from 'node:util';
+import { FileView } from '../deploy/file-view';
 import { locate, type Located } from '../deploy/locate';
-import { NotRendered, Overrun } from '../deploy/not-rendered';
-import { Sources, type ParsedFiles } from '../deploy/sources';
-import type { Rendering, Target } from '../deploy/target';
-import { TargetIndex } from '../deploy/target-index';
-import { Runner, type Job, type RunJob } from '../deploy/tools/runner';
+import { NotRendered } from '../deploy/not-rendered';
+import { isFailed, reasonsOf, type RenderResult, whyNotRendered } from '../deploy/notes';
+import { judge } from '../deploy/render';
+import type { Sources } from '../deploy/sources';
+import { lineage, type Rendering, type Target } from '../deploy/target';
 import type { Analysis } from '../engine/analyse';
 import type { Environment } from '../engine/environment';
 import type { ImageReport, Report, WorkloadReport } from '../engine/report';
-import { Snapshot } from '../project/files/files';
+import type { Snapshot } from '../project/files/files';
+import type { ProjectContents } from '../project/project-index';
 import { isDefined } from '../util/collections';
 import { Memo } from '../util/memo';
+import { untilAborted } from '../util/tasks';
+import { Latest } from './latest';
+import { RenderedNamespaces } from './namespaces';
 import type { ProjectHost } from './project';
-
-/** Each rendering in progress holds a copy of its input in memory. */
-const RENDERINGS_AT_ONCE = 4;
-const SHARED_CHARACTERS = 32 * 2 ** 20;
-
-interface RunningRender {
-  readonly sources: Sources;
-  readonly environment: Environment;
-  readonly controller: AbortController;
-  readonly done: Promise<void>;
-}
+import { Targets } from './targets';
 
 export class Renderings {
-  private readonly runner = new Runner();
-  private readonly inTurn = pLimit(RENDERINGS_AT_ONCE);
-  private readonly parsed: ParsedFiles = new LRUCache({
-    maxSize: SHARED_CHARACTERS,
-    sizeCalculation: ({ text }) => text.length + 1,
-  });
-  private readonly indexMemo = new Memo<TargetIndex>();
-  private index?: TargetIndex;
-  /** These two are by the target's ID. */
-  private readonly results = new Map<string, RenderResult>();
-  private readonly running = new Map<string, RunningRender>();
-  private readonly environments = new WeakMap<RenderResult, Environment>();
+  readonly targets: Targets;
+  readonly namespaces: RenderedNamespaces;
+  private readonly results: Latest<RenderResult>;
 
   constructor(
-    private readonly root: string,
+    root: string,
     private readonly host: ProjectHost,
-    private readonly environmentOf: (file: string) => Environment,
-  ) {}
-
-  reindex(targetFiles: readonly string[]): void {
-    const { configs, settings } = this.host;
-    this.index = this.indexMemo.get(
-      [targetFiles, configs, settings.named],
-      () => new TargetIndex(targetFiles, configs, this.sourcesAt(new Snapshot(this.host.files)), settings.named ?? []),
-      ({ sources }) => sources.snapshot.isCurrent(),
-    );
+    environmentOf: (file: string) => Environment,
+    contents: ProjectContents,
+  ) {
+    this.targets = new Targets(root, host, environmentOf, contents);
+    this.namespaces = new RenderedNamespaces(this.targets);
+    this.results = new Latest(() => this.sourcesAt());
   }
 
-  sourcesAt(snapshot: Snapshot): Sources {
-    return new Sources(this.root, snapshot, this.parsed);
+  sourcesAt(snapshot?: Snapshot): Sources {
+    return this.targets.builds.sourcesAt(snapshot);
   }
 
-  /** The targets that the file is checked through. */
+  /** The targets that the file is checked through, as far as they are known. */
   targetsOf(file: string): readonly Target[] {
-    return this.index?.checking(file) ?? [];
+    return this.targets.index.checking(file);
   }
 
-  targetsIncluding(file: string): readonly Target[] {
-    return this.index?.including(file) ?? [];
+  /** Those of them that have the file's own text in them. The others are only declared by it, or take values from it. */
+  ownersOf(file: string): readonly Target[] {
+    return this.targetsOf(file).filter((target) => target.includes(file));
+  }
+
+  /** Every target that an edit to the file would reach. */
+  async targetsIncluding(file: string, signal?: AbortSignal): Promise<readonly Target[]> {
+    if (this.targets.mayDeclareMore(file))
+      await untilAborted(this.targets.discover([file], { scope: 'including', signal }), signal);
+    return this.targets.index.including(file);
   }
 
   /** The latest, which may be older than the files. */
-  resultOf({ id }: Target): RenderResult | undefined {
-    return this.results.get(id);
+  resultOf(target: Target): RenderResult | undefined {
+    return this.results.get(target);
   }
 
   resultsOf(file: string): RenderResult[] {
@@ -81,19 +68,24 @@ export class Renderings {
       .filter(isDefined);
   }
 
-  /** Where some of a file's targets have rendered, its own text stands in for the others only. */
-  unrenderedTargetsOf(file: string): readonly Target[] {
-    const targets = this.targetsOf(file);
-    const failed = targets.filter((target) => {
+  /** Where some of a file's owners have rendered, its own text stands in for the others only. */
+  unrenderedOwnersOf(file: string): readonly Target[] {
+    const owners = this.ownersOf(file);
+    const failed = owners.filter((target) => {
       const result = this.resultOf(target);
       return result !== undefined && isFailed(result);
     });
-    return failed.length > 0 ? failed : targets;
+    return failed.length > 0 ? failed : owners;
   }
 
   isCurrent(result: RenderResult): boolean {
-    const environment = this.environmentOf(result.target.manifest);
-    return this.environments.get(result)?.version === environment.version && result.sources.snapshot.isCurrent();
+    const { target } = result;
+    if (this.resultOf(target) !== result || !this.results.isCurrent(target, this.targets.inputsOf(target)))
+      return false;
+    if (isFailed(result)) return true;
+    const { environment, options } = result.analysis.inputs;
+    const namespaces = this.namespaces.lookUp(result.foreignNamespaces ?? [], environment, target);
+    return isDeepStrictEqual(namespaces, options.namespaces ?? new Map());
   }
 
   needsRendering(target: Target): boolean {
@@ -101,30 +93,63 @@ export class Renderings {
     return target.deployable && !(result && this.isCurrent(result));
   }
 
+  /** Whether the file's report may change without any change to the files. */
+  isPending(file: string): boolean {
+    return this.targets.isUnsure(file) || this.targetsOf(file).some((target) => this.needsRendering(target));
+  }
+
   /** All that a file's report takes from here, for use as a cache key. */
-  stateOf(file: string): unknown[] {
-    const targets = this.targetsOf(file);
-    return targets.flatMap((target) => [target, this.resultOf(target), this.needsRendering(target)]);
+  stateOf(file: string, environment: Environment): unknown[] {
+    const ofTargets = this.targetsOf(file).flatMap((target) => [
+      target,
+      this.resultOf(target),
+      this.needsRendering(target),
+    ]);
+    return [this.namespaces.known(environment), this.targets.isUnsure(file), ...ofTargets];
   }
 
   /** Every file that the target reports on. A finding may be in one that is no YAML by its name, such as `_helpers.tpl`. */
   filesOf(target: Target): string[] {
     const result = this.resultOf(target);
     const located = result && !isFailed(result) ? [...result.findings, ...result.images, ...result.workloads] : [];
-    return [...target.files(), ...located.map(({ file }) => file)];
+    return [target.manifest, ...target.files(), ...located.map(({ file }) => file)];
+  }
+
+  /** Finds and renders the targets of these files. `prepare` is awaited before each. */
+  async renderFor(
+    files: readonly string[],
+    prepare: (target: Target) => Promise<void>,
+    signal?: AbortSignal,
+  ): Promise<void> {
+    const { targets, host } = this;
+    await targets.discover([], { signal });
+    const plainTexts = (): string[] =>
+      files.filter((file) => this.ownersOf(file).length === 0).map((file) => host.files.read(file).text ?? '');
+    await this.namespaces.refresh(plainTexts, host.settings.defaultNamespace);
+
+    const memo = new Memo<ReadonlySet<string>>();
+    const checkingIds = (): Set<string> => new Set(files.flatMap((file) => this.targetsOf(file)).map(({ id }) => id));
+    const visit = async (target: Target): Promise<void> => {
+      // The others are built only for what they declare.
+      if (!memo.get([targets.index], checkingIds).has(target.id)) return;
+      await prepare(target);
+      await this.update(target);
+    };
+    await targets.discover(files, { visit, signal });
   }
 
   /** Renders the target unless its result is current. A rendering of older files that is still under way is stopped. */
   async update(target: Target): Promise<void> {
     if (!this.needsRendering(target)) return;
-    const environment = this.environmentOf(target.manifest);
-    const earlier = this.running.get(target.id);
-    if (earlier?.environment !== environment || !earlier.sources.snapshot.isCurrent()) {
-      earlier?.controller.abort();
-      this.start(target, environment);
-    }
-    // A later call may replace the rendering that this one waits for.
-    for (let next = this.running.get(target.id); next; next = this.running.get(target.id)) await next.done;
+    await this.results.update(target, this.targets.inputsOf(target), async (sources, signal) => {
+      try {
+        return await locate(await this.render(target, sources, { signal }));
+      } catch (thrown) {
+        const error =
+          thrown instanceof NotRendered ? thrown : new NotRendered(`of an unexpected error: ${String(thrown)}`);
+        return { target, sources, error };
+      }
+    });
   }
 
   /** A rendering that is not kept. Rejects with `NotRendered`. */
@@ -133,54 +158,32 @@ export class Renderings {
     sources: Sources,
     options: { signal?: AbortSignal; afresh?: boolean },
   ): Promise<Rendering> {
-    const { renderForbidden } = this.host.settings;
-    if (renderForbidden !== undefined) throw new NotRendered(renderForbidden);
-    // A file that the tool never reads makes the job a new one.
-    const salted = (job: Job): Job => ({ ...job, files: new Map([...job.files, ['.podmit-salt', randomUUID()]]) });
-    const run: RunJob = (job) => this.runner.run(options.afresh ? salted(job) : job, options.signal);
-    return target.render({ sources, environment: this.environmentOf(target.manifest), run });
+    const { builds } = this.targets;
+    const context = builds.contextFor(target, sources, options);
+    const build = await (options.afresh ? builds.build(target, context) : context.build(target));
+    return judge(target, build, context, async (names) => {
+      await untilAborted(this.namespaces.resolve(names), options.signal);
+      return this.namespaces.lookUp(names, context.environment, target);
+    });
   }
 
   /** Stops and forgets the renderings that none of these files needs. */
   retain(files: readonly string[]): void {
-    const needed = new Set(files.flatMap((file) => this.targetsIncluding(file)).map(({ id }) => id));
-    for (const id of this.results.keys()) if (!needed.has(id)) this.results.delete(id);
-    for (const [id, { controller }] of this.running) if (!needed.has(id)) controller.abort();
-  }
-
-  private start(target: Target, environment: Environment): void {
-    const sources = this.sourcesAt(new Snapshot(this.host.files));
-    const controller = new AbortController();
-    const { signal } = controller;
-    const done = this.inTurn(async () => {
-      const result = signal.aborted ? undefined : await this.renderAndLocate(target, sources, signal);
-      if (this.running.get(target.id)?.controller === controller) this.running.delete(target.id);
-      if (!result || signal.aborted) return;
-      this.results.set(target.id, result);
-      this.environments.set(result, environment);
-    });
-    this.running.set(target.id, { sources, environment, controller, done });
-  }
-
-  private async renderAndLocate(target: Target, sources: Sources, signal: AbortSignal): Promise<RenderResult> {
-    try {
-      return await locate(await this.render(target, sources, { signal }));
-    } catch (thrown) {
-      const error =
-        thrown instanceof NotRendered ? thrown : new NotRendered(`of an unexpected error: ${String(thrown)}`);
-      // The cause may lie outside the files, as a missing program does, so any change on disk is worth another try.
-      if (!(error instanceof Overrun)) sources.snapshot.observe('revision', this.root, () => this.host.files.revision);
-      return { target, sources, error };
-    }
+    const { targets, namespaces } = this;
+    const shared = files.length > 0 ? [...targets.index.pointing, ...namespaces.providers].flatMap(lineage) : [];
+    const needed = new Set([...targets.involvedIn(files, 'including'), ...shared].map(({ id }) => id));
+    for (const holder of [this.results, namespaces, targets]) holder.retain(needed);
   }
 
   /** The file's report, from what its own text shows and from the latest renderings. */
   report(file: string, text: string, own: Analysis): Report {
-    return new FileView(file, text, this.resultsOf(file)).report(own, (result) => this.isCurrent(result));
+    const view = new FileView(file, text, this.resultsOf(file), this.ownersOf(file));
+    return view.report(own, (result) => this.isCurrent(result));
   }
 
-  whyNotRendered(file: string): string | undefined {
-    return this.resultsOf(file).filter(isFailed).map(whyNotRendered)[0];
+  /** A sentence or two for each of the file's targets that was not rendered whole. */
+  whyNotRendered(file: string): string[] {
+    return this.resultsOf(file).flatMap((result) => reasonsOf(result).map((reason) => whyNotRendered(result, reason)));
   }
 
   /** The workloads that the file has a say in: its own or, for a file such as `values.yaml`, all those of its targets. */

@@ -1,6 +1,7 @@
 // Keeps what an editor shows equal to what `podmit check` would say. A keystroke checks only its own file. Everything
 // else follows from one step, `refresh`, which runs after a pause in typing or a change on disk, and works out from the
 // inputs of each result whether that result still holds.
+import { hostOfRemote } from '../deploy/remote/remote';
 import type { ImageReport } from '../engine/report';
 import type { Finding } from '../findings/finding';
 import type { ImageVerdict } from '../images/result';
@@ -9,6 +10,7 @@ import { isInside } from '../project/files/paths';
 import { bufferOf } from '../project/files/text';
 import { groupBy, isDefined } from '../util/collections';
 import { timeSlicer, untilAborted } from '../util/tasks';
+import { type FetchOptions, type FetchOutcome, fetchRemotes } from './fetch';
 import { ImageResultCache, type ImageState } from './image-results';
 import { allFindings, brokenInputOf, type ImageInFile } from './images';
 import { PublishQueue } from './publish-queue';
@@ -27,6 +29,8 @@ export interface SessionHost {
   mayVerify(): boolean;
   /** Whether these registries may be contacted without a command. */
   mayLookUp(hosts: readonly string[]): boolean;
+  /** An open file needs charts from these hosts that are not in the cache. Resolves when any fetching is over. */
+  lacksCharts(file: string, hosts: readonly string[]): Promise<void>;
   /** `edited` says that this is the answer to a new version of the text. */
   show(state: FileState, edited: boolean): void;
   hide(file: string): void;
@@ -66,6 +70,8 @@ export class Session {
   /** The closed files that a command has asked to show. After Check Workspace, that is every manifest. */
   private listed: readonly string[] = [];
   private listsEverything = false;
+  /** The files of each fetch that is under way. What has been found of their targets must stay meanwhile. */
+  private readonly fetching = new Set<readonly string[]>();
   private pauseTimer?: NodeJS.Timeout;
   private burstTimer?: NodeJS.Timeout;
   private stopped = false;
@@ -164,6 +170,16 @@ export class Session {
     return [...new Set([...manifests, ...this.workspace.relatedTo(manifests)])];
   }
 
+  async fetch(files: readonly string[], options: FetchOptions): Promise<FetchOutcome[]> {
+    this.fetching.add(files);
+    try {
+      return await fetchRemotes(this.workspace, files, options);
+    } finally {
+      this.fetching.delete(files);
+      this.refreshSoon();
+    }
+  }
+
   /** Of the closed files that `settleWorkspace` listed, keeps only these on show. */
   narrowListing(files: readonly string[]): void {
     if (!this.listsEverything) this.listed = files;
@@ -250,10 +266,18 @@ export class Session {
     // A chart that is slow to render must hold up no other file.
     const openFiles = [...this.open.keys()].map(async (file) => {
       await workspace.render([file]);
-      if (workspace.projectOf(file).renderings?.targetsOf(file).length) this.reconcile();
-      await this.updateImagesOf(file);
+      if (workspace.projectOf(file).renderings) this.reconcile();
+      await Promise.all([this.updateImagesOf(file), this.reportMissingCharts(file)]);
     });
     await Promise.all([...openFiles, this.refreshListed()]);
+  }
+
+  /** While a fetch is under way this waits for the refresh that follows it. */
+  private async reportMissingCharts(file: string): Promise<void> {
+    const missing = this.workspace.projectOf(file).renderings?.targets.remotesOf([file], true) ?? [];
+    const isBusy = this.fetching.size > 0 || this.pauseTimer !== undefined || this.stopped;
+    if (missing.length > 0 && this.open.has(file) && !isBusy)
+      await this.host.lacksCharts(file, missing.map(hostOfRemote));
   }
 
   private async refreshListed(): Promise<void> {
@@ -275,7 +299,7 @@ export class Session {
     const files = new Set([...asked, ...workspace.relatedTo(asked), ...this.brokenInputs()]);
     this.shown = new Map(Array.from(files, (file) => [file, shown.get(file)]));
     for (const file of shown.keys()) if (!files.has(file)) this.host.hide(file);
-    workspace.retain([...files]);
+    workspace.retain([...files, ...[...this.fetching].flat()]);
     this.images.retain((file) => files.has(file));
     for (const file of files) this.queue.add(file, this.open.has(file) ? 'open' : 'closed');
   }

@@ -74,6 +74,6 @@ function brokenDocuments({ file, text, analysis, project }: CheckedFile, isTypin
     )
     .map(({ document }) => document);
   // A values file or a patch is not parsed for its own sake, so its syntax error shows only as a failed rendering.
-  const mayHaveFailed = analysis.documents.length === 0 && project.renderings?.whyNotRendered(file) !== undefined;
+  const mayHaveFailed = analysis.documents.length === 0 && Boolean(project.renderings?.whyNotRendered(file).length);
   return mayHaveFailed ? readDocuments(text).filter(({ problem, templated }) => problem && !templated) : broken;
 }

@@ -57,7 +57,7 @@ export class Workspace implements ProjectHost {
   /** `onFault` is called for a fault in Podmit itself. The file gets an `unreadable` finding, and the rest goes on. */
   constructor(
     private current: WorkspaceSettings,
-    private readonly onFault: (error: unknown, file: string) => void,
+    readonly onFault: (error: unknown, file: string) => void,
   ) {}
 
   get settings(): WorkspaceSettings {
@@ -127,9 +127,9 @@ export class Workspace implements ProjectHost {
   /** Also renders the charts and overlays that these files are checked through. */
   async render(files: readonly string[], signal?: AbortSignal): Promise<void> {
     await untilAborted(this.index(files), signal);
-    const updates = this.targetsOf(files).map(async ({ project, target }) => {
-      await project.loadCodeFor(this.configs.of(target.manifest));
-      await project.renderings?.update(target);
+    const updates = Array.from(this.byProject(files), async ([project, own]) => {
+      const prepare = ({ manifest }: Target): Promise<void> => project.loadCodeFor(this.configs.of(manifest));
+      await project.renderings?.renderFor(own, prepare, signal);
     });
     await untilAborted(Promise.all(updates), signal);
   }
@@ -173,7 +173,7 @@ export class Workspace implements ProjectHost {
       this.files.revisionOf(file),
       environment.version,
       project.index.isReady,
-      ...(project.renderings?.stateOf(file) ?? []),
+      ...(project.renderings?.stateOf(file, environment) ?? []),
     ];
   }
 
@@ -186,7 +186,8 @@ export class Workspace implements ProjectHost {
     const text = read.text ?? '';
     const { renderings } = project;
     const targets = excluded ? [] : (renderings?.targetsOf(file) ?? []);
-    const provisional = !project.index.isReady || targets.some((target) => renderings?.needsRendering(target));
+    const provisional = !project.index.isReady || (!excluded && renderings?.isPending(file) === true);
+    const context = { environment, namespaces: renderings?.namespaces.known(environment) };
     const inputs = { values: this.inputsOf(file), snapshot: new Snapshot(this.files) };
     const common = { file, text, project, config, environment, excluded, provisional, inputs };
 
@@ -197,12 +198,12 @@ export class Workspace implements ProjectHost {
     if ('why' in read) return unreadable(read.why);
     try {
       if (!renderings || targets.length === 0) {
-        const analysis = analyseUnrendered(file, text, [], environment, previous);
+        const analysis = analyseUnrendered(file, text, [], context, previous);
         return { ...common, analysis, report: analysis };
       }
       const sources = renderings.sourcesAt(inputs.snapshot);
-      const readings = renderings.unrenderedTargetsOf(file).map((target) => target.unrendered(file, sources));
-      const analysis = analyseUnrendered(file, text, readings, environment, previous);
+      const readings = renderings.unrenderedOwnersOf(file).map((target) => target.unrendered(file, sources));
+      const analysis = analyseUnrendered(file, text, readings, context, previous);
       return { ...common, analysis, report: renderings.report(file, text, analysis) };
     } catch (error) {
       this.onFault(error, file);

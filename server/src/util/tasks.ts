@@ -1,4 +1,5 @@
 // Helpers for work that takes a while.
+import { setMaxListeners } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
 const SLICE_MS = 5;
@@ -16,6 +17,8 @@ export function timeSlicer(): () => Promise<void> {
 /** Stops waiting as soon as the signal aborts. The work itself goes on, since others may be waiting for it. */
 export function untilAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   if (!signal) return work;
+  // Any number of waits may share a signal, and each removes its own listener.
+  setMaxListeners(0, signal);
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal.reason);
     if (signal.aborted) abort();

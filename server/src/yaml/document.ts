@@ -54,6 +54,11 @@ export function reread(text: string, start: number): Document {
   return place(parse(normalizeBreaks(text)), text, start);
 }
 
+/** The same document at another offset. */
+export function placedAt({ tree, text }: Document, start: number): Document {
+  return place(tree, text, start);
+}
+
 function place(tree: Tree, text: string, start: number): Document {
   return {
     start,
@@ -65,4 +70,18 @@ function place(tree: Tree, text: string, start: number): Document {
     templated: tree.templated,
     comments: tree.comments.map((comment) => shift(comment, start)),
   };
+}
+
+/** The lines of a block scalar, or the inside of a quoted one, are mostly YAML just as they stand in the file. */
+export function documentsInPlace({ start, end }: Span, text: string): Document[] {
+  const written = text.slice(start, end);
+  if (/^["']/.test(written)) return [reread(written.slice(1, -1), start + 1)];
+  let offset = start + (/^[|>].*\r?\n/.exec(written)?.[0].length ?? 0);
+  const parts = text.slice(offset, end).split(/(^ *--- *\r?\n)/m);
+  const documents = parts.map((part) => {
+    const document = reread(part, offset);
+    offset += part.length;
+    return document;
+  });
+  return documents.filter(({ root }, index) => index % 2 === 0 && !root.isUnset);
 }

@@ -2,7 +2,7 @@
 import type { Changes, FindingResult, ImageResult, Results } from '../result';
 
 export function formatJson(
-  { files, filesRead, configs, policies, run }: Results,
+  { files, filesRead, configs, policies, declared, notRendered, run }: Results,
   changes: Changes | undefined,
 ): string {
   const output = {
@@ -18,6 +18,8 @@ export function formatJson(
       configs: [...configs],
       policies: [...policies],
       warnings: [...run.warnings],
+      declared,
+      notRendered,
       changed: changes?.files,
       fixed: changes?.fixed?.map(({ kind, name }) => `${kind} ${name}`.trim()),
       imagesAtRisk: changes?.imagesAtRisk,

@@ -13,7 +13,6 @@ export function summaryLines(results: Results, { changes, advice }: Closing): st
   const workloads = files.flatMap((file) => file.workloads);
   const images = files.flatMap((file) => file.images);
   const partly = workloads.filter(({ complete }) => !complete).length;
-  const unrendered = findings.filter(({ rule }) => rule === notRendered.id).length;
   const checked = `${counted(workloads.length, 'workload')}${partly > 0 ? ` (${partly} only in part)` : ''}`;
   const looseImages = run.options.image && run.named.length === 0 && !run.piped;
   const learnMore =
@@ -26,14 +25,35 @@ export function summaryLines(results: Results, { changes, advice }: Closing): st
     images.length > 0 && `Images: ${summarize(images.map(({ verdict }) => verdict))}.`,
     unverifiedImages > 0 &&
       `Not verified: ${counted(unverifiedImages, 'image')}. Run "podmit verify" to hold them to the project's rules.`,
-    unrendered > 0 &&
-      `Not rendered, so checked only in part: ${unrendered} of the charts and overlays. The not-rendered notes say why.`,
+    describeDeclared(results),
+    describeNotRendered(results, findings),
+
     configs.size > 0 && `Config: ${listOf([...configs])}.`,
     policies.size > 0 && `Policies: ${listOf([...policies])}.`,
     ...run.warnings,
     ...(changes ? describeAftermath(changes, run) : []),
     advice ?? learnMore,
   ].filter((line) => typeof line === 'string');
+}
+
+/** Such as "Rendered 3 of 4 HelmReleases and 2 Kustomizations." */
+function describeDeclared({ declared }: Results): string | undefined {
+  const parts = Array.from(
+    groupBy(declared, ({ kind }) => kind),
+    ([kind, all]) => {
+      const { length } = all.filter(({ rendered }) => rendered);
+      return { kind, text: (length < all.length ? `${length} of ` : '') + counted(all.length, kind) };
+    },
+  );
+  const texts = parts.sort((a, b) => a.kind.localeCompare(b.kind)).map(({ text }) => text);
+  return texts.length > 0 ? `Rendered ${texts.join(', ')}.` : undefined;
+}
+
+function describeNotRendered({ notRendered: count }: Results, findings: readonly FindingResult[]): string | undefined {
+  if (count === 0) return undefined;
+  const ignored = count - findings.filter(({ rule }) => rule === notRendered.id).length;
+  const why = ignored > 0 ? `Comments ignore ${ignored} of the not-rendered notes.` : 'The not-rendered notes say why.';
+  return `Not rendered, so checked only in part: ${count} of the charts, overlays and releases. ${why}`;
 }
 
 function describeChanges({ fixed, pinned = 0, files }: Changes, run: Run): string {

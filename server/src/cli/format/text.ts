@@ -1,19 +1,32 @@
 import stringWidth from 'fast-string-width';
 import type { ImageSigner } from '../../images/result';
+import { notRendered } from '../../rules/not-rendered';
+import { groupBy } from '../../util/collections';
 import { listOf } from '../../util/words';
 import type { Closing, FileResult, FindingResult, ImageResult, Results } from '../result';
 import { printable, type Colors } from '../terminal';
 import { summaryLines } from './summary';
 
+const MIN_FOLDED = 3;
+const MOST_LISTED = 3;
+
 export function formatText(results: Results, closing: Closing, colors: Colors): string {
-  const frames = results.files.flatMap((file) => file.findings.map((finding) => frame(file, finding, colors)));
+  const all = results.files.flatMap((file) => file.findings.map((finding) => ({ file, finding })));
+  // Notes that one action would cure are told once.
+  const alike = groupBy(all, (one) => (one.finding.rule === notRendered.id && one.finding.cause) || one);
+  const frames = [...alike.values()].flatMap((same) => {
+    if (same.length < MIN_FOLDED) return same.map(({ file, finding }) => frame(file, finding, colors));
+    const [{ file, finding }, ...others] = same;
+    const places = others.map((other) => `${other.file.path}:${other.finding.line}`);
+    return frame(file, finding, colors, `the same goes for ${others.length} more: ${listOf(places, MOST_LISTED)}`);
+  });
   const images = new Set(results.files.flatMap((file) => file.images.map((image) => imageLine(image, colors))));
   const summary = summaryLines(results, closing).map(printable);
   const blocks = [...frames, ...(images.size > 0 ? [[...images].join('\n')] : []), summary.join('\n')];
   return `${blocks.join('\n\n')}\n`;
 }
 
-function frame({ path }: FileResult, finding: FindingResult, colors: Colors): string {
+function frame({ path }: FileResult, finding: FindingResult, colors: Colors, others?: string): string {
   const { rule, severity, message, line, column, excerpt, looseImage, related, explanation, renderedThrough } = finding;
   const { bold, blue } = colors;
   const paint = { error: colors.red, warning: colors.yellow, info: colors.cyan }[severity];
@@ -23,6 +36,7 @@ function frame({ path }: FileResult, finding: FindingResult, colors: Colors): st
     ...(explanation ? [explanation] : []),
     ...(renderedThrough.length > 0 ? [`rendered through ${listOf(renderedThrough)}`] : []),
     ...(related ? [`${related.path}:${related.line}: ${related.message}`] : []),
+    ...(others ? [others] : []),
   ].map((note) => `${gutter} ${blue('=')} ${printable(note)}`);
   if (looseImage) return [heading, `${gutter}${blue('-->')} ${printable(looseImage)}`, ...notes].join('\n');
 

@@ -1,15 +1,21 @@
-// A chart's folder: its files, and the subcharts unpacked in it.
-import fs from 'node:fs';
+// A chart's files, and the subcharts among them.
 import path from 'node:path';
 import ignore from 'ignore';
 import { relativePath } from '../../project/files/paths';
-import type { Path } from '../../yaml/value';
+import { isDefined } from '../../util/collections';
+import type { Path, Value } from '../../yaml/value';
+import { namesIn } from '../listing';
 import { NotRendered } from '../not-rendered';
 import type { Sources } from '../sources';
+
+/** By their name within the chart. A dependency's file has a name below `charts/`, wherever it really is. */
+export type ChartFiles = ReadonlyMap<string, string>;
 
 /** A chart, or one use of a subchart. */
 export interface ChartPart {
   readonly folder: string;
+  /** Its `values.yaml`, if it has one. */
+  readonly valuesFile?: string;
   /** Where its values are among those of the top chart. */
   readonly prefix: Path;
   /** As `# Source:` comments name its folder. */
@@ -18,27 +24,29 @@ export interface ChartPart {
 
 const CHART_SOURCE = /^(?:charts\/[^/]+\/)*(?:Chart\.yaml|values\.yaml|templates\/.+)$/;
 const TEMPLATE = /^(?:charts\/[^/]+\/)*templates\//;
-const SUBCHART = /^(?:charts\/[^/]+\/)+Chart\.yaml$/;
+const SUBCHART = /^charts\/[^/]+\/Chart\.yaml$/;
 /** The second is for charts of `apiVersion: v1`. */
 const DEPENDENCY_LISTS = ['Chart.yaml', 'requirements.yaml'];
 const MAX_ENTRIES = 50_000;
 
 /** The metadata, values and templates. Any other file in the folder is ordinary YAML or none. */
-export function isChartSource(chart: string, file: string): boolean {
-  return CHART_SOURCE.test(relativePath(chart, file));
+export function isChartSource(name: string): boolean {
+  return CHART_SOURCE.test(name);
 }
 
-export function isTemplate(chart: string, file: string): boolean {
-  return TEMPLATE.test(relativePath(chart, file));
+export function isTemplate(name: string): boolean {
+  return TEMPLATE.test(name);
 }
 
-export function isSubchart(chart: string, manifest: string): boolean {
-  return SUBCHART.test(relativePath(chart, manifest));
+export function isSubchart(name: string): boolean {
+  return SUBCHART.test(name);
 }
 
-/** The files that Helm would load. Throws `NotRendered` if one of them is outside the project. */
-export function listChart(chart: string, sources: Sources): string[] {
+/** The files that Helm would load from a folder. Throws `NotRendered` if one of them is outside the project. */
+export function listChart(chart: string, sources: Sources): Map<string, string> {
   const { guard } = sources;
+  const found = guard.inspect(chart);
+  if (found.kind === 'refused') throw new NotRendered(`its folder ${found.reason}`);
   const ignoreFile = path.join(chart, '.helmignore');
   const ignored = ignore({ ignorecase: false, allowRelativePaths: true }).add('.git');
   if (guard.inspect(ignoreFile).kind === 'file') ignored.add(sources.text(ignoreFile) ?? '');
@@ -51,48 +59,56 @@ export function listChart(chart: string, sources: Sources): string[] {
       const file = path.join(folder, name);
       if (++entries > MAX_ENTRIES) throw new NotRendered(`its folder has more than ${MAX_ENTRIES} entries`);
       if (ignored.ignores(relativePath(chart, file))) continue;
-      const found = guard.inspect(file);
-      if (found.kind === 'refused') throw new NotRendered(`${guard.name(file)} ${found.reason}`);
-      if (found.kind === 'file') files.push(file);
+      const entry = guard.inspect(file);
+      if (entry.kind === 'refused') throw new NotRendered(`${guard.name(file)} ${entry.reason}`);
+      if (entry.kind === 'file') files.push(file);
       else if (!ignored.ignores(`${relativePath(chart, file)}/`)) pending.push(file);
     }
   }
-  return files.sort();
+  return byName(chart, files.sort());
 }
 
-function namesIn(folder: string, { guard, snapshot }: Sources): string[] {
-  const names = snapshot.observe('names', folder, () => {
-    try {
-      return fs.readdirSync(folder);
-    } catch {
-      return undefined;
-    }
-  });
-  if (!names) throw new NotRendered(`${guard.name(folder)} cannot be read`);
-  return names;
+export function byName(chart: string, files: Iterable<string>): Map<string, string> {
+  return new Map(Array.from(files, (file) => [relativePath(chart, file), file]));
+}
+
+/** One entry of a chart's `dependencies`. */
+export interface Dependency {
+  readonly file: string;
+  readonly entry: Value;
+  readonly name: string;
+}
+
+/** `inside` is empty for the top chart, and otherwise the start of a subchart's names. */
+export function dependenciesOf(files: ChartFiles, sources: Sources, inside = ''): Dependency[] {
+  const lists = DEPENDENCY_LISTS.map((name) => files.get(inside + name)).filter(isDefined);
+  return lists.flatMap((file) =>
+    sources
+      .document(file)
+      .root.get('dependencies')
+      .items.map((entry) => ({ file, entry, name: entry.get('name').string ?? '' })),
+  );
 }
 
 /** The chart first, and each subchart after its parent. One that is used under two aliases is there twice. */
-export function partsOf(chart: string, files: readonly string[], sources: Sources): ChartPart[] {
-  const nameOf = (manifest: string): string => sources.document(manifest).root.get('name').string ?? '';
-  const manifests = files.filter((file) => isSubchart(chart, file));
-  const below = (part: ChartPart): ChartPart[] => {
-    const dependencies = DEPENDENCY_LISTS.map((name) => path.join(part.folder, name))
-      .filter((file) => files.includes(file))
-      .flatMap((file) => sources.document(file).root.get('dependencies').items);
-    const children = manifests.filter((manifest) => path.resolve(manifest, '../../..') === part.folder);
-    const uses = children.flatMap((manifest) => {
-      const name = nameOf(manifest);
+export function partsOf(files: ChartFiles, sources: Sources): ChartPart[] {
+  const manifests = [...files.keys()].filter((name) => name.endsWith('Chart.yaml'));
+  const chartNameOf = (manifest: string): string =>
+    sources.document(files.get(manifest) ?? '').root.get('name').string ?? '';
+  const visit = (inside: string, prefix: Path, source: string): ChartPart[] => {
+    const folder = path.dirname(files.get(`${inside}Chart.yaml`) ?? '');
+    const dependencies = dependenciesOf(files, sources, inside);
+    const children = manifests.filter((name) => name.startsWith(inside) && isSubchart(name.slice(inside.length)));
+    const subcharts = children.flatMap((manifest) => {
+      const name = chartNameOf(manifest);
       const aliases = dependencies
-        .filter((entry) => entry.get('name').string === name)
-        .map((entry) => entry.get('alias').string ?? name);
-      return (aliases.length > 0 ? aliases : [name]).map((key) => ({
-        folder: path.dirname(manifest),
-        prefix: [...part.prefix, key],
-        source: `${part.source}/charts/${key}`,
-      }));
+        .filter((one) => one.name === name)
+        .map(({ entry }) => entry.get('alias').string ?? name);
+      return (aliases.length > 0 ? aliases : [name]).flatMap((key) =>
+        visit(`${path.posix.dirname(manifest)}/`, [...prefix, key], `${source}/charts/${key}`),
+      );
     });
-    return [part, ...uses.flatMap(below)];
+    return [{ folder, valuesFile: files.get(`${inside}values.yaml`), prefix, source }, ...subcharts];
   };
-  return below({ folder: chart, prefix: [], source: nameOf(path.join(chart, 'Chart.yaml')) });
+  return files.has('Chart.yaml') ? visit('', [], chartNameOf('Chart.yaml')) : [];
 }

@@ -15,14 +15,25 @@ export function dataAt(top: Data, path: Path): Data | undefined {
   }, top);
 }
 
-/** Everything below the top, at any depth. Helm copies `global` into each subchart, and only the original counts. */
-export function entriesOf(data: Data, path: Path = []): DataEntry[] {
+/** Everything below the top, at any depth. */
+export function allEntriesOf(data: Data, path: Path = []): DataEntry[] {
   const children = isDataList(data) ? [...data.entries()] : isDataMap(data) ? Object.entries(data) : [];
-  return children.flatMap(([step, child]) =>
-    step === 'global' && path.length > 0
-      ? []
-      : [{ path: [...path, step], data: child }, ...entriesOf(child, [...path, step])],
-  );
+  return children.flatMap(([step, child]) => [
+    { path: [...path, step], data: child },
+    ...allEntriesOf(child, [...path, step]),
+  ]);
+}
+
+/** The same for a chart's values. Helm copies `global` into each subchart, and only the original counts. */
+export function entriesOf(values: Data): DataEntry[] {
+  return allEntriesOf(values).filter(({ path }) => !path.includes('global', 1));
+}
+
+/** Maps are mergedData, and anything else in `over` replaces what is under it. */
+export function mergedData(under: Data | undefined, over: Data | undefined): Data {
+  if (!isDataMap(under) || !isDataMap(over)) return (over === undefined ? under : over) ?? null;
+  const keys = new Set([...Object.keys(under), ...Object.keys(over)]);
+  return Object.fromEntries(Array.from(keys, (key) => [key, mergedData(dataAt(under, [key]), dataAt(over, [key]))]));
 }
 
 /** The outermost list that a change reaches into. Helm merges maps, but takes a list whole from one file. */

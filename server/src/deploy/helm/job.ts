@@ -1,19 +1,33 @@
 // How Helm is called.
 import { isDataMap, type Data, type DataMap } from '../../yaml/node';
+import { withoutFileComments } from '../join';
 import { NotRendered } from '../not-rendered';
 import type { Job } from '../tools/runner';
 
 export const CHART_FOLDER = 'chart';
 
-/** Without it Helm 3 assumes a version so old that many charts refuse to render. */
-const KUBERNETES_VERSION = '1.34.0';
+const RELEASE_NAME = /^[a-z\d][a-z\d.-]*$/;
+
 const DNS_LABEL = /^[a-z\d](?:[a-z\d-]*[a-z\d])?$/;
 
 /** One more template prints the values as Helm merged them, with those of packed subcharts and the globals. */
 const VALUES_TEMPLATE = 'kind: PodmitValues\nvalues: {{ toJson .Values | b64enc }}\n';
 const PRINTED_VALUES = /^---\r?\n# Source: .*\r?\nkind: PodmitValues\r?\nvalues: (.*)\r?\n/m;
 
-export function jobFor(chart: Job['files'], valuesTexts: readonly string[], namespace: string | undefined): Job {
+/** What Helm is told about a release, besides its values. */
+export interface ReleaseOptions {
+  readonly name?: string;
+  readonly namespace?: string;
+  readonly kubeVersion?: string;
+  /** What `.Capabilities` has besides Kubernetes' own APIs. */
+  readonly apiVersions?: readonly string[];
+  /** Whatever deploys it runs no test hooks. */
+  readonly skipTests?: boolean;
+}
+
+export function jobFor(chart: Job['files'], valuesTexts: readonly string[], options: ReleaseOptions): Job {
+  const { name: release = 'release', namespace, kubeVersion, apiVersions = [], skipTests } = options;
+  if (!RELEASE_NAME.test(release)) throw new NotRendered(`${JSON.stringify(release)} is not the name of a release`);
   if (namespace !== undefined && !DNS_LABEL.test(namespace)) {
     throw new NotRendered(`${JSON.stringify(namespace)} is not the name of a namespace`);
   }
@@ -26,10 +40,12 @@ export function jobFor(chart: Job['files'], valuesTexts: readonly string[], name
     folder: '.',
     files: new Map([...files, [`${CHART_FOLDER}/templates/podmit-values.yaml`, VALUES_TEMPLATE]]),
     args: [
-      'release',
+      release,
       `./${CHART_FOLDER}`,
       `--namespace=${namespace ?? 'default'}`,
-      `--kube-version=${KUBERNETES_VERSION}`,
+      `--kube-version=${kubeVersion}`,
+      ...apiVersions.map((version) => `--api-versions=${version}`),
+      ...(skipTests ? ['--skip-tests'] : []),
       ...(packed ? ['--skip-schema-validation'] : []),
     ],
   };
@@ -48,8 +64,7 @@ export function withoutNotes(job: Job): Job {
 }
 
 export function splitOutput(printed: string): { text: string; values: DataMap } {
-  // The comment is meant for one template, and the output of all is read as one file.
-  const text = printed.replace(PRINTED_VALUES, '').replaceAll('podmit-ignore-file', 'podmit-unused-file');
+  const text = withoutFileComments(printed.replace(PRINTED_VALUES, ''));
   try {
     const values = JSON.parse(Buffer.from(PRINTED_VALUES.exec(printed)?.[1] ?? '', 'base64').toString()) as Data;
     return { text, values: isDataMap(values) ? values : {} };

@@ -1,11 +1,11 @@
 // Reads what `helm template` prints.
 import { resourcesOf, type Resource } from '../../kubernetes/resource';
 import { readDocuments } from '../../yaml/document';
+import type { Span } from '../../yaml/span';
 import type { Value } from '../../yaml/value';
 import type { Field } from '../target';
 
-interface OutputSection {
-  readonly start: number;
+interface OutputSection extends Span {
   /** The template, as Helm names it: `shop/charts/db/templates/pod.yaml`. */
   readonly source: string;
   /** Among the objects of its kind from that template. */
@@ -17,17 +17,18 @@ export type Counterparts = (field: Field) => Value | undefined;
 
 /** Charts make up random names, so an object is identified by its template, its kind and its position among those. */
 export class Output {
-  private readonly sections: OutputSection[] = [];
+  readonly sections: OutputSection[] = [];
 
   constructor(readonly text: string) {
     const counts = new Map<string, number>();
     const heads = [...text.matchAll(/^---\r?\n# Source: (.*)/gm)];
     for (const [index, { index: start, 1: name = '' }] of heads.entries()) {
       const source = name.replaceAll('\\', '/');
-      const kind = /^kind: *["']?(\w*)/m.exec(text.slice(start, heads[index + 1]?.index))?.[1];
+      const end = heads[index + 1]?.index ?? text.length;
+      const kind = /^kind: *["']?(\w*)/m.exec(text.slice(start, end))?.[1];
       const ordinal = counts.get(`${source} ${kind}`) ?? 0;
       counts.set(`${source} ${kind}`, ordinal + 1);
-      this.sections.push({ start, source, ordinal, id: `${source} ${kind} ${ordinal}` });
+      this.sections.push({ start, end, source, ordinal, id: `${source} ${kind} ${ordinal}` });
     }
   }
 

@@ -1,6 +1,5 @@
 // Which template line wrote a key: render once more with a number on each key that matters, and see where they land.
 import type { Location } from '../../findings/finding';
-import { relativePath } from '../../project/files/paths';
 import { nearestWritten } from '../../yaml/paths';
 import type { Span } from '../../yaml/span';
 import { maskActions } from '../../yaml/template';
@@ -18,6 +17,7 @@ const KEY = /^([ \t]*(?:- +)*)([\w./-]+)(?=:(?:\s|$))/gm;
 const MARK = /_podmit(\d+)_/g;
 
 export async function probeKeys(chart: RenderedChart, fields: readonly Field[]): Promise<KeyFinder> {
+  if (fields.length === 0) return () => undefined;
   // A missing setting is written beside one that is there.
   const siblings = fields
     .map(({ value }) => nearestWritten(value))
@@ -36,14 +36,14 @@ export async function probeKeys(chart: RenderedChart, fields: readonly Field[]):
 }
 
 async function probe(
-  { folder, sources, job, run, output }: RenderedChart,
+  { files: names, sources, job, run, output }: RenderedChart,
   templates: readonly string[],
   keys: ReadonlySet<string | number>,
   fields: readonly Field[],
 ): Promise<KeyFinder | undefined> {
   const places: Location[] = [];
   const files = new Map(job.files);
-  for (const file of templates) {
+  for (const [name, file] of [...names].filter(([, one]) => templates.includes(one))) {
     const text = sources.text(file) ?? '';
     let marked = '';
     let copied = 0;
@@ -52,7 +52,7 @@ async function probe(
       places.push({ file, span });
       copied = span.end;
     }
-    files.set(`${CHART_FOLDER}/${relativePath(folder, file)}`, marked + text.slice(copied));
+    files.set(`${CHART_FOLDER}/${name}`, marked + text.slice(copied));
   }
   const printed = await unless(ToolError, () => run({ ...job, files }));
   if (printed === undefined) return undefined;

@@ -1,103 +1,92 @@
-// A chart with one set of values as a target.
+// A chart with one set of values.
 import path from 'node:path';
-import { analyse } from '../../engine/analyse';
-import type { Via } from '../../findings/finding';
-import type { HelmRelease } from '../../project/config/config';
-import type { ConfigStore } from '../../project/config/store';
 import { isInside, isManifestName, relativePath } from '../../project/files/paths';
 import type { Span } from '../../yaml/span';
+import type { Path } from '../../yaml/value';
 import { Copy } from '../copy';
+import { buildWith } from '../derived';
 import { NotRendered } from '../not-rendered';
 import type { Sources } from '../sources';
-import type { RenderContext, Rendering, Target, UnrenderedReading } from '../target';
+import type { Build, BuildContext, Renderable, UnrenderedReading } from '../target';
 import { skippedBranches } from './branches';
-import { isChartSource, isSubchart, isTemplate, listChart, partsOf } from './chart';
-import { CHART_FOLDER, jobFor, splitOutput, withoutNotes } from './job';
+import { type ChartFiles, isChartSource, isTemplate, partsOf } from './chart';
+import { listWithDependencies, loadChart, type LoadedChart, type NamedChart } from './dependencies';
+import { CHART_FOLDER, jobFor, type ReleaseOptions, splitOutput, withoutNotes } from './job';
 import { Output } from './output';
 import { renderChart } from './render';
 import { traceChart } from './source-map';
+import { admissionTraits, withUpgrade } from './upgrade';
 import { ValuesFiles } from './values-files';
+import { kubeVersionFor } from './versions';
 
-export class Release implements Target {
-  readonly noun = 'chart';
-  readonly id: string;
-  readonly folder: string;
-  readonly manifest: string;
-  readonly via: Via;
-  readonly deployable: boolean;
-  private listing?: readonly string[];
+export interface ReleasePlan extends ReleaseOptions {
+  /** A folder of the project, or a chart from a repository. */
+  readonly chart: string | NamedChart;
+  /** Values files, the strongest last. One that is not absolute is within the chart. */
+  readonly values: readonly string[];
+  /** A values file within the chart is left out if the chart does not have it. */
+  readonly mayLackValues?: boolean;
+  /** Those of them that stand for a `--set`, each with the one path that it sets. */
+  readonly settings?: ReadonlyMap<string, Path>;
+  /** Files that take the place of the chart's `values.yaml`, by their path from the chart's folder. */
+  readonly defaults?: readonly string[];
+}
+
+export class Release implements Renderable {
+  private listing?: ChartFiles;
+  private names?: ReadonlyMap<string, string>;
 
   constructor(
-    private readonly release: HelmRelease,
+    private readonly plan: ReleasePlan,
     private readonly sources: Sources,
-  ) {
-    this.id = JSON.stringify([release.chart, release.values, release.namespace]);
-    this.folder = release.chart;
-    this.manifest = path.join(release.chart, 'Chart.yaml');
-    this.via = { folder: release.chart, valuesFiles: release.values };
-    this.deployable = sources.document(this.manifest).root.get('type').string !== 'library';
+  ) {}
+
+  get folder(): string | undefined {
+    return typeof this.plan.chart === 'string' ? this.plan.chart : undefined;
   }
 
   includes(file: string): boolean {
-    return this.release.values.includes(file) || (file.startsWith(this.folder) && isChartSource(this.folder, file));
+    const { chart, values, defaults = [] } = this.plan;
+    if (values.includes(file)) return true;
+    if (typeof chart !== 'string') return false;
+    return isChartSource(this.nameOf(file) ?? '') || defaults.some((name) => path.join(chart, name) === file);
   }
 
   files(): readonly string[] {
-    const own = this.listed().filter((file) => this.includes(file) && isManifestName(file));
-    const values = this.release.values.filter((file) => this.sources.guard.inspect(file).kind === 'file');
-    return [...new Set([this.manifest, ...own, ...values])];
-  }
-
-  variant(): string {
-    return this.id;
+    const { chart, values } = this.plan;
+    const own = [...this.listed().values()].filter((file) => this.includes(file) && isManifestName(file));
+    const manifest = typeof chart === 'string' ? [path.join(chart, 'Chart.yaml')] : [];
+    return [
+      ...new Set([...manifest, ...own, ...values.filter((file) => this.sources.guard.inspect(file).kind === 'file')]),
+    ];
   }
 
   unrendered(file: string, sources: Sources): UnrenderedReading {
-    const template = isTemplate(this.folder, file);
+    const template = isTemplate(this.nameOf(file) ?? '');
     const skipped = template ? this.skippedIn(file, sources) : undefined;
-    return { template, partial: true, skipped, defaultNamespace: this.release.namespace };
+    return { template, partial: true, skipped, defaultNamespace: this.plan.namespace, hidesNamespaces: template };
   }
 
-  async render({ sources, environment, run }: RenderContext): Promise<Rendering> {
-    const { folder, release } = this;
-    const found = sources.guard.inspect(folder);
-    if (found.kind === 'refused') throw new NotRendered(`its folder ${found.reason}`);
-    const url = release.values.find((file) => !path.isAbsolute(file));
+  async build(context: BuildContext): Promise<Build> {
+    const url = this.plan.values.find((file) => file.includes('://'));
     if (url) throw new NotRendered(`its values file ${url} would have to be fetched`);
-    const files = listChart(folder, sources);
-    const copy = new Copy(sources);
-    for (const file of files) {
-      const name = `${CHART_FOLDER}/${relativePath(folder, file)}`;
-      if (isChartSource(folder, file)) copy.add(name, copy.textOf(file));
-      else copy.addBytes(name, file);
-    }
-    const namespace = release.namespace ?? environment.defaultNamespace;
-    const job = jobFor(
-      copy.files,
-      release.values.map((file) => copy.textOf(file)),
-      namespace,
-    );
+    const chart = await loadChart(this.plan.chart, context);
+    return buildWith(context, { fetched: chart.fetched }, (inner) => buildChart(chart, this.plan, inner));
+  }
 
-    const parts = partsOf(folder, files, sources);
-    const templates = files.filter((file) => isTemplate(folder, file));
-    const input = { folder, parts, templates, valuesFiles: release.values, sources, run };
-    const rendered = await renderChart({ ...input, job });
-    const { text, values } = splitOutput(rendered.printed);
-    const output = new Output(text);
-    const chart = { ...input, job: withoutNotes(rendered.job), values, output };
-    return {
-      target: this,
-      sources,
-      analysis: analyse(text, environment, { defaultNamespace: namespace }),
-      resourceId: (resource) => output.identify(resource),
-      trace: (fields) => traceChart(chart, fields),
-      inputErrors: async () => (await import('./schema')).schemaErrors(copy.files, values),
-    };
+  /** Within the chart. A file of its own folder has one even if it is new, or if the folder cannot be listed. */
+  private nameOf(file: string): string | undefined {
+    const { chart } = this.plan;
+    if (typeof chart !== 'string') return undefined;
+    this.names ??= new Map(Array.from(this.listed(), ([name, one]) => [one, name]));
+    return this.names.get(file) ?? (isInside(chart, file) ? relativePath(chart, file) : undefined);
   }
 
   private skippedIn(file: string, sources: Sources): Span[] {
-    const parts = partsOf(this.folder, this.listed(), sources);
-    const values = new ValuesFiles({ parts, valuesFiles: this.release.values, sources });
+    // Values that are part of a resource are not at hand here, and could switch anything on.
+    if (this.plan.values.some((one) => this.sources.mountOf(one))) return [];
+    const parts = partsOf(this.listed(), sources);
+    const values = new ValuesFiles({ parts, valuesFiles: this.plan.values, sources });
     const uses = parts.filter(({ folder }) => isInside(path.join(folder, 'templates'), file));
     return skippedBranches(sources.text(file) ?? '', (steps) => {
       // A parent's `global` overrides that of its subcharts.
@@ -108,28 +97,61 @@ export class Release implements Target {
     });
   }
 
-  /** Empty if the folder cannot be listed. `render` says why. */
-  private listed(): readonly string[] {
+  /** Empty if the folder cannot be listed. `build` says why. */
+  private listed(): ChartFiles {
+    const { chart } = this.plan;
     try {
-      return (this.listing ??= listChart(this.folder, this.sources));
+      this.listing ??= typeof chart === 'string' ? listWithDependencies(chart, this.sources).files : new Map();
     } catch (error) {
-      if (error instanceof NotRendered) return (this.listing = []);
-      throw error;
+      if (!(error instanceof NotRendered)) throw error;
+      this.listing = new Map();
     }
+    return this.listing;
   }
 }
 
-/** A vendored subchart is judged through its parent, unless the config lists a release of it. */
-export function releasesOf(manifests: readonly string[], configs: ConfigStore, sources: Sources): Release[] {
-  const folders = manifests.map((manifest) => path.dirname(manifest));
-  const known = new Set(folders);
-  const isVendored = (chart: string): boolean => {
-    const parent = path.resolve(chart, '../..');
-    return known.has(parent) && isSubchart(parent, path.join(chart, 'Chart.yaml'));
+async function buildChart(loaded: LoadedChart, plan: ReleasePlan, context: BuildContext): Promise<Build> {
+  const { sources, environment } = context;
+  const { folder } = loaded;
+  const files = new Map(loaded.files);
+  if (plan.defaults) files.delete('values.yaml');
+  const named = [...(plan.defaults ?? []), ...plan.values].map((name) => path.resolve(folder, name));
+  const valuesFiles = named.filter((file) => !plan.mayLackValues || sources.isFile(file));
+
+  const copy = new Copy(sources);
+  for (const [name, file] of files) {
+    if (isChartSource(name)) copy.add(`${CHART_FOLDER}/${name}`, copy.textOf(file));
+    else copy.addBytes(`${CHART_FOLDER}/${name}`, file);
+  }
+  const defaultNamespace = plan.namespace ?? environment.defaultNamespace;
+  const allowed = sources.document(path.join(folder, 'Chart.yaml')).root.get('kubeVersion').string;
+  const kubeVersion = kubeVersionFor(allowed, plan.kubeVersion ?? environment.clusterVersion);
+  const valuesTexts = valuesFiles.map((file) => copy.textOf(file));
+  const job = jobFor(copy.files, valuesTexts, { ...plan, namespace: defaultNamespace, kubeVersion });
+
+  const templates = [...files].filter(([name]) => isTemplate(name)).map(([, file]) => file);
+  const input = {
+    folder,
+    files,
+    parts: partsOf(files, sources),
+    templates,
+    valuesFiles,
+    settings: plan.settings,
+    sources,
   };
-  return folders.flatMap((chart) => {
-    const listed = configs.in(chart).helm.filter((release) => release.chart === chart);
-    const releases = listed.length > 0 || isVendored(chart) ? listed : [{ chart, values: [] }];
-    return releases.map((release) => new Release({ ...release, chart }, sources));
-  });
+  const install = await renderChart({ ...input, job, run: context.run }, loaded.missing);
+  const traitsOf = (text: string): string[] => admissionTraits(text, environment, { defaultNamespace });
+  const { printed, run, gap } = await withUpgrade(install.job, install.printed, context.run, traitsOf);
+
+  const { text, values } = splitOutput(printed);
+  const output = new Output(text);
+  const chart = { ...input, job: withoutNotes(install.job), run, values, output };
+  return {
+    text,
+    defaultNamespace,
+    gaps: gap && [gap],
+    resourceId: (resource) => output.identify(resource),
+    trace: (fields) => traceChart(chart, fields),
+    inputErrors: async () => (await import('./schema')).schemaErrors(copy.files, values),
+  };
 }

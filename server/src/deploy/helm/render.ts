@@ -1,24 +1,27 @@
 // Gets a chart through Helm, or says which line stopped it.
-import path from 'node:path';
 import type { Location } from '../../findings/finding';
 import { relativePath } from '../../project/files/paths';
 import type { DataMap } from '../../yaml/node';
 import type { Span } from '../../yaml/span';
-import type { Value } from '../../yaml/value';
-import { ToolError, unless } from '../not-rendered';
+import type { Path, Value } from '../../yaml/value';
+import { type NotRendered, ToolError, unless } from '../not-rendered';
 import type { Sources } from '../sources';
 import type { Job, RunJob } from '../tools/runner';
-import type { ChartPart } from './chart';
+import { type ChartFiles, type ChartPart, dependenciesOf } from './chart';
+import { subchartNames } from './dependencies';
 import { CHART_FOLDER } from './job';
 import type { Output } from './output';
 
 /** A rendering, with all that it takes to make variations on it. */
 export interface RenderedChart {
   readonly folder: string;
+  readonly files: ChartFiles;
   readonly parts: readonly ChartPart[];
   readonly templates: readonly string[];
   /** The release's own, the strongest last. */
   readonly valuesFiles: readonly string[];
+  /** Those of them that stand for a `--set`, each with the one path that it sets. */
+  readonly settings?: ReadonlyMap<string, Path>;
   /** As the templates saw them. */
   readonly values: DataMap;
   readonly sources: Sources;
@@ -32,17 +35,26 @@ type Chart = Omit<RenderedChart, 'values' | 'output'>;
 
 const MISSING_SUBCHARTS = 'missing in charts/';
 
-/** Resolves to the job that succeeded, and what it printed. */
-export async function renderChart(chart: Chart): Promise<{ job: Job; printed: string }> {
-  const { job, run } = chart;
+/** Resolves to the job that succeeded, and what it printed. `missing` says why dependencies were left out. */
+export async function renderChart(
+  chart: Chart,
+  missing: readonly NotRendered[],
+): Promise<{ job: Job; printed: string }> {
+  const { job, run, files, sources } = chart;
+  // Helm looks only for the top chart's own dependencies, and would pass over one that a subchart lacks.
+  const unnoticed = missing.find(
+    ({ place }) => !dependenciesOf(files, sources).some(({ file }) => file === place?.file),
+  );
+  if (unnoticed) throw unnoticed;
   try {
     return { job, printed: await run(job) };
   } catch (error) {
     if (!(error instanceof ToolError)) throw error;
-    const completed = error.message.includes(MISSING_SUBCHARTS) ? withStandIns(chart) : undefined;
+    const isIncomplete = error.message.includes(MISSING_SUBCHARTS);
+    const completed = isIncomplete ? withStandIns(chart) : undefined;
     const printed = completed && (await unless(ToolError, () => run(completed)));
     if (completed && printed !== undefined) return { job: completed, printed };
-    throw new ToolError(error.message, lineNamedIn(error.message, chart));
+    throw (isIncomplete && missing[0]) || new ToolError(error.message, lineNamedIn(error.message, chart));
   }
 }
 
@@ -50,17 +62,13 @@ export async function renderChart(chart: Chart): Promise<{ job: Job; printed: st
  * Helm insists on every subchart, even one that the values turn off. Each that is missing and can be turned off gets a
  * stand-in that fails if it is rendered, so success proves that the real one would have added nothing.
  */
-function withStandIns({ folder, sources, job }: Chart): Job | undefined {
-  const present = [...job.files.keys()].map(
-    (name) => /^[^/]+\/charts\/([^/]+?)(?:\/|-v?\d[^/]*\.tgz$)/.exec(name)?.[1],
-  );
-  const missing = sources
-    .document(path.join(folder, 'Chart.yaml'))
-    .root.get('dependencies')
-    .items.filter((dependency) => !present.includes(dependency.get('name').string));
-  if (!missing.every((dependency) => dependency.get('condition').isSet || dependency.get('tags').isSet))
-    return undefined;
-  return { ...job, files: new Map([...job.files, ...missing.flatMap(standIn)]) };
+function withStandIns({ files, sources, job }: Chart): Job | undefined {
+  const present = subchartNames(files, sources);
+  const absent = dependenciesOf(files, sources)
+    .filter(({ name }) => !present.has(name))
+    .map(({ entry }) => entry);
+  if (!absent.every((entry) => entry.get('condition').isSet || entry.get('tags').isSet)) return undefined;
+  return { ...job, files: new Map([...job.files, ...absent.flatMap(standIn)]) };
 }
 
 function standIn(dependency: Value, index: number): [string, string][] {

@@ -1,22 +1,19 @@
 // Checks a release's values with the `values.schema.json` of its chart and subcharts. Helm is not asked to, since it
-// would
-// download whatever a `$ref` names.
+// would download whatever a `$ref` names.
 import path from 'node:path';
-import { gunzipSync } from 'node:zlib';
 import { Validator, type Schema, type SchemaDraft } from '@cfworker/json-schema';
-import { parseTar } from 'nanotar';
 import { bounded } from '../../expressions/bounded';
 import { isDefined } from '../../util/collections';
 import { readDocument } from '../../yaml/document';
 import { isDataMap, type DataMap } from '../../yaml/node';
 import type { Job } from '../tools/runner';
+import { unpackChart } from './archive';
 import { CHART_FOLDER } from './job';
 
 /** A chart's files by their name within its folder. */
-type ChartFiles = ReadonlyMap<string, string | Uint8Array>;
+type ChartContent = ReadonlyMap<string, string | Uint8Array>;
 
 const SCHEMA_FILE = 'values.schema.json';
-const MAX_UNPACKED_BYTES = 100 * 2 ** 20;
 const MAX_SUBCHART_DEPTH = 8;
 
 /** One entry for each value that a schema refuses, naming the value and the schema's rule. */
@@ -24,7 +21,7 @@ export function schemaErrors(files: Job['files'], values: DataMap): string[] {
   return errorsOfChart(filesBelow(files, CHART_FOLDER), values, []);
 }
 
-function errorsOfChart(files: ChartFiles, values: DataMap, prefix: readonly string[]): string[] {
+function errorsOfChart(files: ChartContent, values: DataMap, prefix: readonly string[]): string[] {
   const own = errorsAgainst(textOf(files, SCHEMA_FILE), values).map((error) => [...prefix, error].join('/'));
   if (prefix.length >= MAX_SUBCHART_DEPTH) return own;
   const dependencies = readDocument(textOf(files, 'Chart.yaml')).root.get('dependencies').items;
@@ -66,22 +63,21 @@ function draftOf({ $schema = '' }: Schema): SchemaDraft {
 }
 
 /** Both the folders and the archives under `charts/`. */
-function subchartsIn(files: ChartFiles): ChartFiles[] {
+function subchartsIn(files: ChartContent): ChartContent[] {
   return [...filesBelow(files, 'charts')].flatMap(([name, content]) => {
     if (/^[^/]+\/Chart\.yaml$/.test(name)) return [filesBelow(files, `charts/${path.posix.dirname(name)}`)];
     if (!/^[^/]+\.tgz$/.test(name)) return [];
-    // Helm has loaded the same archive, so it is sound. Nothing of it is written anywhere.
-    const entries = parseTar(gunzipSync(content, { maxOutputLength: MAX_UNPACKED_BYTES }));
-    return [new Map(entries.map((entry) => [entry.name.replace(/^[^/]+\//, ''), entry.data ?? '']))];
+    // Helm has loaded the same archive, so it is sound.
+    return [unpackChart(Buffer.from(content))];
   });
 }
 
-function filesBelow(files: ChartFiles, folder: string): ChartFiles {
+function filesBelow(files: ChartContent, folder: string): ChartContent {
   const inside = [...files].filter(([name]) => name.startsWith(`${folder}/`));
   return new Map(inside.map(([name, content]) => [name.slice(folder.length + 1), content]));
 }
 
-function textOf(files: ChartFiles, name: string): string {
+function textOf(files: ChartContent, name: string): string {
   const content = files.get(name) ?? '';
   return typeof content === 'string' ? content : new TextDecoder().decode(content);
 }

@@ -8,6 +8,7 @@ import { chainTo, focusOfLack, leavesOf, nearestWritten } from '../../yaml/paths
 import { startsWith, type Path } from '../../yaml/value';
 import type { Field, SourceChange, SourceMap } from '../target';
 import { ValueCandidates } from './candidate-values';
+import { isChartSource } from './chart';
 import { dataAt } from './data';
 import { probeKeys } from './probe-keys';
 import { probeMaps, probeScalars, type ValuesFinder } from './probe-values';
@@ -38,8 +39,11 @@ export async function traceChart(chart: RenderedChart, fields: readonly Field[])
   const values = new ValuesFiles(chart);
   const images = fields.map(({ value }) => value).filter(({ step }) => step === 'image');
   const imageParts = candidates.imageParts(images).filter((part) => values.isSetByRelease(part));
+  // No finding is placed in a fetched template, and an image is traced without knowing which line has its key.
+  const needsTemplateLines =
+    images.length < fields.length || !chart.templates.every((file) => chart.sources.mountOf(file));
   const [keyOf, scalarsIn, mapsIn, imagePartsIn] = await Promise.all([
-    probeKeys(chart, fields),
+    probeKeys(chart, needsTemplateLines ? fields : []),
     probeScalars(chart, scalars, fields),
     probeMaps(chart, maps, fields),
     probeScalars(chart, imageParts, fields),
@@ -76,6 +80,16 @@ class ChartSourceMap implements SourceMap {
 
   home({ resource }: Field): Location {
     return this.templates.home(resource);
+  }
+
+  filesBehind(): string[] {
+    const { files, valuesFiles } = this.chart;
+    return [
+      ...Array.from(files)
+        .filter(([name]) => isChartSource(name))
+        .map(([, file]) => file),
+      ...valuesFiles,
+    ];
   }
 
   toSource(resource: Resource, change: Change): SourceChange[] | undefined {

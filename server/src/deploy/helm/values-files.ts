@@ -1,5 +1,4 @@
 // The files that a release's values come from: where a value is written, and where to change it.
-import path from 'node:path';
 import type { Document } from '../../yaml/document';
 import type { Change } from '../../yaml/edit';
 import type { DataMap } from '../../yaml/node';
@@ -15,6 +14,9 @@ interface ValuesFile {
   readonly document: Document;
   /** Empty, except for a subchart's. */
   readonly prefix: Path;
+  readonly isFetched: boolean;
+  /** For a file that stands for a `--set`: the one path that it can hold. */
+  readonly only?: Path;
 }
 
 export interface WrittenValue {
@@ -29,25 +31,40 @@ export class ValuesFiles {
   /** The strongest first. */
   private readonly files: readonly ValuesFile[];
 
-  constructor({ valuesFiles, parts, sources }: Pick<RenderedChart, 'valuesFiles' | 'parts' | 'sources'>) {
+  constructor({
+    valuesFiles,
+    settings,
+    parts,
+    sources,
+  }: Pick<RenderedChart, 'valuesFiles' | 'settings' | 'parts' | 'sources'>) {
     this.releaseFiles = valuesFiles;
-    const defaults = parts.map(({ folder, prefix }) => ({ file: path.join(folder, 'values.yaml'), prefix }));
+    const defaults = parts.flatMap(({ valuesFile, prefix }) => (valuesFile ? { file: valuesFile, prefix } : []));
     this.files = [...valuesFiles.toReversed().map((file) => ({ file, prefix: [] })), ...defaults]
-      .filter(({ file }) => sources.guard.inspect(file).kind === 'file')
-      .map((entry) => ({ ...entry, document: sources.document(entry.file) }));
+      .filter(({ file }) => sources.isFile(file))
+      .map(({ file, prefix }) => ({
+        file,
+        prefix,
+        document: sources.document(file),
+        isFetched: sources.mountOf(file)?.isFetched === true,
+        only: settings?.get(file),
+      }));
   }
 
-  /** As much of the path as is written anywhere, but at least `depth` steps of it. */
+  /**
+   * As much of the path as is written anywhere, but at least `depth` steps of it. In place of a fetched chart's default
+   * it gives the nearest map that the user has written, where that default would be overridden.
+   */
   find(at: Path, depth: number): WrittenValue | undefined {
-    const holder = this.holder(this.files, at, depth);
-    return (
-      holder && { file: holder.file, value: nearestWritten(valueIn(holder, at)), strength: -this.files.indexOf(holder) }
-    );
+    const written = this.holder(this.files, at, depth);
+    const isOutOfReach = written ? written.isFetched : this.files.some(({ isFetched }) => isFetched);
+    const holder = isOutOfReach ? (this.holder(this.editable(), at, 1) ?? written) : written;
+    const strength = written ? -this.files.indexOf(written) : -this.files.length;
+    return holder && { file: holder.file, value: nearestWritten(valueIn(holder, at)), strength };
   }
 
   /** Whether one of the release's own files sets the value, and not only the chart's defaults. */
   isSetByRelease(at: Path): boolean {
-    return this.releaseFiles.includes(this.find(at, at.length)?.file ?? '');
+    return this.releaseFiles.includes(this.holder(this.files, at, at.length)?.file ?? '');
   }
 
   /** A value as a condition sees it. Nothing if no file has it, since the user may supply it. */
@@ -67,13 +84,24 @@ export class ValuesFiles {
    * overridden from the parent instead. No file weaker than `weakest` is chosen.
    */
   toSource(change: Change, depth: number, merged: DataMap, weakest?: string): SourceChange[] | undefined {
-    const all = this.files.filter(({ prefix }) => prefix.length === 0);
+    const all = this.editable();
     const last = all.findIndex(({ file }) => file === weakest);
     const own = last < 0 ? all : all.slice(0, last + 1);
-    const target = this.holder(own, change.path, depth) ?? own.at(-1);
+    const target = this.holder(own, change.path, depth) ?? this.fileForNewValue(own, change.path);
     if (!target) return undefined;
     const { file, document } = target;
     return this.changesIn(target, change, merged).map((entry) => ({ file, document, change: entry }));
+  }
+
+  private editable(): ValuesFile[] {
+    return this.files.filter(({ prefix, isFetched }) => prefix.length === 0 && !isFetched);
+  }
+
+  /** The chart's own defaults if they are the project's. Otherwise the strongest file that is in use. */
+  private fileForNewValue(own: readonly ValuesFile[], at: Path): ValuesFile | undefined {
+    const open = own.filter(({ only }) => !only);
+    if (!this.files.some(({ prefix, isFetched }) => prefix.length === 0 && isFetched)) return open.at(-1);
+    return this.holder(open, at, 1) ?? open.find(({ document }) => document.root.keys.length > 0) ?? open[0];
   }
 
   private changesIn(target: ValuesFile, change: Change, merged: DataMap): Change[] {
@@ -105,9 +133,9 @@ export class ValuesFiles {
     const decisive = listAround({ op: 'remove', path: at }) ?? at;
     const depthIn = (file: ValuesFile): number =>
       file.prefix.length + nearestWritten(valueIn(file, decisive)).path.length;
-    const candidates = files.filter(
-      (file) => startsWith(decisive, file.prefix) && depthIn(file) >= Math.min(depth, decisive.length),
-    );
+    const candidates = files
+      .filter(({ prefix, only }) => startsWith(decisive, prefix) && (!only || startsWith(at, only)))
+      .filter((file) => depthIn(file) >= Math.min(depth, decisive.length));
     return candidates.sort((a, b) => depthIn(b) - depthIn(a))[0];
   }
 }

@@ -1,14 +1,18 @@
 // The copy of an overlay that Kustomize is given.
+import path from 'node:path';
+import { relativePath } from '../../project/files/paths';
 import { groupBy } from '../../util/collections';
 import { readDocuments, type Document } from '../../yaml/document';
 import { editDocument, type Change } from '../../yaml/edit';
 import { patched, toPatch } from '../../yaml/edit/change';
-import { isDataList } from '../../yaml/node';
+import { type Data, type DataMap, isDataList, isDataMap } from '../../yaml/node';
 import { applySplices } from '../../yaml/span';
 import { Copy } from '../copy';
+import { dataAt } from '../helm/data';
 import type { Sources } from '../sources';
 import type { Job } from '../tools/runner';
-import { isInline, listed } from './fields';
+import { folded, isInline, listed } from './fields';
+import type { Kustomization } from './kustomization';
 import { layersOfFile, layersOfString, type Layer } from './layer';
 import type { OverlayTree } from './tree';
 
@@ -23,6 +27,7 @@ export function copyOf(tree: OverlayTree, sources: Sources, marked: boolean): Jo
   }
   for (const file of tree.kustomizations.flatMap(({ instructions }) => instructions)) {
     const inlines = marked ? tree.patches.flatMap((patch) => (patch.file === file && patch.inline) || []) : [];
+    const kustomization = tree.kustomizations.find((one) => one.file === file);
     const printed = sources.documents(file).map((document) => {
       const marks = inlines
         .filter((inline) => inline.document.start === document.start)
@@ -30,26 +35,59 @@ export function copyOf(tree: OverlayTree, sources: Sources, marked: boolean): Jo
           const text = mark(value.string ?? '', layersOfString(file, value, sources));
           return { op: 'set', path: value.path, value: text };
         });
-      return reprint(document, marks);
+      const data = vetted(document, [...marks, ...(kustomization ? localNames(kustomization) : [])]);
+      return JSON.stringify(kustomization && isDataMap(data) ? completed(data, kustomization) : data);
     });
     copy.add(guard.name(file), printed.join('\n---\n'));
   }
   return copy.files;
 }
 
+/** No address reaches Kustomize. Each is replaced by the name of its content in the copy. */
+function localNames({ file, remotes }: Kustomization): Change[] {
+  return remotes.map(({ value, url, local }) => ({
+    op: 'set',
+    path: value.path,
+    value: (value.string ?? '').slice(0, -url.length) + relativePath(path.dirname(file), local),
+  }));
+}
+
+/** With the output of its charts in place of their entries, and with what Flux or Argo CD add. */
+function completed(own: DataMap, { charts, additions }: Kustomization): DataMap {
+  const data = new Map(Object.entries(own).filter(([key]) => !/^helm(?:charts|globals)$/.test(folded(key))));
+  const outputs = charts.length > 0 ? [['resources', charts.map(({ output }) => path.basename(output))] as const] : [];
+  const added = additions?.root.entries.map(([key, value]) => [key, value.toData() ?? null] as const) ?? [];
+  for (const [name, value] of [...outputs, ...added]) {
+    const key = [...data.keys()].findLast((one) => folded(one) === folded(name)) ?? name;
+    const present = data.get(key);
+    // An image entry takes the place of one for the same name.
+    const isReplaced = (item: Data): boolean =>
+      name === 'images' && isDataList(value) && value.some((one) => dataAt(one, ['name']) === dataAt(item, ['name']));
+    data.set(
+      key,
+      isDataList(present) && isDataList(value) ? [...present.filter((item) => !isReplaced(item)), ...value] : value,
+    );
+  }
+  return Object.fromEntries(data);
+}
+
 /**
  * Instructions are printed again, as JSON. Kustomize then sees just what was vetted, however its parser and ours may
  * differ on duplicate keys, merges or tags.
  */
-function reprint({ root }: Document, changes: readonly Change[] = []): string {
+function vetted({ root }: Document, changes: readonly Change[] = []): Data {
   const inlinePlugins = ['generators', 'transformers', 'validators']
     .flatMap((name) => listed(root, name))
     .filter(isInline);
-  const plugins = inlinePlugins.map(({ path, string = '' }): Change => {
+  const plugins = inlinePlugins.map(({ path: at, string = '' }): Change => {
     const documents = readDocuments(string).filter((document) => !document.root.isUnset);
-    return { op: 'set', path, value: documents.map((document) => `${reprint(document)}\n`).join('---\n') };
+    return {
+      op: 'set',
+      path: at,
+      value: documents.map((document) => `${JSON.stringify(vetted(document))}\n`).join('---\n'),
+    };
   });
-  return JSON.stringify(patched(root.toData(), toPatch([...changes, ...plugins])));
+  return patched(root.toData(), toPatch([...changes, ...plugins]));
 }
 
 const markedTexts = new WeakMap<readonly Document[], string>();

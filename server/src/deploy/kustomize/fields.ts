@@ -11,10 +11,13 @@ export const KNOWN_FIELDS: ReadonlySet<string> = new Set(
     .split(/\s+/),
 );
 
+export function folded(key: string): string {
+  return key.toUpperCase().toLowerCase();
+}
+
 /** Every spelling of a field that is set. */
 export function fields(map: Value, name: string): Value[] {
-  const fold = (key: string): string => key.toUpperCase().toLowerCase();
-  return map.entries.filter(([key, value]) => fold(key) === fold(name) && value.isSet).map(([, value]) => value);
+  return map.entries.filter(([key, value]) => folded(key) === folded(name) && value.isSet).map(([, value]) => value);
 }
 
 export function field(map: Value, name: string): Value {

@@ -4,14 +4,14 @@ import type { Span } from '../../yaml/span';
 import { field } from './fields';
 import type { ImageStep } from './kustomization';
 
-interface Parts {
+interface ImageParts {
   readonly name: string;
   readonly tag?: string;
   readonly digest?: string;
 }
 
 /** As Kustomize splits it, which takes placeholders that are no valid reference too. */
-function partsOf(image: string): Parts {
+export function imageParts(image: string): ImageParts {
   const [, name = image, tag, digest] = /^([^@]*?)(?::([^:/@]*))?(?:@(.*))?$/.exec(image) ?? [];
   return { name, tag, digest };
 }
@@ -21,12 +21,12 @@ function textOf({ entry }: ImageStep, name: string): string | undefined {
 }
 
 export function selects(step: ImageStep, image: string): boolean {
-  return textOf(step, 'name') === partsOf(image).name;
+  return textOf(step, 'name') === imageParts(image).name;
 }
 
 /** Whether this image could be the result of the entry. */
 export function produces(step: ImageStep, image: string): boolean {
-  const { name, tag, digest } = partsOf(image);
+  const { name, tag, digest } = imageParts(image);
   const [newName, newTag, newDigest] = ['newName', 'newTag', 'digest'].map((key) => textOf(step, key));
   const changes = newName ?? newTag ?? newDigest ?? textOf(step, 'tagSuffix');
   const agrees =
@@ -41,7 +41,7 @@ export function spanOf({ entry }: ImageStep): Span {
 
 /** A digest alone would drop the tag. */
 export function pinning({ entry }: ImageStep, image: string, digest: string): Change[] {
-  const { tag } = partsOf(image);
+  const { tag } = imageParts(image);
   const newTag = field(entry, 'newTag');
   const newDigest = field(entry, 'digest');
   const keepTag: Change[] = tag && newTag.isUnset ? [{ op: 'set', path: newTag.path, value: tag }] : [];

@@ -1,5 +1,6 @@
 // Reads one kustomization: the steps that it takes, and every file that Kustomize would open for it.
 import path from 'node:path';
+import { isDefined } from '../../util/collections';
 import { readDocuments, type Document } from '../../yaml/document';
 import type { Value } from '../../yaml/value';
 import { NotRendered } from '../not-rendered';
@@ -15,19 +16,51 @@ export interface Kustomization {
   readonly instructions: readonly string[];
   /** Files that it only reads, such as a generator's. */
   readonly data: readonly string[];
+  /** The entries of its `configMapGenerator` and `secretGenerator`. */
+  readonly generators: readonly Generated[];
+  /** Each is rendered first, and its output is then one more file of resources. */
+  readonly charts: readonly ChartEntry[];
+  readonly remotes: readonly RemoteMention[];
+  /** What Flux or Argo CD add to it. */
+  readonly additions?: Document;
   readonly refusal?: NotRendered;
 }
 
-const FILE_NAMES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
+export interface Generated {
+  readonly kind: 'ConfigMap' | 'Secret';
+  readonly name: string;
+  /** Its entry, and the files that it takes in. */
+  readonly entry: Mention;
+  readonly files: readonly { readonly key?: string; readonly file: string }[];
+}
+
+export interface ChartEntry extends Mention {
+  /** The made-up file for its output. */
+  readonly output: string;
+  /** Those that it names, the strongest last. */
+  readonly valuesFiles: readonly string[];
+  /** The chart's folder, if the project has it. */
+  readonly folder?: string;
+}
+
+/** A file that is named by its address. */
+export interface RemoteMention extends Mention {
+  readonly url: string;
+  /** The made-up file for its content. */
+  readonly local: string;
+}
+
+export const KUSTOMIZATION_NAMES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 const BUILT_IN =
   /^(?:(?:ConfigMap|Secret|IAMPolicy)Generator|(?:Annotations|Hash|ImageTag|Label|Namespace|Patch(?:Json6902|StrategicMerge)?|Prefix|PrefixSuffix|Replacement|ReplicaCount|Suffix|ValueAdd)Transformer)$/;
 
-export function readKustomization(file: string, sources: Sources): Kustomization {
-  return new KustomizationReader(file, sources).read();
+/** `additions` is a file with further fields for it. Its lists follow the kustomization's own, and the rest overrides. */
+export function readKustomization(file: string, sources: Sources, additions?: string): Kustomization {
+  return new KustomizationReader(file, sources).read(additions);
 }
 
 /** A value that names something, and where it is written. */
-interface Mention {
+export interface Mention {
   readonly file: string;
   readonly document: Document;
   readonly value: Value;
@@ -37,6 +70,9 @@ class KustomizationReader {
   private readonly steps: Step[] = [];
   private readonly instructions: string[] = [];
   private readonly data: string[] = [];
+  private readonly generators: Generated[] = [];
+  private readonly charts: ChartEntry[] = [];
+  private readonly remotes: RemoteMention[] = [];
   /** The kustomizations that were vetted as lists of transformers. Being vetted as something else does not count. */
   private readonly lists = new Set<string>();
   private refusal?: NotRendered;
@@ -46,24 +82,33 @@ class KustomizationReader {
     private readonly sources: Sources,
   ) {}
 
-  read(): Kustomization {
-    const { file, steps, instructions, data } = this;
+  read(additionsFile?: string): Kustomization {
+    const { file, steps, instructions, data, generators, charts, remotes } = this;
     const top = this.instruction(file, this.sources.document(file));
-    const each = (...names: string[]): Mention[] => names.flatMap((name) => itemsOf(top, name));
+    const additions = additionsFile === undefined ? undefined : this.sources.document(additionsFile);
+    const added =
+      additionsFile && additions ? [{ file: additionsFile, document: additions, value: additions.root }] : [];
+    const each = (...names: string[]): Mention[] =>
+      names.flatMap((name) => [top, ...added].flatMap((one) => itemsOf(one, name)));
 
     for (const [key, value] of top.value.entries) {
       if (!KNOWN_FIELDS.has(key.toLowerCase())) this.refuse({ ...top, value }, `has the unknown field ${key}`);
     }
-    for (const chart of each('helmCharts', 'helmChartInflationGenerator')) {
-      this.refuse(chart, 'inflates a Helm chart, which Kustomize may download');
-    }
+    for (const chart of each('helmChartInflationGenerator'))
+      this.refuse(chart, 'has the outdated helmChartInflationGenerator');
     for (const resource of each('resources', 'bases')) this.include(resource, 'base');
-    for (const generator of each('configMapGenerator', 'secretGenerator')) this.generator(generator);
+    for (const generator of each('configMapGenerator')) this.generator(generator, 'ConfigMap');
+    for (const generator of each('secretGenerator')) this.generator(generator, 'Secret');
+    for (const chart of each('helmCharts'))
+      this.chart(chart, field(field(top.value, 'helmGlobals'), 'chartHome').string);
+
     for (const generator of each('generators')) this.plugin(generator);
     for (const component of each('components')) this.include(component, 'component');
     for (const patch of each('patchesStrategicMerge')) this.bareMergePatch(patch);
     for (const patch of each('patches')) this.patch(patch);
-    this.namespace(field(top.value, 'namespace'));
+    this.namespace(
+      additions?.root.get('namespace').isSet ? additions.root.get('namespace') : field(top.value, 'namespace'),
+    );
     for (const patch of each('patchesJson6902')) this.patch(patch);
     for (const image of each('images', 'imageTags')) this.image(image);
     this.replacements(top);
@@ -72,7 +117,18 @@ class KustomizationReader {
       this.dataFile(name);
     }
     const component = field(top.value, 'kind').string === 'Component';
-    return { file, component, steps, instructions, data, refusal: this.refusal };
+    return {
+      file,
+      component,
+      steps,
+      instructions,
+      data,
+      generators,
+      charts,
+      remotes,
+      additions,
+      refusal: this.refusal,
+    };
   }
 
   private instruction(file: string, document: Document): Mention {
@@ -91,7 +147,7 @@ class KustomizationReader {
   }
 
   private kustomizationIn(folder: string, mention: Mention): string | undefined {
-    const files = FILE_NAMES.map((name) => path.join(folder, name));
+    const files = KUSTOMIZATION_NAMES.map((name) => path.join(folder, name));
     const [file, another] = files.filter((candidate) => this.sources.guard.inspect(candidate).kind === 'file');
     if (file && !another) return file;
     return this.refuse(
@@ -100,9 +156,33 @@ class KustomizationReader {
     );
   }
 
-  private generator(config: Mention): void {
-    for (const name of [...itemsOf(config, 'envs'), ...at(config, 'env')]) this.dataFile(name);
-    for (const source of itemsOf(config, 'files')) this.dataFile(source, source.value.string?.replace(/^[^=]*=/, ''));
+  private generator(entry: Mention, kind?: Generated['kind']): void {
+    const envFiles = [...itemsOf(entry, 'envs'), ...at(entry, 'env')].map((name) => ({
+      key: undefined,
+      file: this.dataFile(name),
+    }));
+    const wholeFiles = itemsOf(entry, 'files').map((source) => {
+      const [, key, name] = /^(?:([^=]*)=)?(.*)$/s.exec(source.value.string ?? '') ?? [];
+      const file = this.dataFile(source, source.value.string && name);
+      return { key: key ?? path.basename(name ?? ''), file };
+    });
+    const files = [...envFiles, ...wholeFiles].flatMap(({ key, file }) => (file ? { key, file } : []));
+    if (kind) this.generators.push({ kind, name: field(entry.value, 'name').string ?? '', entry, files });
+  }
+
+  /** Kustomize looks for the chart in its `chartHome` before it downloads anything. */
+  private chart(entry: Mention, home = 'charts'): void {
+    const [name = '', version] = ['name', 'version'].map((key) => field(entry.value, key).scalar?.toString());
+    const isRemote = field(entry.value, 'repo').isSet;
+    const place = isRemote && version ? `${home}/${name}-${version}/${name}` : `${home}/${name}`;
+    const found = this.sources.guard.resolve(path.dirname(this.file), place);
+    if (found.kind === 'refused' && !isRemote)
+      return this.refuse(entry, `names the chart ${place}, which ${found.reason}`);
+    const names = [...at(entry, 'valuesFile'), ...itemsOf(entry, 'additionalValuesFiles')];
+    const valuesFiles = names.map((one) => this.resolveFile(one)).filter(isDefined);
+    const output = path.join(path.dirname(this.file), `podmit-chart-${this.charts.length}.yaml`);
+    this.charts.push({ ...entry, output, valuesFiles, folder: found.kind === 'folder' ? found.path : undefined });
+    this.steps.push({ type: 'resources', file: output });
   }
 
   /** Either a file's name or the patch itself. */
@@ -143,6 +223,8 @@ class KustomizationReader {
   /** Only Kustomize's own transformers and generators run, and only from files that nothing can patch first. */
   private plugin(mention: Mention, folder?: string): void {
     if (!folder && isInline(mention.value)) return this.inlinePlugin(mention);
+    if (isFileAddress(mention.value.string ?? ''))
+      return this.refuse(mention, `takes a transformer from ${mention.value.string}, which would have to be fetched`);
     const found = this.resolve(mention, mention.value.string, folder);
     if (found?.kind === 'file') {
       for (const document of this.sources.documents(found.path)) this.builtIn(this.instruction(found.path, document));
@@ -186,9 +268,10 @@ class KustomizationReader {
     for (const name of at(config, 'targetFilePath')) this.dataFile(name);
   }
 
-  private dataFile(mention: Mention, name?: string): void {
+  private dataFile(mention: Mention, name?: string): string | undefined {
     const file = this.resolveFile(mention, name);
     if (file) this.data.push(file);
+    return file;
   }
 
   private resolveFile(mention: Mention, name?: string): string | undefined {
@@ -205,8 +288,20 @@ class KustomizationReader {
   ): { kind: 'file' | 'folder'; path: string } | undefined {
     if (!name)
       return mention.value.isUnset || name === '' ? undefined : this.refuse(mention, 'has a path that is no string');
+    const isDerived = /^(?:\.\/)?[\w.-]+$/.test(name) && this.sources.mountOf(path.join(folder, name));
+    if (isDerived) return { kind: 'file', path: path.join(folder, name) };
+    // Its name is replaced in the copy, which works only for a name in the kustomization's own lists.
+    const isReplaceable = mention.file === this.file && mention.document === this.sources.document(this.file);
+    if (isReplaceable && isFileAddress(name)) return { kind: 'file', path: this.remote(mention, name) };
     const found = this.sources.guard.resolve(folder, name);
     return found.kind === 'refused' ? this.refuse(mention, `names ${name}, which ${found.reason}`) : found;
+  }
+
+  private remote(mention: Mention, url: string): string {
+    const folder = path.join(path.dirname(this.file), `podmit-remote-${this.remotes.length}`);
+    const local = path.join(folder, /[\w-][\w.-]*$/.exec(new URL(url).pathname)?.[0] ?? 'file');
+    this.remotes.push({ ...mention, url, local });
+    return local;
   }
 
   /** Reading goes on, so that the other files are still known to be part of the target. */
@@ -215,6 +310,14 @@ class KustomizationReader {
     this.steps.push({ type: 'opaque' });
     return undefined;
   }
+}
+
+/** Kustomize hands any other address to git: one with `//`, `.git` or `?ref=`, or a bare path on a git host. */
+function isFileAddress(name: string): boolean {
+  if (!/^https?:\/\/\S+$/.test(name) || !URL.canParse(name)) return false;
+  const { hostname, pathname, searchParams } = new URL(name);
+  if (/\/\/|\.git(?:\/|$)|\/_git\//.test(pathname) || searchParams.has('ref')) return false;
+  return /\.(?:ya?ml|json)$/i.test(pathname) || !/^(?:github\.com|gitlab\.com|bitbucket\.org)$/.test(hostname);
 }
 
 function at(mention: Mention, ...names: string[]): Mention[] {

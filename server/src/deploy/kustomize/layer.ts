@@ -1,7 +1,7 @@
 // The texts that make up a rendered resource: its base and its patches.
 import { createHash } from 'node:crypto';
 import { resourcesOf } from '../../kubernetes/resource';
-import { readDocuments, reread, type Document } from '../../yaml/document';
+import { type Document, documentsInPlace, readDocuments } from '../../yaml/document';
 import type { Span } from '../../yaml/span';
 import type { Value } from '../../yaml/value';
 import type { Sources } from '../sources';
@@ -39,20 +39,6 @@ export function layersOfPatch({ file, inline }: PatchStep, sources: Sources): La
     const same = twin && JSON.stringify(twin.value.toData()) === JSON.stringify(layer.value.toData());
     return same && !twin.document.problem ? { ...twin, mark: layer.mark } : { ...layer, enclosure: inline.value.span };
   });
-}
-
-/** The lines of a block scalar, or the inside of a quoted one, are mostly YAML just as they stand in the file. */
-function documentsInPlace({ start, end }: Span, text: string): Document[] {
-  const written = text.slice(start, end);
-  if (/^["']/.test(written)) return [reread(written.slice(1, -1), start + 1)];
-  let offset = start + (/^[|>].*\r?\n/.exec(written)?.[0].length ?? 0);
-  const parts = text.slice(offset, end).split(/(^ *--- *\r?\n)/m);
-  const documents = parts.map((part) => {
-    const document = reread(part, offset);
-    offset += part.length;
-    return document;
-  });
-  return documents.filter(({ root }, index) => index % 2 === 0 && !root.isUnset);
 }
 
 function layersIn(documents: readonly Document[], file: string, name: string): Layer[] {

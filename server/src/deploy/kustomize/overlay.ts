@@ -1,50 +1,73 @@
 // A kustomization as a target, and which of a project's kustomizations are deployed as they stand.
 import path from 'node:path';
-import { analyse } from '../../engine/analyse';
-import type { Via } from '../../findings/finding';
-import { ToolError, unless } from '../not-rendered';
-import type { Sources } from '../sources';
-import type { RenderContext, Rendering, Target, UnrenderedReading } from '../target';
+import type { Location, Via } from '../../findings/finding';
+import { buildWith, type FetchedFiles } from '../derived';
+import { inputErrorsOf } from '../join';
+import { NotRendered, orReason, orThrow, ToolError, unless } from '../not-rendered';
+import { Mount, type Sources } from '../sources';
+import type { Build, BuildContext, Renderable, SourceMap, Target, UnrenderedReading } from '../target';
 import type { Job } from '../tools/runner';
+import { outputOf, releaseOf } from './charts';
 import { copyOf } from './copy';
-import type { Transform } from './kustomization';
+import type { RemoteMention, Transform } from './kustomization';
 import { OverlaySourceMap } from './source-map';
 import { kustomizationAt, readTree, type OverlayTree } from './tree';
 import { mattersToAdmission, readUnrendered } from './unrendered';
 
+/** How Flux or Argo CD build a folder. */
+export interface ControllerBuild {
+  /** The derived file with their own fields for the kustomization. */
+  readonly additions: string;
+  /** Where the resource is that asks for the build. */
+  readonly home: Location;
+}
+
 export class Overlay implements Target {
   readonly noun = 'overlay';
   readonly id: string;
+  readonly folder: string;
   readonly via: Via;
   readonly deployable: boolean;
   private readonly tree: OverlayTree;
   private readonly included: ReadonlySet<string>;
+  private readonly releases: readonly Renderable[];
 
   constructor(
     readonly manifest: string,
     private readonly sources: Sources,
+    private readonly controller?: ControllerBuild,
   ) {
     this.id = manifest;
-    this.via = { folder: path.dirname(manifest), valuesFiles: [] };
+    this.folder = path.dirname(manifest);
+    this.via = { folder: this.folder, valuesFiles: [] };
     this.deployable = !kustomizationAt(manifest, sources).component;
-    this.tree = readTree(manifest, sources);
+    this.tree = readTree(manifest, sources, controller?.additions);
     const { kustomizations, members, patches } = this.tree;
-    this.included = new Set([
+    this.releases = kustomizations.flatMap((one) => one.charts.map((entry) => releaseOf(entry, one, sources)));
+    const madeUp = new Set(
+      kustomizations.flatMap(({ charts, remotes }) => [
+        ...charts.map(({ output }) => output),
+        ...remotes.map(({ local }) => local),
+      ]),
+    );
+    const all = [
       ...kustomizations.flatMap(({ instructions }) => instructions),
       ...[...members, ...patches].map(({ file }) => file),
-    ]);
+    ];
+    this.included = new Set(all.filter((file) => !madeUp.has(file) && !sources.mountOf(file)));
   }
 
   includes(file: string): boolean {
-    return this.included.has(file);
+    return this.included.has(file) || this.releases.some((release) => release.includes(file));
   }
 
   files(): readonly string[] {
-    return [...this.included];
+    return [...this.included, ...this.releases.flatMap((release) => release.files())];
   }
 
   /** Most overlays only set a namespace, a prefix or a number of replicas, and those treat every pod alike. */
   variant(): string {
+    if (this.releases.length > 0) return this.id;
     const steps = new Set(this.tree.members.flatMap(({ transforms }) => transforms));
     const mattering = [...steps].filter((step) => mattersToAdmission(step, this.sources));
     const nameOf = (step: Transform): string =>
@@ -53,30 +76,58 @@ export class Overlay implements Target {
   }
 
   unrendered(file: string, sources: Sources): UnrenderedReading {
-    return readUnrendered(file, this.tree, sources);
+    const release = this.included.has(file) ? undefined : this.releases.find((one) => one.includes(file));
+    return (
+      release?.unrendered(file, sources) ?? readUnrendered(file, this.tree, sources.mounting(...this.sources.mounts))
+    );
   }
 
-  async render({ sources, environment, run }: RenderContext): Promise<Rendering> {
-    const tree = readTree(this.manifest, sources);
-    if (tree.refusal) throw tree.refusal;
-    const folder = sources.guard.name(this.via.folder);
+  async build(context: BuildContext): Promise<Build> {
+    const { kustomizations, refusal } = readTree(this.manifest, context.sources, this.controller?.additions);
+    if (refusal) throw refusal;
+    // All is asked for before any failure is thrown, so that one round of fetching can get it all.
+    const charts = kustomizations.flatMap((one) =>
+      one.charts.map((entry) => orReason(() => outputOf(entry, one, context))),
+    );
+    const remotes = kustomizations.flatMap((one) =>
+      one.remotes.map((remote) => orReason(() => contentOf(remote, context))),
+    );
+    const [outputs, contents] = await Promise.all([Promise.all(charts), Promise.all(remotes)]);
+    const derived = outputs.map(orThrow);
+    const build = await buildWith(context, { derived, fetched: contents.map(orThrow) }, (inner) =>
+      this.runKustomize(inner),
+    );
+    const inner = derived.map((one) => one.build);
+    return { ...build, gaps: inner.flatMap(({ gaps = [] }) => gaps), inputErrors: inputErrorsOf(inner) };
+  }
+
+  private async runKustomize({ sources, run }: BuildContext): Promise<Build> {
+    const { manifest, controller } = this;
+    const tree = readTree(manifest, sources, controller?.additions);
     const jobFor = (marked: boolean): Job => ({
       tool: 'kustomize',
-      folder,
-      args: ['.'],
+      folder: sources.guard.name(this.via.folder),
+      // Flux lets a kustomization name a file above its folder. Every name has been vetted, and the copy has no others.
+      args: controller ? ['.', '--load-restrictor=LoadRestrictionsNone'] : ['.'],
       files: copyOf(tree, sources, marked),
     });
     // Marks are top-level keys, so they leave every pod as it is. An error, though, must be about the user's own text.
     const text = (await unless(ToolError, () => run(jobFor(true)))) ?? (await run(jobFor(false)));
-    const fallback = { file: this.manifest, span: sources.document(this.manifest).root.focus };
+    const fallback = controller?.home ?? { file: manifest, span: sources.document(manifest).root.focus };
+    let map: SourceMap | undefined;
     return {
-      target: this,
-      sources,
-      analysis: analyse(text, environment),
+      text,
       resourceId: ({ group, kind, namespace, name }) => [group, kind, namespace, name].join('/'),
-      trace: () => Promise.resolve(new OverlaySourceMap(tree, sources, fallback)),
+      trace: () => Promise.resolve((map ??= new OverlaySourceMap(tree, sources, fallback))),
     };
   }
+}
+
+async function contentOf({ url, local, file, value }: RemoteMention, { fetched }: BuildContext): Promise<FetchedFiles> {
+  const namedAt = { file, span: value.focus };
+  const content = await orReason(() => fetched.file({ type: 'file', url }));
+  if (content instanceof NotRendered) throw content.at(namedAt);
+  return { mount: new Mount(new Map([[local, content]]), true), namedAt };
 }
 
 /** The kustomizations that no other includes, even unused components. From a cycle of them, the first is taken. */

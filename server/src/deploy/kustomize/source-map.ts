@@ -9,8 +9,9 @@ import type { Span } from '../../yaml/span';
 import type { Value } from '../../yaml/value';
 import type { Sources } from '../sources';
 import type { Field, SourceChange, SourceMap } from '../target';
+import { listed } from './fields';
 import * as images from './images';
-import type { ImageStep } from './kustomization';
+import type { Generated, ImageStep } from './kustomization';
 import { layersOfFile, layersOfPatch, type Layer } from './layer';
 import { isRemoval, reachesOf, type Reach } from './reach';
 import type { OverlayTree } from './tree';
@@ -34,6 +35,8 @@ export class OverlaySourceMap implements SourceMap {
   }
 
   locate(field: Field): Location {
+    const generated = this.writers(field).length === 0 ? this.generatedFrom(field) : undefined;
+    if (generated) return generated;
     const entry = this.imageEntry(field);
     if (entry) return { file: entry.file, span: images.spanOf(entry) };
     const [erased] = this.erasedFromContainers(field);
@@ -49,6 +52,21 @@ export class OverlaySourceMap implements SourceMap {
   home(field: Field): Location {
     const [base] = this.reaches(field);
     return base ? placeIn(base.layer, firstKeyOf(base.value)) : this.fallback;
+  }
+
+  filesBehind(resource: Resource): string[] {
+    const layers = this.history(resource).map(({ file }) => file);
+    const generated = this.generatorsOf(resource).flatMap(({ files }) => files.map(({ file }) => file));
+    const generatorFiles = new Set(
+      this.tree.kustomizations.flatMap(({ generators }) =>
+        generators.flatMap(({ files }) => files.map(({ file }) => file)),
+      ),
+    );
+    const instructions = this.tree.kustomizations.flatMap(({ instructions: own, data }) => [
+      ...own,
+      ...data.filter((file) => !generatorFiles.has(file)),
+    ]);
+    return [...layers, ...generated, ...instructions];
   }
 
   toSource(resource: Resource, change: Change): SourceChange[] | undefined {
@@ -115,6 +133,30 @@ export class OverlaySourceMap implements SourceMap {
     )[0];
   }
 
+  /** For an entry of a generated ConfigMap or Secret: the whole file, the line of an env file, or the literal. */
+  private generatedFrom({ resource, value }: Field): Location | undefined {
+    const key = value.parent?.step === 'data' ? String(value.step) : undefined;
+    for (const { entry, files } of key === undefined ? [] : this.generatorsOf(resource)) {
+      const literal = listed(entry.value, 'literals').find(({ string }) => string?.startsWith(`${key}=`));
+      if (literal) return { file: entry.file, span: literal.focus };
+      for (const { key: itsKey, file } of files) {
+        const text = this.sources.text(file) ?? '';
+        if (itsKey === key) return { file, span: { start: 0, end: text.length } };
+        const start = itsKey === undefined ? `\n${text}`.indexOf(`\n${key}=`) : -1;
+        if (start >= 0) return { file, span: { start, end: start + text.slice(start).search(/\r?\n|$/) } };
+      }
+    }
+    return undefined;
+  }
+
+  /** The outermost first, since it merges into or replaces those of its bases. Overlays add prefixes and suffixes. */
+  private generatorsOf({ kind, name }: Resource): Generated[] {
+    const all = this.tree.kustomizations.flatMap(({ generators }) => generators);
+    const fitting = all.filter((generator) => generator.kind === kind && name.includes(generator.name));
+    const longest = Math.max(...fitting.map((generator) => generator.name.length));
+    return fitting.filter((generator) => generator.name.length === longest);
+  }
+
   /** The last entry of `images:` that changed the field, if any did. */
   private imageEntry(field: Field): ImageStep | undefined {
     const { string: image, step } = field.value;
@@ -173,7 +215,9 @@ export class OverlaySourceMap implements SourceMap {
   }
 
   /** For a resource that could not be marked. Overlays add prefixes and suffixes, so the longest name within wins. */
-  private namesake({ kind, name }: Resource): Layer | undefined {
+  private namesake(resource: Resource): Layer | undefined {
+    const { kind, name } = resource;
+    if (this.generatorsOf(resource).length > 0) return undefined;
     const nameOf = ({ value }: Layer): string => value.get('metadata', 'name').string ?? '';
     const candidates = this.bases.filter(
       (base) => base.value.get('kind').string === kind && name.includes(nameOf(base)),

@@ -27,7 +27,8 @@ export function kustomizationAt(file: string, sources: Sources): Kustomization {
   return getOrCompute(read, file, () => readKustomization(file, sources));
 }
 
-export function readTree(top: string, sources: Sources): OverlayTree {
+/** `additions` is a file with further fields for the top kustomization. */
+export function readTree(top: string, sources: Sources, additions?: string): OverlayTree {
   const kustomizations = new Set<Kustomization>();
   let refusal: NotRendered | undefined;
   let inclusions = 0;
@@ -39,7 +40,8 @@ export function readTree(top: string, sources: Sources): OverlayTree {
       refusal ??= new NotRendered(`${sources.guard.name(file)} ${fault}`);
       return members;
     }
-    const kustomization = kustomizationAt(file, sources);
+    const kustomization =
+      file === top && additions ? readKustomization(file, sources, additions) : kustomizationAt(file, sources);
     kustomizations.add(kustomization);
     refusal ??= kustomization.refusal;
     for (const step of kustomization.steps) {

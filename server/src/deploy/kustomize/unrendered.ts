@@ -27,6 +27,7 @@ export function readUnrendered(file: string, tree: OverlayTree, sources: Sources
     const inline = patches.filter((patch) => patch.inline).flatMap((patch) => layersOfPatch(patch, sources));
     return {
       partial: true,
+      hidesNamespaces: true,
       fragments: patches.flatMap((patch) => fragmentsOf(patch, sources)),
       embedded: inline.flatMap(({ document, enclosure }) => (enclosure ? [] : document)),
     };
@@ -38,6 +39,7 @@ export function readUnrendered(file: string, tree: OverlayTree, sources: Sources
   return {
     partial: namespaces.size > 1 || transforms.some((step) => mattersToAdmission(step, sources)),
     forcedNamespace: [...namespaces][0],
+    hidesNamespaces: namespaces.size > 1 || transforms.some((step) => step.type === 'opaque'),
     replaces: (image) => transforms.some((step) => step.type === 'image' && selects(step, image)),
   };
 }

@@ -22,7 +22,21 @@ export function findProgram(tool: Tool): Program {
     const file = findOnPath(name);
     if (file) return { name, file, subcommand };
   }
-  throw new NotRendered(`${Object.keys(PROGRAMS[tool]).join(' or ')} was not found on the PATH`);
+  throw new NotRendered(
+    `${Object.keys(PROGRAMS[tool]).join(' or ')} was not found on the PATH`,
+    undefined,
+    'Install it.',
+  );
+}
+
+/** Those of mise, asdf, proto and aqua. */
+export function isShim({ file }: Program): boolean {
+  return /[\\/](?:shims|aquaproj-aqua[\\/]bin)[\\/][^\\/]+$/.test(file);
+}
+
+/** A shim finds its version from the working folder. That is not the project, whose settings must not choose what runs. */
+export function shimCure({ name }: Program): string {
+  return `It runs outside the project. Give it a global version, or put the folder of "mise which ${name}" or "asdf which ${name}" on the PATH.`;
 }
 
 /** The rest of the user's environment stays, because version managers' shims need it. */

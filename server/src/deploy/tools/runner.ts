@@ -7,9 +7,9 @@ import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { onExit } from 'signal-exit';
 import { timeSlicer } from '../../util/tasks';
-import { ToolError } from '../not-rendered';
+import { NotRendered, ToolError } from '../not-rendered';
 import { execute, type Exit, type Limits } from './process';
-import { findProgram, sealedEnvironment, type Program, type Tool } from './programs';
+import { findProgram, isShim, type Program, sealedEnvironment, shimCure, type Tool } from './programs';
 
 /** All that a run can see. */
 export interface Job {
@@ -48,6 +48,13 @@ export class Runner {
     const key = `${program.file} ${fingerprint(job)}`;
     const exit = this.exits.get(key) ?? (await inTurn(() => this.runInCopy(program, job, signal)));
     this.exits.set(key, exit);
+    if (!exit.ok && isShim(program) && !/^Error: /m.test(exit.stderr)) {
+      throw new NotRendered(
+        `${program.name} is a version manager's shim, and failed: ${complaint(exit.stderr)}`,
+        undefined,
+        shimCure(program),
+      );
+    }
     if (!exit.ok) throw new ToolError(`${program.name} failed: ${complaint(exit.stderr)}`);
     return exit.stdout;
   }

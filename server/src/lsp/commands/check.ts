@@ -1,7 +1,6 @@
 // Check Workspace, and the walk over a whole workspace that other commands share with it.
 import { isNote } from '../../findings/finding';
 import { relativePath } from '../../project/files/paths';
-import { notRendered } from '../../rules/not-rendered';
 import { brokenInputOf, brokenPoliciesOf, isEnforced } from '../../service/images';
 import { gapsIn } from '../../service/project';
 import type { FileState } from '../../service/session';
@@ -51,14 +50,14 @@ export async function forEachFile(
     await yieldIfDue();
     signal.throwIfAborted();
     const state = await session.stateOf(file);
-    unrendered += state.report.findings.filter(({ rule }) => rule === notRendered.id).length;
+    unrendered += state.report.notRendered ?? 0;
     const inputs = [brokenInputOf(state), ...brokenPoliciesOf(state).map((policy) => policy.file)].filter(isDefined);
     for (const input of inputs) broken.add(relativePath(state.project.root, input));
     await visit(state);
     progress(index + 1, files.length);
   }
   return [
-    ...(unrendered > 0 ? [`Charts or overlays that were not rendered: ${unrendered}.`] : []),
+    ...(unrendered > 0 ? [`Charts, overlays or releases that were not rendered: ${unrendered}.`] : []),
     ...(broken.size > 0 ? [`Not applied, because of errors: ${listOf([...broken], 3)}.`] : []),
     ...new Set(documents.folders.flatMap((folder) => gapsIn(session.workspace.projectIn(folder)))),
   ];

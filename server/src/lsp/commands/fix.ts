@@ -33,7 +33,7 @@ export async function makeRestricted(task: Task): Promise<string> {
     atRisk.length > 0 && `${listOf(atRisk, MOST_NAMED)} must have a numeric non-root user to start.`,
     ...[...skipped].slice(0, MOST_NAMED).map(([reason, workloads]) => `Left ${namesOf(workloads)} alone: ${reason}.`),
     skipped.size > MOST_NAMED && 'More were left alone, and their lightbulbs say why.',
-    project.renderings?.whyNotRendered(file),
+    project.renderings?.whyNotRendered(file)[0],
   ];
   const nothing = findings.some((finding) => !isNote(finding))
     ? 'Nothing here is fixed in bulk. The lightbulb has the fixes that take a decision.'

@@ -9,10 +9,11 @@ import {
 } from 'vscode-languageserver';
 import { COMMANDS } from '../../../../shared/messages';
 import { findRule } from '../../rules';
-import { signalOf } from '../cancellation';
 import { pageOf } from '../diagnostics';
+import { withProgress } from '../progress';
 import type { Server } from '../server';
 import { checkWorkspace } from './check';
+import { fetchCharts } from './fetch';
 import { makeRestricted } from './fix';
 import { pinImages } from './pin';
 import { CommandError, type Task } from './task';
@@ -33,6 +34,7 @@ const BY_ID = new Map<string, CommandHandler>([
   [COMMANDS.pinImages, { title: 'Pinning images', run: pinImages }],
   [COMMANDS.makeRestricted, { title: 'Making the file restricted', run: makeRestricted, summarizes: true }],
   [COMMANDS.checkWorkspace, { title: 'Checking the workspace', run: checkWorkspace, summarizes: true }],
+  [COMMANDS.fetchCharts, { title: 'Fetching charts', run: fetchCharts }],
   [COMMANDS.trustSigner, { title: 'Trusting a signer', run: trustSigner }],
   [COMMANDS.trustKey, { title: 'Trusting a key', run: trustKey }],
   [COMMANDS.explain, { title: 'Opening the page', run: explainRule }],
@@ -42,37 +44,24 @@ export async function executeCommand(
   server: Server,
   { command: id, arguments: args = [] }: ExecuteCommandParams,
   token: CancellationToken,
-  offered: WorkDoneProgressReporter,
+  reporter: WorkDoneProgressReporter,
 ): Promise<string | null> {
   const { editor, preferences } = server;
   const command = BY_ID.get(id);
   if (!command) throw new ResponseError(ErrorCodes.InvalidParams, `There is no command ${id}.`);
-  const own = WorkDoneProgressReporter.isNullInstance(offered)
-    ? await editor.connection.window.createWorkDoneProgress()
-    : undefined;
-  const reporter = own ?? offered;
-  const signal = own ? signalOf(token, own.token) : signalOf(token);
-  let shown = -1;
-  const progress = (done: number, total: number): void => {
-    const percentage = Math.floor((100 * done) / total);
-    if (percentage !== shown) reporter.report(percentage, `${done} of ${total}`);
-    shown = percentage;
-  };
-
-  reporter.begin(command.title, 0, undefined, true);
-  try {
-    await preferences.loaded;
-    const outcome = await command.run({ server, args, signal, progress });
-    if (outcome && command.summarizes) editor.summarize(outcome);
-    else if (outcome) editor.tell(outcome);
-    return outcome ?? null;
-  } catch (error) {
-    if (error instanceof CommandError) editor.tell(error.message, MessageType.Warning);
-    else if (!signal.aborted) editor.fault(error);
-    return error instanceof CommandError ? error.message : null;
-  } finally {
-    reporter.done();
-  }
+  return withProgress(editor, command.title, { token, reporter }, async ({ signal, progress }) => {
+    try {
+      await preferences.loaded;
+      const outcome = await command.run({ server, args, signal, progress });
+      if (outcome && command.summarizes) editor.summarize(outcome);
+      else if (outcome) editor.tell(outcome);
+      return outcome ?? null;
+    } catch (error) {
+      if (error instanceof CommandError) editor.tell(error.message, MessageType.Warning);
+      else if (!signal.aborted) editor.fault(error);
+      return error instanceof CommandError ? error.message : null;
+    }
+  });
 }
 
 /** VS Code's extension does this itself. An editor that cannot open a file is told the rule's summary. */

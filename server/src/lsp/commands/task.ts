@@ -1,13 +1,12 @@
 import type { FileEdit } from '../../findings/fix';
 import { workspaceEdit } from '../edits';
+import type { Progress } from '../progress';
 import type { Server } from '../server';
 
 /** One run of a command. */
-export interface Task {
+export interface Task extends Progress {
   readonly server: Server;
   readonly args: readonly unknown[];
-  readonly signal: AbortSignal;
-  readonly progress: (done: number, total: number) => void;
 }
 
 /** A command cannot do what was asked, for a reason that the user can mend. The message is shown as a warning. */

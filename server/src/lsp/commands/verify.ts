@@ -34,7 +34,7 @@ export async function imagesOfFile(task: Task): Promise<{ images: ImageInFile[];
   const brokenInput = brokenInputOf(state);
   if (brokenInput) throw new CommandError(`No image was verified, because ${nameOf(brokenInput)} has errors.`);
   const gaps = [
-    state.project.renderings?.whyNotRendered(file),
+    state.project.renderings?.whyNotRendered(file)[0],
     state.excluded && 'The config excludes this file.',
     state.report.findings.some(({ rule }) => rule === unreadable.id) && 'Part of this file could not be read.',
     ...brokenPoliciesOf(state).map(

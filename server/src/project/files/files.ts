@@ -27,6 +27,10 @@ export class Files {
     return this.buffers.get(file) ?? readText(file);
   }
 
+  get buffered(): string[] {
+    return [...this.buffers.keys()];
+  }
+
   hasBuffer(file: string): boolean {
     return this.buffers.has(file);
   }
@@ -84,6 +88,7 @@ interface Observation {
  */
 export class Snapshot {
   private readonly observations = new Map<string, Observation>();
+  private readonly included = new Set<Snapshot>();
   private verifiedAt: number;
   private outdated = false;
 
@@ -94,7 +99,17 @@ export class Snapshot {
   /** The answer of `look`, which must depend only on what is at, above or below the path. */
   observe<T>(question: string, watched: string, look: () => T): T {
     const key = `${question} ${watched}`;
-    return getOrCompute(this.observations, key, () => ({ path: watched, value: look(), look })).value as T;
+    const observe = (): Observation => this.observed(key) ?? { path: watched, value: look(), look };
+    return getOrCompute(this.observations, key, observe).value as T;
+  }
+
+  /** For a result that is made from another. It then depends on all that the other does, and gets the same answers. */
+  include(other: Snapshot): void {
+    this.included.add(other);
+  }
+
+  hasRead(file: string): boolean {
+    return this.observed(`text ${file}`) !== undefined || this.observed(`stamp ${file}`) !== undefined;
   }
 
   text(file: string): string | undefined {
@@ -113,11 +128,18 @@ export class Snapshot {
   /** Whether every question would still get the same answer. */
   isCurrent(): boolean {
     const { files, verifiedAt } = this;
+    for (const other of this.included) this.outdated ||= !other.isCurrent();
     if (this.outdated || verifiedAt === files.revision) return !this.outdated;
     for (const { path: watched, value, look } of this.observations.values()) {
       this.outdated ||= files.changedSince(watched, verifiedAt) && !isDeepStrictEqual(look(), value);
     }
     this.verifiedAt = files.revision;
     return !this.outdated;
+  }
+
+  private observed(key: string): Observation | undefined {
+    let found = this.observations.get(key);
+    for (const other of this.included) found ??= other.observed(key);
+    return found;
   }
 }

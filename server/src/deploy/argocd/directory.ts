@@ -1,0 +1,59 @@
+// A source of an Application that is a folder of plain manifests. No tool runs for it.
+import picomatch from 'picomatch';
+import { isChartFile, isKustomization, isManifestName, relativePath } from '../../project/files/paths';
+import { isChartTemplate } from '../../project/project-index';
+import { listOf } from '../../util/words';
+import { mayHold } from '../../yaml/split';
+import type { Value } from '../../yaml/value';
+import { joinBuilds } from '../join';
+import { entriesBelow } from '../listing';
+import { NotRendered, PIPE_CURE } from '../not-rendered';
+import { asWritten } from '../plain';
+import { textAt } from '../references';
+import type { Sources } from '../sources';
+import type { Renderable } from '../target';
+
+const SKIP_MARK = '+argocd:skip-file-rendering';
+
+/** `settings` is the source's `directory`. */
+export function planDirectory(folder: string, settings: Value, sources: Sources): Renderable {
+  const recurses = settings.get('recurse').boolean === true;
+  const isIncluded = matcherOf(textAt(settings, 'include') ?? '*');
+  const isExcluded = matcherOf(textAt(settings, 'exclude') ?? '');
+  const selected = entriesBelow(folder, sources, () => recurses)
+    .filter(({ isFolder }) => !isFolder)
+    .map((entry) => entry.path)
+    .filter((file) => isIncluded(relativePath(folder, file)) && !isExcluded(relativePath(folder, file)));
+  const isManifest = (file: string): boolean => {
+    if (!isManifestName(file) || isKustomization(file) || isChartFile(file) || isChartTemplate(file)) return false;
+    const text = sources.text(file) ?? '';
+    return !text.includes(SKIP_MARK) && mayHold(text, () => true);
+  };
+  const files = new Set(selected.filter(isManifest));
+  const jsonnet = selected.filter((file) => file.endsWith('.jsonnet')).map((file) => sources.guard.name(file));
+
+  return {
+    folder,
+    includes: (file) => files.has(file),
+    files: () => [...files],
+    unrendered: () => ({}),
+    build(context) {
+      const gaps =
+        jsonnet.length > 0 ? [new NotRendered(`${listOf(jsonnet, 3)} is Jsonnet`, undefined, PIPE_CURE)] : [];
+      if (gaps[0] && files.size === 0) return Promise.reject(gaps[0]);
+      for (const file of files) {
+        const problem = context.sources.documents(file).find((document) => document.problem)?.problem;
+        if (problem)
+          return Promise.reject(
+            new NotRendered(`${sources.guard.name(file)} is not valid YAML`, { file, span: problem }),
+          );
+      }
+      return Promise.resolve({ ...joinBuilds(Array.from(files, (file) => asWritten(file, context.sources))), gaps });
+    },
+  };
+}
+
+/** In these patterns `*` crosses a `/`, and braces hold alternatives. */
+function matcherOf(pattern: string): (name: string) => boolean {
+  return pattern === '' ? () => false : picomatch(pattern, { bash: true, dot: true });
+}

@@ -1,0 +1,117 @@
+// A source of an Application that is a chart.
+import path from 'node:path';
+import { below, itemsBelow, type Origin } from '../derived';
+import { isThisRepository } from '../git-source';
+import type { ReleasePlan } from '../helm/release';
+import { ReleaseValues, releaseWith } from '../helm/settings';
+import { entriesMatching } from '../listing';
+import { NotRendered } from '../not-rendered';
+import { type PlanContext, textAt, textsAt } from '../references';
+import type { Sources } from '../sources';
+import type { Renderable } from '../target';
+
+/** What a source needs to know of its application. */
+export interface ApplicationInfo {
+  readonly name: string;
+  /** Its destination. */
+  readonly namespace?: string;
+  readonly sources: readonly Origin[];
+}
+
+export function planHelmSource(
+  chart: ReleasePlan['chart'],
+  source: Origin,
+  application: ApplicationInfo,
+  { sources }: PlanContext,
+): Renderable {
+  const helm = below(source, 'helm');
+  const values = new ReleaseValues(sources);
+  const mayLack = helm.value.get('ignoreMissingValueFiles').boolean === true;
+  const names = textsAt(helm.value, 'valueFiles').map((name) => withVariables(name, application));
+  const found = names.map((name) => valueFilesNamed(name, chart, application, sources));
+  // A file that is named outright keeps its own position, whatever patterns also match it.
+  const namedOutright = new Set(found.flatMap((files, index) => (isGlob(names[index] ?? '') ? [] : (files ?? []))));
+  for (const [index, name] of names.entries()) {
+    const files = found[index];
+    if (!files) values.unseen.push(`${name} in another repository`);
+    else if (files.length === 0 && !mayLack)
+      throw new NotRendered(`its values file ${name} does not exist`, undefined, 'Correct its valueFiles.');
+    const isLeftOut = (file: string): boolean =>
+      isGlob(name) && (namedOutright.has(file) || values.values.includes(file));
+    for (const file of files?.filter((one) => !isLeftOut(one)) ?? []) values.addFile(file);
+  }
+
+  const hasText = helm.value.get('valuesObject').isUnset && textAt(helm.value, 'values') !== undefined;
+  if (hasText) values.addText(below(helm, 'values'));
+  else values.addData(below(helm, 'valuesObject'));
+  for (const parameter of itemsBelow(helm, 'parameters')) {
+    values.addSetting({
+      key: textAt(parameter.value, 'name') ?? '',
+      text: withVariables(textAt(parameter.value, 'value') ?? '', application),
+      isString: parameter.value.get('forceString').boolean === true,
+      origin: below(parameter, 'value'),
+    });
+  }
+  for (const parameter of itemsBelow(helm, 'fileParameters')) {
+    values.addSetting({
+      key: textAt(parameter.value, 'name') ?? '',
+      text: '${UNSEEN}',
+      isString: true,
+      origin: parameter,
+    });
+  }
+
+  const plan = {
+    chart,
+    name: textAt(helm.value, 'releaseName') ?? application.name,
+    namespace: textAt(helm.value, 'namespace') ?? application.namespace,
+    kubeVersion: textAt(helm.value, 'kubeVersion'),
+    apiVersions: textsAt(helm.value, 'apiVersions'),
+    skipTests: true,
+    mayLackValues: mayLack,
+  };
+  return releaseWith(plan, values, sources);
+}
+
+/**
+ * The files that one entry of `valueFiles` names, which may be none. Nothing if they are in another repository. One in a
+ * chart that must be fetched is named from the chart's folder.
+ */
+function valueFilesNamed(
+  name: string,
+  chart: ReleasePlan['chart'],
+  application: ApplicationInfo,
+  sources: Sources,
+): string[] | undefined {
+  if (name.includes('://'))
+    throw new NotRendered(
+      `its values file ${name} would have to be fetched`,
+      undefined,
+      'Copy it into the repository.',
+    );
+  const [, reference, rest = name] = /^\$([^/]+)\/(.*)/.exec(name) ?? [];
+  let fromRoot = rest;
+  if (reference !== undefined) {
+    const lender = application.sources.find(({ value }) => textAt(value, 'ref') === reference);
+    if (!lender) throw new NotRendered(`no source has the ref ${reference}`, undefined, 'Correct its valueFiles.');
+    if (!isThisRepository(textAt(lender.value, 'repoURL'), sources)) return undefined;
+  } else if (typeof chart !== 'string') {
+    return [path.posix.join('.', name)];
+  } else if (!name.startsWith('/')) {
+    fromRoot = path.posix.join(sources.guard.name(chart), name);
+  }
+  const entries = entriesMatching(fromRoot.replace(/^\/+/, ''), sources);
+  return entries.filter(({ isFolder }) => !isFolder).map((entry) => entry.path);
+}
+
+function isGlob(name: string): boolean {
+  return /[*?[]/.test(name);
+}
+
+/** Of Argo CD's build environment, the variables that are known without the cluster. */
+function withVariables(text: string, { name, namespace = '' }: ApplicationInfo): string {
+  return text.replace(
+    /\$(?:ARGOCD_APP_(NAME|NAMESPACE)\b|\{ARGOCD_APP_(NAME|NAMESPACE)\})/g,
+    (_, bare?: string, braced?: string) => ((bare ?? braced) === 'NAME' ? name : namespace),
+  );
+}

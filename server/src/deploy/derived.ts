@@ -1,0 +1,289 @@
+// Helm and Kustomize take files, but a release's values or an application's patches are parts of a resource. Such a part
+// becomes a derived file, and whatever is traced to that file is traced on, to where the resource is written.
+import { isDeepStrictEqual } from 'node:util';
+import type { Location } from '../findings/finding';
+import type { ImageUse } from '../kubernetes/image-use';
+import { type Resource, resourcesOf } from '../kubernetes/resource';
+import { getOrCompute, groupBy, isDefined } from '../util/collections';
+import { type Document, documentsInPlace, readDocuments } from '../yaml/document';
+import type { Change } from '../yaml/edit';
+import { focusOf, valueAt } from '../yaml/paths';
+import { normalizeBreaks, split } from '../yaml/split';
+import { type Path, startsWith } from '../yaml/value';
+import { NotRendered, orReason } from './not-rendered';
+import { asWritten } from './plain';
+import { Mount, type Sources } from './sources';
+import type { Build, BuildContext, Field, SourceChange, SourceLocation, SourceMap } from './target';
+
+/** A value of a resource, and the build that the resource is in. */
+export interface Origin extends Field {
+  readonly build: Build;
+}
+
+export interface DerivedFile {
+  /** A made-up path. */
+  readonly file: string;
+  readonly text: string;
+  readonly build: Build;
+  /**
+   * With `data`, each value of the file stands for one of the build. With `text`, the whole file is one string of the
+   * build. With `output`, the file is the build's own text.
+   */
+  readonly form: 'data' | 'text' | 'output';
+  /** The value of the build that a value of the file comes from. */
+  readonly fieldOf: (at: Path, document: Document) => Field | undefined;
+  /** For a value that the build spells in another way: what a change to it means there. */
+  readonly respell?: (change: Change, field: Field) => Change | undefined;
+}
+
+/** Fetched files, and the line of the project that names them. */
+export interface FetchedFiles {
+  readonly mount: Mount;
+  readonly namedAt: Location;
+}
+
+export function below(origin: Origin, ...steps: Path): Origin {
+  return { ...origin, value: origin.value.get(...steps) };
+}
+
+export function itemsBelow(origin: Origin, ...steps: Path): Origin[] {
+  return origin.value.get(...steps).items.map((value) => ({ ...origin, value }));
+}
+
+/** A file with the data of a map. The map may be absent, and a fix then creates it. */
+export function fileOfData(file: string, { build, resource, value }: Origin): DerivedFile {
+  const text = JSON.stringify(value.toData() ?? {});
+  return { file, text, build, form: 'data', fieldOf: (at) => ({ resource, value: value.get(...at) }) };
+}
+
+/** A file with the content of a string. */
+export function fileOfText(file: string, origin: Origin, text = origin.value.string ?? ''): DerivedFile {
+  return { file, text, build: origin.build, form: 'text', fieldOf: () => origin };
+}
+
+/** A file with all that a build has put out, or with `text`, which has the same documents in the same order. */
+export function fileOfOutput(file: string, build: Build, text = build.text): DerivedFile {
+  let originalStarts: ReadonlyMap<number, number | undefined> | undefined;
+  const originals = new Map<number, Resource[]>();
+  const originalOf = (document: Document): Resource[] => {
+    originalStarts ??= pairStarts(text, build.text);
+    const start = originalStarts.get(document.start);
+    return readDocuments(build.text, { select: (_, offset) => offset === start, known: [document] }).flatMap(
+      resourcesOf,
+    );
+  };
+  const fieldOf: DerivedFile['fieldOf'] = (at, document) => {
+    const resources = getOrCompute(originals, document.start, () => originalOf(document));
+    const resource = resources.find(({ value }) => startsWith(at, value.path));
+    return resource && { resource, value: resource.document.root.get(...at) };
+  };
+  return { file, text, build, form: 'output', fieldOf };
+}
+
+/** For each document of one text, where the one in its position starts in another. */
+function pairStarts(text: string, other: string): Map<number, number | undefined> {
+  const others = split(normalizeBreaks(other));
+  return new Map(split(normalizeBreaks(text)).map(({ start }, index) => [start, others[index]?.start]));
+}
+
+/** A build that is just a derived file. */
+export function buildOfFile(derived: DerivedFile, context: BuildContext): Promise<Build> {
+  return buildWith(context, { derived: [derived] }, ({ sources }) => Promise.resolve(asWritten(derived.file, sources)));
+}
+
+export function mountOf(derived: readonly DerivedFile[]): Mount {
+  return new Mount(new Map(derived.map(({ file, text }) => [file, text])));
+}
+
+/**
+ * Runs a build that sees the derived and fetched files too. No place in its result, or in the reason why it fails, is
+ * in one of those files.
+ */
+export async function buildWith(
+  context: BuildContext,
+  {
+    derived = [],
+    fetched = [],
+  }: { readonly derived?: readonly DerivedFile[]; readonly fetched?: readonly FetchedFiles[] },
+  build: (context: BuildContext) => Promise<Build>,
+): Promise<Build> {
+  if (derived.length + fetched.length === 0) return build(context);
+  const sources = context.sources.mounting(mountOf(derived), ...fetched.map(({ mount }) => mount));
+  const files = new MountedFiles(derived, fetched, sources);
+  const inner = await orReason(() => build({ ...context, sources }));
+  if (inner instanceof NotRendered) throw files.outside(inner);
+  return {
+    ...inner,
+    gaps: inner.gaps?.map((gap) => files.outside(gap)),
+    trace: async (fields) => DerivedSourceMap.create(await inner.trace(fields), files, fields),
+  };
+}
+
+/** A value of a derived file. */
+interface DerivedValue {
+  readonly derived: DerivedFile;
+  readonly document: Document;
+  readonly at: Path;
+  readonly origin: Field;
+}
+
+class MountedFiles {
+  constructor(
+    readonly derived: readonly DerivedFile[],
+    private readonly fetched: readonly FetchedFiles[],
+    readonly sources: Sources,
+  ) {}
+
+  derivedAt(file: string): DerivedFile | undefined {
+    return this.derived.find((one) => one.file === file);
+  }
+
+  /** The line that names a fetched file. */
+  inLieuOf(file: string): SourceLocation | undefined {
+    const namedAt = this.fetched.find(({ mount }) => mount.files.has(file))?.namedAt;
+    return namedAt && { ...namedAt, inLieu: true };
+  }
+
+  valueAt({ file, span }: Location): DerivedValue | undefined {
+    if (!this.derivedAt(file)) return undefined;
+    const document =
+      this.sources.documents(file).findLast(({ start }) => start <= span.start) ?? this.sources.document(file);
+    return this.valueOf(file, document, valueAt(document.root, span).path);
+  }
+
+  valueOf(file: string, document: Document, at: Path): DerivedValue | undefined {
+    const derived = this.derivedAt(file);
+    const origin = derived?.fieldOf(at, document);
+    return derived && origin && { derived, document, at, origin };
+  }
+
+  outside(reason: NotRendered): NotRendered {
+    const { place } = reason;
+    if (!place) return reason;
+    return reason.at(this.derivedAt(place.file) ? undefined : (this.inLieuOf(place.file) ?? place));
+  }
+}
+
+class DerivedSourceMap implements SourceMap {
+  private readonly origins = new Map<Build, SourceMap>();
+
+  private constructor(
+    private readonly inner: SourceMap,
+    private readonly files: MountedFiles,
+  ) {}
+
+  /** Traces, in the builds that the derived files come from, whatever the fields lead to. */
+  static async create(inner: SourceMap, files: MountedFiles, fields: readonly Field[]): Promise<SourceMap> {
+    const map = new DerivedSourceMap(inner, files);
+    const reached = fields.flatMap((field) => [map.derivedValueOf(field), ...map.writtenTo(field)]).filter(isDefined);
+    const byBuild = groupBy(reached, ({ derived }) => derived.build);
+    const builds = [...new Set(files.derived.map(({ build }) => build))];
+    await Promise.all(
+      builds.map(async (build) => {
+        const origins = byBuild.get(build)?.map(({ origin }) => origin) ?? [];
+        map.origins.set(build, await build.trace(origins));
+      }),
+    );
+    return map;
+  }
+
+  locate(field: Field): Location {
+    const found = this.derivedValueOf(field);
+    if (!found) return this.outside(this.inner.locate(field));
+    const place = this.mapOf(found.derived).locate(found.origin);
+    const document = found.derived.form === 'text' ? this.embedded(found, place) : undefined;
+    return document ? { file: place.file, span: focusOf(document.root.get(...found.at)) } : place;
+  }
+
+  home(field: Field): SourceLocation {
+    const place = this.inner.home(field);
+    const found = this.files.valueAt(place);
+    if (!found) return this.outside(place);
+    const { resource } = found.origin;
+    return this.mapOf(found.derived).home(
+      found.derived.form === 'output' ? { resource, value: resource.value } : found.origin,
+    );
+  }
+
+  filesBehind(resource: Resource): string[] {
+    return this.inner.filesBehind(resource).flatMap((file) => {
+      const derived = this.files.derivedAt(file);
+      if (!derived) return this.files.inLieuOf(file)?.file ?? file;
+      const home = this.files.valueAt(this.inner.home({ resource, value: resource.value }));
+      const found = home?.derived === derived ? home : this.files.valueOf(file, this.files.sources.document(file), []);
+      return found ? this.mapOf(derived).filesBehind(found.origin.resource) : [];
+    });
+  }
+
+  toSource(resource: Resource, change: Change): SourceChange[] | undefined {
+    return this.passOn(this.inner.toSource(resource, change));
+  }
+
+  pins(use: ImageUse, digest: string): (readonly SourceChange[])[] {
+    const found = this.derivedValueOf(use);
+    if (found?.derived.form === 'output')
+      return [...this.mapOf(found.derived).pins({ ...use, ...found.origin }, digest)];
+    return this.inner
+      .pins(use, digest)
+      .map((way) => this.passOn(way))
+      .filter(isDefined);
+  }
+
+  private derivedValueOf(field: Field): DerivedValue | undefined {
+    const found = this.files.valueAt(this.inner.locate(field));
+    if (found?.derived.form !== 'output') return found;
+    // What is underlined for a missing field is another field. The earlier build must be asked for the missing one.
+    return this.writtenTo(field).find(({ derived }) => derived === found.derived) ?? found;
+  }
+
+  /** The values of derived files that would change if the field were set. */
+  private writtenTo({ resource, value }: Field): DerivedValue[] {
+    const sourceChanges = this.inner.toSource(resource, { op: 'set', path: value.path, value: true }) ?? [];
+    return sourceChanges
+      .map(({ file, document, change }) => this.files.valueOf(file, document, change.path))
+      .filter(isDefined);
+  }
+
+  private passOn(sourceChanges: readonly SourceChange[] | undefined): SourceChange[] | undefined {
+    const each = sourceChanges?.map((sourceChange) => this.passOneOn(sourceChange));
+    return each?.every(isDefined) ? each.flat() : undefined;
+  }
+
+  private passOneOn(sourceChange: SourceChange): readonly SourceChange[] | undefined {
+    const { file, document, change } = sourceChange;
+    if (this.files.inLieuOf(file)) return undefined;
+    if (!this.files.derivedAt(file)) return [sourceChange];
+    const found = this.files.valueOf(file, document, change.path);
+    if (!found) return undefined;
+    const { derived, origin } = found;
+    const map = this.mapOf(derived);
+    if (derived.form === 'text') {
+      const place = map.locate(origin);
+      const embedded = this.embedded(found, place);
+      return embedded && [{ file: place.file, document: embedded, change }];
+    }
+    const inOrigin = derived.respell ? derived.respell(change, origin) : { ...change, path: origin.value.path };
+    return inOrigin && map.toSource(origin.resource, inOrigin);
+  }
+
+  /** The document of a derived text as it stands in the project. Nothing if it is encoded, folded or put together. */
+  private embedded({ derived, document }: DerivedValue, { file, span }: Location): Document | undefined {
+    const { sources } = this.files;
+    const text = sources.text(file) ?? '';
+    const isWholeFile = span.start === 0 && span.end === text.length;
+    const ordinal = sources.documents(derived.file).findIndex(({ start }) => start === document.start);
+    const written = isWholeFile
+      ? (sources.documents(file)[ordinal] ?? sources.document(file))
+      : documentsInPlace(span, text)[ordinal];
+    const shapeOf = ({ root }: Document): unknown => [root.kind, root.keys, root.items.length];
+    return written && !written.problem && isDeepStrictEqual(shapeOf(written), shapeOf(document)) ? written : undefined;
+  }
+
+  private outside(place: SourceLocation): SourceLocation {
+    return this.files.inLieuOf(place.file) ?? place;
+  }
+
+  private mapOf({ build }: DerivedFile): SourceMap {
+    return this.origins.get(build) ?? this.inner;
+  }
+}

@@ -1,0 +1,107 @@
+// A Kustomization's `postBuild`: variables are substituted in what Kustomize has printed.
+import path from 'node:path';
+import { groupBy, isDefined } from '../../util/collections';
+import { nearestWritten } from '../../yaml/paths';
+import type { Value } from '../../yaml/value';
+import { buildOfFile, fileOfOutput, type Origin } from '../derived';
+import { type DataItem, dataReferredTo, type PlanContext, textAt } from '../references';
+import type { Build, BuildContext, Field, SourceChange, SourceMap } from '../target';
+import { envsubst, type VariableLookup, variablesIn } from './envsubst';
+
+export interface Variables {
+  readonly items: ReadonlyMap<string, DataItem>;
+  /** A source could not be read at all, so a variable that is not among the items may be set after all. */
+  readonly isOpen: boolean;
+}
+
+const DISABLED = /^ {4}kustomize\.toolkit\.fluxcd\.io\/substitute: ["']?disabled/m;
+
+/** Nothing if Flux substitutes nothing. */
+export async function variablesOf(postBuild: Origin, context: PlanContext): Promise<Variables | undefined> {
+  const items = new Map<string, DataItem>();
+  let isOpen = false;
+  for (const reference of postBuild.value.get('substituteFrom').items) {
+    const data = await dataReferredTo(reference, context);
+    isOpen ||= !data;
+    for (const [name, item] of data ?? []) items.set(name, item);
+  }
+  for (const [name, value] of postBuild.value.get('substitute').entries) {
+    items.set(name, { origin: { ...postBuild, value }, text: textAt(value) ?? '' });
+  }
+  const isAlways = textAt(postBuild.value, 'substituteStrategy') === 'Always';
+  return items.size > 0 || isOpen || isAlways ? { items, isOpen } : undefined;
+}
+
+export async function substituted(build: Build, variables: Variables, context: BuildContext): Promise<Build> {
+  const documents = build.text.split(/(?<=^---\r?\n)/m);
+  const text = documents.map((one) => (DISABLED.test(one) ? one : envsubst(one, lookUpIn(variables)))).join('');
+  if (text === build.text) return build;
+  const trace = (fields: readonly Field[]): Promise<SourceMap> => traceVariables(build, variables, fields);
+  const output = fileOfOutput(path.join(context.sources.root, 'podmit-substituted.yaml'), { ...build, trace }, text);
+  return { ...build, text, trace: (await buildOfFile(output, context)).trace };
+}
+
+/** Flux drops the line breaks of a value. */
+function lookUpIn({ items, isOpen }: Variables): VariableLookup {
+  return (name) => {
+    const item = items.get(name);
+    if (item) return item.text?.replaceAll('\n', '');
+    return isOpen ? undefined : '';
+  };
+}
+
+/** A variable that went into a value. */
+interface VariableUse {
+  readonly item: DataItem;
+  /** The value before substitution, and the part of it that names the variable. */
+  readonly written: string;
+  readonly use: string;
+}
+
+/** The fields are those before substitution. One that a variable decides is traced to where the variable is set. */
+async function traceVariables(build: Build, variables: Variables, fields: readonly Field[]): Promise<SourceMap> {
+  const useIn = (value: Value): VariableUse | undefined => {
+    const written = nearestWritten(value).string ?? '';
+    // A text of several lines is a file within the resource, and has lines of its own to point to.
+    const uses = written.includes('\n') ? [] : variablesIn(written);
+    const last = uses.findLast(({ name }) => variables.items.get(name)?.text);
+    const item = last && variables.items.get(last.name);
+    return item && { item, written, use: last.use };
+  };
+  const origins = fields.map(({ value }) => useIn(value)?.item.origin).filter(isDefined);
+  const inner = await build.trace(fields);
+  const maps = new Map<Build, SourceMap>();
+  for (const [holder, own] of groupBy(origins, (origin) => origin.build)) maps.set(holder, await holder.trace(own));
+
+  const setVariable = ({ item: { origin } }: VariableUse, text: string): readonly SourceChange[] | undefined =>
+    maps.get(origin.build)?.toSource(origin.resource, { op: 'set', path: origin.value.path, value: text });
+  const toSource: SourceMap['toSource'] = (resource, change) => {
+    const value = resource.document.root.get(...change.path);
+    const found = useIn(value);
+    if (!found || (change.op !== 'set' && value.isSet)) return inner.toSource(resource, change);
+    if (change.op !== 'set' || !value.isSet || typeof change.value === 'object') return undefined;
+    if (found.written === found.use) return setVariable(found, String(change.value));
+    // What is added to the end of the value, as a digest is, can be added to a variable that ends it.
+    const present = envsubst(found.written, lookUpIn(variables));
+    const wanted = String(change.value);
+    const isAddition = found.written.endsWith(found.use) && wanted.startsWith(present);
+    return isAddition
+      ? setVariable(found, found.item.text + wanted.slice(present.length))
+      : inner.toSource(resource, change);
+  };
+  return {
+    toSource,
+    home: (field) => inner.home(field),
+    filesBehind: (resource) => inner.filesBehind(resource),
+    locate(field) {
+      const origin = useIn(field.value)?.item.origin;
+      return (origin && maps.get(origin.build)?.locate(origin)) ?? inner.locate(field);
+    },
+    pins(use, digest) {
+      if (!useIn(use.value)) return inner.pins(use, digest);
+      return [toSource(use.resource, { op: 'set', path: use.value.path, value: `${use.text}@${digest}` })].filter(
+        isDefined,
+      );
+    },
+  };
+}

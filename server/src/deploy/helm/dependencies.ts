@@ -1,0 +1,119 @@
+// Puts a chart together as `helm dependency build` would, without writing anything.
+import type { Location } from '../../findings/finding';
+import { isDefined, uniqueBy } from '../../util/collections';
+import type { FetchedFiles } from '../derived';
+import { NotRendered, orReason } from '../not-rendered';
+import type { FetchedChart, RemoteChart } from '../remote/remote';
+import type { Sources } from '../sources';
+import type { BuildContext } from '../target';
+import { byName, type ChartFiles, dependenciesOf, type Dependency, isSubchart, listChart } from './chart';
+import { satisfies } from './versions';
+
+/** A chart from a repository, and the line of the project that names it. */
+export interface NamedChart {
+  readonly remote: RemoteChart;
+  readonly namedAt: Location;
+}
+
+export interface LoadedChart {
+  readonly folder: string;
+  readonly files: ChartFiles;
+  readonly fetched: readonly FetchedFiles[];
+  /** Why each dependency that is left out is. The values may well turn it off. */
+  readonly missing: readonly NotRendered[];
+}
+
+/** A dependency from a repository, and the start of the names that its files get. */
+interface RemoteDependency extends NamedChart {
+  readonly inside: string;
+}
+
+interface LocalChart {
+  readonly files: Map<string, string>;
+  readonly remotes: RemoteDependency[];
+  readonly missing: NotRendered[];
+}
+
+const LOCK_FILES = ['Chart.lock', 'requirements.lock'];
+
+/** `chart` is a folder of the project, or is from a repository. */
+export async function loadChart(chart: string | NamedChart, { sources, fetched }: BuildContext): Promise<LoadedChart> {
+  if (typeof chart !== 'string') {
+    const { folder, mount } = await fetched.chart(chart.remote);
+    return { folder, files: filesOf({ folder, mount }), fetched: [{ mount, namedAt: chart.namedAt }], missing: [] };
+  }
+  const { files, remotes, missing } = listWithDependencies(chart, sources);
+  const mounts: FetchedFiles[] = [];
+  for (const { remote, namedAt, inside } of remotes) {
+    const dependency = await orReason(() => fetched.chart(remote));
+    if (dependency instanceof NotRendered) {
+      missing.push(dependency.at(namedAt));
+      continue;
+    }
+    mounts.push({ mount: dependency.mount, namedAt });
+    for (const [name, file] of filesOf(dependency)) files.set(inside + name, file);
+  }
+  return { folder: chart, files, fetched: mounts, missing };
+}
+
+/** What `.helmignore` names was left out when the chart was packed. Applied again, it could hide what Podmit adds. */
+function filesOf({ folder, mount }: FetchedChart): ChartFiles {
+  const files = byName(folder, mount.files.keys());
+  files.delete('.helmignore');
+  return files;
+}
+
+/** A chart of the project with its `file://` dependencies. Those that are in its `charts/` already are taken from there. */
+export function listWithDependencies(folder: string, sources: Sources, trail: readonly string[] = []): LocalChart {
+  if (trail.includes(folder)) throw new NotRendered(`${sources.guard.name(folder)} depends on itself`);
+  const own = listChart(folder, sources);
+  const chart: LocalChart = { files: new Map(own), remotes: [], missing: [] };
+  const present = subchartNames(own, sources);
+  const wanted = dependenciesOf(own, sources).filter(
+    ({ name, entry }) => !present.has(name) && entry.get('repository').string,
+  );
+  // Two aliases of one version share a subchart.
+  const distinct = uniqueBy(wanted, ({ name, entry }) => `${name} ${entry.get('version').scalar}`);
+  for (const [index, dependency] of distinct.entries()) {
+    const { file, entry, name } = dependency;
+    const repository = entry.get('repository').string ?? '';
+    const namedAt = { file, span: entry.get('name').focus };
+    const inside = `charts/podmit-dependency-${index}/`;
+    if (!repository.startsWith('file://')) {
+      const remote = { type: 'chart', repository, name, version: lockedVersion(dependency, own, sources) } as const;
+      chart.remotes.push({ remote, namedAt, inside });
+      continue;
+    }
+    const found = sources.guard.resolve(folder, repository.slice('file://'.length));
+    if (found.kind === 'refused') {
+      chart.missing.push(new NotRendered(`its dependency ${repository} ${found.reason}`, namedAt));
+      continue;
+    }
+    const subchart = listWithDependencies(found.path, sources, [...trail, folder]);
+    for (const [itsName, itsFile] of subchart.files) chart.files.set(inside + itsName, itsFile);
+    chart.remotes.push(...subchart.remotes.map((one) => ({ ...one, inside: inside + one.inside })));
+    chart.missing.push(...subchart.missing);
+  }
+  return chart;
+}
+
+/** The names of the charts under `charts/`, packed or not. */
+export function subchartNames(files: ChartFiles, sources: Sources): Set<string | undefined> {
+  const names = Array.from(files, ([name, file]) =>
+    isSubchart(name)
+      ? sources.document(file).root.get('name').string
+      : /^charts\/([^/]+?)-v?\d+\.[^/]*\.tgz$/.exec(name)?.[1],
+  );
+  return new Set(names);
+}
+
+/** A lock that `Chart.yaml` has outgrown does not count. */
+function lockedVersion({ name, entry }: Dependency, files: ChartFiles, sources: Sources): string {
+  const range = String(entry.get('version').scalar ?? '');
+  const locks = LOCK_FILES.map((lock) => files.get(lock)).filter(isDefined);
+  const locked = locks
+    .flatMap((file) => sources.document(file).root.get('dependencies').items)
+    .filter((one) => one.get('name').string === name)
+    .map((one) => String(one.get('version').scalar));
+  return locked.find((version) => satisfies(version, range)) ?? range;
+}

@@ -1,0 +1,46 @@
+// The charts of a project as targets, with their defaults or as the config lists them.
+import path from 'node:path';
+import type { Via } from '../../findings/finding';
+import type { HelmRelease } from '../../project/config/config';
+import type { ConfigStore } from '../../project/config/store';
+import type { Sources } from '../sources';
+import type { Target } from '../target';
+import { Release } from './release';
+
+export class LocalChartTarget extends Release implements Target {
+  readonly noun = 'chart';
+  readonly id: string;
+  readonly manifest: string;
+  readonly via: Via;
+  readonly deployable: boolean;
+
+  constructor(
+    release: HelmRelease,
+    sources: Sources,
+    /** The config lists it, so it is judged even if another target uses the chart too. */
+    readonly isListed: boolean,
+  ) {
+    super(release, sources);
+    this.id = JSON.stringify([release.chart, release.values, release.namespace]);
+    this.manifest = path.join(release.chart, 'Chart.yaml');
+    this.via = { folder: release.chart, valuesFiles: release.values };
+    this.deployable = sources.document(this.manifest).root.get('type').string !== 'library';
+  }
+
+  variant(): string {
+    return this.id;
+  }
+}
+
+/** A subchart or a dependency is judged through its parent, unless the config lists a release of it. */
+export function localCharts(manifests: readonly string[], configs: ConfigStore, sources: Sources): LocalChartTarget[] {
+  const all = manifests.flatMap((manifest) => {
+    const chart = path.dirname(manifest);
+    const listed = configs.in(chart).helm.filter((release) => release.chart === chart);
+    const releases = listed.length > 0 ? listed : [{ chart, values: [] }];
+    return releases.map((release) => new LocalChartTarget(release, sources, listed.length > 0));
+  });
+  const isUsed = ({ manifest }: Target): boolean =>
+    all.some((other) => other.manifest !== manifest && other.includes(manifest));
+  return all.filter((target) => target.isListed || !isUsed(target));
+}

@@ -1,0 +1,93 @@
+// Several builds as one, such as the files of a folder or the sources of an application.
+import type { Resource } from '../kubernetes/resource';
+import { getOrCompute, groupBy } from '../util/collections';
+import { placedAt } from '../yaml/document';
+import { shift } from '../yaml/span';
+import { type Build, counterpart, type Field, type SourceMap } from './target';
+
+interface JoinedPart {
+  readonly build: Build;
+  /** Where its text begins in the whole. */
+  readonly start: number;
+}
+
+const SEPARATOR = '\n---\n';
+
+export function joinBuilds(builds: readonly Build[]): Build {
+  const [only] = builds;
+  if (only && builds.length === 1) return only;
+  const parts: JoinedPart[] = [];
+  let text = '';
+  for (const build of builds) {
+    text += SEPARATOR;
+    parts.push({ build, start: text.length });
+    // A byte-order mark may only open a text.
+    text += withoutFileComments(build.text).replace(/^\uFEFF/, '\n');
+  }
+  const whole = new JoinedText(parts);
+  return {
+    text,
+    defaultNamespace: only?.defaultNamespace,
+    unseen: builds.flatMap(({ unseen = [] }) => unseen),
+    gaps: builds.flatMap(({ gaps = [] }) => gaps),
+    resourceId(resource) {
+      const { part, field } = whole.inPart({ resource, value: resource.value });
+      return `${parts.indexOf(part)} ${part.build.resourceId(field.resource)}`;
+    },
+    trace: (fields) => traceParts(whole, parts, fields),
+    inputErrors: inputErrorsOf(builds),
+  };
+}
+
+export function inputErrorsOf(builds: readonly Build[]): Build['inputErrors'] {
+  return async () => (await Promise.all(builds.map(async ({ inputErrors }) => (await inputErrors?.()) ?? []))).flat();
+}
+
+/** Such a comment is meant for one file, and must not silence the others that end up in the same text. No offset moves. */
+export function withoutFileComments(text: string): string {
+  return text.replaceAll('podmit-ignore-file', 'podmit-unused-file');
+}
+
+class JoinedText {
+  private readonly resources = new WeakMap<Resource, Resource>();
+
+  constructor(private readonly parts: readonly JoinedPart[]) {}
+
+  /** The same field, as the part that it is in knows it. */
+  inPart(field: Field): { readonly part: JoinedPart; readonly field: Field } {
+    const { resource, span } = field;
+    const part = this.parts.findLast(({ start }) => start < resource.document.end);
+    if (!part) throw new Error('The resource is in no part of the build.');
+    const own = getOrCompute(this.resources, resource, () => {
+      const document = placedAt(resource.document, resource.document.start - part.start);
+      return { ...resource, document, value: document.root.get(...resource.value.path) };
+    });
+    return { part, field: { ...counterpart(field, own), span: span && shift(span, -part.start) } };
+  }
+}
+
+async function traceParts(
+  whole: JoinedText,
+  parts: readonly JoinedPart[],
+  fields: readonly Field[],
+): Promise<SourceMap> {
+  const byPart = groupBy(
+    fields.map((field) => whole.inPart(field)),
+    ({ part }) => part,
+  );
+  const maps = await Promise.all(
+    parts.map((part) => part.build.trace(byPart.get(part)?.map(({ field }) => field) ?? [])),
+  );
+  const ask = <T>(asked: Field, question: (map: SourceMap, field: Field) => T): T => {
+    const { part, field } = whole.inPart(asked);
+    return question(maps[parts.indexOf(part)] as SourceMap, field);
+  };
+  const asField = (resource: Resource): Field => ({ resource, value: resource.value });
+  return {
+    locate: (asked) => ask(asked, (map, field) => map.locate(field)),
+    home: (asked) => ask(asked, (map, field) => map.home(field)),
+    filesBehind: (asked) => ask(asField(asked), (map, { resource }) => map.filesBehind(resource)),
+    toSource: (asked, change) => ask(asField(asked), (map, { resource }) => map.toSource(resource, change)),
+    pins: (use, digest) => ask(use, (map, field) => map.pins({ ...use, ...field }, digest)),
+  };
+}

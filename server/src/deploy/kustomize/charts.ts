@@ -1,0 +1,75 @@
+// The `helmCharts` of a kustomization. Podmit renders them itself, since Kustomize would download them.
+import path from 'node:path';
+import { isWanted } from '../../engine/check-document';
+import { mayHaveShape } from '../../kubernetes/shapes';
+import { isDefined } from '../../util/collections';
+import { readDocuments } from '../../yaml/document';
+import { type Change, editDocument } from '../../yaml/edit';
+import { applySplices } from '../../yaml/span';
+import { mayHold } from '../../yaml/split';
+import { type DerivedFile, fileOfOutput } from '../derived';
+import { ReleaseValues, releaseWith } from '../helm/settings';
+import { NotRendered, orReason } from '../not-rendered';
+import { asWritten } from '../plain';
+import type { Sources } from '../sources';
+import type { BuildContext, Renderable } from '../target';
+import { field, listed } from './fields';
+import type { ChartEntry, Kustomization } from './kustomization';
+
+/** Kustomize marks what its own Helm generator makes in this way, and some versions then leave its namespace alone. */
+const FROM_HELM = 'internal.config.kubernetes.io/helm-generated';
+
+export function releaseOf(entry: ChartEntry, { additions }: Kustomization, sources: Sources): Renderable {
+  const { file, document, value, folder } = entry;
+  const textAt = (key: string): string | undefined => field(value, key).scalar?.toString();
+  const resource = { value: document.root, document, kind: 'Kustomization', name: '' };
+  const inline = { build: asWritten(file, sources), resource, value: field(value, 'valuesInline') };
+
+  const values = new ReleaseValues(sources, `podmit-values-${path.basename(entry.output, '.yaml')}`);
+  const [main, ...additional] = field(value, 'valuesFile').isSet
+    ? entry.valuesFiles
+    : [undefined, ...entry.valuesFiles];
+  const merge = textAt('valuesMerge');
+  if (merge === 'merge') values.addData(inline);
+  if (main && !(merge === 'replace' && inline.value.isSet)) values.addFile(main);
+  if (merge !== 'merge') values.addData(inline);
+  for (const one of additional.filter(isDefined)) values.addFile(one);
+
+  const remote = {
+    type: 'chart',
+    repository: textAt('repo') ?? '',
+    name: textAt('name') ?? '',
+    version: textAt('version') ?? '',
+  } as const;
+  const plan = {
+    chart: folder ?? { remote, namedAt: { file, span: field(value, 'name').focus } },
+    name: textAt('releaseName') ?? 'release-name',
+    namespace:
+      textAt('namespace') ?? additions?.root.get('namespace').string ?? field(document.root, 'namespace').string,
+    kubeVersion: textAt('kubeVersion'),
+    apiVersions: listed(value, 'apiVersions')
+      .map(({ string }) => string)
+      .filter(isDefined),
+    skipTests: field(value, 'skipTests').boolean,
+  };
+  return releaseWith(plan, values, sources);
+}
+
+/** The output of one of them, as a file of resources. */
+export async function outputOf(
+  entry: ChartEntry,
+  kustomization: Kustomization,
+  context: BuildContext,
+): Promise<DerivedFile> {
+  const build = await orReason(() => releaseOf(entry, kustomization, context.sources).build(context));
+  if (build instanceof NotRendered)
+    throw build.at(build.place ?? { file: entry.file, span: field(entry.value, 'name').focus });
+  // Only the kinds that Podmit looks at need the annotation, and parsing the others would take long.
+  const select = (text: string): boolean =>
+    mayHold(text, (kind) => isWanted(kind, context.environment) || mayHaveShape(kind, text));
+  const annotation: Change = { op: 'set', path: ['metadata', 'annotations', FROM_HELM], value: 'true' };
+  const splices = readDocuments(build.text, { select }).flatMap(
+    (document) => editDocument(document, [annotation]) ?? [],
+  );
+  return fileOfOutput(entry.output, build, applySplices(build.text, splices));
+}

@@ -1,0 +1,73 @@
+// What a target needs from elsewhere.
+import { isDigest } from '../../kubernetes/image-reference';
+import { isExactVersion } from '../helm/versions';
+import { NotRendered } from '../not-rendered';
+import type { Mount } from '../sources';
+
+export interface RemoteChart {
+  readonly type: 'chart';
+  /** The address of a chart repository, `oci://` and the path above the chart, or `@` and a name of the user's for one. */
+  readonly repository: string;
+  readonly name: string;
+  /** A version, a range, or in an OCI registry a tag or a digest. Empty for the newest. */
+  readonly version: string;
+  /** `version` is a tag, even if it reads as a range. */
+  readonly isTag?: boolean;
+  /** A regular expression that narrows the tags of an OCI registry. */
+  readonly tagFilter?: string;
+}
+
+export interface RemoteFile {
+  readonly type: 'file';
+  readonly url: string;
+}
+
+export type Remote = RemoteChart | RemoteFile;
+
+/** What has been fetched. It never touches the network, and rejects with `NotFetched` for anything else. */
+export interface FetchedContent {
+  chart(chart: RemoteChart): Promise<FetchedChart>;
+  file(file: RemoteFile): Promise<Buffer>;
+}
+
+export interface FetchedChart {
+  /** The made-up folder that its files are in. */
+  readonly folder: string;
+  readonly mount: Mount;
+}
+
+export const FETCH_CURE = 'Run "podmit fetch", or Fetch Charts in the editor.';
+
+export class NotFetched extends NotRendered {
+  /** `failure` says why the last attempt to fetch it failed. */
+  constructor(remote: Remote, failure?: string) {
+    const what = describeRemote(remote);
+    if (failure === undefined) super(`${what} has not been fetched`, undefined, FETCH_CURE);
+    else super(`${what} could not be fetched`, undefined, failure);
+  }
+}
+
+export function remoteKey(remote: Remote): string {
+  if (remote.type === 'file') return `file ${remote.url}`;
+  const { repository, name, version, isTag = false, tagFilter = '' } = remote;
+  return `chart ${JSON.stringify([repository.replace(/\/+$/, ''), name, version, isTag, tagFilter])}`;
+}
+
+/** Such as "the chart web 1.x". */
+export function describeRemote(remote: Remote): string {
+  return remote.type === 'file' ? withoutLogin(remote.url) : `the chart ${remote.name} ${remote.version}`.trim();
+}
+
+export function hostOfRemote(remote: Remote): string {
+  const address = withoutLogin(remote.type === 'file' ? remote.url : remote.repository);
+  return /^\w+:\/\/([^/]+)/.exec(address)?.[1] ?? address;
+}
+
+function withoutLogin(address: string): string {
+  return address.replace(/(?<=^\w+:\/\/)[^/]*@/, '');
+}
+
+/** Whether asking again could only give the same. */
+export function isFixed(remote: Remote): boolean {
+  return remote.type === 'chart' && (isDigest(remote.version) || isExactVersion(remote.version));
+}

@@ -1,0 +1,22 @@
+import { describeFetch } from '../../service/fetch';
+import { untilAborted } from '../../util/tasks';
+import { CommandError, fileOf, type Task } from './task';
+
+/** From the palette it fetches for the whole workspace, and from a note's lightbulb for that file. */
+export async function fetchCharts(task: Task): Promise<string> {
+  const { server, args, signal, progress } = task;
+  const { session, preferences, documents } = server;
+  if (preferences.fetchForbidden) throw new CommandError(`Nothing was fetched, because ${preferences.fetchForbidden}.`);
+  session.workspace.changedOnDisk();
+  const files =
+    args[1] === 'file'
+      ? [fileOf(task)]
+      : [...documents.files, ...(await untilAborted(session.workspace.manifests(), signal))];
+  const outcomes = await session.fetch(files, { signal, progress });
+  const summary = describeFetch(outcomes).slice(0, MOST_SENTENCES).join(' ');
+  if (outcomes.some(({ failure }) => failure !== undefined)) throw new CommandError(summary);
+  return summary;
+}
+
+/** Each failure is on its own note as well. */
+const MOST_SENTENCES = 3;

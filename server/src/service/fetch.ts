@@ -1,0 +1,74 @@
+// Fetches the charts and files that the targets of some files name.
+import pLimit from 'p-limit';
+import { describeRemote, type Remote, remoteKey } from '../deploy/remote/remote';
+import { groupBy } from '../util/collections';
+import { untilAborted } from '../util/tasks';
+import { counted, listOf } from '../util/words';
+import type { Workspace } from './workspace';
+
+const DOWNLOADS_AT_ONCE = 6;
+
+export interface FetchOutcome {
+  readonly remote: Remote;
+  /** One or two sentences. Absent if it is in the cache now. */
+  readonly failure?: string;
+}
+
+export interface FetchOptions {
+  /** Only what keeps a target from rendering, and has not been tried yet. Otherwise ranges and tags are resolved again. */
+  readonly onlyMissing?: boolean;
+  readonly signal?: AbortSignal;
+  readonly progress?: (done: number, total: number) => void;
+}
+
+/** A fetched chart may declare further releases, so this goes on until nothing new is asked for. */
+export async function fetchRemotes(
+  workspace: Workspace,
+  files: readonly string[],
+  options: FetchOptions = {},
+): Promise<FetchOutcome[]> {
+  const { onlyMissing = false, signal, progress } = options;
+  const { Downloader } = await import('../deploy/remote/download');
+  const inTurn = pLimit(DOWNLOADS_AT_ONCE);
+  const outcomes: FetchOutcome[] = [];
+  await untilAborted(workspace.index(files), signal);
+
+  for (const [{ renderings }, own] of workspace.byProject(files)) {
+    if (!renderings) continue;
+    const downloader = new Downloader(renderings.targets.builds.store, workspace.settings.registries, signal);
+    const tried = new Set<string>();
+    for (;;) {
+      await untilAborted(renderings.targets.discover(own, { signal }), signal);
+      const wanted = renderings.targets.remotesOf(own, onlyMissing).filter((remote) => !tried.has(remoteKey(remote)));
+      if (wanted.length === 0) break;
+      const total = outcomes.length + wanted.length;
+      const fetchOne = async (remote: Remote): Promise<void> => {
+        tried.add(remoteKey(remote));
+        outcomes.push({ remote, failure: await downloader.fetch(remote) });
+        progress?.(outcomes.length, total);
+      };
+      await inTurn.map(wanted, fetchOne).finally(() => workspace.files.changedOnDisk());
+    }
+  }
+  return outcomes;
+}
+
+/** Such as "Fetched 3 charts and 1 file.", and a sentence on each failure. */
+export function describeFetch(outcomes: readonly FetchOutcome[]): string[] {
+  if (outcomes.length === 0) return ['There is nothing to fetch.'];
+  const fetched = groupBy(
+    outcomes.filter(({ failure }) => failure === undefined),
+    ({ remote }) => remote.type,
+  );
+  const counts = Array.from(fetched, ([type, { length }]) => counted(length, type)).sort();
+  const failed = groupBy(
+    outcomes.filter(({ failure }) => failure !== undefined),
+    ({ failure }) => failure,
+  );
+  const failures = Array.from(
+    failed,
+    ([failure, alike]) =>
+      `Could not fetch ${listOf(alike.map(({ remote }) => describeRemote(remote)).sort(), 3)}. ${failure}`,
+  );
+  return [...(counts.length > 0 ? [`Fetched ${counts.join(' and ')}.`] : []), ...failures.sort()];
+}
