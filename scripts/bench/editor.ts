@@ -21,8 +21,11 @@ export interface Editor {
   readonly process: ReturnType<typeof spawn>;
 }
 
-export async function withEditor<T>([program, ...args]: Command, work: (editor: Editor) => Promise<T>): Promise<T> {
-  const root = folderOf([]);
+export async function withEditor<T>(
+  [program, ...args]: Command,
+  work: (editor: Editor) => Promise<T>,
+  root = folderOf([]),
+): Promise<T> {
   const uriOf = (name: string): string => pathToFileURL(path.join(root, name)).href;
   const child = spawn(program, [...args, '--stdio'], { cwd: root, stdio: ['pipe', 'pipe', 'inherit', 'ipc'] });
   if (!child.stdout || !child.stdin) throw new Error(`${program} has no pipes`);
@@ -52,7 +55,7 @@ export async function withEditor<T>([program, ...args]: Command, work: (editor: 
     const uri = uriOf(name);
     // At the end of the last image reference, so that each keystroke changes a workload.
     const lines = text.split('\n');
-    const line = lines.findLastIndex((content) => /\bimage: \S/.test(content));
+    const line = lines.findLastIndex((content) => /\b(?:image|tag): \S/.test(content));
     const start = { line, character: lines[line]?.length ?? 0 };
     let version = 1;
     await notify('didOpen', uri, { textDocument: { uri, languageId: 'yaml', version, text } });
@@ -85,10 +88,15 @@ export async function withEditor<T>([program, ...args]: Command, work: (editor: 
 }
 
 /** Pauses as a typist does, which also lets any further diagnostics for one keystroke go by before the next. */
-export function timeKeystroke(server: Command, text: string): Promise<Sample> {
-  return withEditor(server, async (editor) => {
-    const type = await editor.open('manifest.yaml', text);
+export function timeKeystroke(
+  server: Command,
+  text: string,
+  { root, name = 'manifest.yaml' }: { root?: string; name?: string } = {},
+): Promise<Sample> {
+  const work = async (editor: Editor): Promise<Sample> => {
+    const type = await editor.open(name, text);
     await delay(3000);
     return median(25, () => delay(150).then(type));
-  });
+  };
+  return withEditor(server, work, root);
 }

@@ -1,17 +1,18 @@
 // How Podmit's own cost grows: with the input, and over a long time in an editor.
 import { once } from 'node:events';
 import { withEditor } from './editor';
-import { deployment, folderOf, overlays, repository, times } from './inputs';
+import { deployment, folderOf, overlays, releases, repository, times } from './inputs';
 import { median, PODMIT, timeProcess, type Command } from './measure';
 
 const oneFile = (text: string): string => folderOf([['input.yaml', text]]);
 
-const DIMENSIONS: readonly [name: string, size: number, make: (size: number) => string][] = [
+const DIMENSIONS: readonly [name: string, size: number, make: (size: number) => string | Promise<string>][] = [
   ['documents', 1000, (size) => oneFile(times(size, (n) => deployment(`app-${n}`)).join('---\n'))],
   ['containers', 1000, (containers) => oneFile(deployment('web', { containers }))],
   ['keys', 20_000, (annotations) => oneFile(deployment('web', { annotations }))],
   ['files', 1000, repository],
   ['overlays', 20, overlays],
+  ['releases', 20, releases],
 ];
 
 export async function* scalingRows(): AsyncGenerator<string[]> {
@@ -21,7 +22,7 @@ export async function* scalingRows(): AsyncGenerator<string[]> {
     { args: ['fix', '--diff'], prints: /^\+ +runAsNonRoot: true/m },
   ];
   for (const [name, size, make] of DIMENSIONS) {
-    const [small, large] = [make(size), make(10 * size)];
+    const [small, large] = [await make(size), await make(10 * size)];
     for (const { args, prints } of commands) {
       const time = async (cwd: string, runs: number): Promise<number> =>
         (await median(runs, () => timeProcess([...PODMIT, ...args], { cwd, prints }))).ms;

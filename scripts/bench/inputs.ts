@@ -1,8 +1,11 @@
 // Generated inputs, so that the benchmark needs nothing from elsewhere.
+import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
+import { promisify } from 'node:util';
 import { stringify } from 'yaml';
+import { pack, startChartRepository, webChart } from '../../test/support/chart-repository';
 
 export const SCRATCH = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'podmit-bench-')));
 process.on('exit', () => fs.rmSync(SCRATCH, { recursive: true, force: true }));
@@ -91,4 +94,37 @@ export function overlays(count: number): string {
     ['base/kustomization.yaml', stringify({ resources: ['web.yaml'] })],
     ...times(count, (n) => [`overlays/team-${n}/kustomization.yaml`, overlay(n)] as const),
   ]);
+}
+
+/** One HelmRelease of the chart `web`, whose pod lacks the restricted settings. */
+export function helmRelease(name: string): string {
+  const chart = { spec: { chart: 'web', version: '1.0.0', sourceRef: { kind: 'HelmRepository', name: 'charts' } } };
+  return stringify({
+    apiVersion: 'helm.toolkit.fluxcd.io/v2',
+    kind: 'HelmRelease',
+    metadata: { name, namespace: 'shop' },
+    spec: { chart, values: { image: { tag: name } } },
+  });
+}
+
+/** Releases of one chart in one kustomization, with the chart fetched already, and packed as `web.tgz`. */
+export async function releases(count: number): Promise<string> {
+  const repository = await startChartRepository([webChart()]);
+  const source = {
+    apiVersion: 'source.toolkit.fluxcd.io/v1',
+    kind: 'HelmRepository',
+    metadata: { name: 'charts', namespace: 'shop' },
+    spec: { url: repository.url },
+  };
+  const names = times(count, (n) => `app-${n}`);
+  const cwd = folderOf([
+    ['apps/source.yaml', stringify(source)],
+    ['apps/kustomization.yaml', stringify({ resources: ['source', ...names].map((name) => `${name}.yaml`) })],
+    ...names.map((name) => [`apps/${name}.yaml`, helmRelease(name)] as const),
+  ]);
+  fs.writeFileSync(path.join(cwd, 'web.tgz'), pack(webChart()));
+  await promisify(execFile)(process.execPath, [path.resolve('dist/podmit.js'), 'fetch'], { cwd }).finally(
+    repository.close,
+  );
+  return cwd;
 }

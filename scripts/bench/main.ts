@@ -5,7 +5,7 @@ import path from 'node:path';
 import { Command, Option } from 'commander';
 import which from 'which';
 import { memoryRows, scalingRows } from './growth';
-import { installFile, repository } from './inputs';
+import { installFile, repository, SCRATCH } from './inputs';
 import { peerRows } from './peers';
 
 const PARTS = ['peers', 'scaling', 'memory'];
@@ -17,12 +17,13 @@ const program = new Command('npm run bench --')
 const { large: largeFile, only } = program.opts<{ large?: string; only?: string }>();
 const runs = (part: string): boolean => (only ?? part) === part;
 
-const needed = ['time', 'kustomize', ...(runs('peers') ? ['trivy', 'yaml-language-server', 'cosign'] : [])];
+const needed = ['time', 'kustomize', 'helm', ...(runs('peers') ? ['trivy', 'yaml-language-server', 'cosign'] : [])];
 const missing = needed.filter((name) => !which.sync(name, { nothrow: true }));
 if (missing.length > 0)
   program.error(`Not on PATH: ${missing.join(', ')}. Run: export PATH=$(.ci/install-tools --peers):$PATH`);
 
 process.env.PODMIT_ALLOWED_HOSTS = '127.0.0.1';
+process.env.PODMIT_CACHE_DIR = path.join(SCRATCH, 'cache');
 const large = largeFile ? fs.readFileSync(largeFile, 'utf8') : installFile();
 const [folder] = program.args;
 

@@ -2,7 +2,7 @@
 import path from 'node:path';
 import { generateKey, startRegistry } from '../../test/support/registry';
 import { timeKeystroke } from './editor';
-import { deployment, folderOf, overlays, pod, SCRATCH, times } from './inputs';
+import { deployment, folderOf, helmRelease, overlays, pod, releases, SCRATCH, times } from './inputs';
 import { medians, PODMIT, timeProcess, type Command, type Sample } from './measure';
 
 // prettier-ignore
@@ -11,6 +11,7 @@ const TRIVY: Command = ['trivy', 'config', '--skip-check-update', '--skip-versio
 const IMAGES = 30;
 const FAILING_PODS = 500;
 const OVERLAYS = 100;
+const RELEASES = 100;
 
 export async function* peerRows(large: string, folder: string): AsyncGenerator<string[]> {
   yield ['Work', 'Peer', 'Its median', "Podmit's", 'Ratio'];
@@ -18,11 +19,18 @@ export async function* peerRows(large: string, folder: string): AsyncGenerator<s
   const size = `${(large.length / 1e6).toFixed(1)} MB`;
   yield row('Keystroke to diagnostics, a small manifest', 'yaml-language-server', await keystrokes(small));
   yield row(`The same in a file of ${size}`, 'yaml-language-server', await keystrokes(large));
+  const release = { root: await releases(RELEASES), name: 'apps/app-0.yaml' };
+  yield row(
+    `The same in one of ${RELEASES} releases`,
+    'yaml-language-server',
+    await keystrokes(helmRelease('app-0'), release),
+  );
   const pods = times(FAILING_PODS, (n) => pod(`web-${n}`)).join('---\n');
   yield row(`The same in a file of ${FAILING_PODS} failing pods`, 'yaml-language-server', await keystrokes(pods));
   yield row('`check`, one file', 'Trivy', await checks(folderOf([['web.yaml', small]]), 21));
   yield row('`check`, the folder', 'Trivy', await checks(folder, 5));
   yield row(`\`check\`, ${OVERLAYS} overlays on one base`, '`kustomize build` in a loop', await overlayChecks());
+  yield row(`\`check\`, ${RELEASES} releases of one chart`, '`helm template` in a loop', await releaseChecks());
   yield row(`\`verify\`, ${IMAGES} images, cold cache`, 'cosign in a loop', await verifications());
 }
 
@@ -33,8 +41,11 @@ function row(work: string, name: string, [peer, own]: readonly [Sample, Sample])
   return [work, name, show(peer), show(own), `${(peer.ms / own.ms).toFixed(1)}x`];
 }
 
-async function keystrokes(text: string): Promise<[Sample, Sample]> {
-  return [await timeKeystroke(['yaml-language-server'], text), await timeKeystroke([...PODMIT, 'lsp'], text)];
+async function keystrokes(text: string, place?: { root: string; name: string }): Promise<[Sample, Sample]> {
+  return [
+    await timeKeystroke(['yaml-language-server'], text, place),
+    await timeKeystroke([...PODMIT, 'lsp'], text, place),
+  ];
 }
 
 /** Neither tool renders: Trivy is kept to its Kubernetes scanner. */
@@ -55,6 +66,17 @@ async function overlayChecks(): Promise<[Sample, Sample]> {
     5,
     () => timeProcess(loop, { cwd, prints: /all built/ }),
     () => timeProcess([...PODMIT, 'check'], { cwd, prints: new RegExp(`the ${OVERLAYS} workloads`) }),
+  );
+}
+
+/** The loop only renders, and checks nothing. */
+async function releaseChecks(): Promise<[Sample, Sample]> {
+  const cwd = await releases(RELEASES);
+  const script = `for n in $(seq ${RELEASES}); do helm template app-$n web.tgz --set image.tag=app-$n; done; echo all rendered`;
+  return medians(
+    5,
+    () => timeProcess(['sh', '-ec', script], { cwd, prints: /all rendered/ }),
+    () => timeProcess([...PODMIT, 'check'], { cwd, prints: new RegExp(`Checked ${RELEASES} workloads`) }),
   );
 }
 

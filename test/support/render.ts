@@ -73,11 +73,11 @@ export function contentsOf(dir: string) {
 }
 
 /** The service as an editor uses it, with files named from the project's root. */
-export function editorOn(root: string, renderForbidden?: string) {
+export function editorOn(root: string, renderForbidden?: string, cacheDir?: string) {
   const onError = (error: unknown) => {
     throw error;
   };
-  const workspace = new Workspace({ folders: [root], renderForbidden }, onError);
+  const workspace = new Workspace({ folders: [root], renderForbidden, registries: { cacheDir } }, onError);
   const at = (name: string) => path.join(root, name);
   const findings = async (name: string) => (await workspace.check(at(name))).report.findings;
   const text = (name: string) => workspace.files.read(at(name)).text!;

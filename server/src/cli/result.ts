@@ -85,8 +85,8 @@ export class Results {
   private blocked = false;
   /** Something that could refuse a pod was not checked. */
   unchecked = false;
-  /** The files with findings that the bulk fix may mend, and their total length. */
-  readonly fixable = { characters: 0, files: [] as string[] };
+  /** The files with findings that the bulk fix may mend, their total length, and the declared targets of those. */
+  readonly fixable = { characters: 0, files: [] as string[], releases: new Set<Via>() };
   /** How many images were not looked up, in projects that say who must sign them. */
   unverifiedImages = 0;
   private readonly otherFiles = new Map<string, Positions>();
@@ -110,7 +110,9 @@ export class Results {
     this.unchecked ||= findings.some(({ rule, mode }) =>
       rule === notRendered.id ? render : rule === imageUnverifiable.id && mode !== 'audit',
     );
-    if (findings.some(({ proposals }) => proposals.some(({ safe }) => safe))) {
+    const fixable = findings.filter(({ proposals }) => proposals.some(({ safe }) => safe));
+    for (const via of fixable.flatMap((finding) => finding.via)) if (via.name) this.fixable.releases.add(via);
+    if (fixable.length > 0) {
       this.fixable.files.push(file);
       this.fixable.characters += text.length;
     }

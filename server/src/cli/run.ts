@@ -23,7 +23,10 @@ export class Run {
   readonly workspace: Workspace;
   /** The paths that the user gave. */
   readonly named: readonly string[];
+  /** The files at and below those paths. */
   readonly files = new Set<string>();
+  /** The other files that their targets report on. What only these lead to is not rendered. */
+  private readonly related = new Set<string>();
   /** What the summary must mention. */
   readonly warnings = new Set<string>();
   /** `--fetch` could not get something. */
@@ -75,12 +78,12 @@ export class Run {
   async render(): Promise<void> {
     const files = [...this.files];
     await this.workspace.render(files);
-    for (const file of this.workspace.relatedTo(files)) this.files.add(file);
+    for (const file of this.workspace.relatedTo(files)) this.related.add(file);
   }
 
   /** Each file in the order of the output. One that the config excludes is left out. */
   async *checked(): AsyncGenerator<CheckedFile> {
-    for (const file of [...this.files].sort()) {
+    for (const file of [...new Set([...this.files, ...this.related])].sort()) {
       const checked = await this.workspace.check(file);
       if (checked.excluded) this.warnings.add(`${this.display(file)} was not checked, because the config excludes it.`);
       else yield checked;
@@ -110,7 +113,7 @@ export class Run {
     const { configs } = this.workspace;
     const used = new Set([
       ...this.named.filter(isFolder).map((folder) => configs.in(folder)),
-      ...[...this.files].map((file) => configs.of(file)),
+      ...[...this.files, ...this.related].map((file) => configs.of(file)),
     ]);
     const messages = [...used].flatMap(({ file = '', text, problems }) =>
       problems.map(({ span, message }) => {

@@ -13,7 +13,15 @@ import { type Path, startsWith } from '../yaml/value';
 import { NotRendered, orReason } from './not-rendered';
 import { asWritten } from './plain';
 import { Mount, type Sources } from './sources';
-import type { Build, BuildContext, Field, SourceChange, SourceLocation, SourceMap } from './target';
+import {
+  type Build,
+  type BuildContext,
+  counterpart,
+  type Field,
+  type SourceChange,
+  type SourceLocation,
+  type SourceMap,
+} from './target';
 
 /** A value of a resource, and the build that the resource is in. */
 export interface Origin extends Field {
@@ -199,10 +207,8 @@ class DerivedSourceMap implements SourceMap {
     const place = this.inner.home(field);
     const found = this.files.valueAt(place);
     if (!found) return this.outside(place);
-    const { resource } = found.origin;
-    return this.mapOf(found.derived).home(
-      found.derived.form === 'output' ? { resource, value: resource.value } : found.origin,
-    );
+    const { derived, origin } = found;
+    return this.mapOf(derived).home(derived.form === 'output' ? counterpart(field, origin.resource) : origin);
   }
 
   filesBehind(resource: Resource): string[] {

@@ -1,8 +1,10 @@
 // Guesses which values are worth marking. A wrong guess costs nothing; a missed one leaves a finding in the template.
 import { join } from 'node:path';
 import { isInside } from '../../project/files/paths';
+import { isDefined, uniqueBy } from '../../util/collections';
 import { isDataMap } from '../../yaml/node';
 import type { Path, Value } from '../../yaml/value';
+import { liftedFromLibrary } from './chart';
 import { dataAt, entriesOf, type DataEntry } from './data';
 import type { RenderedChart } from './render';
 
@@ -43,11 +45,13 @@ export class ValueCandidates {
     const beside = neighbours.flatMap((path) =>
       [path.slice(0, -1), path.slice(0, -2)].flatMap((parent) => [...relative].map((name) => [...parent, name])),
     );
-    const paths = new Map([...named, ...this.referenced(), ...beside].map((path) => [path.join(), path]));
-    return [...paths.values()].filter((path) => {
+    const canBeMap = (path: Path): boolean => {
       const data = dataAt(this.chart.values, path);
       return isDataMap(data) || ((data ?? null) === null && isDataMap(dataAt(this.chart.values, path.slice(0, -1))));
-    });
+    };
+    const paths = [...named, ...this.referenced(), ...beside].filter(canBeMap);
+    const lifted = paths.map((path) => liftedFromLibrary(path, this.chart.parts)).filter(isDefined);
+    return uniqueBy([...paths, ...lifted], (path) => path.join());
   }
 
   private referenced(): Path[] {

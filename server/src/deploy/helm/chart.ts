@@ -3,7 +3,7 @@ import path from 'node:path';
 import ignore from 'ignore';
 import { relativePath } from '../../project/files/paths';
 import { isDefined } from '../../util/collections';
-import type { Path, Value } from '../../yaml/value';
+import { type Path, startsWith, type Value } from '../../yaml/value';
 import { namesIn } from '../listing';
 import { NotRendered } from '../not-rendered';
 import type { Sources } from '../sources';
@@ -16,6 +16,8 @@ export interface ChartPart {
   readonly folder: string;
   /** Its `values.yaml`, if it has one. */
   readonly valuesFile?: string;
+  /** It has no templates of its own, and lends its helpers to its parent. */
+  readonly isLibrary: boolean;
   /** Where its values are among those of the top chart. */
   readonly prefix: Path;
   /** As `# Source:` comments name its folder. */
@@ -108,7 +110,14 @@ export function partsOf(files: ChartFiles, sources: Sources): ChartPart[] {
         visit(`${path.posix.dirname(manifest)}/`, [...prefix, key], `${source}/charts/${key}`),
       );
     });
-    return [{ folder, valuesFile: files.get(`${inside}values.yaml`), prefix, source }, ...subcharts];
+    const isLibrary = sources.document(path.join(folder, 'Chart.yaml')).root.get('type').string === 'library';
+    return [{ folder, isLibrary, valuesFile: files.get(`${inside}values.yaml`), prefix, source }, ...subcharts];
   };
   return files.has('Chart.yaml') ? visit('', [], chartNameOf('Chart.yaml')) : [];
+}
+
+/** For a path among a library's values: the same path among those of its parent, which such libraries read first. */
+export function liftedFromLibrary(at: Path, parts: readonly ChartPart[]): Path | undefined {
+  const library = parts.find(({ isLibrary, prefix }) => isLibrary && prefix.length > 0 && startsWith(at, prefix));
+  return library && at.toSpliced(library.prefix.length - 1, 1);
 }

@@ -8,9 +8,9 @@ import { chainTo, focusOfLack, leavesOf, nearestWritten } from '../../yaml/paths
 import { startsWith, type Path } from '../../yaml/value';
 import type { Field, SourceChange, SourceMap } from '../target';
 import { ValueCandidates } from './candidate-values';
-import { isChartSource } from './chart';
+import { isChartSource, liftedFromLibrary } from './chart';
 import { dataAt } from './data';
-import { probeKeys } from './probe-keys';
+import { type KeyFinder, probeKeys } from './probe-keys';
 import { probeMaps, probeScalars, type ValuesFinder } from './probe-values';
 import type { RenderedChart } from './render';
 import { TemplateOrigins } from './template-origins';
@@ -39,20 +39,27 @@ export async function traceChart(chart: RenderedChart, fields: readonly Field[])
   const values = new ValuesFiles(chart);
   const images = fields.map(({ value }) => value).filter(({ step }) => step === 'image');
   const imageParts = candidates.imageParts(images).filter((part) => values.isSetByRelease(part));
-  // No finding is placed in a fetched template, and an image is traced without knowing which line has its key.
-  const needsTemplateLines =
-    images.length < fields.length || !chart.templates.every((file) => chart.sources.mountOf(file));
-  const [keyOf, scalarsIn, mapsIn, imagePartsIn] = await Promise.all([
-    probeKeys(chart, needsTemplateLines ? fields : []),
-    probeScalars(chart, scalars, fields),
+  const valueProbes = Promise.all([
+    probeScalars(chart, [...new Set([...scalars, ...imageParts])], fields),
     probeMaps(chart, maps, fields),
-    probeScalars(chart, imageParts, fields),
   ]);
-  return new ChartSourceMap(chart, values, new TemplateOrigins(chart, keyOf), leaves, {
-    scalarsIn,
-    mapsIn,
-    imagePartsIn,
-  });
+  const mapWith = async (keyProbe: KeyFinder | Promise<KeyFinder>): Promise<ChartSourceMap> => {
+    const [keyOf, [marksIn, mapsIn]] = await Promise.all([keyProbe, valueProbes]);
+    const scalarsIn: ValuesFinder = (field) => marksIn(field).filter((path) => scalars.includes(path));
+    const imagePartsIn: ValuesFinder = (field) => marksIn(field).filter((path) => imageParts.includes(path));
+    return new ChartSourceMap(chart, values, new TemplateOrigins(chart, keyOf), leaves, {
+      scalarsIn,
+      mapsIn,
+      imagePartsIn,
+    });
+  };
+  // Nothing is placed in a fetched template, so its lines matter only where the values alone do not explain a field.
+  if (chart.templates.every((file) => chart.sources.mountOf(file))) {
+    const map = await mapWith(() => undefined);
+    if (fields.every((field) => field.value.step === 'image' || (field.value.isUnset && map.sourceOf(field))))
+      return map;
+  }
+  return mapWith(probeKeys(chart, fields));
 }
 
 class ChartSourceMap implements SourceMap {
@@ -133,7 +140,7 @@ class ChartSourceMap implements SourceMap {
     return this.values.toSource(change, depth, this.chart.values);
   }
 
-  private sourceOf(field: Field): ValueOrigin | undefined {
+  sourceOf(field: Field): ValueOrigin | undefined {
     const feeds = this.templates.keyOf(field) !== undefined;
     const path = this.probes.scalarsIn(field).at(-1) ?? this.switchOf(field);
     if (path) return { path, depth: path.length, feeds };
@@ -164,7 +171,8 @@ class ChartSourceMap implements SourceMap {
       })),
     );
     const fitting = candidates.filter(({ path }) => value.isUnset || dataAt(this.chart.values, path) !== undefined);
-    return fitting.sort((a, b) => b.depth - a.depth)[0];
+    const own = fitting.filter(({ path }) => !liftedFromLibrary(path, this.chart.parts));
+    return (own.length > 0 ? own : fitting).sort((a, b) => b.depth - a.depth)[0];
   }
 
   /** A scalar that was copied along with its keys shows that the maps around it were too, as with extra containers. */

@@ -62,8 +62,8 @@ export class Runner {
   private async runInCopy({ name, file, subcommand }: Program, job: Job, signal?: AbortSignal): Promise<Exit> {
     signal?.throwIfAborted();
     const scratch = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'podmit-render-')));
-    const removeScratch = (): void => fs.rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
-    const forgetScratch = onExit(removeScratch, { alwaysLast: true });
+    const removal = { recursive: true, force: true, maxRetries: 3 };
+    const forgetScratch = onExit(() => fs.rmSync(scratch, removal), { alwaysLast: true });
     try {
       const copy = path.join(scratch, 'copy');
       fs.writeFileSync(path.join(scratch, 'kubeconfig'), '');
@@ -73,7 +73,7 @@ export class Runner {
       const exit = await execute(call, this.limits, signal);
       return { ...exit, stderr: exit.stderr.replaceAll(copy + path.sep, '').replaceAll(copy, '.') };
     } finally {
-      removeScratch();
+      await fs.promises.rm(scratch, removal);
       forgetScratch();
     }
   }

@@ -77,7 +77,7 @@ test('does not wait again for an overlay that overran, until one of its files ch
 test('says which programs it looked for', async () => {
   vi.stubEnv('PATH', folder());
   await expect(new Runner().run(jobOf())).rejects.toStrictEqual(
-    new NotRendered('kustomize or kubectl was not found on the PATH'),
+    new NotRendered('kustomize or kubectl was not found on the PATH', undefined, 'Install it.'),
   );
 });
 
