@@ -77,6 +77,18 @@ describe('an upgrade', () => {
     ]);
   });
 
+  test('is rendered although a helper wants a password that only the cluster has', async () => {
+    const project = gitopsProject(
+      within('web', {
+        ...webChart(),
+        'templates/_password.tpl':
+          '{{ define "password" }}{{ if .Release.IsUpgrade }}{{ fail "no" }}{{ end }}{{ end }}',
+        'templates/deployment.yaml': `{{ include "password" . }}\n${either({ hostIPC: true }, {})}`,
+      }),
+    );
+    expect((await project.check()).lines).toEqual(['web/templates/deployment.yaml: hostIPC: true']);
+  });
+
   test('that fails where a pod is at stake gets a note', async () => {
     const run = await withTemplate(
       `{{ if .Release.IsUpgrade }}{{ fail "no" }}{{ end }}\n${toYaml(pod(restrictedSpec()))}`,

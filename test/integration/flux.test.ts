@@ -14,7 +14,15 @@ import {
   source,
   within,
 } from '../support/gitops';
-import { deployment, MISSING_RULES, namespace, POD_SETTINGS, restrictedSpec, yaml } from '../support/manifests';
+import {
+  CONTAINER_SETTINGS,
+  deployment,
+  MISSING_RULES,
+  namespace,
+  POD_SETTINGS,
+  restrictedSpec,
+  yaml,
+} from '../support/manifests';
 import { contentsOf, editorOn } from '../support/render';
 
 const LIBRARY = {
@@ -41,9 +49,26 @@ const LIBRARY = {
   'templates/deployment.yaml': '{{ include "common.pod" . }}',
   'values.yaml': '',
 };
+const SWITCHED = {
+  'values.yaml': toYaml({ containerSecurityContext: { enabled: false, runAsUser: 1001, ...CONTAINER_SETTINGS } }),
+  'templates/deployment.yaml': yaml`
+    apiVersion: v1
+    kind: Pod
+    metadata: { name: web }
+    spec:
+      securityContext: ${JSON.stringify(POD_SETTINGS)}
+      containers:
+        - name: web
+          image: web:1
+          {{- if .Values.containerSecurityContext.enabled }}
+          securityContext: {{- omit .Values.containerSecurityContext "enabled" | toYaml | nindent 8 }}
+          {{- end }}
+  `,
+};
 const repository = await startChartRepository([
   webChart(),
   webChart('2.0.0', LIBRARY),
+  webChart('4.0.0', SWITCHED),
   webChart('3.0.0', {
     'values-safe.yaml': toYaml({ debug: false, image: { repository: 'web', tag: 'safe' }, ...HARDENED }),
   }),
@@ -327,6 +352,13 @@ describe('a HelmRelease', () => {
       code: 0,
     });
     expect(read(project.cwd, file)).not.toContain('common');
+  });
+
+  test("has a chart's security context turned on by the lightbulb, and never in bulk", async () => {
+    const project = gitopsProject(release(chartOf('4.0.0')));
+    expect((await project.fix()).summary.changed).toEqual([]);
+    expect(await afterLightbulb(project, 'app/release.yaml')).toMatchObject({ code: 0 });
+    expect(project.data('app/release.yaml').spec.values).toEqual({ containerSecurityContext: { enabled: true } });
   });
 
   test('is fixed alone when its file is named, and beside one that is not fetched', async () => {

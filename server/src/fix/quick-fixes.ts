@@ -6,6 +6,7 @@ import type { Fix, Proposal } from '../findings/fix';
 import { rootDespiteNonRoot } from '../kubernetes/security-context';
 import { describeWorkload, type Workload } from '../kubernetes/workload';
 import { findRule } from '../rules';
+import { decision } from '../rules/proposals';
 import { getOrCompute, isDefined, uniqueBy } from '../util/collections';
 import { listOf } from '../util/words';
 import { assess, describeSurprise, expectSettings } from './assess';
@@ -63,6 +64,8 @@ export class QuickFixes {
     const ordered = (leads ? [whole, ...own] : [...own, whole]).filter(isFix);
     const fixes = ordered.map((fix, index) => ({ ...fix, preferred: index === 0 && (leads || isSafe(own[0])) }));
     if (own.length > 0) return { fixes };
+    const switchedOn = await this.switchOn(first);
+    if (isFix(switchedOn)) return { fixes: [switchedOn, ...fixes] };
     const declined = results.find((result) => result instanceof Declined);
     return { fixes, whyNone: declined?.reason ?? whyNoProposal(finding) };
   }
@@ -82,7 +85,33 @@ export class QuickFixes {
       if (mapped instanceof Declined) return mapped;
       sourceChanges.push(...mapped);
     }
-    const draft = start.apply(sourceChanges);
+    return this.confirm(sourceChanges, proposal, occurrences);
+  }
+
+  /** Many charts have a whole security context behind a switch, and take no single setting while that is off. */
+  private async switchOn(occurrence: Occurrence<Finding>): Promise<Fix | Declined | undefined> {
+    const { rendering, item } = occurrence;
+    const steps = item.field?.path ?? [];
+    if (!item.missing || !item.resource || !rendering.target.via || !steps.includes('securityContext'))
+      return undefined;
+    const at = steps.slice(0, steps.indexOf('securityContext') + 1);
+    if (item.resource.document.root.get(...at).kind !== 'absent') return undefined;
+    const proposal = decision("Turn on the chart's own security context (it may also set a user)", {
+      op: 'set',
+      path: at,
+      value: {},
+    });
+    const mapped = this.start.toSource(rendering, item.resource, proposal.changes);
+    return mapped instanceof Declined ? mapped : this.confirm(mapped, proposal, [occurrence]);
+  }
+
+  /** Applies the changes to a draft, and sees that the finding goes. */
+  private async confirm(
+    sourceChanges: readonly SourceChange[],
+    proposal: Proposal,
+    occurrences: readonly Occurrence<Finding>[],
+  ): Promise<Fix | Declined> {
+    const draft = this.start.apply(sourceChanges);
     if (draft instanceof Declined) return draft;
 
     const fix = await this.vet(draft, proposal, occurrences);

@@ -35,7 +35,7 @@ export function formatStandard({ level, version }: Standard): string {
 }
 
 /** The newest version of Kubernetes whose checks Podmit has. */
-export const NEWEST_KNOWN_VERSION = 'v1.34';
+export const NEWEST_KNOWN_VERSION = 'v1.37';
 
 /** As people and API servers write it: `1.30`, `v1.30.2` or `v1.30.2-eks-1552ad0`. */
 export const CLUSTER_VERSION_PATTERN = /^v?1\.(0|[1-9]\d{0,3})(?:\.(\d+)(?:[-+][\w.+-]+)?)?$/;

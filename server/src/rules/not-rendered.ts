@@ -3,22 +3,30 @@ import type { Rule } from './rule';
 export const notRendered: Rule = {
   id: 'not-rendered',
   group: 'Manifest',
-  summary: 'A chart or an overlay could not be rendered, so only part of it was checked.',
-  details: `Podmit judges a Helm chart or a Kustomize overlay by what it renders to. Without a rendering it still finds explicit
-bad values, but cannot tell whether a setting is missing, since a template or a patch may supply it.
+  summary: 'A chart, an overlay, a release or an application could not be rendered, so its pods were not all checked.',
+  details: `Podmit judges a Helm chart, a Kustomize overlay, and what Flux or Argo CD deploy by what it renders to. Without a
+rendering it still finds explicit bad values in the project's own files, but cannot tell whether a setting is missing.
 
-The note gives the reason: \`helm\` or \`kustomize\` is not installed, rendering is turned off or the workspace is not
-trusted, the tool reported an error or took too long, or the chart or overlay names a URL, a plugin or a path outside the project,
-which Podmit never follows. The command then exits with 3, unless \`--no-render\` was given.`,
-  fix: `Install the tool, mend the error that it reports, or copy what it needs into the project: run
-\`helm dependency build\` for a chart and \`kustomize localize\` for an overlay. For a chart with required values, list a
-values file under \`helm:\` in \`.podmit.yaml\`. To check a target that has to reach further, render it yourself and pipe
-the result to \`podmit check -\`.`,
+The note gives the reason, such as:
+
+- A chart or a file from elsewhere has not been fetched, or could not be.
+- \`helm\` or \`kustomize\` is not installed, reported an error or took too long.
+- Rendering is turned off, or the workspace is not trusted.
+- It comes from another git repository, or needs a plugin, Jsonnet or the cluster.
+- Some of its values are encrypted or in no file, and the others do not get the pod admitted.
+
+The command then exits with 3, unless \`--no-render\` was given.`,
+  fix: `Run \`podmit fetch\`, or Fetch Charts from the lightbulb. Otherwise install the tool, or mend the error that it
+reports. For a chart with required values, list a values file under \`helm:\` in \`.podmit.yaml\`. To check what Podmit
+cannot render, render it yourself and pipe the result to \`podmit check -\`.
+
+An ignore comment on the note clears the exit code. The summary still counts it.`,
+
   whyNoFix: 'the note says what stops the rendering',
   bad: `apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - https://example.com/shop/web.yaml
+  - https://example.com/shop.git//deploy?ref=v1
 `,
   good: `apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization

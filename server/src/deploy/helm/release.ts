@@ -56,9 +56,8 @@ export class Release implements Renderable {
     const { chart, values } = this.plan;
     const own = [...this.listed().values()].filter((file) => this.includes(file) && isManifestName(file));
     const manifest = typeof chart === 'string' ? [path.join(chart, 'Chart.yaml')] : [];
-    return [
-      ...new Set([...manifest, ...own, ...values.filter((file) => this.sources.guard.inspect(file).kind === 'file')]),
-    ];
+    const present = [...manifest, ...values].filter((file) => this.sources.guard.inspect(file).kind === 'file');
+    return [...new Set([...present, ...own])];
   }
 
   unrendered(file: string, sources: Sources): UnrenderedReading {

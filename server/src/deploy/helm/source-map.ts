@@ -101,13 +101,12 @@ class ChartSourceMap implements SourceMap {
 
   toSource(resource: Resource, change: Change): SourceChange[] | undefined {
     const field = { resource, value: resource.document.root.get(...change.path) };
-    const source = this.sourceOf(field);
+    const source = field.value.step === 'securityContext' && field.value.isUnset ? undefined : this.sourceOf(field);
     const off = source ? undefined : this.switchedOff(field);
-    // A whole security context would bring along what nobody asked for, such as a UID.
-    if (off)
-      return off.key === 'securityContext'
-        ? undefined
-        : this.inValues({ op: 'set', path: off.path, value: true }, off.depth);
+    // A whole security context may bring along a UID, so it is turned on only by a change that asks for just that.
+    if (off?.key === 'securityContext' && field.value.step !== 'securityContext') return undefined;
+    if (off) return this.inValues({ op: 'set', path: off.path, value: true }, off.depth);
+
     if (!source || (source.feeds && change.op === 'rename')) return this.templates.toSource(field, change);
     const { path, depth, feeds } = source;
     if (!feeds || change.op !== 'remove') return this.inValues({ ...change, path }, depth);

@@ -32,17 +32,37 @@ export async function withUpgrade(
   const asking = [...job.files].filter(mayDiffer);
   if (asking.length === 0) return { printed, run };
 
-  const asUpgrade = (one: Job): Job => ({ ...one, args: [...one.args, '--is-upgrade'] });
-  const upgraded = await orReason(() => run(asUpgrade(withoutNotes(job))));
-  if (upgraded instanceof NotRendered) {
-    // Many charts refuse an upgrade without the passwords that only a cluster has. That matters only if a pod is at stake.
-    const hasPods = asking.some(([, content]) => typeof content === 'string' && /\bcontainers:/.test(content));
-    return { printed, run, gap: hasPods ? new NotRendered(`as an upgrade, ${upgraded.message}`) : undefined };
+  let reason: NotRendered | undefined;
+  for (const asUpgrade of [flaggedAsUpgrade, withManifestsUpgrading]) {
+    const upgraded = await orReason(() => run(asUpgrade(withoutNotes(job))));
+    if (upgraded instanceof NotRendered) {
+      reason ??= upgraded;
+      // Without a pod at stake, an upgrade that cannot be rendered hides nothing.
+      if (asking.some(([, content]) => typeof content === 'string' && /\bcontainers:/.test(content))) continue;
+      return { printed, run };
+    }
+    const uses = usesOf(new Output(printed), new Output(upgraded), traitsOf);
+    if (uses.size === 0) return { printed, run };
+    const runBoth: RunJob = async (one) => combine(await run(one), await run(asUpgrade(one)), uses);
+    return { printed: combine(printed, upgraded, uses), run: runBoth };
   }
-  const uses = usesOf(new Output(printed), new Output(upgraded), traitsOf);
-  if (uses.size === 0) return { printed, run };
-  const runBoth: RunJob = async (one) => combine(await run(one), await run(asUpgrade(one)), uses);
-  return { printed: combine(printed, upgraded, uses), run: runBoth };
+  return { printed, run, gap: new NotRendered(`as an upgrade, ${reason?.message}`) };
+}
+
+function flaggedAsUpgrade(job: Job): Job {
+  return { ...job, args: [...job.args, '--is-upgrade'] };
+}
+
+/**
+ * The helpers of many charts refuse an upgrade without the passwords that only a cluster has. Here they see an install,
+ * and only the templates of objects see an upgrade.
+ */
+function withManifestsUpgrading(job: Job): Job {
+  const files = Array.from(job.files, ([name, content]): [string, string | Buffer] => {
+    const isManifest = typeof content === 'string' && /\/templates\/(?:.*\/)?[^_/][^/]*$/.test(name);
+    return [name, isManifest ? content.replace(/[$\w.]*\.Release\.Is(?:Upgrade|Install)\b/g, '(not $&)') : content];
+  });
+  return { ...job, files: new Map(files) };
 }
 
 /** A workload is listed twice only if the install and the upgrade each have a fault that the other lacks. */
