@@ -37,7 +37,7 @@ describe('a chart is left alone', () => {
     [
       'an unknown custom resource reads the same value',
       reading('Cache', 'acme.test/v1', 'spec: { securityContext: {{ toJson .Values.securityContext }} }'),
-      /also change .* in Cache other/,
+      /Cache other/,
     ],
     [
       'a known one does',

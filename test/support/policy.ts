@@ -36,7 +36,8 @@ export function compiled(project: Source, images?: Terms['images']) {
     all.map((resource) => ({ file: POLICY_FILE, resource })),
     {
       hasTrustedRoot: root !== undefined,
-      find: (kind, name) => all.filter((resource) => resource.kind === kind && resource.name === name),
+      find: (kind, name) =>
+        all.filter((resource) => resource.kind === kind && resource.name === (name ?? resource.name)),
     },
   );
 }

@@ -22,9 +22,7 @@ export async function fix(paths: readonly string[], options: Options): Promise<n
     const reason = await writer.write(part.edits);
     const unwritten = reason === undefined ? [] : part.fixed.map((workload) => ({ ...workload, reason }));
     outcomes.push(
-      reason === undefined
-        ? part
-        : { edits: [], fixed: [], imagesAtRisk: [], skipped: [...part.skipped, ...unwritten] },
+      reason === undefined ? part : { edits: [], fixed: [], risks: [], skipped: [...part.skipped, ...unwritten] },
     );
   }
   await writer.finish();
@@ -35,7 +33,7 @@ export async function fix(paths: readonly string[], options: Options): Promise<n
     files: writer.written,
     fixed: outcomes.flatMap(({ fixed }) => fixed),
     skipped: outcomes.flatMap(({ skipped }) => skipped),
-    imagesAtRisk: [...new Set(outcomes.flatMap(({ imagesAtRisk }) => imagesAtRisk))].sort(),
+    risks: outcomes.flatMap(({ risks }) => risks),
   };
   // Standard output is taken when it carries the diff or the fixed text.
   await print(results, { changes }, options.diff || run.piped ? process.stderr : process.stdout);

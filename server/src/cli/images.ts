@@ -2,10 +2,9 @@
 import type { ImageReport } from '../engine/report';
 import type { ImageVerdict } from '../images/result';
 import { INSECURE_REGISTRIES } from '../registry/errors';
-import { brokenPoliciesOf, DEFAULT_TIMEOUT_MS, verifyImage, type Verdicts } from '../service/images';
+import { DEFAULT_TIMEOUT_MS, type Verdicts, verifyImage } from '../service/images';
 import type { CheckedFile } from '../service/workspace';
 import { uniqueBy } from '../util/collections';
-import { UsageError } from './options';
 import type { Results } from './result';
 import { showProgress } from './terminal';
 
@@ -29,7 +28,9 @@ export async function verifyFiles(results: Results): Promise<VerifiedFile[]> {
 
   const files: CheckedFile[] = [];
   for await (const checked of run.checked()) files.push(checked);
-  for (const checked of uniqueBy(files, ({ environment }) => environment)) notePolicies(checked, results);
+  for (const checked of uniqueBy(files, ({ environment }) => environment)) {
+    results.notePolicies(checked, checked.environment.policies?.inForce ?? []);
+  }
 
   const total = files.reduce((sum, { report }) => sum + report.images.length, 0);
   let finished = 0;
@@ -65,17 +66,4 @@ function hintOn({ status, reason, findings }: ImageVerdict): string | undefined 
   if (status === 'signed') return MERELY_SIGNED;
   if (reason === 'timeout') return TIMED_OUT;
   return findings.some(({ message }) => message.includes(INSECURE_REGISTRIES)) ? PLAIN_HTTP : undefined;
-}
-
-function notePolicies(checked: CheckedFile, results: Results): void {
-  const { run } = results;
-  for (const { file, why, isListed } of brokenPoliciesOf(checked)) {
-    // To go on without a policy that the user asked for would give a verdict that looks complete.
-    if (isListed) throw new UsageError(`${run.display(file)}: This policy could not be read. ${why}.`);
-    run.warnings.add(`A policy in ${run.display(file)} has a syntax error, so no image was judged by it.`);
-    results.unchecked = true;
-  }
-  for (const { kind, name, file } of checked.environment.policies?.inForce ?? []) {
-    results.policies.add(`${kind} ${name} (${run.display(file)})`);
-  }
 }

@@ -1,16 +1,20 @@
 // What the output formats are given: plain data with lines and columns, which keeps no parsed file alive.
+import type { Environment } from '../engine/environment';
 import type { DeclaredReport, WorkloadReport } from '../engine/report';
 import { blocks, describeVia, type Finding, type RelatedLocation, type Via } from '../findings/finding';
 import type { BulkFix } from '../fix/bulk';
 import type { ImageVerdict } from '../images/result';
 import { describeWorkload } from '../kubernetes/workload';
+import type { PolicyName } from '../policy';
+import type { PolicyResult } from '../policy/judgement';
 import { imageUnverifiable } from '../rules/images';
 import { notRendered } from '../rules/not-rendered';
-import { allFindings, hasImageRules, type Verdicts } from '../service/images';
+import { policyUnsupported } from '../rules/policy-unsupported';
+import { allFindings, brokenPoliciesOf, describeBroken, hasImageRules, type Verdicts } from '../service/images';
 import type { CheckedFile } from '../service/workspace';
 import { getOrCompute, isDefined } from '../util/collections';
 import { namedPath } from '../yaml/paths';
-import { EXIT } from './options';
+import { EXIT, UsageError } from './options';
 import { Positions, type Excerpt, type Place } from './positions';
 import type { Run } from './run';
 
@@ -21,6 +25,7 @@ export interface WorkloadResult extends Pick<WorkloadReport, 'checks' | 'complet
   readonly line: number;
   readonly level: string;
   readonly version: string;
+  readonly policies: readonly (Omit<PolicyResult, 'mode' | 'rule'> & { readonly rule: string | null })[];
   readonly via: string | null;
 }
 
@@ -78,6 +83,8 @@ export class Results {
   readonly files: FileResult[] = [];
   readonly configs = new Set<string>();
   readonly policies = new Set<string>();
+  /** The policies for pods of kinds that Podmit does not evaluate. */
+  readonly unevaluated = new Set<string>();
   filesRead = 0;
   /** How many `not-rendered` notes there are, with those that a comment ignores. */
   notRendered = 0;
@@ -89,6 +96,7 @@ export class Results {
   readonly fixable = { characters: 0, files: [] as string[], releases: new Set<Via>() };
   /** How many images were not looked up, in projects that say who must sign them. */
   unverifiedImages = 0;
+  private readonly environments = new Set<Environment>();
   private readonly otherFiles = new Map<string, Positions>();
 
   constructor(
@@ -108,8 +116,14 @@ export class Results {
     if (config.file) this.configs.add(this.run.display(config.file));
     this.blocked ||= findings.some((finding) => blocks(finding, strict));
     this.unchecked ||= findings.some(({ rule, mode }) =>
-      rule === notRendered.id ? render : rule === imageUnverifiable.id && mode !== 'audit',
+      rule === notRendered.id
+        ? render
+        : [imageUnverifiable.id, policyUnsupported.id].includes(rule) && mode !== 'audit',
     );
+    if (report.workloads.length > 0 && !this.environments.has(checked.environment)) {
+      this.environments.add(checked.environment);
+      this.notePolicies(checked, checked.environment.policies?.forPods ?? []);
+    }
     const fixable = findings.filter(({ proposals }) => proposals.some(({ safe }) => safe));
     for (const via of fixable.flatMap((finding) => finding.via)) if (via.name) this.fixable.releases.add(via);
     if (fixable.length > 0) {
@@ -138,8 +152,23 @@ export class Results {
     });
   }
 
+  /** Lists the policies that were applied, and those of the file's project that could not be. */
+  notePolicies(checked: CheckedFile, applied: readonly PolicyName[]): void {
+    const { run } = this;
+    for (const broken of brokenPoliciesOf(checked)) {
+      // To go on without a policy that the user asked for would give a verdict that looks complete.
+      if (broken.isListed)
+        throw new UsageError(`${run.display(broken.file)}: This policy could not be read. ${broken.why}.`);
+      run.warnings.add(describeBroken(broken, (file) => run.display(file)));
+      this.unchecked ||= run.options.render || !broken.isUnrendered;
+    }
+    const describe = ({ kind, name, file }: PolicyName): string => `${kind} ${name} (${run.display(file)})`;
+    for (const policy of applied) this.policies.add(describe(policy));
+    for (const policy of checked.environment.policies?.unevaluated ?? []) this.unevaluated.add(describe(policy));
+  }
+
   private workload(
-    { workload, namespace, span, standard, checks, complete, via }: WorkloadReport,
+    { workload, namespace, span, standard, checks, policies, complete, via }: WorkloadReport,
     positions: Positions,
   ): WorkloadResult {
     return {
@@ -151,6 +180,7 @@ export class Results {
       version: standard.version,
       checks,
       complete,
+      policies: policies.map(({ kind, name, rule = null, result }) => ({ kind, name, rule, result })),
       via: via === undefined ? null : this.run.display(via.folder),
     };
   }

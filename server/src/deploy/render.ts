@@ -1,7 +1,10 @@
 // Judges what a target has put out.
 import { analyse, type Analysis } from '../engine/analyse';
 import { type Label, LABEL_PREFIX, type Namespace, toNamespace } from '../kubernetes/namespace';
-import type { Resource } from '../kubernetes/resource';
+import { isPolicy } from '../kubernetes/policy-kinds';
+import { type Resource, resourcesOf } from '../kubernetes/resource';
+import type { ProjectResource } from '../policy/source';
+import { policyDocumentsIn } from '../project/file-summary';
 import { isDefined } from '../util/collections';
 import { listOf } from '../util/words';
 import { NotRendered } from './not-rendered';
@@ -14,7 +17,7 @@ export type NamespaceLookup = (names: readonly string[]) => Promise<ReadonlyMap<
 export async function judge(
   target: Target,
   build: Build,
-  { sources, environment }: BuildContext,
+  { sources, environment }: Pick<BuildContext, 'sources' | 'environment'>,
   lookUp: NamespaceLookup,
 ): Promise<Rendering> {
   const { text, defaultNamespace, unseen = [], gaps = [] } = build;
@@ -55,5 +58,27 @@ export async function namespacesIn(build: Build): Promise<Namespace[]> {
       { value: String(field.value.scalar), ...map.locate(field) },
     ]);
     return namespace ? { ...namespace, labels: new Map(located) } : [];
+  });
+}
+
+/** The policies of a build, each with a way back to the lines that a finding links to. */
+export async function policiesIn(build: Build): Promise<ProjectResource[]> {
+  const resources = policyDocumentsIn(build.text)
+    .filter(({ problem }) => !problem)
+    .flatMap(resourcesOf)
+    .filter(isPolicy);
+  const linked = (resource: Resource): Field[] => {
+    const spec = resource.value.get('spec');
+    const values = [
+      ...spec.get('rules').items.map((rule) => rule.get('name')),
+      spec.get('validations', 0, 'expression'),
+    ];
+    return values.filter(({ isSet }) => isSet).map((value) => ({ resource, value }));
+  };
+  const map = await build.trace(resources.flatMap(linked));
+  return resources.map((resource) => {
+    const { file, span } = map.home({ resource, value: resource.value });
+    const places = new Map(linked(resource).map((field) => [field.value.path.join(), map.locate(field)]));
+    return { file, resource, locate: ({ path }) => places.get(path.join()) ?? { file, span } };
   });
 }

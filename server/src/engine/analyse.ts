@@ -4,6 +4,7 @@ import { inFileOrder } from '../findings/finding';
 import { IGNORE, silencer, type Silencer } from '../findings/ignore-comments';
 import { isDeclaringKind, mayDeclare } from '../kubernetes/declaration';
 import { toNamespace } from '../kubernetes/namespace';
+import { mayHoldPolicy } from '../kubernetes/policy-kinds';
 import { resourcesOf, type Resource } from '../kubernetes/resource';
 import { mayHaveShape } from '../kubernetes/shapes';
 import { groupBy, isDefined } from '../util/collections';
@@ -46,6 +47,7 @@ export function analyse(
     wasWanted.has(source) ||
     (mayDeclare(source) && mayHold(source, isDeclaringKind)) ||
     mayHold(source, (kind) => isWanted(kind, environment) || mayHaveShape(kind, source)) ||
+    (environment.policies !== undefined && mayHoldPolicy(source)) ||
     (mayIgnore && source.includes(IGNORE));
   const parsed = readDocuments(text, { select, template: options.template, known });
   const inputs = { environment, options, ownNamespaces: namespacesIn(parsed) };

@@ -4,7 +4,8 @@ import { isDeclaringKind, mayDeclare } from '../kubernetes/declaration';
 import { imageAt, imagesOf, type ImageUse } from '../kubernetes/image-use';
 import { builtInLike, KINDS, rowOf, type KindRow } from '../kubernetes/kinds';
 import type { Namespace } from '../kubernetes/namespace';
-import { isPolicyKind, isWrapperKind, resourcesOf, type Resource } from '../kubernetes/resource';
+import { isPolicyKind } from '../kubernetes/policy-kinds';
+import { isWrapperKind, type Resource, resourcesOf } from '../kubernetes/resource';
 import { workloadsByShape } from '../kubernetes/shapes';
 import { workloadsOf, type Workload } from '../kubernetes/workload';
 import type { ResourceContext } from '../rules/rule';
@@ -73,7 +74,7 @@ function findingsOfResource(resource: Resource, workloads: readonly Workload[], 
   };
   const findings = [
     ...runRules((rule) => rule.checkResource?.(resource, context)),
-    ...(environment.policies?.lint(resource) ?? []),
+    ...(environment.policies?.lint(resource, options.template) ?? []),
   ];
   return findings.map((finding) => ({ ...finding, resource }));
 }

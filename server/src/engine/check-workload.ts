@@ -1,34 +1,25 @@
 // Holds one workload to its Pod Security standards, and runs the other rules about pods on it.
-import { toFinding, type Finding, type Violation } from '../findings/finding';
+import { compareModes, type Finding, toFinding, type Violation } from '../findings/finding';
 import type { Namespace } from '../kubernetes/namespace';
 import { isPlaceholder } from '../kubernetes/resource';
 import { hasRightType, typedValues } from '../kubernetes/schema';
-import { minorOf, type Standard } from '../kubernetes/standard';
+import type { Standard } from '../kubernetes/standard';
 import type { Workload } from '../kubernetes/workload';
 import { RULES } from '../rules';
-import { activeChecks, CHECKS, type CheckId } from '../rules/pod-security/checks';
-import type { PodSecurityViolation, Rule } from '../rules/rule';
+import type { Rule } from '../rules/rule';
 import { uniqueBy } from '../util/collections';
 import { firstKeyOf } from '../yaml/paths';
 import type { Value } from '../yaml/value';
 import type { Environment } from './environment';
+import { explained, policyStandardFindings, type RuleViolation, violationsAfter, violationsAt } from './pod-security';
 import type { WorkloadReport } from './report';
-import { describeStandard, standardsFor, type AppliedStandard } from './standards';
+import { standardsFor } from './standards';
 
 interface WorkloadInputs {
   readonly namespace?: string;
   readonly definitions: readonly Namespace[];
   readonly environment: Environment;
 }
-
-interface RuleViolation {
-  readonly rule: Rule;
-  readonly violation: PodSecurityViolation;
-}
-
-const POD_SECURITY_CHECKS = RULES.flatMap((rule) =>
-  Object.entries(rule.checks ?? {}).map(([id, check]) => ({ id: id as CheckId, rule, check })),
-);
 
 /** The findings of every rule that has the check in question. */
 export function runRules(check: (rule: Rule) => readonly Violation[] | undefined): Finding[] {
@@ -51,12 +42,15 @@ export function checkWorkload(
   const isCertain = certaintyFor(workload, undecided);
 
   const [enforced, audited] = standardsFor(definitions, environment);
+  const judgement = environment.policies?.judge(workload, { resource, namespace, definitions });
   const violationsOf = (standard: Standard): RuleViolation[] =>
-    violationsAt(standard, workload).filter(({ violation }) => isCertain(violation));
+    violationsAfter(judgement, standard, workload).filter(({ violation }) => isCertain(violation));
   const refusals = violationsOf(enforced);
+  const who = namespace ? `Namespace ${namespace}` : 'The cluster';
   const podSecurity = [
-    ...refusals.map((found) => explained(found, enforced, namespace)),
-    ...(audited ? violationsOf(audited).map((found) => explained(found, audited, namespace)) : []),
+    ...refusals.map((found) => explained(found, enforced, who)),
+    ...(audited ? violationsOf(audited).map((found) => explained(found, audited, who)) : []),
+    ...(judgement ? policyStandardFindings(judgement, workload, isCertain) : []),
   ];
 
   const { level } = audited ?? enforced;
@@ -74,31 +68,27 @@ export function checkWorkload(
     span: firstKeyOf(value),
     standard: enforced,
     checks: [...new Set(refusals.flatMap(({ violation }) => violation.checks))].sort(),
+    policies: judgement?.distinctResults ?? [],
     complete: workload.complete && !dependsOnUnseen,
   };
-  // What a stricter, audited standard repeats of the enforced one is said once.
-  const distinct = audited ? uniqueBy(podSecurity, ({ rule, field }) => `${rule} ${field?.path.join()}`) : podSecurity;
-  return { report, findings: [...others, ...distinct].map((finding) => ({ ...finding, resource, workload })) };
+  const distinct = audited || judgement?.standards.length ? saidOnce(podSecurity) : podSecurity;
+  const ofPolicies = judgement ? [...judgement.findings, ...judgement.notes] : [];
+  return {
+    report,
+    findings: [...others, ...distinct, ...ofPolicies].map((finding) => ({ ...finding, resource, workload })),
+  };
+}
+
+/** What several standards find in one field is said once, in the strictest mode. */
+function saidOnce(findings: readonly Finding[]): Finding[] {
+  const strictestFirst = findings.toSorted((a, b) => compareModes(a.mode, b.mode));
+  return uniqueBy(strictestFirst, ({ rule, field }) => `${rule} ${field?.path.join()}`);
 }
 
 /** What a workload would fail under restricted, whichever level it is held to. */
 export function restrictedFindings(workload: Workload): Finding[] {
   const found = violationsAt({ level: 'restricted', version: 'latest' }, workload);
   return found.map(({ rule, violation }) => ({ ...toFinding(rule.id, violation), workload }));
-}
-
-function violationsAt(standard: Standard, { pod, resource, guessed }: Workload): RuleViolation[] {
-  if (!pod) {
-    return RULES.flatMap((rule) =>
-      (rule.checkPodless?.(resource, standard) ?? []).map((violation) => ({ rule, violation })),
-    );
-  }
-  const active = activeChecks(standard, pod);
-  const minor = minorOf(standard.version);
-  const assumption = guessed ? ({ mode: 'assumed' } as const) : undefined;
-  return POD_SECURITY_CHECKS.filter(({ id }) => active.includes(id)).flatMap(({ id, rule, check }) =>
-    check(pod, minor).map((violation) => ({ rule, violation: { ...violation, ...assumption, checks: [id] } })),
-  );
 }
 
 /** `values` have no verdict: each is a placeholder, or has a type that the API server cannot decode. */
@@ -113,29 +103,3 @@ function certaintyFor({ complete, resource }: Workload, values: readonly Value[]
     return undecided.size === 0 || !isUndecided(field);
   };
 }
-
-function explained(
-  { rule, violation }: RuleViolation,
-  standard: AppliedStandard,
-  namespace: string | undefined,
-): Finding {
-  const mode = standard.mode === 'audit' ? 'audit' : (violation.mode ?? standard.mode);
-  const who = namespace ? `Namespace ${namespace}` : 'The cluster';
-  const phrases = violation.checks.map((id) => `"${CHECKS[id].reason}"`).join(', ');
-  const outcome = `${who} ${OUTCOMES[mode]}. ${describeStandard(standard)}`;
-  const apiServerWords = phrases ? `The API server calls this ${phrases}.` : undefined;
-  const finding = toFinding(rule.id, {
-    ...violation,
-    mode,
-    message: `${violation.message}.`,
-    related: standard.related,
-  });
-  return { ...finding, explanation: { outcome, apiServerWords } };
-}
-
-const OUTCOMES = {
-  enforce: 'refuses this pod',
-  assumed: 'may refuse this pod',
-  audit: 'admits this pod, but reports it',
-  note: 'admits this pod',
-};

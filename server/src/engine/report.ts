@@ -2,6 +2,7 @@
 import type { Finding, Via } from '../findings/finding';
 import type { ImageUse } from '../kubernetes/image-use';
 import type { Workload } from '../kubernetes/workload';
+import type { PolicyResult } from '../policy/judgement';
 import type { Span } from '../yaml/span';
 import type { AppliedStandard } from './standards';
 
@@ -13,6 +14,8 @@ export interface WorkloadReport {
   readonly standard: AppliedStandard;
   /** Upstream's IDs of the failed checks, sorted. Ignore comments do not change them. */
   readonly checks: readonly string[];
+  /** The rules of the cluster's policies that it fails, or that could not be decided. */
+  readonly policies: readonly PolicyResult[];
   readonly complete: boolean;
   readonly via?: Via;
 }
@@ -53,4 +56,9 @@ export function joinReports(reports: readonly Report[]): Report {
     for (const finding of report.findings) findings.push(finding);
   }
   return { workloads, images, findings };
+}
+
+/** Whether Pod Security or a policy keeps the workload's pods out. Ignore comments do not change that. */
+export function isRefused({ checks, policies }: WorkloadReport): boolean {
+  return checks.length > 0 || policies.some(({ result, mode }) => result === 'fail' && mode !== 'audit');
 }

@@ -1,6 +1,6 @@
 // A policy is untrusted input, and both of its languages can be made to run for hours.
 import vm from 'node:vm';
-import { Unknown } from '../kubernetes/tristate';
+import { isUnknown, orUnknown, Unknown } from '../kubernetes/tristate';
 
 const LIMIT_MS = 1000;
 const MAX_TEXT_LENGTH = 10_000_000;
@@ -24,6 +24,22 @@ export function bounded<T>(work: () => T): T {
     watching = false;
     context.work = undefined;
   }
+}
+
+/** Starting the watchdog costs more than most expressions, so the items share one until it fires. */
+export function boundedEach<T, R>(
+  items: readonly T[],
+  work: (item: T) => R,
+  onTimeout: (item: T, why: Unknown) => R,
+): R[] {
+  const results: R[] = [];
+  while (results.length < items.length) {
+    const rest = items.slice(results.length);
+    const stopped = orUnknown(() => bounded(() => rest.forEach((item) => results.push(work(item)))));
+    const slow = items[results.length];
+    if (isUnknown(stopped) && slow !== undefined) results.push(onTimeout(slow, stopped));
+  }
+  return results;
 }
 
 /**

@@ -1,16 +1,16 @@
-// CEL, with the part of Kubernetes' and Kyverno's libraries that image policies use.
-import { isDeepStrictEqual } from 'node:util';
+// Compiles and evaluates CEL.
 import { Environment, EvaluationError, ParseError, type ASTNode, type ParseResult } from '@marcbachmann/cel-js';
 import { LRUCache } from 'lru-cache';
-import { isDockerHub, parseImageReference, type ImageReference } from '../kubernetes/image-reference';
-import { isUnknown, orUnknown, Unknown, withField, type Tristate } from '../kubernetes/tristate';
+import { ExpressionFailure, isUnknown, orUnknown, type Tristate, Unknown, withField } from '../kubernetes/tristate';
 import { getOrCompute, isDefined } from '../util/collections';
 import { isDataList, isDataMap, type Data } from '../yaml/node';
-import { applySplices, type Splice } from '../yaml/span';
-import type { Value } from '../yaml/value';
-import { bounded, boundedText } from './bounded';
-import { callsIn, namesOf, type Call } from './cel-syntax';
-import { regExpTest } from './regexp';
+import { applySplices } from '../yaml/span';
+import type { Path, Value } from '../yaml/value';
+import { bounded } from './bounded';
+import { CEL_LIBRARIES, CEL_OPERATORS, CEL_TYPES, type CelFunctions, Library, LIBRARY_NAMES } from './cel-libraries';
+import { rewriteCall, REWRITTEN_NAMES } from './cel-rewrite';
+import { type Call, callsIn } from './cel-syntax';
+import { noteRead } from './reads';
 
 /** The functions whose answers depend on the project or the registry. They may throw an `Unknown`. */
 export interface Host {
@@ -26,14 +26,7 @@ export interface Activation {
 }
 
 /** The expression reads a field that is not there. */
-export class MissingField extends Unknown {}
-
-class Image {
-  constructor(readonly reference: ImageReference) {}
-}
-
-/** What stands before the dot in `resource.Get`, `time.now`, `json.unmarshal` and `base64.decode`. */
-class Library {}
+export class MissingField extends ExpressionFailure {}
 
 /** The text is not CEL, so the cluster would refuse it too. */
 export class CelSyntaxError extends Unknown {}
@@ -47,8 +40,6 @@ export interface Compiled {
   readonly program: ParseResult;
 }
 
-/** The library's own `matches` and `split` have no bounds, and cannot be replaced. Ours have this before their names. */
-const SAFE = 'safe_';
 /** Kyverno's libraries that call out. Their methods share names with those that Podmit has. */
 const REMOTE_LIBRARIES = ['http', 'globalContext'];
 const MAX_COMPILED = 1000;
@@ -60,17 +51,16 @@ const environment = new Environment({
   unlistedVariablesAreDyn: true,
   homogeneousAggregateLiterals: false,
   enableOptionalTypes: true,
-})
-  .registerType('Image', Image)
-  .registerType('Library', Library);
-
-for (const name of ['resource', 'time', 'json', 'base64']) environment.registerConstant(name, 'Library', new Library());
+});
+for (const [name, type] of Object.entries(CEL_TYPES)) environment.registerType(name, type);
+for (const name of LIBRARY_NAMES) environment.registerConstant(name, 'Library', new Library());
+for (const [signature, handler] of Object.entries(CEL_OPERATORS)) {
+  environment.registerOperator(signature, handler as (...args: unknown[]) => unknown);
+}
 
 const getResource = (_: Library, _version: string, resource: string, namespace: string, name: string): unknown =>
   host?.resource(resource, namespace, name);
-const matches = (text: string, pattern: string): boolean => regExpTest(pattern)(text);
-
-const FUNCTIONS: Readonly<Record<string, (...args: never[]) => unknown>> = {
+const HOST_FUNCTIONS: CelFunctions = {
   'verifyImageSignatures(string, list): int': (image: string, attestors: string[]) =>
     BigInt(host?.verifySignatures?.(image, attestors) ?? outsideValidations()),
   'verifyAttestationSignatures(string, string, list): int': (image: string, name: string, attestors: string[]) =>
@@ -81,40 +71,13 @@ const FUNCTIONS: Readonly<Record<string, (...args: never[]) => unknown>> = {
   'Library.get(string, string, string, string): dyn': getResource,
   'Library.Get(string, string, string, string): dyn': getResource,
   'Library.now(): google.protobuf.Timestamp': () => new Date(),
-  'Library.unmarshal(string): dyn': (_: Library, text: string): unknown => JSON.parse(text),
-  'Library.decode(string): bytes': (_: Library, text: string) => new Uint8Array(Buffer.from(text, 'base64')),
-
-  'isImage(string): bool': (text: string) => parseImageReference(text) !== undefined,
-  'image(string): Image': toImage,
-  'parseImageReference(string): Image': toImage,
-  'Image.registry(): string': ({ reference: { registry } }: Image) =>
-    isDockerHub(registry) ? 'index.docker.io' : registry,
-  'Image.repository(): string': ({ reference }: Image) => reference.repository,
-  'Image.identifier(): string': ({ reference }: Image) => reference.digest ?? reference.tag ?? 'latest',
-  'Image.tag(): string': ({ reference }: Image) => reference.tag ?? (reference.digest ? '' : 'latest'),
-  'Image.digest(): string': ({ reference }: Image) => reference.digest ?? '',
-  'Image.containsDigest(): bool': ({ reference }: Image) => reference.digest !== undefined,
-
-  [`string.${SAFE}matches(string): bool`]: matches,
-  [`${SAFE}matches(string, string): bool`]: matches,
-  [`string.${SAFE}split(string): list<string>`]: (text: string, separator: string) => split(text, separator, -1n),
-  [`string.${SAFE}split(string, int): list<string>`]: split,
-  'string.replace(string, string): string': (text: string, old: string, next: string) =>
-    boundedText(text).replaceAll(old, () => next),
-  'list.flatten(): list': (items: unknown[]) => items.flat(),
-  'list.distinct(): list': (items: unknown[]) =>
-    items.filter((item, index) => items.findIndex((other) => isDeepStrictEqual(item, other)) === index),
-  'list.sum(): dyn': (items: (bigint | number)[]) =>
-    items.every((item) => typeof item === 'bigint')
-      ? items.reduce((sum, item) => sum + item, 0n)
-      : items.reduce<number>((sum, item) => sum + Number(item), 0),
 };
 
-for (const [signature, handler] of Object.entries(FUNCTIONS)) {
+for (const [signature, handler] of [HOST_FUNCTIONS, ...CEL_LIBRARIES].flatMap((library) => Object.entries(library))) {
   environment.registerFunction(signature, handler as (...args: unknown[]) => unknown);
 }
 
-const functionNames = new Set(environment.getDefinitions().functions.map(({ name }) => name));
+const functionNames = new Set([...environment.getDefinitions().functions.map(({ name }) => name), ...REWRITTEN_NAMES]);
 const compiledByText = new LRUCache<string, Compiled | Unknown>({ max: MAX_COMPILED });
 
 /** Each text is parsed once. One that cannot be gives an `Unknown`. */
@@ -137,24 +100,6 @@ export function compileCel(expression: string): Compiled | Unknown {
 function nameIfMissing({ name, receiver }: Call): string | undefined {
   if (receiver?.op === 'id' && REMOTE_LIBRARIES.includes(receiver.args)) return `${receiver.args}.${name}`;
   return functionNames.has(name) ? undefined : name;
-}
-
-/**
- * Sends `matches` and `split` to our own functions. Also, the library's `has` takes only a chain of names, so
- * `has(f(x).y)` becomes `(f(x).?y).hasValue()`.
- */
-function rewriteCall({ name, receiver, args: [argument], node }: Call, expression: string): Splice[] {
-  if (name === 'matches' || name === 'split') {
-    const start = expression.indexOf(name, receiver?.end ?? node.start);
-    return [{ start, end: start, text: SAFE }];
-  }
-  if (name !== 'has' || receiver || argument?.op !== '.' || namesOf(argument)) return [];
-  const dot = expression.lastIndexOf('.', argument.end - 1);
-  return [
-    { start: node.start, end: node.start + name.length, text: '' },
-    { start: dot, end: dot + 1, text: '.?' },
-    { start: node.end, end: node.end, text: '.hasValue()' },
-  ];
 }
 
 /** The library lacks some of CEL: typed literals such as `Object{}`, optional entries, and names in backticks. */
@@ -182,14 +127,21 @@ export function holds(field: Value, activation: Activation): Tristate {
   const result = orUnknown(() => evaluate(field, activation));
   return typeof result === 'boolean' || isUnknown(result)
     ? result
-    : new Unknown('an expression gives no boolean', field);
+    : new ExpressionFailure('an expression gives no boolean', field);
 }
 
-/** A Kubernetes object as CEL sees it, where whole numbers are integers. */
-export function toCel(data: Data): unknown {
-  if (isDataList(data)) return data.map(toCel);
-  if (isDataMap(data)) return new Map(Object.entries(data).map(([key, value]) => [key, toCel(value)]));
-  return typeof data === 'number' && Number.isInteger(data) ? BigInt(data) : data;
+/** A Kubernetes object as CEL sees it, where whole numbers are integers. With a path, it notes each field that is read. */
+export function toCel(data: Data, path?: Path): unknown {
+  if (isDataList(data)) return data.map((item, index) => toCel(item, path && [...path, index]));
+  if (!isDataMap(data)) return typeof data === 'number' && Number.isInteger(data) ? BigInt(data) : data;
+  const map = new Map(Object.entries(data).map(([key, value]) => [key, toCel(value, path && [...path, key])]));
+  if (!path) return map;
+  // The library takes no subclass of Map.
+  const get = (key: string): unknown => {
+    noteRead([...path, key]);
+    return Map.prototype.get.call(map, key);
+  };
+  return Object.defineProperty(map, 'get', { value: get });
 }
 
 function run(field: Value, { variables }: Activation): unknown {
@@ -202,25 +154,21 @@ function run(field: Value, { variables }: Activation): unknown {
   } catch (error) {
     if (isUnknown(error)) throw error;
     if (compiled.missingFunction) throw new Unknown(`Podmit does not have the function ${compiled.missingFunction}`);
-    const why = `an expression fails: ${(error as Error).message.split('\n')[0]}`;
-    throw error instanceof EvaluationError && error.code === 'no_such_key'
-      ? new MissingField(why, field)
-      : new Unknown(why);
+    const [reason = ''] = (error as Error).message.split('\n');
+    const why = `an expression fails: ${reason}`;
+    if (!(error instanceof EvaluationError)) throw new Unknown(why);
+    if (error.code === 'no_such_key') throw new MissingField(why, field);
+    throw failsInCluster(error.code, reason) ? new ExpressionFailure(why, field) : new Unknown(why);
   }
 }
 
-/** The last part is all that is left. A negative number of parts means all. */
-function split(text: string, separator: string, count: bigint): string[] {
-  const parts = boundedText(text).split(separator);
-  if (count < 0n || count >= parts.length) return parts;
-  const last = Number(count) - 1;
-  return last < 0 ? [] : [...parts.slice(0, last), parts.slice(last).join(separator)];
-}
-
-function toImage(text: string): Image {
-  const reference = parseImageReference(text);
-  if (!reference) throw new Error(`${text} is not an image reference`);
-  return new Image(reference);
+/** A function or an operator that does not take these types may be one that only the library lacks. */
+function failsInCluster(code: string, reason: string): boolean {
+  if (code === 'no_such_overload') return !/list|map|optional/.test(reason);
+  if (code === 'no_matching_overload') return reason.includes('null');
+  return /^index_out_of|_by_zero$|_conversion_error$|^optional_value_missing$|^numeric_overflow$|^invalid_(?:condition|logical)/.test(
+    code,
+  );
 }
 
 function outsideValidations(): never {

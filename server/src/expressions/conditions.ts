@@ -1,17 +1,31 @@
 // Kyverno's `any` and `all` lists of conditions.
-import { all, any, isUnknown, orUnknown, Unknown, withField, type Tristate } from '../kubernetes/tristate';
+import {
+  all,
+  any,
+  ExpressionFailure,
+  isUnknown,
+  orUnknown,
+  type Tristate,
+  Unknown,
+  withField,
+} from '../kubernetes/tristate';
 import type { Data } from '../yaml/node';
-import type { Value } from '../yaml/value';
+import type { Path, Value } from '../yaml/value';
 import { bounded } from './bounded';
-import { ExpressionFailure, substitute } from './jmespath';
+import { substitute } from './jmespath';
 import { asText, operatorNamed } from './operators';
+import { takeLastRead } from './reads';
 
 export interface Evaluation {
   readonly truth: Tristate;
   /** The conditions that decide it, each with the value found. */
   readonly account: string;
-  /** Why Kyverno could not evaluate one of the conditions either. */
+  /** Why Kyverno could not evaluate one of the conditions either, before it had the answer. */
   readonly failure?: string;
+  /** The messages of the conditions that decide it, with their variables still in them. */
+  readonly messages: readonly string[];
+  /** The field of the request's object that those read last. */
+  readonly read?: Path;
 }
 
 const MAX_SHOWN = 200;
@@ -28,15 +42,26 @@ export function evaluateConditions(conditions: Value, scope: Data): Evaluation {
 function combine(logic: (answers: Tristate[]) => Tristate, parts: readonly Evaluation[]): Evaluation {
   const truth = logic(parts.map((part) => part.truth));
   const deciding = parts.filter((part) => part.truth === truth && part.account);
-  const failure = parts.find((part) => part.failure)?.failure;
-  return { truth, account: deciding.map(({ account }) => account).join('; '), failure };
+  // Kyverno stops at the first condition that settles the list.
+  const last = parts.findIndex((part) => part.truth === (logic === any));
+  const reached = last < 0 ? parts : parts.slice(0, last + 1);
+  const decisive = reached.filter((part) => part.truth === truth);
+  return {
+    truth,
+    account: deciding.map(({ account }) => account).join('; '),
+    failure: reached.find((part) => part.failure)?.failure,
+    messages: decisive.flatMap(({ messages }) => messages),
+    read: (reached.find((part) => part.failure) ?? decisive.findLast(({ read }) => read))?.read,
+  };
 }
 
 function evaluateCondition(condition: Value, scope: Data): Evaluation {
+  takeLastRead();
   const evaluation = orUnknown(() => bounded(() => compare(condition, scope)));
   if (!isUnknown(evaluation)) return evaluation;
   const failure = evaluation instanceof ExpressionFailure ? evaluation.why : undefined;
-  return { truth: withField<boolean>(evaluation, condition.get('key')), account: '', failure };
+  const truth = withField<boolean>(evaluation, condition.get('key'));
+  return { truth, account: '', failure, messages: [], read: takeLastRead() };
 }
 
 function compare(condition: Value, scope: Data): Evaluation {
@@ -47,15 +72,17 @@ function compare(condition: Value, scope: Data): Evaluation {
   if (!operator) throw new Unknown(`there is no operator ${name}`, condition.get('operator'));
   const key = substitute(writtenKey, scope);
   const value = substitute(writtenValue, scope);
+  const read = takeLastRead();
+  const message = condition.get('message').string;
   const keyText = asText(writtenKey);
   const valueText = asText(writtenValue);
   const found = [
     ...(keyText.includes('{{') ? [`found ${shown(key)}`] : []),
     ...(valueText.includes('{{') ? [`compared with ${shown(value)}`] : []),
-    ...(condition.get('message').string ? [condition.get('message').string] : []),
+    ...(message ? [message] : []),
   ];
   const account = `${keyText} ${name} ${valueText}${found.length > 0 ? ` (${found.join(', ')})` : ''}`;
-  return { truth: operator(key, value), account };
+  return { truth: operator(key, value), account, messages: message ? [message] : [], read };
 }
 
 function operand(field: Value): Data {

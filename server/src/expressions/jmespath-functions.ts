@@ -1,10 +1,15 @@
 // Kyverno's additions to JMESPath. Where one has the name of a community function, Kyverno's meaning wins.
+import { createHash } from 'node:crypto';
+import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { Unknown } from '../kubernetes/tristate';
 import { matchesWildcard } from '../util/wildcard';
+import { dataAt } from '../yaml/data';
+import { readDocument } from '../yaml/document';
 import { isDataList, isDataMap, type Data } from '../yaml/node';
 import { boundedText } from './bounded';
 import { compareTexts, compareVersions, formatDuration, parseDuration } from './measures';
+import { asText } from './operators';
 import { regExpTest, replaceMatches } from './regexp';
 
 const RFC_3339_LAYOUT = '2006-01-02T15:04:05Z07:00';
@@ -40,6 +45,12 @@ export const KYVERNO_FUNCTIONS: Readonly<Record<string, (...args: Data[]) => Dat
   base64_decode: (a) => Buffer.from(text(a), 'base64').toString(),
   base64_encode: (a) => Buffer.from(text(a)).toString('base64'),
   parse_json: (a) => JSON.parse(text(a)) as Data,
+  parse_yaml: (a) => readDocument(text(a)).root.toData() ?? null,
+  path_canonicalize: (a) => path.posix.normalize(text(a)).replace(/(?<=.)\/$/, ''),
+  object_from_lists: (keys, values) =>
+    Object.fromEntries(entries(keys).map(([index, key]) => [asText(key), dataAt(values, [index]) ?? null])),
+  sha256: (a) => createHash('sha256').update(text(a)).digest('hex'),
+  round: (a, places) => Number(number(a).toFixed(number(places))),
   lookup: (collection, key) => entries(collection).find(([name]) => name === key)?.[1] ?? null,
   items: (collection, key, value) => entries(collection).map(([k, v]) => ({ [text(key)]: k, [text(value)]: v })),
 

@@ -1,15 +1,20 @@
 // Kyverno's `{{ variables }}`, which are JMESPath expressions.
 import { compile, registerFunction, TreeInterpreter, TYPE_ANY, type JSONValue } from '@jmespath-community/jmespath';
 import { LRUCache } from 'lru-cache';
-import { isUnknown, orUnknown, Unknown } from '../kubernetes/tristate';
+import { ExpressionFailure, isUnknown, Unknown } from '../kubernetes/tristate';
 import { getOrCompute } from '../util/collections';
+import { dataAt } from '../yaml/data';
 import { isDataList, isDataMap, type Data } from '../yaml/node';
+import type { Path } from '../yaml/value';
 import { bounded } from './bounded';
 import { KYVERNO_FUNCTIONS } from './jmespath-functions';
 import { asText } from './operators';
 
-/** The expression fails in Kyverno as well. What follows from that depends on where it stands. */
-export class ExpressionFailure extends Unknown {}
+/** The text is not JMESPath, so Kyverno would refuse it too. */
+export class JmespathSyntaxError extends Unknown {}
+
+/** The expression reads a field that is not there, which Kyverno tells from one that is null. */
+export class MissingKey extends ExpressionFailure {}
 
 /** A variable with no other inside it. One level of braces may be JMESPath's own. */
 const INNERMOST = /(?<!\\)\{\{(?:\{[^{}]*\}|[^{}])*\}\}/g;
@@ -23,6 +28,7 @@ const STANDARD_FUNCTIONS = `abs avg ceil contains ends_with floor join keys leng
 
 type JmespathTree = ReturnType<typeof compile>;
 
+const supportedTrees = new WeakSet<JmespathTree>();
 const treesByText = new LRUCache<string, JmespathTree>({ max: MAX_COMPILED });
 
 for (const [name, implementation] of Object.entries(KYVERNO_FUNCTIONS)) {
@@ -33,7 +39,7 @@ for (const [name, implementation] of Object.entries(KYVERNO_FUNCTIONS)) {
 /** Throws an `Unknown` when there is no answer. */
 export function search(expression: string, data: Data): Data {
   const tree = parse(expression);
-  checkSupported(tree);
+  if (!supportedTrees.has(tree)) checkSupported(tree);
   return bounded(() => {
     let result: Data;
     try {
@@ -41,23 +47,38 @@ export function search(expression: string, data: Data): Data {
     } catch (error) {
       throw isUnknown(error) ? error : new ExpressionFailure(`${expression} fails: ${(error as Error).message}`);
     }
-    // Kyverno's JMESPath tells a field that is missing from one that is null.
     if (result === null && PLAIN_PATH.test(expression) && !exists(expression, data)) {
-      throw new ExpressionFailure(`there is no ${expression}`);
+      throw new MissingKey(`there is no ${expression}`);
     }
     return result;
   });
 }
 
-/** Replaces the variables in every text. A text that is one variable and no more takes the type of its value. */
-export function substitute(data: Data, scope: Data): Data {
-  if (isDataList(data)) return data.map((item) => substitute(item, scope));
-  if (isDataMap(data)) return Object.fromEntries(Object.entries(data).map(([k, v]) => [k, substitute(v, scope)]));
-  return typeof data === 'string' && data.includes('{{') ? bounded(() => substituteText(data, scope)) : data;
+/**
+ * Replaces the variables in every text and key. A text that is one variable and no more takes the type of its value.
+ * `path` is where the data applies in the request's object, and is what `{{@}}` reads.
+ */
+export function substitute(data: Data, scope: Data, path?: Path): Data {
+  const below = (step: string | number): Path | undefined => path && [...path, step];
+  if (isDataList(data)) return data.map((item, index) => substitute(item, scope, below(index)));
+  if (isDataMap(data)) {
+    const entries = Object.entries(data);
+    return Object.fromEntries(
+      entries.map(([key, value]) => [asText(substitute(key, scope)), substitute(value, scope, below(key))]),
+    );
+  }
+  return typeof data === 'string' && data.includes('{{') ? bounded(() => substituteText(data, scope, path)) : data;
 }
 
-function substituteText(written: string, scope: Data): Data {
-  const valueOf = (variable: string): Data => search(expressionOf(variable), scope);
+function substituteText(written: string, scope: Data, path: Path | undefined): Data {
+  const valueOf = (variable: string): Data => {
+    const expression = expressionOf(variable);
+    if (expression !== '@') return search(expression, scope);
+    const here = path && dataAt(search('request.object', scope), path);
+    if (here === undefined) throw new Unknown('Podmit cannot tell which field {{@}} stands for');
+    return here;
+  };
+
   let text = written;
   for (let depth = 0; depth < MAX_NESTING; depth++) {
     const [first] = text.match(INNERMOST) ?? [];
@@ -72,7 +93,7 @@ function parse(expression: string): JmespathTree {
   try {
     return getOrCompute(treesByText, expression, () => compile(expression, { enable_legacy_literals: true }));
   } catch {
-    throw new Unknown(`${expression} does not parse as JMESPath`);
+    throw new JmespathSyntaxError(`${expression} does not parse as JMESPath`);
   }
 }
 
@@ -92,11 +113,10 @@ function expressionOf(variable: string): string {
   return variable.slice(2, -2).trim().replace(/^-\s*/, '');
 }
 
-/** The names of the fields that an expression reads. Throws an `Unknown` if Podmit could not evaluate it. */
+/** The names of the fields that an expression reads. Throws an `Unknown` if it could not be evaluated. */
 export function fieldsNamed(expression: string): string[] {
-  const tree = orUnknown(() => parse(expression));
-  // Its text may be incomplete until the variables in it are replaced.
-  if (isUnknown(tree)) return [];
+  const tree = parse(expression);
+
   checkSupported(tree);
   return namesIn(tree, 'Field');
 }
@@ -109,6 +129,7 @@ function checkSupported(tree: JmespathTree): void {
   // The library would find what every JavaScript object inherits.
   const inherited = namesIn(tree, 'Field').find((name) => name in Object.prototype);
   if (inherited) throw new Unknown(`Podmit cannot read a field named ${inherited}`);
+  supportedTrees.add(tree);
 }
 
 /** The names of all nodes of one type, in the order of the text. */

@@ -1,10 +1,9 @@
-// The kinds of text that Kyverno compares by value: Go durations, Kubernetes quantities and semantic versions.
+// The kinds of text that Kyverno compares by value: Go durations, numbers and semantic versions.
 import compareSemver from 'semver/functions/compare';
 import validSemver from 'semver/functions/valid';
 
 const SECONDS: Readonly<Record<string, number>> = { ns: 1e-9, us: 1e-6, µs: 1e-6, ms: 1e-3, s: 1, m: 60, h: 3600 };
 const DURATION_PART = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h)/gy;
-const QUANTITY = /^([-+]?(?:\d+(?:\.\d*)?|\.\d+))(?:([KMGTPE])i|([numkMGTPE])|[eE]([-+]?\d+))?$/;
 
 /** In seconds. */
 export function parseDuration(text: string): number | undefined {
@@ -24,13 +23,6 @@ export function formatDuration(milliseconds: number): string {
   const hours = Math.floor(size / 3_600_000);
   const minutes = Math.floor(size / 60_000) % 60;
   return `${sign}${hours ? `${hours}h` : ''}${hours || minutes ? `${minutes}m` : ''}${(size % 60_000) / 1000}s`;
-}
-
-export function parseQuantity(text: string): number | undefined {
-  const [, amount, binary, decimal, exponent = '0'] = QUANTITY.exec(text) ?? [];
-  if (amount === undefined) return undefined;
-  if (binary) return Number(amount) * 1024 ** ('KMGTPE'.indexOf(binary) + 1);
-  return Number(`${amount}e${decimal ? 3 * ('num kMGTPE'.indexOf(decimal) - 3) : exponent}`);
 }
 
 export function parseNumber(text: string): number | undefined {

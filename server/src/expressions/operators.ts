@@ -1,8 +1,9 @@
 // The operators of Kyverno's conditions. Operands of the wrong type make any of them false, the negative ones too.
 import { isDeepStrictEqual } from 'node:util';
+import { parseQuantity } from '../kubernetes/quantity';
 import { matchesWildcard } from '../util/wildcard';
 import { isDataList, type Data } from '../yaml/node';
-import { compareVersions, parseDuration, parseNumber, parseQuantity } from './measures';
+import { compareVersions, parseDuration, parseNumber } from './measures';
 
 export type Operator = (key: Data, value: Data) => boolean;
 

@@ -1,11 +1,15 @@
 // Go's regular expressions, which take time in proportion to the text whatever the pattern.
+import { LRUCache } from 'lru-cache';
 import { RE2JS } from 're2js';
 import { Unknown } from '../kubernetes/tristate';
+import { getOrCompute } from '../util/collections';
+
+const compiledByPattern = new LRUCache<string, RE2JS>({ max: 200 });
 
 /** Throws an `Unknown` for a pattern that does not compile. */
 function compileRegExp(pattern: string): RE2JS {
   try {
-    return RE2JS.compile(pattern);
+    return getOrCompute(compiledByPattern, pattern, () => RE2JS.compile(pattern));
   } catch {
     throw new Unknown(`${pattern} is not a regular expression that Go accepts`);
   }
@@ -37,4 +41,11 @@ export function replaceMatches(
     copied = matcher.end();
   }
   return result + text.slice(copied);
+}
+
+export function findMatches(pattern: string, text: string): string[] {
+  const matcher = compileRegExp(pattern).matcher(text);
+  const found: string[] = [];
+  while (matcher.find()) found.push(matcher.group(0) ?? '');
+  return found;
 }

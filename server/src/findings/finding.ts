@@ -76,6 +76,8 @@ export interface Finding {
   readonly field?: Value;
   /** What raised it, where one rule can have several causes in one place: an image and a policy's rule, for instance. */
   readonly cause?: string;
+  /** Set when a policy of the cluster raised it. */
+  readonly fromPolicy?: boolean;
   /** The workload, where the place of the finding does not show which one is meant. */
   readonly about?: string;
   readonly missing?: boolean;
@@ -126,3 +128,11 @@ export function describeVia({ folder, valuesFiles, name, within }: Via, nameOf: 
   const values = valuesFiles.map(nameOf);
   return values.length > 0 ? `${nameOf(folder)} with ${values.join(' and ')}` : nameOf(folder);
 }
+
+/** What the cluster does about a finding in each mode, after the name of whatever decides. */
+export const OUTCOMES = {
+  enforce: 'refuses this pod',
+  assumed: 'may refuse this pod',
+  audit: 'admits this pod, but reports it',
+  note: 'admits this pod',
+};

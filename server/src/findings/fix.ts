@@ -1,4 +1,6 @@
 // A fix starts as a rule's proposal, and becomes edits to files once it has been tried.
+import { groupBy } from '../util/collections';
+import { listOf } from '../util/words';
 import type { Change } from '../yaml/edit/change';
 import type { Splice } from '../yaml/span';
 
@@ -9,6 +11,8 @@ export interface Proposal {
   readonly changes: readonly Change[];
   /** True if it only adds settings or corrects their spelling, and changes no value that the author chose. */
   readonly safe: boolean;
+  /** What the settings may stop, as clauses, where the rule's own caveat does not say it. */
+  readonly caveats?: readonly string[];
 }
 
 /** Splices for one file, and the text that they were made for. */
@@ -26,4 +30,27 @@ export interface Fix {
   readonly edits: readonly FileEdit[];
   /** It is the one that an editor's "auto fix" key applies. */
   readonly preferred?: boolean;
+}
+
+/** An image that may not start once it is fixed. */
+export interface ImageRisk {
+  readonly image: string;
+  /** What a policy's setting may stop, as a clause. Without it, the image needs a numeric non-root user of its own. */
+  readonly caveat?: string;
+}
+
+/** A sentence for each thing that may stop some of the images. */
+export function describeRisks(risks: readonly ImageRisk[]): string[] {
+  return Array.from(
+    groupBy(risks, ({ caveat }) => caveat),
+    ([caveat, same]) => {
+      const images = listOf(imagesAtRisk(same));
+      if (caveat === undefined) return `These images now need a numeric non-root user to start: ${images}.`;
+      return `A policy's setting may stop these images, as ${caveat}: ${images}.`;
+    },
+  );
+}
+
+export function imagesAtRisk(risks: readonly ImageRisk[]): string[] {
+  return [...new Set(risks.map(({ image }) => image))].sort();
 }

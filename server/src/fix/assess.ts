@@ -4,6 +4,7 @@ import { NotRendered, unless } from '../deploy/not-rendered';
 import { inputKey, type Rendering } from '../deploy/target';
 import type { Finding } from '../findings/finding';
 import { describeWorkload, type Workload } from '../kubernetes/workload';
+import type { PolicyResult } from '../policy/judgement';
 import { isMalformed } from '../rules';
 import { getOrCompute, groupBy, isDefined } from '../util/collections';
 import type { Change } from '../yaml/edit/change';
@@ -148,10 +149,24 @@ async function harmBetween(before: Rendering, after: Rendering): Promise<Decline
   const faults = ({ analysis }: Rendering): Finding[] => analysis.findings.filter(isMalformed);
   if (faults(after).length > faults(before).length) return new Declined('the API server would refuse the result');
 
+  const broken = statesOf(before)
+    .all.map((state) => newlyFailed(state, statesOf(after).byId.get(state.id)))
+    .find(isDefined);
+  if (broken) return new Declined(`the result would fail the ${broken.kind} ${broken.name}`);
+
   const errors = (await after.inputErrors?.()) ?? [];
   const known = errors.length > 0 ? await before.inputErrors?.() : [];
   const added = errors.find((error) => !known?.includes(error));
   return added ? new Declined(`the chart's values.schema.json would refuse ${added}`) : undefined;
+}
+
+/** A rule of a policy that the workload did not fail before, and does now. */
+function newlyFailed(before: WorkloadState, after: WorkloadState | undefined): PolicyResult | undefined {
+  const failedIn = (state: WorkloadState | undefined): PolicyResult[] =>
+    state?.report.policies.filter(({ result }) => result === 'fail') ?? [];
+  const keyOf = ({ kind, name, rule }: PolicyResult): string => [kind, name, rule].join();
+  const known = new Set(failedIn(before).map(keyOf));
+  return failedIn(after).find((failed) => !known.has(keyOf(failed)));
 }
 
 /** Charts make up passwords, certificates and names. What differs between two renderings of the same files is such. */

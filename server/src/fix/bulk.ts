@@ -3,11 +3,16 @@
 import type { LocatedRendering } from '../deploy/locate';
 import type { Rendering, Target } from '../deploy/target';
 import { restrictedFindings } from '../engine/check-workload';
+import { isRefused } from '../engine/report';
 import { identify, type Finding, type Via } from '../findings/finding';
-import type { FileEdit } from '../findings/fix';
+import type { FileEdit, ImageRisk } from '../findings/fix';
+import type { ImageUse } from '../kubernetes/image-use';
+import { containerOf } from '../kubernetes/pod';
 import { describeWorkload } from '../kubernetes/workload';
 import { isMalformed } from '../rules';
+import { NEEDS_NON_ROOT_IMAGE } from '../rules/pod-security/run-as-non-root';
 import { groupBy, isDefined } from '../util/collections';
+import { startsWith } from '../yaml/value';
 import { assess, type Assessment, describeSurprise, type Effect, expectSettings } from './assess';
 import { Declined, Draft, type FixContext } from './draft';
 import { applySafeChanges, candidatesIn, hasSafeProposal, openFindings, type Candidate } from './safe-changes';
@@ -38,8 +43,7 @@ export interface BulkFix {
   readonly edits: readonly FileEdit[];
   readonly fixed: readonly WorkloadName[];
   readonly skipped: readonly SkippedWorkload[];
-  /** The images that will start only if their own user is a number other than 0. */
-  readonly imagesAtRisk: readonly string[];
+  readonly risks: readonly ImageRisk[];
 }
 
 /** The targets are fixed together, so those that share files must be given together. */
@@ -71,7 +75,7 @@ export async function fixInBulk(
     edits: run.draft.editsSince(start),
     fixed: [...run.fixed.values()],
     skipped,
-    imagesAtRisk: [...run.imagesAtRisk],
+    risks: run.risks,
   };
 }
 
@@ -90,7 +94,7 @@ interface FailedAttempt {
 class BulkRun {
   readonly reasons = new Map<Candidate, string>();
   readonly fixed = new Map<string, WorkloadName>();
-  readonly imagesAtRisk = new Set<string>();
+  readonly risks: ImageRisk[] = [];
   private readonly byKey: ReadonlyMap<string, Candidate>;
 
   constructor(
@@ -102,8 +106,11 @@ class BulkRun {
     for (const candidate of candidates) {
       const open = openFindings(candidate.state, candidate);
       // Once a misplaced field has been moved, other findings may be gone.
-      const mayResolve = open.filter(isMalformed).some(hasSafeProposal);
       const undecided = open.filter((finding) => !hasSafeProposal(finding));
+      // The same goes for a policy that asks, in an expression, for what the other fixes supply.
+      const mayResolve =
+        open.filter(isMalformed).some(hasSafeProposal) ||
+        (undecided.length < open.length && undecided.every(({ fromPolicy }) => fromPolicy));
       if (!mayResolve && undecided.length > 0) this.reasons.set(candidate, needsDecision(undecided));
     }
   }
@@ -192,7 +199,7 @@ class BulkRun {
     const left = candidate ? openFindings(after, candidate) : after.findings;
     if (left.length > 0 && left.every(hasSafeProposal)) return 'something overrides the settings that it lacks';
     if (left.length > 0) return needsDecision(left.filter((finding) => !hasSafeProposal(finding)));
-    if (after.report.checks.length > 0) return 'it would still be refused, for a finding that a comment ignores';
+    if (isRefused(after.report)) return 'it would still be refused, for a finding that a comment ignores';
 
     const earlier = restrictedFindings(before.report.workload);
     const later = restrictedFindings(after.report.workload);
@@ -211,9 +218,20 @@ class BulkRun {
     for (const rendering of renderings) {
       if (before.findings.length > 0) this.fixed.set(keyOf(rendering, before.index), nameOf(rendering, before.index));
       const images = statesOf(rendering).all[before.index]?.images ?? [];
-      const atRisk = newlyAtRisk(before, after).map((index) => images[index]?.text);
-      for (const image of atRisk.filter(isDefined)) this.imagesAtRisk.add(image);
+      for (const index of newlyAtRisk(before, after)) this.addRisk(images[index]);
+      for (const { field, proposals } of before.findings) {
+        const container = containerOf(field?.path ?? []) ?? [];
+        const reached = images.filter((_, index) => startsWith(before.images[index]?.value.path ?? [], container));
+        const caveats = proposals.find(({ safe }) => safe)?.caveats ?? [];
+        for (const caveat of caveats.filter((one) => one !== NEEDS_NON_ROOT_IMAGE)) {
+          for (const use of reached) this.addRisk(use, caveat);
+        }
+      }
     }
+  }
+
+  private addRisk(use: ImageUse | undefined, caveat?: string): void {
+    if (use) this.risks.push({ image: use.text, caveat });
   }
 
   private describe({ renderings: [{ target }], before }: Effect): string {

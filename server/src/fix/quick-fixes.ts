@@ -222,7 +222,9 @@ function wantsBothRootAndNot({ report: { workload } }: WorkloadState): boolean {
 
 /** `before` and `left` are the workload's findings before and after the edit. */
 function hardenTitle(name: string, before: readonly Finding[], left: readonly Finding[], fault?: string): string {
-  const supplied = before.filter(({ missing }) => missing).map(({ rule }) => findRule(rule)?.caveat);
+  const supplied = before
+    .filter(({ missing }) => missing)
+    .flatMap(({ rule, proposals }) => [findRule(rule)?.caveat, ...(proposals.find(({ safe }) => safe)?.caveats ?? [])]);
   const remaining = [...new Set(left.map(({ rule }) => rule))];
   const notes = [
     ...(remaining.length > 0

@@ -16,7 +16,7 @@ export interface WorkloadState {
   /** Among the workloads of the rendering. */
   readonly index: number;
   readonly report: WorkloadReport;
-  /** Without notes. */
+  /** Without notes, and without what a policy only audits, which gets no more than its own fix. */
   readonly findings: readonly Finding[];
   readonly images: readonly ImageUse[];
 }
@@ -33,7 +33,7 @@ export function statesOf(rendering: Rendering): States {
   const { analysis } = rendering;
   return getOrCompute(statesByAnalysis, analysis, () => {
     const findings = groupBy(
-      analysis.findings.filter((finding) => !isNote(finding)),
+      analysis.findings.filter((finding) => !isNote(finding) && !(finding.fromPolicy && finding.mode === 'audit')),
       ({ workload }) => workload,
     );
     const images = groupBy(
@@ -67,8 +67,16 @@ export function equivalenceKey(rendering: LocatedRendering): string {
   if (!rendering.target.via) return rendering.target.id;
   return getOrCompute(keysByRendering, rendering, () => {
     const workloads = statesOf(rendering).all.map((state) => {
-      const { standard } = state.report;
-      return [homeOf(rendering, state), formatStandard(standard), standard.mode, state.findings.map(identify)];
+      const { standard, policies, namespace } = state.report;
+      // A policy that passes in one namespace may be one that an edit breaks in another.
+      const ofPolicies = rendering.analysis.inputs.environment.policies?.forPods.length ? [namespace, policies] : [];
+      return [
+        homeOf(rendering, state),
+        formatStandard(standard),
+        standard.mode,
+        state.findings.map(identify),
+        ofPolicies,
+      ];
     });
     return JSON.stringify([rendering.target.variant(), workloads]);
   });

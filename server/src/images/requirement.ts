@@ -22,6 +22,8 @@ export interface MatchedRule {
   /** Starts a sentence: `ClusterPolicy "signed", rule "verify"`. */
   readonly label: string;
   readonly source: RelatedLocation;
+  /** The policy comes from a rendering, so the spans of its fields are in no file. */
+  readonly isRendered?: boolean;
   readonly mode: Mode;
   /** Set when the rule may not apply at all. */
   readonly unknown?: Unknown;

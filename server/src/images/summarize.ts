@@ -46,7 +46,7 @@ function findingsOf({ matchedRule, mode, outcome }: RuleResult): Finding[] {
   if (outcome.result === 'unknown') {
     const { field, file, why = '' } = outcome.unknown ?? {};
     const source =
-      matchedRule && field
+      matchedRule && field && !matchedRule.isRendered
         ? { file: file ?? matchedRule.source.file, span: field.focus, message: why }
         : matchedRule?.source;
     const message = matchedRule ? `${matchedRule.label} could not be checked. ${outcome.message}` : outcome.message;
@@ -57,7 +57,10 @@ function findingsOf({ matchedRule, mode, outcome }: RuleResult): Finding[] {
     reason === 'attestation' ? imageAttestation : reason === 'digest-required' ? imageDigest : imageSignature;
   const verb = mode === 'audit' ? 'reports' : 'refuses';
   const message = matchedRule ? `${matchedRule.label} ${verb} this image. ${outcome.message}` : outcome.message;
-  const source = matchedRule && field ? { ...matchedRule.source, span: field.focus } : matchedRule?.source;
+  const source =
+    matchedRule && field && !matchedRule.isRendered
+      ? { ...matchedRule.source, span: field.focus }
+      : matchedRule?.source;
   return [{ ...findingAt(rule.id, mode, UNPLACED, message), related: source, cause }];
 }
 

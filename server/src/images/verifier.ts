@@ -64,7 +64,8 @@ export class ImageVerifier {
     options.signal?.throwIfAborted();
     if (use.templated) return skipped('templated', 'A template or a variable completes this reference.');
     const rewritten = this.policies.rewrites.map((rewrite) => rewrite(use)).find(Boolean);
-    const image = typeof rewritten === 'string' ? parseImageReference(rewritten) : use.reference;
+    const image =
+      typeof rewritten === 'string' ? parseImageReference(rewritten) : rewritten ? undefined : use.reference;
     if (image ? matchesImage(images.ignore, image) : images.ignore.some((pattern) => matchesStars(pattern, text))) {
       return skipped('ignored', 'Listed under images.ignore.');
     }

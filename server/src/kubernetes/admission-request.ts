@@ -1,11 +1,15 @@
-// The admission requests that a resource causes: its own, and that of the Pod which a controller makes of it.
+// The admission requests that a resource causes: its own, a CronJob's Job, and the Pod that a controller makes.
+import { getOrCompute } from '../util/collections';
 import { matchesWildcard } from '../util/wildcard';
+import { dataAt, listAt, mapAt } from '../yaml/data';
 import { isDataMap, type DataMap } from '../yaml/node';
-import type { Value } from '../yaml/value';
+import type { Path, Value } from '../yaml/value';
+import { withDefaults } from './defaults';
+import { pluralOf } from './kinds';
 import type { Namespace } from './namespace';
 import { stringsOf, type Resource } from './resource';
 import type { Labels } from './selector';
-import { Unknown, withLazy, type Tristate } from './tristate';
+import { isUnknown, orUnknown, type Tristate, Unknown, withLazy } from './tristate';
 import type { Workload } from './workload';
 
 const NO_NAMESPACE = 'the resource names no namespace';
@@ -22,8 +26,13 @@ export interface AdmissionRequest {
   readonly annotations: Labels;
   /** One entry for each definition of the Namespace, and at least one. */
   readonly namespaceLabels: readonly Labels[];
-  /** Throws an `Unknown` if the object is not known in full. */
+  /** With the API server's defaults. Throws an `Unknown` if the object is not known in full. */
   readonly object: () => DataMap;
+  /** What the object is made from: the resource, or a template in it. Absent if a controller writes the object. */
+  readonly written?: Value;
+  /** Where the object has the pod's `metadata` and `spec`. It is empty for a Pod. */
+  readonly template?: Path;
+  readonly applied: Applied;
 }
 
 /** A resource, and the namespace that it is applied to. */
@@ -37,54 +46,121 @@ export interface Applied {
   readonly definitions: readonly Namespace[];
 }
 
+/** What says which object a request is for, and where that object is written. */
+type RequestHead = Pick<AdmissionRequest, 'group' | 'version' | 'kind' | 'name' | 'written' | 'template' | 'applied'>;
+
 /** The request that creates the resource itself. */
 export function requestFor(applied: Applied): AdmissionRequest {
   const { resource, workload } = applied;
   const { group = '', version = '', kind, name, value, document } = resource;
   const complete = workload ? workload.complete : !document.templated;
-  return { ...describe(applied, name, value, complete), group, version, kind };
+  const holder = workload?.pod?.standard ? workload.pod.spec.parent : undefined;
+  const template = holder?.path.slice(value.path.length);
+  const data = complete ? value.toData() : undefined;
+  const head = { group, version, kind, name, written: value, template, applied };
+  return requestWith(head, isDataMap(data) ? data : undefined);
 }
 
-/** The request in which the resource's controller creates a Pod. */
-export function podRequestFor(applied: Applied): AdmissionRequest {
-  const { resource, workload } = applied;
+/** The request that a controller sends once the object of this one exists. Nothing after a Pod. */
+export function requestAfter(request: AdmissionRequest): AdmissionRequest | undefined {
+  const { kind, group, name, written, applied } = request;
+  if (kind === 'Pod' && group === '') return undefined;
+  if (kind !== 'CronJob' || group !== 'batch') return podRequestAfter(request);
+  const path = ['spec', 'jobTemplate'];
+  const head = { group, version: 'v1', kind: 'Job', name: `${name}-1`, template: ['spec', 'template'], applied };
+  const object = orUnknown(request.object);
+  const job = isUnknown(object) ? undefined : ownedBy(request, mapAt(object, ...path), 'batch/v1', 'Job');
+  return requestWith({ ...head, written: written?.get(...path) }, job);
+}
+
+/** The request in which a controller creates the Pod. */
+export function podRequestAfter(request: AdmissionRequest): AdmissionRequest {
+  return getOrCompute(podRequests, request, () => makePodRequest(request));
+}
+
+/** Every rule's copy for controllers asks for the same one. */
+const podRequests = new WeakMap<AdmissionRequest, AdmissionRequest>();
+
+function makePodRequest(request: AdmissionRequest): AdmissionRequest {
+  const { kind, template, written, applied } = request;
   // No sensible pattern depends on the random part of a pod's name, so any suffix stands for all.
-  const suffix = resource.kind === 'StatefulSet' ? '0' : 'xxxxx';
-  const name = `${workload?.name ?? resource.name}-${suffix}`;
-  const template = workload?.pod?.standard ? workload.pod.spec.parent : undefined;
-  const pod = describe(applied, name, template, template !== undefined && workload?.complete === true);
-  const object = (): DataMap => ({ ...pod.object(), apiVersion: 'v1', kind: 'Pod' });
-  return { ...pod, group: '', version: 'v1', kind: 'Pod', object };
+  const name = `${applied.workload?.name ?? request.name}-${kind === 'StatefulSet' ? '0' : 'xxxxx'}`;
+  const head = { group: '', version: 'v1', kind: 'Pod', name, applied };
+  if (!template) return requestWith(head, undefined);
+  const object = orUnknown(request.object);
+  const pod = isUnknown(object) ? undefined : withClaims(mapAt(object, ...template), object, name);
+  return requestWith(
+    { ...head, template: [], written: written?.get(...template) },
+    pod && ownedBy(request, pod, 'v1', 'Pod'),
+  );
 }
 
-function describe(
-  applied: Applied,
-  name: string,
-  holder: Value | undefined,
-  complete: boolean,
-): Omit<AdmissionRequest, 'group' | 'version' | 'kind'> {
+/** The same request for other data. Without any, the object is not known in full. */
+export function requestWith(head: RequestHead, data: DataMap | undefined): AdmissionRequest {
+  const { group, kind, name, written, applied } = head;
   const { namespace } = applied;
-  const strings = (key: string): Labels => ({
-    known: holder ? stringsOf(holder.get('metadata', key)) : new Map(),
-    open: complete ? undefined : INCOMPLETE,
-  });
-  const object = (): DataMap => {
-    const data = complete ? holder?.toData() : undefined;
-    if (!isDataMap(data)) throw new Unknown(INCOMPLETE);
-    const metadata = { ...(isDataMap(data.metadata) && data.metadata), name };
+  const strings = (key: string): Labels => {
+    if (!data) return { known: written ? stringsOf(written.get('metadata', key)) : new Map(), open: INCOMPLETE };
+    const entries = Object.entries(mapAt(data, 'metadata', key));
+    return { known: new Map(entries.filter((entry): entry is [string, string] => typeof entry[1] === 'string')) };
+  };
+  const create = (): DataMap => {
+    if (!data) throw new Unknown(INCOMPLETE);
+    const stored = withDefaults(data, group, kind);
+    const metadata = { ...mapAt(stored.metadata), name };
     return {
-      ...data,
+      ...stored,
       metadata: namespace ? { ...metadata, namespace } : withLazy(metadata, [['namespace', noNamespace]]),
     };
   };
+  let object: DataMap | undefined;
   return {
-    name,
+    ...head,
     namespace,
-    object,
+    object: () => (object ??= create()),
     labels: strings('labels'),
     annotations: strings('annotations'),
     namespaceLabels: namespaceLabelsOf(applied),
   };
+}
+
+/** The owner of a Pod, where that is not the resource itself. */
+const POD_OWNERS: Readonly<Record<string, string>> = {
+  Deployment: 'ReplicaSet',
+  Rollout: 'ReplicaSet',
+  CronJob: 'Job',
+};
+
+/** The object that a controller makes from a template. Of the template's metadata it takes only these two maps. */
+function ownedBy(owner: AdmissionRequest, template: DataMap, apiVersion: string, kind: string): DataMap {
+  const ownerKind = (kind === 'Pod' && POD_OWNERS[owner.kind]) || owner.kind;
+  const ownerVersion = [owner.group, owner.version].filter(Boolean).join('/');
+  const metadata = {
+    generateName: `${owner.name}-`,
+    labels: mapAt(template, 'metadata', 'labels'),
+    annotations: mapAt(template, 'metadata', 'annotations'),
+    ownerReferences: [{ apiVersion: ownerVersion, kind: ownerKind, name: owner.name, controller: true }],
+  };
+  return { apiVersion, kind, metadata, spec: mapAt(template.spec) };
+}
+
+/** A StatefulSet puts a volume for each of its claims first, in place of any with the same name. */
+function withClaims(template: DataMap, controller: DataMap, podName: string): DataMap {
+  const names = listAt(controller, 'spec', 'volumeClaimTemplates')
+    .map((claim) => dataAt(claim, ['metadata', 'name']))
+    .filter((name) => typeof name === 'string');
+  if (names.length === 0) return template;
+  const claims = names.map((name) => ({ name, persistentVolumeClaim: { claimName: `${name}-${podName}` } }));
+  const others = listAt(template, 'spec', 'volumes').filter(
+    (volume) => !names.some((name) => name === mapAt(volume).name),
+  );
+  return { ...template, spec: { ...mapAt(template.spec), volumes: [...claims, ...others] } };
+}
+
+/** The same object, in a request that may be for any namespace. */
+export function withoutNamespace(request: AdmissionRequest): AdmissionRequest {
+  const applied = { ...request.applied, namespace: undefined };
+  return { ...request, applied, namespace: undefined, namespaceLabels: namespaceLabelsOf(applied) };
 }
 
 function namespaceLabelsOf({ namespace, definitions }: Applied): Labels[] {
@@ -108,6 +184,8 @@ export function requestVariable({ group, version, kind, name, namespace }: Admis
     operation: 'CREATE',
     name,
     kind: { group, version, kind },
+    requestKind: { group, version, kind },
+    resource: { group, version, resource: pluralOf(kind) },
     subResource: '',
     dryRun: false,
     oldObject: null,

@@ -121,3 +121,9 @@ const BUILT_IN = new Map(
 export function builtInLike(kind: string): KindRow | undefined {
   return BUILT_IN.get(kind.normalize('NFKC').toLowerCase().replace(/\W/g, ''));
 }
+
+/** The plural that nearly every kind has. Only the cluster knows for sure. */
+export function pluralOf(kind: string): string {
+  const name = kind.toLowerCase();
+  return /(?:s|x|ch|sh)$/.test(name) ? `${name}es` : /[^aeiou]y$/.test(name) ? `${name.slice(0, -1)}ies` : `${name}s`;
+}

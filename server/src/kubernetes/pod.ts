@@ -1,4 +1,4 @@
-import type { Value } from '../yaml/value';
+import type { Path, Value } from '../yaml/value';
 import { select, type KindRow } from './kinds';
 
 export interface Container {
@@ -25,7 +25,8 @@ export interface Pod {
 /** The pod or one of its containers: whatever has a `securityContext`. */
 export type Scope = Pick<Container, 'label' | 'securityContext' | 'value'>;
 
-const CONTAINER_LISTS = ['initContainers[]', 'containers[]', 'ephemeralContainers[]'];
+export const CONTAINER_LISTS = ['initContainers', 'containers', 'ephemeralContainers'];
+const CONTAINER_PATTERNS = CONTAINER_LISTS.map((list) => `${list}[]`);
 const NOUNS: Readonly<Record<string, string>> = {
   'initContainers[]': 'Init container',
   'ephemeralContainers[]': 'Ephemeral container',
@@ -39,7 +40,7 @@ export function toPod(spec: Value, row: KindRow, replacedVolumes: ReadonlySet<st
     spec,
     metadata: (row.partial ? spec : (spec.parent ?? spec)).get('metadata'),
     securityContext: spec.get('securityContext'),
-    containers: (row.containers ?? CONTAINER_LISTS).flatMap((pattern) =>
+    containers: (row.containers ?? CONTAINER_PATTERNS).flatMap((pattern) =>
       select(spec, pattern)
         .filter((value) => value.kind === 'map')
         .map((value) => toContainer(value, NOUNS[pattern] ?? 'Container')),
@@ -68,4 +69,12 @@ export function scopesOf(pod: Pod): Scope[] {
 export function effective(pod: Pod, container: Container, field: string): Value {
   const own = container.securityContext.get(field);
   return own.isUnset ? pod.securityContext.get(field) : own;
+}
+
+/** The path of the container that a path leads into, if it does. */
+export function containerOf(path: Path): Path | undefined {
+  const at = path.findIndex(
+    (step, index) => typeof step === 'number' && CONTAINER_LISTS.includes(String(path[index - 1])),
+  );
+  return at < 0 ? undefined : path.slice(0, at + 1);
 }

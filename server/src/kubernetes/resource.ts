@@ -18,15 +18,6 @@ export function isWrapperKind(kind: string): boolean {
   return kind.endsWith('List') || kind === 'Template';
 }
 
-export function isPolicyKind(kind: string): boolean {
-  return /^(?:(?:Cluster)?Policy|(?:Namespaced)?ImageValidatingPolicy|PolicyException)$/.test(kind);
-}
-
-/** A Kyverno policy or exception. Other projects have kinds named Policy too. */
-export function isPolicy({ group, kind }: Resource): boolean {
-  return isPolicyKind(kind) && (group === 'kyverno.io' || group === 'policies.kyverno.io');
-}
-
 export function isCore({ group, kind }: Resource, coreKind: string): boolean {
   return kind === coreKind && !group;
 }

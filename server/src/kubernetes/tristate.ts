@@ -15,6 +15,9 @@ export class Unknown extends Error {
   }
 }
 
+/** An expression or a patch fails in the cluster as well. What follows from that depends on where it stands. */
+export class ExpressionFailure extends Unknown {}
+
 export type Tristate = boolean | Unknown;
 
 export function all(answers: readonly Tristate[]): Tristate {
@@ -33,6 +36,10 @@ export function isUnknown(value: unknown): value is Unknown {
   return value instanceof Unknown;
 }
 
+export function unknownIn(truth: Tristate): Unknown | undefined {
+  return isUnknown(truth) ? truth : undefined;
+}
+
 /** The result of the work, or the unknown that it throws. */
 export function orUnknown<T>(work: () => T): T | Unknown {
   try {
@@ -45,12 +52,17 @@ export function orUnknown<T>(work: () => T): T | Unknown {
 
 /** Gives a line to an `Unknown` that has none yet. */
 export function withField<T>(result: T | Unknown, field: Value): T | Unknown {
-  return isUnknown(result) && !result.field ? new Unknown(result.why, field) : result;
+  return isUnknown(result) && !result.field ? like(result, field) : result;
 }
 
 /** Says which file an `Unknown`'s line is in. */
 export function withFile(truth: Tristate, file: string): Tristate {
-  return isUnknown(truth) ? new Unknown(truth.why, truth.field, file) : truth;
+  return isUnknown(truth) ? like(truth, truth.field, file) : truth;
+}
+
+function like(unknown: Unknown, field: Value | undefined, file?: string): Unknown {
+  const SameClass = unknown.constructor as typeof Unknown;
+  return new SameClass(unknown.why, field, file);
 }
 
 /**

@@ -1,13 +1,14 @@
 // The state of a file in a word, for the status bar. It is `clean` only if nothing that could refuse a pod went unchecked.
 import type { FileStatus } from '../../../shared/messages';
+import { isRefused } from '../engine/report';
 import { describeStandard } from '../engine/standards';
 import { blocks, isNote } from '../findings/finding';
 import { relativePath } from '../project/files/paths';
-import { brokenInputOf, brokenPoliciesOf, summarize } from '../service/images';
+import { brokenInputOf, brokenPoliciesOf, describeBroken, summarize } from '../service/images';
 import { gapsIn } from '../service/project';
 import type { FileState } from '../service/session';
 import { isDefined } from '../util/collections';
-import { counted } from '../util/words';
+import { counted, listOf } from '../util/words';
 
 /** `imagesForbidden` says why no image may be verified, if that is so. */
 export function statusOf(state: FileState, imagesForbidden: string | undefined): FileStatus | undefined {
@@ -20,16 +21,23 @@ export function statusOf(state: FileState, imagesForbidden: string | undefined):
   const count = findings.filter((finding) => !isNote(finding)).length;
   const verdicts = images.map(({ verdict }) => verdict).filter(isDefined);
   const refusesImage = verdicts.some((verdict) => verdict.findings.some((finding) => blocks(finding, false)));
-  const refused = workloads.some(({ checks }) => checks.length > 0) || refusesImage;
+  const refused = workloads.some(isRefused) || refusesImage;
   const incomplete = workloads.some(({ complete }) => !complete);
   const unverified = images.filter(
     ({ verdict }) => !verdict || verdict.status === 'unknown' || verdict.reason === 'templated',
   );
   const enforced = unverified.filter((image) => image.enforced).length;
   const brokenInput = brokenInputOf(state);
-  const brokenPolicies = images.length > 0 ? brokenPoliciesOf(state).filter(({ isListed }) => !isListed) : [];
+  const undecided = workloads.filter(({ policies }) =>
+    policies.some(({ result, mode }) => result === 'unknown' && mode !== 'audit'),
+  );
+  const unevaluated = workloads.length > 0 ? (state.environment.policies?.unevaluated ?? []) : [];
+  const brokenPolicies =
+    images.length + workloads.length > 0 ? brokenPoliciesOf(state).filter(({ isListed }) => !isListed) : [];
   const hasGaps =
-    incomplete || enforced + brokenPolicies.length > 0 || verdicts.some(({ status }) => status === 'unknown');
+    incomplete ||
+    enforced + brokenPolicies.length + undecided.length + unevaluated.length > 0 ||
+    verdicts.some(({ status }) => status === 'unknown');
 
   const stateOf = (): FileStatus['state'] => {
     if (brokenInput) return 'broken-config';
@@ -47,7 +55,9 @@ export function statusOf(state: FileState, imagesForbidden: string | undefined):
     ...new Set(workloads.map(({ standard }) => describeStandard(standard))),
     refused && count === 0 && 'A workload is refused. Its findings are ignored, or are in another file.',
     incomplete && !notRendered && 'Only explicit values were checked, as a patch or a template may add others.',
-    ...brokenPolicies.map((policy) => `A policy in ${nameOf(policy.file)} has a syntax error, so it was not applied.`),
+    ...brokenPolicies.map((policy) => describeBroken(policy, nameOf)),
+    undecided.length > 0 && `A policy that may refuse ${counted(undecided.length, 'workload')} could not be checked.`,
+    unevaluated.length > 0 && `Not evaluated: ${listOf(unevaluated.map(({ kind, name }) => `${kind} ${name}`))}.`,
     verdicts.length > 0 && `Images: ${summarize(verdicts)}.`,
     notLookedUp > 0 && `Images not verified: ${notLookedUp}${imagesForbidden ? `, because ${imagesForbidden}` : ''}.`,
     enforced > 0 && `A trust rule or policy may refuse ${counted(enforced, 'image')} that Podmit has no answer for.`,

@@ -1,7 +1,8 @@
 // What one file contributes to its project.
 import { mayDeclare } from '../kubernetes/declaration';
 import { toNamespace, type Namespace } from '../kubernetes/namespace';
-import { isPolicy, isPolicyKind, isWrapperKind, resourcesOf, type Resource } from '../kubernetes/resource';
+import { isPolicy, isPolicyKind, mayHoldPolicy, mentionsPolicies } from '../kubernetes/policy-kinds';
+import { isWrapperKind, type Resource, resourcesOf } from '../kubernetes/resource';
 import { isDefined } from '../util/collections';
 import { readDocuments, type Document } from '../yaml/document';
 import { mayHold, mentionedKinds } from '../yaml/split';
@@ -13,9 +14,12 @@ export interface FileSummary {
   /** It has a policy, or what may be one but does not parse. */
   readonly hasPolicies: boolean;
   /** It, or what is rendered from it, may need the policy code. */
-  readonly mentionsKyverno: boolean;
-  /** It may hold a Secret or a ConfigMap. Those are parsed only when a policy asks for one. */
-  readonly mayHoldData: boolean;
+  readonly mentionsPolicies: boolean;
+  /** It has a policy, if only as a template or a patch, or declares a release that is named for policies. */
+  readonly mayYieldPolicies: boolean;
+  /** The kinds that it may hold. Its resources are parsed only when a policy asks for one of them. */
+  readonly kinds: readonly string[];
+
   /** It may have a Namespace, if only as a template or a patch. */
   readonly mentionsNamespace: boolean;
   /** It may have a resource with which Flux or Argo CD deploy something. */
@@ -28,18 +32,31 @@ export interface FileSummary {
   readonly hasActions: boolean;
 }
 
-/** Nothing for a file that contributes nothing, as most do not. */
+/** What a fetched chart holds shows only once it is rendered. One with this in its name is rendered for its policies. */
+export const POLICIES_BY_NAME = /polic(?:y|ies)/;
+
+/** The definitions of these kinds mention the groups too, but not with a version after them. */
+const POLICY_VERSION =
+  /(?:kyverno\.io|admissionregistration\.k8s\.io|gatekeeper\.sh|sigstore\.dev|kubewarden\.io)\/v\d/;
+
+/** Nothing for a file that contributes nothing. */
 export function summarizeFile(file: string, text: string): FileSummary | undefined {
   const kinds = new Set(mentionedKinds(text).map((kind) => kind.replace(/List$/, '')));
-  const wanted = (kind: string): boolean => kind === 'Namespace' || isPolicyKind(kind);
-  const documents = [...kinds].some(wanted) ? documentsWith(text, wanted) : [];
+  const hasPolicyVersion = POLICY_VERSION.test(text) && mentionsPolicies(text);
+  const documents =
+    kinds.has('Namespace') || hasPolicyVersion
+      ? documentsWith(text, (kind) => kind === 'Namespace', mayHoldPolicy)
+      : [];
+
   const resources = definedBy(documents);
   const declares = mayDeclare(text);
+  const declaresPolicies = declares && POLICIES_BY_NAME.test(text.match(/\bname: .*/g)?.join() ?? '');
   const summary = {
     namespaces: resources.map((resource) => toNamespace(resource, file)).filter(isDefined),
-    hasPolicies: resources.some(isPolicy) || documents.some(isBrokenImagePolicy),
-    mentionsKyverno: mentionsKyverno(text),
-    mayHoldData: kinds.has('Secret') || kinds.has('ConfigMap'),
+    hasPolicies: resources.some(isPolicy) || documents.some(isBrokenPolicy),
+    mentionsPolicies: hasPolicyVersion || declaresPolicies,
+    mayYieldPolicies: declaresPolicies || documents.some((document) => mayHoldPolicy(document.text)),
+    kinds: structuredClone([...kinds]),
     mentionsNamespace: kinds.has('Namespace') && text.includes('metadata'),
     mayDeclare: declares,
     mayPoint: (declares && POINTER.test(text)) || text.includes('repoURL'),
@@ -49,8 +66,8 @@ export function summarizeFile(file: string, text: string): FileSummary | undefin
         : [],
     hasActions: text.includes('{{'),
   };
-  const { namespaces, names, hasActions: _, ...traits } = summary;
-  return namespaces.length + names.length > 0 || Object.values(traits).includes(true) ? summary : undefined;
+  const { names, hasActions: _, ...traits } = summary;
+  return kinds.size + names.length > 0 || Object.values(traits).includes(true) ? summary : undefined;
 }
 
 const REFERRED_KINDS = [
@@ -71,17 +88,23 @@ function namesIn(text: string): string[] {
   return structuredClone([...new Set(text.match(/(?<=\bname["']?: *["']?)[a-z\d][a-z\d.-]*/g))]);
 }
 
-export function mentionsKyverno(text: string): boolean {
-  return text.includes('kyverno.io');
+export function isBrokenPolicy({ problem, templated, text }: Document): boolean {
+  return problem !== undefined && !templated && mayHoldPolicy(text);
 }
 
-export function isBrokenImagePolicy({ problem, templated, text }: Document): boolean {
-  return problem !== undefined && !templated && /verifyImages|ImageValidatingPolicy/.test(text);
-}
-
-export function documentsWith(text: string, wanted: (kind: string) => boolean): Document[] {
-  const select = (source: string): boolean => mayHold(source, (kind) => wanted(kind) || isWrapperKind(kind));
+/** The documents that may hold a wanted kind, or whose text passes the further test. */
+export function documentsWith(
+  text: string,
+  wanted: (kind: string) => boolean,
+  orWith?: (text: string) => boolean,
+): Document[] {
+  const select = (source: string): boolean =>
+    mayHold(source, (kind) => wanted(kind) || isWrapperKind(kind)) || orWith?.(source) === true;
   return readDocuments(text, { select });
+}
+
+export function policyDocumentsIn(text: string): Document[] {
+  return documentsWith(text, isPolicyKind, mayHoldPolicy);
 }
 
 /** A broken or templated document defines nothing. */

@@ -1,11 +1,13 @@
 // The one place where a project's policies are found and read.
-import { isCore, isPolicy, isPolicyKind, type Resource } from '../kubernetes/resource';
+import path from 'node:path';
+import { isPolicy } from '../kubernetes/policy-kinds';
+import type { Resource } from '../kubernetes/resource';
 import type { compilePolicies, PolicySet } from '../policy';
-import type { ProjectResource } from '../policy/kyverno/policy';
-import { getOrCompute } from '../util/collections';
+import type { ProjectResource } from '../policy/source';
+import { getOrCompute, uniqueBy } from '../util/collections';
 import type { Document } from '../yaml/document';
 import type { Config } from './config/config';
-import { definedBy, documentsWith, isBrokenImagePolicy } from './file-summary';
+import { definedBy, documentsWith, isBrokenPolicy, policyDocumentsIn } from './file-summary';
 import type { Snapshot } from './files/files';
 import { isInside } from './files/paths';
 import { isFolder, walk } from './files/walk';
@@ -14,19 +16,36 @@ import type { ProjectContents } from './project-index';
 export interface PolicySources {
   readonly root: string;
   readonly config: Config;
-  readonly contents: Pick<ProjectContents, 'policyFiles' | 'dataFiles'>;
+  readonly contents: Pick<ProjectContents, 'policyFiles' | 'filesByKind'>;
+  readonly renderings: readonly PolicyRendering[];
   /** Files or folders that the user named, besides those that the config lists. */
   readonly namedPaths: readonly string[];
   readonly snapshot: Snapshot;
 }
+
+/** What a target that has policies puts out. */
+export interface PolicyRendering {
+  /** The target's kustomization, `Chart.yaml` or declaration. */
+  readonly manifest: string;
+  readonly includes: (file: string) => boolean;
+  readonly policies: readonly ProjectResource[];
+  readonly resourcesOf: (kind: string) => readonly Resource[];
+  /** Why it was not rendered, as a sentence without its full stop. */
+  readonly failure?: string;
+}
+
+/** The policies there are a test's, and no cluster's. */
+const TEST_FOLDERS = new Set(['.kyverno-test', '.chainsaw-test', 'testdata']);
 
 /** A policy that could not be read, and so judges nothing. */
 export interface BrokenPolicy {
   readonly file: string;
   /** A sentence without its full stop. */
   readonly why: string;
-  /** The user asked for it by name, so no image should be verified without it. */
+  /** The user asked for it by name, so nothing should be judged without it. */
   readonly isListed: boolean;
+  /** Its text is sound, but its chart or overlay was not rendered. */
+  readonly isUnrendered?: boolean;
 }
 
 export interface ProjectPolicies {
@@ -39,27 +58,43 @@ export interface ProjectPolicies {
 export function loadPolicies(sources: PolicySources, compile: typeof compilePolicies): ProjectPolicies {
   const { root, config, contents, namedPaths, snapshot } = sources;
   const listedFiles = new Set([...config.policies, ...namedPaths].flatMap((listed) => filesAt(listed, snapshot)));
-  const discovered = config.discoverPolicies ? contents.policyFiles.filter((file) => !listedFiles.has(file)) : [];
+  const isDiscovered = (file: string): boolean => config.discoverPolicies && !isInTestFolder(root, file);
+  const renderings = sources.renderings.filter(
+    ({ manifest, includes }) => isDiscovered(manifest) || [...listedFiles].some(includes),
+  );
+  const isRendered = (file: string): boolean => renderings.some(({ includes, failure }) => !failure && includes(file));
+  const discovered = contents.policyFiles.filter((file) => isDiscovered(file) && !listedFiles.has(file));
 
-  const policies: ProjectResource[] = [];
-  const broken: BrokenPolicy[] = [];
-  for (const file of [...discovered, ...listedFiles]) {
+  // Overlays on one base render the same policy many times.
+  const policies = uniqueBy(
+    renderings.flatMap((one) => one.policies),
+    ({ resource }) => JSON.stringify(resource.value.toData()),
+  );
+  const broken = renderings.flatMap(({ manifest: file, failure: why }): BrokenPolicy[] =>
+    why === undefined ? [] : [{ file, why, isListed: false, isUnrendered: true }],
+  );
+
+  for (const file of [...discovered, ...listedFiles].filter((one) => !isRendered(one))) {
     const isListed = listedFiles.has(file);
     const text = snapshot.text(file);
-    const documents = documentsWith(text ?? '', isPolicyKind);
+    const documents = policyDocumentsIn(text ?? '');
     for (const resource of definedBy(documents).filter(isPolicy)) policies.push({ file, resource });
     const isBroken = (document: Document): boolean =>
-      isListed ? document.problem !== undefined && !document.templated : isBrokenImagePolicy(document);
+      isListed ? document.problem !== undefined && !document.templated : isBrokenPolicy(document);
     const why = text === undefined ? 'It cannot be read' : documents.find(isBroken)?.problem?.message;
     if (why) broken.push({ file, why, isListed });
   }
 
-  const dataFiles = [...contents.dataFiles, ...[...listedFiles].filter((file) => !isInside(root, file))];
+  const outside = [...listedFiles].filter((file) => !isInside(root, file));
   const found = new Map<string, Resource[]>();
-  const find = (kind: string, name: string): Resource[] =>
-    getOrCompute(found, `${kind} ${name}`, () =>
-      dataFiles.flatMap((file) => named(snapshot.text(file) ?? '', kind, name)),
-    );
+  const find = (kind: string, name?: string): Resource[] =>
+    getOrCompute(found, `${kind} ${name}`, () => {
+      const files = [...(contents.filesByKind.get(kind) ?? []), ...outside].filter((file) => !isRendered(file));
+      const written = files.flatMap((file) => mentioning(snapshot.text(file) ?? '', kind, name ?? ''));
+      const all = [...renderings.flatMap((one) => one.resourcesOf(kind)), ...written];
+      return all.filter((resource) => resource.kind === kind && (name === undefined || resource.name === name));
+    });
+
   const set = compile(policies, { find, hasTrustedRoot: config.images.trustedRoot !== undefined });
   return { set, broken, snapshot };
 }
@@ -71,7 +106,13 @@ function filesAt(listed: string, snapshot: Snapshot): string[] {
   });
 }
 
-function named(text: string, kind: string, name: string): Resource[] {
-  const resources = text.includes(name) ? definedBy(documentsWith(text, (candidate) => candidate === kind)) : [];
-  return resources.filter((resource) => isCore(resource, kind) && resource.name === name);
+function mentioning(text: string, kind: string, name: string): Resource[] {
+  return text.includes(name) ? definedBy(documentsWith(text, (candidate) => candidate === kind)) : [];
+}
+
+export function isInTestFolder(root: string, file: string): boolean {
+  return path
+    .relative(root, file)
+    .split(path.sep)
+    .some((name) => TEST_FOLDERS.has(name));
 }

@@ -29,8 +29,9 @@ export interface IndexOptions {
 export interface ProjectContents {
   readonly namespaces: ReadonlyMap<string, readonly Namespace[]>;
   readonly policyFiles: readonly string[];
-  /** Those that may hold a Secret or a ConfigMap. */
-  readonly dataFiles: readonly string[];
+  /** Those whose targets may render a policy. */
+  readonly policySources: readonly string[];
+  readonly filesByKind: ReadonlyMap<string, readonly string[]>;
   /** Every kustomization and every `Chart.yaml`. */
   readonly targetFiles: readonly string[];
   readonly namespaceFiles: readonly string[];
@@ -38,7 +39,7 @@ export interface ProjectContents {
   readonly pointingFiles: readonly string[];
   /** The files that may define something that a declaration refers to, by its name. */
   readonly filesByName: ReadonlyMap<string, readonly string[]>;
-  readonly mentionsKyverno: boolean;
+  readonly mentionsPolicies: boolean;
 }
 
 export class ProjectIndex {
@@ -46,13 +47,14 @@ export class ProjectIndex {
   contents: ProjectContents = {
     namespaces: new Map(),
     policyFiles: [],
-    dataFiles: [],
+    policySources: [],
+    filesByKind: new Map(),
     targetFiles: [],
     namespaceFiles: [],
     declaringFiles: [],
     pointingFiles: [],
     filesByName: new Map(),
-    mentionsKyverno: false,
+    mentionsPolicies: false,
   };
   /** The project has more files than were looked at. */
   truncated = false;
@@ -204,13 +206,14 @@ export class ProjectIndex {
     const next: ProjectContents = {
       namespaces: groupBy(namespaces, ({ name }) => name),
       policyFiles: filesWhere(({ hasPolicies }) => hasPolicies),
-      dataFiles: filesWhere(({ mayHoldData }) => mayHoldData),
+      policySources: anyFilesWhere('mayYieldPolicies'),
+      filesByKind: filesBy('kinds', defining),
       targetFiles: targetFiles.sort(),
       namespaceFiles: anyFilesWhere('mentionsNamespace'),
       declaringFiles: anyFilesWhere('mayDeclare'),
       pointingFiles: anyFilesWhere('mayPoint'),
-      filesByName: filesByName(defining),
-      mentionsKyverno: all.some(([, summary]) => summary.mentionsKyverno),
+      filesByName: filesBy('names', defining),
+      mentionsPolicies: all.some(([, summary]) => summary.mentionsPolicies),
     };
     const parts = Object.entries(next).map(([key, part]): [string, unknown] => {
       const old = this.contents[key as keyof ProjectContents];
@@ -220,10 +223,13 @@ export class ProjectIndex {
   }
 }
 
-function filesByName(summaries: readonly (readonly [string, FileSummary])[]): Map<string, string[]> {
+function filesBy(
+  key: 'names' | 'kinds',
+  summaries: readonly (readonly [string, FileSummary])[],
+): Map<string, string[]> {
   const byName = new Map<string, string[]>();
-  for (const [file, { names }] of summaries)
-    for (const name of names) getOrCompute(byName, name, (): string[] => []).push(file);
+  for (const [file, summary] of summaries)
+    for (const name of summary[key]) getOrCompute(byName, name, (): string[] => []).push(file);
   return byName;
 }
 

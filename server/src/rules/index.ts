@@ -25,6 +25,7 @@ import { windowsHostProcess } from './pod-security/windows-host-process';
 import { policyAuditBlocks } from './policy-audit-blocks';
 import { policyInvalid } from './policy-invalid';
 import { policyUnsupported } from './policy-unsupported';
+import { policyViolation } from './policy-violation';
 import type { Rule } from './rule';
 import { unreadable } from './unreadable';
 
@@ -57,6 +58,7 @@ export const RULES: readonly Rule[] = [
   imageDigest,
   imageUnverifiable,
   imageUser,
+  policyViolation,
   policyAuditBlocks,
   policyInvalid,
   policyUnsupported,

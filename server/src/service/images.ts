@@ -46,6 +46,12 @@ export function brokenPoliciesOf({ project, config }: CheckedFile): readonly Bro
   return project.policiesFor(config)?.broken ?? [];
 }
 
+/** A sentence on a policy that judges nothing. `nameOf` shortens a path. */
+export function describeBroken({ file, why, isUnrendered }: BrokenPolicy, nameOf: (file: string) => string): string {
+  if (isUnrendered) return `The policies of ${nameOf(file)} may be missing or out of date. ${why}.`;
+  return `A policy in ${nameOf(file)} has a syntax error, so nothing was judged by it.`;
+}
+
 /** The file that keeps any image of this one from being verified: a broken config, or a broken policy that it lists. */
 export function brokenInputOf(checked: CheckedFile): string | undefined {
   const { config } = checked;

@@ -4,11 +4,12 @@ import { Worker } from 'node:worker_threads';
 import type { Environment } from '../engine/environment';
 import type { ImageVerifier } from '../images/verifier';
 import { mayDeclare } from '../kubernetes/declaration';
+import { mentionsPolicies } from '../kubernetes/policy-kinds';
 import type { compilePolicies } from '../policy';
 import type { Config } from '../project/config/config';
 import type { ConfigStore } from '../project/config/store';
 import { createEnvironment } from '../project/environment';
-import { mentionsKyverno, type FileSummary } from '../project/file-summary';
+import type { FileSummary } from '../project/file-summary';
 import { Snapshot, type Files } from '../project/files/files';
 import { isInside } from '../project/files/paths';
 import { loadPolicies, type ProjectPolicies } from '../project/policies';
@@ -30,6 +31,7 @@ export interface ProjectHost {
 interface ConfigResults {
   readonly policies: Memo<ProjectPolicies>;
   readonly environment: Memo<Environment>;
+  readonly withoutPolicies: Memo<Environment>;
   readonly verifier: Memo<ImageVerifier>;
 }
 
@@ -61,9 +63,13 @@ export class Project {
     const contents = this.contentsWithBuffers();
     if (contents.targetFiles.length + contents.declaringFiles.length > 0 && !this.renderings) {
       const loaded = await import('./renderings');
-      const environmentOf = (file: string): Environment => this.environmentFor(this.host.configs.of(file));
-      this.renderings ??= new loaded.Renderings(this.root, this.host, environmentOf, contents);
+      const environments = {
+        forBuilding: (file: string): Environment => this.environmentWithoutPolicies(this.host.configs.of(file)),
+        forJudging: (file: string): Environment => this.environmentFor(this.host.configs.of(file)),
+      };
+      this.renderings ??= new loaded.Renderings(this.root, this.host, environments, contents);
     }
+
     this.renderings?.targets.reindex(this.contentsWithBuffers());
   }
 
@@ -83,8 +89,8 @@ export class Project {
   /** Loads the policy code if files under this config need it, or if this text does. */
   async loadCodeFor(config: Config, text = ''): Promise<void> {
     const listsPolicies = config.policies.length > 0 || Boolean(this.host.settings.policyPaths?.length);
-    const { mentionsKyverno: anyMentions, policyFiles } = this.index.contents;
-    if (this.compile || !(listsPolicies || anyMentions || policyFiles.length > 0 || mentionsKyverno(text))) return;
+    const { mentionsPolicies: anyMentions, policyFiles } = this.index.contents;
+    if (this.compile || !(listsPolicies || anyMentions || policyFiles.length > 0 || mentionsPolicies(text))) return;
     this.compile = (await import('../policy')).compilePolicies;
   }
 
@@ -93,11 +99,19 @@ export class Project {
     if (!compile) return undefined;
     const { contents } = this.index;
     const { policyPaths } = host.settings;
+    const renderings = this.renderings?.policies.known;
     return this.resultsFor(config).policies.get(
-      [contents.policyFiles, contents.dataFiles, policyPaths],
+      [contents.policyFiles, contents.filesByKind, policyPaths, renderings],
       () =>
         loadPolicies(
-          { root, config, contents, namedPaths: policyPaths ?? [], snapshot: new Snapshot(host.files) },
+          {
+            root,
+            config,
+            contents,
+            renderings: renderings ?? [],
+            namedPaths: policyPaths ?? [],
+            snapshot: new Snapshot(host.files),
+          },
           compile,
         ),
       ({ snapshot }) => snapshot.isCurrent(),
@@ -117,10 +131,18 @@ export class Project {
     return this.resultsFor(config).verifier.get([policies], () => new loaded.ImageVerifier(config.images, policies));
   }
 
+  private environmentWithoutPolicies(config: Config): Environment {
+    const { settings } = this.host;
+    const { namespaces } = this.index.contents;
+    const create = (): Environment => createEnvironment(settings, config, namespaces, undefined);
+    return this.resultsFor(config).withoutPolicies.get([settings, namespaces], create);
+  }
+
   private resultsFor(config: Config): ConfigResults {
     return getOrCompute(this.byConfig, config, () => ({
       policies: new Memo<ProjectPolicies>(),
       environment: new Memo<Environment>(),
+      withoutPolicies: new Memo<Environment>(),
       verifier: new Memo<ImageVerifier>(),
     }));
   }

@@ -17,21 +17,30 @@ import { Memo } from '../util/memo';
 import { untilAborted } from '../util/tasks';
 import { Latest } from './latest';
 import { RenderedNamespaces } from './namespaces';
+import { RenderedPolicies } from './policies';
 import type { ProjectHost } from './project';
 import { Targets } from './targets';
+
+/** Each gives the environment of a file. Policies come from builds, so a build must not depend on them. */
+export interface Environments {
+  readonly forBuilding: (file: string) => Environment;
+  readonly forJudging: (file: string) => Environment;
+}
 
 export class Renderings {
   readonly targets: Targets;
   readonly namespaces: RenderedNamespaces;
+  readonly policies: RenderedPolicies;
   private readonly results: Latest<RenderResult>;
 
   constructor(
     root: string,
     private readonly host: ProjectHost,
-    environmentOf: (file: string) => Environment,
+    private readonly environments: Environments,
     contents: ProjectContents,
   ) {
-    this.targets = new Targets(root, host, environmentOf, contents);
+    this.targets = new Targets(root, host, environments.forBuilding, contents);
+    this.policies = new RenderedPolicies(this.targets);
     this.namespaces = new RenderedNamespaces(this.targets);
     this.results = new Latest(() => this.sourcesAt());
   }
@@ -80,8 +89,7 @@ export class Renderings {
 
   isCurrent(result: RenderResult): boolean {
     const { target } = result;
-    if (this.resultOf(target) !== result || !this.results.isCurrent(target, this.targets.inputsOf(target)))
-      return false;
+    if (this.resultOf(target) !== result || !this.results.isCurrent(target, this.inputsOf(target))) return false;
     if (isFailed(result)) return true;
     const { environment, options } = result.analysis.inputs;
     const namespaces = this.namespaces.lookUp(result.foreignNamespaces ?? [], environment, target);
@@ -95,7 +103,11 @@ export class Renderings {
 
   /** Whether the file's report may change without any change to the files. */
   isPending(file: string): boolean {
-    return this.targets.isUnsure(file) || this.targetsOf(file).some((target) => this.needsRendering(target));
+    return (
+      this.targets.isUnsure(file) ||
+      this.policies.isPending ||
+      this.targetsOf(file).some((target) => this.needsRendering(target))
+    );
   }
 
   /** All that a file's report takes from here, for use as a cache key. */
@@ -105,7 +117,7 @@ export class Renderings {
       this.resultOf(target),
       this.needsRendering(target),
     ]);
-    return [this.namespaces.known(environment), this.targets.isUnsure(file), ...ofTargets];
+    return [this.namespaces.known(environment), this.targets.isUnsure(file), this.policies.isPending, ...ofTargets];
   }
 
   /** Every file that the target reports on. A finding may be in one that is no YAML by its name, such as `_helpers.tpl`. */
@@ -123,6 +135,7 @@ export class Renderings {
   ): Promise<void> {
     const { targets, host } = this;
     await targets.discover([], { signal });
+    await this.policies.refresh(signal);
     const plainTexts = (): string[] =>
       files.filter((file) => this.ownersOf(file).length === 0).map((file) => host.files.read(file).text ?? '');
     await this.namespaces.refresh(plainTexts, host.settings.defaultNamespace);
@@ -141,7 +154,7 @@ export class Renderings {
   /** Renders the target unless its result is current. A rendering of older files that is still under way is stopped. */
   async update(target: Target): Promise<void> {
     if (!this.needsRendering(target)) return;
-    await this.results.update(target, this.targets.inputsOf(target), async (sources, signal) => {
+    await this.results.update(target, this.inputsOf(target), async (sources, signal) => {
       try {
         return await locate(await this.render(target, sources, { signal }));
       } catch (thrown) {
@@ -161,18 +174,21 @@ export class Renderings {
     const { builds } = this.targets;
     const context = builds.contextFor(target, sources, options);
     const build = await (options.afresh ? builds.build(target, context) : context.build(target));
-    return judge(target, build, context, async (names) => {
+    const environment = this.environments.forJudging(target.manifest);
+    return judge(target, build, { sources, environment }, async (names) => {
       await untilAborted(this.namespaces.resolve(names), options.signal);
-      return this.namespaces.lookUp(names, context.environment, target);
+      return this.namespaces.lookUp(names, environment, target);
     });
   }
 
   /** Stops and forgets the renderings that none of these files needs. */
   retain(files: readonly string[]): void {
-    const { targets, namespaces } = this;
-    const shared = files.length > 0 ? [...targets.index.pointing, ...namespaces.providers].flatMap(lineage) : [];
+    const { targets, namespaces, policies } = this;
+    const forPolicies = targets.involvedIn(targets.contents.policySources, 'including');
+    const shared =
+      files.length > 0 ? [...targets.index.pointing, ...namespaces.providers, ...forPolicies].flatMap(lineage) : [];
     const needed = new Set([...targets.involvedIn(files, 'including'), ...shared].map(({ id }) => id));
-    for (const holder of [this.results, namespaces, targets]) holder.retain(needed);
+    for (const holder of [this.results, namespaces, policies, targets]) holder.retain(needed);
   }
 
   /** The file's report, from what its own text shows and from the latest renderings. */
@@ -198,5 +214,9 @@ export class Renderings {
     const workloads = new Set(this.workloadsAround(file).map(({ workload }) => workload));
     const all = this.resultsOf(file).flatMap((result) => (isFailed(result) ? [] : result.images));
     return all.filter(({ item: { use } }) => !use.workload || workloads.has(use.workload));
+  }
+
+  private inputsOf(target: Target): readonly unknown[] {
+    return [...this.targets.inputsOf(target), this.environments.forJudging(target.manifest).version];
   }
 }

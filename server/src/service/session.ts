@@ -308,7 +308,11 @@ export class Session {
   private brokenInputs(): string[] {
     return [...this.open.keys()].flatMap((file) => {
       const config = this.workspace.configs.of(file);
-      const policies = this.workspace.projectOf(file).policiesFor(config)?.broken ?? [];
+      const policies =
+        this.workspace
+          .projectOf(file)
+          .policiesFor(config)
+          ?.broken.filter(({ isUnrendered }) => !isUnrendered) ?? [];
       return [config.problems.length > 0 ? config.file : undefined, ...policies.map((policy) => policy.file)].filter(
         isDefined,
       );

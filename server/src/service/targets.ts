@@ -8,6 +8,7 @@ import { StandaloneTargets } from '../deploy/standalone';
 import { lineage, type Target } from '../deploy/target';
 import { TargetIndex } from '../deploy/target-index';
 import type { Environment } from '../engine/environment';
+import { POLICIES_BY_NAME } from '../project/file-summary';
 import type { ProjectContents } from '../project/project-index';
 import { isDefined, uniqueBy } from '../util/collections';
 import { Memo } from '../util/memo';
@@ -28,7 +29,7 @@ export class Targets {
     root: string,
     private readonly host: ProjectHost,
     readonly environmentOf: (file: string) => Environment,
-    private contents: ProjectContents,
+    public contents: ProjectContents,
   ) {
     const holdersOf = (name: string): Target[] => [
       ...new Set(this.contents.filesByName.get(name)?.flatMap((file) => this.standalone.holding(file))),
@@ -130,7 +131,10 @@ export class Targets {
 
   /** What the targets of the files need from elsewhere, as of the last `discover`. */
   remotesOf(files: readonly string[], onlyMissing: boolean): Remote[] {
-    const targets = [...this.index.pointing, ...this.involvedIn(files, 'checking')];
+    const forPolicies = this.involvedIn(this.contents.policySources, 'including').filter(
+      ({ declaration }) => !declaration || POLICIES_BY_NAME.test(declaration.name),
+    );
+    const targets = [...this.index.pointing, ...forPolicies, ...this.involvedIn(files, 'checking')];
     const remotes = targets.flatMap((target) =>
       onlyMissing ? this.builds.missingFor(target) : this.builds.remotesOf(target),
     );

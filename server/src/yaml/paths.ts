@@ -1,4 +1,5 @@
 // Moving between values, paths and spans.
+import type { Scalar } from './node';
 import type { Span } from './span';
 import type { Value } from './value';
 
@@ -50,4 +51,18 @@ export function valueAt(top: Value, { start, end }: Span): Value {
 export function leavesOf(value: Value): Value[] {
   if (value.kind === 'scalar') return [value];
   return [...value.items, ...value.entries.map(([, child]) => child)].flatMap(leavesOf);
+}
+
+/**
+ * The same place in another version of an object: the value below `to` that corresponds to `value` below `from`. Items
+ * of a list are found by their name, since they may have moved.
+ */
+export function samePlaceIn(to: Value, value: Value, from: Value): Value {
+  const nameOf = (item: Value): Scalar | undefined => item.get('name').scalar ?? item.scalar;
+  return chainTo(value, from).reduce((parent, link) => {
+    const { step = '' } = link;
+    const inPlace = parent.get(step);
+    if (typeof step === 'string' || nameOf(inPlace) === nameOf(link)) return inPlace;
+    return parent.items.find((item) => nameOf(item) === nameOf(link)) ?? parent.get(-1);
+  }, to);
 }

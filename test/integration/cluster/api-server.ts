@@ -56,7 +56,11 @@ export async function startApiServer() {
       headers: { authorization: `Bearer ${token}`, 'content-type': 'application/yaml' },
     });
     const [response] = await once(outgoing.end(body), 'response');
-    return { status: response.statusCode as number, body: await text(response) };
+    return {
+      status: response.statusCode as number,
+      body: await text(response),
+      warnings: String(response.headers.warning),
+    };
   }
 
   async function succeed(url: string, body?: string) {
@@ -95,5 +99,5 @@ export async function startApiServer() {
     return { outcome, reasons: (reasons as string[]).sort(), message };
   }
 
-  return { admit, stop };
+  return { admit, stop, request, succeed };
 }

@@ -109,7 +109,7 @@ describe('CEL', () => {
   });
 
   test('a function that is not there is named', () => {
-    expect(() => run('quantity("1Gi").isInteger()')).toThrow('does not have the function quantity');
+    expect(() => run('isCIDR("10.0.0.0/8")')).toThrow('does not have the function isCIDR');
   });
 
   test.each([

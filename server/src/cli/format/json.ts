@@ -1,8 +1,9 @@
 // The fields here are a public contract: add to them, but never rename or remove one.
+import { imagesAtRisk } from '../../findings/fix';
 import type { Changes, FindingResult, ImageResult, Results } from '../result';
 
 export function formatJson(
-  { files, filesRead, configs, policies, declared, notRendered, run }: Results,
+  { files, filesRead, configs, policies, unevaluated, declared, notRendered, run }: Results,
   changes: Changes | undefined,
 ): string {
   const output = {
@@ -17,12 +18,13 @@ export function formatJson(
       files: filesRead,
       configs: [...configs],
       policies: [...policies],
+      unevaluated: [...unevaluated],
       warnings: [...run.warnings],
       declared,
       notRendered,
       changed: changes?.files,
       fixed: changes?.fixed?.map(({ kind, name }) => `${kind} ${name}`.trim()),
-      imagesAtRisk: changes?.imagesAtRisk,
+      imagesAtRisk: changes?.risks && imagesAtRisk(changes.risks),
       skipped: changes?.skipped?.map(({ kind, name, file, via, reason }) => ({
         kind,
         name,

@@ -1,4 +1,5 @@
 // The closing lines of the text and GitHub formats.
+import { describeRisks } from '../../findings/fix';
 import type { SkippedWorkload } from '../../fix/bulk';
 import { notRendered } from '../../rules/not-rendered';
 import { summarize } from '../../service/images';
@@ -7,11 +8,15 @@ import { counted, listOf } from '../../util/words';
 import type { Changes, Closing, FindingResult, Results } from '../result';
 import type { Run } from '../run';
 
+/** The JSON format lists them all. */
+const MOST_POLICIES_NAMED = 3;
+
 export function summaryLines(results: Results, { changes, advice }: Closing): string[] {
-  const { files, filesRead, configs, policies, unverifiedImages, run } = results;
+  const { files, filesRead, configs, policies, unevaluated, unverifiedImages, run } = results;
   const findings = files.flatMap((file) => file.findings);
   const workloads = files.flatMap((file) => file.workloads);
   const images = files.flatMap((file) => file.images);
+  const undecided = workloads.filter((one) => one.policies.some(({ result }) => result === 'unknown')).length;
   const partly = workloads.filter(({ complete }) => !complete).length;
   const checked = `${counted(workloads.length, 'workload')}${partly > 0 ? ` (${partly} only in part)` : ''}`;
   const looseImages = run.options.image && run.named.length === 0 && !run.piped;
@@ -29,7 +34,9 @@ export function summaryLines(results: Results, { changes, advice }: Closing): st
     describeNotRendered(results, findings),
 
     configs.size > 0 && `Config: ${listOf([...configs])}.`,
-    policies.size > 0 && `Policies: ${listOf([...policies])}.`,
+    policies.size > 0 && `Policies: ${listOf([...policies], MOST_POLICIES_NAMED)}.`,
+    undecided > 0 && `Not decided: a policy has no result for ${counted(undecided, 'workload')}.`,
+    unevaluated.size > 0 && `Not evaluated: ${listOf([...unevaluated], MOST_POLICIES_NAMED)}.`,
     ...run.warnings,
     ...(changes ? describeAftermath(changes, run) : []),
     advice ?? learnMore,
@@ -64,19 +71,16 @@ function describeChanges({ fixed, pinned = 0, files }: Changes, run: Run): strin
 }
 
 /** What `fix` leaves to the user. */
-function describeAftermath({ imagesAtRisk = [], skipped = [] }: Changes, run: Run): string[] {
+function describeAftermath({ risks = [], skipped = [] }: Changes, run: Run): string[] {
   const nameOf = ({ kind, name, file, via }: SkippedWorkload): string =>
     `${kind} ${name} (${run.display(via?.folder ?? file)})`;
   const left = Array.from(
     groupBy(skipped, ({ reason }) => reason),
     ([reason, workloads]) => `Left alone, as ${reason}: ${listOf(workloads.map(nameOf))}.`,
   );
-  if (imagesAtRisk.length === 0) return left;
-  return [
-    `These images now need a numeric non-root user to start: ${listOf(imagesAtRisk)}.`,
-    '"podmit verify" checks that, and "podmit fix --run-as-user N" sets a UID.',
-    ...left,
-  ];
+  const needsUser = risks.some(({ caveat }) => caveat === undefined);
+  const advice = needsUser ? ['"podmit verify" checks the user, and "podmit fix --run-as-user N" sets a UID.'] : [];
+  return [...describeRisks(risks), ...advice, ...left];
 }
 
 function tally(findings: readonly FindingResult[]): string {

@@ -2,10 +2,11 @@
 import { join } from 'node:path';
 import { isInside } from '../../project/files/paths';
 import { isDefined, uniqueBy } from '../../util/collections';
+import { dataAt } from '../../yaml/data';
 import { isDataMap } from '../../yaml/node';
 import type { Path, Value } from '../../yaml/value';
 import { liftedFromLibrary } from './chart';
-import { dataAt, entriesOf, type DataEntry } from './data';
+import { type DataEntry, entriesOf } from './data';
 import type { RenderedChart } from './render';
 
 const SECURITY_NAME = /security(?:Context)?$/i;

@@ -1,4 +1,5 @@
 // Plain data, such as a chart's merged values.
+import { dataAt } from '../../yaml/data';
 import type { Change } from '../../yaml/edit';
 import { isDataList, isDataMap, type Data } from '../../yaml/node';
 import type { Path } from '../../yaml/value';
@@ -6,13 +7,6 @@ import type { Path } from '../../yaml/value';
 export interface DataEntry {
   readonly path: Path;
   readonly data: Data;
-}
-
-export function dataAt(top: Data, path: Path): Data | undefined {
-  return path.reduce<Data | undefined>((data, step) => {
-    if (isDataList(data)) return typeof step === 'number' ? data[step] : undefined;
-    return isDataMap(data) && Object.hasOwn(data, step) ? data[step] : undefined;
-  }, top);
 }
 
 /** Everything below the top, at any depth. */

@@ -1,4 +1,5 @@
 // Which values a field was made from: render once more with marks in the likely ones, and see where they come out.
+import { dataAt } from '../../yaml/data';
 import type { Change } from '../../yaml/edit';
 import { patched, toPatch } from '../../yaml/edit/change';
 import type { Scalar } from '../../yaml/node';
@@ -6,7 +7,7 @@ import { chainTo } from '../../yaml/paths';
 import type { Path } from '../../yaml/value';
 import { ToolError, unless } from '../not-rendered';
 import type { Field } from '../target';
-import { dataAt, withItsList } from './data';
+import { withItsList } from './data';
 import { withValues } from './job';
 import type { Counterparts } from './output';
 import type { RenderedChart } from './render';

@@ -2,6 +2,7 @@
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { listOf } from '../../util/words';
+import { dataAt } from '../../yaml/data';
 import { readDocument } from '../../yaml/document';
 import type { Change } from '../../yaml/edit';
 import { type Data, isDataList, isDataMap } from '../../yaml/node';
@@ -10,7 +11,7 @@ import { buildWith, type DerivedFile, fileOfData, fileOfText, mountOf, type Orig
 import { NotRendered, orReason, ToolError } from '../not-rendered';
 import type { Sources } from '../sources';
 import { around, type Renderable } from '../target';
-import { dataAt, listAround } from './data';
+import { listAround } from './data';
 import { Release, type ReleasePlan } from './release';
 
 /** One step of a key such as `a.b\.c[0].d`. */

@@ -1,4 +1,5 @@
 // The files that a release's values come from: where a value is written, and where to change it.
+import { dataAt } from '../../yaml/data';
 import type { Document } from '../../yaml/document';
 import type { Change } from '../../yaml/edit';
 import type { DataMap } from '../../yaml/node';
@@ -6,7 +7,7 @@ import { nearestWritten } from '../../yaml/paths';
 import { startsWith, type Path, type Value } from '../../yaml/value';
 import type { SourceChange } from '../target';
 import type { Term } from './branches';
-import { dataAt, listAround, withItsList } from './data';
+import { listAround, withItsList } from './data';
 import type { RenderedChart } from './render';
 
 interface ValuesFile {

@@ -2,13 +2,13 @@
 import path from 'node:path';
 import { relativePath } from '../../project/files/paths';
 import { groupBy } from '../../util/collections';
+import { dataAt } from '../../yaml/data';
 import { readDocuments, type Document } from '../../yaml/document';
 import { editDocument, type Change } from '../../yaml/edit';
 import { patched, toPatch } from '../../yaml/edit/change';
 import { type Data, type DataMap, isDataList, isDataMap } from '../../yaml/node';
 import { applySplices } from '../../yaml/span';
 import { Copy } from '../copy';
-import { dataAt } from '../helm/data';
 import type { Sources } from '../sources';
 import type { Job } from '../tools/runner';
 import { folded, isInline, listed } from './fields';

@@ -1,4 +1,5 @@
 import { isNote } from '../../findings/finding';
+import { describeRisks } from '../../findings/fix';
 import type { WorkloadName } from '../../fix/bulk';
 import { relativePath } from '../../project/files/paths';
 import { bulkFixes } from '../../service/fixes';
@@ -25,12 +26,11 @@ export async function makeRestricted(task: Task): Promise<string> {
     fixes.flatMap((fix) => fix.skipped),
     ({ reason }) => reason,
   );
-  const atRisk = [...new Set(fixes.flatMap(({ imagesAtRisk }) => imagesAtRisk))];
   const others = edits.filter((edit) => edit.file !== file).map((edit) => relativePath(project.root, edit.file));
   const sentences = [
     fixed.length > 0 && `Fixed ${namesOf(fixed)}.`,
     others.length > 0 && `That changed ${listOf(others)}.`,
-    atRisk.length > 0 && `${listOf(atRisk, MOST_NAMED)} must have a numeric non-root user to start.`,
+    ...describeRisks(fixes.flatMap(({ risks }) => risks)),
     ...[...skipped].slice(0, MOST_NAMED).map(([reason, workloads]) => `Left ${namesOf(workloads)} alone: ${reason}.`),
     skipped.size > MOST_NAMED && 'More were left alone, and their lightbulbs say why.',
     project.renderings?.whyNotRendered(file)[0],

@@ -1,29 +1,27 @@
 // From the project's Kyverno resources to the policies among them that verify images.
 import { unsupported } from '../../images/outcome';
 import { settled } from '../../images/requirement';
-import { isPolicy } from '../../kubernetes/resource';
 import type { Unknown } from '../../kubernetes/tristate';
+import { labelOf, type PolicySource, type ProjectResource } from '../source';
 import { compileClusterPolicy } from './cluster-policy';
-import { tooLarge } from './fields';
+import { tooLarge } from '../fields';
 import { compileImagePolicy } from './image-policy';
-import { assumingDefault, labelOf, type Policy, type ProjectResource } from './policy';
-import type { PolicyResources } from './resources';
+import { assumingDefault, type Policy } from './policy';
 
 export type CompiledPolicy = Policy & ProjectResource;
 
-export function compileKyverno(resources: readonly ProjectResource[], project: PolicyResources): CompiledPolicy[] {
-  const measured = resources
-    .filter(({ resource }) => isPolicy(resource))
-    .map((found) => ({ found, excess: tooLarge(found.resource) }));
-  const exceptions = measured.flatMap(({ found, excess }) =>
-    found.resource.kind === 'PolicyException' && !excess ? found : [],
-  );
-  return measured.flatMap(({ found, excess }) => {
-    if (excess) return { ...found, ...unreadable(found, excess) };
-    const compile = found.resource.kind.endsWith('ImageValidatingPolicy') ? compileImagePolicy : compileClusterPolicy;
-    const policy = compile({ ...found, project, exceptions });
-    return policy ? { ...found, ...policy, match: assumingDefault(policy.match) } : [];
-  });
+export function compileImagePolicies(sources: readonly PolicySource[]): CompiledPolicy[] {
+  return sources
+    .filter(({ resource }) => resource.group?.endsWith('kyverno.io'))
+    .flatMap((source) => {
+      const excess = tooLarge(source.resource);
+      if (excess) return { ...source, ...unreadable(source, excess) };
+      const compile = source.resource.kind.endsWith('ImageValidatingPolicy')
+        ? compileImagePolicy
+        : compileClusterPolicy;
+      const policy = compile(source);
+      return policy ? { ...source, ...policy, match: assumingDefault(policy.match) } : [];
+    });
 }
 
 /** A policy that cannot be read might cover any image. */

@@ -2,7 +2,7 @@
 import type { CertificateIdentity } from '../../signatures/model';
 import { matchesWildcard } from '../../util/wildcard';
 import type { Value } from '../../yaml/value';
-import { InvalidPolicy, type PolicyReader } from './reader';
+import { InvalidPolicy, type PolicyReader } from '../reader';
 
 export interface Identity {
   /** Completes "signed by". */

@@ -1,10 +1,9 @@
 // The admission requests in which Kyverno finds an image.
 import type { ImageSubject } from '../../images/requirement';
-import { podRequestFor, requestFor, type AdmissionRequest } from '../../kubernetes/admission-request';
+import { type AdmissionRequest, podRequestAfter, requestFor } from '../../kubernetes/admission-request';
 import type { ImageReference } from '../../kubernetes/image-reference';
 import { KINDS, rowOf } from '../../kubernetes/kinds';
-
-export const CONTAINER_LISTS = ['containers', 'initContainers', 'ephemeralContainers'];
+import { CONTAINER_LISTS } from '../../kubernetes/pod';
 
 /** The kinds whose images Kyverno finds unaided, besides Pod. */
 export const CONTROLLERS = [
@@ -28,9 +27,10 @@ export function requestsOf(subject: ImageSubject): { readonly own: ImageRequest;
   const listName = container?.value.parent?.step;
   const list = CONTAINER_LISTS.find((candidate) => candidate === listName) ?? 'containers';
   const isBuiltIn = container && (resource.kind === 'Pod' || CONTROLLERS.includes(resource.kind));
-  const own = { ...requestFor(subject), list: isBuiltIn ? list : undefined };
+  const request = requestFor(subject);
+  const own = { ...request, list: isBuiltIn ? list : undefined };
   const makesPods = resource.kind !== 'Pod' && (container ?? rowOf(resource, KINDS)) !== undefined;
-  return makesPods ? { own, pod: { ...podRequestFor(subject), list } } : { own };
+  return makesPods ? { own, pod: { ...podRequestAfter(request), list } } : { own };
 }
 
 /** As Kyverno matches an image: with no `library/`, and with no tag once there is a digest. */

@@ -4,8 +4,8 @@ import type { Attestor } from '../../images/requirement';
 import { isUnknown, orUnknown, Unknown } from '../../kubernetes/tristate';
 import type { DigestAlgorithm, Signer } from '../../signatures/model';
 import { formatPath, type Value } from '../../yaml/value';
-import { InvalidPolicy, type PolicyReader } from './reader';
-import { dataOf } from './resources';
+import { InvalidPolicy, type PolicyReader } from '../reader';
+import { dataOf } from '../resources';
 
 /** Who an attestor is, apart from where and how its signatures are looked for. */
 export type Identified = Pick<Attestor, 'name' | 'keyName' | 'signer' | 'accepts'>;

@@ -1,17 +1,10 @@
 // What the rest of the layer needs of either kind of Kyverno policy.
-import type { RelatedLocation } from '../../findings/finding';
 import type { ImageSubject, MatchedRule, Rewrite, RuleMatcher } from '../../images/requirement';
 import { inNamespace, type AdmissionRequest } from '../../kubernetes/admission-request';
 import type { Resource } from '../../kubernetes/resource';
-import { all, isUnknown, Unknown, type Tristate } from '../../kubernetes/tristate';
+import { all, type Tristate, Unknown } from '../../kubernetes/tristate';
 import type { Value } from '../../yaml/value';
-import type { PolicyResources } from './resources';
-
-export interface ProjectResource {
-  /** An absolute path. */
-  readonly file: string;
-  readonly resource: Resource;
-}
+import type { PolicySource } from '../source';
 
 /** A policy that verifies images, compiled. */
 export interface Policy {
@@ -21,22 +14,8 @@ export interface Policy {
   readonly rewrite?: Rewrite;
 }
 
-/** A policy, with its exceptions and the project's resources that it may read. */
-export interface PolicySource extends ProjectResource {
-  readonly project: PolicyResources;
-  readonly exceptions: readonly ProjectResource[];
-}
-
 /** Kyverno's Helm chart leaves these alone unless told otherwise. */
 const SYSTEM_NAMESPACES = ['kube-system', 'kube-public', 'kube-node-lease'];
-
-export function labelOf({ kind, name }: Resource): string {
-  return `${kind} "${name}"`;
-}
-
-export function lineOf({ file }: PolicySource, field: Value, message: string): RelatedLocation {
-  return { file, span: field.focus, message };
-}
 
 /** Whether the policy is in force for a request at all, before any of its own matching. */
 export function reaches({ resource }: PolicySource, request: AdmissionRequest): Tristate {
@@ -55,10 +34,6 @@ export function reaches({ resource }: PolicySource, request: AdmissionRequest): 
 /** A rule may match an image in several requests. This prefers a match that does not depend on anything unknown. */
 export function mostCertain(matchedRules: readonly MatchedRule[]): MatchedRule | undefined {
   return matchedRules.find(({ unknown }) => !unknown) ?? matchedRules[0];
-}
-
-export function unknownIn(truth: Tristate): Unknown | undefined {
-  return isUnknown(truth) ? truth : undefined;
 }
 
 /**

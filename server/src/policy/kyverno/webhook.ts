@@ -1,12 +1,12 @@
 // What linting either kind of policy has in common.
 import type { Value } from '../../yaml/value';
-import { InvalidPolicy, written, type PolicyReader } from './reader';
+import { InvalidPolicy, written, type PolicyReader } from '../reader';
 
 /** What linting finds besides the unknowns that it reports to its reader. */
 export interface LintResult {
   /** It lacks so much that it can only be a patch, or is still being written. */
   readonly fragment: boolean;
-  /** Set when the policy looks images up during admission and enforces nothing. Either field may be absent. */
+  /** Set when the policy calls out during admission and enforces nothing. Either field may be absent. */
   readonly audit?: { readonly action: Value; readonly failurePolicy: Value };
 }
 

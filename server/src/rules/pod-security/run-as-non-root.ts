@@ -3,7 +3,7 @@ import { effective, scopesOf, type Pod } from '../../kubernetes/pod';
 import { decision, missingOnPod, safeProposal, set } from '../proposals';
 import type { Rule } from '../rule';
 
-const NEEDS_NON_ROOT_IMAGE = 'the image needs a numeric non-root user';
+export const NEEDS_NON_ROOT_IMAGE = 'the image needs a numeric non-root user';
 
 export const runAsNonRoot: Rule = {
   id: 'run-as-non-root',

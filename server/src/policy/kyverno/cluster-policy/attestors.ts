@@ -18,7 +18,7 @@ import {
   type Identified,
   type TlogOptions,
 } from '../keys';
-import { InvalidPolicy, written, type PolicyReader } from '../reader';
+import { InvalidPolicy, written, type PolicyReader } from '../../reader';
 
 /** The settings of an entry of `verifyImages` that apply to all of its attestors. */
 export interface Setting {

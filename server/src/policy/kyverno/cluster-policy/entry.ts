@@ -2,7 +2,7 @@
 import { allOf, type AttestationRequirement, type Forms, type Requirement } from '../../../images/requirement';
 import { Unknown } from '../../../kubernetes/tristate';
 import type { Value } from '../../../yaml/value';
-import { InvalidPolicy, type PolicyReader } from '../reader';
+import { InvalidPolicy, type PolicyReader } from '../../reader';
 import { anyone, attestorSet, oldAttestor, orUnsupported, type Setting } from './attestors';
 
 /** Makes the test that the statements of one item of `attestations` must pass. */

@@ -1,7 +1,8 @@
 // ClusterPolicy and Policy, of the group kyverno.io.
 import { search } from '../../../expressions/jmespath';
 import { isUnknown, orUnknown, Unknown, withField } from '../../../kubernetes/tristate';
-import type { Policy, PolicySource } from '../policy';
+import type { PolicySource } from '../../source';
+import type { Policy } from '../policy';
 import { matchRules } from './match-image';
 import { extract, extractorFor, extractorsOf, imageRules } from './rules';
 

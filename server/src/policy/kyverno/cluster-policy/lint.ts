@@ -1,17 +1,20 @@
-// What there is to tell the author of a ClusterPolicy or Policy, about the rules that verify images.
-import { fieldsNamed, variablesIn } from '../../../expressions/jmespath';
+// What there is to tell the author of a ClusterPolicy or Policy.
+import { fieldsNamed, JmespathSyntaxError, variablesIn } from '../../../expressions/jmespath';
 import { operatorNamed } from '../../../expressions/operators';
 import { SENDER } from '../../../kubernetes/admission-request';
 import type { Resource } from '../../../kubernetes/resource';
+import { LEVELS } from '../../../kubernetes/standard';
 import { isUnknown, orUnknown, Unknown } from '../../../kubernetes/tristate';
 import type { Value } from '../../../yaml/value';
-import { fieldsOf } from '../fields';
-import { checkExpression } from '../image-policy/lint';
-import { InvalidPolicy, Templated, written, type PolicyReader } from '../reader';
+import { fieldsOf } from '../../fields';
+import { celFields, checkExpression, readerFor } from '../../lint-cel';
+import { InvalidPolicy, Templated, written, type PolicyReader } from '../../reader';
 import { checkWebhook, type LintResult } from '../webhook';
 import { patternsOf, requirementOf, switchOf } from './entry';
-import { filtersOf, senderFields } from './match';
-import { enforces, entriesOf, imageRules, ownActions } from './rules';
+import { filtersOf, isForPods, senderFields } from './match';
+import { unevaluatedCheck } from './pod-rules';
+import { CONTROLS } from './pod-security';
+import { admissionRules, enforces, entriesOf, imageRules, ownActions } from './rules';
 import { configMapOf, remoteSource } from './scope';
 
 const ACTIONS = ['Audit', 'Enforce', 'audit', 'enforce'];
@@ -20,7 +23,8 @@ const HAS_VARIABLE = /(?<!\\)\{\{[^{}]*\}\}/;
 export function lintClusterPolicy(resource: Resource, reader: PolicyReader): LintResult {
   const spec = resource.value.get('spec');
   const rules = imageRules(resource);
-  if (rules.length === 0) return { fragment: true };
+  const others = admissionRules(resource);
+  if (rules.length + others.length === 0) return { fragment: true };
   const current = spec.get('webhookConfiguration', 'failurePolicy');
   const old = spec.get('failurePolicy');
   const overrides = spec.get('validationFailureActionOverrides');
@@ -32,7 +36,7 @@ export function lintClusterPolicy(resource: Resource, reader: PolicyReader): Lin
   if (resource.kind === 'Policy' && overrides.items.length > 0) {
     reader.report(new InvalidPolicy('only a ClusterPolicy may have validationFailureActionOverrides', overrides));
   }
-  if (spec.get('admission').boolean === false) {
+  if (rules.length > 0 && spec.get('admission').boolean === false) {
     reader.report(new InvalidPolicy('a policy that verifies images cannot turn admission off', spec.get('admission')));
   }
   for (const condition of spec.get('webhookConfiguration', 'matchConditions').items) {
@@ -45,14 +49,16 @@ export function lintClusterPolicy(resource: Resource, reader: PolicyReader): Lin
     reader.report(new InvalidPolicy(`another rule is named ${name.string} too`, name));
   }
   for (const rule of rules) reviewRule(resource, rule, reader);
+  for (const rule of others) reviewAdmissionRule(resource, rule, readerFor(reader, isForPods(rule)));
 
   const actions = spec.get('rules').items.flatMap((rule) => actionsOf(spec, rule));
   const readable = actions.every((action) => !isUnknown(reader.attempt(() => reader.choice(action, ACTIONS))));
   const looksUp = rules.flatMap(entriesOf).some((entry) => requirementOf(entry, reader));
-  const audits = readable && looksUp && !actions.some(enforces);
+  const validating = others.filter((rule) => rule.get('validate').isSet);
+  const audits = readable && (looksUp || validating.some(callsOut)) && !actions.some(enforces);
   const action = actions.find(({ isSet }) => isSet) ?? spec.get('validationFailureAction');
   return {
-    fragment: rules.some((rule) => rule.get('match').isUnset),
+    fragment: [...rules, ...others].some((rule) => rule.get('match').isUnset),
     audit: audits ? { action, failurePolicy: current.isUnset && !old.isUnset ? old : current } : undefined,
   };
 }
@@ -86,9 +92,38 @@ function reviewRule(resource: Resource, rule: Value, reader: PolicyReader): void
   checkExpressions(resource, rule, reader);
 }
 
-function checkSelection(rule: Value, reader: PolicyReader): void {
+function reviewAdmissionRule(resource: Resource, rule: Value, reader: PolicyReader): void {
+  const cel = rule.get('validate', 'cel');
+  for (const field of celFields(rule.get('celPreconditions'), cel.get('variables'), cel.get('expressions'))) {
+    reader.attempt(() => checkExpression(field, cel, reader));
+  }
+  const podSecurity = rule.get('validate', 'podSecurity');
+  reader.attempt(() => reader.choice(podSecurity.get('level'), LEVELS));
+  for (const exclusion of podSecurity.get('exclude').items) {
+    reader.attempt(() => reader.choice(exclusion.get('controlName'), Object.keys(CONTROLS)));
+  }
+  const unevaluated = unevaluatedCheck(rule.get('validate'));
+  if (unevaluated) reader.report(unevaluated);
+  checkSenders(rule, reader);
+  if (cel.isUnset) checkExpressions(resource, rule, reader);
+}
+
+function contextsOf(rule: Value): Value[] {
+  return (fieldsOf(rule) ?? []).filter(({ step }) => step === 'context').flatMap(({ items }) => items);
+}
+
+function callsOut(rule: Value): boolean {
+  return contextsOf(rule).some((entry) => entry.get('apiCall').isSet || entry.get('imageRegistry').isSet);
+}
+
+function checkSenders(rule: Value, reader: PolicyReader): void {
   const filters = ['match', 'exclude'].flatMap((key) => filtersOf(rule.get(key)));
   for (const field of filters.flatMap(senderFields)) reader.report(new Unknown(SENDER, field));
+}
+
+function checkSelection(rule: Value, reader: PolicyReader): void {
+  const filters = ['match', 'exclude'].flatMap((key) => filtersOf(rule.get(key)));
+  checkSenders(rule, reader);
   for (const kind of filters.flatMap((filter) => filter.get('resources', 'kinds').items)) {
     if (kind.string === '*') reader.report(new InvalidPolicy('a rule that verifies images must name its kinds', kind));
   }
@@ -110,12 +145,13 @@ function checkExtractors(rule: Value, reader: PolicyReader): void {
 
 function checkExpressions(resource: Resource, rule: Value, reader: PolicyReader): void {
   const fields = (fieldsOf(rule) ?? []).filter(({ kind }) => kind === 'scalar');
-  const expressions = fields.filter(({ string, step }) => string?.includes('{{') || step === 'jmesPath');
+  const expressions = fields.filter(({ string, step }) => string?.includes('{{') || isBareExpression(step));
   for (const field of fields.filter(isOperator)) reader.attempt(() => checkOperator(field));
   for (const field of expressions.filter(({ step }) => step !== 'message')) reader.attempt(() => checkVariables(field));
   // Kyverno loads an entry of the context only when a variable needs it.
   const words = new Set(expressions.flatMap(({ string }) => string?.match(/[\w-]+/g) ?? []));
-  for (const entry of rule.get('context').items) {
+  for (const entry of contextsOf(rule)) {
+    reader.attempt(() => reader.text(entry.get('name')));
     if (words.has(entry.get('name').string ?? '')) reader.attempt(() => checkContext(entry, resource, reader));
   }
 }
@@ -133,9 +169,16 @@ function checkAuditMutation(mutateDigest: Value, action: Value, reader: PolicyRe
   reader.report(new InvalidPolicy(why, mutateDigest, { missing: defaults.length > 0, proposals: [fix] }));
 }
 
+/** These fields hold JMESPath without braces. */
+function isBareExpression(step: Value['step']): boolean {
+  return step === 'jmesPath' || step === 'list';
+}
+
 function isOperator({ step, path }: Value): boolean {
   return (
-    step === 'operator' && (path.includes('conditions') || path.includes('preconditions')) && !path.includes('value')
+    step === 'operator' &&
+    (path.includes('conditions') || path.includes('preconditions')) &&
+    !['value', 'pattern', 'patchStrategicMerge'].some((key) => path.includes(key))
   );
 }
 
@@ -146,9 +189,14 @@ function checkOperator(field: Value): void {
 
 function checkVariables(field: Value): void {
   const text = field.string ?? '';
-  const expressions = field.step === 'jmesPath' ? [text, ...variablesIn(text)] : variablesIn(text);
+  const isWhole = isBareExpression(field.step) && !text.includes('{{');
+  const expressions = isWhole ? [text] : variablesIn(text);
   for (const expression of expressions) {
     const names = orUnknown(() => fieldsNamed(expression));
+    // A variable inside it may complete the expression, and in a chart the braces may be Helm's.
+    const isNested = /\{\{[^}]*\{\{|\$\{/.test(text);
+    if (names instanceof JmespathSyntaxError && isNested) continue;
+    if (names instanceof JmespathSyntaxError) throw new InvalidPolicy(names.why, field, { missing: true });
     if (isUnknown(names)) throw new Unknown(names.why, field);
     if (namesSender(names)) throw new Unknown(SENDER, field);
   }

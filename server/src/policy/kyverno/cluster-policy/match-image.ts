@@ -2,18 +2,19 @@
 import { evaluateConditions } from '../../../expressions/conditions';
 import { allOf, type ImageSubject, type MatchedRule } from '../../../images/requirement';
 import type { ImageReference } from '../../../kubernetes/image-reference';
-import { all, any, isUnknown, not, orUnknown, withFile, type Tristate } from '../../../kubernetes/tristate';
+import { all, any, isUnknown, not, orUnknown, type Tristate, unknownIn } from '../../../kubernetes/tristate';
 import { matchesWildcard } from '../../../util/wildcard';
-import type { DataMap } from '../../../yaml/node';
 import type { Value } from '../../../yaml/value';
-import { activationOf, conditionsHold } from '../activation';
+import { activationOf, conditionsHold } from '../../activation';
+import { labelOf, lineOf, type PolicySource } from '../../source';
+import { exceptionsToRule } from '../exceptions';
 import { requestsOf, spell, type ImageRequest } from '../image-request';
-import { labelOf, lineOf, mostCertain, reaches, unknownIn, type PolicySource } from '../policy';
-import { InvalidPolicy, Templated, type PolicyReader } from '../reader';
+import { mostCertain, reaches } from '../policy';
+import { InvalidPolicy, Templated, type PolicyReader } from '../../reader';
 import { generatedName } from './autogen';
 import { patternsOf, requirementOf, switchOf } from './entry';
-import { blockMatches, ruleMatches } from './match';
-import { entriesOf, extractorFor, extractorsOf, imageRules, modeOf, stringsIn } from './rules';
+import { ruleMatches } from './match';
+import { entriesOf, extractorFor, extractorsOf, imageRules, modeOf } from './rules';
 import { readerOf, scopeOf } from './scope';
 import { statementChecks } from './statements';
 
@@ -72,13 +73,14 @@ function matchRule(
   const covering = entriesOf(rule).filter((entry) => covers(entry, image, reader));
   if (covering.length === 0) return undefined;
   const verifying = covering.filter((entry) => skips(entry, image, reader) !== true);
+  const exceptions = exceptionsToRule(source, target.name, request, () => scopeOf(source, rule, request, image));
   const applies = all([
     matched,
     any(covering.map((entry) => covers(entry, image, reader))),
     ...verifying.map((entry) => not(skips(entry, image, reader))),
-    conditionsHold(spec.get('webhookConfiguration', 'matchConditions'), activationOf(request, subject, source.project)),
+    conditionsHold(spec.get('webhookConfiguration', 'matchConditions'), activationOf(request, source.project)),
     evaluateConditions(rule.get('preconditions'), scope).truth,
-    not(isExcepted(source, target, () => scopeOf(source, rule, request, image))),
+    not(any(exceptions.map((exception) => exception.applies))),
   ]);
   if (!applies) return undefined;
 
@@ -94,6 +96,7 @@ function matchRule(
   return {
     label,
     source: lineOf(source, rule.get('name'), label),
+    isRendered: source.locate !== undefined,
     mode: modeOf(spec, rule, request),
     unknown: unknownIn(applies),
     requirement: requirements.length > 0 ? allOf(requirements) : undefined,
@@ -120,22 +123,4 @@ function skips(entry: Value, image: ImageReference, reader: PolicyReader): Trist
   return orUnknown(() =>
     reader.texts(entry.get('skipImageReferences')).some((pattern) => matchesWildcard(pattern, spell(image))),
   );
-}
-
-function isExcepted(
-  { resource: policy, exceptions }: PolicySource,
-  { name, request }: RuleTarget,
-  scope: () => DataMap,
-): Tristate {
-  const policyName = policy.kind === 'Policy' ? `${policy.namespace ?? request.namespace}/${policy.name}` : policy.name;
-  const namesRule = (item: Value): boolean =>
-    item.get('policyName').string === policyName &&
-    stringsIn(item.get('ruleNames')).some((pattern) => matchesWildcard(pattern, name));
-  const answers = exceptions.map(({ file, resource }) => {
-    const spec = resource.value.get('spec');
-    if (!spec.get('exceptions').items.some(namesRule)) return false;
-    const { truth, failure } = evaluateConditions(spec.get('conditions'), scope());
-    return withFile(all([blockMatches(spec.get('match'), request), !failure && truth]), file);
-  });
-  return any(answers);
 }

@@ -4,6 +4,7 @@ import { hasAll, selects, selectsNamespace } from '../../../kubernetes/selector'
 import { all, any, not, Unknown, type Tristate } from '../../../kubernetes/tristate';
 import { matchesWildcard } from '../../../util/wildcard';
 import type { Value } from '../../../yaml/value';
+import { CONTROLLERS } from '../image-request';
 import { stringsIn } from './rules';
 
 const VERSION = /^(?:v\d+(?:(?:alpha|beta)\d+)?|\*)$/;
@@ -35,6 +36,12 @@ export function kindsOf(filter: Value): (readonly [group: string, version: strin
     if (third === undefined) return VERSION.test(first) ? [['*', first, second] as const] : [];
     return rest.length > 0 || (VERSION.test(first) && first !== '*') ? [] : [[first, second, third] as const];
   });
+}
+
+/** Whether the rule names a kind that makes pods. */
+export function isForPods(rule: Value): boolean {
+  const kinds = filtersOf(rule.get('match')).flatMap(kindsOf);
+  return kinds.some(([, , pattern]) => ['Pod', ...CONTROLLERS].some((kind) => matchesWildcard(pattern, kind)));
 }
 
 function filterMatches(filter: Value, request: AdmissionRequest): Tristate {

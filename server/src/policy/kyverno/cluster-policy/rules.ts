@@ -1,14 +1,21 @@
-// The rules of a ClusterPolicy or Policy that verify images, and what a failure of one does.
+// The rules of a ClusterPolicy or Policy, and what a failure of one does.
 import type { Mode } from '../../../findings/finding';
 import { inNamespace, type AdmissionRequest } from '../../../kubernetes/admission-request';
 import type { ImageUse } from '../../../kubernetes/image-use';
-import type { Resource } from '../../../kubernetes/resource';
+import { isPlaceholder, type Resource } from '../../../kubernetes/resource';
 import { selectsNamespace } from '../../../kubernetes/selector';
 import { all, type Tristate } from '../../../kubernetes/tristate';
 import { startsWith, type Value } from '../../../yaml/value';
 
 export function imageRules({ value }: Resource): Value[] {
   return value.get('spec', 'rules').items.filter((rule) => entriesOf(rule).length > 0);
+}
+
+/** Those that validate or mutate a request. A mutation with `targets` changes other objects, after admission. */
+export function admissionRules({ value }: Resource): Value[] {
+  const judges = (rule: Value): boolean =>
+    rule.get('validate').isSet || (rule.get('mutate').isSet && rule.get('mutate', 'targets').isUnset);
+  return value.get('spec', 'rules').items.filter((rule) => judges(rule) && entriesOf(rule).length === 0);
 }
 
 export function entriesOf(rule: Value): Value[] {
@@ -34,14 +41,25 @@ export function modeOf(spec: Value, rule: Value, request: AdmissionRequest): Mod
   const own = ownActions(rule);
   if (own.length > 0) return own.some(enforces) ? 'enforce' : 'audit';
 
-  const possible: Value[] = [];
-  const certain = spec.get('validationFailureActionOverrides').items.some((override) => {
-    const applies = overrides(override, request);
-    if (applies) possible.push(override.get('action'));
-    return applies === true;
-  });
-  if (!certain) possible.push(spec.get('validationFailureAction'));
+  // The first of these that applies decides.
+  const validate = rule.get('validate');
+  const overridesIn = (list: Value): (readonly [Tristate, Value])[] =>
+    list.items.map((override) => [overrides(override, request), override.get('action')]);
+  const candidates = [
+    ...overridesIn(validate.get('failureActionOverrides')),
+    [validate.get('failureAction').isSet, validate.get('failureAction')] as const,
+    ...overridesIn(spec.get('validationFailureActionOverrides')),
+    [true, spec.get('validationFailureAction')] as const,
+  ];
+  const reached = candidates.slice(0, candidates.findIndex(([applies]) => applies === true) + 1);
+  const possible = reached.filter(([applies]) => applies).map(([, action]) => action);
+  if (possible.some(isPlaceholder)) return 'assumed';
   return possible.every(enforces) ? 'enforce' : possible.some(enforces) ? 'assumed' : 'audit';
+}
+
+/** Whether an error in a rule refuses the request. */
+export function failsClosed(spec: Value): boolean {
+  return (spec.get('webhookConfiguration', 'failurePolicy').string ?? spec.get('failurePolicy').string) !== 'Ignore';
 }
 
 function overrides(override: Value, request: AdmissionRequest): Tristate {

@@ -1,27 +1,58 @@
 // The variables of a rule: the request, the image, and the rule's `context`.
-import { ExpressionFailure, search, substitute } from '../../../expressions/jmespath';
+import { search, substitute } from '../../../expressions/jmespath';
 import { asText } from '../../../expressions/operators';
+import { watched } from '../../../expressions/reads';
 import { regExpTest } from '../../../expressions/regexp';
 import { requestVariable, unknownSender, type AdmissionRequest } from '../../../kubernetes/admission-request';
 import { parseImageReference, type ImageReference } from '../../../kubernetes/image-reference';
+import { CONTAINER_LISTS } from '../../../kubernetes/pod';
 import type { Resource } from '../../../kubernetes/resource';
-import { isUnknown, orUnknown, Unknown, withField, withLazy } from '../../../kubernetes/tristate';
+import { ExpressionFailure, isUnknown, orUnknown, Unknown, withField, withLazy } from '../../../kubernetes/tristate';
 import { isDataList, isDataMap, type Data, type DataMap } from '../../../yaml/node';
 import type { Value } from '../../../yaml/value';
-import { CONTAINER_LISTS, spell } from '../image-request';
-import type { PolicySource } from '../policy';
-import { PolicyReader, type Languages } from '../reader';
-import { dataOf } from '../resources';
+import type { PolicySource } from '../../source';
+import { spell } from '../image-request';
+import { PolicyReader, type Languages } from '../../reader';
+import { dataOf } from '../../resources';
 
-export function scopeOf(source: PolicySource, rule: Value, request: AdmissionRequest, image: ImageReference): DataMap {
-  const builtIn = withLazy<DataMap>({ image: imageVariable(image) }, [
-    ['request', () => withLazy(requestVariable(request), [['object', request.object]])],
-    ['images', () => imagesVariable(request)],
+export function scopeOf(source: PolicySource, rule: Value, request: AdmissionRequest, image?: ImageReference): DataMap {
+  const object = (): DataMap => watched(request.object());
+  const builtIn = withLazy<DataMap>(image ? { image: imageVariable(image) } : {}, [
+    ['request', () => withLazy(requestVariable(request), [['object', object]])],
+    ['images', () => imagesVariable(object())],
     ['serviceAccountName', unknownSender],
     ['serviceAccountNamespace', unknownSender],
   ]);
-  // An entry sees only those before it, so none can depend on itself.
-  return rule.get('context').items.reduce((scope, entry) => {
+  return withContext(source, rule, builtIn);
+}
+
+/** The scope within a `foreach`, for one element. `depth` counts the loops around that one. */
+export function elementScope(
+  source: PolicySource,
+  loop: Value,
+  outer: DataMap,
+  { element, index, depth }: { readonly element: Data; readonly index: number; readonly depth: number },
+): DataMap {
+  const variables = ['', String(depth)].flatMap((suffix) => [
+    [`element${suffix}`, (): Data => element] as const,
+    [`elementIndex${suffix}`, (): Data => index] as const,
+  ]);
+  return withContext(source, loop, extend(outer, variables));
+}
+
+/** The elements that a `foreach` goes through, each with its index. Throws an `Unknown` if they cannot be listed. */
+export function elementsOf(loop: Value, scope: DataMap): { element: Data; index: number }[] {
+  const list = search(asText(substitute(loop.get('list').string ?? '', scope)).trim(), scope);
+  const elements = Array.from(isDataList(list) ? list : [list], (element, index) => ({ element, index }));
+  return elements.filter(({ element }) => element !== null);
+}
+
+/** Adds the `context` of a rule or a loop. An entry sees only those before it, so none can depend on itself. */
+function withContext(source: PolicySource, holder: Value, outer: DataMap): DataMap {
+  return holder.get('context').items.reduce((scope, entry) => {
+    // Unquoted, a name such as `n` or `on` is a boolean, and the cluster does not take the policy.
+    if (entry.get('name').string === undefined)
+      throw new Unknown('a name in its context is not a string', entry.get('name'));
     const load = (): Data => {
       const data = withField(
         orUnknown(() => loadEntry(source, entry, scope)),
@@ -31,7 +62,7 @@ export function scopeOf(source: PolicySource, rule: Value, request: AdmissionReq
       return data;
     };
     return extend(scope, [[entry.get('name').string ?? '', load]]);
-  }, builtIn);
+  }, outer);
 }
 
 /** A scope with more variables, which hide those of the same name. */
@@ -56,7 +87,7 @@ function loadEntry(source: PolicySource, entry: Value, scope: DataMap): Data {
   const result = typeof path === 'string' && path ? orUnknown(() => search(path.trim(), value ?? scope)) : value;
   if (isUnknown(result) && !(result instanceof ExpressionFailure && fallback !== null)) throw result;
   const data = (isUnknown(result) ? null : result) ?? fallback ?? null;
-  if (data === null) throw new Unknown('a variable of the context has no value');
+  if (data === null) throw new ExpressionFailure('a variable of the context has no value');
   return data;
 }
 
@@ -66,8 +97,8 @@ function imageVariable(image: ImageReference): DataMap {
   return { registry, path, name, tag, digest, reference: spell(image), referenceWithTag: `${registry}/${path}:${tag}` };
 }
 
-function imagesVariable(request: AdmissionRequest): DataMap {
-  const spec = search('spec.jobTemplate.spec.template.spec || spec.template.spec || spec', request.object());
+function imagesVariable(object: DataMap): DataMap {
+  const spec = search('spec.jobTemplate.spec.template.spec || spec.template.spec || spec', object);
   const byName = (containers: readonly Data[]): DataMap =>
     Object.fromEntries(
       containers.filter(isDataMap).flatMap(({ name = '', image = '' }) => {

@@ -13,7 +13,7 @@ import {
   type Identified,
   type TlogOptions,
 } from '../keys';
-import { InvalidPolicy, written, type PolicyReader } from '../reader';
+import { InvalidPolicy, written, type PolicyReader } from '../../reader';
 
 /** The short names that cosign takes for predicate types. */
 const PREDICATE_TYPES = new Map([

@@ -1,9 +1,11 @@
 // ImageValidatingPolicy and its namespaced twin, of the group policies.kyverno.io.
 import { select } from '../../../kubernetes/kinds';
 import { namesKind } from '../../../kubernetes/match-constraints';
-import type { Policy, PolicySource } from '../policy';
+import type { PolicySource } from '../../source';
+import type { Policy } from '../policy';
+import { extractorPaths } from './extractors';
 import { matchRules } from './match-image';
-import { extractorPaths, isForKubernetes } from './spec';
+import { isForKubernetes } from '../switches';
 
 /** Nothing for a policy that no object can match, such as a patch. */
 export function compileImagePolicy(source: PolicySource): Policy | undefined {

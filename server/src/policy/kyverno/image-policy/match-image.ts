@@ -4,13 +4,16 @@ import { regExpTest } from '../../../expressions/regexp';
 import type { ImageSubject, MatchedRule } from '../../../images/requirement';
 import type { ImageUse } from '../../../kubernetes/image-use';
 import { constraintsMatch } from '../../../kubernetes/match-constraints';
-import { all, any, isUnknown, not, orUnknown, withField, withFile, type Tristate } from '../../../kubernetes/tristate';
+import { CONTAINER_LISTS } from '../../../kubernetes/pod';
+import { all, any, isUnknown, not, orUnknown, type Tristate, unknownIn, withField } from '../../../kubernetes/tristate';
 import type { Value } from '../../../yaml/value';
-import { activationOf, conditionsHold } from '../activation';
-import { CONTAINER_LISTS, requestsOf, spell, type ImageRequest } from '../image-request';
-import { labelOf, lineOf, mostCertain, reaches, unknownIn, type PolicySource } from '../policy';
-import { denies, isGeneratedFor } from './spec';
-import { Validations, withVariables } from './validations';
+import { activationOf, conditionsHold, withVariables } from '../../activation';
+import { labelOf, lineOf, type PolicySource } from '../../source';
+import { exceptionsTo } from '../exceptions';
+import { type ImageRequest, requestsOf, spell } from '../image-request';
+import { mostCertain, reaches } from '../policy';
+import { denies, isGeneratedFor } from '../switches';
+import { Validations } from './validations';
 
 /** A placeholder for the digest before the registry has been asked. Patterns do not depend on its digits. */
 const SOME_DIGEST = `sha256:${'0'.repeat(64)}`;
@@ -41,7 +44,7 @@ function matchRule(
   const matched = all([constraintsMatch(spec.get('matchConstraints'), seen), reaches(source, request)]);
   if (!matched) return undefined;
 
-  const activation = activationOf(seen, subject, project);
+  const activation = activationOf(seen, project);
   const covers = (reference: string): Tristate =>
     coversReference(spec.get('matchImageReferences'), reference, activation);
   const isOn = (name: string): boolean => spec.get('validationConfigurations', name).boolean !== false;
@@ -54,7 +57,7 @@ function matchRule(
     any([...lists.values()]),
     covers(textWith(SOME_DIGEST)),
     conditionsHold(spec.get('matchConditions'), activation),
-    not(isExcepted(source, activationOf(request, subject, project))),
+    not(any(exceptionsTo(source, activationOf(request, project)).map(({ applies }) => applies))),
   ]);
   if (!applies) return undefined;
 
@@ -68,6 +71,7 @@ function matchRule(
   return {
     label,
     source: lineOf(source, spec.get('validations', 0, 'expression'), label),
+    isRendered: source.locate !== undefined,
     mode: denies(spec) ? 'enforce' : 'audit',
     unknown: unknownIn(applies),
     requirement: {
@@ -110,21 +114,6 @@ function listsOf(spec: Value, request: ImageRequest, use: ImageUse, activation: 
     ] as const;
   });
   return new Map([...builtIn, ...custom]);
-}
-
-function isExcepted({ resource: policy, exceptions }: PolicySource, activation: Activation): Tristate {
-  const namesPolicy = (reference: Value): boolean =>
-    reference.get('name').string === policy.name && reference.get('kind').string === policy.kind;
-  const answers = exceptions.map(({ file, resource }) => {
-    const spec = resource.value.get('spec');
-    const expired = Date.parse(spec.get('expiresAt').string ?? '') < Date.now();
-    return (
-      !expired &&
-      spec.get('policyRefs').items.some(namesPolicy) &&
-      withFile(conditionsHold(spec.get('matchConditions'), activation), file)
-    );
-  });
-  return any(answers);
 }
 
 const TOKEN = /\\(.)|\[(!?)([^\]]+)\]|(\*+)|./gs;

@@ -7,10 +7,11 @@ import { fieldsRead } from '../../../expressions/cel-syntax';
 import { regExpTest } from '../../../expressions/regexp';
 import { atLeast, closest, fail, merge, sentence, unsupported, type Outcome } from '../../../images/outcome';
 import { settled, type Requirement, type RequirementChecker } from '../../../images/requirement';
-import { isUnknown, orUnknown, Unknown, withLazy, type Tristate } from '../../../kubernetes/tristate';
+import { isUnknown, orUnknown, type Tristate, Unknown } from '../../../kubernetes/tristate';
 import type { Value } from '../../../yaml/value';
-import { PolicyReader } from '../reader';
-import type { PolicyResources } from '../resources';
+import { withVariables } from '../../activation';
+import { PolicyReader } from '../../reader';
+import type { PolicyResources } from '../../resources';
 import { attestorOf, predicateTypeOf } from './attestors';
 
 export interface ValidationInput {
@@ -36,21 +37,6 @@ interface ValidationRun {
   readonly used: readonly Outcome[];
   readonly readPayload: boolean;
   readonly activation: Activation;
-}
-
-/** The policy's `variables`, each of which sees those before it. */
-export function withVariables(spec: Value, base: Activation, more: object = {}): Activation {
-  const scopeWith = (variables: object): Activation => {
-    const inherited = Object.defineProperties({}, Object.getOwnPropertyDescriptors(base.variables));
-    return { host: base.host, variables: Object.assign(inherited, more, { variables }) };
-  };
-  const variables = spec.get('variables').items.reduce((earlier: object, item) => {
-    const next = Object.defineProperties({}, Object.getOwnPropertyDescriptors(earlier));
-    return withLazy(next, [
-      [item.get('name').string ?? '', () => evaluate(item.get('expression'), scopeWith(earlier))],
-    ]);
-  }, {});
-  return scopeWith(variables);
 }
 
 export class Validations {

@@ -1,11 +1,11 @@
 // What a policy would ask the cluster for, as far as the project defines it.
 import { isDeepStrictEqual } from 'node:util';
-import { stringsOf, type Resource } from '../../kubernetes/resource';
-import { Unknown } from '../../kubernetes/tristate';
+import { isCore, type Resource, stringsOf } from '../kubernetes/resource';
+import { Unknown } from '../kubernetes/tristate';
 
 export interface PolicyResources {
-  /** The project's Secrets or ConfigMaps of that name, in any namespace. */
-  readonly find: (kind: 'Secret' | 'ConfigMap', name: string) => readonly Resource[];
+  /** The project's resources of a kind, in any namespace. With a name, only those of that name. */
+  readonly find: (kind: string, name?: string) => readonly Resource[];
   /** `images.trustedRoot` is set, and is taken to describe the Sigstore that the policies name. */
   readonly hasTrustedRoot: boolean;
 }
@@ -24,7 +24,7 @@ export function dataOf(
   namespace: string,
   name: string,
 ): Record<string, string> {
-  const named = project.find(kind, name);
+  const named = project.find(kind, name).filter((resource) => isCore(resource, kind));
   const exact = named.filter((resource) => resource.namespace === namespace);
   // A resource that names no namespace may be applied to any, so it counts too.
   const found = exact.length > 0 ? exact : named.filter((resource) => !resource.namespace);

@@ -1,8 +1,8 @@
 // Aliases can make a small text into a vast tree. A policy is measured before anything recurses through it.
-import type { Resource } from '../../kubernetes/resource';
-import { Unknown } from '../../kubernetes/tristate';
-import { MAX_DEPTH } from '../../yaml/node';
-import type { Value } from '../../yaml/value';
+import type { Resource } from '../kubernetes/resource';
+import { Unknown } from '../kubernetes/tristate';
+import { MAX_DEPTH } from '../yaml/node';
+import type { Value } from '../yaml/value';
 
 const MAX_FIELDS = 50_000;
 

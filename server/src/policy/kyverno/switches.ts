@@ -1,21 +1,17 @@
-import { compileCel } from '../../../expressions/cel';
-import { pathsListed } from '../../../expressions/cel-syntax';
-import { pluralOf } from '../../../kubernetes/match-constraints';
-import { isUnknown } from '../../../kubernetes/tristate';
-import type { Value } from '../../../yaml/value';
-import { CONTROLLERS } from '../image-request';
+import { pluralOf } from '../../kubernetes/kinds';
+import type { Value } from '../../yaml/value';
+import { modeOfActions } from '../validations';
+import { CONTROLLERS } from './image-request';
 
-// The switches of an ImageValidatingPolicy: when it applies, and what it does about a failure.
+// The switches of a policy of the group policies.kyverno.io: when it applies, and what it does about a failure.
 
 /** Whether the policy takes part in admission, and not only in background scans. */
 export function admits(spec: Value): boolean {
   return spec.get('evaluation', 'admission', 'enabled').boolean !== false;
 }
 
-/** With no actions, a policy denies. */
 export function denies(spec: Value): boolean {
-  const actions = spec.get('validationActions').items;
-  return admits(spec) && (actions.length === 0 || actions.some(({ string }) => string === 'Deny'));
+  return admits(spec) && modeOfActions(spec.get('validationActions')) === 'enforce';
 }
 
 /** Whether the policy is for Kubernetes objects, and not for any JSON that Kyverno's command line is given. */
@@ -41,13 +37,4 @@ export function isGeneratedFor(spec: Value, kind: string): boolean {
     !rule?.get('resourceNames').isSet &&
     constraints.get('objectSelector').keys.length + constraints.get('excludeResourceRules').items.length === 0
   );
-}
-
-/**
- * The paths at which an entry of `spec.images` finds images. Its expression gives texts and not places, so the places
- * are read from the expression's shape. Nothing if the shape is too complex for that.
- */
-export function extractorPaths(expression: string): string[] | undefined {
-  const compiled = compileCel(expression);
-  return isUnknown(compiled) ? undefined : pathsListed(compiled.tree);
 }

@@ -1,7 +1,7 @@
 // Reads the fields of a policy. Verification uses the values, and linting collects the problems that were met on the way.
-import type { Violation } from '../../findings/finding';
-import { isUnknown, orUnknown, Unknown, withField } from '../../kubernetes/tristate';
-import type { Value } from '../../yaml/value';
+import type { Violation } from '../findings/finding';
+import { isUnknown, orUnknown, Unknown, withField } from '../kubernetes/tristate';
+import type { Value } from '../yaml/value';
 import type { PolicyResources } from './resources';
 
 /** Kyverno would refuse this, or could never pass an image with it. */
@@ -38,6 +38,10 @@ export class PolicyReader {
     /** Called for every problem, including those that do not stop the reading. */
     readonly report: (unknown: Unknown) => void = () => {},
   ) {}
+
+  reportingOnly(test: (unknown: Unknown) => boolean): PolicyReader {
+    return new PolicyReader(this.project, this.languages, (unknown) => test(unknown) && this.report(unknown));
+  }
 
   /** Confines an `Unknown` to one part of the policy. */
   attempt<T>(read: () => T): T | Unknown {

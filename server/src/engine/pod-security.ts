@@ -1,0 +1,110 @@
+// Runs the Pod Security checks on a pod, as it is once the cluster's policies have mutated it.
+import { type Finding, OUTCOMES, toFinding, type Violation } from '../findings/finding';
+import type { Pod } from '../kubernetes/pod';
+import { LEVELS, minorOf, type Standard } from '../kubernetes/standard';
+import type { Workload } from '../kubernetes/workload';
+import type { Judgement } from '../policy/judgement';
+import { RULES } from '../rules';
+import { activeChecks, type CheckId, CHECKS } from '../rules/pod-security/checks';
+import type { PodSecurityViolation, Rule } from '../rules/rule';
+import { focusOf, namedPath, nearestWritten, samePlaceIn } from '../yaml/paths';
+import { type AppliedStandard, describeStandard } from './standards';
+
+export interface RuleViolation {
+  readonly rule: Rule;
+  readonly violation: PodSecurityViolation;
+  /** The pod that the violation's field is in. */
+  readonly pod?: Pod;
+}
+
+const POD_SECURITY_CHECKS = RULES.flatMap((rule) =>
+  Object.entries(rule.checks ?? {}).map(([id, check]) => ({ id: id as CheckId, rule, check })),
+);
+
+export function violationsAt(standard: Standard, { pod, resource, guessed }: Workload): RuleViolation[] {
+  if (!pod) {
+    return RULES.flatMap((rule) =>
+      (rule.checkPodless?.(resource, standard) ?? []).map((violation) => ({ rule, violation })),
+    );
+  }
+  const active = activeChecks(standard, pod);
+  const minor = minorOf(standard.version);
+  const assumption = guessed ? ({ mode: 'assumed' } as const) : undefined;
+  return POD_SECURITY_CHECKS.filter(({ id }) => active.includes(id)).flatMap(({ id, rule, check }) =>
+    check(pod, minor).map((violation) => ({ rule, violation: { ...violation, ...assumption, checks: [id] }, pod })),
+  );
+}
+
+/**
+ * The same after the mutations. A violation that they leave is told of the written pod, where it can be fixed. One that
+ * they cause is placed as near as can be, and names the policy.
+ */
+export function violationsAfter(
+  judgement: Judgement | undefined,
+  standard: Standard,
+  workload: Workload,
+): RuleViolation[] {
+  const written = violationsAt(standard, workload);
+  const mutated = judgement?.mutatedPod;
+  const from = mutated?.spec.parent;
+  const to = workload.pod?.spec.parent;
+  const mayBeSupplied = (found: RuleViolation): RuleViolation =>
+    found.violation.missing && judgement?.maySupply(found.violation.field)
+      ? { ...found, violation: { ...found.violation, mode: 'assumed' } }
+      : found;
+  if (!judgement || !from || !to) return written.map(mayBeSupplied);
+
+  const left = violationsAt(standard, { ...workload, pod: mutated }).flatMap((found): RuleViolation[] => {
+    const { rule, violation } = found;
+    const ofRule = written.filter((other) => other.rule === rule);
+    const same = ofRule.filter((other) => namedPath(other.violation.field, to) === namedPath(violation.field, from));
+    if (same.length > 0) return same;
+    const field = samePlaceIn(to, violation.field, from);
+    // A container that a mutation adds lacks a setting without that setting having been changed.
+    const mutator = judgement.mutatorOf(violation.missing ? nearestWritten(violation.field) : violation.field, from);
+    if (!mutator && ofRule.length > 0) return ofRule;
+    const message = mutator ? `${violation.message}. ${mutator.label} makes it so` : violation.message;
+    const placed = { field, span: focusOf(field), message, missing: false, related: mutator?.source, proposals: [] };
+    return [{ rule, violation: { ...violation, ...placed } }];
+  });
+  return [...new Set(left)].map(mayBeSupplied);
+}
+
+/** The findings of the rules that hold the pod to a standard. Each rule that has any is recorded in the judgement. */
+export function policyStandardFindings(
+  judgement: Judgement,
+  workload: Workload,
+  isCertain: (violation: Violation) => boolean,
+): Finding[] {
+  return judgement.standards.flatMap((demand) => {
+    const { standard, excuses, rule, mode, unknown } = demand;
+    // Kyverno also runs the baseline checks that restricted replaces, and each needs its own exclusion.
+    const levels = LEVELS.slice(1, LEVELS.indexOf(standard.level) + 1).reverse();
+    const open = levels
+      .flatMap((level) => violationsAfter(judgement, { ...standard, level }, workload))
+      .filter(({ violation, pod }) => isCertain(violation) && !(pod && excuses(violation, pod)));
+    if (open.length > 0) judgement.record(demand);
+    if (unknown) return [];
+    const applied = { ...standard, mode, source: 'set by that rule', related: rule.source };
+    return open.map((found) => {
+      const finding = explained(found, applied, rule.label);
+      const proposals = finding.proposals.map((one) => ({ ...one, safe: one.safe && mode !== 'audit' }));
+      return { ...finding, proposals, fromPolicy: true };
+    });
+  });
+}
+
+/** `who` starts a sentence, and is what holds the pod to the standard. */
+export function explained({ rule, violation }: RuleViolation, standard: AppliedStandard, who: string): Finding {
+  const mode = standard.mode === 'audit' ? 'audit' : (violation.mode ?? standard.mode);
+  const phrases = violation.checks.map((id) => `"${CHECKS[id].reason}"`).join(', ');
+  const outcome = `${who} ${OUTCOMES[mode]}. ${describeStandard(standard)}`;
+  const apiServerWords = phrases ? `The API server calls this ${phrases}.` : undefined;
+  const finding = toFinding(rule.id, {
+    ...violation,
+    mode,
+    message: `${violation.message}.`,
+    related: violation.related ?? standard.related,
+  });
+  return { ...finding, explanation: { outcome, apiServerWords } };
+}

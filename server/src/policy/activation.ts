@@ -1,0 +1,53 @@
+// What a CEL expression sees of a request and the project.
+import { type Activation, evaluate, holds, toCel } from '../expressions/cel';
+import { type AdmissionRequest, requestVariable, unknownSender } from '../kubernetes/admission-request';
+import { all, Unknown, withLazy, type Tristate } from '../kubernetes/tristate';
+import { getOrCompute } from '../util/collections';
+import type { DataMap } from '../yaml/node';
+import type { Value } from '../yaml/value';
+import { dataKindOf, dataOf, type PolicyResources } from './resources';
+
+/** Every policy reads the same object, so it is converted once. */
+const celObjects = new WeakMap<DataMap, unknown>();
+
+export function activationOf(request: AdmissionRequest, project: PolicyResources): Activation {
+  const object = (): unknown => getOrCompute(celObjects, request.object(), () => toCel(request.object(), []) ?? {});
+  const variables = withLazy({ request: requestVariable(request), oldObject: null }, [
+    ['object', object],
+    ['namespaceObject', () => namespaceObject(request)],
+    ['authorizer', unknownSender],
+  ]);
+
+  const resource = (plural: string, namespace: string, name: string): unknown => {
+    const kind = dataKindOf(plural);
+    return { kind, metadata: { name, namespace }, data: dataOf(project, kind, namespace, name) };
+  };
+  return { variables, host: { resource } };
+}
+
+/** Whether all of a list of `matchConditions` hold. */
+export function conditionsHold(conditions: Value, activation: Activation): Tristate {
+  return all(conditions.items.map((condition) => holds(condition.get('expression'), activation)));
+}
+
+function namespaceObject({ namespace: name, namespaceLabels, applied: { definitions } }: AdmissionRequest): unknown {
+  const [labels, ...others] = namespaceLabels;
+  if (labels?.open || others.length > 0) throw new Unknown(labels?.open ?? 'the Namespace has several definitions');
+  const annotations = new Map([...(definitions[0]?.annotations ?? [])].map(([key, { value }]) => [key, value]));
+  return { metadata: { name, labels: labels?.known, annotations } };
+}
+
+/** The policy's `variables`, each of which sees those before it. */
+export function withVariables(spec: Value, base: Activation, more: object = {}): Activation {
+  const scopeWith = (variables: object): Activation => {
+    const inherited = Object.defineProperties({}, Object.getOwnPropertyDescriptors(base.variables));
+    return { host: base.host, variables: Object.assign(inherited, more, { variables }) };
+  };
+  const variables = spec.get('variables').items.reduce((earlier: object, item) => {
+    const next = Object.defineProperties({}, Object.getOwnPropertyDescriptors(earlier));
+    return withLazy(next, [
+      [item.get('name').string ?? '', () => evaluate(item.get('expression'), scopeWith(earlier))],
+    ]);
+  }, {});
+  return scopeWith(variables);
+}

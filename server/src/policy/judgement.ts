@@ -1,0 +1,203 @@
+// What the policies make of one workload, in terms of the text that the user wrote.
+import { isDeepStrictEqual } from 'node:util';
+import { compareTexts } from '../expressions/measures';
+import { compareModes, type Finding, type Mode, OUTCOMES, toFinding } from '../findings/finding';
+import { sentence } from '../images/outcome';
+import { builtInLike } from '../kubernetes/kinds';
+import { containerOf, type Pod, toPod } from '../kubernetes/pod';
+import { isPlaceholder } from '../kubernetes/resource';
+import { typedValues } from '../kubernetes/schema';
+import { Unknown } from '../kubernetes/tristate';
+import type { Workload } from '../kubernetes/workload';
+import { policyUnsupported } from '../rules/policy-unsupported';
+import { policyViolation } from '../rules/policy-violation';
+import { groupBy, uniqueBy } from '../util/collections';
+import { counted } from '../util/words';
+import { asValue } from '../yaml/data';
+import type { Data, DataMap } from '../yaml/node';
+import { firstKeyOf, focusOfLack, nearestWritten, samePlaceIn } from '../yaml/paths';
+import { formatPath, type Path, startsWith, type Value } from '../yaml/value';
+import type { Admission, Objection } from './admission';
+import { type Fault, mentions, type PodRule, type PodSecurityDemand, type PolicyRuleId } from './pod-rule';
+import { proposalsFor, settingName, settingsFor } from './proposals';
+
+export interface PolicyResult extends PolicyRuleId {
+  readonly result: 'fail' | 'unknown';
+  readonly mode: Mode;
+}
+
+/** A Pod Security Standard that a policy holds the pod to. */
+export interface PolicyStandard extends PodSecurityDemand, Pick<Objection, 'rule' | 'mode' | 'unknown'> {}
+
+export class Judgement {
+  readonly findings: Finding[] = [];
+  readonly results: PolicyResult[] = [];
+  readonly standards: readonly PolicyStandard[];
+  private readonly unknowns: Pick<Objection, 'rule' | 'mode' | 'unknown'>[] = [];
+  /** The texts of the mutations that may apply, and could not be evaluated. */
+  private readonly possibleMutations: readonly string[];
+
+  /** `foreignMutations` are the texts of those of kinds that Podmit does not evaluate. */
+  constructor(
+    private readonly workload: Workload,
+    private readonly admission: Admission,
+    foreignMutations: readonly string[],
+  ) {
+    const { objections } = admission;
+    const unsure = objections.filter(({ rule, unknown }) => rule.stage === 'mutate' && unknown);
+    this.possibleMutations = [...foreignMutations, ...unsure.map(({ rule }) => rule.text)];
+    this.standards = uniqueBy(
+      objections.flatMap(({ podSecurity, ...rest }) => (podSecurity ? { ...podSecurity, ...rest } : [])).reverse(),
+      ({ rule }) => rule,
+    );
+    for (const objection of objections.filter(({ podSecurity }) => !podSecurity)) this.take(objection);
+    this.doubtPlaceholders();
+  }
+
+  /** The pod once every mutation has been applied. Nothing if none has changed it. */
+  get mutatedPod(): Pod | undefined {
+    const last = this.admission.mutations.at(-1);
+    const row = builtInLike('Pod');
+    return last && row && toPod(asValue(last.after).get('spec'), row, new Set());
+  }
+
+  /** The last rule that changed a field. `root` is what holds the `metadata` and `spec` of the field's pod. */
+  mutatorOf(field: Value, root: Value): PodRule | undefined {
+    const dataIn = (pod: DataMap): Data | undefined => samePlaceIn(asValue(pod), field, root).toData();
+    return this.admission.mutations.findLast(({ before, after }) => !isDeepStrictEqual(dataIn(before), dataIn(after)))
+      ?.rule;
+  }
+
+  /** Whether a mutation that Podmit cannot evaluate may supply this missing field. */
+  maySupply(field: Value): boolean {
+    const names = [field.step, field.parent?.step === 'capabilities' ? 'capabilities' : undefined];
+    return this.possibleMutations.some((text) => names.some((name) => mentions(text, name)));
+  }
+
+  /** Set if a mutation that could not be evaluated patches images. */
+  whyImageMayChange(): Unknown | undefined {
+    const found = this.unknowns.find(({ rule }) => rule.stage === 'mutate' && /"image":|\/image\b/.test(rule.text));
+    return found && new Unknown(`${found.rule.label} may replace it, and ${found.unknown?.why}`);
+  }
+
+  /** Lists a rule as failed, or as unknown if there is a reason for that. */
+  record({ rule, mode, unknown }: Pick<Objection, 'rule' | 'mode' | 'unknown'>): void {
+    this.results.push({ ...rule.id, mode, result: unknown ? 'unknown' : 'fail' });
+    if (unknown) this.unknowns.push({ rule, mode, unknown });
+  }
+
+  /** Each rule once, with its gravest result. */
+  get distinctResults(): PolicyResult[] {
+    const gravestFirst = this.results.toSorted(
+      (a, b) => compareTexts(a.result, b.result) || compareModes(a.mode, b.mode),
+    );
+    return uniqueBy(gravestFirst, ({ kind, name, rule }) => [kind, name, rule].join());
+  }
+
+  /** One note for each reason that a rule which could refuse the pod has no result. */
+  get notes(): Finding[] {
+    const { value, complete, pod } = this.workload;
+    // A patch or a template is no pod yet, and is named as checked only in part.
+    if (!complete && pod?.standard) return [];
+    const failed = new Set(this.findings.map(({ cause }) => cause));
+    const open = this.unknowns.filter(({ rule, mode }) => mode !== 'audit' && !failed.has(rule.label));
+    return Array.from(
+      groupBy(open, ({ unknown }) => unknown?.why),
+      ([why, same]) => {
+        const [{ rule, mode }] = same;
+        const others = new Set(same.map((one) => one.rule.label)).size - 1;
+        const who = others > 0 ? `${rule.label} and ${counted(others, 'other rule')}` : rule.label;
+        const message = `${who} could not be checked, because ${why}.`;
+        const note = toFinding(policyUnsupported.id, {
+          field: value,
+          span: firstKeyOf(value),
+          mode: 'note',
+          message,
+          related: rule.source,
+          proposals: [],
+        });
+        return { ...note, mode, cause: why };
+      },
+    );
+  }
+
+  private take(objection: Objection): void {
+    if (objection.unknown) return this.record(objection);
+    for (const fault of objection.faults) {
+      const finding = this.findingOf(fault, objection);
+      const { field, missing, mode } = finding;
+      if (missing && !this.workload.complete) {
+        this.record({ ...objection, unknown: new Unknown('a patch or a template may add to the resource') });
+      } else if (field && isPlaceholder(field)) {
+        this.record({ ...objection, unknown: placeholderIn(field) });
+      } else {
+        this.record({ ...objection, mode });
+        this.add(finding);
+      }
+    }
+  }
+
+  /** A controller and its Pod fail alike, and one finding is enough for each container. */
+  private add(finding: Finding): void {
+    const keyOf = ({ cause, field }: Finding): string => `${cause} ${containerOf(field?.path ?? [])?.join()}`;
+    const index = this.findings.findIndex((other) => keyOf(other) === keyOf(finding));
+    const known = this.findings[index];
+    if (!known) this.findings.push(finding);
+    else if (compareModes(finding.mode, known.mode) < 0) this.findings[index] = finding;
+  }
+
+  private findingOf(
+    { path = [], message, mismatches = [] }: Fault,
+    { rule, request, mode: ruleMode }: Objection,
+  ): Finding {
+    const object = asValue(request.object());
+    const top = request.written ?? this.workload.value;
+    const written = (at: Path): Value => samePlaceIn(top, object.get(...at), object);
+    // Of a map that is missing, the setting in it that the pattern asks for says more.
+    const [setting] = (mismatches[0] && settingsFor(mismatches[0])) ?? [];
+    const exact = setting?.path ?? path;
+    const field = written(exact);
+
+    const { template } = request;
+    const isInPod = template !== undefined && exact.length > template.length + 1 && startsWith(exact, template);
+    const mutator = isInPod ? this.mutatorOf(object.get(...exact), object.get(...template)) : undefined;
+    const missing = field.isUnset && !mutator;
+    const mode = ruleMode === 'enforce' && missing && this.maySupply(field) ? 'assumed' : ruleMode;
+    const own = sentence(message.replace(/\s+/g, ' ').trim() || `${rule.label} is not met at ${settingName(field)}`);
+    // The underline of a missing field is on its parent, and does not show which field is meant.
+    const lack = missing ? ` It looks for ${formatPath(exact)}.` : '';
+    const finding = toFinding(policyViolation.id, {
+      field,
+      span: field.isUnset || field === top ? focusOfLack(nearestWritten(field)) : field.focus,
+      message: mutator ? `${own} ${mutator.label} makes it so.` : own,
+      missing,
+      mode,
+      related: rule.source,
+      proposals: mutator ? [] : proposalsFor(mismatches, written, mode),
+    });
+    return {
+      ...finding,
+      cause: rule.label,
+      fromPolicy: true,
+      explanation: { outcome: `${rule.label} ${OUTCOMES[mode]}.${lack}` },
+    };
+  }
+
+  /** A rule that passed, and is about a field whose value comes later, may yet fail. */
+  private doubtPlaceholders(): void {
+    const { pod } = this.workload;
+    const placeholders = pod
+      ? typedValues(pod)
+          .map(({ value }) => value)
+          .filter(isPlaceholder)
+      : [];
+    for (const { rule, mode } of placeholders.length > 0 ? this.admission.passed : []) {
+      const field = placeholders.find(({ step }) => mentions(rule.text, step) || mentions(rule.text, `${step}s`));
+      if (field && rule.stage === 'validate') this.record({ rule, mode, unknown: placeholderIn(field) });
+    }
+  }
+}
+
+function placeholderIn({ step }: Value): Unknown {
+  return new Unknown(`a variable stands for the value of ${step}`);
+}

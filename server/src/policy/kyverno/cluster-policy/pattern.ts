@@ -1,0 +1,87 @@
+// Matches data against a `pattern`. Kyverno stops at the first mismatch. This goes on, so that all of them can be shown.
+import { compareTexts } from '../../../expressions/measures';
+import { matchesWildcard } from '../../../util/wildcard';
+import { dataAt, listAt } from '../../../yaml/data';
+import { type Data, type DataMap, isDataList, isDataMap } from '../../../yaml/node';
+import type { Path } from '../../../yaml/value';
+import type { Mismatch } from '../../pod-rule';
+import { type AnchoredKey, hasAnchor, parseKey } from './anchors';
+import { fitsScalar } from './scalar-pattern';
+
+/** `skip` says that a condition is not met, so that the pattern does not apply. No mismatch is a pass. */
+export type PatternMatch = 'skip' | readonly Mismatch[];
+
+export function matchPattern(data: Data | undefined, pattern: Data, path: Path = []): PatternMatch {
+  const mismatch = [{ path, wanted: pattern }];
+  if (isDataMap(pattern)) return isDataMap(data) ? matchMap(data, pattern, path) : mismatch;
+  if (isDataList(pattern)) return isDataList(data) && pattern.length > 0 ? matchList(data, pattern, path) : mismatch;
+  if (!isDataList(data)) return fitsScalar(data ?? null, pattern) ? [] : mismatch;
+  return data.flatMap((item, index) => (fitsScalar(item, pattern) ? [] : { path: [...path, index], wanted: pattern }));
+}
+
+export function passes(match: PatternMatch): boolean {
+  return match !== 'skip' && match.length === 0;
+}
+
+/** The first item of the pattern stands for every item, unless it is a list too. */
+function matchList(items: readonly Data[], patterns: readonly Data[], path: Path): PatternMatch {
+  const [first = null] = patterns;
+  if (isDataList(first))
+    return together(patterns.map((one, index) => matchPattern(items[index], one, [...path, index])));
+  if (!isDataMap(first)) return matchPattern(items, first, path);
+  return together(items.map((item, index) => matchPattern(item, first, [...path, index])));
+}
+
+/** It skips only if all parts do. */
+function together(parts: readonly PatternMatch[]): PatternMatch {
+  return parts.length > 0 && parts.every((part) => part === 'skip') ? 'skip' : mismatchesIn(parts);
+}
+
+function mismatchesIn(parts: readonly PatternMatch[]): Mismatch[] {
+  return parts.filter((part) => part !== 'skip').flat();
+}
+
+interface PatternField extends AnchoredKey {
+  readonly pattern: Data;
+}
+
+/** Conditions come first, then the other anchors, and then the plain keys. Of those, the first that does not pass decides. */
+function matchMap(map: DataMap, patterns: DataMap, path: Path): PatternMatch {
+  const fields = Object.entries(patterns)
+    .sort(([a], [b]) => compareTexts(a, b))
+    .map(([written, pattern]) => withKeyOf(map, { ...parseKey(written), pattern }, path));
+  const match = (field: PatternField): PatternMatch => matchField(map, field, path);
+  if (fields.some((field) => field.anchor === 'condition' && match(field) === 'skip')) return 'skip';
+
+  const isPlain = ({ anchor }: PatternField): boolean => anchor === undefined || anchor === 'global';
+  const anchored = together(fields.filter((field) => !isPlain(field)).map(match));
+  if (anchored === 'skip') return anchored;
+
+  const goesFirst = ({ anchor, pattern }: PatternField): boolean => anchor === 'global' || hasAnchor(pattern);
+  const plain = fields.filter(isPlain);
+  const inOrder = [...plain.filter(goesFirst).reverse(), ...plain.filter((field) => !goesFirst(field))];
+  const parts = [anchored, ...inOrder.map(match)];
+  return parts.find((part) => !passes(part)) === 'skip' ? 'skip' : mismatchesIn(parts);
+}
+
+/** In labels and annotations, a key with wildcards stands for the first key that it matches. */
+function withKeyOf(map: DataMap, field: PatternField, path: Path): PatternField {
+  if (path.at(-2) !== 'metadata' || !/[*?]/.test(field.key)) return field;
+  return { ...field, key: Object.keys(map).find((key) => matchesWildcard(field.key, key)) ?? field.key };
+}
+
+function matchField(map: DataMap, { anchor, key, pattern }: PatternField, parent: Path): PatternMatch {
+  const path = [...parent, key];
+  const data = dataAt(map, [key]);
+  if (anchor === undefined || anchor === 'addition') {
+    if (pattern === '*') return (data ?? null) === null ? [{ path, wanted: pattern }] : [];
+    return matchPattern(data, pattern, path);
+  }
+  if (data === undefined) return anchor === 'condition' ? 'skip' : [];
+  if (anchor === 'negation') return [{ path }];
+  if (anchor === 'equality') return matchPattern(data, pattern, path);
+  if (anchor !== 'existence') return passes(matchPattern(data, pattern, path)) ? [] : 'skip';
+
+  const exists = (one: Data): boolean => listAt(data).some((item) => passes(matchPattern(item, one)));
+  return isDataList(pattern) && pattern.every(exists) ? [] : [{ path, wanted: pattern }];
+}

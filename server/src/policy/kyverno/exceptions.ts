@@ -1,0 +1,62 @@
+// PolicyExceptions, in both of their forms.
+import type { Activation } from '../../expressions/cel';
+import { evaluateConditions } from '../../expressions/conditions';
+import type { AdmissionRequest } from '../../kubernetes/admission-request';
+import { all, isUnknown, type Tristate, Unknown, withFile } from '../../kubernetes/tristate';
+import { matchesWildcard } from '../../util/wildcard';
+import type { DataMap } from '../../yaml/node';
+import type { Value } from '../../yaml/value';
+import { conditionsHold } from '../activation';
+import type { PolicySource } from '../source';
+import { blockMatches } from './cluster-policy/match';
+import { stringsIn } from './cluster-policy/rules';
+
+/** An exception that names the policy, and is not known to leave the request out. */
+export interface MatchedException {
+  readonly spec: Value;
+  readonly applies: Tristate;
+}
+
+/** For a rule of a ClusterPolicy or Policy. `name` is that of its copy for controllers, if the request is for one. */
+export function exceptionsToRule(
+  source: PolicySource,
+  name: string,
+  request: AdmissionRequest,
+  scope: () => DataMap,
+): MatchedException[] {
+  const { resource: policy } = source;
+  const policyName = policy.kind === 'Policy' ? `${policy.namespace ?? request.namespace}/${policy.name}` : policy.name;
+  const namesRule = (item: Value): boolean =>
+    item.get('policyName').string === policyName &&
+    stringsIn(item.get('ruleNames')).some((pattern) => matchesWildcard(pattern, name));
+  return matching(source, (spec) => {
+    if (!spec.get('exceptions').items.some(namesRule)) return false;
+    const { truth, failure } = evaluateConditions(spec.get('conditions'), scope());
+    return all([blockMatches(spec.get('match'), request), !failure && truth]);
+  });
+}
+
+/** For a policy of the group policies.kyverno.io. */
+export function exceptionsTo(source: PolicySource, activation: Activation): MatchedException[] {
+  const { name, kind } = source.resource;
+  const namesPolicy = (reference: Value): boolean =>
+    reference.get('name').string === name && reference.get('kind').string === kind;
+  return matching(source, (spec) => {
+    const expired = Date.parse(spec.get('expiresAt').string ?? '') < Date.now();
+    return (
+      !expired &&
+      spec.get('policyRefs').items.some(namesPolicy) &&
+      conditionsHold(spec.get('matchConditions'), activation)
+    );
+  });
+}
+
+function matching({ exceptions }: PolicySource, test: (spec: Value) => Tristate): MatchedException[] {
+  return exceptions.flatMap(({ file, resource, locate }) => {
+    const spec = resource.value.get('spec');
+    const applies = test(spec);
+    if (!applies) return [];
+    // The fields of a rendered exception are in no file.
+    return { spec, applies: locate && isUnknown(applies) ? new Unknown(applies.why) : withFile(applies, file) };
+  });
+}

@@ -1,0 +1,117 @@
+// Findings on a policy itself.
+import { regExpTest } from '../expressions/regexp';
+import { toFinding, type Finding } from '../findings/finding';
+import { SENDER } from '../kubernetes/admission-request';
+import { isPolicy } from '../kubernetes/policy-kinds';
+import type { Resource } from '../kubernetes/resource';
+import { isUnknown, orUnknown, Unknown } from '../kubernetes/tristate';
+import { policyAuditBlocks } from '../rules/policy-audit-blocks';
+import { policyInvalid } from '../rules/policy-invalid';
+import { policyUnsupported } from '../rules/policy-unsupported';
+import { formatPath, type Value } from '../yaml/value';
+import { whyForeign } from './foreign';
+import { lintClusterPolicy } from './kyverno/cluster-policy/lint';
+import { filtersOf, senderFields } from './kyverno/cluster-policy/match';
+import { tooLarge } from './fields';
+import { lintImagePolicy } from './kyverno/image-policy/lint';
+import { checkExpression, lintBinding, lintValidatingPolicy } from './lint-cel';
+import { InvalidPolicy, PolicyReader, Templated, type Languages } from './reader';
+import type { PolicyResources } from './resources';
+import type { LintResult } from './kyverno/webhook';
+
+export function lint(resource: Resource, project: PolicyResources, inChart = false): Finding[] {
+  const { document, value } = resource;
+  if (!isPolicy(resource) || document.problem) return [];
+  const excess = tooLarge(resource);
+  if (excess) return findingsOf(excess, resource);
+  const foreign = whyForeign(resource);
+  if (foreign)
+    return [note(value.get('kind'), `${foreign}, so the cluster may refuse or change a pod that passes here.`)];
+
+  const unknowns = new Map<string, Unknown>();
+  const reader = new PolicyReader(project, textOnly(resource), (unknown) => {
+    unknowns.set(`${unknown.field?.focus.start} ${unknown.why}`, unknown);
+  });
+  const { fragment, audit } = linterOf(resource)(resource, reader);
+  const reported = [...unknowns.values()].flatMap((unknown) => findingsOf(unknown, resource));
+  const findings = [...reported, ...(audit ? auditBlocks(audit) : [])];
+  const notes = inChart ? [] : notInForce(resource);
+  return [...notes, ...findings.filter(({ missing }) => !(missing && (fragment || document.templated)))];
+}
+
+function linterOf({ kind, group }: Resource): (resource: Resource, reader: PolicyReader) => LintResult {
+  if (kind === 'PolicyException') return lintException;
+  if (kind === 'ValidatingAdmissionPolicyBinding') return lintBinding;
+  if (kind.endsWith('ImageValidatingPolicy')) return lintImagePolicy;
+  if (kind.includes('Validating')) return lintValidatingPolicy;
+  return group === 'kyverno.io' ? lintClusterPolicy : (): LintResult => ({ fragment: true });
+}
+
+/** A template that is in no chart is never rendered, and so is not among the project's policies. */
+function notInForce({ value, document: { templated, text } }: Resource): Finding[] {
+  if (!templated || !text.includes('{{')) return [];
+  const message =
+    'This policy is a template, so nothing is judged by it. Render it to a file, and list that under policies in .podmit.yaml.';
+  return [note(value.get('kind'), message)];
+}
+
+function note(field: Value, message: string): Finding {
+  return toFinding(policyUnsupported.id, { mode: 'note', field, message, proposals: [] });
+}
+
+function lintException({ value }: Resource, reader: PolicyReader): LintResult {
+  for (const field of filtersOf(value.get('spec', 'match')).flatMap(senderFields))
+    reader.report(new Unknown(SENDER, field));
+  return { fragment: true };
+}
+
+/** Lints the literal parts. Variables are resolved only when there is an image to verify. */
+function textOnly({ value }: Resource): Languages {
+  return {
+    expand(text) {
+      if (text.includes('{{')) throw new Templated('it has variables');
+      return text;
+    },
+    compute(expression, reader) {
+      checkExpression(expression, value.get('spec'), reader);
+      throw new Templated('it is an expression');
+    },
+    regExp(pattern, field) {
+      const test = orUnknown(() => regExpTest(pattern));
+      if (isUnknown(test)) throw new InvalidPolicy(test.why, field);
+      return test;
+    },
+  };
+}
+
+function findingsOf(unknown: Unknown, { group }: Resource): Finding[] {
+  const { field, why } = unknown;
+  if (!field || unknown instanceof Templated) return [];
+  if (unknown instanceof InvalidPolicy) {
+    const { missing = field.isUnset, mode = 'enforce', proposals = [] } = unknown.finding;
+    return [
+      toFinding(policyInvalid.id, {
+        mode,
+        field,
+        missing,
+        proposals,
+        message: `${group?.endsWith('kyverno.io') ? 'Kyverno' : 'The API server'} cannot use this policy: ${why}.`,
+      }),
+    ];
+  }
+  return [note(field, `This is not evaluated, because ${why}. A result that depends on it is unknown.`)];
+}
+
+function auditBlocks({ action, failurePolicy }: NonNullable<LintResult['audit']>): Finding[] {
+  const { isUnset, string, path } = failurePolicy;
+  if (!isUnset && string !== 'Fail') return [];
+  const field = isUnset ? action : failurePolicy;
+  const message = `This policy only audits, but its failurePolicy is Fail${isUnset ? ' by default' : ''}, so pods are refused whenever Kyverno's call to the registry or an API does not finish in time. Set ${formatPath(path)}: Ignore.`;
+  const changes = [{ op: 'set', path, value: 'Ignore' } as const];
+  const proposals = [
+    { title: 'Set failurePolicy: Ignore (pods are admitted unchecked during an outage)', changes, safe: false },
+  ];
+  return [
+    toFinding(policyAuditBlocks.id, { mode: 'audit', field, message, missing: isUnset || action.isUnset, proposals }),
+  ];
+}

@@ -1,0 +1,83 @@
+// The one model that every kind of policy for pods compiles to.
+import { takeLastRead } from '../expressions/reads';
+import type { Mode, RelatedLocation } from '../findings/finding';
+import type { AdmissionRequest } from '../kubernetes/admission-request';
+import type { Pod } from '../kubernetes/pod';
+import type { Standard } from '../kubernetes/standard';
+import type { ExpressionFailure, Unknown } from '../kubernetes/tristate';
+import type { PodSecurityViolation } from '../rules/rule';
+import type { Data, DataMap } from '../yaml/node';
+import type { Path, Value } from '../yaml/value';
+
+/** A rule of a Kyverno policy, or a whole policy of a kind that has no rules. */
+export interface PodRule {
+  readonly id: PolicyRuleId;
+  readonly stage: 'mutate' | 'validate';
+  /** Starts a sentence: `ClusterPolicy "house", rule "read-only"`. */
+  readonly label: string;
+  readonly source: RelatedLocation;
+  /** What it does, as it is written. It is searched for the names of fields. */
+  readonly text: string;
+  /** Nothing if it certainly does not match the request. */
+  match(request: AdmissionRequest): RuleMatch | undefined;
+}
+
+export interface PolicyRuleId {
+  readonly kind: string;
+  readonly name: string;
+  readonly rule?: string;
+}
+
+export interface RuleMatch {
+  /** Set when the rule may not apply at all. */
+  readonly unknown?: Unknown;
+  readonly mode: Mode;
+  /** Throws an `Unknown` when there is no answer. */
+  run(): RuleOutcome;
+}
+
+/** An empty one says that the rule has nothing against the request. */
+export interface RuleOutcome {
+  readonly faults?: readonly Fault[];
+  /** The object as a mutation leaves it. */
+  readonly mutated?: DataMap;
+  readonly podSecurity?: PodSecurityDemand;
+}
+
+/** Why a rule refuses a request. Its paths are in the request's object. */
+export interface Fault {
+  /** The policy's own. It may be empty. */
+  readonly message: string;
+  readonly path?: Path;
+  /** The path is only what an expression read last, so it may be in another container than the one at fault. */
+  readonly isGuess?: boolean;
+  /** Where a pattern is not met. The first is at `path`. */
+  readonly mismatches?: readonly Mismatch[];
+}
+
+export interface Mismatch {
+  readonly path: Path;
+  /** The part of the pattern that is not met. Absent where the pattern forbids the field. */
+  readonly wanted?: Data;
+}
+
+/** A rule that holds pods to a Pod Security Standard, which the engine's own checks decide. */
+export interface PodSecurityDemand {
+  readonly standard: Standard;
+  readonly excuses: (violation: PodSecurityViolation, pod: Pod) => boolean;
+}
+
+/** The cluster would meet the same error. A policy that fails open then admits the request. */
+export function outcomeOfError({ why }: ExpressionFailure, failsClosed: boolean, path = takeLastRead()): RuleOutcome {
+  return failsClosed ? { faults: [{ message: `The policy gives an error, as ${why}`, path, isGuess: true }] } : {};
+}
+
+/** A rule's `text`, from the fields that say what it does. */
+export function textOf(...fields: readonly Value[]): string {
+  return JSON.stringify(fields.map((field) => field.toData()));
+}
+
+/** Whether a text has the name as a whole word. */
+export function mentions(text: string, name: string | number | undefined): boolean {
+  return typeof name === 'string' && text.split(/[^\w-]+/).includes(name);
+}

@@ -1,0 +1,95 @@
+// Fixes from a policy: where a pattern spells out a value, that value is set.
+import { asText } from '../expressions/operators';
+import type { Mode } from '../findings/finding';
+import type { Proposal } from '../findings/fix';
+import { NEEDS_NON_ROOT_IMAGE } from '../rules/pod-security/run-as-non-root';
+import { decision, remove, set } from '../rules/proposals';
+import { isDefined } from '../util/collections';
+import { listOf } from '../util/words';
+import type { Change } from '../yaml/edit';
+import { type Data, isDataList, isDataMap } from '../yaml/node';
+import type { Path, Value } from '../yaml/value';
+import { parseKey } from './kyverno/cluster-policy/anchors';
+import { spelledValue } from './kyverno/cluster-policy/scalar-pattern';
+import type { Mismatch } from './pod-rule';
+
+/** A value that a pattern spells out, at its path in the request's object. */
+export interface SpelledSetting {
+  readonly path: Path;
+  readonly value: Data;
+}
+
+/**
+ * The settings that only tighten a `securityContext`, each with what it may stop. The bulk fix adds no others. A UID is
+ * never among them, because the right one depends on the image.
+ */
+const TIGHTENING = new Map([
+  ['readOnlyRootFilesystem true', 'the program can then write only to its volumes'],
+  ['runAsNonRoot true', NEEDS_NON_ROOT_IMAGE],
+  ['allowPrivilegeEscalation false', 'sudo and other setuid programs stop working'],
+  ['capabilities.drop ["ALL"]', 'the program can no longer change file owners or switch user'],
+  ['seccompProfile.type "RuntimeDefault"', 'unusual system calls are blocked'],
+  ['privileged false', undefined],
+  ['procMount "Default"', undefined],
+]);
+
+/** A pattern may quote what the API server takes only as a boolean or a number. */
+const TEXT_FIELDS = /^(?:labels|annotations|nodeSelector|env|args|command|seLinuxOptions|sysctls)$/;
+
+/** All that must be set for a part of a pattern to be met. Nothing unless the pattern spells out every value. */
+export function settingsFor({ path, wanted }: Mismatch): SpelledSetting[] | undefined {
+  if (wanted === undefined || wanted === null) return undefined;
+  if (isDataMap(wanted)) {
+    const required = Object.entries(wanted).filter(([key]) => !parseKey(key).anchor);
+    const parts = required.map(([key, child]) => settingsFor({ path: [...path, key], wanted: child }));
+    return parts.length > 0 && parts.every(isDefined) ? parts.flat() : undefined;
+  }
+  const [scalar = null] = isDataList(wanted) ? wanted : [wanted];
+  const spelled = typeof scalar === 'string' ? spelledValue(scalar) : scalar;
+  if (typeof spelled === 'object' || spelled === undefined) return undefined;
+  const isText = path.some((step) => TEXT_FIELDS.test(String(step)));
+  const value = isText
+    ? String(spelled)
+    : /^(?:true|false|\d+)$/.test(String(spelled))
+      ? (JSON.parse(String(spelled)) as Data)
+      : spelled;
+  return [{ path, value: isDataList(wanted) ? [value] : value }];
+}
+
+/** `written` gives the field of the resource that a path of the request's object stands for. */
+export function proposalsFor(mismatches: readonly Mismatch[], written: (path: Path) => Value, mode: Mode): Proposal[] {
+  const [first] = mismatches;
+  if (first && first.wanted === undefined) {
+    const field = written(first.path);
+    return field.isSet ? [decision(`Remove ${field.step}, which the policy forbids`, remove(field))] : [];
+  }
+  if (!first || !settingsFor(first)) return [];
+  const settings = mismatches
+    .flatMap((mismatch) => settingsFor(mismatch) ?? [])
+    .map(({ path, value }) => ({ field: written(path), value }));
+  if (settings.some(({ field }) => field.path.includes(-1))) return [];
+
+  const names = settings.map(
+    ({ field, value }) =>
+      `${settingName(field)}: ${isDataList(value) ? `[${value.map(asText).join()}]` : asText(value)}`,
+  );
+  const keys = settings.map(({ field, value }) => `${settingName(field)} ${JSON.stringify(value)}`);
+  const caveats = keys.map((key) => TIGHTENING.get(key)).filter(isDefined);
+  const title = `Set ${listOf(names)}${caveats.length > 0 ? ` (${caveats.join('; ')})` : ', as the policy asks'}`;
+  const onlyAdds = settings.every(({ field }) => field.isUnset && field.path.includes('securityContext'));
+  const safe = mode !== 'audit' && onlyAdds && keys.every((key) => TIGHTENING.has(key));
+  // Another fix may add to the same list, and the two then agree.
+  const changes = settings.map(({ field, value }): Change =>
+    isDataList(value) && field.isUnset
+      ? { op: 'append', path: field.path, value: value[0] ?? null }
+      : set(field, value),
+  );
+  return [{ title, changes, safe, caveats }];
+}
+
+/** The path below the security context, or else the last key. */
+export function settingName({ path }: Value): string {
+  const at = path.lastIndexOf('securityContext');
+  const keys = path.slice(at + 1).filter((step) => typeof step === 'string');
+  return at >= 0 && keys.length > 0 ? keys.join('.') : (keys.at(-1) ?? 'securityContext');
+}

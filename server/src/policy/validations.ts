@@ -1,0 +1,62 @@
+// The `variables` and validations in CEL that a ValidatingAdmissionPolicy, a ValidatingPolicy and `validate.cel` share.
+import { type Activation, evaluate, holds } from '../expressions/cel';
+import { takeLastRead } from '../expressions/reads';
+import type { Mode } from '../findings/finding';
+import { isPlaceholder } from '../kubernetes/resource';
+import { ExpressionFailure, isUnknown, orUnknown, type Unknown } from '../kubernetes/tristate';
+import type { Path, Value } from '../yaml/value';
+import { conditionsHold, withVariables } from './activation';
+import { type Fault, outcomeOfError, type RuleOutcome } from './pod-rule';
+
+export interface CelChecks {
+  /** What has the `variables`. */
+  readonly spec: Value;
+  readonly conditions: Value;
+  readonly validations: Value;
+  readonly failsClosed: boolean;
+  /** For a validation that has no message of its own. */
+  readonly message?: string;
+}
+
+/** `more` are further variables, such as `params`. One validation that fails outweighs any that is unknown. */
+export function runValidations(checks: CelChecks, base: Activation, more: object = {}): RuleOutcome {
+  const activation = withVariables(checks.spec, base, more);
+  takeLastRead();
+  const applies = conditionsHold(checks.conditions, activation);
+  if (applies instanceof ExpressionFailure) return outcomeOfError(applies, checks.failsClosed);
+  if (!applies) return {};
+
+  const faults: Fault[] = [];
+  let unknown: Unknown | undefined;
+  let path: Path | undefined;
+  takeLastRead();
+  for (const validation of checks.validations.items) {
+    const truth = holds(validation.get('expression'), activation);
+    // A validation that only reads a variable has the fields of the one that first needed it.
+    path = takeLastRead() ?? path;
+    if (truth === false) {
+      faults.push({ message: messageOf(validation, activation) ?? checks.message ?? '', path, isGuess: true });
+    } else if (truth instanceof ExpressionFailure) {
+      faults.push(...(outcomeOfError(truth, checks.failsClosed, path).faults ?? []));
+    } else if (isUnknown(truth)) {
+      unknown ??= truth;
+    }
+  }
+  if (faults.length > 0 && isUnknown(applies)) throw applies;
+  if (faults.length === 0 && unknown) throw unknown;
+  return { faults };
+}
+
+/** As in the cluster, a message expression that fails gives way to the plain message. */
+function messageOf(validation: Value, activation: Activation): string | undefined {
+  const expression = validation.get('messageExpression');
+  const computed = expression.isSet ? orUnknown(() => evaluate(expression, activation)) : undefined;
+  takeLastRead();
+  return typeof computed === 'string' && computed.trim() ? computed : validation.get('message').string;
+}
+
+/** For a list of `validationActions`. With none, a policy denies. */
+export function modeOfActions({ items }: Value): Mode {
+  if (items.length === 0 || items.some(({ string }) => string === 'Deny')) return 'enforce';
+  return items.some(isPlaceholder) ? 'assumed' : 'audit';
+}
