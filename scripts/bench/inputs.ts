@@ -128,3 +128,22 @@ export async function releases(count: number): Promise<string> {
   );
   return cwd;
 }
+
+/** A folder of ClusterPolicies, of which every third demands a setting that the generated workloads lack. */
+export function patternPolicies(count: number): string {
+  const policy = (n: number): string => {
+    const container = n % 3 === 0 ? { securityContext: { readOnlyRootFilesystem: true } } : { image: `!*:${n}-beta` };
+    const pattern = { spec: { containers: [container], '=(initContainers)': [container] } };
+    const rule = { name: 'rule', match: { any: [{ resources: { kinds: ['Pod'] } }] }, validate: { pattern } };
+    return stringify(
+      {
+        apiVersion: 'kyverno.io/v1',
+        kind: 'ClusterPolicy',
+        metadata: { name: `policy-${n}` },
+        spec: { rules: [rule] },
+      },
+      { aliasDuplicateObjects: false },
+    );
+  };
+  return folderOf(times(count, (n) => [`policy-${n}.yaml`, policy(n)]));
+}

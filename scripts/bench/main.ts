@@ -5,19 +5,26 @@ import path from 'node:path';
 import { Command, Option } from 'commander';
 import which from 'which';
 import { memoryRows, scalingRows } from './growth';
-import { installFile, repository, SCRATCH } from './inputs';
-import { peerRows } from './peers';
+import { installFile, patternPolicies, repository, SCRATCH } from './inputs';
+import { peerRows, policyRows } from './peers';
 
-const PARTS = ['peers', 'scaling', 'memory'];
+const PARTS = ['peers', 'policies', 'scaling', 'memory'];
 const program = new Command('npm run bench --')
   .argument('[folder]', 'manifests to check (default: 441 generated files)')
   .option('--large <file>', 'the large file to type in (default: a generated one of 1.9 MB)')
+  .option('--policies <folder>', 'the Kyverno policies to judge by (default: 18 generated ones)')
   .addOption(new Option('--only <part>', 'run one part').choices(PARTS))
   .parse();
-const { large: largeFile, only } = program.opts<{ large?: string; only?: string }>();
+const { large: largeFile, policies, only } = program.opts<{ large?: string; policies?: string; only?: string }>();
 const runs = (part: string): boolean => (only ?? part) === part;
 
-const needed = ['time', 'kustomize', 'helm', ...(runs('peers') ? ['trivy', 'yaml-language-server', 'cosign'] : [])];
+const needed = [
+  'time',
+  'kustomize',
+  'helm',
+  ...(runs('peers') ? ['trivy', 'yaml-language-server', 'cosign'] : []),
+  ...(runs('policies') ? ['kyverno', 'yaml-language-server'] : []),
+];
 const missing = needed.filter((name) => !which.sync(name, { nothrow: true }));
 if (missing.length > 0)
   program.error(`Not on PATH: ${missing.join(', ')}. Run: export PATH=$(.ci/install-tools --peers):$PATH`);
@@ -29,6 +36,7 @@ const [folder] = program.args;
 
 console.log(`${os.availableParallelism()} cores of ${os.cpus()[0]?.model}, Node ${process.versions.node}`);
 if (runs('peers')) await printTable(peerRows(large, folder ? path.resolve(folder) : repository(441)));
+if (runs('policies')) await printTable(policyRows(policies ? path.resolve(policies) : patternPolicies(18)));
 if (runs('scaling')) await printTable(scalingRows());
 if (runs('memory')) await printTable(await memoryRows(large));
 

@@ -1,8 +1,9 @@
 // Podmit beside the tool that people would otherwise use for the same work.
+import fs from 'node:fs';
 import path from 'node:path';
 import { generateKey, startRegistry } from '../../test/support/registry';
 import { timeKeystroke } from './editor';
-import { deployment, folderOf, helmRelease, overlays, pod, releases, SCRATCH, times } from './inputs';
+import { deployment, folderOf, helmRelease, overlays, pod, releases, repository, SCRATCH, times } from './inputs';
 import { medians, PODMIT, timeProcess, type Command, type Sample } from './measure';
 
 // prettier-ignore
@@ -12,6 +13,7 @@ const IMAGES = 30;
 const FAILING_PODS = 500;
 const OVERLAYS = 100;
 const RELEASES = 100;
+const FILES_UNDER_POLICIES = 200;
 
 export async function* peerRows(large: string, folder: string): AsyncGenerator<string[]> {
   yield ['Work', 'Peer', 'Its median', "Podmit's", 'Ratio'];
@@ -32,6 +34,28 @@ export async function* peerRows(large: string, folder: string): AsyncGenerator<s
   yield row(`\`check\`, ${OVERLAYS} overlays on one base`, '`kustomize build` in a loop', await overlayChecks());
   yield row(`\`check\`, ${RELEASES} releases of one chart`, '`helm template` in a loop', await releaseChecks());
   yield row(`\`verify\`, ${IMAGES} images, cold cache`, 'cosign in a loop', await verifications());
+}
+
+/** Every workload fails some of the policies, which costs more than passing. */
+export async function* policyRows(policies: string): AsyncGenerator<string[]> {
+  yield ['Work', 'Peer', 'Its median', "Podmit's", 'Ratio'];
+  const cwd = repository(FILES_UNDER_POLICIES);
+  const manifests = fs.readdirSync(cwd).flatMap((folder) => ['--resource', folder]);
+  fs.cpSync(policies, path.join(cwd, 'policies'), { recursive: true });
+  yield row(
+    'Keystroke to diagnostics',
+    'yaml-language-server',
+    await keystrokes(deployment('web'), { root: cwd, name: 'web.yaml' }),
+  );
+
+  // Kyverno has no offline switch.
+  const apply: Command = ['unshare', '-n', 'kyverno', 'apply', 'policies', ...manifests];
+  const samples = await medians(
+    5,
+    () => timeProcess(apply, { cwd, prints: /fail: [1-9]\d\d/ }),
+    () => timeProcess([...PODMIT, 'check', '--format', 'json'], { cwd, prints: /"policy-violation"/ }),
+  );
+  yield row(`\`check\`, ${FILES_UNDER_POLICIES} files`, '`kyverno apply`', samples);
 }
 
 function row(work: string, name: string, [peer, own]: readonly [Sample, Sample]): string[] {

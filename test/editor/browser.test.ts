@@ -8,6 +8,7 @@ import { exampleProject } from '../support/editor/project';
 import { workbench } from '../support/editor/workbench';
 import { read, writeFiles } from '../support/folder';
 import { barePod, CHART, hardPod } from '../support/lsp-manifests';
+import { house, READ_ONLY } from '../support/pod-policies';
 import { createSigstore, generateKey } from '../support/registry';
 
 const SIGNER = {
@@ -36,6 +37,13 @@ beforeAll(async () => {
   await registry.sign(jobs, key);
   writeFiles(root, {
     'new/pod.yaml': '',
+    // A policy that its folder lists, and that no other folder discovers.
+    'house/.podmit.yaml': 'discoverPolicies: false\npolicies: [testdata]\nimages: { ignore: ["*"] }\n',
+    'house/testdata/house.yaml': house({
+      name: 'read-only',
+      validate: { ...READ_ONLY.validate, message: 'The root filesystem must be read-only.' },
+    }),
+    'house/ledger.yaml': hardPod('ledger:1', 'ledger'),
     'keyed/.podmit.yaml': 'discoverPolicies: false\n',
     'keyed/release.pub': key.pem,
     'keyed/jobs.yaml': hardPod(jobs.reference, 'jobs'),
@@ -200,6 +208,20 @@ test('a HelmRelease has its chart fetched from the lightbulb, and is then fixed 
   await eventually(async () => expect(await ui.status.innerText()).toContain('restricted: no problems'));
   expect(await ui.text()).toMatch(/runAsNonRoot: true\s+seccompProfile:[^]*allowPrivilegeEscalation: false/);
   await ui.screenshot('release-fixed');
+});
+
+test("a policy's finding has the policy's message, and is fixed from the lightbulb", async () => {
+  await ui.palette('Notifications: Clear All Notifications');
+  await ui.openFile('house/ledger.yaml');
+  await eventually(async () => expect(await ui.status.innerText()).toContain('1 problem'));
+  expect((await ui.hover('securityContext', 'policy-finding')).text).toContain(
+    'The root filesystem must be read-only.',
+  );
+  await ui.lightbulb('securityContext', /^Make ledger restricted/);
+  await ui.screenshot('policy-lightbulb');
+  await ui.acceptFirst();
+  await eventually(async () => expect(await ui.status.innerText()).toContain('no problems'));
+  expect(await ui.text()).toContain('readOnlyRootFilesystem: true');
 });
 
 test('the summary of Check Workspace leads to the Problems panel, whose links open rendered pages too', async () => {

@@ -73,7 +73,7 @@ beforeAll(async () => {
     );
   }
   // The server loads policies in the background. Once the last one works, all do.
-  await vi.waitFor(async () => expect((await create(PODS[0]!)).warnings).toContain("'last'"), {
+  await vi.waitUntil(async () => (await create(PODS[0]!)).warnings.includes("'last'"), {
     timeout: 60_000,
     interval: 250,
   });

@@ -65,9 +65,9 @@ export const PODS = Object.entries(TEMPLATES).map(([name, template]) => ({
   spec: template.spec,
 }));
 
-export const CONTROLLERS = PODS.flatMap(({ metadata: { name, namespace: _, ...rest }, spec }) => {
-  const labels = { run: name, ...rest.labels };
-  const template = { metadata: { ...rest, labels }, spec };
+export const CONTROLLERS = PODS.flatMap(({ metadata: { name, labels, annotations }, spec }) => {
+  const template = { metadata: { labels: { run: name, ...labels }, annotations }, spec };
+
   const job = { spec: { template: { ...template, spec: { ...spec, restartPolicy: 'Never' } } } };
   const selecting = { selector: { matchLabels: { run: name } }, template };
   return [

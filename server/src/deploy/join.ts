@@ -62,7 +62,7 @@ class JoinedText {
       const document = placedAt(resource.document, resource.document.start - part.start);
       return { ...resource, document, value: document.root.get(...resource.value.path) };
     });
-    return { part, field: { ...counterpart(field, own), span: span && shift(span, -part.start) } };
+    return { part, field: { ...field, ...counterpart(field, own), span: span && shift(span, -part.start) } };
   }
 }
 

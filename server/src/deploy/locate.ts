@@ -66,9 +66,9 @@ function named(finding: Finding, sourceMap: SourceMap): Finding {
   return { ...finding, about, message: `${about}: ${message}` };
 }
 
-function faultOf({ resource, field, span }: Finding): Field | undefined {
+function faultOf({ resource, field, span, isAboutTag }: Finding): Field | undefined {
   if (!resource || !field) return undefined;
-  return { resource, value: field, span };
+  return { resource, value: field, span, isAboutTag };
 }
 
 /** All that must be traced to place a finding and to fix it. */

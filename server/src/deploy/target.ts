@@ -121,6 +121,8 @@ export interface Field {
   readonly value: Value;
   /** What is underlined for it in the rendered text. */
   readonly span?: Span;
+  /** Of an image, only the tag is meant. */
+  readonly isAboutTag?: boolean;
 }
 
 /** A change to a source file. */

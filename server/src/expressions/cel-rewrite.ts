@@ -7,14 +7,14 @@ import { type Call, namesOf } from './cel-syntax';
 const PAIR = 'pair_';
 
 /** The macros with two variables, and the macro with one that each becomes. */
-const TWO_VARIABLES: Readonly<Record<string, { readonly macro: string; readonly then?: string }>> = {
+const TWO_VARIABLES: Readonly<Record<string, { readonly macro: string; readonly suffix?: string }>> = {
   all: { macro: 'all' },
   exists: { macro: 'exists' },
   exists_one: { macro: 'exists_one' },
   existsOne: { macro: 'exists_one' },
   transformList: { macro: 'map' },
-  transformMap: { macro: 'map', then: '.toMap_()' },
-  transformMapEntry: { macro: 'map', then: '.merged_()' },
+  transformMap: { macro: 'map', suffix: '.toMap_()' },
+  transformMapEntry: { macro: 'map', suffix: '.merged_()' },
 };
 
 /** The calls that exist only as what they are rewritten to. */
@@ -57,7 +57,7 @@ export function rewriteCall(call: Call, expression: string): Splice[] {
   return [
     { start, end: afterComma(second), text: `pairs_().${expansion.macro}(${PAIR}, ${filter ? bind : open}` },
     ...(filter ? [{ start: afterComma(filter) - 1, end: afterComma(filter), text: `)), ${open}` }] : []),
-    { start: closing, end: node.end, text: `${close})${expansion.then ?? ''}` },
+    { start: closing, end: node.end, text: `${close})${expansion.suffix ?? ''}` },
   ];
 }
 

@@ -76,6 +76,8 @@ export interface Finding {
   readonly field?: Value;
   /** What raised it, where one rule can have several causes in one place: an image and a policy's rule, for instance. */
   readonly cause?: string;
+  /** The field is an image, and another tag would mend it. A chart may have a value for the tag alone. */
+  readonly isAboutTag?: boolean;
   /** Set when a policy of the cluster raised it. */
   readonly fromPolicy?: boolean;
   /** The workload, where the place of the finding does not show which one is meant. */

@@ -11,11 +11,10 @@ import {
   requestWith,
   withoutNamespace,
 } from '../kubernetes/admission-request';
-import { CONTAINER_LISTS, containerOf } from '../kubernetes/pod';
 import { isUnknown, orUnknown, type Unknown } from '../kubernetes/tristate';
-import { listAt, mapAt, withMapAt } from '../yaml/data';
+import { mapAt } from '../yaml/data';
 import type { DataMap } from '../yaml/node';
-import { startsWith } from '../yaml/value';
+import { narrowed } from './narrow';
 import type { Fault, PodRule, PodSecurityDemand, RuleOutcome } from './pod-rule';
 
 /** One mutation that changed the pod or its template. Both objects hold the pod's `metadata` and `spec`. */
@@ -90,32 +89,5 @@ function judgeBy(rule: PodRule, request: AdmissionRequest, isAssumed: boolean): 
   const changes = mutated !== undefined && !isDeepStrictEqual(mutated, request.object());
   if (matched.unknown && (changes || faults.length > 0)) return { ...head, unknown: matched.unknown };
   if (podSecurity) return { ...head, podSecurity, unknown: matched.unknown };
-  return { ...head, faults: byContainer(faults, rule, request), mutated: changes ? mutated : undefined };
-}
-
-/**
- * An expression stops at the first container that fails it, or reads all of them. Running it on each container alone
- * shows which are at fault, and where.
- */
-function byContainer(faults: readonly Fault[], rule: PodRule, request: AdmissionRequest): readonly Fault[] {
-  const isVague = ({ isGuess, path }: Fault): boolean => isGuess === true && (!path || containerOf(path) !== undefined);
-  if (!faults.some(isVague) || !request.template) return faults;
-  const path = [...request.template, 'spec'];
-  const spec = mapAt(request.object(), ...path);
-  const containers = CONTAINER_LISTS.flatMap((list) =>
-    listAt(spec, list).map((container, index) => ({ list, container, index })),
-  );
-  if (containers.length < 2) return faults;
-
-  const own = containers.flatMap(({ list, container, index }) => {
-    const alone = { ...spec, initContainers: [], ephemeralContainers: [], containers: [], [list]: [container] };
-    const object = withMapAt(request.object(), path, alone);
-    const outcome = orUnknown(() => rule.match({ ...request, object: () => object })?.run());
-    const found = isUnknown(outcome) ? [] : (outcome?.faults ?? []);
-    const at = [...path, list, 0];
-    return found.flatMap((fault) =>
-      fault.path && startsWith(fault.path, at) ? { ...fault, path: fault.path.with(at.length - 1, index) } : [],
-    );
-  });
-  return own.length > 0 ? [...faults.filter((fault) => !isVague(fault)), ...own] : faults;
+  return { ...head, faults: narrowed(faults, rule, request), mutated: changes ? mutated : undefined };
 }

@@ -147,7 +147,7 @@ export class Judgement {
   }
 
   private findingOf(
-    { path = [], message, mismatches = [] }: Fault,
+    { path = [], message, mismatches = [], isAboutTag }: Fault,
     { rule, request, mode: ruleMode }: Objection,
   ): Finding {
     const object = asValue(request.object());
@@ -179,6 +179,7 @@ export class Judgement {
       ...finding,
       cause: rule.label,
       fromPolicy: true,
+      isAboutTag,
       explanation: { outcome: `${rule.label} ${OUTCOMES[mode]}.${lack}` },
     };
   }

@@ -51,6 +51,8 @@ export interface Fault {
   readonly path?: Path;
   /** The path is only what an expression read last, so it may be in another container than the one at fault. */
   readonly isGuess?: boolean;
+  /** The path leads to an image, and the rule would pass it with another tag. */
+  readonly isAboutTag?: boolean;
   /** Where a pattern is not met. The first is at `path`. */
   readonly mismatches?: readonly Mismatch[];
 }

@@ -38,6 +38,7 @@ export async function fetchRemotes(
     const downloader = new Downloader(renderings.targets.builds.store, workspace.settings.registries, signal);
     const tried = new Set<string>();
     for (;;) {
+      await untilAborted(renderings.policies.refresh(signal), signal);
       await untilAborted(renderings.targets.discover(own, { signal }), signal);
       const wanted = renderings.targets.remotesOf(own, onlyMissing).filter((remote) => !tried.has(remoteKey(remote)));
       if (wanted.length === 0) break;

@@ -82,7 +82,10 @@ class ChartSourceMap implements SourceMap {
     const source = this.sourceOf(field) ?? this.switchedOff(field);
     const main = source && this.values.find(source.path, source.depth);
     const parts = this.probes.imagePartsIn(field).map((part) => this.values.find(part, part.length));
-    return [main, ...parts].filter(isDefined).sort((a, b) => b.strength - a.strength)[0];
+    const tag = field.isAboutTag
+      ? [main, ...parts].find((part) => /tag|version/i.test(String(part?.value.step)))
+      : undefined;
+    return tag ?? [main, ...parts].filter(isDefined).sort((a, b) => b.strength - a.strength)[0];
   }
 
   home({ resource }: Field): Location {

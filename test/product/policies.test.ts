@@ -1,0 +1,104 @@
+// Policies for pods, through the command and the language server.
+import { expect, test } from 'vitest';
+import { podmit, report } from '../support/command';
+import { folder, toYaml } from '../support/folder';
+import { connect, eventually, expectRules } from '../support/lsp';
+import { BARE_SPEC, pod } from '../support/manifests';
+import { admissionPolicy, denying, house, inContainers, merging, READ_ONLY } from '../support/pod-policies';
+import { by, condition, imageRule, keyEntry } from '../support/policy-builders';
+import { house as key, legacy } from '../support/policy-images';
+
+const LENIENT = {
+  '.podmit.yaml': { podSecurity: { level: 'privileged' } },
+  'app.yaml': pod(BARE_SPEC, { namespace: 'shop' }),
+};
+const CALLING = {
+  context: [{ name: 'nodes', apiCall: { urlPath: '/api/v1/nodes' } }],
+  validate: denying(condition('{{ length(nodes.items) }}', 'LessThan', 3)),
+};
+const CONSTRAINT = {
+  apiVersion: 'constraints.gatekeeper.sh/v1beta1',
+  kind: 'AllowedRepos',
+  metadata: { name: 'repos' },
+  spec: {},
+};
+const check = (policy: unknown, ...flags: string[]) =>
+  podmit(['check', 'app.yaml', ...flags], { cwd: folder({ ...LENIENT, 'policy.yaml': policy }) });
+
+test('the JSON format lists the rules that fail or are unknown, and the policies in force', async () => {
+  const cwd = folder({
+    ...LENIENT,
+    'policy.yaml': toYaml(house([READ_ONLY, CALLING]), ...admissionPolicy('false', {}, {}, 'gate')),
+  });
+  const { workloads, summary } = await report(['check'], { cwd });
+  expect(workloads).toMatchObject([
+    {
+      policies: [
+        { kind: 'ValidatingAdmissionPolicy', name: 'gate', rule: null, result: 'fail' },
+        { kind: 'ClusterPolicy', name: 'house', rule: 'rule-0', result: 'fail' },
+        { kind: 'ClusterPolicy', name: 'house', rule: 'rule-1', result: 'unknown' },
+      ],
+    },
+  ]);
+  expect(summary.policies).toEqual([
+    'ValidatingAdmissionPolicy gate (policy.yaml)',
+    'ClusterPolicy house (policy.yaml)',
+  ]);
+});
+
+test.each([
+  ['an unknown result', house(CALLING), 3, 'a policy has no result for 1 workload'],
+  [
+    'the same in Audit',
+    house(CALLING, { validationFailureAction: 'Audit' }),
+    0,
+    'a policy has no result for 1 workload',
+  ],
+  ['another engine', CONSTRAINT, 0, 'Not evaluated: AllowedRepos repos (policy.yaml).'],
+  ['a policy that does not parse', `${toYaml(house(READ_ONLY))}  a: [\n`, 3, 'policy.yaml has a syntax error'],
+])('%s is in the summary', async (_, policy, code, text) => {
+  expect(await check(policy)).toMatchObject({ code, stdout: expect.stringContaining(text) });
+});
+
+test('a listed policy that does not parse stops the check', async () => {
+  expect(await check(`${toYaml(house(READ_ONLY))}  a: [\n`, '--policy', 'policy.yaml')).toMatchObject({ code: 2 });
+});
+
+test('fix says what a setting may stop', async () => {
+  const { code, stdout } = await podmit(['fix'], { cwd: folder({ ...LENIENT, 'policy.yaml': house(READ_ONLY) }) });
+  expect([code, stdout]).toEqual([0, expect.stringContaining('can then write only to its volumes: web:1.')]);
+});
+
+test('an image that a mutation replaces is verified under its new name', async () => {
+  const verifying = imageRule(by(keyEntry(key.pem)));
+  const cwd = folder({
+    ...LENIENT,
+    'policy.yaml': house([merging({ containers: [{ '(name)': '*', image: legacy.reference }] }), verifying]),
+  });
+  expect((await report(['verify'], { cwd })).images).toMatchObject([{ image: 'web:1', status: 'verified' }]);
+});
+
+test('typing in a policy judges the open files again, and shows its own syntax errors', async () => {
+  const policy = toYaml(house(inContainers({ image: 'web:*' })), ...admissionPolicy('1 == 1', {}, {}, 'gate'));
+  const client = await connect({ ...LENIENT, 'policy.yaml': policy });
+  await client.open('app.yaml');
+  await client.open('policy.yaml');
+  await client.replace('policy.yaml', 'web:*', 'db:*');
+  await expectRules(client, 'app.yaml', 'policy-violation');
+  await client.replace('policy.yaml', '1 == 1', '1 ==');
+  await expectRules(client, 'policy.yaml', 'policy-invalid');
+  await expectRules(client, 'app.yaml', 'policy-unsupported', 'policy-violation');
+});
+
+test.each([
+  [house(CALLING), 'could not be checked'],
+  [CONSTRAINT, 'Not evaluated: AllowedRepos repos'],
+])('the status bar does not say "no problems" beside a policy that was not evaluated %#', async (policy, detail) => {
+  const client = await connect(
+    { ...LENIENT, 'policy.yaml': policy },
+    { initializationOptions: { customMessages: true } },
+  );
+  await client.open('app.yaml');
+  const expected = { state: 'partly-checked', details: expect.arrayContaining([expect.stringContaining(detail)]) };
+  await eventually(() => expect(client.statuses.get(client.uriOf('app.yaml'))).toMatchObject(expected));
+});
