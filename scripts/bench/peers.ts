@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { generateKey, startRegistry } from '../../test/support/registry';
 import { timeKeystroke } from './editor';
-import { deployment, folderOf, helmRelease, overlays, pod, releases, repository, SCRATCH, times } from './inputs';
+import { deployment, folderOf, helmRelease, overlays, pod, releases, SCRATCH, times } from './inputs';
 import { medians, PODMIT, timeProcess, type Command, type Sample } from './measure';
 
 // prettier-ignore
@@ -39,8 +39,8 @@ export async function* peerRows(large: string, folder: string): AsyncGenerator<s
 /** Every workload fails some of the policies, which costs more than passing. */
 export async function* policyRows(policies: string): AsyncGenerator<string[]> {
   yield ['Work', 'Peer', 'Its median', "Podmit's", 'Ratio'];
-  const cwd = repository(FILES_UNDER_POLICIES);
-  const manifests = fs.readdirSync(cwd).flatMap((folder) => ['--resource', folder]);
+  const cwd = folderOf(times(FILES_UNDER_POLICIES, (n) => [`apps/app-${n}.yaml`, deployment(`app-${n}`)]));
+
   fs.cpSync(policies, path.join(cwd, 'policies'), { recursive: true });
   yield row(
     'Keystroke to diagnostics',
@@ -49,7 +49,7 @@ export async function* policyRows(policies: string): AsyncGenerator<string[]> {
   );
 
   // Kyverno has no offline switch.
-  const apply: Command = ['unshare', '-n', 'kyverno', 'apply', 'policies', ...manifests];
+  const apply: Command = ['unshare', '-n', 'kyverno', 'apply', 'policies', '--resource', 'apps'];
   const samples = await medians(
     5,
     () => timeProcess(apply, { cwd, prints: /fail: [1-9]\d\d/ }),

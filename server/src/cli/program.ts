@@ -22,7 +22,7 @@ export function createProgram(): Command {
 
   const check = program
     .command('check')
-    .description('report Pod Security findings and problems in policies; offline unless --images or --fetch')
+    .description('report what Pod Security and the policies refuse; offline unless --images or --fetch')
     .option('--images', 'also verify images, which contacts their registries');
   withCommonOptions(withLookupOptions(check)).action(async (paths: string[], options: Options) => {
     process.exitCode = await (await import('./check')).check(paths, options);
@@ -89,7 +89,7 @@ function withCommonOptions(command: Command): Command {
     .option('--kube-version <version>', "the cluster's version of Kubernetes, such as v1.34", parseClusterVersion)
     .option('--namespace <name>', 'the namespace of resources that name none')
     .option('--config <file>', 'use this config in place of the nearest .podmit.yaml')
-    .option('--policy <path>', 'a further file or folder of Kyverno policies (repeatable)', collect)
+    .option('--policy <path>', 'a further file or folder of policies (repeatable)', collect)
     .option('--no-render', 'do not run Helm or Kustomize')
     .option('--fetch', 'first fetch the charts and files that are not in the project')
     .addOption(insecureRegistryOption())

@@ -32,6 +32,7 @@ const MAX_SHOWN = 200;
 
 /** Takes one block of `any` and `all`, one condition, or a list of either, all of which must hold. */
 export function evaluateConditions(conditions: Value, scope: Data): Evaluation {
+  if (conditions.isUnset) return { truth: true, account: '', messages: [] };
   const each = (list: Value): Evaluation[] => list.items.map((item) => evaluateConditions(item, scope));
   if (conditions.kind === 'list') return combine(all, each(conditions));
   if (conditions.kind === 'unknown' || conditions.get('operator').isSet) return evaluateCondition(conditions, scope);

@@ -9,6 +9,7 @@ const DURATION_PART = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h)/gy;
 export function parseDuration(text: string): number | undefined {
   const unsigned = text.replace(/^[-+]/, '');
   if (unsigned === '0') return 0;
+  if (!/^[\d.]/.test(unsigned)) return undefined;
   const parts = [...unsigned.matchAll(DURATION_PART)];
   if (parts.length === 0 || parts.map(([part]) => part).join('') !== unsigned) return undefined;
   const seconds = parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (SECONDS[unit] ?? 0), 0);

@@ -1,5 +1,5 @@
 // The admission requests that a resource causes: its own, a CronJob's Job, and the Pod that a controller makes.
-import { getOrCompute } from '../util/collections';
+import { weakMemo } from '../util/memo';
 import { matchesWildcard } from '../util/wildcard';
 import { dataAt, listAt, mapAt } from '../yaml/data';
 import { isDataMap, type DataMap } from '../yaml/node';
@@ -73,13 +73,8 @@ export function requestAfter(request: AdmissionRequest): AdmissionRequest | unde
   return requestWith({ ...head, written: written?.get(...path) }, job);
 }
 
-/** The request in which a controller creates the Pod. */
-export function podRequestAfter(request: AdmissionRequest): AdmissionRequest {
-  return getOrCompute(podRequests, request, () => makePodRequest(request));
-}
-
-/** Every rule's copy for controllers asks for the same one. */
-const podRequests = new WeakMap<AdmissionRequest, AdmissionRequest>();
+/** The request in which a controller creates the Pod. Every rule's copy for controllers asks for the same one. */
+export const podRequestAfter = weakMemo(makePodRequest);
 
 function makePodRequest(request: AdmissionRequest): AdmissionRequest {
   const { kind, template, written, applied } = request;
@@ -158,10 +153,10 @@ function withClaims(template: DataMap, controller: DataMap, podName: string): Da
 }
 
 /** The same object, in a request that may be for any namespace. */
-export function withoutNamespace(request: AdmissionRequest): AdmissionRequest {
+export const withoutNamespace = weakMemo((request: AdmissionRequest): AdmissionRequest => {
   const applied = { ...request.applied, namespace: undefined };
   return { ...request, applied, namespace: undefined, namespaceLabels: namespaceLabelsOf(applied) };
-}
+});
 
 function namespaceLabelsOf({ namespace, definitions }: Applied): Labels[] {
   if (!namespace) return [{ known: new Map(), open: NO_NAMESPACE }];

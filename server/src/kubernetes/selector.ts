@@ -11,6 +11,7 @@ export interface Labels {
 
 /** An unset selector selects everything. Keys and values under `matchLabels` may have wildcards. */
 export function selects(selector: Value, labels: Labels): Tristate {
+  if (selector.isUnset) return true;
   const expressions = selector.get('matchExpressions').items.map((expression) => satisfies(expression, labels));
   return withField(all([hasAll(selector.get('matchLabels'), labels), ...expressions]), selector);
 }

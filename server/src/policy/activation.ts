@@ -2,27 +2,25 @@
 import { type Activation, evaluate, holds, toCel } from '../expressions/cel';
 import { type AdmissionRequest, requestVariable, unknownSender } from '../kubernetes/admission-request';
 import { all, Unknown, withLazy, type Tristate } from '../kubernetes/tristate';
-import { getOrCompute } from '../util/collections';
-import type { DataMap } from '../yaml/node';
+import { weakMemo } from '../util/memo';
 import type { Value } from '../yaml/value';
 import { dataKindOf, dataOf, type PolicyResources } from './resources';
 
 /** Every policy reads the same object, so it is converted once. */
-const celObjects = new WeakMap<DataMap, unknown>();
-
-export function activationOf(request: AdmissionRequest, project: PolicyResources): Activation {
-  const object = (): unknown => getOrCompute(celObjects, request.object(), () => toCel(request.object(), []) ?? {});
-  const variables = withLazy({ request: requestVariable(request), oldObject: null }, [
-    ['object', object],
+const variablesOf = weakMemo((request: AdmissionRequest) =>
+  withLazy({ request: requestVariable(request), oldObject: null }, [
+    ['object', () => toCel(request.object(), [])],
     ['namespaceObject', () => namespaceObject(request)],
     ['authorizer', unknownSender],
-  ]);
+  ]),
+);
 
+export function activationOf(request: AdmissionRequest, project: PolicyResources): Activation {
   const resource = (plural: string, namespace: string, name: string): unknown => {
     const kind = dataKindOf(plural);
     return { kind, metadata: { name, namespace }, data: dataOf(project, kind, namespace, name) };
   };
-  return { variables, host: { resource } };
+  return { variables: variablesOf(request), host: { resource } };
 }
 
 /** Whether all of a list of `matchConditions` hold. */

@@ -46,28 +46,36 @@ export function admit(rules: readonly PodRule[], applied: Applied): Admission {
   const objections: Objection[] = [];
   const mutations: Mutation[] = [];
   const passed: Pick<Objection, 'rule' | 'mode'>[] = [];
-  let request: AdmissionRequest | undefined = requestFor({ ...applied, namespace: applied.namespace ?? 'default' });
+  let request = requestFor({ ...applied, namespace: applied.namespace ?? 'default' });
 
-  for (; request; request = requestAfter(request)) {
-    let current: AdmissionRequest = request;
-    const step = (rule: PodRule): void => {
-      const judged = judgeBy(rule, current, applied.namespace === undefined);
-      if (!judged) return;
-      const { mutated, ...objection } = judged;
-      if (objection.unknown || objection.podSecurity || objection.faults.length > 0) objections.push(objection);
-      else passed.push(objection);
-      if (!mutated) return;
-      const next = requestWith(current, mutated);
-      const [before, after] = [current, next].map(({ object, template = [] }) => mapAt(object(), ...template));
-      if (before && after && !isDeepStrictEqual(before, after)) mutations.push({ rule, before, after });
-      current = next;
-    };
-    boundedEach(rules, step, (rule, unknown) => {
-      objections.push({ rule, mode: rule.match(current)?.mode ?? 'audit', request: current, faults: [], unknown });
-    });
-    request = current;
-  }
+  const run = (rule: PodRule): void => {
+    const judged = judgeBy(rule, request, applied.namespace === undefined);
+    if (!judged) return;
+    const { mutated, unknown, podSecurity, faults } = judged;
+    (unknown || podSecurity || faults.length > 0 ? objections : passed).push(judged);
+    if (!mutated) return;
+    const before = podIn(request);
+    request = requestWith(request, mutated);
+    if (!isDeepStrictEqual(before, podIn(request))) mutations.push({ rule, before, after: podIn(request) });
+  };
+  const step = (rule: PodRule | 'next'): void => {
+    if (rule === 'next') request = requestAfter(request) ?? request;
+    else run(rule);
+  };
+  const giveUp = (rule: PodRule | 'next', unknown: Unknown): void => {
+    if (rule !== 'next')
+      objections.push({ rule, mode: rule.match(request)?.mode ?? 'audit', request, faults: [], unknown });
+  };
+
+  // All requests share one time limit, because starting that costs more than a rule does.
+  const steps: (PodRule | 'next')[] = [...rules];
+  for (let later = requestAfter(request); later; later = requestAfter(later)) steps.push('next', ...rules);
+  boundedEach(steps, step, giveUp);
   return { objections, mutations, passed };
+}
+
+function podIn({ object, template = [] }: AdmissionRequest): DataMap {
+  return mapAt(object(), ...template);
 }
 
 /** Nothing if the rule does not apply. With `isAssumed`, the request's namespace is only an assumption. */

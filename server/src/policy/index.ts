@@ -50,7 +50,9 @@ export interface PolicySet extends ImageRules {
 
 /** `resources` are policies of any kind, with their bindings and exceptions. */
 export function compilePolicies(resources: readonly ProjectResource[], project: PolicyResources): PolicySet {
-  const found = resources.filter(({ resource }) => isPolicy(resource));
+  const found = resources
+    .filter(({ resource }) => isPolicy(resource))
+    .map((one) => ({ ...one, resource: { ...one.resource, value: one.resource.value.remembering() } }));
   const readable = found.filter(({ resource }) => !tooLarge(resource));
   const ofKind = (kind: string): ProjectResource[] => readable.filter(({ resource }) => resource.kind === kind);
   const exceptions = ofKind('PolicyException');

@@ -29,7 +29,8 @@ spec:
 export const policyAuditBlocks: Rule = {
   id: 'policy-audit-blocks',
   group: 'Policies',
-  summary: 'A Kyverno policy that only audits images still refuses pods when the registry cannot be reached.',
+  summary:
+    'A Kyverno policy that only audits still refuses pods when a registry or an API that it calls cannot be reached.',
   details: `Audit decides what happens when a check *fails*. What happens when a check *cannot finish* is up to
 \`failurePolicy\`, which is \`Fail\` unless the policy says otherwise. Kyverno verifies images during admission even in
 Audit, so a pod is refused in two ways:
@@ -37,6 +38,8 @@ Audit, so a pod is refused in two ways:
 1. The registry hangs for longer than the webhook's timeout (10 seconds by default, 30 at most), and the API server
    rejects the request.
 2. The connection fails, Kyverno records an error in place of a failed check, and it denies the request.
+
+The same goes for a rule that validates with an \`apiCall\` or an \`imageRegistry\` in its context, or calls out from CEL.
 
 This is how Big Bang's \`require-image-signature\` policy stopped deployments while it was in Audit.
 

@@ -23,20 +23,21 @@ spec:
 export const policyUnsupported: Rule = {
   id: 'policy-unsupported',
   group: 'Policies',
-  summary: 'Podmit cannot evaluate this part of a Kyverno policy, so it cannot judge the images that depend on it.',
-  details: `Some of a policy can only be answered in the cluster: a key in a key management service, a Secret or
-ConfigMap that is not in the project, an API call, or who sends the request. Notary signatures are not read either.
+  summary: 'Podmit cannot evaluate this part of a policy, so it cannot judge the pods and images that depend on it.',
+  details: `Some of a policy can only be answered in the cluster: an API call, who sends the request, a key in a key
+management service, or a Secret, ConfigMap or parameter that is not in the project. Notary signatures are not read, and
+neither are the policies of other engines, such as Gatekeeper.
 
-Podmit does not guess. An image whose verdict depends on such a line is \`unknown\`, with the reason \`unsupported\`.
-Where the outcome is the same either way, the image gets that outcome: one with no signature at all is \`unsigned\`
-whatever the key.
+Podmit does not guess. A result that depends on such a line is \`unknown\`. If the rule could refuse a workload, that
+workload gets this note too, and the exit code is 3. Where the outcome is the same either way, Podmit gives that outcome:
+an image with no signature at all is \`unsigned\` whatever the key.
 
-A policy that is a Helm template gets this note on its \`kind\`, because it judges no image at all.
+A policy that is a template, and is in no chart, gets this note on its \`kind\`, because it judges nothing.
 
 This is a note. Nothing is wrong with the policy.`,
-  fix: `Give Podmit what the cluster has. Write the public key into the policy (\`cosign public-key --key KMS_URI\` prints
-it), or add the Secret or ConfigMap that holds it to the project. To leave the images unchecked instead, list them
-under \`images.ignore\` in \`.podmit.yaml\`.`,
+  fix: `Give Podmit what the cluster has. Add the Namespace, Secret or ConfigMap to the project, or write the public key into
+the policy (\`cosign public-key --key KMS_URI\` prints it). To leave images unchecked instead, list them under
+\`images.ignore\` in \`.podmit.yaml\`. An ignore comment on a workload's note clears the exit code.`,
   bad: example('kms: awskms:///alias/release'),
   good: example(`publicKeys: |-
                       -----BEGIN PUBLIC KEY-----

@@ -1,3 +1,5 @@
+import { getOrCompute } from './collections';
+
 /** Holds one result for as long as the inputs that it was computed from stay the same, compared by identity. */
 export class Memo<T> {
   private last?: { readonly inputs: readonly unknown[]; readonly value: T };
@@ -10,6 +12,12 @@ export class Memo<T> {
     this.last = { inputs, value };
     return value;
   }
+}
+
+/** The same function, which keeps its result for each argument for as long as that argument lives. */
+export function weakMemo<K extends object, V extends NonNullable<unknown>>(compute: (key: K) => V): (key: K) => V {
+  const results = new WeakMap<K, V>();
+  return (key) => getOrCompute(results, key, () => compute(key));
 }
 
 export function sameItems(a: readonly unknown[], b: readonly unknown[]): boolean {

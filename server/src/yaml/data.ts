@@ -1,5 +1,5 @@
 // Reading and replacing parts of plain data, which is never changed in place.
-import { getOrCompute } from '../util/collections';
+import { weakMemo } from '../util/memo';
 import { reread } from './document';
 import { patched, toPatch } from './edit/change';
 import { type Data, type DataMap, isDataList, isDataMap } from './node';
@@ -29,9 +29,5 @@ export function withMapAt(data: DataMap, path: Path, map: DataMap): DataMap {
   return mapAt(patched(data, toPatch([{ op: 'set', path, value: map }])));
 }
 
-const valuesByData = new WeakMap<DataMap, Value>();
-
 /** Data that is written nowhere, as a `Value`. Its spans mean nothing. */
-export function asValue(data: DataMap): Value {
-  return getOrCompute(valuesByData, data, () => reread(JSON.stringify(data), 0).root);
-}
+export const asValue = weakMemo((data: DataMap): Value => reread(JSON.stringify(data), 0).root);

@@ -1,3 +1,4 @@
+import { getOrCompute } from '../util/collections';
 import {
   dataOf,
   effectivePair,
@@ -21,6 +22,9 @@ export type ValueKind = 'map' | 'list' | 'scalar' | 'null' | 'absent' | 'unknown
  * path leads to a value, so a rule can walk to a field that is not there and still say where it belongs.
  */
 export class Value {
+  /** Set for a value that is read again and again. Each path below it then gives the same object every time. */
+  private memo?: { readonly children: Map<string | number, Value>; items?: Value[]; data?: Data };
+
   private constructor(
     private readonly node: Resolved | undefined,
     private readonly offset: number,
@@ -32,6 +36,13 @@ export class Value {
 
   static root(node: Node, offset: number): Value {
     return new Value(resolve(node), offset);
+  }
+
+  /** The same value, which remembers what has been read from it. */
+  remembering(): Value {
+    const copy = new Value(this.node, this.offset, this.parent, this.step, this.pair);
+    copy.memo = { children: new Map() };
+    return copy;
   }
 
   get kind(): ValueKind {
@@ -91,7 +102,10 @@ export class Value {
 
   /** The items of a list; nothing for any other value. */
   get items(): Value[] {
-    return this.node?.type === 'list' ? this.node.items.map((_, index) => this.child(index)) : [];
+    if (this.node?.type !== 'list') return [];
+    const items = this.memo?.items ?? this.node.items.map((_, index) => this.child(index));
+    if (this.memo) this.memo.items = items;
+    return items;
   }
 
   /** The keys of a map; nothing for any other value. */
@@ -105,10 +119,17 @@ export class Value {
 
   /** Plain data. Nothing if the value is absent, partly unknown, or too large with its aliases expanded. */
   toData(): Data | undefined {
-    return this.node && dataOf(this.node);
+    const data = this.memo?.data ?? (this.node && dataOf(this.node));
+    if (this.memo) this.memo.data = data;
+    return data;
   }
 
   private child(step: string | number): Value {
+    if (!this.memo) return this.readChild(step);
+    return getOrCompute(this.memo.children, step, () => this.readChild(step).remembering());
+  }
+
+  private readChild(step: string | number): Value {
     const { node } = this;
     const pair = node?.type === 'map' ? effectivePair(node, String(step)) : undefined;
     const child = node?.type === 'list' && typeof step === 'number' ? node.items[step] : pair?.value;

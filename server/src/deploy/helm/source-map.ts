@@ -38,7 +38,8 @@ export async function traceChart(chart: RenderedChart, fields: readonly Field[])
   // An image is often put together from several values. Which of them decided matters once a release sets one.
   const values = new ValuesFiles(chart);
   const images = fields.map(({ value }) => value).filter(({ step }) => step === 'image');
-  const imageParts = candidates.imageParts(images).filter((part) => values.isSetByRelease(part));
+  const wantsTag = fields.some(({ isAboutTag }) => isAboutTag);
+  const imageParts = candidates.imageParts(images).filter((part) => wantsTag || values.isSetByRelease(part));
   const valueProbes = Promise.all([
     probeScalars(chart, [...new Set([...scalars, ...imageParts])], fields),
     probeMaps(chart, maps, fields),

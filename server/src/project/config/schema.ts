@@ -67,7 +67,7 @@ export const configSchema = v.strictObject({
     'The cluster that the project is deployed to.',
   ),
   exclude: option(texts, 'Glob patterns of files and folders to leave out, relative to this file.'),
-  policies: option(texts, 'Files or folders of Kyverno policies, besides those found in the project.'),
+  policies: option(texts, 'Files or folders of policies, besides those found in the project.'),
   discoverPolicies: option(v.boolean(), 'With false, only the listed policies count. Default: true.'),
   images: option(
     v.strictObject({

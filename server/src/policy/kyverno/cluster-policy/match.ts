@@ -2,6 +2,7 @@
 import { inNamespace, SENDER, type AdmissionRequest } from '../../../kubernetes/admission-request';
 import { hasAll, selects, selectsNamespace } from '../../../kubernetes/selector';
 import { all, any, not, Unknown, type Tristate } from '../../../kubernetes/tristate';
+import { weakMemo } from '../../../util/memo';
 import { matchesWildcard } from '../../../util/wildcard';
 import type { Value } from '../../../yaml/value';
 import { CONTROLLERS } from '../image-request';
@@ -15,6 +16,7 @@ export function ruleMatches(rule: Value, request: AdmissionRequest): Tristate {
 
 /** An empty block matches nothing. */
 export function blockMatches(block: Value, request: AdmissionRequest): Tristate {
+  if (block.isUnset) return false;
   const answers = filtersOf(block).map((filter) => filterMatches(filter, request));
   return block.get('any').items.length > 0 ? any(answers) : all(answers);
 }
@@ -29,14 +31,14 @@ export function senderFields(filter: Value): Value[] {
 }
 
 /** The kinds that a filter names, each as group, version and kind. Subresources are left out. */
-export function kindsOf(filter: Value): (readonly [group: string, version: string, kind: string])[] {
+export const kindsOf = weakMemo((filter: Value): (readonly [group: string, version: string, kind: string])[] => {
   return stringsIn(filter.get('resources', 'kinds')).flatMap((text) => {
     const [first = '', second, third, ...rest] = text.replace(/\.(?=[^/]*$)/g, '/').split('/');
     if (second === undefined) return [['*', '*', first] as const];
     if (third === undefined) return VERSION.test(first) ? [['*', first, second] as const] : [];
     return rest.length > 0 || (VERSION.test(first) && first !== '*') ? [] : [[first, second, third] as const];
   });
-}
+});
 
 /** Whether the rule names a kind that makes pods. */
 export function isForPods(rule: Value): boolean {
@@ -50,10 +52,12 @@ function filterMatches(filter: Value, request: AdmissionRequest): Tristate {
   if (resources.keys.length === 0 && senders.length === 0) return false;
   const ifListed = (key: string, test: (patterns: string[], field: Value) => Tristate): Tristate => {
     const field = resources.get(key);
+    if (field.isUnset) return true;
     if (field.kind === 'unknown') return new Unknown('a template writes part of the policy', field);
     const patterns = field.string ? [field.string] : stringsIn(field);
     return patterns.length === 0 || test(patterns, field);
   };
+
   const named = (patterns: string[]): boolean => patterns.some((pattern) => matchesWildcard(pattern, request.name));
   const actual = [request.group, request.version, request.kind];
   return all([

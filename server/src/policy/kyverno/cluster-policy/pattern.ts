@@ -1,5 +1,6 @@
 // Matches data against a `pattern`. Kyverno stops at the first mismatch. This goes on, so that all of them can be shown.
 import { compareTexts } from '../../../expressions/measures';
+import { weakMemo } from '../../../util/memo';
 import { matchesWildcard } from '../../../util/wildcard';
 import { dataAt, listAt } from '../../../yaml/data';
 import { type Data, type DataMap, isDataList, isDataMap } from '../../../yaml/node';
@@ -38,29 +39,36 @@ function together(parts: readonly PatternMatch[]): PatternMatch {
 }
 
 function mismatchesIn(parts: readonly PatternMatch[]): Mismatch[] {
-  return parts.filter((part) => part !== 'skip').flat();
+  const mismatches: Mismatch[] = [];
+  for (const part of parts) if (part !== 'skip') mismatches.push(...part);
+  return mismatches;
 }
 
 interface PatternField extends AnchoredKey {
   readonly pattern: Data;
 }
 
-/** Conditions come first, then the other anchors, and then the plain keys. Of those, the first that does not pass decides. */
-function matchMap(map: DataMap, patterns: DataMap, path: Path): PatternMatch {
-  const fields = Object.entries(patterns)
+/** The fields of a map of a pattern, in the order in which Kyverno takes them. */
+const fieldsInOrder = weakMemo((patterns: DataMap) => {
+  const fields: PatternField[] = Object.entries(patterns)
     .sort(([a], [b]) => compareTexts(a, b))
-    .map(([written, pattern]) => withKeyOf(map, { ...parseKey(written), pattern }, path));
-  const match = (field: PatternField): PatternMatch => matchField(map, field, path);
-  if (fields.some((field) => field.anchor === 'condition' && match(field) === 'skip')) return 'skip';
-
+    .map(([written, pattern]) => ({ ...parseKey(written), pattern }));
   const isPlain = ({ anchor }: PatternField): boolean => anchor === undefined || anchor === 'global';
-  const anchored = together(fields.filter((field) => !isPlain(field)).map(match));
-  if (anchored === 'skip') return anchored;
-
   const goesFirst = ({ anchor, pattern }: PatternField): boolean => anchor === 'global' || hasAnchor(pattern);
   const plain = fields.filter(isPlain);
-  const inOrder = [...plain.filter(goesFirst).reverse(), ...plain.filter((field) => !goesFirst(field))];
-  const parts = [anchored, ...inOrder.map(match)];
+  return {
+    conditions: fields.filter(({ anchor }) => anchor === 'condition'),
+    anchored: fields.filter((field) => !isPlain(field)),
+    plain: [...plain.filter(goesFirst).reverse(), ...plain.filter((field) => !goesFirst(field))],
+  };
+});
+
+/** Of the plain keys, the first that does not pass decides between a skip and a failure. */
+function matchMap(map: DataMap, patterns: DataMap, path: Path): PatternMatch {
+  const { conditions, anchored, plain } = fieldsInOrder(patterns);
+  const match = (field: PatternField): PatternMatch => matchField(map, withKeyOf(map, field, path), path);
+  if (conditions.some((field) => match(field) === 'skip')) return 'skip';
+  const parts = [together(anchored.map(match)), ...plain.map(match)];
   return parts.find((part) => !passes(part)) === 'skip' ? 'skip' : mismatchesIn(parts);
 }
 

@@ -8,6 +8,7 @@ import { parseImageReference, type ImageReference } from '../../../kubernetes/im
 import { CONTAINER_LISTS } from '../../../kubernetes/pod';
 import type { Resource } from '../../../kubernetes/resource';
 import { ExpressionFailure, isUnknown, orUnknown, Unknown, withField, withLazy } from '../../../kubernetes/tristate';
+import { weakMemo } from '../../../util/memo';
 import { isDataList, isDataMap, type Data, type DataMap } from '../../../yaml/node';
 import type { Value } from '../../../yaml/value';
 import type { PolicySource } from '../../source';
@@ -16,15 +17,20 @@ import { PolicyReader, type Languages } from '../../reader';
 import { dataOf } from '../../resources';
 
 export function scopeOf(source: PolicySource, rule: Value, request: AdmissionRequest, image?: ImageReference): DataMap {
+  const builtIn = builtInScope(request);
+  return withContext(source, rule, image ? extend(builtIn, [['image', () => imageVariable(image)]]) : builtIn);
+}
+
+const builtInScope = weakMemo((request: AdmissionRequest) => {
   const object = (): DataMap => watched(request.object());
-  const builtIn = withLazy<DataMap>(image ? { image: imageVariable(image) } : {}, [
+  const scope = withLazy<DataMap>({}, [
     ['request', () => withLazy(requestVariable(request), [['object', object]])],
-    ['images', () => imagesVariable(object())],
     ['serviceAccountName', unknownSender],
     ['serviceAccountNamespace', unknownSender],
   ]);
-  return withContext(source, rule, builtIn);
-}
+  // This one is not kept, so that each expression which reads it is seen to read the images.
+  return Object.defineProperty(scope, 'images', { get: () => imagesVariable(object()) });
+});
 
 /** The scope within a `foreach`, for one element. `depth` counts the loops around that one. */
 export function elementScope(

@@ -6,9 +6,10 @@ import { noteRead, pathOfWatched, takeLastRead } from '../../../expressions/read
 import { containerOf } from '../../../kubernetes/pod';
 import { ExpressionFailure, isUnknown, orUnknown, Unknown } from '../../../kubernetes/tristate';
 import { groupBy } from '../../../util/collections';
+import { weakMemo } from '../../../util/memo';
 import { type Data, type DataMap, isDataMap } from '../../../yaml/node';
 import { type Path, startsWith, type Value } from '../../../yaml/value';
-import type { Fault, Mismatch } from '../../pod-rule';
+import { type Fault, type Mismatch, textOf } from '../../pod-rule';
 import { settingsFor } from '../../proposals';
 import type { PolicySource } from '../../source';
 import { matchPattern } from './pattern';
@@ -39,11 +40,15 @@ export function faultsOf(check: Value, place: CheckPlace): Fault[] {
 export function expanded(field: Value, scope: DataMap, path?: Path): Data {
   const data = field.toData();
   if (data === undefined) throw new Unknown('a template writes part of the policy', field);
-  const text = JSON.stringify(data);
-  if (/"\W*\$\((?:\.|\/)/.test(text))
-    throw new Unknown('Podmit does not follow references such as $(./../name)', field);
-  return text.includes('{{') ? substitute(data, scope, path) : data;
+  const { hasReferences, hasVariables } = traitsOf(field);
+  if (hasReferences) throw new Unknown('Podmit does not follow references such as $(./../name)', field);
+  return hasVariables ? substitute(data, scope, path) : data;
 }
+
+const traitsOf = weakMemo((field: Value) => {
+  const text = textOf(field);
+  return { hasReferences: /"\W*\$\([./]/.test(text), hasVariables: text.includes('{{') };
+});
 
 /** Throws the error that Kyverno would meet. */
 export function settledConditions(conditions: Value, scope: DataMap): Evaluation {
