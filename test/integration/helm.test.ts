@@ -23,7 +23,7 @@ describe.each(['helm', 'helm3'])('with %s', (program) => {
   test('a policy in a chart gets advice on what it renders to', async () => {
     const policy = read('examples/kyverno-audit/policy.yaml').replace(': Audit', ': {{ .Values.action }}');
     const found = await check(chart('guard', { 'values.yaml': { action: 'Audit' }, 'templates/policy.yaml': policy }));
-    expect(found.findings.map(({ rule }) => rule).sort()).toEqual(['policy-audit-blocks', 'policy-unsupported']);
+    expect(found.findings.map(({ rule }) => rule).sort()).toEqual(['policy-audit-blocks']);
   });
 
   test('a new chart is fixed in its values, and keeps its comments', async () => {

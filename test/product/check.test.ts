@@ -54,6 +54,7 @@ test('JSON has the fields of the contract', async () => {
       version: 'v1.34',
       checks: MISSING_CHECKS,
       complete: true,
+      policies: [],
       via: null,
     },
   ]);

@@ -69,7 +69,7 @@ test('a menu of all kinds lists hardening as a command, for editors without a pa
 test('Make File Restricted fixes what ends up admitted, and names what it leaves', async () => {
   const client = await opened(`${barePod()}---\n${PRIVILEGED}`);
   const said = await client.run('podmit.makeRestricted', [client.uriOf('pod.yaml')]);
-  expect(said).toMatch(/^Fixed Pod web\. web:1 must have .*non-root.* Left Pod agent alone: it needs a decision/);
+  expect(said).toMatch(/^Fixed Pod web\. These images .*non-root.*web:1\. Left Pod agent alone: it needs a decision/);
   expect(client.messages).toEqual([said]);
   await expectRules(client, 'pod.yaml', 'allow-privilege-escalation', 'privileged');
   expect(client.text('pod.yaml')).toContain(PRIVILEGED);

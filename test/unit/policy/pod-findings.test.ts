@@ -159,6 +159,7 @@ describe('what only the cluster knows', () => {
       'the labels of an unseen Namespace',
       house({ match: pods({ namespaceSelector: { matchLabels: { a: 'b' } } }), ...READ_ONLY }),
     ],
+    ['an unset variable', house(inContainers({ image: '${REGISTRY}/*' }))],
     ['a reference', house(inSpec({ hostname: '$(./../subdomain)' }))],
     [
       'an expression that runs too long',

@@ -47,7 +47,11 @@ export function expanded(field: Value, scope: DataMap, path?: Path): Data {
 
 const traitsOf = weakMemo((field: Value) => {
   const text = textOf(field);
-  return { hasReferences: /"\W*\$\([./]/.test(text), hasVariables: text.includes('{{') };
+  return {
+    hasReferences: /"\W*\$\([./]/.test(text),
+    hasVariables: text.includes('{{'),
+    hasPlaceholders: /\$\{\w/.test(text),
+  };
 });
 
 /** Throws the error that Kyverno would meet. */
@@ -70,6 +74,8 @@ function denial(conditions: Value, place: CheckPlace): Fault[] {
 
 /** One pattern must fit. If none does, the one that is the fewest edits away is shown. */
 function patternFaults(patterns: readonly Value[], { root, path, scope, message }: CheckPlace): Fault[] {
+  const unfinished = patterns.find((pattern) => traitsOf(pattern).hasPlaceholders);
+  if (unfinished) throw new Unknown('a variable that nothing in the project sets is part of the pattern', unfinished);
   const matches = patterns.map((pattern) => matchPattern(root, expanded(pattern, scope, path), path));
   const [closest] = matches.filter((match) => match !== 'skip').sort((a, b) => distance(a) - distance(b));
   if (!closest?.length) return [];
