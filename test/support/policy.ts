@@ -10,7 +10,7 @@ import { createInspector } from '../../server/src/signatures/inspector';
 import { groupBy } from '../../server/src/util/collections';
 import { readDocuments } from '../../server/src/yaml/document';
 import { analysed, textOf, type Source } from './engine';
-import { folder } from './folder';
+import { folder, read } from './folder';
 import { podOf } from './policy-builders';
 import { trustedRoot } from './policy-images';
 import type { PushedImage } from './registry';
@@ -35,7 +35,8 @@ export function compiled(project: Source, images?: Terms['images']) {
   return compilePolicies(
     all.map((resource) => ({ file: POLICY_FILE, resource })),
     {
-      hasTrustedRoot: root !== undefined,
+      trustedRoot: root && read(root),
+      keys: images?.keys,
       find: (kind, name) =>
         all.filter((resource) => resource.kind === kind && resource.name === (name ?? resource.name)),
     },

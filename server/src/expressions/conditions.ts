@@ -20,8 +20,10 @@ export interface Evaluation {
   readonly truth: Tristate;
   /** The conditions that decide it, each with the value found. */
   readonly account: string;
-  /** Why Kyverno could not evaluate one of the conditions either, before it had the answer. */
+  /** Why Kyverno could not evaluate one of the conditions either. An image rule replaces all its variables first. */
   readonly failure?: string;
+  /** The same, for a rule that stops at the first condition which settles a list. */
+  readonly reachedFailure?: string;
   /** The messages of the conditions that decide it, with their variables still in them. */
   readonly messages: readonly string[];
   /** The field of the request's object that those read last. */
@@ -46,13 +48,15 @@ function combine(logic: (answers: Tristate[]) => Tristate, parts: readonly Evalu
   // Kyverno stops at the first condition that settles the list.
   const last = parts.findIndex((part) => part.truth === (logic === any));
   const reached = last < 0 ? parts : parts.slice(0, last + 1);
+  const failed = reached.find((part) => part.reachedFailure);
   const decisive = reached.filter((part) => part.truth === truth);
   return {
     truth,
     account: deciding.map(({ account }) => account).join('; '),
-    failure: reached.find((part) => part.failure)?.failure,
+    failure: parts.find((part) => part.failure)?.failure,
+    reachedFailure: failed?.reachedFailure,
     messages: decisive.flatMap(({ messages }) => messages),
-    read: (reached.find((part) => part.failure) ?? decisive.findLast(({ read }) => read))?.read,
+    read: (failed ?? decisive.findLast(({ read }) => read))?.read,
   };
 }
 
@@ -62,7 +66,7 @@ function evaluateCondition(condition: Value, scope: Data): Evaluation {
   if (!isUnknown(evaluation)) return evaluation;
   const failure = evaluation instanceof ExpressionFailure ? evaluation.why : undefined;
   const truth = withField<boolean>(evaluation, condition.get('key'));
-  return { truth, account: '', failure, messages: [], read: takeLastRead() };
+  return { truth, account: '', failure, reachedFailure: failure, messages: [], read: takeLastRead() };
 }
 
 function compare(condition: Value, scope: Data): Evaluation {

@@ -1,7 +1,7 @@
 // Checks whether an image meets a requirement.
 import { LookupError } from '../registry/errors';
 import type { Evidence, InspectedImage } from '../signatures/model';
-import { verifyEvidence } from './evidence';
+import { butAttestations, verifyEvidence } from './evidence';
 import { countsAsSignature, visibleTo, whyMissed } from './forms';
 import { atLeast, closest, fail, merge, unknownOutcome, type FailedOutcome, type Outcome } from './outcome';
 import type { AttestationRequirement, Attestor, Requirement } from './requirement';
@@ -15,12 +15,7 @@ export function checkRequirement(image: InspectedImage, requirement: Requirement
     case 'at-least':
       return atLeast(requirement.count, requirement.of, (part) => checkRequirement(image, part));
     case 'program':
-      return catchLookupError(
-        requirement.run(
-          (part) => checkRequirement(image, part),
-          () => image.digest(),
-        ),
-      );
+      return catchLookupError(requirement.run((part) => checkRequirement(image, part), image));
     case 'settled':
       return Promise.resolve(requirement.outcome);
   }
@@ -47,7 +42,7 @@ async function signature(image: InspectedImage, attestor: Attestor): Promise<Out
   const where = repository ? ` in ${repository}` : '';
   return (
     closest([...(outcome ? [outcome] : []), ...(await nearMisses(image, hidden, attestor))]) ??
-    fail('unsigned', `The image has no signature${where}. Have it signed by ${name}.`)
+    fail('unsigned', `The image has no signature${where}${butAttestations(evidence)}. Have it signed by ${name}.`)
   );
 }
 

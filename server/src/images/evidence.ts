@@ -1,6 +1,8 @@
 // Whether one signature or attestation is an attestor's.
 import { isUnknown } from '../kubernetes/tristate';
 import type { CertificateIdentity, Evidence, InspectedImage, Verification } from '../signatures/model';
+import { isDefined } from '../util/collections';
+import { listOf } from '../util/words';
 import { closest, fail, merge, pass, unknownOutcome, unsupported, type FailedOutcome, type Outcome } from './outcome';
 import type { Attestor } from './requirement';
 import type { ImageSigner } from './result';
@@ -29,6 +31,8 @@ export async function verifyEvidence(
     const message = `The ${evidence.role} is by ${describe(identity)}, not by ${name}. Have that signer sign the image, or trust this one.`;
     return { ...fail('other-signer', message), stranger: true };
   }
+  const objection = attestor.objections?.map((test) => test(evidence, verification)).find(isDefined);
+  if (objection) return objection;
   const [key, wanted] = Object.entries(annotations).find(([k, value]) => verification.annotations[k] !== value) ?? [];
   if (key !== undefined) {
     const found = Object.hasOwn(verification.annotations, key)
@@ -86,20 +90,24 @@ function describe(identity: CertificateIdentity | undefined): string {
 
 const ANYONE: Attestor = {
   name: 'a signer that the trusted root knows',
-  signer: { type: 'certificate', requireLog: false, requireSct: true },
+  signer: { type: 'certificate', requireLog: false, requireSct: true, mayLackCertificateLog: true },
   forms: 'all',
 };
 
 /** Passes if the image has a signature for its digest, and names every keyless signer that verifies. */
 export async function checkAnySignature(image: InspectedImage): Promise<Outcome> {
-  const signatures = (await image.evidence()).filter(({ role }) => role === 'signature');
+  const all = await image.evidence();
+  const signatures = all.filter(({ role }) => role === 'signature');
   const outcomes = await Promise.all(signatures.map((evidence) => checkSignature(image, evidence)));
   const passes = outcomes.filter((outcome) => outcome.result === 'pass');
   if (passes.length > 0) return merge(passes);
   return (
     outcomes.find((outcome) => outcome.result === 'unknown') ??
     closest(outcomes.filter((outcome) => outcome.result === 'fail')) ??
-    fail('unsigned', 'The image has no signature. Sign it, or list it under images.ignore in .podmit.yaml.')
+    fail(
+      'unsigned',
+      `The image has no signature${butAttestations(all)}. Sign it, or list it under images.ignore in .podmit.yaml.`,
+    )
   );
 }
 
@@ -111,4 +119,11 @@ async function checkSignature(image: InspectedImage, evidence: Evidence): Promis
   // A certificate from a private authority is like a key: it may well be good, but it cannot be named.
   if (isForThisImage) return { ...pass(), unnamed: ['unknown-authority'] };
   return outcome.result === 'unknown' ? outcome : forAnotherDigest(evidence);
+}
+
+/** Completes "The image has no signature". GitHub's artifact attestations are often taken for one. */
+export function butAttestations(evidence: readonly Evidence[]): string {
+  const types = evidence.filter(({ role }) => role === 'attestation').map(({ predicateType }) => predicateType);
+  const named = [...new Set(types.filter(isDefined))];
+  return named.length > 0 ? `, only an attestation of type ${listOf(named, 2)}` : '';
 }

@@ -53,6 +53,7 @@ export function sentence(text: string): string {
 
 /** The closest miss first, since it says the most about what to mend. */
 const CLOSENESS: readonly FailedOutcome['reason'][] = [
+  'policy-error',
   'attestation',
   'format',
   'annotations',

@@ -3,7 +3,14 @@ import type { Mode, RelatedLocation } from '../findings/finding';
 import type { ImageReference } from '../kubernetes/image-reference';
 import type { ImageUse } from '../kubernetes/image-use';
 import type { Unknown } from '../kubernetes/tristate';
-import type { CertificateIdentity, Signer, Statement } from '../signatures/model';
+import type {
+  CertificateIdentity,
+  Evidence,
+  InspectedImage,
+  PassedVerification,
+  Signer,
+  Statement,
+} from '../signatures/model';
 import type { Outcome } from './outcome';
 
 /** An image where it is used, with the reference that is to be verified. */
@@ -45,7 +52,10 @@ export type Requirement =
   /** An expression, which asks for signatures and attestations as it goes. */
   | {
       readonly type: 'program';
-      readonly run: (checkRequirement: RequirementChecker, digest: () => Promise<string>) => Promise<Outcome>;
+      readonly run: (
+        checkRequirement: RequirementChecker,
+        image: Pick<InspectedImage, 'digest' | 'attestationTypes'>,
+      ) => Promise<Outcome>;
     }
   /** The outcome is known without asking the registry. */
   | { readonly type: 'settled'; readonly outcome: Outcome };
@@ -77,10 +87,15 @@ export interface Attestor {
   readonly signer: Signer | Unknown;
   /** Which certificates count. By default, all that the signer's roots vouch for. */
   readonly accepts?: (identity: CertificateIdentity) => boolean;
+  /** What a verifier still has against evidence that is valid and by this attestor. */
+  readonly objections?: readonly EvidenceObjection[];
   readonly annotations?: Readonly<Record<string, string>>;
   readonly repository?: string;
   readonly forms: Forms;
 }
+
+/** Nothing if the evidence counts. */
+export type EvidenceObjection = (evidence: Evidence, verification: PassedVerification) => Outcome | undefined;
 
 export function allOf(requirements: readonly Requirement[]): Requirement {
   return { type: 'at-least', count: requirements.length, of: requirements };

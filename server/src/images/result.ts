@@ -9,7 +9,8 @@ export type RejectedReason =
   | 'not-logged'
   | 'format'
   | 'attestation'
-  | 'digest-required';
+  | 'digest-required'
+  | 'policy-error';
 
 export type SkippedReason = 'ignored' | 'not-covered' | 'templated';
 

@@ -10,7 +10,12 @@ export function trustRuleMatcher(rules: readonly TrustRule[]): RuleMatcher {
     const matching = rules.filter((rule) => matchesImage(rule.images, image));
     const strictest = matching.find((rule) => rule.mode === 'enforce') ?? matching[0];
     if (!strictest) return [];
-    const of = matching.map((rule): Requirement => ({ type: 'signature', attestor: attestorOf(rule) }));
+    const of = matching.map((rule): Requirement => {
+      const attestor = attestorOf(rule);
+      return rule.attestation
+        ? { type: 'attestation', attestor, predicateType: rule.attestation }
+        : { type: 'signature', attestor };
+    });
     const label =
       matching.length === 1
         ? `The trust rule for ${strictest.images.join(', ')}`
@@ -43,7 +48,7 @@ function attestorOf({ key, keyless, requireLog, annotations, repository }: Trust
   return {
     ...common,
     name: `${keyless?.subject} from ${keyless?.issuer}`,
-    signer: { type: 'certificate', requireLog, requireSct: true },
+    signer: { type: 'certificate', requireLog, requireSct: true, mayLackCertificateLog: true },
     accepts: ({ issuer = '', subjects }) =>
       keyless !== undefined &&
       matchesStars(keyless.issuer, issuer) &&
@@ -57,6 +62,8 @@ export interface TrustRule {
   /** The PEM is already read and known to be valid. The name is its file as the config spells it. */
   readonly key?: { readonly pem: string; readonly name: string };
   readonly keyless?: { readonly issuer: string; readonly subject: string };
+  /** The predicate type of an attestation that is demanded in place of a signature. */
+  readonly attestation?: string;
   readonly requireLog: boolean;
   readonly annotations: Readonly<Record<string, string>>;
   readonly repository?: string;
@@ -67,6 +74,8 @@ export interface TrustRule {
 /** The `images` section of `.podmit.yaml`. */
 export interface ImagesConfig {
   readonly trust: readonly TrustRule[];
+  /** The PEM of each key that a policy names in a key management service, by that name. */
+  readonly keys?: ReadonlyMap<string, string>;
   readonly ignore: readonly string[];
   readonly uncovered?: 'enforce' | 'audit' | 'ignore';
   /** An absolute path. */

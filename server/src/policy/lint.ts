@@ -15,7 +15,7 @@ import { filtersOf, senderFields } from './kyverno/cluster-policy/match';
 import { tooLarge } from './fields';
 import { lintImagePolicy } from './kyverno/image-policy/lint';
 import { checkExpression, lintBinding, lintValidatingPolicy } from './lint-cel';
-import { InvalidPolicy, PolicyReader, Templated, type Languages } from './reader';
+import { InvalidPolicy, type Languages, NeedsNewKyverno, PolicyReader, Templated } from './reader';
 import type { PolicyResources } from './resources';
 import type { LintResult } from './kyverno/webhook';
 
@@ -87,6 +87,8 @@ function textOnly({ value }: Resource): Languages {
 function findingsOf(unknown: Unknown, { group }: Resource): Finding[] {
   const { field, why } = unknown;
   if (!field || unknown instanceof Templated) return [];
+  if (unknown instanceof NeedsNewKyverno)
+    return [note(field, `Podmit judges as Kyverno 1.19 does. Before that version, ${why}.`)];
   if (unknown instanceof InvalidPolicy) {
     const { missing = field.isUnset, mode = 'enforce', proposals = [] } = unknown.finding;
     return [

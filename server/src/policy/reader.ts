@@ -16,6 +16,9 @@ export class InvalidPolicy extends Unknown {
   }
 }
 
+/** Kyverno before 1.19 differs here. `why` says what holds there. It stops nothing, since Podmit follows 1.19. */
+export class NeedsNewKyverno extends Unknown {}
+
 /** The value comes later, from a template or a variable. There is nothing to tell the policy's author. */
 export class Templated extends Unknown {}
 

@@ -6,8 +6,10 @@ import { Unknown } from '../kubernetes/tristate';
 export interface PolicyResources {
   /** The project's resources of a kind, in any namespace. With a name, only those of that name. */
   readonly find: (kind: string, name?: string) => readonly Resource[];
-  /** `images.trustedRoot` is set, and is taken to describe the Sigstore that the policies name. */
-  readonly hasTrustedRoot: boolean;
+  /** The text of `images.trustedRoot`, which is taken to describe the Sigstore that the policies name. */
+  readonly trustedRoot?: string;
+  /** `images.keys`. */
+  readonly keys?: ReadonlyMap<string, string>;
 }
 
 /** The kind that a CEL expression asks for by its plural. Throws an `Unknown` for any that holds no plain data. */

@@ -95,7 +95,8 @@ export function loadPolicies(sources: PolicySources, compile: typeof compilePoli
       return all.filter((resource) => resource.kind === kind && (name === undefined || resource.name === name));
     });
 
-  const set = compile(policies, { find, hasTrustedRoot: config.images.trustedRoot !== undefined });
+  const { keys, trustedRoot } = config.images;
+  const set = compile(policies, { find, keys, trustedRoot: trustedRoot && (snapshot.text(trustedRoot) ?? '') });
   return { set, broken, snapshot };
 }
 

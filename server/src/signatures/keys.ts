@@ -35,6 +35,11 @@ export async function isSignedBy(key: KeyObject, signature: Signature, algorithm
   return (algorithms ?? ['sha256']).some((name) => verifies(name, key, signature));
 }
 
+/** For a signature that is known to be the key's. */
+export function isPrehashed(key: KeyObject, signature: Signature): boolean {
+  return key.asymmetricKeyType === 'ed25519' && !verifies(null, key, signature);
+}
+
 function verifies(algorithm: string | null, key: KeyObject, { message, value }: Signature): boolean {
   try {
     return crypto.verify(algorithm, message, key, value);

@@ -33,6 +33,8 @@ export type Signer =
       /** When false, a trusted timestamp serves in place of a log entry. */
       readonly requireLog: boolean;
       readonly requireSct: boolean;
+      /** An SCT is then demanded only by a trusted root that has a certificate log. */
+      readonly mayLackCertificateLog?: boolean;
     };
 
 export interface CertificateIdentity {
@@ -55,6 +57,12 @@ export type Verification =
       readonly verified: true;
       readonly identity?: CertificateIdentity;
       readonly signedAt?: number;
+      /** The signer's certificate was valid when it signed, and is no longer. */
+      readonly hasExpired?: boolean;
+      /** A timestamp authority of the trusted root vouches for the time. */
+      readonly isTimestamped?: boolean;
+      /** It is Ed25519ph, as cosign makes with an Ed25519 key. */
+      readonly isPrehashed?: boolean;
       /** The signed annotations. */
       readonly annotations: Readonly<Record<string, string>>;
       /** The signed in-toto statement, for attestations and bundles. */
@@ -67,6 +75,8 @@ export type Verification =
       /** The trusted root does not know the signature's certificate authority or log. */
       readonly unknownAuthority?: boolean;
     };
+
+export type PassedVerification = Extract<Verification, { verified: true }>;
 
 export interface LookupOptions {
   /**

@@ -13,6 +13,8 @@ export interface TlogResult {
   readonly unlogged?: VerificationError;
   /** Times at which the signature is known to have existed. */
   readonly times: readonly Date[];
+  /** One of them is from a timestamp authority. */
+  readonly isTimestamped: boolean;
 }
 
 /** The limit of sigstore-js, on log entries and on timestamps. */
@@ -44,6 +46,7 @@ export function checkLogsAndTimestamps(
   return {
     unlogged: matching.length > 0 ? undefined : whyUnlogged(entries, included),
     times: times.filter((time) => time !== undefined),
+    isTimestamped: stamps.some((time) => time !== undefined),
   };
 }
 

@@ -4,15 +4,12 @@ import { X509Certificate } from '@sigstore/core';
 import type { TrustMaterial } from '@sigstore/verify';
 import { identityOf } from './identity';
 import { certificatesIn, readPublicKey } from './keys';
-import type { CertificateIdentity, Signer } from './model';
+import type { PassedVerification, Signer } from './model';
 import { VerificationError, type Signature } from './signature';
 import * as steps from './sigstore-steps';
 import { checkLogsAndTimestamps } from './tlog';
 
-export interface VerifiedSigner {
-  readonly identity?: CertificateIdentity;
-  readonly signedAt?: number;
-}
+export type VerifiedSigner = Pick<PassedVerification, 'identity' | 'signedAt' | 'hasExpired' | 'isTimestamped'>;
 
 type CertificateSigner = Extract<Signer, { type: 'certificate' }>;
 type Authorities = TrustMaterial['certificateAuthorities'];
@@ -44,7 +41,11 @@ export function checkCertificate(
   }
   const isPrivate = signer.roots !== undefined;
   const authorities = isPrivate ? privateAuthorities(signer.roots, attached) : trust.certificateAuthorities;
-  const { unlogged, times } = checkLogsAndTimestamps(signature, [{ $case: 'certificate', certificate }], trust);
+  const { unlogged, times, isTimestamped } = checkLogsAndTimestamps(
+    signature,
+    [{ $case: 'certificate', certificate }],
+    trust,
+  );
 
   // The issuer comes first, so that a stranger's signature is not put down to a missing log entry.
   const issuers = (times.length > 0 ? times : [certificate.notBefore]).map((time) => {
@@ -53,7 +54,9 @@ export function checkCertificate(
     }
     return issuerAt(time, certificate, authorities, !isPrivate);
   });
-  if (signer.requireSct && !issuers.every((issuer) => hasSct(certificate, issuer, trust))) {
+  // GitHub's private instance has no certificate log, and its root lists none.
+  const needsSct = signer.requireSct && (trust.ctlogs.length > 0 || !signer.mayLackCertificateLog);
+  if (needsSct && !issuers.every((issuer) => hasSct(certificate, issuer, trust))) {
     const detail = 'No certificate-transparency log in the trusted root vouches for the certificate.';
     throw new VerificationError('not-logged', detail, certificate.extSCT !== undefined);
   }
@@ -63,7 +66,12 @@ export function checkCertificate(
     if (!isPrivate || !certificate.validForDate(now)) throw undated(signature, unlogged);
     issuerAt(now, certificate, authorities, false);
   }
-  return { identity: identityOf(certificate), signedAt: earliest(times) };
+  return {
+    identity: identityOf(certificate),
+    signedAt: earliest(times),
+    hasExpired: certificate.notAfter < now,
+    isTimestamped,
+  };
 }
 
 function issuerAt(time: Date, leaf: X509Certificate, authorities: Authorities, blamesRoot: boolean): X509Certificate {

@@ -24,13 +24,24 @@ export class TrustedRoots {
   ) {}
 
   async withFile<T>(file: string, check: (trust: TrustMaterial) => T): Promise<T> {
-    const trust = await fs
+    const roots = await fs
       .readFile(file, 'utf8')
-      .then((text) => this.parse(text))
+      .then((text) => rootsIn(text).map((root) => this.parse(root)))
       .catch(() => undefined);
-    if (!trust)
+    if (!roots)
       throw new LookupError('unsupported', `${file} is not a readable trusted root. Correct images.trustedRoot.`);
-    return check(trust);
+
+    // Each is a Sigstore of its own, so one root's log cannot vouch for another's certificate.
+    const failures: VerificationError[] = [];
+    for (const trust of roots) {
+      try {
+        return check(trust);
+      } catch (error) {
+        if (!(error instanceof VerificationError)) throw error;
+        failures.push(error);
+      }
+    }
+    throw failures.reduce((best, next) => (best.reason === 'other-signer' ? next : best));
   }
 
   /** Uses the shipped root, and looks for a newer one only when the check fails for want of one. */
@@ -71,4 +82,10 @@ export class TrustedRoots {
     }
     return trust;
   }
+}
+
+/** A file is one root, or one on each line, as `gh attestation trusted-root` prints them. */
+function rootsIn(text: string): string[] {
+  const lines = text.trim().split(/\r?\n/).filter(Boolean);
+  return lines.length > 1 && lines.every((line) => /^\{.*\}\s*$/.test(line)) ? lines : [text];
 }

@@ -1,6 +1,6 @@
 import type { KeyObject } from 'node:crypto';
 import type { TrustMaterial } from '@sigstore/verify';
-import { hintFor, isSignedBy, readPublicKey } from './keys';
+import { hintFor, isPrehashed, isSignedBy, readPublicKey } from './keys';
 import type { Signer, Verification } from './model';
 import { VerificationError, type Signature } from './signature';
 import type { VerifiedSigner } from './trust';
@@ -25,7 +25,8 @@ export async function verify(
     const annotations = content.claim.subjects.get(at.digest);
     if (!annotations) throw new VerificationError('other-digest', 'The signature is for another image.');
     const verifiedSigner = await checkSigner(content, signer, key, at);
-    return { verified: true, ...verifiedSigner, annotations, statement: content.claim.statement };
+    const form = isPrehashed(key, content) ? { isPrehashed: true } : undefined;
+    return { verified: true, ...verifiedSigner, ...form, annotations, statement: content.claim.statement };
   } catch (error) {
     if (error instanceof VerificationError) return error.failure;
     throw error;

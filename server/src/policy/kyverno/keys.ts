@@ -8,7 +8,7 @@ import { InvalidPolicy, type PolicyReader } from '../reader';
 import { dataOf } from '../resources';
 
 /** Who an attestor is, apart from where and how its signatures are looked for. */
-export type Identified = Pick<Attestor, 'name' | 'keyName' | 'signer' | 'accepts'>;
+export type Identified = Pick<Attestor, 'name' | 'keyName' | 'signer' | 'accepts' | 'objections'>;
 
 export interface TlogOptions {
   readonly requireLog: boolean;
@@ -29,7 +29,7 @@ export function splitKeys(text: string): string[] {
 export function publicKey(reader: PolicyReader, text: string, field: Value): string {
   const [, namespace, name] = /^k8s:\/\/([^/]+)\/([^/]+)$/.exec(text.trim()) ?? [];
   if (namespace && name) return secretKey(reader, namespace, name, field);
-  if (/^\w+kms:|^hashivault:/.test(text)) throw new Unknown('the key is in a key management service', field);
+  if (/^\w+kms:|^hashivault:/.test(text)) return exportedKey(reader, text, field);
   if (/^(?:\w+:\/\/|\.{0,2}\/)\S+$/.test(text.trim()))
     throw new Unknown('Kyverno loads the key from a file or URL', field);
   if (!isPublicKey(text)) {
@@ -39,6 +39,14 @@ export function publicKey(reader: PolicyReader, text: string, field: Value): str
     );
   }
   return text.trim();
+}
+
+/** The public half of a key in a key management service, which only the user can export. */
+export function exportedKey({ project }: PolicyReader, reference: string, field: Value): string {
+  const pem = project.keys?.get(reference.trim());
+  if (pem) return pem.trim();
+  const cure = `"cosign public-key --key ${reference.trim()}" exports it, for images.keys in .podmit.yaml`;
+  throw new Unknown(`the key is in a key management service (${cure})`, field);
 }
 
 export function secretKey({ project }: PolicyReader, namespace: string, name: string, field: Value): string {
@@ -86,6 +94,8 @@ export function byCertificate(
   if (!leaf || (chain && !authorities.some((issuer) => leaf.checkIssued(issuer) && leaf.verify(issuer.publicKey)))) {
     throw new InvalidPolicy('the certificate was not issued by any in certChain', certField);
   }
+  if (chain)
+    throw new Unknown('with both cert and certChain, Kyverno demands an SCT even if it is told not to', chainField);
   const keyName = `of ${placeOf(certField)}`;
   const { requireLog } = tlog;
   return {
@@ -105,22 +115,19 @@ export function assertKnownSigstore({ project }: PolicyReader, settings: readonl
   const privateLog =
     rekorUrl?.string && !/^https:\/\/[\w.-]*\bsigstore\.dev\/?$/.test(rekorUrl.string) ? rekorUrl : undefined;
   const custom = settings.find((field) => field.isSet && field.string !== '') ?? privateLog;
-  if (custom && !project.hasTrustedRoot) {
+  if (custom && project.trustedRoot === undefined) {
     throw new Unknown('the policy names a private Sigstore, and images.trustedRoot does not describe one', custom);
   }
 }
 
-/**
- * Kyverno documents the public log as the default for a log's URL, but its code demands the URL in two places. Since
- * the two disagree, this only warns, and images are judged by the documented default.
- */
-export function checkLogUrl(reader: PolicyReader, url: Value, holder: Value): void {
+/** Kyverno documents the public log as the default for a log's URL, but its code demands the URL. Throws without one. */
+export function checkLogUrl(url: Value, holder: Value): void {
   if (!url.isUnset && url.string !== '') return;
   const name = formatPath(url.path.slice(-2));
   const changes = [{ op: 'set', path: url.path, value: PUBLIC_LOG } as const];
   const proposals = [{ title: `Set ${name}: ${PUBLIC_LOG}`, changes, safe: false }];
   const why = `it needs ${name} here, although its reference gives ${PUBLIC_LOG} as the default`;
-  reader.report(new InvalidPolicy(why, holder, { missing: true, mode: 'audit', proposals }));
+  throw new InvalidPolicy(why, holder, { missing: true, proposals });
 }
 
 /** The last steps of a field's path, which are enough to find it within one rule. */

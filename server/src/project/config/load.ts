@@ -62,6 +62,9 @@ class ConfigResolver {
       policies: root.get('policies').items.map((item) => this.existing(item)),
       images: {
         trust: (images.trust ?? []).map((rule, index) => this.trustRule(rule, root.get('images', 'trust', index))),
+        keys: new Map(
+          root.get('images', 'keys').entries.map(([name, value]) => [name, this.key(value.string ?? '', value).pem]),
+        ),
         ignore: images.ignore ?? [],
         uncovered: images.uncovered,
         trustedRoot,
@@ -89,7 +92,7 @@ class ConfigResolver {
     return { ...rest, requireLog, annotations, mode, source, key: key ? this.key(key, value.get('key')) : undefined };
   }
 
-  private key(given: string, value: Value): TrustRule['key'] {
+  private key(given: string, value: Value): NonNullable<TrustRule['key']> {
     const inline = given.includes('-----BEGIN');
     const before = this.problems.length;
     const pem = inline ? given : (this.snapshot.text(this.existing(value)) ?? '');

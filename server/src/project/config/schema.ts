@@ -39,6 +39,7 @@ const trustRule = v.strictObject({
     }),
     'A keyless signer, in place of a key.',
   ),
+  attestation: option(text, 'A predicate type. An attestation of this type is demanded in place of a signature.'),
   requireLog: option(v.boolean(), 'Whether the signature must carry a transparency-log entry. Default: true.'),
   annotations: option(v.record(v.string(), v.string()), 'Annotations that the signature must carry.'),
   repository: option(text, 'The repository that holds the signatures, if not the image’s own.'),
@@ -72,6 +73,10 @@ export const configSchema = v.strictObject({
   images: option(
     v.strictObject({
       trust: option(v.array(trustRule), 'Who may sign which images. Any one matching rule is enough.'),
+      keys: option(
+        v.record(v.string(), text),
+        'The public half of each key that a policy names in a KMS: a PEM file, or the PEM itself.',
+      ),
       ignore: option(texts, 'Patterns of images that are never looked up.'),
       uncovered: option(
         v.picklist(['enforce', 'audit', 'ignore']),

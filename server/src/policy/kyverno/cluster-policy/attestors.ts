@@ -3,6 +3,7 @@ import { unsupported } from '../../../images/outcome';
 import { settled, type Attestor, type Forms, type Requirement } from '../../../images/requirement';
 import { isUnknown, Unknown } from '../../../kubernetes/tristate';
 import type { Value } from '../../../yaml/value';
+import { InvalidPolicy, NeedsNewKyverno, type PolicyReader, written } from '../../reader';
 import { assertNoStrayField, exactIdentity, isOpen, wildcardIdentity } from '../identity';
 import {
   assertKnownSigstore,
@@ -11,14 +12,15 @@ import {
   certificateSigner,
   checkLogUrl,
   digestAlgorithmOf,
+  exportedKey,
+  type Identified,
   placeOf,
   publicKey,
   secretKey,
   splitKeys,
-  type Identified,
   type TlogOptions,
 } from '../keys';
-import { InvalidPolicy, written, type PolicyReader } from '../../reader';
+import { notExpired, notPrehashed, withLogKey } from '../objections';
 
 /** The settings of an entry of `verifyImages` that apply to all of its attestors. */
 export interface Setting {
@@ -64,7 +66,9 @@ export function oldAttestor(setting: Setting): Requirement | undefined {
     : keyDemands(entry, entry, key, setting);
   if (key.isUnset && entry.get('roots').isUnset) {
     const why = 'the old issuer field needs roots beside it. Use a keyless attestor with rekor.url instead';
-    reader.report(new InvalidPolicy(why, issuer, { missing: true, mode: 'audit' }));
+    return orUnsupported(reader, () => {
+      throw new InvalidPolicy(why, issuer, { missing: true });
+    });
   }
   return { type: 'at-least', count: of.length, of };
 }
@@ -90,7 +94,7 @@ export function orUnsupported(reader: PolicyReader, read: () => Requirement): Re
 }
 
 function demandsOf(attestor: Value, setting: Setting): Requirement[] {
-  const { reader, attesting } = setting;
+  const { attesting } = setting;
   const given = KINDS.map((kind) => attestor.get(kind)).filter(({ isUnset }) => !isUnset);
   const [body] = given;
   if (body?.step === 'keys' && given.length === 1) return keyDemands(attestor, body, body.get('publicKeys'), setting);
@@ -104,11 +108,12 @@ function demandsOf(attestor: Value, setting: Setting): Requirement[] {
     }
     if (written(body).step === 'attestor')
       throw new Unknown('Kyverno does not follow nested sets in an attestation', body);
-    if (body.step === 'certificates') return certificates(body, attestor.get('signatureAlgorithm'), setting);
+    if (body.step === 'certificates')
+      return withObjections(certificates(body, attestor.get('signatureAlgorithm'), setting), body, setting);
     assertNoStrayField(body, ['rekor', 'ctlog', 'roots', 'additionalExtensions']);
     const rekor = body.get('rekor');
-    if (!rekor.isUnset || body.get('roots').isUnset) checkLogUrl(reader, rekor.get('url'), rekor.isSet ? rekor : body);
-    return keyless(body, body.get('additionalExtensions'), setting);
+    if (!rekor.isUnset || body.get('roots').isUnset) checkLogUrl(rekor.get('url'), rekor.isSet ? rekor : body);
+    return withObjections(keyless(body, body.get('additionalExtensions'), setting), body, setting);
   };
   return [requirementOf(attestor, setting, identify)];
 }
@@ -123,7 +128,13 @@ function keyDemands(attestor: Value, keys: Value, field: Value, setting: Setting
       if (isUnknown(one)) throw one;
       const pem = one ? publicKey(reader, one, field) : storedKey(keys, reader);
       const name = `${texts.length > 1 ? `number ${index + 1} ` : ''}in ${keys === setting.entry ? 'the rule' : placeOf(attestor)}`;
-      return byKey(reader, pem, name, keys.get('signatureAlgorithm'), tlogOptionsOf(keys, setting));
+      if (setting.forms === 'bundles')
+        reader.report(new NeedsNewKyverno('a rule of type SigstoreBundle takes no key', keys));
+      return withObjections(
+        byKey(reader, pem, name, keys.get('signatureAlgorithm'), tlogOptionsOf(keys, setting)),
+        keys,
+        setting,
+      );
     }),
   );
 }
@@ -136,7 +147,7 @@ function storedKey(keys: Value, reader: PolicyReader): string {
   const reference = reader.text(kms);
   if (!reference) throw new InvalidPolicy('keys needs publicKeys, secret or kms', keys, { missing: true });
   if (reference.startsWith('k8s://')) return publicKey(reader, reference, kms);
-  throw new Unknown('the key is in a key management service', kms);
+  return exportedKey(reader, reference, kms);
 }
 
 function certificates(body: Value, algorithm: Value, setting: Setting): Identified {
@@ -164,6 +175,24 @@ function keyless(body: Value, extensions: Value | undefined, setting: Setting): 
   }
   if (isOpen(body)) throw new Unknown('a rule of type SigstoreBundle needs both a subject and an issuer', body);
   return { ...exactIdentity(reader, body), signer: certificateSigner('', roots, { ...tlog, requireSct: false }) };
+}
+
+function withObjections(identified: Identified, body: Value, setting: Setting): Identified {
+  const { reader, forms } = setting;
+  const { requireLog, requireSct } = tlogOptionsOf(body, setting);
+  const ctlog = body.get('ctlog');
+  const logKeys = [
+    ...(requireLog ? [body.get('rekor', 'pubkey')] : []),
+    ...(requireSct && body.step === 'keyless' ? [ctlog.get('pubkey')] : []),
+  ];
+  const pems = forms === 'bundles' ? [] : logKeys.map((field) => reader.text(field)).filter(Boolean);
+  const heedsTimestamp = (): boolean => (forms === 'bundles' ? requireSct : ctlog.get('tsaCertChain').isSet);
+  const objections = [
+    notPrehashed,
+    ...pems.map((pem) => withLogKey(reader, pem)),
+    ...(requireLog ? [] : [notExpired(heedsTimestamp)]),
+  ];
+  return { ...identified, objections };
 }
 
 function tlogOptionsOf(body: Value, { reader, forms }: Setting): TlogOptions {

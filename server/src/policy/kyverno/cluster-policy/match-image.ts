@@ -1,6 +1,7 @@
 // What a ClusterPolicy or Policy asks of one image.
 import { evaluateConditions } from '../../../expressions/conditions';
-import { allOf, type ImageSubject, type MatchedRule } from '../../../images/requirement';
+import { pass } from '../../../images/outcome';
+import { allOf, type ImageSubject, type MatchedRule, type Requirement } from '../../../images/requirement';
 import type { ImageReference } from '../../../kubernetes/image-reference';
 import { all, any, isUnknown, not, orUnknown, type Tristate, unknownIn } from '../../../kubernetes/tristate';
 import { matchesWildcard } from '../../../util/wildcard';
@@ -8,13 +9,13 @@ import type { Value } from '../../../yaml/value';
 import { activationOf, conditionsHold } from '../../activation';
 import { labelOf, lineOf, type PolicySource } from '../../source';
 import { exceptionsToRule } from '../exceptions';
-import { requestsOf, spell, type ImageRequest } from '../image-request';
+import { type ImageRequest, refusalFor, requestsOf, spell } from '../image-request';
 import { mostCertain, reaches } from '../policy';
 import { InvalidPolicy, Templated, type PolicyReader } from '../../reader';
 import { generatedName } from './autogen';
 import { patternsOf, requirementOf, switchOf } from './entry';
 import { ruleMatches } from './match';
-import { entriesOf, extractorFor, extractorsOf, imageRules, modeOf } from './rules';
+import { entriesOf, extractorFor, extractorsOf, failsClosed, imageRules, modeOf } from './rules';
 import { readerOf, scopeOf } from './scope';
 import { statementChecks } from './statements';
 
@@ -26,6 +27,9 @@ interface RuleTarget {
   /** What the rule matches and reads. A copy for controllers sees the pod template as a Pod. */
   readonly seen: ImageRequest;
 }
+
+/** To add a digest, Kyverno looks up even an image whose signatures it skips. */
+const RESOLVES: Requirement = { type: 'program', run: (_, image) => image.digest().then(() => pass()) };
 
 export function matchRules(source: PolicySource, subject: ImageSubject): MatchedRule[] {
   const { resource } = source;
@@ -45,14 +49,17 @@ export function matchRules(source: PolicySource, subject: ImageSubject): Matched
 }
 
 function targetsOf({ resource }: PolicySource, rule: Value, subject: ImageSubject): RuleTarget[] {
-  const { own, pod } = requestsOf(subject);
+  const { own, job, pod } = requestsOf(subject);
   const name = rule.get('name').string ?? '';
   const found = extractorsOf(rule, own.kind).length > 0 ? extractorFor(rule, subject) : own.list;
   const generated = own.list && generatedName(resource, rule, own.kind);
+  const forJob = job && generatedName(resource, rule, job.kind);
   return [
     ...(found ? [{ name, request: own, seen: own }] : []),
     ...(pod ? [{ name, request: pod, seen: pod }] : []),
     ...(pod && generated ? [{ name: generated, request: own, seen: pod }] : []),
+    ...(job ? [{ name, request: job, seen: job }] : []),
+    ...(job && pod && forJob ? [{ name: forJob, request: job, seen: pod }] : []),
   ];
 }
 
@@ -74,18 +81,22 @@ function matchRule(
   if (covering.length === 0) return undefined;
   const verifying = covering.filter((entry) => skips(entry, image, reader) !== true);
   const exceptions = exceptionsToRule(source, target.name, request, () => scopeOf(source, rule, request, image));
+  const preconditions = evaluateConditions(rule.get('preconditions'), scope);
+  const { truth } = preconditions;
+  const failure = truth === false ? preconditions.reachedFailure : preconditions.failure;
   const applies = all([
     matched,
     any(covering.map((entry) => covers(entry, image, reader))),
     ...verifying.map((entry) => not(skips(entry, image, reader))),
     conditionsHold(spec.get('webhookConfiguration', 'matchConditions'), activationOf(request, source.project)),
-    evaluateConditions(rule.get('preconditions'), scope).truth,
+    failure === undefined ? truth : failsClosed(spec),
     not(any(exceptions.map((exception) => exception.applies))),
   ]);
   if (!applies) return undefined;
 
   const { tester, denial } = statementChecks(rule, scope);
   const requirements = [
+    ...(failure === undefined ? [] : [refusalFor(failure)]),
     ...verifying.flatMap((entry) => requirementOf(entry, reader, tester) ?? []),
     ...verifying.flatMap(denial),
   ];
@@ -99,7 +110,7 @@ function matchRule(
     isRendered: source.locate !== undefined,
     mode: modeOf(spec, rule, request),
     unknown: unknownIn(applies),
-    requirement: requirements.length > 0 ? allOf(requirements) : undefined,
+    requirement: requirements.length > 0 ? allOf(requirements) : added && !image.digest ? RESOLVES : undefined,
     needsSigner: verifying.some((entry) => switchOf(entry, 'required', reader)),
     digest: added ? 'added' : required ? 'required' : undefined,
     coversPinned: (digest) =>

@@ -60,7 +60,18 @@ export function statementChecks(rule: Value, ruleScope: DataMap): StatementCheck
 
   const denial = (entry: Value): Requirement[] =>
     entry.get('validate', 'deny').isSet && entry.get('attestations').items.length > 0
-      ? [{ type: 'program', run: async () => deny(entry.get('validate')) }]
+      ? [
+          {
+            type: 'program',
+            run: async (_, image) =>
+              (await image.attestationTypes()).length > 1 ? unsupported(ambiguous(entry)) : deny(entry.get('validate')),
+          },
+        ]
       : [];
   return { tester, denial };
+}
+
+function ambiguous(entry: Value): Unknown {
+  const why = 'it has attestations of several types, and in validate.deny Kyverno reads the first of any type';
+  return new Unknown(why, entry.get('validate', 'deny'));
 }

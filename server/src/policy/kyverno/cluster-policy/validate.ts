@@ -57,9 +57,9 @@ const traitsOf = weakMemo((field: Value) => {
 /** Throws the error that Kyverno would meet. */
 export function settledConditions(conditions: Value, scope: DataMap): Evaluation {
   const evaluation = evaluateConditions(conditions, scope);
-  if (evaluation.failure === undefined) return evaluation;
+  if (evaluation.reachedFailure === undefined) return evaluation;
   if (evaluation.read) noteRead(evaluation.read);
-  throw new ExpressionFailure(evaluation.failure);
+  throw new ExpressionFailure(evaluation.reachedFailure);
 }
 
 function denial(conditions: Value, place: CheckPlace): Fault[] {
@@ -101,8 +101,8 @@ function loopFaults(loop: Value, place: CheckPlace): Fault[] {
   return elements.flatMap(({ element, index }) => {
     const inner = elementScope(source, loop, scope, { element, index, depth });
     // Kyverno passes over an element whose preconditions give an error.
-    const { truth, failure } = evaluateConditions(loop.get('preconditions'), inner);
-    if (failure !== undefined || !truth) return [];
+    const { truth, reachedFailure } = evaluateConditions(loop.get('preconditions'), inner);
+    if (reachedFailure !== undefined || !truth) return [];
     const isRoot = loop.get('deny').isSet || (loop.get('elementScope').boolean ?? isDataMap(element));
     const start = isRoot ? { root: element, path: pathOfWatched(element) } : {};
     const faults = faultsOf(loop, { ...place, ...start, scope: inner, depth: depth + 1 });

@@ -1,8 +1,10 @@
 // The named attestors and attestations of an ImageValidatingPolicy.
-import type { Attestor } from '../../../images/requirement';
+import { unsupported } from '../../../images/outcome';
+import type { Attestor, EvidenceObjection } from '../../../images/requirement';
 import { isUnknown, Unknown } from '../../../kubernetes/tristate';
 import type { Value } from '../../../yaml/value';
-import { assertNoStrayField, exactIdentity, type Identity } from '../identity';
+import { InvalidPolicy, NeedsNewKyverno, type PolicyReader, written } from '../../reader';
+import { assertNoStrayField, exactIdentity, type Identity, isOpen } from '../identity';
 import {
   assertKnownSigstore,
   byCertificate,
@@ -13,7 +15,7 @@ import {
   type Identified,
   type TlogOptions,
 } from '../keys';
-import { InvalidPolicy, written, type PolicyReader } from '../../reader';
+import { notBundle, notExpired, notLegacyAttestation, notPrehashed, withLogKey } from '../objections';
 
 /** The short names that cosign takes for predicate types. */
 const PREDICATE_TYPES = new Map([
@@ -38,12 +40,14 @@ export function attestorOf(attestor: Value, reader: PolicyReader): Attestor {
   const prefix = cosign.get('source', 'tagPrefix');
   if (reader.text(prefix)) throw new Unknown('Podmit does not look for signatures under a tag prefix', prefix);
 
-  const identified = reader.attempt(() => identify(cosign, name, reader));
+  const identified = reader.attempt(() => ({
+    ...identify(cosign, name, reader),
+    objections: objectionsOf(cosign, reader),
+  }));
   return {
     ...(isUnknown(identified) ? { name: `the attestor ${name}`, signer: identified } : identified),
     forms: 'detected',
     repository: reader.text(cosign.get('source', 'repository')) || undefined,
-    annotations: reader.textMap(cosign.get('annotations')),
   };
 }
 
@@ -57,6 +61,31 @@ export function predicateTypeOf(attestation: Value, reader: PolicyReader): strin
       missing: true,
     });
   throw new Unknown('Podmit reads in-toto attestations, and not other referrers', referrer);
+}
+
+function objectionsOf(cosign: Value, reader: PolicyReader): EvidenceObjection[] {
+  const ctlog = cosign.get('ctlog');
+  const identities = cosign.get('keyless', 'identities').items;
+  const objections = [notPrehashed];
+  if (identities.length > 1 || identities.some(isOpen)) objections.push(notBundle);
+  if (reader.flag(ctlog.get('insecureIgnoreTlog'))) {
+    objections.push(
+      notExpired(({ form }) => form === 'bundle' || ctlog.get('tsaCertChain').isSet),
+      notLegacyAttestation,
+    );
+  } else if (ctlog.get('rekorPubKey').isSet) {
+    objections.push(withLogKey(reader, reader.text(ctlog.get('rekorPubKey'))));
+  }
+  const annotations = cosign.get('annotations');
+  if (annotations.keys.length > 0) {
+    const unknown = new Unknown(
+      "Kyverno compares annotations with the layer's, and not with those that were signed",
+      annotations,
+    );
+    reader.report(unknown);
+    objections.push(() => unsupported(unknown));
+  }
+  return objections;
 }
 
 function identify(cosign: Value, name: string, reader: PolicyReader): Identified {
@@ -91,10 +120,11 @@ function byIdentities(keyless: Value, tlog: TlogOptions, reader: PolicyReader): 
   const roots = keyless.get('roots');
   if (listed.isUnset) throw new InvalidPolicy('keyless needs a list of identities', keyless, { missing: true });
   assertUnused(keyless.get('additionalExtensions'));
+  assertUnused(roots);
   const identities = reader.items(listed).map((identity) => identityOf(identity, reader));
   return {
     name: identities.map(({ name }) => name).join(' or ') || 'any keyless signer',
-    signer: certificateSigner(reader.text(roots), roots, tlog),
+    signer: certificateSigner('', roots, tlog),
     accepts: (found) => identities.length === 0 || identities.some(({ accepts }) => accepts(found)),
   };
 }
@@ -115,7 +145,9 @@ function tlogOptionsOf(cosign: Value, reader: PolicyReader, keyless: boolean): T
   const ctlog = cosign.get('ctlog');
   const requireLog = !reader.flag(ctlog.get('insecureIgnoreTlog'));
   const requireSct = !reader.flag(ctlog.get('insecureIgnoreSCT'));
-  if (requireLog && ctlog.isSet) checkLogUrl(reader, ctlog.get('url'), ctlog);
+  if (requireLog && ctlog.isSet) checkLogUrl(ctlog.get('url'), ctlog);
+  if (!requireLog && ctlog.get('url').isUnset)
+    reader.report(new NeedsNewKyverno('ctlog needs a url even if the log is ignored', ctlog));
   if (keyless || requireLog) {
     const material = ['rekorPubKey', 'ctLogPubKey', 'tsaCertChain'].map((key) => ctlog.get(key));
     const roots = [cosign.get('tuf', 'mirror'), cosign.get('trustedRoot')];

@@ -2,7 +2,7 @@
 import type { Resource } from '../../../kubernetes/resource';
 import { isUnknown, Unknown } from '../../../kubernetes/tristate';
 import { checkExpression } from '../../lint-cel';
-import { InvalidPolicy, type PolicyReader } from '../../reader';
+import { InvalidPolicy, NeedsNewKyverno, type PolicyReader } from '../../reader';
 import { checkWebhook, type LintResult } from '../webhook';
 import { attestorOf, predicateTypeOf } from './attestors';
 import { admits, denies, isForKubernetes } from '../switches';
@@ -25,6 +25,10 @@ export function lintImagePolicy({ value }: Resource, reader: PolicyReader): Lint
   );
   checkWebhook(reader, [spec.get('failurePolicy')], [spec.get('webhookConfiguration', 'timeoutSeconds')]);
   for (const [, flag] of spec.get('validationConfigurations').entries) reader.attempt(() => reader.flag(flag));
+  const configurations = spec.get('validationConfigurations');
+  if (configurations.entries.some(([key, flag]) => key === 'mutateDigest' && flag.boolean)) {
+    reader.report(new NeedsNewKyverno('validationConfigurations does nothing, and no digest is added', configurations));
+  }
   for (const attestor of spec.get('attestors').items) reader.attempt(() => attestorOf(attestor, reader));
   for (const attestation of spec.get('attestations').items) reader.attempt(() => predicateTypeOf(attestation, reader));
   for (const item of WITH_EXPRESSIONS.flatMap((key) => spec.get(key).items)) {

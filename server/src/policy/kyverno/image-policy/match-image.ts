@@ -5,12 +5,22 @@ import type { ImageSubject, MatchedRule } from '../../../images/requirement';
 import type { ImageUse } from '../../../kubernetes/image-use';
 import { constraintsMatch } from '../../../kubernetes/match-constraints';
 import { CONTAINER_LISTS } from '../../../kubernetes/pod';
-import { all, any, isUnknown, not, orUnknown, type Tristate, unknownIn, withField } from '../../../kubernetes/tristate';
+import {
+  all,
+  any,
+  ExpressionFailure,
+  isUnknown,
+  not,
+  orUnknown,
+  type Tristate,
+  unknownIn,
+  withField,
+} from '../../../kubernetes/tristate';
 import type { Value } from '../../../yaml/value';
 import { activationOf, conditionsHold, withVariables } from '../../activation';
 import { labelOf, lineOf, type PolicySource } from '../../source';
 import { exceptionsTo } from '../exceptions';
-import { type ImageRequest, requestsOf, spell } from '../image-request';
+import { type ImageRequest, refusalFor, requestsOf, spell } from '../image-request';
 import { mostCertain, reaches } from '../policy';
 import { denies, isGeneratedFor } from '../switches';
 import { Validations } from './validations';
@@ -19,13 +29,15 @@ import { Validations } from './validations';
 const SOME_DIGEST = `sha256:${'0'.repeat(64)}`;
 
 export function matchRules(source: PolicySource, subject: ImageSubject): MatchedRule[] {
-  const { own, pod } = requestsOf(subject);
+  const { own, job, pod } = requestsOf(subject);
   const generated = own.list && isGeneratedFor(source.resource.value.get('spec'), own.kind);
   const matchedRule = mostCertain(
     [
       matchRule(source, subject, own, own),
       pod && matchRule(source, subject, pod, pod),
       pod && generated ? matchRule(source, subject, own, pod) : undefined,
+      job &&
+        matchRule(source, subject, job, pod && isGeneratedFor(source.resource.value.get('spec'), job.kind) ? pod : job),
     ].filter((candidate) => candidate !== undefined),
   );
   return matchedRule ? [matchedRule] : [];
@@ -52,11 +64,13 @@ function matchRule(
   const added = isOn('mutateDigest') && !image.digest && seen.list !== undefined && covers(spell(image)) === true;
   const textWith = (digest: string): string => (added ? `${spell(image)}@${digest}` : text);
   const lists = listsOf(spec, seen, subject, activation);
+  const conditions = conditionsHold(spec.get('matchConditions'), activation);
+  const failure = conditions instanceof ExpressionFailure ? conditions.why : undefined;
   const applies = all([
     matched,
     any([...lists.values()]),
     covers(textWith(SOME_DIGEST)),
-    conditionsHold(spec.get('matchConditions'), activation),
+    failure === undefined ? conditions : spec.get('failurePolicy').string !== 'Ignore',
     not(any(exceptionsTo(source, activationOf(request, project)).map(({ applies }) => applies))),
   ]);
   if (!applies) return undefined;
@@ -74,11 +88,17 @@ function matchRule(
     isRendered: source.locate !== undefined,
     mode: denies(spec) ? 'enforce' : 'audit',
     unknown: unknownIn(applies),
-    requirement: {
-      type: 'program',
-      run: async (checkRequirement, digest) =>
-        new Validations({ ...trial, image: textWith(added ? await digest() : '') }, checkRequirement).run(),
-    },
+    requirement:
+      failure !== undefined
+        ? refusalFor(failure)
+        : {
+            type: 'program',
+            run: async (checkRequirement, inspected) =>
+              new Validations(
+                { ...trial, image: textWith(added ? await inspected.digest() : '') },
+                checkRequirement,
+              ).run(),
+          },
     sharesSigners: true,
     needsSigner: isOn('required'),
     digest: added ? 'added' : isOn('verifyDigest') ? 'required' : undefined,
