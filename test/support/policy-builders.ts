@@ -45,7 +45,7 @@ export const clusterPolicy = (entry: object, { rule, spec, metadata, kind = 'Clu
 
 export const keyAttestor = (name: string, data: string | undefined, key: object = {}, more: object = {}) => ({
   name,
-  cosign: { key: { data, ...key }, ctlog: { insecureIgnoreTlog: true }, ...more },
+  cosign: { key: { data, ...key }, ctlog: { url: PUBLIC_LOG, insecureIgnoreTlog: true }, ...more },
 });
 
 export const resourceRule = (resource: string, group = '', more: object = {}) => ({

@@ -17,7 +17,11 @@ export const imageSignature: Rule = {
   summary: 'An image is unsigned, or is not signed by anyone that the project trusts.',
   details: `Trust comes from \`images.trust\` in \`.podmit.yaml\` and from the project's Kyverno policies. With neither,
 an image passes if it has any signature for its digest. "Unsigned" means that the registry answered every look-up; an
-outage gives \`image-unverifiable\` instead.`,
+outage gives \`image-unverifiable\` instead.
+
+The usual cause of an unsigned image that its maker did sign is a mirror. Signatures are separate objects in the registry,
+and \`docker push\` or \`crane copy\` leaves them behind. Copy them too, with \`cosign copy\` or \`oras cp -r\`, or name the
+original under \`repository\`.`,
   fix: `Sign the image, for instance with \`cosign sign\`, or name its signer under \`images.trust\`. For images that you
 do not mean to verify, use \`images.ignore\` or \`images.uncovered\`.`,
   bad: pod('registry.example.com/shop/web:unsigned'),

@@ -42,8 +42,8 @@ Other mistakes get past that check and then fail every image: a PEM block that d
 that uses look-around, a certificate extension that Kyverno does not know, or an expression that names an attestor
 which the policy does not define.
 
-A keyless attestor with neither \`rekor.url\` nor \`roots\`, and a \`ctlog\` that uses the log but has no \`url\`, get a
-warning and not an error. Kyverno's reference gives the public log as the default, but its code demands the URL.
+A keyless attestor needs \`rekor.url\` or \`roots\`, and a \`ctlog\` that uses the log needs a \`url\`. Kyverno's
+reference gives the public log as the default, but its code demands the URL.
 
 This is not all that the cluster checks in a policy. In a template or a patch, nothing counts as missing.`,
   fix: `For Audit with \`mutateDigest\`, the lightbulb sets \`mutateDigest: false\`. Kyverno then no longer adds digests, so

@@ -35,8 +35,8 @@ an image with no signature at all is \`unsigned\` whatever the key.
 A policy that is a template, and is in no chart, gets this note on its \`kind\`, because it judges nothing.
 
 This is a note. Nothing is wrong with the policy.`,
-  fix: `Give Podmit what the cluster has. Add the Namespace, Secret or ConfigMap to the project, or write the public key into
-the policy (\`cosign public-key --key KMS_URI\` prints it). To leave images unchecked instead, list them under
+  fix: `Give Podmit what the cluster has. Add the Namespace, Secret or ConfigMap to the project, or name a KMS key's public half
+under \`images.keys\` (\`cosign public-key --key KMS_URI\` prints it). To leave images unchecked instead, list them under
 \`images.ignore\` in \`.podmit.yaml\`. An ignore comment on a workload's note clears the exit code.`,
   bad: example('kms: awskms:///alias/release'),
   good: example(`publicKeys: |-

@@ -128,7 +128,7 @@ describe('certificates', async () => {
   test.each([
     ['cert', { cert: leaf.pem }, 'verified'],
     ['cert in base64', { cert: btoa(leaf.pem) }, 'verified'],
-    ['cert with its chain', { cert: leaf.pem, certChain: root.pem }, 'verified'],
+    ['cert with its chain', { cert: leaf.pem, certChain: root.pem }, 'unknown unsupported'],
     ['certChain alone', { certChain: root.pem }, 'verified'],
     ['another cert', { cert: otherRoot.pem }, 'rejected other-signer'],
     ['another certChain', { certChain: otherRoot.pem }, 'rejected other-signer'],

@@ -21,10 +21,16 @@ import {
   SIGNED,
   validations,
 } from '../../support/policy-builders';
-import { house, legacy, scanned, signedBy } from '../../support/policy-images';
+import { BUNDLE, house, legacy, scanned, signedBy } from '../../support/policy-images';
 
 const HOUSE = keyEntry(house.pem);
-const image = await scanned(await signedBy([house]), house, { critical: 0 });
+// A ClusterPolicy reads the legacy attestation, and an ImageValidatingPolicy the bundle.
+const image = await scanned(
+  await scanned(await signedBy([house]), house, { critical: 0 }),
+  house,
+  { critical: 0 },
+  BUNDLE,
+);
 const conditions = { all: [condition('{{ request.name }}', 'Equals', 'db')] };
 
 const PROJECT = [

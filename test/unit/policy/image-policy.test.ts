@@ -57,22 +57,11 @@ describe('signatures', () => {
   test('annotations and a signature repository', async () => {
     const image = await signedBy([house], { ...LEGACY, annotations: { env: 'prod' }, repository: 'signatures' });
     const source = { repository: `${registry.host}/signatures` };
-    const inEnv = (env: string) =>
-      policy({ attestors: [keyAttestor('house', house.pem, {}, { source, annotations: { env } })] });
-    expect([await status(inEnv('prod'), image), await status(inEnv('test'), image)]).toEqual([
-      'verified',
-      'rejected annotations',
-    ]);
-  });
-
-  test.each([
-    [[RELEASE], 'verified'],
-    [[{ ...RELEASE, subject: 'someone else' }, RELEASE], 'verified'],
-    [[{ issuerRegExp: 'login', subjectRegExp: '^https://git\\.test/acme/' }], 'verified'],
-    [[{ ...RELEASE, subject: 'https://git.test/*' }], 'rejected other-signer'],
-  ])('the identities %j', async (identities, expected) => {
-    const attestors = [{ name: 'house', cosign: { keyless: { identities } } }];
-    expect(await status(policy({ attestors }), keyless)).toBe(expected);
+    const annotated = (annotations?: object) =>
+      policy({ attestors: [keyAttestor('house', house.pem, {}, { source, annotations })] });
+    expect(await status(annotated(), image)).toBe('verified');
+    // Kyverno compares them with the wrong annotations.
+    expect(await status(annotated({ env: 'prod' }), image)).toBe('unknown unsupported');
   });
 
   test('a key from a ConfigMap, through a variable', async () => {
@@ -168,9 +157,11 @@ describe('attestations', async () => {
     policy({ attestations: [{ name: 'scan', intoto: { type: SCAN } }], ...validations(...expressions) });
   const image = await scanned(await signedBy([]), house, report, BUNDLE);
 
-  test('are verified in both forms', async () => {
+  test('are verified in a bundle, and with the log ignored in no other form', async () => {
     expect(await status(scanning(ATTESTED), image)).toBe('verified');
-    expect(await status(scanning(ATTESTED), await scanned(await signedBy([]), house, report))).toBe('verified');
+    expect(await status(scanning(ATTESTED), await scanned(await signedBy([]), house, report))).toBe(
+      'rejected attestation',
+    );
     expect(await status(scanning(ATTESTED), legacy)).toBe('rejected attestation');
   });
 

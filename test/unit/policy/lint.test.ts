@@ -148,8 +148,10 @@ describe('policy-invalid', () => {
   test.each([
     ['a keyless attestor', policy(by({ keyless: RELEASE }))],
     ['a ctlog', cel({ attestors: [keyAttestor('house', house.pem, {}, { ctlog: { insecureIgnoreSCT: true } })] })],
-  ])("%s without the log's URL is a warning with a fix", async (_, resource) => {
-    expect(analysed(resource, contextOf(resource)).findings).toMatchObject([{ rule: 'policy-invalid', mode: 'audit' }]);
+  ])("%s without the log's URL is an error with a fix", async (_, resource) => {
+    expect(analysed(resource, contextOf(resource)).findings).toMatchObject([
+      { rule: 'policy-invalid', mode: 'enforce' },
+    ]);
     expect(await fixed(resource)).toContain(`url: ${PUBLIC_LOG}`);
     expect(advice(await fixed(resource))).toEqual([]);
   });

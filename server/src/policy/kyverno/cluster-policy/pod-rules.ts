@@ -114,6 +114,10 @@ function runIfApplicable(copy: RuleCopy, request: AdmissionRequest): RuleOutcome
   if (isSent instanceof ExpressionFailure) throw isSent;
   if (!isSent) return {};
 
+  // Unquoted, a name such as `n` or `on` is a boolean, and the cluster does not take the policy.
+  if (rule.get('context').items.some((entry) => entry.get('name').string === undefined)) {
+    throw new Unknown('a name in its context is not a string');
+  }
   const scope = scopeOf(source, rule, request);
   const exceptions = exceptionsToRule(source, name, request, () => scope);
   const isInPart = ({ spec, applies }: MatchedException): boolean =>

@@ -56,9 +56,6 @@ export function elementsOf(loop: Value, scope: DataMap): { element: Data; index:
 /** Adds the `context` of a rule or a loop. An entry sees only those before it, so none can depend on itself. */
 function withContext(source: PolicySource, holder: Value, outer: DataMap): DataMap {
   return holder.get('context').items.reduce((scope, entry) => {
-    // Unquoted, a name such as `n` or `on` is a boolean, and the cluster does not take the policy.
-    if (entry.get('name').string === undefined)
-      throw new Unknown('a name in its context is not a string', entry.get('name'));
     const load = (): Data => {
       const data = withField(
         orUnknown(() => loadEntry(source, entry, scope)),
