@@ -9,9 +9,13 @@ import type { AttestationRequirement, Attestor, Requirement } from './requiremen
 export function checkRequirement(image: InspectedImage, requirement: Requirement): Promise<Outcome> {
   switch (requirement.type) {
     case 'signature':
-      return catchLookupError(signature(image, requirement.attestor));
+      return unlessIncomplete(image, signature(image, requirement.attestor));
     case 'attestation':
-      return catchLookupError(attestation(image, requirement));
+      return unlessIncomplete(
+        image,
+        attestation(image, requirement),
+        Boolean(requirement.test ?? requirement.exclusive),
+      );
     case 'at-least':
       return atLeast(requirement.count, requirement.of, (part) => checkRequirement(image, part));
     case 'program':
@@ -21,8 +25,19 @@ export function checkRequirement(image: InspectedImage, requirement: Requirement
   }
 }
 
+/** Where a look-up failed, a failure proves nothing. With `needsAll`, neither does a pass. */
+export async function unlessIncomplete(
+  image: InspectedImage,
+  pending: Promise<Outcome>,
+  needsAll = false,
+): Promise<Outcome> {
+  const outcome = await catchLookupError(pending);
+  const gap = image.gap();
+  return gap && (outcome.result === 'fail' || needsAll) ? unknownOutcome(gap.reason, gap.message) : outcome;
+}
+
 /** Turns a failed look-up into an `unknown` outcome, since another attestor may still decide the requirement. */
-export async function catchLookupError(outcome: Promise<Outcome>): Promise<Outcome> {
+async function catchLookupError(outcome: Promise<Outcome>): Promise<Outcome> {
   try {
     return await outcome;
   } catch (error) {

@@ -2,7 +2,7 @@
 import type { Mode } from '../findings/finding';
 import { Unknown } from '../kubernetes/tristate';
 import type { InspectedImage } from '../signatures/model';
-import { catchLookupError, checkRequirement } from './check-requirement';
+import { checkRequirement, unlessIncomplete } from './check-requirement';
 import { checkAnySignature } from './evidence';
 import { fail, pass, unknownOutcome, unsupported, type Outcome } from './outcome';
 import type { MatchedRule } from './requirement';
@@ -38,7 +38,7 @@ export async function evaluateRules(
     }
   }
   if (results.length > 0 || uncovered === 'ignore') return results;
-  return [{ mode: uncovered, outcome: await catchLookupError(checkAnySignature(image)) }];
+  return [{ mode: uncovered, outcome: await unlessIncomplete(image, checkAnySignature(image)) }];
 }
 
 /** For a reference without a digest. Kyverno mutates before it validates, so a digest that any policy adds serves all. */
@@ -80,7 +80,7 @@ function bestOf(outcomes: readonly Outcome[]): Outcome | undefined {
 
 /** For a policy that requires verification and checks no signature. The image fails, as `unsigned` or as `rejected`. */
 async function neverChecked(image: InspectedImage): Promise<Outcome> {
-  const anySignature = await catchLookupError(checkAnySignature(image));
+  const anySignature = await unlessIncomplete(image, checkAnySignature(image));
   return fail(
     anySignature.result === 'fail' ? anySignature.reason : 'other-signer',
     'The policy requires the image to be verified, but checks no signature of it. Add a check for it, or set required: false.',

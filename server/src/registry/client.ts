@@ -1,5 +1,5 @@
 import { isDigest } from '../kubernetes/image-reference';
-import { LookupError } from './errors';
+import { gathered, LookupError } from './errors';
 import { badResponse, overLimit } from './faults';
 import { parseJson } from './json';
 import type { Lookup } from './lookup';
@@ -30,6 +30,7 @@ const NO_REFERRERS_API = [400, 401, NOT_FOUND, 405, 406, 501];
 /** Reads one repository on the terms of one look-up. Whatever is asked for by digest is checked against it. */
 export class RepositoryClient {
   readonly name: string;
+  private hasSignedIn = false;
 
   constructor(
     private readonly session: RegistrySession,
@@ -42,6 +43,7 @@ export class RepositoryClient {
   /** The digest of a tag, or the proof that a digest exists. By HEAD, which Docker Hub does not count as a pull. */
   async resolve(reference: string): Promise<string> {
     const head = await this.requestManifest('HEAD', reference, [NOT_FOUND, ...NO_HEAD]);
+    if (head.status === NOT_FOUND && (await this.signIn())) return this.resolve(reference);
     if (head.status === NOT_FOUND) throw this.notFound(reference);
     const digest = head.headers['docker-content-digest'] ?? '';
     if (head.status === 200 && isDigest(digest) && (digest === reference || !isDigest(reference))) return digest;
@@ -69,7 +71,12 @@ export class RepositoryClient {
 
   /** All that refers to a digest. Unfiltered, because the types in such a list are often wrong. */
   async referrers(digest: string): Promise<readonly Descriptor[]> {
-    const listed = (await this.referrersByApi(digest)) ?? (await this.manifest(tagFor(digest)))?.manifests ?? [];
+    const underTag = async (): Promise<readonly Descriptor[]> => (await this.manifest(tagFor(digest)))?.manifests ?? [];
+    // After a failed call the fallback tag is still worth a try, though it proves no absence.
+    const byApi = await this.referrersByApi(digest).catch((error: Error) =>
+      gathered([Promise.reject(error), underTag()]),
+    );
+    const listed = byApi ?? (await underTag());
     if (listed.length > MAX_REFERRERS) throw overLimit(this.name, `more than ${MAX_REFERRERS} referrers of one image`);
     return [...new Map(listed.map((descriptor) => [descriptor.digest, descriptor])).values()];
   }
@@ -89,6 +96,13 @@ export class RepositoryClient {
       path = nextPage(response);
     }
     return tags;
+  }
+
+  /** Some registries answer 404 to those who may not look. Says whether a stored login is now worth another try. */
+  async signIn(): Promise<boolean> {
+    if (this.hasSignedIn) return false;
+    this.hasSignedIn = true;
+    return this.session.signIn(this.repository, this.lookup);
   }
 
   notFound(reference: string): LookupError {

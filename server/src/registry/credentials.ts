@@ -30,6 +30,11 @@ export class Credentials {
   ) {}
 
   async find(repository: Repository, lookup: Lookup): Promise<LoginSearch> {
+    // GitLab gives a job its logins in this variable. Only its `auths` are read.
+    const inVariable = parseJson(Config, Buffer.from(this.env['DOCKER_AUTH_CONFIG'] ?? ''));
+    const login = inVariable && toLogin(mostSpecific(inVariable.auths, repository));
+    if (login) return { login };
+
     let problem: string | undefined;
     for (const file of [...this.ownFiles, ...configFiles(this.env)]) {
       const found = await this.findIn(file, repository, lookup);

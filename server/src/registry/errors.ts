@@ -24,3 +24,30 @@ export type UnknownReason =
 /** Ends the message about a registry that does not speak HTTPS. */
 export const INSECURE_REGISTRIES =
   'list it among the insecure registries (podmit.images.insecureRegistries in the editor)';
+
+/** Some look-ups of a list failed. What the others found is good, but is not all, and is never cached. */
+export class PartialList<T> extends LookupError {
+  constructor(
+    readonly found: readonly T[],
+    { reason, message }: LookupError,
+  ) {
+    super(reason, message);
+  }
+}
+
+/** All that the look-ups find. If any fails, this rejects with a `PartialList` once the others are done. */
+export async function gathered<T>(lookups: readonly Promise<readonly T[]>[]): Promise<T[]> {
+  const found: T[] = [];
+  let failure: LookupError | undefined;
+  for (const result of await Promise.allSettled(lookups)) {
+    if (result.status === 'fulfilled') {
+      found.push(...result.value);
+      continue;
+    }
+    if (!(result.reason instanceof LookupError)) throw result.reason;
+    failure ??= result.reason;
+    if (result.reason instanceof PartialList) found.push(...(result.reason as PartialList<T>).found);
+  }
+  if (failure) throw new PartialList(found, failure);
+  return found;
+}

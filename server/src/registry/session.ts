@@ -79,6 +79,22 @@ export class RegistrySession {
     throw denied(repository, response, problem ?? (grant?.identity === 'login' ? LOGIN_REFUSED : undefined));
   }
 
+  /** Uses the login that is stored for the repository from now on. False if there is none, or it is refused. */
+  async signIn(repository: Repository, lookup: Lookup): Promise<boolean> {
+    const grant = this.grants.get(nameOf(repository));
+    // Another image may have signed in since this one's request was sent.
+    if (grant?.identity === 'login') return true;
+    if (!(await this.credentials.find(repository, lookup)).login) return false;
+    const requirement = grant?.requirement ?? (await this.challengeOf(repository, lookup));
+    return requirement !== undefined && (await this.replace(grant, 'login', requirement, lookup)).grant !== undefined;
+  }
+
+  /** For a registry that has let anonymous requests through. Its root says how it takes a login. */
+  private async challengeOf(repository: Repository, lookup: Lookup): Promise<AuthRequirement | undefined> {
+    const response = await this.network.sendWithFallback({ url: urlOf(repository, '/v2/'), maxBytes: 0 }, lookup);
+    return response.foreign ? undefined : requirementOf(response, repository);
+  }
+
   /** A vanity name redirects every request to the real registry, which wants a token even for a public image. */
   private enterAsGuest(requirement: AuthRequirement, lookup: Lookup): Promise<boolean> {
     const name = nameOf(requirement.repository);

@@ -1,9 +1,9 @@
 import { setMaxListeners } from 'node:events';
 import type { Agent } from 'node:http';
-import { getProxyForUrl } from 'proxy-from-env';
 import { withCode, type HttpRequest, type HttpResponse, type Transport } from '../../../shared/http';
 import { sendHttp } from '../../../shared/send-http';
 import { namesLoopback } from './guard';
+import { proxyFor } from './proxy';
 
 /** Sends from this process, through the proxy that `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` select. */
 export function createTransport(): Transport {
@@ -12,7 +12,7 @@ export function createTransport(): Transport {
     const url = new URL(request.url);
     const secure = url.protocol === 'https:';
     // Plain HTTP to loopback may carry a login only because it never leaves this machine.
-    const proxy = !secure && namesLoopback(url) ? '' : getProxyForUrl(url.href);
+    const proxy = !secure && namesLoopback(url) ? '' : proxyFor(url);
     if (!proxy) return sendHttp(request, signal);
     if (!/^https?:/i.test(proxy) || !URL.canParse(proxy)) {
       // Not quoted, since it may hold a password.

@@ -2,6 +2,7 @@
 import * as v from 'valibot';
 import { jsonCodec, type Answer } from '../registry/cache';
 import { BRIEFLY_MS, type CachedRepository } from '../registry/cached-repository';
+import { gathered, LookupError, PartialList } from '../registry/errors';
 import { Descriptor, tagFor, type Manifest } from '../registry/oci';
 
 export const SIGNATURE_ANNOTATION = 'dev.cosignproject.cosign/signature';
@@ -31,7 +32,10 @@ const ATTACHMENTS = jsonCodec(v.array(Attachment));
 export function listSignatures(repository: CachedRepository, listing: ListOptions): Promise<Answer<Attachment[]>> {
   return list(repository, 'signatures', listing, async () => {
     const { digest } = listing;
-    return (await Promise.all([underTag(repository, digest, 'sig'), inReferrers(repository, digest)])).flat();
+    const ask = (): Promise<Attachment[]> =>
+      gathered([underTag(repository, digest, 'sig'), inReferrers(repository, digest)]);
+    const found = await ask();
+    return found.length === 0 && (await repository.client.signIn()) ? ask() : found;
   });
 }
 
@@ -62,15 +66,22 @@ async function underTag({ client }: CachedRepository, digest: string, suffix: 's
 }
 
 async function inReferrers(repository: CachedRepository, digest: string): Promise<Attachment[]> {
-  const referrers = await repository.client.referrers(digest);
-  const found = await Promise.all(
-    referrers.map(async (referrer) => {
-      // A fallback index goes on listing what has been deleted.
-      const manifest = await repository.manifest(referrer.digest);
-      return manifest ? attachmentsOf(manifest, referrer) : [];
-    }),
+  const attachedBy = async (referrer: Descriptor): Promise<Attachment[]> => {
+    // A fallback index goes on listing what has been deleted.
+    const manifest = await repository.manifest(referrer.digest);
+    return manifest ? attachmentsOf(manifest, referrer) : [];
+  };
+  const lookups = await repository.client.referrers(digest).then(
+    (referrers) => referrers.map(attachedBy),
+    (error: Error) => {
+      if (!(error instanceof PartialList)) throw error;
+      return [
+        Promise.reject(new LookupError(error.reason, error.message)),
+        ...(error as PartialList<Descriptor>).found.map(attachedBy),
+      ];
+    },
   );
-  return found.flat();
+  return gathered(lookups);
 }
 
 /** `referrer` is the entry that listed the manifest, unless it was found under a tag. */

@@ -1,7 +1,7 @@
 import { parseImageReference, type ImageReference } from '../kubernetes/image-reference';
 import type { Answer } from '../registry/cache';
 import type { CachedRepository } from '../registry/cached-repository';
-import { LookupError, NotCached } from '../registry/errors';
+import { gathered, LookupError, NotCached, PartialList } from '../registry/errors';
 import { overLimit } from '../registry/faults';
 import type { Lookup } from '../registry/lookup';
 import { MEGABYTE } from '../registry/oci';
@@ -35,6 +35,8 @@ export class Inspection implements InspectedImage {
   private resolved?: Promise<string>;
   private configUser?: Promise<string>;
   private oldestAnswer?: number;
+  /** The first look-up of evidence that failed. */
+  private failure?: LookupError;
 
   constructor(
     private readonly image: ImageReference,
@@ -52,8 +54,12 @@ export class Inspection implements InspectedImage {
     const repository = this.open(options.repository);
     const attachments = await this.signaturesIn(repository);
     const found = options.attestations
-      ? await this.fetch(repository, [...attachments, ...(await this.attestationsIn(repository))])
+      ? await this.fetch(repository, [
+          ...attachments,
+          ...(await this.inPart(gathered([this.attestationsIn(repository)]))),
+        ])
       : await this.fetchSparingly(repository, attachments);
+    if (found.length === 0 && this.failure) throw this.failure;
     // A registry has no signature for a digest that does not exist, either.
     if (!found.some(({ role }) => role === 'signature')) await this.resolve();
     return found;
@@ -92,6 +98,10 @@ export class Inspection implements InspectedImage {
     return !(content instanceof VerificationError) && content.claim.subjects.has(await this.digest());
   }
 
+  gap(): LookupError | undefined {
+    return this.failure;
+  }
+
   user(): Promise<string> {
     return (this.configUser ??= this.digest().then((digest) => this.home.user(digest)));
   }
@@ -115,7 +125,7 @@ export class Inspection implements InspectedImage {
   private signaturesIn(repository: CachedRepository): Promise<Attachment[]> {
     return getOrCompute(this.lists, `signatures ${repository.client.name}`, async () => {
       const listing = { digest: await this.digest(), maxAgeMs: this.options.evidenceMaxAgeMs };
-      return this.dated(listSignatures(repository, listing));
+      return this.inPart(this.dated(listSignatures(repository, listing)));
     });
   }
 
@@ -141,10 +151,21 @@ export class Inspection implements InspectedImage {
       throw overLimit(repository.client.name, `more than ${MAX_TOTAL_BYTES / MEGABYTE} MB attached to one image`);
     }
     const pending = attachments.map((one) => getOrCompute(this.parsed, one, () => fetchSignatures(repository, one)));
-    return (await Promise.all(pending)).flat().map(({ evidence, content }) => {
+    return (await this.inPart(gathered(pending))).map(({ evidence, content }) => {
       this.contents.set(evidence, content);
       return evidence;
     });
+  }
+
+  /** What a list holds despite a failure, which is noted. */
+  private async inPart<T>(list: Promise<T[]>): Promise<T[]> {
+    try {
+      return await list;
+    } catch (error) {
+      if (!(error instanceof PartialList)) throw error;
+      this.failure ??= new LookupError(error.reason, error.message);
+      return [...(error as PartialList<T>).found];
+    }
   }
 
   private contentOf(evidence: Evidence): ParsedSignature['content'] {

@@ -1,5 +1,6 @@
 // What the images layer may ask about an image. It decides whom to trust; this layer only establishes facts.
 import type { ImageReference } from '../kubernetes/image-reference';
+import type { LookupError } from '../registry/errors';
 
 /** One signature or attestation as found in a registry, not yet verified. */
 export interface Evidence {
@@ -103,6 +104,8 @@ export interface InspectedImage {
    * large, so they are fetched only on request.
    */
   evidence(options?: { readonly repository?: string; readonly attestations?: boolean }): Promise<readonly Evidence[]>;
+  /** Why the evidence so far may not be all: a look-up failed beside those that found it. */
+  gap(): LookupError | undefined;
   /** The predicate types attached to the image, from unsigned hints where the content was not fetched. For display. */
   attestationTypes(): Promise<readonly string[]>;
   /** Checks the signature, the log and timestamps as the signer demands, and that the signed digest is this image's. */

@@ -64,6 +64,16 @@ describe('signatures', () => {
     expect(await status(annotated({ env: 'prod' }), image)).toBe('unknown unsupported');
   });
 
+  test.each([
+    [[RELEASE], 'verified'],
+    [[{ ...RELEASE, subject: 'someone else' }, RELEASE], 'verified'],
+    [[{ issuerRegExp: 'login', subjectRegExp: '^https://git\\.test/acme/' }], 'verified'],
+    [[{ ...RELEASE, subject: 'https://git.test/*' }], 'rejected other-signer'],
+  ])('the identities %j', async (identities, expected) => {
+    const attestors = [{ name: 'house', cosign: { keyless: { identities } } }];
+    expect(await status(policy({ attestors }), keyless)).toBe(expected);
+  });
+
   test('a key from a ConfigMap, through a variable', async () => {
     const project = policy({
       variables: [{ name: 'keys', expression: 'resource.Get("v1", "configmaps", object.metadata.namespace, "keys")' }],

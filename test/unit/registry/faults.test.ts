@@ -12,7 +12,7 @@ import {
   RESOLVED,
   SOME_DIGEST,
 } from '../../support/registry/fake-network';
-import { byKey, failure, inspect, MINUTE, outcomes, signedImage } from '../../support/registry/inspect';
+import { allEvidence, byKey, failure, inspect, MINUTE, outcomes, signedImage } from '../../support/registry/inspect';
 import { INDEX } from '../../support/registry/store';
 
 const IMAGE = 'registry.test/web:v1';
@@ -45,7 +45,7 @@ describe('a failed look-up is never taken for a missing signature', () => {
   ])('on %s', async (_, where, reply, message) => {
     const { registry, image } = await signedImage();
     registry.intercept(({ url }) => (where.test(url) ? reply : undefined));
-    expect(await failure(inspect(image.reference).evidence())).toMatch(message);
+    expect(await failure(allEvidence(inspect(image.reference)))).toMatch(message);
   });
 
   it('on too many referrers', async () => {
@@ -69,7 +69,7 @@ describe('a failed look-up is never taken for a missing signature', () => {
       image.digest,
       registry.store.putManifest(image.repository, { layers }),
     );
-    expect(await failure(inspect(image.reference).evidence())).toMatch(message);
+    expect(await failure(allEvidence(inspect(image.reference)))).toMatch(message);
     expect(registry.requests.filter(({ url }) => url.includes(SOME_DIGEST))).toEqual([]);
   });
 

@@ -7,7 +7,16 @@ import { parseImageReference } from '../../../server/src/kubernetes/image-refere
 import { filesIn } from '../../support/registry/files';
 import { folder } from '../../support/folder';
 import { generateKey, hang } from '../../support/registry';
-import { byKey, DAY, failure, MINUTE, outcomes, signedImage, testInspector } from '../../support/registry/inspect';
+import {
+  allEvidence,
+  byKey,
+  DAY,
+  failure,
+  MINUTE,
+  outcomes,
+  signedImage,
+  testInspector,
+} from '../../support/registry/inspect';
 
 /** A signed image that has been looked up once. */
 async function warm(cacheDir = folder()) {
@@ -92,7 +101,7 @@ describe('what is kept', () => {
     const { registry, image } = await signedImage();
     const inspect = testInspector();
     registry.intercept(({ url }) => (url.endsWith('.sig') ? { status: 403 } : undefined));
-    expect(await failure(inspect(image.reference).evidence())).toMatch(/^denied/);
+    expect(await failure(allEvidence(inspect(image.reference)))).toMatch(/^denied/);
     registry.intercept();
     expect(await inspect(image.reference).evidence()).toHaveLength(1);
   });

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { generateKey } from '../../support/registry';
 import {
+  allEvidence,
   byKey,
   failure,
   inspect,
@@ -147,7 +148,7 @@ describe('attestations', () => {
     const inspected = inspect(image.reference);
     expect(await inspected.attestationTypes()).toEqual([]);
     expect(await inspected.evidence()).toHaveLength(1);
-    expect(await failure(inspected.evidence({ attestations: true }))).toMatch(/^denied/);
+    expect(await failure(allEvidence(inspected, { attestations: true }))).toMatch(/^denied/);
   });
 });
 
