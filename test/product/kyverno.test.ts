@@ -128,7 +128,7 @@ test('an ImageValidatingPolicy is evaluated', async () => {
   });
   const images = [
     await scanned(await signedBy([]), house, { critical: 0 }, BUNDLE),
-    await scanned(await signedBy([]), house, { critical: 3 }),
+    await scanned(await signedBy([]), house, { critical: 3 }, BUNDLE),
   ];
   const cwd = project(policy, images);
   const { statuses, findings, code } = await verify(cwd);

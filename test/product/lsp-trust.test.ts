@@ -2,12 +2,12 @@ import path from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { PickKeyRequest, SendHttpRequest } from '../../shared/messages';
-import { folder } from '../support/folder';
+import { folder, writeFiles } from '../support/folder';
 import { connect, eventually, expectRules } from '../support/lsp';
 import { AUTO, expectHints, shop, verify } from '../support/lsp-images';
 import { hardPod } from '../support/lsp-manifests';
 import { yaml } from '../support/manifests';
-import { createSigstore, generateKey } from '../support/registry';
+import { basicAuth, createSigstore, generateKey } from '../support/registry';
 
 describe('pinning', () => {
   test('the lightbulb writes the digest that was verified, although the tag has moved', async () => {
@@ -231,4 +231,37 @@ describe('a Kyverno policy', () => {
       expect(client.text('web.yaml')).toBe(hardPod(image));
     }
   });
+});
+
+test('the signer of an attestation is offered for an image that has no signature', async () => {
+  const [{ registry, unsigned }, sigstore] = [await shop(), await createSigstore()];
+  const predicateType = 'https://slsa.dev/provenance/v1';
+  await registry.attest(unsigned, await sigstore.keyless({ subject: 'release', issuer: 'https://issuer.test' }), {
+    predicateType,
+  });
+  const client = await connect({
+    '.podmit.yaml': 'images:\n  trustedRoot: root.json\n',
+    'root.json': sigstore.trustedRoot,
+    'pod.yaml': hardPod(unsigned.reference),
+  });
+  await client.open('pod.yaml');
+  expect(await verify(client, 'pod.yaml')).toBe('Images: 1 unsigned.');
+  const command = (await client.actions('pod.yaml', unsigned.reference))[0]!.command!;
+  const running = client.run(command.command, command.arguments);
+  (await client.question()).answer('Trust');
+  await running;
+  expect(parse(client.text('.podmit.yaml')).images.trust).toMatchObject([{ attestation: predicateType }]);
+});
+
+test('after a login, an image that was denied is looked up again', async () => {
+  const { registry, files } = await shop();
+  registry.intercept(basicAuth('user:secret'));
+  const DOCKER_CONFIG = folder();
+  const client = await connect(files, { ...AUTO, env: { DOCKER_CONFIG } });
+  await client.open('web.yaml');
+  await expectRules(client, 'web.yaml', 'image-unverifiable');
+  writeFiles(DOCKER_CONFIG, {
+    'config.json': JSON.stringify({ auths: { [registry.host]: { auth: btoa('user:secret') } } }),
+  });
+  await expectRules(client, 'web.yaml');
 });

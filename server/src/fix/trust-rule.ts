@@ -8,7 +8,8 @@ import { Declined } from './draft';
 
 /** Whom a new rule trusts, as the config spells it. */
 export type TrustedSigner =
-  { readonly key: string } | { readonly keyless: { readonly issuer: string; readonly subject: string } };
+  | { readonly key: string }
+  | { readonly keyless: { readonly issuer: string; readonly subject: string }; readonly attestation?: string };
 
 /** The rule covers the image's repository and no other. */
 export function addTrustRule(

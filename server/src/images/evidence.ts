@@ -104,15 +104,26 @@ export async function checkAnySignature(image: InspectedImage): Promise<Outcome>
   return (
     outcomes.find((outcome) => outcome.result === 'unknown') ??
     closest(outcomes.filter((outcome) => outcome.result === 'fail')) ??
-    fail(
-      'unsigned',
-      `The image has no signature${butAttestations(all)}. Sign it, or list it under images.ignore in .podmit.yaml.`,
-    )
+    (await withoutSignature(image, all))
   );
+}
+
+async function withoutSignature(image: InspectedImage, evidence: readonly Evidence[]): Promise<FailedOutcome> {
+  const found = evidence
+    .filter(({ keyless }) => keyless)
+    .map(async (item) => {
+      const outcome = await verifyEvidence(image, item, ANYONE);
+      return outcome.result === 'pass'
+        ? outcome.signers.map((signer) => ({ ...signer, attestation: item.predicateType }))
+        : [];
+    });
+  const message = `The image has no signature${butAttestations(evidence)}. Sign it, or list it under images.ignore in .podmit.yaml.`;
+  return { ...fail('unsigned', message), attesters: (await Promise.all(found)).flat() };
 }
 
 async function checkSignature(image: InspectedImage, evidence: Evidence): Promise<Outcome> {
   const isForThisImage = await image.claimsThisImage(evidence);
+  if (evidence.form === 'notary' && isForThisImage) return { ...pass(), unnamed: ['notary'] };
   if (isForThisImage && !evidence.keyless) return { ...pass(), unnamed: ['key'] };
   const outcome = await verifyEvidence(image, evidence, ANYONE);
   if (outcome.result === 'pass' || (outcome.result === 'fail' && outcome.reason === 'bad-signature')) return outcome;

@@ -12,7 +12,9 @@ export function visibleTo(forms: Forms, evidence: readonly Evidence[]): Evidence
       case 'legacy-tags':
         return form === 'legacy-tag';
       case 'legacy':
-        return form !== 'bundle';
+        return form === 'legacy-tag' || form === 'legacy-referrer';
+      case 'notary':
+        return form === 'notary';
       case 'bundles':
         return form === 'bundle' && !mislabelled;
       case 'detected':
@@ -27,6 +29,8 @@ export function countsAsSignature(forms: Forms, { role, form }: Evidence): boole
 
 /** Why a verifier misses a piece of evidence, and what to do. Completes "The image is signed, but". */
 export function whyMissed(forms: Forms, { form }: Evidence): string {
+  if (form === 'notary') return 'with Notation, which this attestor does not read. Use a Notary attestor.';
+  if (forms === 'notary') return 'with cosign, which a Notary attestor does not read. Sign it with Notation.';
   if (forms === 'bundles') {
     return form === 'bundle'
       ? 'its bundle is listed under a wrong artifact type, as cosign 3.0 does in a registry without the referrers API, so Kyverno does not find it. Sign it again with cosign 3.1 or later.'

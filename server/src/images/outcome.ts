@@ -19,6 +19,7 @@ export interface FailedOutcome {
   readonly message: string;
   /** The line of the policy that it fails, where that says more than the rule's own. */
   readonly field?: Value;
+  readonly attesters?: readonly ImageSigner[];
   readonly unnamed?: readonly UnnamedSigner[];
 }
 

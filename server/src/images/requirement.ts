@@ -76,7 +76,7 @@ export interface AttestationRequirement {
  * Which evidence a verifier finds. `detected` is cosign 3's way: bundles if there are any, and otherwise legacy tags.
  * Both that and `bundles` take a bundle with any predicate for a signature.
  */
-export type Forms = 'all' | 'legacy-tags' | 'legacy' | 'bundles' | 'detected';
+export type Forms = 'all' | 'legacy-tags' | 'legacy' | 'bundles' | 'detected' | 'notary';
 
 /** Someone whose signature counts. */
 export interface Attestor {

@@ -26,14 +26,16 @@ export interface ImageSigner {
   readonly issuer?: string;
   readonly subject?: string;
   readonly sourceRepository?: string;
+  /** The predicate type, where the signer made an attestation that could be trusted in place of a signature. */
+  readonly attestation?: string;
   /** For a key: its file name, or the policy entry that holds it. */
   readonly key?: string;
   /** Milliseconds since the epoch, where a log or a timestamp authority vouches for it. */
   readonly signedAt?: number;
 }
 
-/** Why a signature has no signer to show: it was made with a key, or under an authority that the trusted root lacks. */
-export type UnnamedSigner = 'key' | 'unknown-authority';
+/** Why a signature has no signer to show: it was made with a key or with Notation, or under an authority that the trusted root lacks. */
+export type UnnamedSigner = 'key' | 'unknown-authority' | 'notary';
 
 export type ImageVerdict = ImageStatus & {
   /** One sentence for a hover or a terminal. */
@@ -41,6 +43,8 @@ export type ImageVerdict = ImageStatus & {
   readonly digest?: string;
   readonly signers: readonly ImageSigner[];
   readonly unnamed?: readonly UnnamedSigner[];
+  /** For an image that nothing covers and that has no signature: the keyless signers of its attestations. */
+  readonly attesters?: readonly ImageSigner[];
   readonly attestationTypes: readonly string[];
   /** When the registry gave the oldest answer that this verdict rests on, in milliseconds since the epoch. */
   readonly checkedAt?: number;

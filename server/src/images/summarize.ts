@@ -23,7 +23,8 @@ export function verdictOf(results: readonly RuleResult[]): ImageVerdict {
   const against =
     outcomes.find(({ result }) => result === 'fail') ?? outcomes.find(({ result }) => result === 'unknown');
   const unnamed = outcomes.flatMap((outcome) => (outcome.result === 'unknown' ? [] : (outcome.unnamed ?? [])));
-  const common = { signers, unnamed, findings, attestationTypes: [] };
+  const attesters = against?.result === 'fail' ? against.attesters : undefined;
+  const common = { signers, unnamed, attesters, findings, attestationTypes: [] };
   if (against && against.result !== 'pass')
     return { ...common, ...statusOf(against), detail: firstSentence(against.message) };
   return results.every(({ matchedRule }) => matchedRule)

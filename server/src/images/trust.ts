@@ -35,8 +35,12 @@ export function matchesImage(patterns: readonly string[], image: ImageReference)
   return patterns.some((pattern) => spellings.some((spelling) => matchesStars(pattern, spelling)));
 }
 
-function attestorOf({ key, keyless, requireLog, annotations, repository }: TrustRule): Attestor {
+function attestorOf({ key, keyless, notary, requireLog, annotations, repository }: TrustRule): Attestor {
   const common = { annotations, repository, forms: 'all' } as const;
+  if (notary) {
+    const { name, ...signer } = notary;
+    return { ...common, name: notary.subject ?? `a certificate under ${name}`, signer: { type: 'notary', ...signer } };
+  }
   if (key) {
     return {
       ...common,
@@ -56,12 +60,19 @@ function attestorOf({ key, keyless, requireLog, annotations, repository }: Trust
   };
 }
 
-/** One entry of `images.trust`. It has a key or a keyless identity, never both. */
+/** One entry of `images.trust`. It has exactly one of a key, a keyless identity and Notary certificates. */
 export interface TrustRule {
   readonly images: readonly string[];
   /** The PEM is already read and known to be valid. The name is its file as the config spells it. */
   readonly key?: { readonly pem: string; readonly name: string };
   readonly keyless?: { readonly issuer: string; readonly subject: string };
+  /** `certificates` is their PEM, and `name` their file. */
+  readonly notary?: {
+    readonly certificates: string;
+    readonly name: string;
+    readonly subject?: string;
+    readonly timestampCertificates?: string;
+  };
   /** The predicate type of an attestation that is demanded in place of a signature. */
   readonly attestation?: string;
   readonly requireLog: boolean;

@@ -138,9 +138,18 @@ async function imageActions(
     return [commandAction('Verify image signatures', COMMANDS.verifyImages, uri)];
 
   if (!digestToPin(image, verdict)) {
-    const trustSigners = signersToTrust(verdict).map(({ issuer, subject }) =>
-      commandAction(`Trust this signer: ${visible(subject)}`, COMMANDS.trustSigner, uri, text, issuer, subject),
-    );
+    const trustSigners = signersToTrust(verdict).map(({ issuer, subject, attestation }) => {
+      const title = `Trust this signer: ${visible(subject)}${attestation ? `, for ${visible(attestation)}` : ''}`;
+      return commandAction(
+        title,
+        COMMANDS.trustSigner,
+        uri,
+        text,
+        issuer,
+        subject,
+        ...(attestation ? [attestation] : []),
+      );
+    });
     const trustKey = mayTrustKey(verdict) ? [commandAction('Trust a public key…', COMMANDS.trustKey, uri, text)] : [];
     return [...trustSigners, ...trustKey];
   }

@@ -15,6 +15,7 @@ import { MARKDOWN, PLAIN_TEXT, type Markup } from './markup';
 
 const UNNAMED: Readonly<Record<UnnamedSigner, string>> = {
   key: 'A signature was made with a key. To verify it, choose "Trust a public key…" from the lightbulb.',
+  notary: 'It has a Notary signature. To verify that, name its certificates under images.trust in .podmit.yaml.',
   'unknown-authority':
     "The trusted root does not know a signature's authority. For a private Sigstore, set images.trustedRoot in .podmit.yaml.",
 };

@@ -36,7 +36,7 @@ export class Credentials {
     if (login) return { login };
 
     let problem: string | undefined;
-    for (const file of [...this.ownFiles, ...configFiles(this.env)]) {
+    for (const file of [...this.ownFiles, ...loginFiles(this.env)]) {
       const found = await this.findIn(file, repository, lookup);
       if (found.login) return found;
       problem ??= found.problem;
@@ -64,7 +64,7 @@ export class Credentials {
   }
 }
 
-function configFiles(env: NodeJS.ProcessEnv): string[] {
+export function loginFiles(env: NodeJS.ProcessEnv): string[] {
   const podman = [env['XDG_RUNTIME_DIR'], env['XDG_CONFIG_HOME'] || path.join(os.homedir(), '.config')];
   return [
     path.join(env['DOCKER_CONFIG'] || path.join(os.homedir(), '.docker'), 'config.json'),

@@ -83,13 +83,15 @@ export function digestToPin({ use }: ImageReport, verdict: ImageVerdict | undefi
   return verified && use.reference && !use.reference.digest ? verdict.digest : undefined;
 }
 
-/** The keyless signers of an image that no rule covers yet. */
+/** The keyless signers of an image that no rule covers yet or, if it has no signature, of its attestations. */
 export function signersToTrust({
   status,
   signers,
+  attesters = [],
 }: ImageVerdict): (ImageSigner & { issuer: string; subject: string })[] {
-  if (status !== 'signed') return [];
-  return signers.flatMap(({ issuer, subject, ...rest }) => (issuer && subject ? { ...rest, issuer, subject } : []));
+  return (status === 'signed' ? signers : attesters).flatMap(({ issuer, subject, ...rest }) =>
+    issuer && subject ? { ...rest, issuer, subject } : [],
+  );
 }
 
 /** Whether the image has a signature that only a public key can verify, and no rule covers it yet. */

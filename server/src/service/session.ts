@@ -13,6 +13,7 @@ import { timeSlicer, untilAborted } from '../util/tasks';
 import { type FetchOptions, type FetchOutcome, fetchRemotes } from './fetch';
 import { ImageResultCache, type ImageState } from './image-results';
 import { allFindings, brokenInputOf, type ImageInFile } from './images';
+import { watchLogins } from './logins';
 import { PublishQueue } from './publish-queue';
 import { quieted, type ShownFindings, type TypingPhase } from './typing';
 import { Workspace, type CheckedFile, type CheckInputs, type WorkspaceSettings } from './workspace';
@@ -74,6 +75,8 @@ export class Session {
   private readonly fetching = new Set<readonly string[]>();
   private pauseTimer?: NodeJS.Timeout;
   private burstTimer?: NodeJS.Timeout;
+  /** Set from the first image that a registry denies. */
+  private loginWatch?: Promise<() => void>;
   private stopped = false;
 
   constructor(
@@ -137,6 +140,7 @@ export class Session {
 
   stop(): void {
     this.stopped = true;
+    void this.loginWatch?.then((unwatch) => unwatch());
     clearTimeout(this.pauseTimer);
     clearTimeout(this.burstTimer);
     this.images.retain(() => false);
@@ -232,8 +236,19 @@ export class Session {
     signal?: AbortSignal,
   ): Promise<ImageVerdict | undefined> {
     const verdict = await this.images.lookUp(found, network, signal);
+    if (verdict?.reason === 'denied' && !this.stopped) {
+      this.loginWatch ??= watchLogins(() => void this.retryDenied().catch((error: unknown) => this.host.fault(error)));
+    }
     if (!this.workspace.isCurrent(found.checked.file, found.checked.inputs)) this.refreshSoon();
     return verdict;
+  }
+
+  private async retryDenied(): Promise<void> {
+    const found = (await Promise.all(Array.from(this.open.keys(), (file) => this.imagesOf(file)))).flat();
+    const denied = found.filter((one) => this.images.stateOf(one).verdict?.reason === 'denied');
+    const hosts = denied.map(({ image }) => image.use.reference?.registry).filter(isDefined);
+    if (hosts.length === 0 || !this.host.mayVerify() || !this.host.mayLookUp(hosts)) return;
+    await Promise.all(denied.map((one) => this.lookUp(one, 'always')));
   }
 
   private endTyping(): void {

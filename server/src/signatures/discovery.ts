@@ -1,4 +1,4 @@
-// Where cosign puts things: under tags named after the digest, and in referrers.
+// Where cosign and Notation put things: under tags named after the digest, and in referrers.
 import * as v from 'valibot';
 import { jsonCodec, type Answer } from '../registry/cache';
 import { BRIEFLY_MS, type CachedRepository } from '../registry/cached-repository';
@@ -7,9 +7,15 @@ import { Descriptor, tagFor, type Manifest } from '../registry/oci';
 
 export const SIGNATURE_ANNOTATION = 'dev.cosignproject.cosign/signature';
 
+const NOTARY_TYPE = 'application/vnd.cncf.notary.signature';
+const NOTARY_ENVELOPES = new Map<string, 'jws' | 'cose'>([
+  ['application/jose+json', 'jws'],
+  ['application/cose', 'cose'],
+]);
+
 const Attachment = v.object({
-  content: v.picklist(['simple-signing', 'envelope', 'bundle']),
-  form: v.picklist(['legacy-tag', 'legacy-referrer', 'bundle']),
+  content: v.picklist(['simple-signing', 'envelope', 'bundle', 'jws', 'cose']),
+  form: v.picklist(['legacy-tag', 'legacy-referrer', 'bundle', 'notary']),
   mislabelled: v.boolean(),
   /** The predicate type according to an unsigned annotation. */
   hint: v.optional(v.string()),
@@ -30,7 +36,7 @@ const ATTACHMENTS = jsonCodec(v.array(Attachment));
 
 /** Legacy signatures and all referrers, which include attestations in bundles. */
 export function listSignatures(repository: CachedRepository, listing: ListOptions): Promise<Answer<Attachment[]>> {
-  return list(repository, 'signatures', listing, async () => {
+  return list(repository, 'all signatures', listing, async () => {
     const { digest } = listing;
     const ask = (): Promise<Attachment[]> =>
       gathered([underTag(repository, digest, 'sig'), inReferrers(repository, digest)]);
@@ -87,7 +93,10 @@ async function inReferrers(repository: CachedRepository, digest: string): Promis
 /** `referrer` is the entry that listed the manifest, unless it was found under a tag. */
 function attachmentsOf(manifest: Manifest, referrer?: Descriptor): Attachment[] {
   const mislabelled = !!referrer && referrer.artifactType !== (manifest.artifactType || manifest.config?.mediaType);
-  return manifest.layers.flatMap((layer) => {
+  const isNotary = referrer && [manifest.artifactType, manifest.config?.mediaType].includes(NOTARY_TYPE);
+  return manifest.layers.flatMap((layer): Attachment | [] => {
+    const envelope = isNotary && NOTARY_ENVELOPES.get(layer.mediaType);
+    if (envelope) return { content: envelope, form: 'notary', mislabelled: false, layer };
     const content = contentOf(layer);
     // Other tools attach bare envelopes as referrers too. Cosign's carry its annotation, even if it is empty.
     if (!content || (referrer && content === 'envelope' && !(SIGNATURE_ANNOTATION in layer.annotations))) return [];

@@ -5,6 +5,7 @@ import { SIGNATURE_PREDICATE } from './claims';
 import type { Attachment } from './discovery';
 import { readLegacyAttestation, readLegacySignature } from './legacy';
 import type { Evidence } from './model';
+import type { NotarySignature } from './notary/envelope';
 import { UnsupportedContent, VerificationError, type Signature } from './signature';
 
 export const MAX_SIGNATURE_BYTES = MEGABYTE;
@@ -13,7 +14,7 @@ const MAX_ATTESTATION_BYTES = 50 * MEGABYTE;
 /** What the images layer sees of a signature, with the content that stands behind it. */
 export interface ParsedSignature {
   readonly evidence: Evidence;
-  readonly content: Signature | VerificationError;
+  readonly content: Signature | NotarySignature | VerificationError;
 }
 
 /** Content that cannot be read is evidence that fails, and not an error: it must not hide a good signature beside it. */
@@ -22,7 +23,10 @@ export async function fetchSignatures(
   attachment: Attachment,
 ): Promise<ParsedSignature[]> {
   const { content: kind, layer } = attachment;
-  const bytes = await repository.blob(layer, kind === 'simple-signing' ? MAX_SIGNATURE_BYTES : MAX_ATTESTATION_BYTES);
+  const bytes = await repository.blob(
+    layer,
+    kind === 'envelope' || kind === 'bundle' ? MAX_ATTESTATION_BYTES : MAX_SIGNATURE_BYTES,
+  );
   const read = await readerFor(kind);
   try {
     const signatures = read(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), layer.annotations);
@@ -36,14 +40,18 @@ export async function fetchSignatures(
   }
 }
 
-async function readerFor(kind: Attachment['content']): Promise<typeof readLegacySignature> {
+type SignatureReader = (...args: Parameters<typeof readLegacySignature>) => (Signature | NotarySignature)[];
+
+async function readerFor(kind: Attachment['content']): Promise<SignatureReader> {
+  if (kind === 'jws') return (await import('./notary/envelope')).readJws;
+  if (kind === 'cose') return (await import('./notary/envelope')).readCose;
   if (kind === 'bundle') return (await import('./bundle')).readBundle;
   return kind === 'envelope' ? readLegacyAttestation : readLegacySignature;
 }
 
-function describe({ content, form, mislabelled }: Attachment, signature?: Signature): Evidence {
+function describe({ content, form, mislabelled }: Attachment, signature?: Signature | NotarySignature): Evidence {
   const predicateType = signature?.claim.statement?.predicateType;
   const attests = content === 'envelope' || (predicateType !== undefined && predicateType !== SIGNATURE_PREDICATE);
-  const keyless = signature !== undefined && signature.certificates.length > 0;
+  const keyless = signature !== undefined && 'certificates' in signature && signature.certificates.length > 0;
   return { form, role: attests ? 'attestation' : 'signature', predicateType, keyless, mislabelled };
 }

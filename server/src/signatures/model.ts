@@ -4,7 +4,7 @@ import type { LookupError } from '../registry/errors';
 
 /** One signature or attestation as found in a registry, not yet verified. */
 export interface Evidence {
-  readonly form: 'legacy-tag' | 'legacy-referrer' | 'bundle';
+  readonly form: 'legacy-tag' | 'legacy-referrer' | 'bundle' | 'notary';
   /** Read from the signed content, never from a manifest's annotations. */
   readonly role: 'signature' | 'attestation';
   /** For attestations and bundles. */
@@ -18,6 +18,15 @@ export interface Evidence {
 export type DigestAlgorithm = 'sha224' | 'sha256' | 'sha384' | 'sha512';
 
 export type Signer =
+  | {
+      readonly type: 'notary';
+      /** In PEM. The chain of a signature must hold one of them. */
+      readonly certificates: string;
+      /** Further ones that are trusted for timestamps alone. */
+      readonly timestampCertificates?: string;
+      /** A distinguished name. Each attribute in it must equal that of the signer's certificate. */
+      readonly subject?: string;
+    }
   | {
       readonly type: 'key';
       /** A public key, or a certificate whose key is meant. */

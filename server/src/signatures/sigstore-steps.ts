@@ -9,11 +9,4 @@ export { getTLogTimestamp, getTSATimestamp } from '@sigstore/verify/dist/timesta
 export { verifyTLogBody, verifyTLogInclusion } from '@sigstore/verify/dist/tlog/index.js';
 export { rekorV1KeyToDER, verifyTLogKey } from '@sigstore/verify/dist/tlog/key.js';
 
-/** The steps throw when they fail, and not always their own error type. */
-export function attempt<T>(step: () => T): { readonly value: T } | undefined {
-  try {
-    return { value: step() };
-  } catch {
-    return undefined;
-  }
-}
+export { attempt } from '../util/attempt';

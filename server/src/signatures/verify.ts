@@ -2,6 +2,7 @@ import type { KeyObject } from 'node:crypto';
 import type { TrustMaterial } from '@sigstore/verify';
 import { hintFor, isPrehashed, isSignedBy, readPublicKey } from './keys';
 import type { Signer, Verification } from './model';
+import type { NotarySignature } from './notary/envelope';
 import { VerificationError, type Signature } from './signature';
 import type { VerifiedSigner } from './trust';
 
@@ -14,12 +15,19 @@ export interface VerifyOptions {
 
 /** The signer decides how a signature is checked. The signature has no say in it. */
 export async function verify(
-  content: Signature | VerificationError,
+  content: Signature | NotarySignature | VerificationError,
   signer: Signer,
   at: VerifyOptions,
 ): Promise<Verification> {
   if (content instanceof VerificationError) return content.failure;
   try {
+    if ('chain' in content) {
+      if (signer.type !== 'notary')
+        throw new VerificationError('other-signer', 'It is a signature of the Notary Project.');
+      return await (await import('./notary/verify')).verifyNotary(content, signer, at);
+    }
+    if (signer.type === 'notary')
+      throw new VerificationError('other-signer', 'It is a signature of Sigstore, and not of the Notary Project.');
     const key = signer.type === 'key' ? await checkKey(content, signer) : await checkCertifiedKey(content);
     // Anyone can copy a valid signature from one image to another.
     const annotations = content.claim.subjects.get(at.digest);
@@ -67,7 +75,7 @@ async function checkCertifiedKey(signature: Signature): Promise<KeyObject> {
 
 async function checkSigner(
   signature: Signature,
-  signer: Signer,
+  signer: Exclude<Signer, { type: 'notary' }>,
   key: KeyObject,
   at: VerifyOptions,
 ): Promise<VerifiedSigner> {

@@ -13,14 +13,20 @@ export interface Certified extends TestKey {
   name: string;
 }
 
-async function certify(name: string, extensions: x509.Extension[], issuer?: Certified): Promise<Certified> {
+/** It is valid from `hours[0]` to `hours[1]` from now. */
+export async function certify(
+  name: string,
+  extensions: x509.Extension[],
+  issuer?: Certified,
+  hours = [-24, 1],
+): Promise<Certified> {
   const key = generateKey();
   const issuerKey = (issuer ?? key).privateKey.export({ format: 'der', type: 'pkcs8' });
   const certificate = await x509.X509CertificateGenerator.create({
     subject: `CN=${name}`,
     issuer: `CN=${issuer?.name ?? name}`,
-    notBefore: new Date(Date.now() - HOUR),
-    notAfter: new Date(Date.now() + HOUR),
+    notBefore: new Date(Date.now() + hours[0]! * HOUR),
+    notAfter: new Date(Date.now() + hours[1]! * HOUR),
     publicKey: createPublicKey(key.pem).export({ format: 'der', type: 'spki' }),
     signingKey: await webcrypto.subtle.importKey('pkcs8', issuerKey, ALGORITHM, false, ['sign']),
     signingAlgorithm: ALGORITHM,
@@ -56,3 +62,15 @@ export async function loopbackTls(issuer: Certified, name: x509.JsonGeneralName 
   const { pem, privateKey } = await issue(issuer, 'serverAuth', [name]);
   return { cert: pem, key: privateKey.export({ format: 'pem', type: 'pkcs8' }).toString() };
 }
+
+/** A certificate of the organization Acme, for one purpose. */
+export const issueFor = (issuer: Certified, usage: 'codeSigning' | 'serverAuth' | 'timeStamping', hours?: number[]) =>
+  certify(
+    'build, C=US, ST=WA, O=Acme',
+    [
+      new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature),
+      new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage[usage]]),
+    ],
+    issuer,
+    hours,
+  );

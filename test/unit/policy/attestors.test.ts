@@ -212,7 +212,12 @@ describe('type', async () => {
     ['SigstoreBundle misses a mislabelled bundle', bundles, mislabelled, 'rejected format'],
     ['SigstoreBundle takes an attestation for a signature', bundles, onlyAttested, 'verified'],
     ['a form that is missed is not blamed if the signer is wrong too', bundles, foreign, 'rejected other-signer'],
-    ['Notary is not read', { type: 'Notary' }, unsigned, 'unknown unsupported'],
+    [
+      'an attestation by Notation is not read',
+      { type: 'Notary', attestations: [{ type: 'a' }] },
+      unsigned,
+      'unknown unsupported',
+    ],
   ])('%s', async (_, entry, image, expected) => {
     expect(await status(clusterPolicy({ ...by(HOUSE), ...entry }), image)).toBe(expected);
   });

@@ -190,14 +190,12 @@ describe('policy-unsupported', () => {
     ['an API call', fromContext({ apiCall: { urlPath: '/keys' } }), 'apiCall'],
     ['a role', policy({}, { rule: { exclude: { any: [{ roles: ['ci'] }] } } }), 'roles'],
     ['a role in an exception', exception({ match: { any: [{ clusterRoles: ['ci'] }] } }), 'clusterRoles'],
-    ['Notary', policy({ type: 'Notary', ...by({ certificates: { cert: 'PEM' } }) }), 'Notary'],
     ['a private log', policy(by(keylessEntry({ rekor: { url: 'https://rekor.test' } }))), 'https://rekor.test'],
     [
       'a function',
       policy({}, { rule: { preconditions: [condition('a{{ random(@) }}', 'Equals', 1)] } }),
       'a{{ random(@) }}',
     ],
-    ['CEL: Notary', cel({ attestors: [{ name: 'house', notary: {} }] }), 'notary'],
     ['CEL: a referrer', cel({ attestations: [{ name: 'sbom', referrer: { type: 'sbom' } }] }), 'referrer'],
     ['CEL: a request', cel(validations('http.Get(object.url).ok')), 'http.Get(object.url).ok'],
   ])('%s is noted on its line', (_, resource, text) => {

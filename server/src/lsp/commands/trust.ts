@@ -13,16 +13,23 @@ import { imagesOfFile, lookUpAll } from './verify';
 /** Shows who signed an image and, if the user agrees, adds a rule for them to the config. */
 export async function trustSigner(task: Task): Promise<string | undefined> {
   const { editor, session } = task.server;
-  const [, text, issuer, subject] = task.args;
+  const [, text, issuer, subject, attestation] = task.args;
   const found = (await session.imagesOf(fileOf(task))).find(({ image }) => image.use.text === text);
   const verdict = found && session.images.stateOf(found).verdict;
-  const signer = verdict && signersToTrust(verdict).find((one) => one.issuer === issuer && one.subject === subject);
+  const signer =
+    verdict &&
+    signersToTrust(verdict).find(
+      (one) => one.issuer === issuer && one.subject === subject && one.attestation === attestation,
+    );
   if (!found || !signer) throw new CommandError('That signer is not known for this image. Verify it again.');
 
   const source = signer.sourceRepository ? ` Source repository: ${signer.sourceRepository}.` : '';
   const question = `Trust this signer for ${repositoryOf(found)}? Subject: ${signer.subject}. Issuer: ${signer.issuer}.${source} Anyone can sign an image, so make sure that this is who should.`;
   if ((await editor.ask(question, { yes: 'Trust', no: 'Cancel' })) !== 'yes') return undefined;
-  return addRule(task, found.image.use.text, () => ({ keyless: { issuer: signer.issuer, subject: signer.subject } }));
+  return addRule(task, found.image.use.text, () => ({
+    keyless: { issuer: signer.issuer, subject: signer.subject },
+    ...(signer.attestation && { attestation: signer.attestation }),
+  }));
 }
 
 /** Lets the user choose a public key and, if the image verifies with it, adds a rule for it to the config. */

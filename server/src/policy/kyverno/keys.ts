@@ -105,6 +105,14 @@ export function byCertificate(
   };
 }
 
+/** Kyverno trusts any signer under the certificates. */
+export function byNotary(certificates: string, field: Value, timestampCertificates?: string): Identified {
+  return {
+    name: `a certificate under ${placeOf(field)}`,
+    signer: { type: 'notary', certificates: certificatesIn(certificates, field).join('\n'), timestampCertificates },
+  };
+}
+
 /** Without roots, the authorities are those of the trusted root. */
 export function certificateSigner(roots: string, field: Value, tlog: TlogOptions): Signer {
   return { type: 'certificate', roots: roots ? certificatesIn(roots, field).join('\n') : undefined, ...tlog };

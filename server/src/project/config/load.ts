@@ -1,11 +1,12 @@
 import path from 'node:path';
 import picomatch from 'picomatch';
 import type { TrustRule } from '../../images/trust';
+import { attributesOf } from '../../util/distinguished-name';
 import { readDocument, readDocuments } from '../../yaml/document';
 import type { Value } from '../../yaml/value';
 import type { Snapshot } from '../files/files';
 import { isInside, relativePath } from '../files/paths';
-import { DEFAULT_CONFIG, type Config, type ConfigProblem } from './config';
+import { type Config, CONFIG_NAME, type ConfigProblem, DEFAULT_CONFIG } from './config';
 import type { ConfigData, TrustData } from './schema';
 import { problemAt, validate } from './validate';
 
@@ -84,12 +85,23 @@ class ConfigResolver {
   }
 
   private trustRule(
-    { key, requireLog = true, annotations = {}, mode = 'enforce', ...rest }: TrustData,
+    { key, notary, requireLog = true, annotations = {}, mode = 'enforce', ...rest }: TrustData,
     value: Value,
   ): TrustRule {
-    if (!key === !rest.keyless) this.problems.push(problemAt(value, 'needs either key or keyless'));
+    if ([key, rest.keyless, notary].filter(Boolean).length !== 1)
+      this.problems.push(problemAt(value, 'needs either key or keyless, or else notary'));
+    if (notary && rest.attestation)
+      this.problems.push(problemAt(value.get('attestation'), 'cannot be used with notary'));
     const source = { file: this.file, span: value.focus, message: 'The trust rule' };
-    return { ...rest, requireLog, annotations, mode, source, key: key ? this.key(key, value.get('key')) : undefined };
+    return {
+      ...rest,
+      requireLog,
+      annotations,
+      mode,
+      source,
+      notary: notary && this.notary(notary, value.get('notary')),
+      key: key ? this.key(key, value.get('key')) : undefined,
+    };
   }
 
   private key(given: string, value: Value): NonNullable<TrustRule['key']> {
@@ -103,6 +115,31 @@ class ConfigResolver {
       this.problems.push(problemAt(value, 'holds several keys. Give each a rule of its own'));
     }
     return { pem, name: inline ? 'the key in .podmit.yaml' : given };
+  }
+
+  private notary({ certificates, subject }: NonNullable<TrustData['notary']>, value: Value): TrustRule['notary'] {
+    if (subject !== undefined && !['C', 'ST', 'O'].every((key) => attributesOf(subject).get(key))) {
+      this.problems.push(
+        problemAt(value.get('subject'), 'must have at least C, ST and O, as in "C=US, ST=WA, O=Acme"'),
+      );
+    }
+    const forTimestamps = value.get('timestampCertificates');
+    return {
+      subject,
+      name: certificates.includes('-----BEGIN') ? CONFIG_NAME : certificates,
+      certificates: this.certificates(value.get('certificates')),
+      timestampCertificates: forTimestamps.isSet ? this.certificates(forTimestamps) : undefined,
+    };
+  }
+
+  private certificates(value: Value): string {
+    const given = value.string ?? '';
+    const before = this.problems.length;
+    const pem = given.includes('-----BEGIN') ? given : (this.snapshot.text(this.existing(value)) ?? '');
+    if (this.problems.length === before && !(pem.includes('BEGIN CERTIFICATE') && isPublicKey(pem))) {
+      this.problems.push(problemAt(value, 'holds no certificate in PEM form'));
+    }
+    return pem;
   }
 
   private existing(value: Value): string {

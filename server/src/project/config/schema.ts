@@ -39,6 +39,14 @@ const trustRule = v.strictObject({
     }),
     'A keyless signer, in place of a key.',
   ),
+  notary: option(
+    v.strictObject({
+      certificates: described(text, 'The certificates to trust: the path of a PEM file, or the PEM itself.'),
+      timestampCertificates: option(text, 'The roots of timestamp authorities, in the same form.'),
+      subject: option(text, 'A distinguished name with at least C, ST and O. Each attribute must equal the signer’s.'),
+    }),
+    'A signer of the Notary Project, in place of a key.',
+  ),
   attestation: option(text, 'A predicate type. An attestation of this type is demanded in place of a signature.'),
   requireLog: option(v.boolean(), 'Whether the signature must carry a transparency-log entry. Default: true.'),
   annotations: option(v.record(v.string(), v.string()), 'Annotations that the signature must carry.'),

@@ -9,6 +9,7 @@ import {
   assertKnownSigstore,
   byCertificate,
   byKey,
+  byNotary,
   certificateSigner,
   checkLogUrl,
   digestAlgorithmOf,
@@ -155,6 +156,7 @@ function certificates(body: Value, algorithm: Value, setting: Setting): Identifi
   const cert = body.get('cert');
   const chain = body.get('certChain');
   if (forms === 'bundles') throw new Unknown('a rule of type SigstoreBundle does not use certificates', body);
+  if (forms === 'notary') return byNotary(`${reader.text(cert)}\n${reader.text(chain)}`, cert.isSet ? cert : chain);
   // Kyverno heeds the entry's algorithm only for a certificate without a chain.
   const digestAlgorithm = chain.isUnset ? digestAlgorithmOf(reader, algorithm) : undefined;
   return byCertificate(

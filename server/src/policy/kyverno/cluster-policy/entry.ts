@@ -81,5 +81,8 @@ function formsOf(entry: Value, reader: PolicyReader): Forms {
     .flatMap((attestor) => [attestor.get('keys'), attestor.get('keyless')])
     .find(({ isSet }) => isSet);
   if (foreign) reader.report(new InvalidPolicy('a rule of type Notary takes only certificates', foreign));
-  throw new Unknown('Podmit does not read Notary signatures', entry.get('type'));
+  const attestations = entry.get('attestations');
+  if (attestations.items.length > 0)
+    throw new Unknown('Podmit does not read attestations that are signed with Notation', attestations);
+  return 'notary';
 }

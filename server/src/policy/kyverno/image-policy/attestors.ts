@@ -9,10 +9,11 @@ import {
   assertKnownSigstore,
   byCertificate,
   byKey,
+  byNotary,
   certificateSigner,
   checkLogUrl,
-  publicKey,
   type Identified,
+  publicKey,
   type TlogOptions,
 } from '../keys';
 import { notBundle, notExpired, notLegacyAttestation, notPrehashed, withLogKey } from '../objections';
@@ -36,7 +37,12 @@ export function attestorOf(attestor: Value, reader: PolicyReader): Attestor {
   const notary = attestor.get('notary');
   const name = `"${attestor.get('name').string}"`;
   if (cosign.isUnset && notary.isUnset) throw new InvalidPolicy('an attestor needs cosign or notary', cosign);
-  if (cosign.isUnset) throw new Unknown('Podmit does not read Notary signatures', notary);
+  if (cosign.isUnset) {
+    const read = (field: Value): string => reader.textOrExpression(field.get('value'), field.get('expression'));
+    const certs = notary.get('certs');
+    return { ...byNotary(read(certs), certs, read(notary.get('tsaCerts'))), forms: 'notary' };
+  }
+
   const prefix = cosign.get('source', 'tagPrefix');
   if (reader.text(prefix)) throw new Unknown('Podmit does not look for signatures under a tag prefix', prefix);
 
