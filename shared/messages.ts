@@ -1,5 +1,5 @@
 // What the VS Code extension and the server say to each other beyond the protocol.
-import { NotificationType, NotificationType0, RequestType } from 'vscode-languageserver';
+import { NotificationType, NotificationType0, RequestType, RequestType0 } from 'vscode-languageserver';
 import type { HttpOutcome, HttpRequest } from './http';
 import type { VerifyMode } from './settings';
 
@@ -15,6 +15,10 @@ export const COMMANDS = {
   checkWorkspace: 'podmit.checkWorkspace',
   /** Fetches for the whole workspace. Given a document's URI and then `file`, only for that one. */
   fetchCharts: 'podmit.fetchCharts',
+  /** Takes a `WorkloadSelection`, and hardens those workloads for the restricted level. */
+  fixWorkloads: 'podmit.fixWorkloads',
+  /** Names the context of the user's kubeconfig, and asks before it reads that cluster. */
+  takeSnapshot: 'podmit.takeSnapshot',
   /** Takes a document's URI, an image as it is written, and the issuer and subject of one of its signers. */
   trustSigner: 'podmit.trustSigner',
   /** Takes a document's URI and an image as it is written. Without the image, the file's first that a key has signed. */
@@ -58,3 +62,39 @@ export const PickKeyRequest = new RequestType<
   string | null,
   void
 >('podmit/pickKey');
+
+/** All workloads of a namespace, or the one of this kind and name. */
+export interface WorkloadSelection {
+  /** The files that they are written in. */
+  readonly uris: readonly string[];
+  readonly namespace?: string;
+  readonly workload?: { readonly kind: string; readonly name: string };
+}
+
+/** A namespace, or a workload or something unchecked in one. */
+export interface OverviewRow {
+  /** Stays the same from one answer to the next. */
+  readonly id: string;
+  readonly label: string;
+  readonly description: string;
+  readonly state: 'admitted' | 'refused' | 'not-checked';
+  /** Sentences of plain text. */
+  readonly details: readonly string[];
+  /** The line counts from 0. */
+  readonly location?: { readonly uri: string; readonly line: number };
+  /** What `podmit.fixWorkloads` is to be given, if it may help. */
+  readonly fix?: WorkloadSelection;
+  readonly children?: readonly OverviewRow[];
+}
+
+export interface OverviewAnswer {
+  readonly rows: readonly OverviewRow[];
+  /** Sentences on what went unchecked and has no row. */
+  readonly warnings: readonly string[];
+}
+
+/** To the server, which from then on checks the whole workspace. */
+export const OverviewRequest = new RequestType0<OverviewAnswer, void>('podmit/overview');
+
+/** To the client, once after each answer to that request: the answer may be out of date. */
+export const OverviewChangedNotification = new NotificationType0('podmit/overviewChanged');

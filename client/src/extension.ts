@@ -1,4 +1,4 @@
-// Starts the language server, and lends it what only VS Code has: a status bar, dialogs, its proxy, and workspace trust.
+// Starts the language server, and lends it what only VS Code has: a status bar, a view, dialogs, its proxy, and workspace trust.
 import {
   commands,
   ConfigurationTarget,
@@ -21,6 +21,7 @@ import { sendHttp } from '../../shared/send-http';
 import { SECTION } from '../../shared/settings';
 import { pickKey, runCommand, SHOW_OUTPUT, showRulePage, showSummary } from './commands';
 import { PodmitClient } from './language-client';
+import { OverviewView } from './overview';
 import { StatusBar } from './status-bar';
 
 let running: PodmitClient | undefined;
@@ -35,6 +36,7 @@ export async function activate(context: ExtensionContext): Promise<void> {
   context.subscriptions.push(
     outputChannel,
     statusBar,
+    new OverviewView(client),
     commands.registerCommand(SHOW_OUTPUT, () => outputChannel.show()),
     workspace.onDidGrantWorkspaceTrust(() => client.sendNotification(TrustNotification)),
     client.onDidChangeState(() => statusBar.clear()),

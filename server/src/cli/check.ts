@@ -1,6 +1,6 @@
 import { whyUnwritable } from '../project/files/replace';
 import { counted } from '../util/words';
-import type { Options } from './options';
+import { EXIT, type Options } from './options';
 import { print } from './output';
 import { Results } from './result';
 import { Run } from './run';
@@ -19,9 +19,10 @@ export async function check(paths: readonly string[], options: Options): Promise
   } else {
     for await (const checked of run.checked()) results.add(checked);
   }
-  const hasSummary = options.format === 'text' || options.format === 'github';
+  if (results.baseline?.isRecording) results.baseline.write();
+  const hasSummary = options.format !== 'json' && options.format !== 'sarif';
   await print(results, { advice: hasSummary ? await fixAdvice(results) : undefined });
-  return results.exitCode;
+  return results.baseline?.isRecording ? EXIT.clean : results.exitCode;
 }
 
 /** The fix is tried without being written, so that it is advised only where it works, and with its own count. */

@@ -1,16 +1,12 @@
 import { describeFetch, type FetchOutcome, fetchRemotes } from '../service/fetch';
 import { EXIT, type Options } from './options';
 import { Run } from './run';
-import { printable, showProgress } from './terminal';
+import { printLines, showProgress } from './terminal';
 
 export async function fetch(paths: readonly string[], options: Options): Promise<number> {
   const run = await Run.gather(paths.length > 0 ? paths : ['.'], { ...options, render: true });
   const outcomes = await fetchFor(run);
-  process.stdout.write(
-    describeFetch(outcomes)
-      .map((line) => `${printable(line)}\n`)
-      .join(''),
-  );
+  printLines(describeFetch(outcomes), process.stdout);
   return outcomes.some(({ failure }) => failure !== undefined) ? EXIT.unchecked : EXIT.clean;
 }
 

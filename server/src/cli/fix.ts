@@ -10,7 +10,12 @@ import { Writer } from './write';
 export async function fix(paths: readonly string[], options: Options): Promise<number> {
   const run = await Run.start(paths.length > 0 ? paths : ['.'], options);
   const writer = new Writer(run);
-  const fixes = await plan(run, writer);
+  const fixes = await bulkFixes(run.workspace, {
+    files: [...run.files].sort(),
+    named: run.named,
+    runAsUser: options.runAsUser,
+    whyUnwritable: (file) => writer.whyUnwritable(file),
+  });
   if (options.diff)
     printDiff(
       run,
@@ -38,14 +43,4 @@ export async function fix(paths: readonly string[], options: Options): Promise<n
   // Standard output is taken when it carries the diff or the fixed text.
   await print(results, { changes }, options.diff || run.piped ? process.stderr : process.stdout);
   return writer.exitCode(results);
-}
-
-/** A missing UID counts as a finding only while the fix is planned. */
-async function plan({ workspace, files, named, options: { runAsUser } }: Run, writer: Writer): Promise<BulkFix[]> {
-  const { settings } = workspace;
-  if (runAsUser !== undefined) workspace.configure({ ...settings, runAsUser });
-  const whyUnwritable = (file: string): string | undefined => writer.whyUnwritable(file);
-  const fixes = await bulkFixes(workspace, { files: [...files].sort(), named, whyUnwritable });
-  workspace.configure(settings);
-  return fixes;
 }

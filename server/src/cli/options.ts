@@ -1,14 +1,15 @@
 // What a command is given, and the exit codes that it ends with.
 import type { Level } from '../kubernetes/standard';
 
-export const FORMATS = ['text', 'json', 'sarif', 'github'] as const;
+export const FORMATS = ['text', 'concise', 'json', 'sarif', 'github', 'gitlab'] as const;
 
-/** The flags of `check`, `fix` and `verify`. */
+/** The flags of all commands. */
 export interface Options {
   readonly level?: Level;
   readonly pssVersion?: string;
   readonly kubeVersion?: string;
   readonly namespace?: string;
+  readonly onlyNamespace?: readonly string[];
   readonly config?: string;
   readonly policy?: readonly string[];
   readonly insecureRegistry?: readonly string[];
@@ -17,6 +18,8 @@ export interface Options {
   readonly render: boolean;
   readonly fetch?: boolean;
   readonly images?: boolean;
+  readonly baseline?: string;
+  readonly writeBaseline?: string;
   readonly diff?: boolean;
   readonly runAsUser?: number;
   readonly image?: readonly string[];
@@ -24,13 +27,15 @@ export interface Options {
   readonly refresh?: boolean;
   /** In seconds. */
   readonly timeout?: number;
+  readonly context?: string;
+  readonly output?: string;
 }
 
 export const EXIT = {
   clean: 0,
   /** A finding blocks. */
   blocked: 1,
-  /** Wrong usage or config, a missing path, or a file that could not be written. */
+  /** Wrong usage or config, a missing path, a file that could not be written, or no snapshot. */
   usage: 2,
   /** Nothing blocks, but something went unchecked. */
   unchecked: 3,

@@ -1,7 +1,9 @@
+import { formatConcise } from './format/concise';
 import { formatGithub } from './format/github';
 import { formatJson } from './format/json';
+import { summaryLines } from './format/summary';
 import type { Closing, Results } from './result';
-import { colorsFor } from './terminal';
+import { colorsFor, printLines } from './terminal';
 
 export async function print(
   results: Results,
@@ -10,9 +12,14 @@ export async function print(
 ): Promise<void> {
   const formats = {
     text: async () => (await import('./format/text')).formatText(results, closing, colorsFor(stream)),
+    concise: () => formatConcise(results),
     json: () => formatJson(results, closing.changes),
     github: () => formatGithub(results, closing),
+    gitlab: async () => (await import('./format/gitlab')).formatGitlab(results),
     sarif: async () => (await import('./format/sarif')).formatSarif(results),
   };
-  stream.write(await formats[results.run.options.format]());
+  const { format } = results.run.options;
+  stream.write(await formats[format]());
+  // These have no place for the summary, which says what went unchecked.
+  if (format === 'concise' || format === 'gitlab') printLines(summaryLines(results, closing), process.stderr);
 }

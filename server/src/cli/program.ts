@@ -10,7 +10,7 @@ const EXIT_CODES = `
 Exit codes:
   0  nothing blocks
   1  a finding blocks
-  2  wrong usage or config, a missing path, or a file could not be written
+  2  wrong usage or config, a missing path, a file could not be written, or no snapshot was taken
   3  nothing blocks, but an image or a rendering went unchecked, or a fetch failed`;
 
 export function createProgram(): Command {
@@ -23,7 +23,11 @@ export function createProgram(): Command {
   const check = program
     .command('check')
     .description('report what Pod Security and the policies refuse; offline unless --images or --fetch')
-    .option('--images', 'also verify images, which contacts their registries');
+    .option('--images', 'also verify images, which contacts their registries')
+    .addOption(
+      new Option('--baseline <file>', 'leave out the findings that this file lists').conflicts('writeBaseline'),
+    )
+    .option('--write-baseline <file>', "list today's findings in this file, and exit with 0");
   withCommonOptions(withLookupOptions(check)).action(async (paths: string[], options: Options) => {
     process.exitCode = await (await import('./check')).check(paths, options);
   });
@@ -60,6 +64,23 @@ export function createProgram(): Command {
       process.exitCode = await (await import('./fetch')).fetch(paths, options);
     });
 
+  const namespaces = program
+    .command('namespaces')
+    .description("show each namespace's level, the strictest that it passes, and what is in the way");
+  withCommonOptions(namespaces, ['text', 'json']).action(async (paths: string[], options: Options) => {
+    process.exitCode = await (await import('./namespaces')).namespaces(paths, options);
+  });
+
+  program
+    .command('snapshot')
+    .description("read a cluster's version, Namespaces and policies through kubectl, and keep them in a file")
+    .option('--context <name>', 'the context of your kubeconfig (default: the current one)')
+    .option('--output <file>', "default: cluster.snapshot of the config, or .podmit-cluster.yaml at the project's root")
+    .option('--config <file>', 'use this config in place of the nearest .podmit.yaml')
+    .action(async (options: Options) => {
+      process.exitCode = await (await import('./snapshot')).snapshot(options);
+    });
+
   program
     .command('explain')
     .description("print a rule's page, or list the rules")
@@ -81,20 +102,21 @@ function withLookupOptions(command: Command): Command {
     .option('--timeout <seconds>', 'the deadline for one image (default: 10)', parseSeconds);
 }
 
-function withCommonOptions(command: Command): Command {
+function withCommonOptions(command: Command, formats: readonly string[] = FORMATS): Command {
   return command
     .argument('[path...]', PATHS)
     .addOption(new Option('--level <level>', 'the Pod Security level, overriding labels and config').choices(LEVELS))
     .option('--pss-version <version>', 'the Pod Security version: latest or v1.N', parseVersion)
     .option('--kube-version <version>', "the cluster's version of Kubernetes, such as v1.34", parseClusterVersion)
     .option('--namespace <name>', 'the namespace of resources that name none')
+    .option('--only-namespace <name>', 'pass over the resources of all other namespaces (repeatable)', collect)
     .option('--config <file>', 'use this config in place of the nearest .podmit.yaml')
     .option('--policy <path>', 'a further file or folder of policies (repeatable)', collect)
     .option('--no-render', 'do not run Helm or Kustomize')
     .option('--fetch', 'first fetch the charts and files that are not in the project')
     .addOption(insecureRegistryOption())
     .option('--strict', 'let audit-mode findings fail the command too')
-    .addOption(new Option('--format <format>', 'how to print the result').choices(FORMATS).default('text'));
+    .addOption(new Option('--format <format>', 'how to print the result').choices(formats).default('text'));
 }
 
 function insecureRegistryOption(): Option {

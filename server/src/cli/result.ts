@@ -1,7 +1,15 @@
 // What the output formats are given: plain data with lines and columns, which keeps no parsed file alive.
 import type { Environment } from '../engine/environment';
 import type { DeclaredReport, WorkloadReport } from '../engine/report';
-import { blocks, describeVia, type Finding, type RelatedLocation, type Via } from '../findings/finding';
+import {
+  blocks,
+  describeVia,
+  hasSafeProposal,
+  isNote,
+  type Finding,
+  type RelatedLocation,
+  type Via,
+} from '../findings/finding';
 import type { BulkFix } from '../fix/bulk';
 import type { ImageVerdict } from '../images/result';
 import { describeWorkload } from '../kubernetes/workload';
@@ -12,8 +20,9 @@ import { notRendered } from '../rules/not-rendered';
 import { policyUnsupported } from '../rules/policy-unsupported';
 import { allFindings, brokenPoliciesOf, describeBroken, hasImageRules, type Verdicts } from '../service/images';
 import type { CheckedFile } from '../service/workspace';
-import { getOrCompute, isDefined } from '../util/collections';
+import { getOrCompute } from '../util/collections';
 import { namedPath } from '../yaml/paths';
+import { Baseline, entryOf, type BaselineEntry } from './baseline';
 import { EXIT, UsageError } from './options';
 import { Positions, type Excerpt, type Place } from './positions';
 import type { Run } from './run';
@@ -38,18 +47,19 @@ export interface ImageResult {
   readonly valuesFiles: readonly string[];
 }
 
-export interface FindingResult extends Place, Pick<Finding, 'rule' | 'severity' | 'mode' | 'message' | 'cause'> {
+export interface FindingResult
+  extends Place, Pick<Finding, 'rule' | 'severity' | 'mode' | 'message' | 'cause' | 'explanation'> {
   /** The folders of its charts and overlays. */
   readonly via: readonly string[];
   /** The same with their values files, as a sentence names them. */
   readonly renderedThrough: readonly string[];
-  readonly explanation?: string;
   readonly excerpt: Excerpt;
   /** The image of `--image` that it is about. Its place is then in no real file. */
   readonly looseImage?: string;
-  readonly related?: Place & { readonly path: string; readonly message: string };
-  /** Names what the finding is about, and does not change when lines move. */
+  readonly related?: Place & Paths & { readonly message: string };
+  /** What SARIF's fingerprint is made of. It must stay as it was released, or every known alert would open again. */
   readonly subject: string;
+  readonly entry: BaselineEntry;
 }
 
 /** A release, an application or a kustomization of Flux or Argo CD. */
@@ -57,8 +67,14 @@ export interface DeclaredResult extends Pick<DeclaredReport, 'kind' | 'name' | '
   readonly path: string;
 }
 
-export interface FileResult {
+export interface Paths {
+  /** From the working folder. */
   readonly path: string;
+  /** From the repository's root. */
+  readonly repositoryPath: string;
+}
+
+export interface FileResult extends Paths {
   readonly workloads: readonly WorkloadResult[];
   readonly images: readonly ImageResult[];
   readonly findings: readonly FindingResult[];
@@ -83,6 +99,9 @@ export class Results {
   readonly files: FileResult[] = [];
   readonly configs = new Set<string>();
   readonly policies = new Set<string>();
+  /** The cluster snapshots that were used, each with its version of Kubernetes. */
+  readonly snapshots = new Set<string>();
+  readonly baseline?: Baseline;
   /** The policies for pods of kinds that Podmit does not evaluate. */
   readonly unevaluated = new Set<string>();
   filesRead = 0;
@@ -98,11 +117,14 @@ export class Results {
   unverifiedImages = 0;
   private readonly environments = new Set<Environment>();
   private readonly otherFiles = new Map<string, Positions>();
+  private readonly knownPaths = new Map<string, Paths>();
 
   constructor(
     readonly run: Run,
     private readonly shows: (finding: Finding) => boolean = () => true,
-  ) {}
+  ) {
+    this.baseline = Baseline.of(run);
+  }
 
   get exitCode(): number {
     return this.blocked ? EXIT.blocked : this.unchecked || this.run.fetchFailed ? EXIT.unchecked : EXIT.clean;
@@ -111,7 +133,10 @@ export class Results {
   add(checked: CheckedFile, verdicts: Verdicts = new Map()): void {
     const { file, text, report, config } = checked;
     const { strict = false, render } = this.run.options;
-    const findings = allFindings(checked, verdicts).filter(this.shows);
+    const positions = new Positions(text);
+    const findings = this.newAmong(allFindings(checked, verdicts).filter(this.shows), file, positions);
+    const cluster = checked.project.clusterFor(config);
+    if (cluster) this.snapshots.add(`${this.run.display(cluster.file)} (${cluster.serverVersion})`);
     if (file !== config.file) this.filesRead++;
     if (config.file) this.configs.add(this.run.display(config.file));
     this.blocked ||= findings.some((finding) => blocks(finding, strict));
@@ -124,31 +149,31 @@ export class Results {
       this.environments.add(checked.environment);
       this.notePolicies(checked, checked.environment.policies?.forPods ?? []);
     }
-    const fixable = findings.filter(({ proposals }) => proposals.some(({ safe }) => safe));
+    const fixable = findings.filter(hasSafeProposal);
     for (const via of fixable.flatMap((finding) => finding.via)) if (via.name) this.fixable.releases.add(via);
     if (fixable.length > 0) {
       this.fixable.files.push(file);
       this.fixable.characters += text.length;
     }
     if (hasImageRules(checked)) this.unverifiedImages += report.images.length - verdicts.size;
-    this.notRendered += report.notRendered ?? 0;
+    this.notRendered += report.notRendered?.length ?? 0;
     for (const { kind, name, rendered } of report.declared ?? [])
       this.declared.push({ kind, name, path: this.run.display(file), rendered });
     if (report.workloads.length + verdicts.size + findings.length === 0) return;
 
-    const positions = new Positions(text);
+    const paths = this.pathsOf(file);
     const images = Array.from(verdicts, ([{ use, span, via }, verdict]) => ({
       image: use.text,
       line: positions.of(span).line,
       verdict,
-      via: this.paths(via),
+      via: this.foldersOf(via),
       valuesFiles: via.flatMap(({ valuesFiles }) => valuesFiles).map((name) => this.run.display(name)),
     }));
     this.files.push({
-      path: this.run.display(file),
+      ...paths,
       workloads: report.workloads.map((workload) => this.workload(workload, positions)),
       images: images.sort((a, b) => a.line - b.line),
-      findings: findings.map((finding) => this.finding(finding, checked, positions)),
+      findings: findings.map((finding) => this.finding(finding, checked, positions, paths)),
     });
   }
 
@@ -165,6 +190,24 @@ export class Results {
     const describe = ({ kind, name, file }: PolicyName): string => `${kind} ${name} (${run.display(file)})`;
     for (const policy of applied) this.policies.add(describe(policy));
     for (const policy of checked.environment.policies?.unevaluated ?? []) this.unevaluated.add(describe(policy));
+  }
+
+  /** Not knowing is never accepted through a baseline, so notes stay. */
+  private newAmong(findings: readonly Finding[], file: string, positions: Positions): readonly Finding[] {
+    const { baseline, run } = this;
+    if (!baseline || findings.length === 0) return findings;
+    const repositoryPath = run.fromRepository(file);
+    return findings.filter(
+      (finding) =>
+        isNote(finding) || !baseline.covers(entryOf(finding, repositoryPath, positions.excerpt(finding.span).text)),
+    );
+  }
+
+  private pathsOf(file: string): Paths {
+    return getOrCompute(this.knownPaths, file, () => ({
+      path: this.run.display(file),
+      repositoryPath: this.run.fromRepository(file),
+    }));
   }
 
   private workload(
@@ -185,7 +228,7 @@ export class Results {
     };
   }
 
-  private finding(finding: Finding, { file, report }: CheckedFile, positions: Positions): FindingResult {
+  private finding(finding: Finding, { file, report }: CheckedFile, positions: Positions, paths: Paths): FindingResult {
     const { rule, severity, mode, message, explanation, span, workload, field, related } = finding;
     const excerpt = positions.excerpt(span);
     const loose = file === this.run.loose ? report.images.find((image) => image.span.start === span.start) : undefined;
@@ -203,10 +246,11 @@ export class Results {
       cause: finding.cause,
       excerpt,
       looseImage: loose?.use.text,
-      via: this.paths(finding.via),
+      via: this.foldersOf(finding.via),
       related: related && this.related(related, file, positions),
       renderedThrough: finding.via.map((via) => describeVia(via, (name) => this.run.display(name))).sort(),
-      explanation: explanation && [explanation.outcome, explanation.apiServerWords].filter(isDefined).join(' '),
+      explanation,
+      entry: entryOf(finding, paths.repositoryPath, excerpt.text),
       subject: [workload?.resource.namespace, owner, field ? namedPath(field) : excerpt.text.trim()].join(' '),
     };
   }
@@ -214,10 +258,10 @@ export class Results {
   private related({ file, span, message }: RelatedLocation, ownFile: string, own: Positions): FindingResult['related'] {
     const read = (other: string): Positions => new Positions(this.run.workspace.files.read(other).text ?? '');
     const positions = file ? getOrCompute(this.otherFiles, file, () => read(file)) : own;
-    return { ...positions.of(span), path: this.run.display(file ?? ownFile), message };
+    return { ...positions.of(span), ...this.pathsOf(file ?? ownFile), message };
   }
 
-  private paths(via: readonly Via[]): string[] {
+  private foldersOf(via: readonly Via[]): string[] {
     return [...new Set(via.map(({ folder }) => this.run.display(folder)))].sort();
   }
 }

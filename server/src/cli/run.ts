@@ -2,11 +2,12 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import type { ConfigProblem } from '../project/config/config';
 import { isInside, relativePath } from '../project/files/paths';
 import { decode, describeError, type Text, type Unread } from '../project/files/text';
 import { isFolder, statOf, walk } from '../project/files/walk';
 import { isHostPattern } from '../registry/host-patterns';
-import { gapsIn } from '../service/project';
+import { caveatsOf } from '../service/project';
 import { Workspace, type CheckedFile } from '../service/workspace';
 import { UsageError, type Options } from './options';
 import { Positions } from './positions';
@@ -48,6 +49,7 @@ export class Run {
       flags: { level, version: pssVersion },
       clusterVersion: options.kubeVersion,
       defaultNamespace: namespace,
+      onlyNamespaces: options.onlyNamespace,
       configFile: config === undefined ? undefined : existing(config),
       policyPaths: policy.map(existing),
       renderForbidden: render ? undefined : '--no-render was given',
@@ -83,8 +85,11 @@ export class Run {
 
   /** Each file in the order of the output. One that the config excludes is left out. */
   async *checked(): AsyncGenerator<CheckedFile> {
+    const seen = new Set<string | undefined>();
     for (const file of [...new Set([...this.files, ...this.related])].sort()) {
       const checked = await this.workspace.check(file);
+      for (const { namespace } of [...checked.report.workloads, ...(checked.report.notRendered ?? [])])
+        seen.add(namespace);
       if (checked.excluded) this.warnings.add(`${this.display(file)} was not checked, because the config excludes it.`);
       else yield checked;
       const isLoneTemplate = checked.analysis.inputs.options.template && checked.report === checked.analysis;
@@ -93,9 +98,12 @@ export class Run {
           `${this.display(file)} was not rendered, because its chart is ignored or outside the project.`,
         );
       }
-      for (const gap of gapsIn(checked.project)) this.warnings.add(gap);
+      for (const gap of caveatsOf(checked.project, checked.config)) this.warnings.add(gap);
     }
     this.requireValidConfigs();
+    for (const name of this.options.onlyNamespace ?? []) {
+      if (!seen.has(name)) this.warnings.add(`Nothing was found in the namespace ${name}.`);
+    }
   }
 
   /** Adds a made-up file. */
@@ -108,16 +116,33 @@ export class Run {
     return relativePath(this.cwd, file);
   }
 
-  /** Only a config that applies to a checked file counts. One elsewhere in the project is another team's concern. */
+  /** The path as a code host knows it. A submodule's files are part of the repository that the command runs in. */
+  fromRepository(file: string): string {
+    const own = this.workspace.projectIn(this.cwd).root;
+    const isOwn = isInside(own, file) && statOf(path.join(own, '.git')) !== undefined;
+    const folder = isFolder(file) ? file : path.dirname(file);
+    return relativePath(isOwn ? own : this.workspace.projectIn(folder).root, file);
+  }
+
+  /** Only a config or snapshot that applies to a checked file counts. One elsewhere is another team's concern. */
   requireValidConfigs(): void {
-    const { configs } = this.workspace;
-    const used = new Set([
-      ...this.named.filter(isFolder).map((folder) => configs.in(folder)),
-      ...[...this.files, ...this.related].map((file) => configs.of(file)),
-    ]);
-    const messages = [...used].flatMap(({ file = '', text, problems }) =>
+    const { workspace } = this;
+    const files = [...this.files, ...this.related];
+    const folders = new Set([...this.named.filter(isFolder), ...files.map((file) => path.dirname(file))]);
+    this.refuse(
+      new Map(
+        [...folders].flatMap((folder) => [
+          ...workspace.projectIn(folder).settingsProblems(workspace.configs.in(folder)),
+        ]),
+      ),
+    );
+  }
+
+  /** Throws a `UsageError` if there is any problem. */
+  refuse(problemsByFile: ReadonlyMap<string, readonly ConfigProblem[]>): void {
+    const messages = [...problemsByFile].flatMap(([file, problems]) =>
       problems.map(({ span, message }) => {
-        const { line, column } = new Positions(text).of(span);
+        const { line, column } = new Positions(this.workspace.files.read(file).text ?? '').of(span);
         return `${this.display(file)}:${line}:${column}: ${message}`;
       }),
     );

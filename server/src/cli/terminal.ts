@@ -18,3 +18,7 @@ export function showProgress(text: string): void {
   const { stderr } = process;
   if (stderr.isTTY && process.env.TERM !== 'dumb') stderr.write(`\r\x1B[K${text.slice(0, (stderr.columns || 80) - 1)}`);
 }
+
+export function printLines(lines: readonly string[], stream: NodeJS.WriteStream): void {
+  stream.write(lines.map((line) => `${printable(line)}\n`).join(''));
+}

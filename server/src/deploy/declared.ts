@@ -118,6 +118,11 @@ function kindOf({ kind }: Resource): DeclaredKind {
   return DECLARED_KINDS[kind] ?? { noun: 'application', plan: unsupported, identifiedBy: [] };
 }
 
+function targetNamespaceOf({ build, resource, value }: Origin): string | undefined {
+  const named = value.get('spec', 'targetNamespace').string ?? value.get('spec', 'destination', 'namespace').string;
+  return named ?? (resource.kind === 'HelmRelease' ? (resource.namespace ?? build.defaultNamespace) : undefined);
+}
+
 function deployedBy(resource: Resource): string {
   return JSON.stringify([
     resource.kind,
@@ -139,6 +144,7 @@ class DeclaredTarget implements Target {
     resource: Resource,
     /** As of when it was found. A build reads the declaration again. */
     private readonly contents: Renderable,
+    readonly namespace: string | undefined,
   ) {
     const { parent, kind, name, home } = declaration;
     this.id = `${parent.id} > ${key}`;
@@ -168,7 +174,7 @@ class DeclaredTarget implements Target {
       inputFiles: new Set([home.file, ...files.flat()]),
       createsNamespace: namespaceCreatedFor(value.get('spec')),
     };
-    return new DeclaredTarget(declaration, key, origin.resource, contents);
+    return new DeclaredTarget(declaration, key, origin.resource, contents, targetNamespaceOf(origin));
   }
 
   isSameAs(other: DeclaredTarget): boolean {

@@ -1,7 +1,9 @@
 // Puts together one file's report from its own text and from the renderings that it went into.
 import type { Analysis } from '../engine/analyse';
+import { isInScope } from '../engine/environment';
 import type { DeclaredReport, ImageReport, Report } from '../engine/report';
 import { compareModes, findingAt, identify, inFileOrder, type Finding, type Via } from '../findings/finding';
+import { describeWorkloadName } from '../findings/fix';
 import { notRendered } from '../rules/not-rendered';
 import { getOrCompute, groupBy, isDefined, uniqueBy } from '../util/collections';
 import { readDocument } from '../yaml/document';
@@ -102,7 +104,7 @@ export class FileView {
     const notes = uniqueBy(
       [...this.notes(), ...this.undeclaredNotes(own)],
       ({ span, message }) => `${span.start} ${message}`,
-    );
+    ).filter(({ namespace }) => namespace === undefined || isInScope(namespace, own.inputs.environment));
     const rendered = [...notes, ...findings].filter(({ rule, span }) => !own.silences(rule, span));
     const ownWorkloads = own.workloads.filter((workload) => !wasRendered(workload));
     return {
@@ -112,7 +114,7 @@ export class FileView {
         ...ownImages.map((image) => ({ ...image, outdated: !ofOwnText.every(isCurrent) })),
       ]),
       findings: inFileOrder([...rendered, ...own.findings.filter(addsSomething)]),
-      notRendered: notes.length,
+      notRendered: notes,
       declared: this.declared(),
     };
   }
@@ -134,7 +136,16 @@ export class FileView {
       const related = place && !isHere ? { ...place, message: 'This is what stopped it' } : undefined;
       // A declaration is named in the message. What matters besides is where it was rendered from.
       const via = same.map(({ result: { target } }) => (target.declaration?.parent ?? target).via).filter(isDefined);
-      return { ...findingAt(notRendered.id, 'note', span, message), related, via, cause: causeOf(reason) };
+      const [namespace, ...otherNamespaces] = new Set(same.map(({ result: { target } }) => target.namespace));
+      const note = findingAt(notRendered.id, 'note', span, message);
+      return {
+        ...note,
+        related,
+        via,
+        about: result.target.via?.name,
+        cause: causeOf(reason),
+        namespace: otherNamespaces.length > 0 ? undefined : namespace,
+      };
     });
   }
 
@@ -147,6 +158,7 @@ export class FileView {
       .filter(({ resource }) => owner.manifest !== this.file || resource.name !== owner.declaration?.name)
       .map(({ resource, span }) => ({
         ...findingAt(notRendered.id, 'note', span, whyNotDeclared(resource, owner, failure)),
+        about: describeWorkloadName(resource),
         cause: failure && causeOf(failure.error),
       }));
   }

@@ -39,6 +39,8 @@ export interface Target extends Renderable {
   /** False for a component or a library chart, which means nothing by itself and is never rendered. */
   readonly deployable: boolean;
   readonly declaration?: Declaration;
+  /** Where it puts its pods, if it says so without being rendered. */
+  readonly namespace?: string;
   /** Equal for targets that do the same to the pods of the files that they share. One rendering then speaks for all. */
   variant(): string;
 }

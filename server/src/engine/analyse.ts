@@ -4,6 +4,7 @@ import { inFileOrder } from '../findings/finding';
 import { IGNORE, silencer, type Silencer } from '../findings/ignore-comments';
 import { isDeclaringKind, mayDeclare } from '../kubernetes/declaration';
 import { toNamespace } from '../kubernetes/namespace';
+import { grantsIn, mayGrant, mentionsConstraints, NO_GRANTS } from '../kubernetes/openshift/grants';
 import { mayHoldPolicy } from '../kubernetes/policy-kinds';
 import { resourcesOf, type Resource } from '../kubernetes/resource';
 import { mayHaveShape } from '../kubernetes/shapes';
@@ -41,6 +42,7 @@ export function analyse(
   previous?: Analysis,
 ): Analysis {
   const mayIgnore = text.includes(IGNORE);
+  const namesConstraints = mentionsConstraints(text);
   const known = previous?.documents.map(({ document }) => document);
   const wasWanted = new Set(previous?.inputs.environment === environment ? known?.map(({ tree }) => tree.text) : []);
   const select = (source: string): boolean =>
@@ -48,9 +50,11 @@ export function analyse(
     (mayDeclare(source) && mayHold(source, isDeclaringKind)) ||
     mayHold(source, (kind) => isWanted(kind, environment) || mayHaveShape(kind, source)) ||
     (environment.policies !== undefined && mayHoldPolicy(source)) ||
+    (namesConstraints && mayHold(source, mayGrant)) ||
     (mayIgnore && source.includes(IGNORE));
   const parsed = readDocuments(text, { select, template: options.template, known });
-  const inputs = { environment, options, ownNamespaces: namespacesIn(parsed) };
+  const ownGrants = namesConstraints ? grantsIn(parsed.flatMap(resourcesOf)) : NO_GRANTS;
+  const inputs = { environment, options, ownNamespaces: namespacesIn(parsed), ownGrants };
 
   const reusable = previous && areSame(previous.inputs, inputs) ? previous.documents : [];
   const byTree = groupBy(reusable, ({ document }) => document.tree);
@@ -77,7 +81,8 @@ function areSame(a: DocumentInputs, b: DocumentInputs): boolean {
   return (
     a.environment.version === b.environment.version &&
     isDeepStrictEqual(a.options, b.options) &&
-    isDeepStrictEqual(a.ownNamespaces, b.ownNamespaces)
+    isDeepStrictEqual(a.ownNamespaces, b.ownNamespaces) &&
+    isDeepStrictEqual(a.ownGrants, b.ownGrants)
   );
 }
 

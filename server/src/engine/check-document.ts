@@ -3,15 +3,16 @@ import type { Finding } from '../findings/finding';
 import { isDeclaringKind, mayDeclare } from '../kubernetes/declaration';
 import { imageAt, imagesOf, type ImageUse } from '../kubernetes/image-use';
 import { builtInLike, KINDS, rowOf, type KindRow } from '../kubernetes/kinds';
-import type { Namespace } from '../kubernetes/namespace';
+import { withCluster, type Namespace } from '../kubernetes/namespace';
+import { NO_GRANTS, type ConstraintGrants } from '../kubernetes/openshift/grants';
 import { isPolicyKind } from '../kubernetes/policy-kinds';
-import { isWrapperKind, type Resource, resourcesOf } from '../kubernetes/resource';
+import { isCore, isWrapperKind, resourcesOf, type Resource } from '../kubernetes/resource';
 import { workloadsByShape } from '../kubernetes/shapes';
 import { workloadsOf, type Workload } from '../kubernetes/workload';
 import type { ResourceContext } from '../rules/rule';
 import type { Document } from '../yaml/document';
 import { checkWorkload, runRules } from './check-workload';
-import type { Environment, TextOptions } from './environment';
+import { isInScope, type Environment, type TextOptions } from './environment';
 import { joinReports, type Report } from './report';
 import { standardsFor } from './standards';
 
@@ -21,6 +22,7 @@ export interface DocumentInputs {
   readonly options: TextOptions;
   /** The Namespaces that the same text defines. */
   readonly ownNamespaces: ReadonlyMap<string, readonly Namespace[]>;
+  readonly ownGrants: ConstraintGrants;
 }
 
 /** Whether documents of this kind are worth parsing. */
@@ -44,22 +46,34 @@ export function checkDocument(
 }
 
 function checkResource(resource: Resource, inputs: DocumentInputs): Report {
-  const { environment, options, ownNamespaces } = inputs;
+  const { environment, options, ownNamespaces, ownGrants } = inputs;
   const namespace =
     options.forcedNamespace ?? resource.namespace ?? options.defaultNamespace ?? environment.defaultNamespace;
   const name = namespace ?? '';
-  const definitions =
-    ownNamespaces.get(name) ?? options.namespaces?.get(name) ?? environment.namespaces?.get(name) ?? [];
+  if (!isInScope(isCore(resource, 'Namespace') ? resource.name : namespace, environment)) return joinReports([]);
+  const inProject = ownNamespaces.get(name) ?? options.namespaces?.get(name) ?? environment.namespaces?.get(name) ?? [];
+  const definitions = withCluster(inProject, environment.clusterNamespaces?.get(name));
+  const grants = [ownGrants, environment.grants ?? NO_GRANTS];
 
   const row = rowOf(resource, environment.kinds ?? []) ?? rowOf(resource, KINDS);
   const written = row ? workloadsOf(resource, row) : workloadsByShape(resource);
   const workloads = options.partial ? written.map((workload) => ({ ...workload, complete: false })) : written;
-  const checked = workloads.map((workload) => checkWorkload(workload, { namespace, definitions, environment }));
+  const checked = workloads.map((workload) => checkWorkload(workload, { namespace, definitions, environment, grants }));
 
   const uses = imagesIn(resource, imagesOf(resource, row, workloads), environment);
+  // Where OpenShift assigns the UID, the image's own user does not matter.
+  const filled = new Set(
+    checked.filter(({ report }) => report.constraints.byDefault === 'yes').map(({ report }) => report.workload),
+  );
+  const placed = (use: ImageUse): ImageUse => ({
+    ...use,
+    namespace,
+    definitions,
+    userTested: use.workload && filled.has(use.workload) ? undefined : use.userTested,
+  });
   return {
     workloads: checked.map(({ report }) => report),
-    images: uses.map((use) => ({ use: { ...use, namespace, definitions }, span: use.value.span, via: [] })),
+    images: uses.map((use) => ({ use: placed(use), span: use.value.span, via: [] })),
     findings: [...checked.flatMap(({ findings }) => findings), ...findingsOfResource(resource, workloads, inputs)],
   };
 }
@@ -70,7 +84,8 @@ function findingsOfResource(resource: Resource, workloads: readonly Workload[], 
   const context: ResourceContext = {
     workloads,
     partial: options.partial === true,
-    limitsPods: (namespace) => standardsFor([namespace], environment).some(({ level }) => level !== 'privileged'),
+    limitsPods: (namespace) =>
+      standardsFor(namespace.name, [namespace], environment).some(({ level }) => level !== 'privileged'),
   };
   const findings = [
     ...runRules((rule) => rule.checkResource?.(resource, context)),

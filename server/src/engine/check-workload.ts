@@ -1,17 +1,28 @@
 // Holds one workload to its Pod Security standards, and runs the other rules about pods on it.
 import { compareModes, type Finding, toFinding, type Violation } from '../findings/finding';
+import type { Proposal } from '../findings/fix';
 import type { Namespace } from '../kubernetes/namespace';
+import { constraintsFor } from '../kubernetes/openshift/constraint';
+import type { ConstraintGrants } from '../kubernetes/openshift/grants';
 import { isPlaceholder } from '../kubernetes/resource';
 import { hasRightType, typedValues } from '../kubernetes/schema';
-import type { Standard } from '../kubernetes/standard';
+import type { Level, Standard } from '../kubernetes/standard';
 import type { Workload } from '../kubernetes/workload';
-import { RULES } from '../rules';
+import { findRule, isMalformed, RULES } from '../rules';
 import type { Rule } from '../rules/rule';
 import { uniqueBy } from '../util/collections';
+import { listOf } from '../util/words';
 import { firstKeyOf } from '../yaml/paths';
 import type { Value } from '../yaml/value';
 import type { Environment } from './environment';
-import { explained, policyStandardFindings, type RuleViolation, violationsAfter, violationsAt } from './pod-security';
+import {
+  explained,
+  policyStandardFindings,
+  violationsAfter,
+  violationsAt,
+  violationsUnder,
+  type RuleViolation,
+} from './pod-security';
 import type { WorkloadReport } from './report';
 import { standardsFor } from './standards';
 
@@ -19,6 +30,7 @@ interface WorkloadInputs {
   readonly namespace?: string;
   readonly definitions: readonly Namespace[];
   readonly environment: Environment;
+  readonly grants: readonly ConstraintGrants[];
 }
 
 /** The findings of every rule that has the check in question. */
@@ -32,7 +44,7 @@ export function runRules(check: (rule: Rule) => readonly Violation[] | undefined
 
 export function checkWorkload(
   workload: Workload,
-  { namespace, definitions, environment }: WorkloadInputs,
+  { namespace, definitions, environment, grants }: WorkloadInputs,
 ): { readonly report: WorkloadReport; readonly findings: readonly Finding[] } {
   const { pod, resource, value } = workload;
   const typed = pod ? typedValues(pod) : [];
@@ -41,10 +53,15 @@ export function checkWorkload(
     .map((entry) => entry.value);
   const isCertain = certaintyFor(workload, undecided);
 
-  const [enforced, audited] = standardsFor(definitions, environment);
-  const judgement = environment.policies?.judge(workload, { resource, namespace, definitions });
+  const [enforced, audited] = standardsFor(namespace, definitions, environment);
+  const applied = { resource, workload, namespace, definitions };
+  const constraints = constraintsFor(applied, environment.platform === 'openshift', grants);
+  const isFilled = constraints.byDefault === 'yes';
+  const judgement = environment.policies?.judge(workload, { ...applied, assigned: isFilled ? constraints : undefined });
   const violationsOf = (standard: Standard): RuleViolation[] =>
-    violationsAfter(judgement, standard, workload).filter(({ violation }) => isCertain(violation));
+    violationsUnder(constraints, violationsAfter(judgement, standard, workload)).filter(({ violation }) =>
+      isCertain(violation),
+    );
   const refusals = violationsOf(enforced);
   const who = namespace ? `Namespace ${namespace}` : 'The cluster';
   const podSecurity = [
@@ -54,29 +71,49 @@ export function checkWorkload(
   ];
 
   const { level } = audited ?? enforced;
-  const context = { workload, definitions, level, typed, isCertain, podSecurity, runAsUser: environment.runAsUser };
+  // OpenShift assigns the UID, and refuses nearly any other.
+  const runAsUser = isFilled ? undefined : environment.runAsUser;
+  const context = { workload, definitions, level, constraints, typed, isCertain, podSecurity, runAsUser };
   // The schema of an unknown kind is unknown too, so nothing in it can be called misplaced or invalid.
   const hasSchema = pod && !workload.guessed && !resource.document.problem;
   const others = hasSchema ? runRules((rule) => rule.checkPod?.(pod, context)) : [];
 
   const dependsOnUnseen =
     undecided.some((field) => isPlaceholder(field) && field.step !== 'image') ||
-    refusals.some(({ violation }) => violation.mode === 'assumed');
+    (constraints.byDefault !== 'perhaps' && refusals.some(({ violation }) => violation.mode === 'assumed'));
   const report = {
     workload,
     namespace,
+    definitions,
+    constraints,
     span: firstKeyOf(value),
     standard: enforced,
     checks: [...new Set(refusals.flatMap(({ violation }) => violation.checks))].sort(),
     policies: judgement?.distinctResults ?? [],
+    otherRefusals: others.filter((finding) => isMalformed(finding) || findRule(finding.rule)?.refusesAtAnyLevel),
+    findingsAt: (other: Level): Finding[] =>
+      violationsOf({ ...enforced, level: other }).map(({ rule, violation }) => toFinding(rule.id, violation)),
     complete: workload.complete && !dependsOnUnseen,
   };
   const distinct = audited || judgement?.standards.length ? saidOnce(podSecurity) : podSecurity;
   const ofPolicies = judgement ? [...judgement.findings, ...judgement.notes] : [];
   return {
     report,
-    findings: [...others, ...distinct, ...ofPolicies].map((finding) => ({ ...finding, resource, workload })),
+    findings: [...others, ...distinct, ...ofPolicies].map((finding) => ({
+      ...finding,
+      resource,
+      workload,
+      proposals: underGrant(finding, constraints.granted),
+    })),
   };
+}
+
+/** A constraint such as anyuid allows no seccomp profile, so hardening a pod that relies on it can keep the pod out. */
+function underGrant(finding: Finding, granted: readonly string[]): readonly Proposal[] {
+  const { proposals, missing } = finding;
+  if (granted.length === 0 || !missing) return proposals;
+  const warning = `, which OpenShift's ${listOf(granted)} may refuse`;
+  return proposals.map((proposal) => ({ ...proposal, title: proposal.title + warning, safe: false }));
 }
 
 /** What several standards find in one field is said once, in the strictest mode. */

@@ -1,6 +1,7 @@
 import type { KindRow } from '../kubernetes/kinds';
 import type { Namespace } from '../kubernetes/namespace';
-import type { Standard } from '../kubernetes/standard';
+import type { ConstraintGrants } from '../kubernetes/openshift/grants';
+import type { Level, Platform, Standard } from '../kubernetes/standard';
 import type { PolicySet } from '../policy';
 
 /**
@@ -11,21 +12,40 @@ export interface Environment {
   readonly version: number;
   readonly flags?: Partial<Standard>;
   /** From `.podmit.yaml`. */
-  readonly config?: Partial<Standard> & { readonly mode?: 'enforce' | 'audit' };
+  readonly config?: Partial<Standard> & {
+    readonly mode?: 'enforce' | 'audit';
+    /** By a name or a pattern. */
+    readonly namespaces?: Readonly<Record<string, Level>>;
+  };
   /** From the editor. */
   readonly setting?: Partial<Standard>;
   /** The version of Kubernetes that the cluster runs. */
   readonly clusterVersion?: string;
+  readonly platform?: Platform;
+  /** The Namespaces of the cluster snapshot. */
+  readonly clusterNamespaces?: ReadonlyMap<string, Namespace>;
   /** For resources that name none. */
   readonly defaultNamespace?: string;
   /** The UID that `fix` is to set where none is. */
   readonly runAsUser?: number;
+  /** If set, the resources of other namespaces are passed over. */
+  readonly onlyNamespaces?: readonly string[];
+  /** Who may use which of OpenShift's constraints, by the project's files. Those of the text itself come on top. */
+  readonly grants?: ConstraintGrants;
   /** The project's definitions of each Namespace. One in the text itself wins over them. */
   readonly namespaces?: ReadonlyMap<string, readonly Namespace[]>;
   /** Kinds that `.podmit.yaml` adds. */
   readonly kinds?: readonly KindRow[];
   /** Absent where the project has no policies. */
   readonly policies?: PolicySet;
+}
+
+/** Whether the resources of a namespace are to be checked. */
+export function isInScope(
+  namespace: string | undefined,
+  { onlyNamespaces }: Pick<Environment, 'onlyNamespaces'>,
+): boolean {
+  return !onlyNamespaces || onlyNamespaces.includes(namespace ?? '');
 }
 
 /** What the chart or overlay that a text belongs to says about it. */

@@ -1,5 +1,6 @@
 // Runs the Pod Security checks on a pod, as it is once the cluster's policies have mutated it.
 import { type Finding, OUTCOMES, toFinding, type Violation } from '../findings/finding';
+import { isFilledIn, type Constraints } from '../kubernetes/openshift/constraint';
 import type { Pod } from '../kubernetes/pod';
 import { LEVELS, minorOf, type Standard } from '../kubernetes/standard';
 import type { Workload } from '../kubernetes/workload';
@@ -70,6 +71,16 @@ export function violationsAfter(
   return [...new Set(left)].map(mayBeSupplied);
 }
 
+/** What is left once OpenShift has filled in the pod. Where another constraint may admit it, nothing is certain. */
+export function violationsUnder({ byDefault, granted }: Constraints, all: readonly RuleViolation[]): RuleViolation[] {
+  if (byDefault === 'yes') return all.filter(({ violation }) => !isFilledIn(violation.field));
+  const isOpen = ({ field }: Violation): boolean =>
+    byDefault === 'perhaps' && (granted.length > 0 || isFilledIn(field));
+  return all.map((found) =>
+    isOpen(found.violation) ? { ...found, violation: { ...found.violation, mode: 'assumed' } } : found,
+  );
+}
+
 /** The findings of the rules that hold the pod to a standard. Each rule that has any is recorded in the judgement. */
 export function policyStandardFindings(
   judgement: Judgement,
@@ -97,14 +108,13 @@ export function policyStandardFindings(
 /** `who` starts a sentence, and is what holds the pod to the standard. */
 export function explained({ rule, violation }: RuleViolation, standard: AppliedStandard, who: string): Finding {
   const mode = standard.mode === 'audit' ? 'audit' : (violation.mode ?? standard.mode);
-  const phrases = violation.checks.map((id) => `"${CHECKS[id].reason}"`).join(', ');
+  const phrases = violation.checks.map((id) => CHECKS[id].reason);
   const outcome = `${who} ${OUTCOMES[mode]}. ${describeStandard(standard)}`;
-  const apiServerWords = phrases ? `The API server calls this ${phrases}.` : undefined;
   const finding = toFinding(rule.id, {
     ...violation,
     mode,
     message: `${violation.message}.`,
     related: violation.related ?? standard.related,
   });
-  return { ...finding, explanation: { outcome, apiServerWords } };
+  return { ...finding, explanation: { outcome, phrases } };
 }

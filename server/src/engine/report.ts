@@ -1,6 +1,9 @@
 // What Podmit has to say about one text. Every span is in that text.
 import type { Finding, Via } from '../findings/finding';
 import type { ImageUse } from '../kubernetes/image-use';
+import type { Namespace } from '../kubernetes/namespace';
+import type { Constraints } from '../kubernetes/openshift/constraint';
+import type { Level } from '../kubernetes/standard';
 import type { Workload } from '../kubernetes/workload';
 import type { PolicyResult } from '../policy/judgement';
 import type { Span } from '../yaml/span';
@@ -9,6 +12,9 @@ import type { AppliedStandard } from './standards';
 export interface WorkloadReport {
   readonly workload: Workload;
   readonly namespace?: string;
+  /** The definitions of that namespace. */
+  readonly definitions: readonly Namespace[];
+  readonly constraints: Constraints;
   readonly span: Span;
   /** The standard that decides whether it is admitted. */
   readonly standard: AppliedStandard;
@@ -16,6 +22,10 @@ export interface WorkloadReport {
   readonly checks: readonly string[];
   /** The rules of the cluster's policies that it fails, or that could not be decided. */
   readonly policies: readonly PolicyResult[];
+  /** What keeps it out besides those: a malformed field, or OpenShift. Ignore comments do not change them either. */
+  readonly otherRefusals: readonly Finding[];
+  /** What Pod Security would find if its namespace enforced this level. */
+  readonly findingsAt: (level: Level) => readonly Finding[];
   readonly complete: boolean;
   readonly via?: Via;
 }
@@ -41,8 +51,8 @@ export interface Report {
   readonly images: readonly ImageReport[];
   readonly findings: readonly Finding[];
   readonly declared?: readonly DeclaredReport[];
-  /** How many `not-rendered` notes it has, with those that a comment ignores. */
-  readonly notRendered?: number;
+  /** Its `not-rendered` notes, with those that a comment ignores. */
+  readonly notRendered?: readonly Finding[];
 }
 
 export function joinReports(reports: readonly Report[]): Report {
@@ -58,7 +68,10 @@ export function joinReports(reports: readonly Report[]): Report {
   return { workloads, images, findings };
 }
 
-/** Whether Pod Security or a policy keeps the workload's pods out. Ignore comments do not change that. */
-export function isRefused({ checks, policies }: WorkloadReport): boolean {
-  return checks.length > 0 || policies.some(({ result, mode }) => result === 'fail' && mode !== 'audit');
+/** Whether anything keeps the workload's pods out. Ignore comments do not change that. */
+export function isRefused({ checks, otherRefusals, policies }: WorkloadReport): boolean {
+  return (
+    checks.length + otherRefusals.length > 0 ||
+    policies.some(({ result, mode }) => result === 'fail' && mode !== 'audit')
+  );
 }

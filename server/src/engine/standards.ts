@@ -10,6 +10,7 @@ import {
   type Standard,
   versionInCluster,
 } from '../kubernetes/standard';
+import { matchesStars } from '../util/wildcard';
 import type { Environment } from './environment';
 
 /** A standard that applies to a workload, and why it does. */
@@ -24,11 +25,15 @@ export interface AppliedStandard extends Standard {
 export type AppliedStandards = readonly [enforced: AppliedStandard, ...audited: AppliedStandard[]];
 
 /** Where definitions of the workload's Namespace disagree, the strictest holds. */
-export function standardsFor(definitions: readonly Namespace[], environment: Environment): AppliedStandards {
-  const candidates = definitions.map((namespace) => enforced(namespace, environment));
+export function standardsFor(
+  name: string | undefined,
+  definitions: readonly Namespace[],
+  environment: Environment,
+): AppliedStandards {
+  const candidates = definitions.map((namespace) => enforced(name, namespace, environment));
   // An assumption must not outweigh a definition that says what the level is.
   const known = candidates.filter(({ mode }) => mode !== 'assumed');
-  const main = strictest(known.length > 0 ? known : candidates) ?? enforced(undefined, environment);
+  const main = strictest(known.length > 0 ? known : candidates) ?? enforced(name, undefined, environment);
   if (environment.flags?.level) return [main];
   const labels = definitions.flatMap((namespace) =>
     ['warn', 'audit'].flatMap((mode) => labelled(namespace, mode, environment) ?? []),
@@ -41,14 +46,18 @@ function strictest(standards: readonly AppliedStandard[]): AppliedStandard | und
   return standards.toSorted((a, b) => compareStandards(b, a))[0];
 }
 
-function enforced(namespace: Namespace | undefined, environment: Environment): AppliedStandard {
+function enforced(
+  name: string | undefined,
+  namespace: Namespace | undefined,
+  environment: Environment,
+): AppliedStandard {
   const { flags, config, setting } = environment;
   const version = versionOf(namespace, 'enforce', environment);
   if (flags?.level) return { level: flags.level, version, mode: 'enforce', source: 'set by --level' };
   const label = namespace && labelled(namespace, 'enforce', environment);
   if (label) return label;
-  if (config?.level)
-    return { level: config.level, version, mode: config.mode ?? 'enforce', source: 'set in .podmit.yaml' };
+  const configured = levelListedFor(name, config?.namespaces) ?? config?.level;
+  if (configured) return { level: configured, version, mode: config?.mode ?? 'enforce', source: 'set in .podmit.yaml' };
   if (namespace && ['warn', 'audit'].some((mode) => namespace.labels.has(LABEL_PREFIX + mode))) {
     return {
       level: 'privileged',
@@ -63,20 +72,29 @@ function enforced(namespace: Namespace | undefined, environment: Environment): A
   return { level: setting?.level ?? 'restricted', version, mode: config?.mode ?? 'assumed', source };
 }
 
+/** An exact name wins, and otherwise the first pattern that matches. */
+function levelListedFor(name: string | undefined, levels: Readonly<Record<string, Level>> = {}): Level | undefined {
+  if (name === undefined) return undefined;
+  if (Object.hasOwn(levels, name)) return levels[name];
+  return Object.entries(levels).find(([pattern]) => matchesStars(pattern, name))?.[1];
+}
+
 function labelled(namespace: Namespace, mode: string, environment: Environment): AppliedStandard | undefined {
   const label = namespace.labels.get(LABEL_PREFIX + mode);
   if (!label) return undefined;
   const enforces = mode === 'enforce';
   // The level behind a variable is unknown.
   const enforcement = label.value.includes('${') ? 'assumed' : 'enforce';
+  const file = label.file ?? namespace.file;
+  const inSnapshot = file !== undefined && file === environment.clusterNamespaces?.get(namespace.name)?.file;
   const ifInvalid: Level = enforces ? 'restricted' : 'privileged'; // As the API server reads a bad label once stored.
   return {
     level: isLevel(label.value) ? label.value : ifInvalid,
     version: versionOf(namespace, mode, environment),
     mode: enforces ? enforcement : 'audit',
-    source: `from the ${mode} label of namespace ${namespace.name}`,
+    source: `from the ${mode} label of namespace ${namespace.name}${inSnapshot ? ' in the snapshot' : ''}`,
     related: {
-      file: label.file ?? namespace.file,
+      file,
       span: label.span,
       message: `${LABEL_PREFIX}${mode}: ${label.value}`,
     },

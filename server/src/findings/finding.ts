@@ -1,4 +1,5 @@
 // What Podmit has to say about a place in a file.
+import type { ImageUse } from '../kubernetes/image-use';
 import type { Resource } from '../kubernetes/resource';
 import type { Workload } from '../kubernetes/workload';
 import { namedPath } from '../yaml/paths';
@@ -48,16 +49,22 @@ export interface Violation {
   /** Replaces the mode that the rule's findings normally have. `note` is information and never blocks. */
   readonly mode?: Mode | 'note';
   readonly related?: RelatedLocation;
+  readonly explanation?: Explanation;
   /** The best first. */
   readonly proposals: readonly Proposal[];
 }
 
-/** Whole sentences that go with a Pod Security finding. */
+/** What goes with a finding about admission. */
 export interface Explanation {
-  /** What the cluster will do, and where the level came from. */
+  /** Whole sentences on what the cluster will do, and where the level came from. */
   readonly outcome: string;
-  /** Quotes the API server's own phrase, which people search for. */
-  readonly apiServerWords?: string;
+  /** The API server's own phrases, which people search for. */
+  readonly phrases?: readonly string[];
+}
+
+export function quoteApiServer(phrases: readonly string[] = []): string | undefined {
+  const quoted = Array.from(new Set(phrases), (phrase) => `"${phrase}"`);
+  return quoted.length > 0 ? `The API server calls this ${quoted.join(', ')}.` : undefined;
 }
 
 export interface Finding {
@@ -80,8 +87,12 @@ export interface Finding {
   readonly isAboutTag?: boolean;
   /** Set when a policy of the cluster raised it. */
   readonly fromPolicy?: boolean;
-  /** The workload, where the place of the finding does not show which one is meant. */
+  /** The workload or the release, where the place of the finding does not show which one is meant. */
   readonly about?: string;
+  /** The image that it is about. */
+  readonly image?: ImageUse;
+  /** For a note on a target that was not rendered: where that puts its pods, if it says so. */
+  readonly namespace?: string;
   readonly missing?: boolean;
   readonly proposals: readonly Proposal[];
 }
@@ -93,8 +104,8 @@ export function findingAt(rule: string, mode: Mode | 'note', span: Span, message
 }
 
 export function toFinding(rule: string, violation: Violation): Finding {
-  const { field, span = field.focus, mode = 'enforce', message, missing, related, proposals } = violation;
-  return { ...findingAt(rule, mode, span, message), field, missing, related, proposals };
+  const { field, span = field.focus, mode = 'enforce', message, missing, related, explanation, proposals } = violation;
+  return { ...findingAt(rule, mode, span, message), field, missing, related, explanation, proposals };
 }
 
 /**
@@ -138,3 +149,7 @@ export const OUTCOMES = {
   audit: 'admits this pod, but reports it',
   note: 'admits this pod',
 };
+
+export function hasSafeProposal({ proposals }: Finding): boolean {
+  return proposals.some(({ safe }) => safe);
+}

@@ -3,6 +3,7 @@ import { groupBy } from '../util/collections';
 import { listOf } from '../util/words';
 import type { Change } from '../yaml/edit/change';
 import type { Splice } from '../yaml/span';
+import type { Via } from './finding';
 
 /** Changes to the data of one resource. None reaches the user before it has been tried on a copy of the project. */
 export interface Proposal {
@@ -53,4 +54,19 @@ export function describeRisks(risks: readonly ImageRisk[]): string[] {
 
 export function imagesAtRisk(risks: readonly ImageRisk[]): string[] {
   return [...new Set(risks.map(({ image }) => image))].sort();
+}
+
+/** One workload of one rendering. */
+export interface WorkloadName {
+  readonly kind: string;
+  readonly name: string;
+  readonly namespace?: string;
+  /** Where it begins. */
+  readonly file: string;
+  readonly via?: Via;
+}
+
+/** Such as `Deployment web`. */
+export function describeWorkloadName({ kind, name }: Pick<WorkloadName, 'kind' | 'name'>): string {
+  return `${kind} ${name}`.trim();
 }

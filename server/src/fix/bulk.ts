@@ -3,35 +3,32 @@
 import type { LocatedRendering } from '../deploy/locate';
 import type { Rendering, Target } from '../deploy/target';
 import { restrictedFindings } from '../engine/check-workload';
-import { isRefused } from '../engine/report';
-import { identify, type Finding, type Via } from '../findings/finding';
-import type { FileEdit, ImageRisk } from '../findings/fix';
+import { isInScope } from '../engine/environment';
+import { isRefused, type WorkloadReport } from '../engine/report';
+import { hasSafeProposal, identify, type Finding } from '../findings/finding';
+import type { FileEdit, ImageRisk, WorkloadName } from '../findings/fix';
 import type { ImageUse } from '../kubernetes/image-use';
 import { containerOf } from '../kubernetes/pod';
 import { describeWorkload } from '../kubernetes/workload';
 import { isMalformed } from '../rules';
 import { NEEDS_NON_ROOT_IMAGE } from '../rules/pod-security/run-as-non-root';
 import { groupBy, isDefined } from '../util/collections';
+import { listOf } from '../util/words';
 import { startsWith } from '../yaml/value';
 import { assess, type Assessment, describeSurprise, type Effect, expectSettings } from './assess';
 import { Declined, Draft, type FixContext } from './draft';
-import { applySafeChanges, candidatesIn, hasSafeProposal, openFindings, type Candidate } from './safe-changes';
-import { equivalenceKey, homeOf, imageFault, newlyAtRisk, statesOf } from './workloads';
+import { applySafeChanges, candidatesIn, openFindings, type Candidate } from './safe-changes';
+import { equivalenceKey, homeOf, imageFault, newlyAtRisk, statesOf, type WorkloadState } from './workloads';
 
 export interface BulkOptions {
   /** A workload is fixed if it, or one of its findings, is in such a file. */
   readonly isInScope: (file: string) => boolean;
+  /** Narrows that to some workloads. The edit may still reach others that share a value with them. */
+  readonly isChosen?: (report: WorkloadReport) => boolean;
+  /** If set, no workload of another namespace may change. */
+  readonly onlyNamespaces?: readonly string[];
   /** Why a file must not be edited, as a clause, if that is so. */
   readonly whyProtected: (file: string) => string | undefined;
-}
-
-/** One workload of one rendering. */
-export interface WorkloadName {
-  readonly kind: string;
-  readonly name: string;
-  /** Where it begins. */
-  readonly file: string;
-  readonly via?: Via;
 }
 
 export interface SkippedWorkload extends WorkloadName {
@@ -56,11 +53,16 @@ export async function fixInBulk(
   const renderings = (await Promise.all(targets.map((target) => start.located(target)))).filter(isDefined);
   const groups = groupBy(renderings, equivalenceKey);
   const found = await Promise.all(Array.from(groups.values(), ([first]) => candidatesIn(start, first)));
+  // A candidate speaks for the same workload in each equivalent rendering.
+  const askedFor = ({ rendering, state }: Candidate): LocatedRendering[] =>
+    (groups.get(equivalenceKey(rendering)) ?? []).filter((one) => {
+      const report = one.analysis.workloads[state.index];
+      return report && isInScope(report.namespace, options) && (options.isChosen?.(report) ?? true);
+    });
   const candidates = found
     .flat()
-    .filter(
-      (candidate) => openFindings(candidate.state, candidate).length > 0 && candidate.files.some(options.isInScope),
-    );
+    .filter((candidate) => openFindings(candidate.state, candidate).length > 0 && askedFor(candidate).length > 0)
+    .filter(({ files }) => files.some(options.isInScope));
 
   const run = new BulkRun(start, candidates, options);
   await run.harden(candidates.filter((candidate) => !run.reasons.has(candidate)));
@@ -68,8 +70,9 @@ export async function fixInBulk(
   const skipped = candidates.flatMap((candidate) => {
     const reason = run.reasons.get(candidate) ?? 'the edit does not reach it';
     const { index } = candidate.state;
-    const alike = groups.get(equivalenceKey(candidate.rendering)) ?? [];
-    return alike.filter((one) => !run.fixed.has(keyOf(one, index))).map((one) => ({ ...nameOf(one, index), reason }));
+    return askedFor(candidate)
+      .filter((one) => !run.fixed.has(keyOf(one, index)))
+      .map((one) => ({ ...nameOf(one, index), reason }));
   });
   return {
     edits: run.draft.editsSince(start),
@@ -111,7 +114,9 @@ class BulkRun {
       const mayResolve =
         open.filter(isMalformed).some(hasSafeProposal) ||
         (undecided.length < open.length && undecided.every(({ fromPolicy }) => fromPolicy));
-      if (!mayResolve && undecided.length > 0) this.reasons.set(candidate, needsDecision(undecided));
+      const whyKept =
+        whyGranted(candidate.state) ?? (mayResolve || undecided.length === 0 ? undefined : needsDecision(undecided));
+      if (whyKept) this.reasons.set(candidate, whyKept);
     }
   }
 
@@ -191,10 +196,16 @@ class BulkRun {
 
   /** Why a workload must not be left as the edit leaves it. */
   private async whyHarmful(
-    { before, after }: Effect,
+    { renderings, before, after }: Effect,
     candidate: Candidate | undefined,
     isChosen: boolean,
   ): Promise<string | undefined> {
+    const reached = renderings.map(({ analysis }) => analysis.workloads[before.index]?.namespace);
+    const outside = reached.filter((namespace) => !isInScope(namespace, this.options));
+    if (outside.length > 0)
+      return `the same lines also make a workload in ${outside[0] ? `the namespace ${outside[0]}` : 'another namespace'}`;
+    const granted = whyGranted(before);
+    if (granted) return granted;
     if (!isChosen && !after.report.complete) return 'its controller may read the settings differently';
     const left = candidate ? openFindings(after, candidate) : after.findings;
     if (left.length > 0 && left.every(hasSafeProposal)) return 'something overrides the settings that it lacks';
@@ -240,6 +251,13 @@ class BulkRun {
   }
 }
 
+function whyGranted({ report: { constraints } }: WorkloadState): string | undefined {
+  const { granted } = constraints;
+  return granted.length > 0
+    ? `it may rely on OpenShift's constraint ${listOf(granted)}, which takes a decision`
+    : undefined;
+}
+
 function needsDecision(findings: readonly Finding[]): string {
   return `it needs a decision on ${[...new Set(findings.map(({ rule }) => rule))].join(', ')}`;
 }
@@ -250,5 +268,11 @@ function keyOf({ target }: Rendering, index: number): string {
 
 function nameOf({ target, workloads }: LocatedRendering, index: number): WorkloadName {
   const { item, file = target.manifest } = workloads[index] ?? {};
-  return { kind: item?.workload.resource.kind ?? '', name: item?.workload.name ?? '', file, via: target.via };
+  return {
+    kind: item?.workload.resource.kind ?? '',
+    name: item?.workload.name ?? '',
+    namespace: item?.namespace,
+    file,
+    via: target.via,
+  };
 }

@@ -65,10 +65,6 @@ export function openFindings(
   return silenced.size === 0 ? findings : findings.filter((finding) => !silenced.has(identify(finding)));
 }
 
-export function hasSafeProposal({ proposals }: Finding): boolean {
-  return proposals.some(({ safe }) => safe);
-}
-
 /** `whyProtected` says why a file must not be edited, if that is so. */
 export async function applySafeChanges(
   start: Draft,

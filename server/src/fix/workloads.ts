@@ -67,7 +67,7 @@ export function equivalenceKey(rendering: LocatedRendering): string {
   if (!rendering.target.via) return rendering.target.id;
   return getOrCompute(keysByRendering, rendering, () => {
     const workloads = statesOf(rendering).all.map((state) => {
-      const { standard, policies, namespace } = state.report;
+      const { standard, policies, namespace, constraints } = state.report;
       // A policy that passes in one namespace may be one that an edit breaks in another.
       const ofPolicies = rendering.analysis.inputs.environment.policies?.forPods.length ? [namespace, policies] : [];
       return [
@@ -76,6 +76,7 @@ export function equivalenceKey(rendering: LocatedRendering): string {
         standard.mode,
         state.findings.map(identify),
         ofPolicies,
+        constraints,
       ];
     });
     return JSON.stringify([rendering.target.variant(), workloads]);

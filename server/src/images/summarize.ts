@@ -43,7 +43,7 @@ function statusOf(outcome: FailedOutcome | UnknownOutcome): ImageStatus {
 
 function findingsOf({ matchedRule, mode, outcome }: RuleResult): Finding[] {
   if (outcome.result === 'pass') return [];
-  const cause = `${matchedRule?.label} ${outcome.reason}`;
+  const cause = `${matchedRule?.label ?? ''} ${outcome.reason}`;
   if (outcome.result === 'unknown') {
     const { field, file, why = '' } = outcome.unknown ?? {};
     const source =

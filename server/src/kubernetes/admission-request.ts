@@ -7,6 +7,7 @@ import type { Path, Value } from '../yaml/value';
 import { withDefaults } from './defaults';
 import { pluralOf } from './kinds';
 import type { Namespace } from './namespace';
+import { filledIn, type AssignedIds } from './openshift/constraint';
 import { stringsOf, type Resource } from './resource';
 import type { Labels } from './selector';
 import { isUnknown, orUnknown, type Tristate, Unknown, withLazy } from './tristate';
@@ -44,6 +45,8 @@ export interface Applied {
   readonly namespace?: string;
   /** The definitions of that Namespace. */
   readonly definitions: readonly Namespace[];
+  /** Set if OpenShift fills in the pod before any policy sees it. */
+  readonly assigned?: AssignedIds;
 }
 
 /** What says which object a request is for, and where that object is written. */
@@ -84,9 +87,10 @@ function makePodRequest(request: AdmissionRequest): AdmissionRequest {
   if (!template) return requestWith(head, undefined);
   const object = orUnknown(request.object);
   const pod = isUnknown(object) ? undefined : withClaims(mapAt(object, ...template), object, name);
+  const filled = pod && applied.assigned ? { ...pod, spec: filledIn(mapAt(pod.spec), applied.assigned) } : pod;
   return requestWith(
     { ...head, template: [], written: written?.get(...template) },
-    pod && ownedBy(request, pod, 'v1', 'Pod'),
+    filled && ownedBy(request, filled, 'v1', 'Pod'),
   );
 }
 

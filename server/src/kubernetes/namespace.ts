@@ -27,3 +27,21 @@ export function toNamespace(resource: Resource, file?: string): Namespace | unde
   };
   return structuredClone({ name: resource.name, file, labels: read('labels'), annotations: read('annotations') });
 }
+
+/**
+ * The project's definitions of a Namespace win over the cluster's. Applying one leaves alone what others have set, so
+ * the cluster's enforce label still holds where the project gives none, and so do the IDs that OpenShift has assigned.
+ */
+export function withCluster(definitions: readonly Namespace[], inCluster: Namespace | undefined): readonly Namespace[] {
+  if (!inCluster) return definitions;
+  if (definitions.length === 0) return [inCluster];
+  const enforce = `${LABEL_PREFIX}enforce`;
+  const placed = (entries: Namespace['labels']): [string, Label][] =>
+    Array.from(entries, ([key, label]) => [key, { ...label, file: inCluster.file }]);
+  const enforcing = placed(inCluster.labels).filter(([key]) => key.startsWith(enforce));
+  return definitions.map((own) => ({
+    ...own,
+    labels: own.labels.has(enforce) ? own.labels : new Map([...enforcing, ...own.labels]),
+    annotations: new Map([...placed(inCluster.annotations), ...own.annotations]),
+  }));
+}

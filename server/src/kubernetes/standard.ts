@@ -45,3 +45,6 @@ export function versionInCluster(version: string, clusterVersion: string | undef
   const minor = CLUSTER_VERSION_PATTERN.exec(clusterVersion ?? '')?.[1];
   return minor !== undefined && Number(minor) < minorOf(version) ? `v1.${minor}` : version;
 }
+
+export const PLATFORMS = ['kubernetes', 'openshift'] as const;
+export type Platform = (typeof PLATFORMS)[number];

@@ -1,7 +1,7 @@
 import type { Hover, Position } from 'vscode-languageserver';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import type { ImageReport } from '../engine/report';
-import type { Finding } from '../findings/finding';
+import { quoteApiServer, type Finding } from '../findings/finding';
 import type { ImageSigner, UnnamedSigner } from '../images/result';
 import { findRule } from '../rules';
 import { labelOf } from '../service/images';
@@ -50,7 +50,8 @@ export function hover(state: FileState, lines: TextDocument, position: Position,
 }
 
 function describeRule({ rule: id, explanation }: Finding, { link, text }: Markup, editor: Editor): string {
-  const words = explanation?.apiServerWords ? ` ${text(explanation.apiServerWords)}` : '';
+  const quote = quoteApiServer(explanation?.phrases);
+  const words = quote ? ` ${text(quote)}` : '';
   return `${link(id, linkTo(id, editor))}: ${findRule(id)?.summary}${words}`;
 }
 

@@ -12,7 +12,7 @@ import {
 import { TextDocument } from 'vscode-languageserver-textdocument';
 import { createConnection } from 'vscode-languageserver/node';
 import { version } from '../../../package.json';
-import { COMMANDS, TrustNotification } from '../../../shared/messages';
+import { COMMANDS, OverviewRequest, TrustNotification } from '../../../shared/messages';
 import { SECTION } from '../../../shared/settings';
 import type { FileState } from '../service/session';
 import { signalOf } from './cancellation';
@@ -101,5 +101,6 @@ function answerRequests(connection: Connection, server: Server): void {
   connection.onCodeAction(
     aboutDocument((state, lines, params, signal) => codeActions(server, state, lines, params, signal), []),
   );
+  connection.onRequest(OverviewRequest, (token) => server.overview.answer(signalOf(token)));
   connection.onExecuteCommand((params, token, progress) => executeCommand(server, params, token, progress));
 }

@@ -77,7 +77,7 @@ export class Preferences {
     return this.settings.images.verify === 'off' ? `${SECTION}.images.verify is off` : undefined;
   }
 
-  /** The same for fetching. */
+  /** The same for fetching, and for reading a cluster. */
   get fetchForbidden(): string | undefined {
     if (!this.trusted) return 'the workspace is not trusted';
     return this.settings.hostsUnknown ? `a setting under ${SECTION}.images is invalid` : undefined;

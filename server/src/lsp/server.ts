@@ -10,6 +10,7 @@ import { Memo } from '../util/memo';
 import { installedFile } from './diagnostics';
 import { Documents, pathOf } from './documents';
 import type { Editor } from './editor';
+import { OverviewProvider } from './overview';
 import { Preferences } from './preferences';
 import { withProgress } from './progress';
 import { Publisher } from './publisher';
@@ -25,6 +26,7 @@ export class Server {
   readonly session: Session;
   readonly publisher: Publisher;
   readonly watcher: Watcher;
+  readonly overview: OverviewProvider;
   private readonly registries = new Memo<InspectorOptions>();
 
   constructor(
@@ -44,11 +46,16 @@ export class Server {
       lacksCharts: (file, hosts) => this.fetchUnbidden(file, hosts),
       show: (state, edited) => {
         this.publisher.show(state, edited);
+        this.overview.changed(state.file);
         if (this.documents.get(state.file)) this.watcher.cover(state);
       },
-      hide: (file) => this.publisher.hide(file),
+      hide: (file) => {
+        this.publisher.hide(file);
+        this.overview.changed(file);
+      },
       fault: (error, file) => editor.fault(error, file),
     });
+    this.overview = new OverviewProvider(editor, this.documents, this.session);
   }
 
   openedOrEdited(document: TextDocument): void {

@@ -4,11 +4,18 @@ import { isRefused } from '../engine/report';
 import { describeStandard } from '../engine/standards';
 import { blocks, isNote } from '../findings/finding';
 import { relativePath } from '../project/files/paths';
-import { brokenInputOf, brokenPoliciesOf, describeBroken, summarize } from '../service/images';
-import { gapsIn } from '../service/project';
+import {
+  brokenInputOf,
+  brokenPoliciesOf,
+  describeBroken,
+  describeUnevaluated,
+  lacksAnswer,
+  summarize,
+} from '../service/images';
+import { caveatsOf } from '../service/project';
 import type { FileState } from '../service/session';
 import { isDefined } from '../util/collections';
-import { counted, listOf } from '../util/words';
+import { counted } from '../util/words';
 
 /** `imagesForbidden` says why no image may be verified, if that is so. */
 export function statusOf(state: FileState, imagesForbidden: string | undefined): FileStatus | undefined {
@@ -23,28 +30,28 @@ export function statusOf(state: FileState, imagesForbidden: string | undefined):
   const refusesImage = verdicts.some((verdict) => verdict.findings.some((finding) => blocks(finding, false)));
   const refused = workloads.some(isRefused) || refusesImage;
   const incomplete = workloads.some(({ complete }) => !complete);
-  const unverified = images.filter(
-    ({ verdict }) => !verdict || verdict.status === 'unknown' || verdict.reason === 'templated',
-  );
+  const unverified = images.filter(({ verdict }) => lacksAnswer(verdict));
   const enforced = unverified.filter((image) => image.enforced).length;
   const brokenInput = brokenInputOf(state);
   const undecided = workloads.filter(({ policies }) =>
     policies.some(({ result, mode }) => result === 'unknown' && mode !== 'audit'),
   );
-  const unevaluated = workloads.length > 0 ? (state.environment.policies?.unevaluated ?? []) : [];
+  const unevaluated = workloads.length > 0 ? describeUnevaluated(state) : undefined;
   const brokenPolicies =
     images.length + workloads.length > 0 ? brokenPoliciesOf(state).filter(({ isListed }) => !isListed) : [];
+  const caveats = caveatsOf(project, state.config);
   const hasGaps =
     incomplete ||
-    enforced + brokenPolicies.length + undecided.length + unevaluated.length > 0 ||
+    unevaluated !== undefined ||
+    enforced + brokenPolicies.length + undecided.length > 0 ||
     verdicts.some(({ status }) => status === 'unknown');
 
   const stateOf = (): FileStatus['state'] => {
     if (brokenInput) return 'broken-config';
-    if (notRendered || report.notRendered) return 'not-rendered';
+    if (notRendered || report.notRendered?.length) return 'not-rendered';
     if (count > 0 || refused) return 'findings';
     if (state.provisional || state.holdsBack) return 'checking';
-    return hasGaps || project.index.truncated ? 'partly-checked' : 'clean';
+    return hasGaps || caveats.length > 0 ? 'partly-checked' : 'clean';
   };
   const nameOf = (other: string): string => relativePath(project.root, other);
   const notLookedUp = images.length - verdicts.length;
@@ -57,11 +64,11 @@ export function statusOf(state: FileState, imagesForbidden: string | undefined):
     incomplete && !notRendered && 'Only explicit values were checked, as a patch or a template may add others.',
     ...brokenPolicies.map((policy) => describeBroken(policy, nameOf)),
     undecided.length > 0 && `A policy that may refuse ${counted(undecided.length, 'workload')} could not be checked.`,
-    unevaluated.length > 0 && `Not evaluated: ${listOf(unevaluated.map(({ kind, name }) => `${kind} ${name}`))}.`,
+    unevaluated,
     verdicts.length > 0 && `Images: ${summarize(verdicts)}.`,
     notLookedUp > 0 && `Images not verified: ${notLookedUp}${imagesForbidden ? `, because ${imagesForbidden}` : ''}.`,
     enforced > 0 && `A trust rule or policy may refuse ${counted(enforced, 'image')} that Podmit has no answer for.`,
-    ...gapsIn(project),
+    ...caveats,
   ];
   return {
     levels: [...new Set(workloads.map(({ standard }) => standard.level))],

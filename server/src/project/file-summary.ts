@@ -1,6 +1,7 @@
 // What one file contributes to its project.
 import { mayDeclare } from '../kubernetes/declaration';
 import { toNamespace, type Namespace } from '../kubernetes/namespace';
+import { mayGrant, mentionsConstraints } from '../kubernetes/openshift/grants';
 import { isPolicy, isPolicyKind, mayHoldPolicy, mentionsPolicies } from '../kubernetes/policy-kinds';
 import { isWrapperKind, type Resource, resourcesOf } from '../kubernetes/resource';
 import { isDefined } from '../util/collections';
@@ -22,6 +23,8 @@ export interface FileSummary {
 
   /** It may have a Namespace, if only as a template or a patch. */
   readonly mentionsNamespace: boolean;
+  /** It may grant one of OpenShift's constraints. */
+  readonly mayGrantConstraint: boolean;
   /** It may have a resource with which Flux or Argo CD deploy something. */
   readonly mayDeclare: boolean;
   /** What it declares may use other files of the project, and so decides how those are checked. */
@@ -58,6 +61,7 @@ export function summarizeFile(file: string, text: string): FileSummary | undefin
     mayYieldPolicies: declaresPolicies || documents.some((document) => mayHoldPolicy(document.text)),
     kinds: structuredClone([...kinds]),
     mentionsNamespace: kinds.has('Namespace') && text.includes('metadata'),
+    mayGrantConstraint: [...kinds].some(mayGrant) && mentionsConstraints(text),
     mayDeclare: declares,
     mayPoint: (declares && POINTER.test(text)) || text.includes('repoURL'),
     names:
@@ -110,4 +114,9 @@ export function policyDocumentsIn(text: string): Document[] {
 /** A broken or templated document defines nothing. */
 export function definedBy(documents: readonly Document[]): Resource[] {
   return documents.filter(({ problem, templated }) => !problem && !templated).flatMap(resourcesOf);
+}
+
+/** The resources of a kind in a text, which is parsed only if it has the name in it. */
+export function mentioning(text: string, kind: string, name: string): Resource[] {
+  return text.includes(name) ? definedBy(documentsWith(text, (candidate) => candidate === kind)) : [];
 }

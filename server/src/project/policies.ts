@@ -4,10 +4,11 @@ import { isPolicy } from '../kubernetes/policy-kinds';
 import type { Resource } from '../kubernetes/resource';
 import type { compilePolicies, PolicySet } from '../policy';
 import type { ProjectResource } from '../policy/source';
-import { getOrCompute, uniqueBy } from '../util/collections';
+import { getOrCompute, groupBy, uniqueBy } from '../util/collections';
 import type { Document } from '../yaml/document';
+import type { ClusterSnapshot } from './cluster/snapshot';
 import type { Config } from './config/config';
-import { definedBy, documentsWith, isBrokenPolicy, policyDocumentsIn } from './file-summary';
+import { definedBy, isBrokenPolicy, mentioning, policyDocumentsIn } from './file-summary';
 import type { Snapshot } from './files/files';
 import { isInside } from './files/paths';
 import { isFolder, walk } from './files/walk';
@@ -18,6 +19,7 @@ export interface PolicySources {
   readonly config: Config;
   readonly contents: Pick<ProjectContents, 'policyFiles' | 'filesByKind'>;
   readonly renderings: readonly PolicyRendering[];
+  readonly cluster?: ClusterSnapshot;
   /** Files or folders that the user named, besides those that the config lists. */
   readonly namedPaths: readonly string[];
   readonly snapshot: Snapshot;
@@ -56,7 +58,7 @@ export interface ProjectPolicies {
 
 /** `compile` is passed in because its code is large, and is loaded only for a project that needs it. */
 export function loadPolicies(sources: PolicySources, compile: typeof compilePolicies): ProjectPolicies {
-  const { root, config, contents, namedPaths, snapshot } = sources;
+  const { root, config, contents, cluster, namedPaths, snapshot } = sources;
   const listedFiles = new Set([...config.policies, ...namedPaths].flatMap((listed) => filesAt(listed, snapshot)));
   const isDiscovered = (file: string): boolean => config.discoverPolicies && !isInTestFolder(root, file);
   const renderings = sources.renderings.filter(
@@ -85,6 +87,12 @@ export function loadPolicies(sources: PolicySources, compile: typeof compilePoli
     if (why) broken.push({ file, why, isListed });
   }
 
+  if (cluster) {
+    const own = policies.map(({ resource }) => resource);
+    for (const resource of notAmong(own, cluster.resources.filter(isPolicy)))
+      policies.push({ file: cluster.file, resource });
+  }
+
   const outside = [...listedFiles].filter((file) => !isInside(root, file));
   const found = new Map<string, Resource[]>();
   const find = (kind: string, name?: string): Resource[] =>
@@ -92,7 +100,10 @@ export function loadPolicies(sources: PolicySources, compile: typeof compilePoli
       const files = [...(contents.filesByKind.get(kind) ?? []), ...outside].filter((file) => !isRendered(file));
       const written = files.flatMap((file) => mentioning(snapshot.text(file) ?? '', kind, name ?? ''));
       const all = [...renderings.flatMap((one) => one.resourcesOf(kind)), ...written];
-      return all.filter((resource) => resource.kind === kind && (name === undefined || resource.name === name));
+      const fits = (resource: Resource): boolean =>
+        resource.kind === kind && (name === undefined || resource.name === name);
+      const own = all.filter(fits);
+      return [...own, ...notAmong(own, cluster?.resources.filter(fits) ?? [])];
     });
 
   const { keys, trustedRoot } = config.images;
@@ -100,15 +111,23 @@ export function loadPolicies(sources: PolicySources, compile: typeof compilePoli
   return { set, broken, snapshot };
 }
 
+/** The project's own definition wins over the cluster's, since it is what will be applied. */
+function notAmong(own: readonly Resource[], ofCluster: readonly Resource[]): Resource[] {
+  const keyOf = ({ group, kind, name }: Resource): string => `${group} ${kind} ${name}`;
+  const byKey = groupBy(own, keyOf);
+  return ofCluster.filter(
+    (resource) =>
+      !byKey
+        .get(keyOf(resource))
+        ?.some(({ namespace }) => !namespace || !resource.namespace || namespace === resource.namespace),
+  );
+}
+
 function filesAt(listed: string, snapshot: Snapshot): string[] {
   return snapshot.observe('manifests', listed, () => {
     if (!isFolder(listed)) return [listed];
     return [...walk(listed, { root: listed, skip: () => false })].flatMap(({ files }) => files);
   });
-}
-
-function mentioning(text: string, kind: string, name: string): Resource[] {
-  return text.includes(name) ? definedBy(documentsWith(text, (candidate) => candidate === kind)) : [];
 }
 
 export function isInTestFolder(root: string, file: string): boolean {

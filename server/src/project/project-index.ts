@@ -35,6 +35,8 @@ export interface ProjectContents {
   /** Every kustomization and every `Chart.yaml`. */
   readonly targetFiles: readonly string[];
   readonly namespaceFiles: readonly string[];
+  /** Those that may grant one of OpenShift's constraints. */
+  readonly constraintFiles: readonly string[];
   readonly declaringFiles: readonly string[];
   readonly pointingFiles: readonly string[];
   /** The files that may define something that a declaration refers to, by its name. */
@@ -51,6 +53,7 @@ export class ProjectIndex {
     filesByKind: new Map(),
     targetFiles: [],
     namespaceFiles: [],
+    constraintFiles: [],
     declaringFiles: [],
     pointingFiles: [],
     filesByName: new Map(),
@@ -210,6 +213,7 @@ export class ProjectIndex {
       filesByKind: filesBy('kinds', defining),
       targetFiles: targetFiles.sort(),
       namespaceFiles: anyFilesWhere('mentionsNamespace'),
+      constraintFiles: filesWhere(({ mayGrantConstraint }) => mayGrantConstraint),
       declaringFiles: anyFilesWhere('mayDeclare'),
       pointingFiles: anyFilesWhere('mayPoint'),
       filesByName: filesBy('names', defining),

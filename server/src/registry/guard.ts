@@ -2,7 +2,7 @@
 import dns from 'node:dns/promises';
 import net from 'node:net';
 import { INSECURE_REGISTRIES, LookupError } from './errors';
-import { hostnameOf, matchesHost } from './host-patterns';
+import { hostnameOf, matchesHost, whyNotAllowed, type AllowLists } from './host-patterns';
 import { RecentAnswers } from './in-flight';
 import { MINUTE_MS, type Lookup } from './lookup';
 
@@ -10,8 +10,7 @@ import { MINUTE_MS, type Lookup } from './lookup';
 export type Resolver = (hostname: string) => Promise<readonly string[]>;
 
 export interface GuardOptions {
-  /** A host must match every list that is not empty. The keys say where the user can change each. */
-  readonly allowLists: Readonly<Record<string, readonly string[]>>;
+  readonly allowLists: AllowLists;
   readonly insecureRegistries: readonly string[];
   readonly resolver?: Resolver;
 }
@@ -48,9 +47,8 @@ export class Guard {
       throw new LookupError('host-not-allowed', `${subject} ${why}`);
     };
     if (url.protocol !== 'https:' && url.protocol !== 'http:') refuse('is not an HTTP address.');
-    for (const [source, patterns] of Object.entries(this.options.allowLists)) {
-      if (patterns.length > 0 && !matchesHost(patterns, url)) refuse(`is not in ${source}. Add it there to allow it.`);
-    }
+    const unlisted = whyNotAllowed(this.options.allowLists, url);
+    if (unlisted) refuse(unlisted);
 
     const addresses = await this.addressesOf(url, lookup);
     if (METADATA_NAME.test(hostnameOf(url)) || addresses.some((address) => contains(METADATA, address))) {

@@ -22,3 +22,20 @@ export function hostnameOf(url: URL): string {
 function toRegExp(name: string): RegExp {
   return new RegExp(`^${name.replace(/[^\w*]/g, '\\$&').replace(/\*+/g, '.*')}$`);
 }
+
+/** A host must match every list that is not empty. The keys say where the user can change each. */
+export type AllowLists = Readonly<Record<string, readonly string[]>>;
+
+export function allowListsOf(env: NodeJS.ProcessEnv, setting: readonly string[] = []): AllowLists {
+  return {
+    PODMIT_ALLOWED_HOSTS: (env['PODMIT_ALLOWED_HOSTS'] ?? '').split(',').filter((pattern) => pattern.trim() !== ''),
+    'the setting podmit.images.allowedHosts': setting,
+  };
+}
+
+/** Why the host may not be contacted, if that is so. It follows the host's name in a sentence. */
+export function whyNotAllowed(lists: AllowLists, url: URL): string | undefined {
+  const [source] =
+    Object.entries(lists).find(([, patterns]) => patterns.length > 0 && !matchesHost(patterns, url)) ?? [];
+  return source && `is not in ${source}. Add it there to allow it.`;
+}

@@ -5,6 +5,7 @@ import { RepositoryClient } from './client';
 import { Credentials } from './credentials';
 import { cacheFolder, DiskStore } from './disk-store';
 import { Guard, type Resolver } from './guard';
+import { allowListsOf } from './host-patterns';
 import type { Lookup } from './lookup';
 import { Network } from './network';
 import type { Repository } from './repository';
@@ -36,10 +37,7 @@ export interface Registries {
 
 export function createRegistries(options: RegistryOptions): Registries {
   const { env = process.env, transport = createTransport(), resolver, insecureRegistries = [] } = options;
-  const allowLists = {
-    PODMIT_ALLOWED_HOSTS: (env['PODMIT_ALLOWED_HOSTS'] ?? '').split(',').filter((pattern) => pattern.trim() !== ''),
-    'the setting podmit.images.allowedHosts': options.allowedHosts ?? [],
-  };
+  const allowLists = allowListsOf(env, options.allowedHosts);
   const network = new Network(transport, new Guard({ allowLists, insecureRegistries, resolver }));
   const session = new RegistrySession(network, new Credentials(env, options.loginFiles));
   const cacheDir = options.cacheDir ?? cacheFolder(env);

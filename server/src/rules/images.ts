@@ -14,6 +14,7 @@ spec:
 export const imageSignature: Rule = {
   id: 'image-signature',
   group: 'Images',
+  risk: 'high',
   summary: 'An image is unsigned, or is not signed by anyone that the project trusts.',
   details: `Trust comes from \`images.trust\` in \`.podmit.yaml\` and from the project's Kyverno policies. With neither,
 an image passes if it has any signature for its digest. "Unsigned" means that the registry answered every look-up; an
@@ -31,6 +32,7 @@ do not mean to verify, use \`images.ignore\` or \`images.uncovered\`.`,
 export const imageAttestation: Rule = {
   id: 'image-attestation',
   group: 'Images',
+  risk: 'high',
   summary: 'An image lacks an attestation that a policy demands, or the attestation fails a condition.',
   details: `An attestation is a signed statement about an image, such as its provenance or a vulnerability scan. The
 finding names the policy, and shows the failed condition with the value that was found.`,
@@ -54,6 +56,7 @@ in the cluster will differ from the file.`,
 export const imageUnverifiable: Rule = {
   id: 'image-unverifiable',
   group: 'Images',
+  risk: 'low',
   summary: 'Podmit could not tell whether an image would be accepted.',
   details: `The registry did not answer, refused the request or does not have the image, the host is not allowed, or a
 policy needs something that only the cluster has. This is a note. Outside audit mode the command exits with 3, so that

@@ -27,6 +27,7 @@ import { policyInvalid } from './policy-invalid';
 import { policyUnsupported } from './policy-unsupported';
 import { policyViolation } from './policy-violation';
 import type { Rule } from './rule';
+import { scc } from './scc';
 import { unreadable } from './unreadable';
 
 /** The one table of rules. The engine runs whatever checks they have, and names none of them. */
@@ -62,6 +63,7 @@ export const RULES: readonly Rule[] = [
   policyAuditBlocks,
   policyInvalid,
   policyUnsupported,
+  scc,
 ];
 
 export function findRule(id: string): Rule | undefined {

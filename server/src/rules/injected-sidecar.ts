@@ -9,6 +9,7 @@ import type { PodContext, ResourceContext, Rule } from './rule';
 export const injectedSidecar: Rule = {
   id: 'injected-sidecar',
   group: 'Manifest',
+  risk: 'low',
   summary: 'A webhook adds containers that the manifest does not show, and Pod Security judges those too.',
   details: `Without their CNI plugins, Istio and Linkerd add an init container that needs \`NET_ADMIN\` and \`NET_RAW\`,
 which both baseline and restricted refuse. Consul, Dapr and the Vault agent add containers too. Podmit cannot see how an
@@ -62,6 +63,16 @@ function injectorsOf({ labels, annotations }: Namespace): { injector: Injector; 
     const label = injector.namespaceKeys.map((key) => labels.get(key) ?? annotations.get(key)).find(Boolean);
     return label && !isOff(label.value) ? [{ injector, label }] : [];
   });
+}
+
+/** The name of an injector that adds containers to the pod, whatever level it is held to. */
+export function injectorOf(pod: Pod, definitions: readonly Namespace[]): string | undefined {
+  const inherited = definitions.flatMap(injectorsOf).map(({ injector }) => injector);
+  const isOn = (injector: Injector): boolean => {
+    const own = switchOf(pod, injector);
+    return own ? !isOff(String(own.scalar)) : inherited.includes(injector);
+  };
+  return INJECTORS.find(isOn)?.name;
 }
 
 function checkNamespace(resource: Resource, { limitsPods }: ResourceContext): Violation[] {

@@ -29,6 +29,7 @@ spec:
 export const policyAuditBlocks: Rule = {
   id: 'policy-audit-blocks',
   group: 'Policies',
+  risk: 'low',
   summary:
     'A Kyverno policy that only audits still refuses pods when a registry or an API that it calls cannot be reached.',
   details: `Audit decides what happens when a check *fails*. What happens when a check *cannot finish* is up to

@@ -23,6 +23,7 @@ spec:
 export const policyUnsupported: Rule = {
   id: 'policy-unsupported',
   group: 'Policies',
+  risk: 'low',
   summary: 'Podmit cannot evaluate this part of a policy, so it cannot judge the pods and images that depend on it.',
   details: `Some of a policy can only be answered in the cluster: an API call, who sends the request, a key in a key
 management service, or a Secret, ConfigMap or parameter that is not in the project. The policies of other engines,

@@ -1,6 +1,7 @@
 // What a rule is made of, and what the engine tells it.
 import type { Finding, Violation } from '../findings/finding';
 import type { Namespace } from '../kubernetes/namespace';
+import type { Constraints } from '../kubernetes/openshift/constraint';
 import type { Pod } from '../kubernetes/pod';
 import type { Resource } from '../kubernetes/resource';
 import type { Typed } from '../kubernetes/schema';
@@ -13,6 +14,8 @@ import type { CheckId } from './pod-security/checks';
 export interface Rule {
   readonly id: string;
   readonly group: 'Pod Security' | 'Manifest' | 'Images' | 'Policies';
+  /** How much a finding says about security, for code scanning. Default: medium. */
+  readonly risk?: 'high' | 'low';
   /** One sentence. */
   readonly summary: string;
   /** What is checked, and what happens in the cluster otherwise. */
@@ -29,6 +32,8 @@ export interface Rule {
 
   /** The API server refuses such an object as malformed, at any level. No fix may cause one of these findings. */
   readonly malformed?: boolean;
+  /** The finding keeps a well-formed pod out, whatever the Pod Security level. */
+  readonly refusesAtAnyLevel?: boolean;
   /** Half-typed text often has this finding, so an editor shows a new one only after a pause. */
   readonly waitsForPause?: boolean;
 
@@ -64,6 +69,7 @@ export interface PodContext {
   readonly definitions: readonly Namespace[];
   /** The strictest level that the pod is held to, be it enforced or audited. */
   readonly level: Level;
+  readonly constraints: Constraints;
   /** The values that the schema describes. */
   readonly typed: readonly Typed[];
   /** False for a violation that a patch, a template or a parameter may yet take away. */

@@ -6,6 +6,7 @@ import type { Rule } from './rule';
 export const unreadable: Rule = {
   id: 'unreadable',
   group: 'Manifest',
+  risk: 'low',
   summary: 'A manifest could not be read, so it was not checked.',
   details: `The document has a syntax error, is nested deeper than 200 levels, or has aliases that stand for more than
 100,000 values. Or the file is over 50 MB, is in an unknown encoding or cannot be opened. An unread file is never reported as clean. Other documents of the file are still

@@ -2,35 +2,44 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { FileView } from '../deploy/file-view';
 import { locate } from '../deploy/locate';
+import { NotRendered, unless } from '../deploy/not-rendered';
 import { isFailed } from '../deploy/notes';
 import { PlainFile } from '../deploy/plain';
 import { Sources } from '../deploy/sources';
 import type { Target } from '../deploy/target';
+import type { Environment } from '../engine/environment';
 import type { Finding } from '../findings/finding';
 import type { FileEdit } from '../findings/fix';
-import { fixInBulk, isGenerated, type BulkFix } from '../fix/bulk';
+import { fixInBulk, isGenerated, type BulkFix, type BulkOptions } from '../fix/bulk';
 import { Draft, type FixContext } from '../fix/draft';
 import { addDigests, type PinRequest } from '../fix/pin';
 import { QuickFixes, type FixMenu } from '../fix/quick-fixes';
 import type { ImageUse } from '../kubernetes/image-use';
+import type { Level } from '../kubernetes/standard';
+import { overridden, type FixOverrides } from '../project/environment';
 import { Snapshot } from '../project/files/files';
 import { relativePath } from '../project/files/paths';
 import { LookupError, NotCached } from '../registry/errors';
 import { getOrCompute, groupBy, isDefined } from '../util/collections';
+import { weakMemo } from '../util/memo';
 import { untilAborted } from '../util/tasks';
 import { DEFAULT_TIMEOUT_MS, digestToPin, type VerifiedImage } from './images';
 import type { Project } from './project';
-import type { CheckedFile, Workspace } from './workspace';
+import type { CheckedFile, Workspace, WorkspaceSettings } from './workspace';
 
 /** Editors ask for fixes after every keystroke and cancel the request before. Only one that outlives this renders. */
 const SETTLE_MS = 300;
 
-export interface BulkRequest {
+export interface BulkRequest extends Pick<BulkOptions, 'isChosen' | 'onlyNamespaces'> {
   /** The files that the user asked about. All workloads of their charts and overlays are fixed, unless `ownOnly`. */
   readonly files: readonly string[];
   readonly ownOnly?: boolean;
   /** The files that the user named. These are edited even if they are marked as generated. */
   readonly named: readonly string[];
+  /** The level to harden for, if not the one in force. */
+  readonly level?: Level;
+  /** The UID to set where a pod must not run as root and names none. */
+  readonly runAsUser?: number;
   /** Why a file cannot be written, as a clause, if that is so. */
   readonly whyUnwritable?: (file: string) => string | undefined;
   readonly signal?: AbortSignal;
@@ -56,7 +65,7 @@ export async function quickFixes(
     await delay(SETTLE_MS, undefined, { signal });
     await workspace.render([file], signal);
   }
-  const start = new Draft(contextFor(workspace, project, signal, stale));
+  const start = new Draft(contextFor(workspace, project, signal, { known: stale }));
   const views = await viewsOf(start, stale);
   const engine = new QuickFixes(start, file);
   const menus = findings.map((finding) => {
@@ -68,14 +77,16 @@ export async function quickFixes(
 
 /** The bulk fix, in parts that can be written one by one. It writes nothing itself. */
 export async function bulkFixes(workspace: Workspace, request: BulkRequest): Promise<BulkFix[]> {
-  const { files, ownOnly, named, whyUnwritable, signal } = request;
+  const { files, ownOnly, isChosen, named, whyUnwritable, signal } = request;
+  const { onlyNamespaces = workspace.settings.onlyNamespaces } = request;
   await workspace.render(files, signal);
   const isExcluded = (file: string): boolean => workspace.configs.of(file).excludes(file);
   const fixes: BulkFix[] = [];
+  const overrides = overridesFor(request, workspace.settings);
   for (const [project, own] of workspace.byProject(files)) {
     for (const group of groupsOf(project, own)) {
       signal?.throwIfAborted();
-      const context = contextFor(workspace, project, signal);
+      const context = contextFor(workspace, project, signal, { overrides });
       const whyProtected = (file: string): string | undefined => {
         const name = relativePath(project.root, file);
         if (isExcluded(file)) return `the config excludes ${name}`;
@@ -85,10 +96,19 @@ export async function bulkFixes(workspace: Workspace, request: BulkRequest): Pro
       };
       const isInScope = (file: string): boolean => !isExcluded(file) && (!ownOnly || files.includes(file));
       const targets = [...group.targets, ...group.plainFiles.map((file) => context.plainFile(file))];
-      fixes.push(await fixInBulk(context, targets, { isInScope, whyProtected }));
+      fixes.push(await fixInBulk(context, targets, { isInScope, isChosen, onlyNamespaces, whyProtected }));
     }
   }
   return fixes;
+}
+
+/** A fix must see every workload that it reaches, also in the namespaces that are not reported. */
+function overridesFor(
+  { level, runAsUser }: BulkRequest,
+  { onlyNamespaces }: WorkspaceSettings,
+): FixOverrides | undefined {
+  if (level === undefined && runAsUser === undefined && onlyNamespaces === undefined) return undefined;
+  return { flags: level && { level }, runAsUser, onlyNamespaces: undefined };
 }
 
 /** Pins those of the images that were verified. */
@@ -158,7 +178,7 @@ function contextFor(
   workspace: Workspace,
   project: Project,
   signal: AbortSignal | undefined,
-  known?: CheckedFile,
+  { known, overrides }: { readonly known?: CheckedFile; readonly overrides?: FixOverrides } = {},
 ): FixContext {
   const users = new Map<string, Promise<string | undefined>>();
   const { renderings, root } = project;
@@ -170,10 +190,11 @@ function contextFor(
       const owners = renderings?.unrenderedOwnersOf(file) ?? [];
       return new PlainFile(file, owners, file === known?.file ? known.analysis : undefined);
     });
+  const adjusted = weakMemo((usual: Environment) => (overrides ? overridden(usual, overrides) : usual));
   const render: FixContext['render'] = (target, edited, options) => {
     signal?.throwIfAborted();
-    if (renderings && target.via) return renderings.render(target, edited, { ...options, signal });
-    const environment = project.environmentFor(workspace.configs.of(target.manifest));
+    const environment = adjusted(project.environmentFor(workspace.configs.of(target.manifest)));
+    if (renderings && target.via) return renderings.render(target, edited, { ...options, signal, environment });
     return Promise.resolve(
       plainFile(target.manifest).render(edited, environment, renderings?.namespaces.known(environment)),
     );
@@ -189,7 +210,8 @@ function contextFor(
       if (!renderings || !target.via) return locate(await render(target, sources));
       await untilAborted(renderings.update(target), signal);
       const result = renderings.resultOf(target);
-      return result && !isFailed(result) ? result : undefined;
+      if (!result || isFailed(result)) return undefined;
+      return overrides ? unless(NotRendered, async () => locate(await render(target, sources))) : result;
     },
     userOf: (use) => getOrCompute(users, use.text, () => cachedUser(workspace, use)),
   };

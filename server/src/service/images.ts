@@ -6,6 +6,7 @@ import type { LookupSettings } from '../images/verifier';
 import type { BrokenPolicy } from '../project/policies';
 import { checkImageUser } from '../rules/image-user';
 import { groupBy } from '../util/collections';
+import { listOf } from '../util/words';
 import type { CheckedFile, Workspace } from './workspace';
 
 export const DEFAULT_TIMEOUT_MS = 10_000;
@@ -52,10 +53,18 @@ export function describeBroken({ file, why, isUnrendered }: BrokenPolicy, nameOf
   return `A policy in ${nameOf(file)} has a syntax error, so nothing was judged by it.`;
 }
 
-/** The file that keeps any image of this one from being verified: a broken config, or a broken policy that it lists. */
+/** A sentence on the policies for pods of kinds that Podmit does not evaluate, if there are any. */
+export function describeUnevaluated({ environment }: CheckedFile): string | undefined {
+  const names = environment.policies?.unevaluated.map(({ kind, name }) => `${kind} ${name}`) ?? [];
+  return names.length > 0 ? `Not evaluated: ${listOf(names)}.` : undefined;
+}
+
+/** The file that keeps any image of this one from being verified: a broken config, snapshot or listed policy. */
 export function brokenInputOf(checked: CheckedFile): string | undefined {
-  const { config } = checked;
-  return config.problems.length > 0 ? config.file : brokenPoliciesOf(checked).find(({ isListed }) => isListed)?.file;
+  const { config, project } = checked;
+  if (config.problems.length > 0) return config.file;
+  const cluster = project.clusterFor(config);
+  return cluster?.problem ? cluster.file : brokenPoliciesOf(checked).find(({ isListed }) => isListed)?.file;
 }
 
 /** The file's findings with those of its images. */
@@ -74,7 +83,13 @@ export function allFindings({ report, analysis }: CheckedFile, verdicts: Verdict
 
 function findingsOf({ use, span, via }: ImageReport, verdict: ImageVerdict): Finding[] {
   const findings = [...verdict.findings, ...checkImageUser(use, span, verdict.user)];
-  return findings.map((finding) => ({ ...finding, span, via, cause: `${use.text} ${finding.cause}` }));
+  return findings.map((finding) => ({
+    ...finding,
+    span,
+    via,
+    image: use,
+    cause: `${use.text} ${finding.cause ?? ''}`,
+  }));
 }
 
 /** The digest to pin an image to: only one that was verified, or whose sole fault is that it lacks one. */
@@ -97,6 +112,11 @@ export function signersToTrust({
 /** Whether the image has a signature that only a public key can verify, and no rule covers it yet. */
 export function mayTrustKey({ status, unnamed = [] }: ImageVerdict): boolean {
   return status === 'signed' && unnamed.includes('key');
+}
+
+/** Whether the image may yet turn out to be refused. */
+export function lacksAnswer(verdict: ImageVerdict | undefined): boolean {
+  return !verdict || verdict.status === 'unknown' || verdict.reason === 'templated';
 }
 
 /** The status in a word or two. An unknown image goes by its reason. */

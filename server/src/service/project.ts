@@ -1,20 +1,25 @@
 // One repository or folder, and what has been computed from it. Each result is kept for as long as its inputs are.
 import { once } from 'node:events';
+import path from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { Worker } from 'node:worker_threads';
 import type { Environment } from '../engine/environment';
 import type { ImageVerifier } from '../images/verifier';
 import { mayDeclare } from '../kubernetes/declaration';
+import { NO_GRANTS, type ConstraintGrants } from '../kubernetes/openshift/grants';
 import { mentionsPolicies } from '../kubernetes/policy-kinds';
-import type { compilePolicies } from '../policy';
-import type { Config } from '../project/config/config';
+import type { compilePolicies, PolicySet } from '../policy';
+import { describeUnread, describeWebhooks, parseSnapshot, type ClusterSnapshot } from '../project/cluster/snapshot';
+import type { Config, ConfigProblem } from '../project/config/config';
 import type { ConfigStore } from '../project/config/store';
 import { createEnvironment } from '../project/environment';
 import type { FileSummary } from '../project/file-summary';
 import { Snapshot, type Files } from '../project/files/files';
-import { isInside } from '../project/files/paths';
+import { isInside, SNAPSHOT_NAME } from '../project/files/paths';
+import { loadGrants } from '../project/grants';
 import { loadPolicies, type ProjectPolicies } from '../project/policies';
 import { type ProjectContents, ProjectIndex } from '../project/project-index';
-import { getOrCompute } from '../util/collections';
+import { getOrCompute, isDefined } from '../util/collections';
 import { Memo } from '../util/memo';
 import type { Renderings } from './renderings';
 import type { WorkspaceSettings } from './workspace';
@@ -29,6 +34,7 @@ export interface ProjectHost {
 }
 
 interface ConfigResults {
+  readonly cluster: Memo<{ readonly value?: ClusterSnapshot; readonly read: Snapshot }>;
   readonly policies: Memo<ProjectPolicies>;
   readonly environment: Memo<Environment>;
   readonly withoutPolicies: Memo<Environment>;
@@ -43,6 +49,8 @@ export class Project {
   private readonly declaringFiles = new Memo<readonly string[]>();
   private compile?: typeof compilePolicies;
   private readonly byConfig = new WeakMap<Config, ConfigResults>();
+  private readonly grantsMemo = new Memo<Snapshot>();
+  private lastGrants = NO_GRANTS;
 
   constructor(
     readonly root: string,
@@ -88,10 +96,35 @@ export class Project {
 
   /** Loads the policy code if files under this config need it, or if this text does. */
   async loadCodeFor(config: Config, text = ''): Promise<void> {
-    const listsPolicies = config.policies.length > 0 || Boolean(this.host.settings.policyPaths?.length);
+    const lists = [config.policies, this.host.settings.policyPaths, this.clusterFor(config)?.resources];
+    const listsPolicies = lists.some((list) => list?.length);
     const { mentionsPolicies: anyMentions, policyFiles } = this.index.contents;
     if (this.compile || !(listsPolicies || anyMentions || policyFiles.length > 0 || mentionsPolicies(text))) return;
     this.compile = (await import('../policy')).compilePolicies;
+  }
+
+  snapshotFileFor(config: Config): string {
+    return config.cluster.snapshot ?? path.join(this.root, SNAPSHOT_NAME);
+  }
+
+  /** Nothing if the config names no snapshot and the project has none. */
+  clusterFor(config: Config): ClusterSnapshot | undefined {
+    const { files } = this.host;
+    const load = (): { value?: ClusterSnapshot; read: Snapshot } => {
+      const file = this.snapshotFileFor(config);
+      const read = new Snapshot(files);
+      if (!read.exists(file) && !config.cluster.snapshot) return { read };
+      const content = read.observe('content', file, () => files.read(file));
+      return { read, value: parseSnapshot(file, content) };
+    };
+    return this.resultsFor(config).cluster.get([], load, ({ read }) => read.isCurrent()).value;
+  }
+
+  /** What is wrong with the config or with its snapshot, by file. */
+  settingsProblems(config: Config): ReadonlyMap<string, readonly ConfigProblem[]> {
+    if (config.file && config.problems.length > 0) return new Map([[config.file, config.problems]]);
+    const cluster = this.clusterFor(config);
+    return new Map(cluster?.problem && [[cluster.file, [cluster.problem]]]);
   }
 
   policiesFor(config: Config): ProjectPolicies | undefined {
@@ -100,14 +133,16 @@ export class Project {
     const { contents } = this.index;
     const { policyPaths } = host.settings;
     const renderings = this.renderings?.policies.known;
+    const cluster = this.clusterFor(config);
     return this.resultsFor(config).policies.get(
-      [contents.policyFiles, contents.filesByKind, policyPaths, renderings],
+      [contents.policyFiles, contents.filesByKind, policyPaths, renderings, cluster],
       () =>
         loadPolicies(
           {
             root,
             config,
             contents,
+            cluster,
             renderings: renderings ?? [],
             namedPaths: policyPaths ?? [],
             snapshot: new Snapshot(host.files),
@@ -119,11 +154,7 @@ export class Project {
   }
 
   environmentFor(config: Config): Environment {
-    const { settings } = this.host;
-    const { namespaces } = this.index.contents;
-    const policies = this.policiesFor(config)?.set;
-    const create = (): Environment => createEnvironment(settings, config, namespaces, policies);
-    return this.resultsFor(config).environment.get([settings, namespaces, policies], create);
+    return this.environmentIn(this.resultsFor(config).environment, config, this.policiesFor(config)?.set);
   }
 
   async imageVerifierFor(config: Config, { policies }: Environment): Promise<ImageVerifier> {
@@ -132,14 +163,32 @@ export class Project {
   }
 
   private environmentWithoutPolicies(config: Config): Environment {
+    return this.environmentIn(this.resultsFor(config).withoutPolicies, config, undefined);
+  }
+
+  private environmentIn(memo: Memo<Environment>, config: Config, policies: PolicySet | undefined): Environment {
     const { settings } = this.host;
     const { namespaces } = this.index.contents;
-    const create = (): Environment => createEnvironment(settings, config, namespaces, undefined);
-    return this.resultsFor(config).withoutPolicies.get([settings, namespaces], create);
+    const facts = { namespaces, policies, grants: this.grants(), cluster: this.clusterFor(config) };
+    return memo.get([settings, ...Object.values(facts)], () => createEnvironment(settings, config, facts));
+  }
+
+  /** They are replaced only when they differ, so that typing beside a binding has nothing rendered again. */
+  private grants(): ConstraintGrants {
+    const { contents } = this.index;
+    const load = (): Snapshot => {
+      const snapshot = new Snapshot(this.host.files);
+      const grants = loadGrants(contents, snapshot);
+      if (!isDeepStrictEqual(grants, this.lastGrants)) this.lastGrants = grants;
+      return snapshot;
+    };
+    this.grantsMemo.get([contents.constraintFiles, contents.filesByKind], load, (snapshot) => snapshot.isCurrent());
+    return this.lastGrants;
   }
 
   private resultsFor(config: Config): ConfigResults {
     return getOrCompute(this.byConfig, config, () => ({
+      cluster: new Memo(),
       policies: new Memo<ProjectPolicies>(),
       environment: new Memo<Environment>(),
       withoutPolicies: new Memo<Environment>(),
@@ -153,11 +202,18 @@ async function summarizeInWorker(script: string, file: string): Promise<FileSumm
   return summary;
 }
 
-/** Sentences on the files of a project that may have been missed. */
-export function gapsIn({ index }: Project): string[] {
+/** Sentences on what may have been missed, of a project and of its cluster. */
+export function gapsIn(project: Project, config: Config): string[] {
+  const { index } = project;
   return [
     index.truncated && 'The project is too large to search whole, so a Namespace or policy in it may have been missed.',
     index.gitignore.isUnsure &&
       'Git could not say which files are tracked, so all that .gitignore matches was left out.',
+    describeUnread(project.clusterFor(config) ?? {}),
   ].filter((sentence) => typeof sentence === 'string');
+}
+
+/** The same, with the cluster's webhooks. Nearly every cluster has some, and no file can show what they do. */
+export function caveatsOf(project: Project, config: Config): string[] {
+  return [...gapsIn(project, config), describeWebhooks(project.clusterFor(config) ?? {})].filter(isDefined);
 }

@@ -169,12 +169,12 @@ export class Renderings {
   async render(
     target: Target,
     sources: Sources,
-    options: { signal?: AbortSignal; afresh?: boolean },
+    options: { signal?: AbortSignal; afresh?: boolean; environment?: Environment },
   ): Promise<Rendering> {
     const { builds } = this.targets;
     const context = builds.contextFor(target, sources, options);
     const build = await (options.afresh ? builds.build(target, context) : context.build(target));
-    const environment = this.environments.forJudging(target.manifest);
+    const environment = options.environment ?? this.environments.forJudging(target.manifest);
     return judge(target, build, { sources, environment }, async (names) => {
       await untilAborted(this.namespaces.resolve(names), options.signal);
       return this.namespaces.lookUp(names, environment, target);

@@ -42,7 +42,7 @@ export interface SessionHost {
 export interface FileState extends CheckedFile {
   /** Those to show: with the images' findings, and quieted while the user types. */
   readonly findings: readonly Finding[];
-  /** What is wrong with the file if it is a config. */
+  /** What is wrong with the file if it is a config or a cluster snapshot. */
   readonly configProblems: readonly ConfigProblem[];
   readonly images: ReadonlyMap<ImageReport, ImageState>;
   /** The images of the file's workloads that are written in other files, such as a chart's values. */
@@ -174,6 +174,12 @@ export class Session {
     return [...new Set([...manifests, ...this.workspace.relatedTo(manifests)])];
   }
 
+  /** The files of the whole workspace, which stay on show from now on. Only the first call waits for renderings. */
+  async everyFile(signal: AbortSignal): Promise<string[]> {
+    if (!this.listsEverything) return this.settleWorkspace(signal, { keepListing: true });
+    return [...new Set([...this.listed, ...this.shown.keys()])].filter((file) => this.workspace.files.exists(file));
+  }
+
   async fetch(files: readonly string[], options: FetchOptions): Promise<FetchOutcome[]> {
     this.fetching.add(files);
     try {
@@ -201,7 +207,7 @@ export class Session {
 
     const open = this.open.get(file);
     const findings = open ? quieted(checked, all, open.shown, open.phase) : all;
-    const problems = checked.config.file === file ? checked.config.problems : [];
+    const problems = checked.project.settingsProblems(checked.config).get(file) ?? [];
     const holdsProblems = open?.phase === 'typing' && !open.shown?.hadConfigProblems;
     const configProblems = holdsProblems ? [] : problems;
     if (open) open.shown = { text: checked.text, findings, hadConfigProblems: configProblems.length > 0 };
@@ -319,18 +325,13 @@ export class Session {
     for (const file of files) this.queue.add(file, this.open.has(file) ? 'open' : 'closed');
   }
 
-  /** The configs and policies that open files depend on and that have errors. Those are shown even while closed. */
+  /** The configs, snapshots and policies that open files depend on and that have errors. Those are shown even while closed. */
   private brokenInputs(): string[] {
     return [...this.open.keys()].flatMap((file) => {
       const config = this.workspace.configs.of(file);
-      const policies =
-        this.workspace
-          .projectOf(file)
-          .policiesFor(config)
-          ?.broken.filter(({ isUnrendered }) => !isUnrendered) ?? [];
-      return [config.problems.length > 0 ? config.file : undefined, ...policies.map((policy) => policy.file)].filter(
-        isDefined,
-      );
+      const project = this.workspace.projectOf(file);
+      const policies = project.policiesFor(config)?.broken.filter(({ isUnrendered }) => !isUnrendered) ?? [];
+      return [...project.settingsProblems(config).keys(), ...policies.map((policy) => policy.file)];
     });
   }
 

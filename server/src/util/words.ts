@@ -1,10 +1,15 @@
-/** Such as "1 file" and "2 files". */
+/** Such as "1 file", "2 files" and "3 policies". */
 export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+  return `${count} ${count === 1 ? noun : `${noun.replace(/(?<![aeiou])y$/, 'ie')}s`}`;
 }
 
 /** Such as "a, b, c and 4 more". */
 export function listOf(items: readonly string[], most = 10): string {
   const more = items.length > most ? ` and ${items.length - most} more` : '';
   return items.slice(0, most).join(', ') + more;
+}
+
+/** For a stored file that a later release has written. It has no full stop. */
+export function describeNewerFormat(noun: string, found: number | undefined, known: number): string {
+  return `This ${noun} has format version ${found}, and this Podmit reads only version ${known}. Upgrade Podmit`;
 }

@@ -24,6 +24,11 @@ export function listAt(data: Data | undefined, ...path: Path): readonly Data[] {
   return isDataList(found) ? found : [];
 }
 
+export function stringAt(data: Data | undefined, ...path: Path): string | undefined {
+  const found = dataAt(data, path);
+  return typeof found === 'string' ? found : undefined;
+}
+
 /** A copy with another map at the path. */
 export function withMapAt(data: DataMap, path: Path, map: DataMap): DataMap {
   return mapAt(patched(data, toPatch([{ op: 'set', path, value: map }])));

@@ -101,7 +101,7 @@ test('a message says what to set, and its explanation what the cluster will do a
     message: 'Container "web" must set securityContext.allowPrivilegeEscalation to false.',
     explanation: {
       outcome: 'The cluster refuses this pod. The level is restricted:v1.34, set by --level.',
-      apiServerWords: 'The API server calls this "allowPrivilegeEscalation != false".',
+      phrases: ['allowPrivilegeEscalation != false'],
     },
   });
 });

@@ -6,8 +6,8 @@ import { fullMessage, summaryLines } from './summary';
 const COMMANDS = { error: 'error', warning: 'warning', info: 'notice' };
 
 export function formatGithub(results: Results, closing: Closing): string {
-  const annotations = results.files.flatMap(({ path, findings }) =>
-    findings.map((finding) => annotation(path, finding)),
+  const annotations = results.files.flatMap(({ repositoryPath, findings }) =>
+    findings.map((finding) => annotation(repositoryPath, finding)),
   );
   // A file's name must not be able to start a command of its own.
   const summary = summaryLines(results, closing).map((line) => `podmit: ${printable(line).replaceAll('##[', '## [')}`);
@@ -21,7 +21,9 @@ function annotation(file: string, finding: FindingResult): string {
   const place = finding.looseImage ? {} : { file, line, endLine, ...columns };
   const properties = Object.entries({ title: `podmit (${rule})`, ...place });
   const list = properties.map(([name, value]) => `${name}=${escape(String(value), /[%\r\n:,]/g)}`).join(',');
-  return `::${COMMANDS[severity]} ${list}::${escape(fullMessage(finding), /[%\r\n]/g)}`;
+  // Past ten annotations of a level, GitHub shows only the message, in the log.
+  const message = finding.looseImage ? fullMessage(finding) : `${file}:${line}:${column}: ${fullMessage(finding)}`;
+  return `::${COMMANDS[severity]} ${list}::${escape(message, /[%\r\n]/g)}`;
 }
 
 function escape(text: string, special: RegExp): string {

@@ -1,9 +1,10 @@
 // The fields here are a public contract: add to them, but never rename or remove one.
-import { imagesAtRisk } from '../../findings/fix';
+import { describeWorkloadName, imagesAtRisk } from '../../findings/fix';
 import type { Changes, FindingResult, ImageResult, Results } from '../result';
+import { explanationOf } from './summary';
 
 export function formatJson(
-  { files, filesRead, configs, policies, unevaluated, declared, notRendered, run }: Results,
+  { files, filesRead, configs, snapshots, baseline, policies, unevaluated, declared, notRendered, run }: Results,
   changes: Changes | undefined,
 ): string {
   const output = {
@@ -17,13 +18,15 @@ export function formatJson(
     summary: {
       files: filesRead,
       configs: [...configs],
+      snapshots: [...snapshots],
+      baseline: baseline && { path: baseline.name, known: baseline.covered, stale: baseline.stale },
       policies: [...policies],
       unevaluated: [...unevaluated],
       warnings: [...run.warnings],
       declared,
       notRendered,
       changed: changes?.files,
-      fixed: changes?.fixed?.map(({ kind, name }) => `${kind} ${name}`.trim()),
+      fixed: changes?.fixed?.map(describeWorkloadName),
       imagesAtRisk: changes?.risks && imagesAtRisk(changes.risks),
       skipped: changes?.skipped?.map(({ kind, name, file, via, reason }) => ({
         kind,
@@ -47,6 +50,8 @@ function image({ image: name, line, via, valuesFiles, verdict }: ImageResult): o
 }
 
 function finding(result: FindingResult): object {
-  const { rule, severity, mode, message, explanation, line, column, endLine, endColumn, via, related } = result;
+  const { rule, severity, mode, message, line, column, endLine, endColumn, via } = result;
+  const explanation = explanationOf(result).join(' ') || undefined;
+  const related = result.related && { ...result.related, repositoryPath: undefined };
   return { rule, severity, mode, message, explanation, line, column, endLine, endColumn, via, related };
 }

@@ -1,18 +1,21 @@
 // SARIF 2.1.0, as GitHub code scanning and other viewers read it.
-import { createHash } from 'node:crypto';
 import { version } from '../../../../package.json';
 import { RULES } from '../../rules';
 import { rulePage } from '../../rules/page';
 import type { Rule } from '../../rules/rule';
 import type { Place } from '../positions';
 import type { FileResult, Results } from '../result';
-import { fullMessage } from './summary';
+import { fingerprinter } from './fingerprints';
+import { fullMessage, SEVERITY_NOUNS } from './summary';
 
-const LEVELS = { error: 'error', warning: 'warning', info: 'note' };
+/** GitHub reads these as CVSS scores. */
+const SECURITY_SEVERITIES = { high: '7.5', medium: '5.0', low: '2.0' };
 
-export function formatSarif({ files }: Results): string {
+export function formatSarif({ files, run: { warnings } }: Results): string {
+  const toolExecutionNotifications = Array.from(warnings, (text) => ({ level: 'warning', message: { text } }));
   const run = {
     tool: { driver: { name: 'Podmit', version, semanticVersion: version, rules: RULES.map(describeRule) } },
+    invocations: [{ executionSuccessful: true, toolExecutionNotifications }],
     columnKind: 'utf16CodeUnits',
     results: files.flatMap(resultsOf),
   };
@@ -26,25 +29,26 @@ function describeRule(rule: Rule): object {
     shortDescription: { text: rule.summary },
     fullDescription: { text: rule.summary },
     help: { text: [rule.summary, rule.details, rule.fix].join('\n\n'), markdown: rulePage(rule) },
-    properties: { tags: [rule.group] },
+    properties: { tags: [rule.group, 'security'], 'security-severity': SECURITY_SEVERITIES[rule.risk ?? 'medium'] },
   };
 }
 
-function resultsOf({ path, findings }: FileResult): object[] {
-  const occurrences = new Map<string, number>();
+function resultsOf({ path, repositoryPath, findings }: FileResult): object[] {
+  const fingerprint = fingerprinter();
   return findings.map((finding) => {
     const { rule, severity, mode, via, related, subject, looseImage } = finding;
-    const hash = createHash('sha256').update([path, rule, subject].join('\n')).digest('hex').slice(0, 32);
-    const occurrence = (occurrences.get(hash) ?? 0) + 1;
-    occurrences.set(hash, occurrence);
+    // GitHub rejects a result that is in no file, so an image of `--image` goes to the rule that it fails, if any.
+    const place = looseImage && related ? location(related.repositoryPath, related) : location(repositoryPath, finding);
     return {
       ruleId: rule,
       ruleIndex: RULES.findIndex(({ id }) => id === rule),
-      level: LEVELS[severity],
+      level: SEVERITY_NOUNS[severity],
       message: { text: fullMessage(finding) },
-      locations: [looseImage ? { logicalLocations: [{ name: looseImage }] } : location(path, finding)],
-      relatedLocations: related && [{ ...location(related.path, related), message: { text: related.message } }],
-      partialFingerprints: { 'podmit/v1': `${hash}:${occurrence}` },
+      locations: [{ ...place, logicalLocations: looseImage && [{ name: looseImage }] }],
+      relatedLocations: related && [
+        { ...location(related.repositoryPath, related), message: { text: related.message } },
+      ],
+      partialFingerprints: { 'podmit/v1': fingerprint([path, rule, subject].join('\n')) },
       properties: { mode, via },
     };
   });

@@ -1,6 +1,9 @@
-// The closing lines of the text and GitHub formats.
+// The closing lines of the formats that people read, and the sentences that the formats share.
+import path from 'node:path';
+import { quoteApiServer } from '../../findings/finding';
 import { describeRisks } from '../../findings/fix';
 import type { SkippedWorkload } from '../../fix/bulk';
+import { CONFIG_NAME } from '../../project/config/config';
 import { notRendered } from '../../rules/not-rendered';
 import { summarize } from '../../service/images';
 import { groupBy, isDefined } from '../../util/collections';
@@ -10,9 +13,10 @@ import type { Run } from '../run';
 
 /** The JSON format lists them all. */
 const MOST_POLICIES_NAMED = 3;
+export const SEVERITY_NOUNS = { error: 'error', warning: 'warning', info: 'note' };
 
 export function summaryLines(results: Results, { changes, advice }: Closing): string[] {
-  const { files, filesRead, configs, policies, unevaluated, unverifiedImages, run } = results;
+  const { files, filesRead, configs, snapshots, baseline, policies, unevaluated, unverifiedImages, run } = results;
   const findings = files.flatMap((file) => file.findings);
   const workloads = files.flatMap((file) => file.workloads);
   const images = files.flatMap((file) => file.images);
@@ -26,7 +30,10 @@ export function summaryLines(results: Results, { changes, advice }: Closing): st
     changes && describeChanges(changes, run),
     looseImages
       ? findings.length > 0 && `Found ${tally(findings)}.`
-      : `Checked ${checked} in ${counted(filesRead, 'file')}: ${tally(findings)}.`,
+      : `Checked ${checked} in ${counted(filesRead, 'file')}: ${tally(findings, baseline ? 'no new findings' : 'no findings')}.`,
+    baseline?.describe(),
+    run.options.onlyNamespace &&
+      `Passed over: all that is not in ${listOf(run.options.onlyNamespace)}, or names no namespace.`,
     images.length > 0 && `Images: ${summarize(images.map(({ verdict }) => verdict))}.`,
     unverifiedImages > 0 &&
       `Not verified: ${counted(unverifiedImages, 'image')}. Run "podmit verify" to hold them to the project's rules.`,
@@ -34,11 +41,13 @@ export function summaryLines(results: Results, { changes, advice }: Closing): st
     describeNotRendered(results, findings),
 
     configs.size > 0 && `Config: ${listOf([...configs])}.`,
+    snapshots.size > 0 && `Cluster snapshot: ${listOf([...snapshots])}.`,
     policies.size > 0 && `Policies: ${listOf([...policies], MOST_POLICIES_NAMED)}.`,
     undecided > 0 && `Not decided: a policy has no result for ${counted(undecided, 'workload')}.`,
     unevaluated.size > 0 && `Not evaluated: ${listOf([...unevaluated], MOST_POLICIES_NAMED)}.`,
     ...run.warnings,
     ...(changes ? describeAftermath(changes, run) : []),
+    suggestExclude(results),
     advice ?? learnMore,
   ].filter((line) => typeof line === 'string');
 }
@@ -63,6 +72,23 @@ function describeNotRendered({ notRendered: count }: Results, findings: readonly
   return `Not rendered, so checked only in part: ${count} of the charts, overlays and releases. ${why}`;
 }
 
+const TEST_FOLDER =
+  /^(?:.*?\/)??(?:tests?|e2e(?:[-_]tests?)?|test[-_]?data|fixtures|__tests__|\.(?:kyverno|chainsaw)-test)(?=\/)/;
+
+/** Tests often hold pods that are bad on purpose. A test folder that the user named is meant to be checked. */
+function suggestExclude({ files, run }: Results): string | undefined {
+  const named = run.named.map((one) => `${run.fromRepository(one)}/`);
+  const folders = files.flatMap(({ repositoryPath, findings }) =>
+    findings.map(() => TEST_FOLDER.exec(repositoryPath)?.[0]),
+  );
+  const inTests = folders.filter(isDefined).filter((folder) => !named.some((one) => one.startsWith(`${folder}/`)));
+  if (inTests.length * 2 <= folders.length) return undefined;
+  const patterns = new Set(
+    inTests.map((folder) => (folder.includes('/') ? `"**/${path.posix.basename(folder)}"` : folder)),
+  );
+  return `Most findings are under test folders. To leave those out, put this in ${CONFIG_NAME}: exclude: [${[...patterns].join(', ')}]`;
+}
+
 function describeChanges({ fixed, pinned = 0, files }: Changes, run: Run): string {
   if (files.length === 0) return fixed ? 'Nothing was changed.' : 'No image was pinned.';
   const verb = run.options.diff ? 'Would fix' : 'Fixed';
@@ -83,18 +109,28 @@ function describeAftermath({ risks = [], skipped = [] }: Changes, run: Run): str
   return [...describeRisks(risks), ...advice, ...left];
 }
 
-function tally(findings: readonly FindingResult[]): string {
-  const nouns = { error: 'error', warning: 'warning', info: 'note' };
-  const parts = Object.entries(nouns).map(([severity, noun]) => {
+function tally(findings: readonly FindingResult[], ifNone = ''): string {
+  const parts = Object.entries(SEVERITY_NOUNS).map(([severity, noun]) => {
     const { length } = findings.filter((finding) => finding.severity === severity);
     return length > 0 ? counted(length, noun) : undefined;
   });
-  return parts.filter(isDefined).join(', ') || 'no findings';
+  return parts.filter(isDefined).join(', ') || ifNone;
+}
+
+/** What the cluster will do, and the API server's own words. */
+export function explanationOf({ explanation }: FindingResult): string[] {
+  return [explanation?.outcome, quoteApiServer(explanation?.phrases)].filter(isDefined);
 }
 
 /** For formats that have one field for all that there is to say. */
-export function fullMessage({ message, explanation, renderedThrough, looseImage }: FindingResult): string {
+export function fullMessage(finding: FindingResult): string {
+  const { message, renderedThrough, looseImage } = finding;
   if (looseImage) return `${looseImage}: ${message}`;
-  const through = renderedThrough.length > 0 ? `Rendered through ${listOf(renderedThrough)}.` : undefined;
-  return [message, explanation, through].filter(isDefined).join(' ');
+  const through = renderedThrough.length > 0 ? [`Rendered through ${listOf(renderedThrough)}.`] : [];
+  return [message, ...explanationOf(finding), ...through].join(' ');
+}
+
+/** Such as `warning[capabilities]`. */
+export function labelOfFinding({ severity, rule }: FindingResult): string {
+  return `${SEVERITY_NOUNS[severity]}[${rule}]`;
 }

@@ -1,11 +1,12 @@
 import stringWidth from 'fast-string-width';
+import { quoteApiServer } from '../../findings/finding';
 import type { ImageSigner } from '../../images/result';
 import { notRendered } from '../../rules/not-rendered';
-import { groupBy } from '../../util/collections';
+import { groupBy, isDefined } from '../../util/collections';
 import { listOf } from '../../util/words';
 import type { Closing, FileResult, FindingResult, ImageResult, Results } from '../result';
 import { printable, type Colors } from '../terminal';
-import { summaryLines } from './summary';
+import { labelOfFinding, summaryLines } from './summary';
 
 const MIN_FOLDED = 3;
 const MOST_LISTED = 3;
@@ -14,30 +15,51 @@ export function formatText(results: Results, closing: Closing, colors: Colors): 
   const all = results.files.flatMap((file) => file.findings.map((finding) => ({ file, finding })));
   // Notes that one action would cure are told once.
   const alike = groupBy(all, (one) => (one.finding.rule === notRendered.id && one.finding.cause) || one);
-  const frames = [...alike.values()].flatMap((same) => {
-    if (same.length < MIN_FOLDED) return same.map(({ file, finding }) => frame(file, finding, colors));
-    const [{ file, finding }, ...others] = same;
+  const shown = [...alike.values()].flatMap((same): ShownFinding[] => {
+    if (same.length < MIN_FOLDED) return same;
+    const [first, ...others] = same;
     const places = others.map((other) => `${other.file.path}:${other.finding.line}`);
-    return frame(file, finding, colors, `the same goes for ${others.length} more: ${listOf(places, MOST_LISTED)}`);
+    return [{ ...first, folded: `the same goes for ${others.length} more: ${listOf(places, MOST_LISTED)}` }];
   });
+  // Findings on one token share a frame.
+  const keyOf = ({ file, finding, folded }: ShownFinding): string => {
+    const { line, column, endLine, endColumn, renderedThrough } = finding;
+    return JSON.stringify([file.path, line, column, endLine, endColumn, renderedThrough, folded]);
+  };
+  const frames = Array.from(groupBy(shown, keyOf).values(), (same) => frame(same, colors));
   const images = new Set(results.files.flatMap((file) => file.images.map((image) => imageLine(image, colors))));
   const summary = summaryLines(results, closing).map(printable);
   const blocks = [...frames, ...(images.size > 0 ? [[...images].join('\n')] : []), summary.join('\n')];
   return `${blocks.join('\n\n')}\n`;
 }
 
-function frame({ path }: FileResult, finding: FindingResult, colors: Colors, others?: string): string {
-  const { rule, severity, message, line, column, excerpt, looseImage, related, explanation, renderedThrough } = finding;
+interface ShownFinding {
+  readonly file: FileResult;
+  readonly finding: FindingResult;
+  /** Names the other places that it speaks for. */
+  readonly folded?: string;
+}
+
+function frame(shown: readonly [ShownFinding, ...ShownFinding[]], colors: Colors): string {
+  const [{ file, finding: first, folded }] = shown;
+  const { path } = file;
+  const { line, column, excerpt, looseImage, renderedThrough } = first;
+  const findings = shown.map(({ finding }) => finding);
   const { bold, blue } = colors;
-  const paint = { error: colors.red, warning: colors.yellow, info: colors.cyan }[severity];
+  const paints = { error: colors.red, warning: colors.yellow, info: colors.cyan };
+  const paint = paints[findings.some(({ severity }) => severity === 'error') ? 'error' : first.severity];
   const gutter = ' '.repeat(String(line).length);
-  const heading = `${bold(paint(`${severity === 'info' ? 'note' : severity}[${rule}]`))}: ${bold(printable(message))}`;
-  const notes = [
-    ...(explanation ? [explanation] : []),
-    ...(renderedThrough.length > 0 ? [`rendered through ${listOf(renderedThrough)}`] : []),
-    ...(related ? [`${related.path}:${related.line}: ${related.message}`] : []),
-    ...(others ? [others] : []),
-  ].map((note) => `${gutter} ${blue('=')} ${printable(note)}`);
+  const heading = findings
+    .map((finding) => `${bold(paints[finding.severity](labelOfFinding(finding)))}: ${bold(printable(finding.message))}`)
+    .join('\n');
+  const sentences = [
+    ...findings.map(({ explanation }) => explanation?.outcome),
+    quoteApiServer(findings.flatMap(({ explanation }) => explanation?.phrases ?? [])),
+    renderedThrough.length > 0 ? `rendered through ${listOf(renderedThrough)}` : undefined,
+    ...findings.map(({ related }) => related && `${related.path}:${related.line}: ${related.message}`),
+    folded,
+  ];
+  const notes = Array.from(new Set(sentences.filter(isDefined)), (note) => `${gutter} ${blue('=')} ${printable(note)}`);
   if (looseImage) return [heading, `${gutter}${blue('-->')} ${printable(looseImage)}`, ...notes].join('\n');
 
   const underline =

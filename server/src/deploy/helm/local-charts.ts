@@ -13,6 +13,7 @@ export class LocalChartTarget extends Release implements Target {
   readonly manifest: string;
   readonly via: Via;
   readonly deployable: boolean;
+  readonly namespace?: string;
 
   constructor(
     release: HelmRelease,
@@ -24,6 +25,7 @@ export class LocalChartTarget extends Release implements Target {
     this.id = JSON.stringify([release.chart, release.values, release.namespace]);
     this.manifest = path.join(release.chart, 'Chart.yaml');
     this.via = { folder: release.chart, valuesFiles: release.values };
+    this.namespace = release.namespace;
     this.deployable = sources.document(this.manifest).root.get('type').string !== 'library';
   }
 

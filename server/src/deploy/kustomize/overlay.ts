@@ -28,6 +28,7 @@ export class Overlay implements Target {
   readonly folder: string;
   readonly via: Via;
   readonly deployable: boolean;
+  readonly namespace?: string;
   private readonly tree: OverlayTree;
   private readonly included: ReadonlySet<string>;
   private readonly releases: readonly Renderable[];
@@ -40,7 +41,9 @@ export class Overlay implements Target {
     this.id = manifest;
     this.folder = path.dirname(manifest);
     this.via = { folder: this.folder, valuesFiles: [] };
-    this.deployable = !kustomizationAt(manifest, sources).component;
+    const { component, steps } = kustomizationAt(manifest, sources);
+    this.deployable = !component;
+    this.namespace = steps.findLast((step) => step.type === 'namespace')?.name;
     this.tree = readTree(manifest, sources, controller?.additions);
     const { kustomizations, members, patches } = this.tree;
     this.releases = kustomizations.flatMap((one) => one.charts.map((entry) => releaseOf(entry, one, sources)));

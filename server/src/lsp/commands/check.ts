@@ -2,7 +2,7 @@
 import { isNote } from '../../findings/finding';
 import { relativePath } from '../../project/files/paths';
 import { brokenInputOf, brokenPoliciesOf, isEnforced } from '../../service/images';
-import { gapsIn } from '../../service/project';
+import { caveatsOf } from '../../service/project';
 import type { FileState } from '../../service/session';
 import { isDefined } from '../../util/collections';
 import { timeSlicer } from '../../util/tasks';
@@ -43,6 +43,7 @@ export async function forEachFile(
 ): Promise<string[]> {
   if (documents.folders.length === 0) throw new CommandError('Open a folder first.');
   const files = await session.settleWorkspace(signal, options);
+  const { workspace } = session;
   const yieldIfDue = timeSlicer();
   const broken = new Set<string>();
   let unrendered = 0;
@@ -50,7 +51,7 @@ export async function forEachFile(
     await yieldIfDue();
     signal.throwIfAborted();
     const state = await session.stateOf(file);
-    unrendered += state.report.notRendered ?? 0;
+    unrendered += state.report.notRendered?.length ?? 0;
     const inputs = [brokenInputOf(state), ...brokenPoliciesOf(state).map((policy) => policy.file)].filter(isDefined);
     for (const input of inputs) broken.add(relativePath(state.project.root, input));
     await visit(state);
@@ -59,6 +60,8 @@ export async function forEachFile(
   return [
     ...(unrendered > 0 ? [`Charts, overlays or releases that were not rendered: ${unrendered}.`] : []),
     ...(broken.size > 0 ? [`Not applied, because of errors: ${listOf([...broken], 3)}.`] : []),
-    ...new Set(documents.folders.flatMap((folder) => gapsIn(session.workspace.projectIn(folder)))),
+    ...new Set(
+      documents.folders.flatMap((folder) => caveatsOf(workspace.projectIn(folder), workspace.configs.in(folder))),
+    ),
   ];
 }

@@ -14,8 +14,9 @@ import { withProgress } from '../progress';
 import type { Server } from '../server';
 import { checkWorkspace } from './check';
 import { fetchCharts } from './fetch';
-import { makeRestricted } from './fix';
+import { fixWorkloads, makeRestricted } from './fix';
 import { pinImages } from './pin';
+import { takeClusterSnapshot } from './snapshot';
 import { CommandError, type Task } from './task';
 import { trustKey, trustSigner } from './trust';
 import { verifyFile, verifyWorkspace } from './verify';
@@ -35,6 +36,8 @@ const BY_ID = new Map<string, CommandHandler>([
   [COMMANDS.makeRestricted, { title: 'Making the file restricted', run: makeRestricted, summarizes: true }],
   [COMMANDS.checkWorkspace, { title: 'Checking the workspace', run: checkWorkspace, summarizes: true }],
   [COMMANDS.fetchCharts, { title: 'Fetching charts', run: fetchCharts }],
+  [COMMANDS.fixWorkloads, { title: 'Making workloads restricted', run: fixWorkloads }],
+  [COMMANDS.takeSnapshot, { title: 'Taking a cluster snapshot', run: takeClusterSnapshot }],
   [COMMANDS.trustSigner, { title: 'Trusting a signer', run: trustSigner }],
   [COMMANDS.trustKey, { title: 'Trusting a key', run: trustKey }],
   [COMMANDS.explain, { title: 'Opening the page', run: explainRule }],

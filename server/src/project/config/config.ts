@@ -1,6 +1,7 @@
 import type { Environment } from '../../engine/environment';
 import type { ImagesConfig } from '../../images/trust';
 import type { KindRow } from '../../kubernetes/kinds';
+import type { Platform } from '../../kubernetes/standard';
 import type { Span } from '../../yaml/span';
 
 export const CONFIG_NAME = '.podmit.yaml';
@@ -28,7 +29,7 @@ export interface Config {
   /** The other files that were read for it. */
   readonly inputs: readonly string[];
   readonly podSecurity: Environment['config'];
-  readonly cluster: { readonly version?: string };
+  readonly cluster: { readonly version?: string; readonly platform?: Platform; readonly snapshot?: string };
   readonly exclude: readonly string[];
   readonly excludes: (file: string) => boolean;
   readonly policies: readonly string[];

@@ -53,10 +53,13 @@ class ConfigResolver {
     const rootField = root.get('images', 'trustedRoot');
     const trustedRoot = rootField.isSet ? this.existing(rootField) : undefined;
     if (trustedRoot) this.snapshot.dependOn(trustedRoot);
+    // It need not exist yet, or no first snapshot could be taken.
+    const snapshot = data.cluster?.snapshot && path.resolve(this.folder, data.cluster.snapshot);
+    if (snapshot) this.inputs.push(snapshot);
     return {
       ...DEFAULT_CONFIG,
       podSecurity,
-      cluster: data.cluster ?? {},
+      cluster: { ...data.cluster, snapshot },
       discoverPolicies,
       exclude,
       excludes: excluder(this.folder, exclude),

@@ -1,6 +1,6 @@
 // The shape of `.podmit.yaml`. The JSON schema that the extension contributes is generated from it.
 import * as v from 'valibot';
-import { CLUSTER_VERSION_PATTERN, LEVELS, VERSION_PATTERN } from '../../kubernetes/standard';
+import { CLUSTER_VERSION_PATTERN, LEVELS, PLATFORMS, VERSION_PATTERN } from '../../kubernetes/standard';
 
 function option<Schema extends v.GenericSchema>(
   schema: Schema,
@@ -63,6 +63,10 @@ export const configSchema = v.strictObject({
         'latest, or v1.N. Default: latest.',
       ),
       mode: option(mode, 'With audit, findings are warnings that do not fail the command. Default: enforce.'),
+      namespaces: option(
+        v.record(v.string(), v.picklist(LEVELS)),
+        'The level of each namespace that has no enforce label. A name may have * in it.',
+      ),
     }),
     "The cluster's default Pod Security standard.",
   ),
@@ -72,6 +76,8 @@ export const configSchema = v.strictObject({
         v.pipe(v.string(), v.regex(CLUSTER_VERSION_PATTERN, 'must be a version such as v1.34')),
         'The version of Kubernetes, such as v1.34. It is what latest means, and what charts are rendered for.',
       ),
+      platform: option(v.picklist(PLATFORMS), 'With openshift, the constraint restricted-v2 fills in and judges pods.'),
+      snapshot: option(text, "The file of podmit snapshot. Default: .podmit-cluster.yaml at the project's root."),
     }),
     'The cluster that the project is deployed to.',
   ),

@@ -1,7 +1,9 @@
 import path from 'node:path';
 
+export const SNAPSHOT_NAME = '.podmit-cluster.yaml';
+
 export function isManifestName(file: string): boolean {
-  return /\.(?:ya?ml|json)$/i.test(file);
+  return /\.(?:ya?ml|json)$/i.test(file) && !file.endsWith(SNAPSHOT_NAME);
 }
 
 export function isKustomization(file: string): boolean {

@@ -46,7 +46,7 @@ export function writeEdits(edits: readonly FileEdit[]): void {
     const why = whyUnwritable(target);
     if (why) throw new Error(why);
     const bytes = encode({ ...readUnchanged(edit), text: applySplices(edit.text, edit.splices) });
-    const scratch = path.join(path.dirname(target), `.podmit-${process.pid}-${Date.now()}-${staged.size}.tmp`);
+    const scratch = scratchBeside(target, staged.size);
     const descriptor = fs.openSync(scratch, 'wx', 0o600);
     staged.set(edit, scratch);
     writeLike(descriptor, bytes, fs.statSync(target));
@@ -54,6 +54,33 @@ export function writeEdits(edits: readonly FileEdit[]): void {
   // Writing can take long enough for an editor to save.
   forEachEdit(readUnchanged);
   forEachEdit((edit, target) => fs.renameSync(staged.get(edit) ?? '', target));
+}
+
+/** Whether a file that Podmit generates may take this one's place: it is absent, empty, or an earlier one of its sort. */
+export function mayReplace(file: string, isOwn: (text: string) => boolean): boolean {
+  if (!statOf(file)) return true;
+  const { text } = readText(file);
+  return text !== undefined && (text.trim() === '' || isOwn(text));
+}
+
+/** Creates or replaces a file. If that fails, it throws and the old one is as it was. */
+export function writeWhole(file: string, text: string): void {
+  const old = statOf(file);
+  const target = old ? fs.realpathSync(file) : file;
+  const why = whyUnwritable(target);
+  if (why) throw new Error(why);
+  const scratch = scratchBeside(target, 0);
+  try {
+    if (old) writeLike(fs.openSync(scratch, 'wx', 0o600), Buffer.from(text), old);
+    else fs.writeFileSync(scratch, text, { flag: 'wx', flush: true });
+    fs.renameSync(scratch, target);
+  } finally {
+    fs.rmSync(scratch, { force: true });
+  }
+}
+
+function scratchBeside(target: string, ordinal: number): string {
+  return path.join(path.dirname(target), `.podmit-${process.pid}-${Date.now()}-${ordinal}.tmp`);
 }
 
 function readUnchanged({ file, text }: FileEdit): Text {

@@ -8,6 +8,7 @@ const SHARED = { hostNetwork: 'network', hostPID: 'processes', hostIPC: 'shared 
 export const hostNamespaces: Rule = {
   id: 'host-namespaces',
   group: 'Pod Security',
+  risk: 'high',
   summary: '`hostNetwork`, `hostPID` and `hostIPC` must not be `true`.',
   details: `Each lets the pod see a part of the node that containers are normally kept from.`,
   fix: `Removes the field. A pod that used the node's network to be reachable needs a Service instead.`,

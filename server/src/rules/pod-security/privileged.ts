@@ -7,6 +7,7 @@ import type { Rule } from '../rule';
 export const privileged: Rule = {
   id: 'privileged',
   group: 'Pod Security',
+  risk: 'high',
   summary: 'Containers must not be privileged.',
   details: `A privileged container has every capability and the node's devices. One that needs them belongs in a
 namespace whose level is \`privileged\`.`,

@@ -6,6 +6,7 @@ import type { Rule } from '../rule';
 export const procMount: Rule = {
   id: 'proc-mount',
   group: 'Pod Security',
+  risk: 'high',
   summary: '`procMount` must be unset or `Default`.',
   details: `\`Unmasked\` exposes the parts of \`/proc\` that the runtime hides.`,
   fix: `Removes the field. Container runtimes and image builders that run inside the pod may stop working.`,

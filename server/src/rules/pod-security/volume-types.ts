@@ -7,6 +7,7 @@ import type { Rule } from '../rule';
 export const volumeTypes: Rule = {
   id: 'volume-types',
   group: 'Pod Security',
+  risk: 'high',
   summary: 'Volumes must not reach the node or storage directly.',
   details: `Baseline refuses \`hostPath\`. Restricted allows only
 ${RESTRICTED_VOLUME_SOURCES.map((source) => `\`${source}\``).join(', ')}.`,

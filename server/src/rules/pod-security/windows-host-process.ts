@@ -6,6 +6,7 @@ import type { Rule } from '../rule';
 export const windowsHostProcess: Rule = {
   id: 'windows-host-process',
   group: 'Pod Security',
+  risk: 'high',
   summary: 'Windows containers must not be host processes.',
   details: `A host process runs directly on the node. It is the Windows counterpart of a privileged container.`,
   fix: `Removes \`hostProcess\` from the pod and all its containers at once, because they must agree.`,

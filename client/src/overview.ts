@@ -1,0 +1,95 @@
+// The Podmit view in the Explorer. It asks the server only while it is in sight.
+import {
+  EventEmitter,
+  Range,
+  ThemeColor,
+  ThemeIcon,
+  TreeItem,
+  TreeItemCollapsibleState,
+  Uri,
+  commands,
+  window,
+  type Disposable,
+  type TreeDataProvider,
+  type TreeView,
+} from 'vscode';
+import type { LanguageClient } from 'vscode-languageclient/node';
+import { COMMANDS, OverviewChangedNotification, OverviewRequest, type OverviewRow } from '../../shared/messages';
+import { runCommand } from './commands';
+
+const VIEW = 'podmit.namespaces';
+const FIX_ROW = 'podmit.fixRow';
+
+/** Changes come in bursts, and a row that is redrawn loses its tooltip. */
+const REFRESH_MS = 500;
+/** With more rows than this, only the namespaces in which something is refused start out open. */
+const MOST_ROWS_EXPANDED = 30;
+
+const ICONS = {
+  admitted: new ThemeIcon('pass', new ThemeColor('testing.iconPassed')),
+  refused: new ThemeIcon('error', new ThemeColor('problemsErrorIcon.foreground')),
+  'not-checked': new ThemeIcon('question', new ThemeColor('problemsWarningIcon.foreground')),
+};
+
+export class OverviewView implements TreeDataProvider<OverviewRow>, Disposable {
+  private readonly changes = new EventEmitter<void>();
+  readonly onDidChangeTreeData = this.changes.event;
+  private readonly view: TreeView<OverviewRow>;
+  private readonly subscriptions: Disposable[];
+  private timer?: NodeJS.Timeout;
+  private isLong = false;
+
+  constructor(private readonly client: LanguageClient) {
+    this.view = window.createTreeView(VIEW, { treeDataProvider: this, showCollapseAll: true });
+    this.subscriptions = [
+      this.view,
+      this.changes,
+      client.onNotification(OverviewChangedNotification, () => this.refreshSoon()),
+      client.onDidChangeState(() => this.refreshSoon()),
+      commands.registerCommand(FIX_ROW, (row?: OverviewRow) => runCommand(client, COMMANDS.fixWorkloads, [row?.fix])),
+    ];
+  }
+
+  async getChildren(parent?: OverviewRow): Promise<OverviewRow[]> {
+    if (parent) return [...(parent.children ?? [])];
+    // What a server said does not outlive it.
+    if (!this.client.isRunning()) {
+      this.view.message = "Podmit's language server is not running yet.";
+      return [];
+    }
+    const { rows, warnings } = await this.client.sendRequest(OverviewRequest);
+    const sentences = rows.length > 0 ? warnings : ['There is no Kubernetes workload in this workspace.', ...warnings];
+    this.view.message = sentences.join(' ') || undefined;
+    this.isLong = rows.flatMap((row) => [row, ...(row.children ?? [])]).length > MOST_ROWS_EXPANDED;
+    return [...rows];
+  }
+
+  getTreeItem({ id, label, description, state, details, location, fix, children }: OverviewRow): TreeItem {
+    const { None, Collapsed, Expanded } = TreeItemCollapsibleState;
+    const item = new TreeItem(label, children ? (this.isLong && state !== 'refused' ? Collapsed : Expanded) : None);
+    const selection = location && new Range(location.line, 0, location.line, 0);
+    return Object.assign(item, {
+      id,
+      description,
+      iconPath: ICONS[state],
+      tooltip: details.join('\n'),
+      contextValue: fix && 'fixable',
+      accessibilityInformation: { label: `${label}, ${description}` },
+      command: location && {
+        title: 'Open',
+        command: 'vscode.open',
+        arguments: [Uri.parse(location.uri), { selection }],
+      },
+    } satisfies TreeItem);
+  }
+
+  dispose(): void {
+    clearTimeout(this.timer);
+    for (const subscription of this.subscriptions) subscription.dispose();
+  }
+
+  private refreshSoon(): void {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.changes.fire(), REFRESH_MS);
+  }
+}

@@ -1,0 +1,21 @@
+// GitLab's Code Quality report.
+import { keyOfEntry } from '../baseline';
+import { Results } from '../result';
+import { fingerprinter } from './fingerprints';
+import { fullMessage } from './summary';
+
+const SEVERITIES = { error: 'critical', warning: 'major', info: 'info' };
+
+export function formatGitlab({ files }: Results): string {
+  const fingerprint = fingerprinter();
+  const entries = files.flatMap(({ repositoryPath, findings }) =>
+    findings.map((finding) => ({
+      description: fullMessage(finding),
+      check_name: finding.rule,
+      fingerprint: fingerprint(keyOfEntry(finding.entry)),
+      severity: finding.severity === 'warning' && finding.mode === 'audit' ? 'minor' : SEVERITIES[finding.severity],
+      location: { path: repositoryPath, lines: { begin: finding.line } },
+    })),
+  );
+  return `${JSON.stringify(entries, undefined, 2)}\n`;
+}

@@ -1,0 +1,130 @@
+// The output of `podmit namespaces`. Its JSON fields are a public contract.
+import { describeWorkloadName } from '../../findings/fix';
+import {
+  blockersOf,
+  describeInForce,
+  NO_NAMESPACE,
+  type NamespaceStanding,
+  type ProjectStanding,
+  type UncheckedPart,
+  type WorkloadStanding,
+} from '../../service/standing';
+import { counted } from '../../util/words';
+import { Run } from '../run';
+import { printable } from '../terminal';
+
+/** Why the bulk fix leaves a workload alone, as a clause. Nothing if it gets the workload admitted. */
+export type WhyLeft = (workload: WorkloadStanding) => string | undefined;
+
+const HEADINGS = [
+  'NAMESPACE',
+  'IN FORCE',
+  'PASSES',
+  'WORKLOADS',
+  'UNCHECKED',
+  'FIX HANDLES',
+  'NEEDS A DECISION',
+  'READY',
+];
+/** The JSON format lists them all. */
+const MOST_LISTED = 10;
+
+export function formatNamespacesJson(standing: ProjectStanding, whyLeft: WhyLeft, run: Run): string {
+  const blocker = (workload: WorkloadStanding): object => {
+    const { kind, name, file, line, via, passes, obstacles } = workload;
+    const reason = whyLeft(workload) ?? null;
+    const place = { path: run.display(file), line, via: via ? run.display(via.folder) : null };
+    return { kind, name, ...place, passes, rules: obstacles, fixable: reason === null, reason };
+  };
+  const namespaces = standing.namespaces.map((namespace) => ({
+    name: namespace.name ?? null,
+    level: namespace.standard?.level ?? null,
+    mode: namespace.standard?.mode ?? null,
+    passes: namespace.passes ?? null,
+    ready: namespace.ready,
+    workloads: namespace.workloads.length,
+    unchecked: namespace.unchecked,
+    blockers: blockersOf(namespace).map(blocker),
+    gaps: gapsOf(namespace).map(({ file, line, message }) => ({ path: run.display(file), line, message })),
+  }));
+  return `${JSON.stringify({ version: 1, namespaces, warnings: warningsOf(standing, run) }, undefined, 2)}\n`;
+}
+
+export function formatNamespacesText(standing: ProjectStanding, whyLeft: WhyLeft, run: Run): string {
+  const { namespaces } = standing;
+  const isFixable = (workload: WorkloadStanding): boolean => whyLeft(workload) === undefined;
+  const row = (namespace: NamespaceStanding): string[] => {
+    const { name = NO_NAMESPACE, passes, workloads, unchecked, ready } = namespace;
+    const blockers = blockersOf(namespace);
+    const fixable = blockers.filter(isFixable).length;
+    const counts = [workloads.length, unchecked, fixable, blockers.length - fixable].map(String);
+    const passed = passes && unchecked > 0 && passes !== 'privileged' ? `${passes} at best` : passes;
+    const verdict = ready ? 'yes' : blockers.length > 0 ? 'no' : 'not known';
+    return [name, describeInForce(namespace) ?? '-', passed ?? '-', ...counts, verdict];
+  };
+  const { length: fixable } = namespaces.flatMap(blockersOf).filter(isFixable);
+  const named = namespaces.filter(({ name }) => name !== undefined);
+  const summary = [
+    namespaces.length === 0
+      ? 'There is no workload here.'
+      : `Ready for restricted: ${named.filter(({ ready }) => ready).length} of ${counted(named.length, 'namespace')}.`,
+    ...warningsOf(standing, run),
+    ...(fixable > 0
+      ? [`Run "podmit fix --level restricted" for the ${counted(fixable, 'workload')} that it handles.`]
+      : []),
+  ];
+  const blocks = [
+    namespaces.length > 0 ? table([HEADINGS, ...namespaces.map(row)]) : [],
+    ...namespaces.map((namespace) => details(namespace, whyLeft, run)),
+    summary,
+  ];
+  const texts = blocks.filter(({ length }) => length > 0).map((lines) => lines.map(printable).join('\n'));
+  return `${texts.join('\n\n')}\n`;
+}
+
+function table(rows: readonly (readonly string[])[]): string[] {
+  const widths = HEADINGS.map((_, column) => Math.max(...rows.map((cells) => cells[column]?.length ?? 0)));
+  return rows.map((cells) =>
+    cells
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  );
+}
+
+function details(namespace: NamespaceStanding, whyLeft: WhyLeft, run: Run): string[] {
+  const blockers = blockersOf(namespace);
+  const place = ({ file, line }: Pick<UncheckedPart, 'file' | 'line'>): string => `${run.display(file)}:${line}`;
+  const describe = (workload: WorkloadStanding): string => {
+    const why = whyLeft(workload);
+    const asked = why?.replace(/^it needs a decision on /, '');
+    return `${place(workload)}: ${describeWorkloadName(workload)}${asked ? `: ${asked}` : ''}`;
+  };
+  const section = (title: string, lines: readonly string[]): string[] => {
+    const more = lines.length > MOST_LISTED ? [`and ${lines.length - MOST_LISTED} more`] : [];
+    return lines.length > 0
+      ? [`  ${title}:`, ...[...lines.slice(0, MOST_LISTED), ...more].map((line) => `    ${line}`)]
+      : [];
+  };
+  const sections = [
+    ...section('fix handles', blockers.filter((workload) => whyLeft(workload) === undefined).map(describe)),
+    ...section('needs a decision', blockers.filter((workload) => whyLeft(workload) !== undefined).map(describe)),
+    ...section(
+      'unchecked',
+      gapsOf(namespace).map((gap) => `${place(gap)}: ${gap.message}`),
+    ),
+  ];
+  return sections.length > 0 ? [namespace.name ?? NO_NAMESPACE, ...sections] : [];
+}
+
+function gapsOf({ parts, workloads }: NamespaceStanding): Pick<UncheckedPart, 'file' | 'line' | 'message'>[] {
+  const partly = workloads.filter(({ whyUnchecked }) => whyUnchecked !== undefined);
+  return [
+    ...parts,
+    ...partly.map((one) => ({ ...one, message: `${describeWorkloadName(one)}: ${one.whyUnchecked}.` })),
+  ];
+}
+
+function warningsOf({ warnings }: ProjectStanding, run: Run): string[] {
+  return [...new Set([...warnings, ...run.warnings])];
+}

@@ -1,0 +1,39 @@
+import path from 'node:path';
+import { ClusterError } from '../../project/cluster/kubectl';
+import { isInside, relativePath } from '../../project/files/paths';
+import { takeSnapshot } from '../../service/snapshot';
+import { pathOf } from '../documents';
+import { CommandError, type Task } from './task';
+
+/** For the project of the document that the first argument names, or else of the first folder. */
+export async function takeClusterSnapshot({ server, args: [uri], signal }: Task): Promise<string | undefined> {
+  const { editor, documents, preferences, session } = server;
+  if (preferences.fetchForbidden)
+    throw new CommandError(`No snapshot was taken, because ${preferences.fetchForbidden}.`);
+  const active = typeof uri === 'string' ? pathOf(uri) : undefined;
+  const isInWorkspace = active !== undefined && documents.folders.some((one) => isInside(one, active));
+  const folder = isInWorkspace ? path.dirname(active) : documents.folders[0];
+  if (folder === undefined) throw new CommandError('Open a folder first.');
+
+  const { workspace } = session;
+  const nameOf = (file: string): string => relativePath(workspace.projectIn(folder).root, file);
+  const config = workspace.configs.in(folder);
+  if (config.file && config.problems.length > 0)
+    throw new CommandError(`No snapshot was taken, because ${nameOf(config.file)} has errors.`);
+  try {
+    const sentences = await takeSnapshot(workspace, {
+      folder,
+      signal,
+      nameOf,
+      allowedHosts: preferences.settings.images.allowedHosts,
+      async confirm({ context, host }, file) {
+        const question = `Read the version, Namespaces and policies of the cluster "${context}", at ${host}, into ${nameOf(file)}? Nothing in the cluster is changed.`;
+        return (await editor.ask(question, { yes: 'Take Snapshot', no: 'Cancel' })) === 'yes';
+      },
+    });
+    session.changedOnDisk();
+    return sentences.join(' ') || undefined;
+  } catch (error) {
+    throw error instanceof ClusterError ? new CommandError(`No snapshot was taken. ${error.message}`) : error;
+  }
+}

@@ -1,0 +1,136 @@
+// The rows of the Podmit view: namespaces, then workloads.
+import path from 'node:path';
+import { OverviewChangedNotification, type OverviewAnswer, type OverviewRow } from '../../../shared/messages';
+import { describeVia } from '../findings/finding';
+import { describeWorkloadName } from '../findings/fix';
+import { Overview, type WorkloadVerdict, type WorkspaceStanding } from '../service/overview';
+import { Session } from '../service/session';
+import {
+  blockersOf,
+  describeInForce,
+  NO_NAMESPACE,
+  type NamespaceStanding,
+  type UncheckedPart,
+  type WorkloadStanding,
+} from '../service/standing';
+import { groupBy, isDefined } from '../util/collections';
+import { listOf } from '../util/words';
+import { Documents } from './documents';
+import { Editor } from './editor';
+
+const GRAVEST_FIRST = ['refused', 'not-checked', 'admitted'] as const;
+
+export class OverviewProvider {
+  private readonly overview: Overview;
+  /** The client has an answer, and has not been told that it is out of date. */
+  private owesNotice = false;
+
+  constructor(
+    private readonly editor: Editor,
+    private readonly documents: Documents,
+    session: Session,
+  ) {
+    this.overview = new Overview(session, ({ file, text }) => {
+      const lines = documents.linesOf(file, text);
+      return (offset) => lines.positionAt(offset).line + 1;
+    });
+  }
+
+  changed(file: string): void {
+    this.overview.changed(file);
+    if (this.owesNotice) this.editor.send(this.editor.connection.sendNotification(OverviewChangedNotification));
+    this.owesNotice = false;
+  }
+
+  async answer(signal: AbortSignal): Promise<OverviewAnswer> {
+    this.owesNotice = true;
+    const { namespaces, warnings, verdictOf } = await this.overview.get(signal);
+    return { rows: namespaces.map((namespace) => this.namespaceRow(namespace, verdictOf)), warnings };
+  }
+
+  private namespaceRow(namespace: NamespaceStanding, verdictOf: WorkspaceStanding['verdictOf']): OverviewRow {
+    const { name, passes, ready, workloads, parts } = namespace;
+    const unnumbered = [
+      ...workloads.map((workload) => this.workloadRow(workload, verdictOf(workload), workloads)),
+      ...parts.map((part) => this.partRow(part)),
+    ];
+    // The same workload may be written twice, and VS Code refuses two rows with one ID.
+    const children = [...groupBy(unnumbered, ({ id }) => id).values()]
+      .flatMap((same) => same.map((row, ordinal) => ({ ...row, id: `${name} ${row.id} ${ordinal}` })))
+      .sort((a, b) => a.label.localeCompare(b.label));
+
+    const counts = GRAVEST_FIRST.map((state) => ({
+      state,
+      count: children.filter((row) => row.state === state).length,
+    }));
+    const present = counts.filter(({ count }) => count > 0);
+    const tally = present.map(({ state, count }) => `${count} ${wordsFor(state)}`).join(', ');
+    const level = describeInForce(namespace);
+    const isRestricted = namespace.standard?.level === 'restricted';
+    const blockers = blockersOf(namespace).length;
+    const outlook = ready
+      ? 'ready for restricted'
+      : blockers > 0
+        ? `${blockers} in the way of restricted`
+        : 'not known to be ready for restricted';
+    const uris = [...new Set(children.flatMap(({ fix }) => fix?.uris ?? []))];
+    return {
+      id: `namespace ${name ?? ''}`,
+      label: name ?? NO_NAMESPACE,
+      description: [level, present[0]?.state !== 'admitted' || isRestricted ? tally : outlook]
+        .filter(isDefined)
+        .join(' · '),
+      state: present[0]?.state ?? 'not-checked',
+      details: [
+        ...(level ? [`The level in force is ${level}. What was checked passes ${passes}.`] : []),
+        `Workloads: ${tally}; ${outlook}.`,
+      ],
+      fix: uris.length > 0 ? { uris, namespace: name } : undefined,
+      children,
+    };
+  }
+
+  private workloadRow(
+    workload: WorkloadStanding,
+    { state, reasons }: WorkloadVerdict,
+    siblings: readonly WorkloadStanding[],
+  ): OverviewRow {
+    const { kind, name, namespace, file, line, via, obstacles, refusedBy, needsDecision, whyUnchecked } = workload;
+    const uri = this.documents.uriOf(file);
+    const source = via ? describeVia(via, (other) => path.basename(other)) : path.basename(file);
+    const hasTwin = siblings.some((other) => other !== workload && other.name === name && other.kind === kind);
+    const isInTheWay = state !== 'refused' && obstacles.length > 0;
+    const mayFix = obstacles.length + refusedBy.length > 0 && !needsDecision && whyUnchecked === undefined;
+    const words = [kind, wordsFor(state), isInTheWay ? 'not restricted' : undefined, hasTwin ? source : undefined];
+    return {
+      id: JSON.stringify([kind, name, file, via]),
+      label: name || kind,
+      description: words.filter(isDefined).join(' · '),
+      state,
+      details: [
+        `${describeWorkloadName(workload)}, from ${source}, is held to ${describeInForce(workload)}.`,
+        ...reasons,
+        ...(isInTheWay ? [`Restricted would refuse it for ${listOf(obstacles)}.`] : []),
+        ...(needsDecision && obstacles.length > 0 ? ['That takes a decision, so there is no one-click fix.'] : []),
+      ],
+      location: { uri, line: line - 1 },
+      fix: mayFix ? { uris: [uri], namespace, workload: { kind, name } } : undefined,
+    };
+  }
+
+  private partRow({ file, line, name, message }: UncheckedPart): OverviewRow {
+    const label = name ?? `${path.basename(path.dirname(file))}/${path.basename(file)}`;
+    return {
+      id: JSON.stringify([label, file]),
+      label,
+      description: wordsFor('not-checked'),
+      state: 'not-checked',
+      details: [message],
+      location: { uri: this.documents.uriOf(file), line: line - 1 },
+    };
+  }
+}
+
+function wordsFor(state: OverviewRow['state']): string {
+  return state.replace('-', ' ');
+}

@@ -1,0 +1,134 @@
+// Reads from a cluster through the user's kubectl, so that every login plugin works. It never writes to one.
+import { once } from 'node:events';
+import { text } from 'node:stream/consumers';
+import spawn from 'cross-spawn';
+import { CLUSTER_VERSION_PATTERN } from '../../kubernetes/standard';
+import { allowListsOf, whyNotAllowed } from '../../registry/host-patterns';
+import { attempt } from '../../util/attempt';
+import { listAt, stringAt } from '../../yaml/data';
+import { isDataMap, type Data, type DataMap } from '../../yaml/node';
+import { describeError } from '../files/text';
+import { findOnPath } from '../find-program';
+
+/** The cluster could not be read. The message is one or more whole sentences. */
+export class ClusterError extends Error {}
+
+/** RBAC refused a request. */
+export class Forbidden extends ClusterError {}
+
+export interface KubectlOptions {
+  /** Without it, the kubeconfig's current context is used. */
+  readonly context?: string;
+  /** The editor's setting. `PODMIT_ALLOWED_HOSTS` applies as well. */
+  readonly allowedHosts?: readonly string[];
+  /** A login plugin may use the terminal. */
+  readonly interactive?: boolean;
+  readonly signal?: AbortSignal;
+}
+
+const REQUEST_TIMEOUT = '30s';
+
+/** One context of the user's kubeconfig. It stays the same even if the current context changes meanwhile. */
+export class Kubectl {
+  private constructor(
+    private readonly program: string,
+    private readonly options: KubectlOptions,
+    readonly context: string,
+    /** The API server's host and port. */
+    readonly host: string,
+    /** The context's default namespace. */
+    readonly namespace: string | undefined,
+  ) {}
+
+  /** Reads only the kubeconfig, and contacts nothing. */
+  static async open(options: KubectlOptions): Promise<Kubectl> {
+    const program = findOnPath('kubectl');
+    if (!program) throw new ClusterError('kubectl was not found on the PATH.');
+    const chosen = options.context === undefined ? [] : [`--context=${options.context}`];
+    const config = jsonOf(await run(program, ['config', 'view', '--minify', '--output=json', ...chosen], options));
+    const context = stringAt(config, 'contexts', 0, 'name') ?? '';
+    const server = stringAt(config, 'clusters', 0, 'cluster', 'server') ?? '';
+    const url = URL.parse(server.includes('://') ? server : `https://${server}`);
+    if (!url) throw new ClusterError(`The context "${context}" names no server.`);
+
+    const proxy = URL.parse(stringAt(config, 'clusters', 0, 'cluster', 'proxy-url') ?? '');
+    for (const contacted of proxy ? [url, proxy] : [url]) {
+      const why = whyNotAllowed(allowListsOf(process.env, options.allowedHosts), contacted);
+      if (why) throw new ClusterError(`The context "${context}" leads to ${contacted.host}, which ${why}`);
+    }
+    return new Kubectl(program, options, context, url.host, stringAt(config, 'contexts', 0, 'context', 'namespace'));
+  }
+
+  /** This is the first request, so it is the one in which the user may have to log in. */
+  async serverVersion(): Promise<string> {
+    const version = stringAt(jsonOf(await this.run(['version', '--output=json'], true)), 'serverVersion', 'gitVersion');
+    if (version === undefined || !CLUSTER_VERSION_PATTERN.test(version))
+      throw new ClusterError(`The server gave its version as ${version}, which is none of Kubernetes.`);
+    return version;
+  }
+
+  /** Each as `plural.group`. An add-on that is down, such as a metrics server, fails the command but hides no policy. */
+  async resourceNames(): Promise<string[]> {
+    const exit = await this.run(['api-resources', '--output=name']);
+    const names = exit.stdout.split(/\s+/);
+    const lacksPolicies = !exit.ok && /kyverno|admissionregistration|gatekeeper|sigstore|kubewarden/.test(exit.stderr);
+    if (!names.includes('namespaces') || lacksPolicies) throw errorOf(exit);
+    return names;
+  }
+
+  /** With a name, the list has one object or none. Without a namespace, it has those of all. */
+  async get(resource: string, { name, namespace }: { name?: string; namespace?: string } = {}): Promise<DataMap[]> {
+    const isOne = name !== undefined && (namespace !== undefined || resource === 'namespaces');
+    const where = namespace === undefined ? (isOne ? [] : ['--all-namespaces']) : [`--namespace=${namespace}`];
+    const which = isOne ? ['--ignore-not-found', '--', name] : name ? [`--field-selector=metadata.name=${name}`] : [];
+    const exit = await this.run(['get', resource, '--output=json', ...where, ...which]);
+    if (isOne) return exit.ok && exit.stdout.trim() === '' ? [] : [jsonOf(exit)];
+    return listAt(jsonOf(exit), 'items').filter(isDataMap);
+  }
+
+  private run(args: readonly string[], mayLogIn = false): Promise<KubectlExit> {
+    const common = [`--context=${this.context}`, `--request-timeout=${REQUEST_TIMEOUT}`];
+    return run(this.program, [...common, ...args], {
+      ...this.options,
+      interactive: mayLogIn && this.options.interactive,
+    });
+  }
+}
+
+interface KubectlExit {
+  readonly ok: boolean;
+  readonly stdout: string;
+  /** Empty if it went to the terminal. */
+  readonly stderr: string;
+}
+
+async function run(program: string, args: string[], { interactive, signal }: KubectlOptions): Promise<KubectlExit> {
+  const stdio = interactive ? (['inherit', 'pipe', 'inherit'] as const) : (['ignore', 'pipe', 'pipe'] as const);
+  const child = spawn(program, args, { stdio: [...stdio], signal, windowsHide: true });
+  const [stdout = '', stderr = ''] = [child.stdout, child.stderr].map((stream) => (stream ? text(stream) : undefined));
+  try {
+    const [code] = (await once(child, 'close')) as [number | null];
+    return { ok: code === 0, stdout: await stdout, stderr: await stderr };
+  } catch (error) {
+    signal?.throwIfAborted();
+    throw new ClusterError(`kubectl could not be started: ${describeError(error)}.`);
+  }
+}
+
+function jsonOf(exit: KubectlExit): DataMap {
+  const data = exit.ok ? attempt(() => JSON.parse(exit.stdout) as Data)?.value : undefined;
+  if (!isDataMap(data)) throw errorOf(exit);
+  return data;
+}
+
+function errorOf({ ok, stderr }: KubectlExit): ClusterError {
+  if (ok) return new ClusterError('kubectl printed something other than what it was asked for.');
+  const lastLine = stderr
+    .trim()
+    .split('\n')
+    .at(-1)
+    ?.replace(/^error: /, '')
+    .replace(/[.\s]+$/, '');
+  const message = lastLine ? `kubectl failed: ${lastLine}.` : 'kubectl failed.';
+  return stderr.includes('(Forbidden)') ? new Forbidden(message) : new ClusterError(message);
+}

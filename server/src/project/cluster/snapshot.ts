@@ -1,0 +1,101 @@
+// The cluster snapshot: what `podmit snapshot` has read from a cluster, as a file that can be committed.
+import * as v from 'valibot';
+import { toNamespace, type Namespace } from '../../kubernetes/namespace';
+import { isCore, resourcesOf, type Resource } from '../../kubernetes/resource';
+import { CLUSTER_VERSION_PATTERN, PLATFORMS } from '../../kubernetes/standard';
+import { isDefined } from '../../util/collections';
+import { describeNewerFormat, listOf } from '../../util/words';
+import { readDocument } from '../../yaml/document';
+import { blockLines } from '../../yaml/edit/print';
+import type { DataMap } from '../../yaml/node';
+import type { Span } from '../../yaml/span';
+import type { ConfigProblem } from '../config/config';
+import type { Text, Unread } from '../files/text';
+
+/** Raise it only together with a way to read the older ones. */
+const FORMAT_VERSION = 1;
+const HEADER = '# Written by "podmit snapshot". To update it, take the snapshot again.';
+const STYLE = { eol: '\n', step: '  ', listStep: '  ', json: false };
+
+const headSchema = v.object({
+  version: v.literal(FORMAT_VERSION),
+  serverVersion: v.pipe(v.string(), v.regex(CLUSTER_VERSION_PATTERN)),
+  platform: v.picklist(PLATFORMS),
+  /** What the user was not allowed to read, as kubectl names it. */
+  unread: v.array(v.string()),
+  /** Those that match pods, each as `Kind name`. */
+  webhooks: v.array(v.string()),
+});
+
+export type ClusterFacts = Omit<v.InferOutput<typeof headSchema>, 'version'>;
+
+export interface ClusterSnapshot extends Partial<ClusterFacts> {
+  readonly file: string;
+  /** With one, nothing else is set. */
+  readonly problem?: ConfigProblem;
+  readonly namespaces: ReadonlyMap<string, Namespace>;
+  /** The policies, and the ConfigMaps that they name. */
+  readonly resources: readonly Resource[];
+}
+
+export function printSnapshot(facts: ClusterFacts, resources: readonly DataMap[]): string {
+  return [HEADER, ...blockLines({ version: FORMAT_VERSION, ...facts, resources }, STYLE), ''].join('\n');
+}
+
+/** Whether the text is a snapshot of any version, even a damaged one. */
+export function looksLikeSnapshot(text: string): boolean {
+  return /^serverVersion:/m.test(text) && /^resources:/m.test(text);
+}
+
+/** Never throws: a snapshot that cannot be used comes back with its problem. */
+export function parseSnapshot(file: string, read: Text | Unread): ClusterSnapshot {
+  const broken = (why: string, span: Span = { start: 0, end: 0 }): ClusterSnapshot => ({
+    file,
+    problem: { span, message: why },
+    namespaces: new Map(),
+    resources: [],
+  });
+  const unusable = (why: string, span?: Span): ClusterSnapshot =>
+    broken(`This cluster snapshot cannot be used. ${why}. Take it again`, span);
+  if ('why' in read) return unusable(read.why);
+
+  const document = readDocument(read.text);
+  const { root, problem } = document;
+  const version = root.get('version');
+  if ((version.number ?? 0) > FORMAT_VERSION)
+    return broken(describeNewerFormat('cluster snapshot', version.number, FORMAT_VERSION), version.focus);
+  if (problem) return unusable(problem.message, problem);
+
+  const entries = Object.keys(headSchema.entries).map((key) => [key, root.get(key).toData()] as const);
+  const head = v.safeParse(headSchema, Object.fromEntries(entries));
+  const list = root.get('resources');
+  if (!head.success || list.kind !== 'list') {
+    const key = (head.issues && v.getDotPath(head.issues[0])) ?? 'resources';
+    return unusable(`Its ${key} is missing or wrong`, root.get(key).focus);
+  }
+  const stray = list.items.find((item) => resourcesOf({ ...document, root: item }).length === 0);
+  if (stray) return unusable('This is no Kubernetes object', stray.focus);
+
+  const all = list.items.flatMap((item) => resourcesOf({ ...document, root: item }));
+  const namespaces = all.map((resource) => toNamespace(resource, file)).filter(isDefined);
+  return {
+    ...head.output,
+    file,
+    namespaces: new Map(namespaces.map((namespace) => [namespace.name, namespace])),
+    resources: all.filter((resource) => !isCore(resource, 'Namespace')),
+  };
+}
+
+/** A sentence on what the snapshot lacks, if it lacks anything. */
+export function describeUnread({ unread = [] }: Partial<ClusterFacts>): string | undefined {
+  if (unread.length === 0) return undefined;
+  return `Not in the snapshot, because RBAC refused to show them: ${listOf(unread)}.`;
+}
+
+/** A sentence on the cluster's webhooks. Kyverno's are left out, since its policies are evaluated. */
+export function describeWebhooks({ webhooks = [] }: Partial<ClusterFacts>): string | undefined {
+  const names = new Set(webhooks.map((webhook) => webhook.replace(/^\w+ /, '')));
+  const others = [...names].filter((name) => !name.startsWith('kyverno-'));
+  if (others.length === 0) return undefined;
+  return `Not evaluated, although they may change or refuse pods: the webhooks of ${listOf(others, 5)}.`;
+}

@@ -1,0 +1,60 @@
+// Takes a cluster snapshot, for the command and for the editor.
+import fs from 'node:fs';
+import path from 'node:path';
+import { ClusterError, Kubectl, type KubectlOptions } from '../project/cluster/kubectl';
+import { readCluster } from '../project/cluster/read-cluster';
+import { describeUnread, describeWebhooks, looksLikeSnapshot, printSnapshot } from '../project/cluster/snapshot';
+import { CONFIG_NAME } from '../project/config/config';
+import { isInside } from '../project/files/paths';
+import { mayReplace, writeWhole } from '../project/files/replace';
+import { describeError } from '../project/files/text';
+import { attempt } from '../util/attempt';
+import { groupBy, isDefined } from '../util/collections';
+import { counted } from '../util/words';
+import { stringAt } from '../yaml/data';
+import { Workspace } from './workspace';
+
+export interface SnapshotRequest extends KubectlOptions {
+  /** A folder of the project. */
+  readonly folder: string;
+  /** An absolute path. Without it, the snapshot goes where the project looks for one. */
+  readonly output?: string;
+  /** Is told which cluster is about to be read, before anything is contacted. With false, nothing is. */
+  readonly confirm: (cluster: Pick<Kubectl, 'context' | 'host'>, file: string) => boolean | Promise<boolean>;
+  /** Shortens a path. */
+  readonly nameOf: (file: string) => string;
+}
+
+/** Resolves to sentences on what was written. Rejects with a `ClusterError`, and the old file is then as it was. */
+export async function takeSnapshot(workspace: Workspace, request: SnapshotRequest): Promise<string[]> {
+  const { folder, output, confirm, nameOf } = request;
+  const project = workspace.projectIn(folder);
+  const usual = project.snapshotFileFor(workspace.configs.in(folder));
+  const file = output ?? usual;
+  const parent = attempt(() => fs.realpathSync(path.dirname(file)))?.value;
+  if (parent === undefined) throw new ClusterError(`The folder of ${nameOf(file)} does not exist.`);
+  // A repository's config must not choose a place outside it to write to.
+  if (output === undefined && !isInside(fs.realpathSync(project.root), parent))
+    throw new ClusterError(`The config names the snapshot ${nameOf(file)}, which is outside the project.`);
+  if (!mayReplace(file, looksLikeSnapshot))
+    throw new ClusterError(`${nameOf(file)} is no cluster snapshot, so it is not replaced.`);
+
+  const kubectl = await Kubectl.open(request);
+  if (!(await confirm(kubectl, file))) return [];
+  const { facts, resources } = await readCluster(kubectl);
+  try {
+    writeWhole(file, printSnapshot(facts, resources));
+  } catch (error) {
+    throw new ClusterError(`${nameOf(file)} was not written: ${describeError(error)}.`);
+  }
+
+  const kinds = groupBy(resources, (resource) => stringAt(resource, 'kind'));
+  const tally = Array.from(kinds, ([kind = '', { length }]) => counted(length, kind));
+  const cluster = `${facts.platform === 'openshift' ? 'OpenShift with ' : ''}Kubernetes ${facts.serverVersion}`;
+  return [
+    `Wrote ${nameOf(file)}: ${[cluster, ...tally].join(', ')}.`,
+    describeUnread(facts),
+    describeWebhooks(facts),
+    file === usual ? undefined : `To use it, name it as cluster.snapshot in ${CONFIG_NAME}.`,
+  ].filter(isDefined);
+}
