@@ -1,10 +1,11 @@
+# A changed or deleted Namespace, policy or base bears on other files, so this checks the whole project.
 - id: podmit
   name: podmit check
-  description: Report what Pod Security Admission would refuse.
+  description: Report what the cluster would refuse.
   entry: podmit check
   language: node
-  files: (?i)\.(ya?ml|json)$
-  require_serial: true
+  pass_filenames: false
+  always_run: true
 
 - id: podmit-fix
   name: podmit fix

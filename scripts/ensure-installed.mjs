@@ -10,5 +10,7 @@ function manifest(folder) {
 
 const wanted = Object.entries(manifest('.').devDependencies);
 if (wanted.some(([name, version]) => manifest(`node_modules/${name}`).version !== version)) {
-  execSync('npm ci --include=dev --ignore-scripts --loglevel=error', { stdio: 'inherit' });
+  // A global install from git, which is how pre-commit installs a hook, passes its own flags on to this command.
+  const here = '--global=false --prefix .';
+  execSync(`npm ci ${here} --include=dev --ignore-scripts --loglevel=error`, { stdio: 'inherit' });
 }

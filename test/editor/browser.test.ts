@@ -44,6 +44,8 @@ beforeAll(async () => {
       validate: { ...READ_ONLY.validate, message: 'The root filesystem must be read-only.' },
     }),
     'house/ledger.yaml': hardPod('ledger:1', 'ledger'),
+    'billing/.podmit.yaml': 'discoverPolicies: false\n',
+    'billing/billing.yaml': barePod('billing:1', 'billing').replace('shop', 'billing'),
     'keyed/.podmit.yaml': 'discoverPolicies: false\n',
     'keyed/release.pub': key.pem,
     'keyed/jobs.yaml': hardPod(jobs.reference, 'jobs'),
@@ -222,6 +224,28 @@ test("a policy's finding has the policy's message, and is fixed from the lightbu
   await ui.acceptFirst();
   await eventually(async () => expect(await ui.status.innerText()).toContain('no problems'));
   expect(await ui.text()).toContain('readOnlyRootFilesystem: true');
+});
+
+test('the Podmit view leads to a refused workload, fixes it from its row, and follows', async () => {
+  await ui.palette('Notifications: Clear All Notifications');
+  await ui.palette('Explorer: Focus on Podmit View');
+  const view = editor.page.getByRole('tree', { name: 'Podmit' });
+  const row = (state: string) => view.getByRole('treeitem', { name: new RegExp(`^billing, Pod · ${state}`) });
+  await row('refused').click();
+  await eventually(async () => expect(await ui.text()).toContain('name: billing'));
+  await ui.screenshot('view');
+
+  await row('refused').hover();
+  await row('refused').getByRole('button', { name: 'Make Restricted' }).click();
+  await ui.toast('Fixed Pod billing').waitFor();
+  await row('admitted').waitFor();
+  expect(await ui.text()).toContain('runAsNonRoot: true');
+  await ui.screenshot('view-fixed');
+
+  await ui.palette('Preferences: Toggle between Light/Dark Themes');
+  await editor.page.locator('.monaco-workbench.vs').waitFor();
+  await ui.screenshot('view-light');
+  await ui.palette('Preferences: Toggle between Light/Dark Themes');
 });
 
 test('the summary of Check Workspace leads to the Problems panel, whose links open rendered pages too', async () => {

@@ -4,8 +4,16 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { report } from '../support/command';
 import { folder, read, toYaml } from '../support/folder';
-import { BARE_SPEC, CONTAINER_SETTINGS, namespace, POD_SETTINGS, restrictedSpec } from '../support/manifests';
+import {
+  BARE_SPEC,
+  CONTAINER_SETTINGS,
+  deployment,
+  namespace,
+  POD_SETTINGS,
+  restrictedSpec,
+} from '../support/manifests';
 import { signedImage } from '../support/registry/inspect';
 import { trusting } from '../support/registry/project';
 import { base, chart, contentsOf, editorOn, overlay, patchOf, runIn } from '../support/render';
@@ -201,3 +209,20 @@ test.runIf(process.platform === 'linux')(
     });
   },
 );
+
+test('--only-namespace edits no base that another namespace shares', async () => {
+  const into = (name: string) => ({ [`${name}/kustomization.yaml`]: { namespace: name, resources: ['../base'] } });
+  const cwd = folder({
+    'base/kustomization.yaml': { resources: ['web.yaml'] },
+    'base/web.yaml': deployment(),
+    ...into('lab'),
+    ...into('shop'),
+  });
+  const fix = async (...names: string[]) =>
+    (await report(['fix', ...names.flatMap((name) => ['--only-namespace', name])], { cwd })).summary;
+  expect(await fix('shop')).toMatchObject({
+    changed: [],
+    skipped: [{ via: 'shop', reason: expect.stringContaining('lab') }],
+  });
+  expect(await fix('shop', 'lab')).toMatchObject({ changed: ['base/web.yaml'], skipped: [] });
+});

@@ -6,7 +6,7 @@ import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { folder, read, writeFiles } from '../support/folder';
-import { pod } from '../support/manifests';
+import { BARE_SPEC, namespace, pod } from '../support/manifests';
 import { generateKey, startRegistry } from '../support/registry';
 
 /** Resolves for any exit code. npm's own variables would tie a nested npm to this checkout. */
@@ -48,6 +48,16 @@ test('npm install from git', async () => {
   await expectWorkingInstall(`git+${pathToFileURL('.').href}`);
 });
 
+test('npm install --global from git', async () => {
+  const prefix = folder();
+  const args = ['install', '--global', '--install-links', '--prefix', prefix, `git+${pathToFileURL('.').href}`];
+  expect(await run(prefix, 'npm', args)).toMatchObject({ code: 0 });
+  expect(await run(folder({ 'web.yaml': pod() }), path.join(prefix, 'bin/podmit'), ['check'])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('run-as-non-root'),
+  });
+});
+
 test('the pre-commit hooks', async () => {
   const rev = (await run('.', 'git', ['rev-parse', 'HEAD'])).stdout.trim();
   const cwd = folder({ 'web.yaml': pod() });
@@ -62,6 +72,17 @@ test('the pre-commit hooks', async () => {
   });
   await run(cwd, 'git', ['add', '.']);
   expect(await run(cwd, 'pre-commit', ['run'], env)).toMatchObject({ code: 0 });
+
+  // Only the Namespace is in this commit, and it is another file that is refused.
+  writeFiles(cwd, { 'agent.yaml': pod({ ...BARE_SPEC, hostPID: true }, { namespace: 'agents' }) });
+  await run(cwd, 'git', ['add', '.']);
+  await run(cwd, 'git', ['-c', 'user.name=test', '-c', 'user.email=test@example.test', 'commit', '-m', 'Add']);
+  writeFiles(cwd, { 'namespace.yaml': namespace('agents', { enforce: 'baseline' }) });
+  await run(cwd, 'git', ['add', '.']);
+  expect(await run(cwd, 'pre-commit', ['run', 'podmit'], env)).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/host-namespaces[^]*agent\.yaml/),
+  });
 });
 
 test('the .vsix is small, and holds what its manifest names', async () => {

@@ -174,3 +174,26 @@ test('check advises the fix with its count, and on a large input only suggests a
   expect(await adviceOn(BARE)).toContain('Run "podmit fix" for the 1 workload');
   expect(await adviceOn(`${BARE}# ${'x'.repeat(250_000)}\n`)).toContain('Run "podmit fix --diff" to see');
 });
+
+test("a role and its binding in other files keep a workload that relies on OpenShift's anyuid from the bulk fix", async () => {
+  const rbac = (kind: string, rest: object) => ({
+    apiVersion: 'rbac.authorization.k8s.io/v1',
+    kind,
+    metadata: { name: 'own' },
+    ...rest,
+  });
+  const cwd = folder({
+    'role.yaml': rbac('Role', {
+      rules: [{ apiGroups: ['security.openshift.io'], resources: ['*'], resourceNames: ['anyuid'], verbs: ['use'] }],
+    }),
+    'binding.yaml': rbac('RoleBinding', {
+      roleRef: { kind: 'Role', name: 'own' },
+      subjects: [{ kind: 'ServiceAccount', name: 'default' }],
+    }),
+    'web.yaml': pod(),
+  });
+  expect((await report(['fix'], { cwd })).summary).toMatchObject({
+    changed: [],
+    skipped: [{ reason: expect.stringContaining('anyuid') }],
+  });
+});

@@ -2,7 +2,7 @@ import Ajv from 'ajv/dist/2020';
 import addFormats from 'ajv-formats';
 import { describe, expect, test } from 'vitest';
 import { podmit } from '../support/command';
-import { folder, read, toYaml } from '../support/folder';
+import { folder, read, toYaml, writeFiles } from '../support/folder';
 import { BARE_SPEC, namespace, pod, podText, yaml } from '../support/manifests';
 
 const check = async (files: Record<string, unknown>, format: string, env?: Record<string, string>) =>
@@ -17,11 +17,26 @@ describe('text', () => {
         |
       5 |   hostPID: true
         |            ^^^^
-        = The cluster may refuse this pod. The level is restricted:latest, assumed because no Namespace label or .podmit.yaml gives one. The API server calls this "host namespaces".
+        = The cluster may refuse this pod. The level is restricted:latest, assumed because no Namespace label or .podmit.yaml gives one.
+        = The API server calls this "host namespaces".
 
       Checked 1 workload (1 only in part) in 1 file: 1 warning.
       Run "podmit explain RULE" to learn more about a finding.
     `);
+  });
+
+  test('gives the findings on one token one frame', async () => {
+    const output = await check({ 'web.yaml': pod() }, 'text');
+    expect([/^warning\[/gm, /-->/g, /may refuse/g].map((pattern) => output.match(pattern)?.length)).toEqual([4, 1, 1]);
+    expect(output).toContain('"runAsNonRoot != true", "seccompProfile".');
+  });
+
+  test('suggests exclude when most findings are under test folders that were not asked for', async () => {
+    const cwd = folder({ 'web.yaml': pod(), 'tests/a.yaml': pod(), 'pkg/testdata/b.yaml': pod() });
+    expect((await podmit(['check'], { cwd })).stdout).toContain('exclude: ["**/testdata", tests]');
+    expect((await podmit(['check', 'tests'], { cwd })).stdout).not.toContain('exclude');
+    writeFiles(cwd, { '.podmit.yaml': 'exclude: ["**/testdata", tests]' });
+    expect((await podmit(['check'], { cwd })).stdout).toMatch(/Checked 1 workload(?![^]*exclude)/);
   });
 
   test('is coloured only on request, and a file cannot send its own escapes', async () => {
@@ -57,6 +72,10 @@ describe('SARIF', () => {
       expect(tool.driver.rules[ruleIndex]).toMatchObject({
         id: ruleId,
         help: { markdown: expect.stringContaining('## Fix') },
+        properties: {
+          tags: expect.arrayContaining(['security']),
+          'security-severity': expect.stringMatching(/^\d\.\d$/),
+        },
       });
     }
     expect(results.at(-1).locations[0].physicalLocation.artifactLocation.uri).toBe('web%20%231.yaml');
@@ -75,15 +94,48 @@ test('GitHub annotations escape their properties and messages', async () => {
   const source = podText('containers: [{ name: "50%\\n::error::x", securityContext: { privileged: true } }]');
   const [annotation, ...rest] = (await check({ 'a,b.yaml': source }, 'github')).trimEnd().split('\n');
   expect(annotation).toMatch(
-    /^::warning title=podmit \(privileged\),file=a%2Cb\.yaml,line=5,endLine=5,col=\d+,endColumn=\d+::Container "50%25%0A::error::x"/,
+    /^::warning title=podmit \(privileged\),file=a%2Cb\.yaml,line=5,endLine=5,col=\d+,endColumn=\d+::a,b\.yaml:5:\d+: Container "50%25%0A::error::x"/,
   );
   expect(rest.filter((line) => !line.startsWith('podmit: '))).toEqual([]);
 });
 
-test('an image that is in no file is named, and given no place', async () => {
+test('an image that is in no file is named, and still has the physical location that GitHub demands', async () => {
   const verify = async (format: string) => (await podmit(['verify', '--image', 'Web::1', '--format', format])).stdout;
   expect(await verify('github')).toMatch(/^::notice title=podmit \(image-unverifiable\)::Web::1: /);
-  expect(JSON.parse(await verify('sarif')).runs[0].results[0].locations).toEqual([
-    { logicalLocations: [{ name: 'Web::1' }] },
+  expect(JSON.parse(await verify('sarif')).runs[0].results[0].locations).toMatchObject([
+    { logicalLocations: [{ name: 'Web::1' }], physicalLocation: { region: { startLine: 1 } } },
   ]);
+});
+
+describe('in a folder of a repository', () => {
+  const inFolder = (format: string, text = toYaml(pod())) =>
+    podmit(['check', '--format', format], { cwd: `${folder({ '.git/HEAD': '', 'apps/web.yaml': text })}/apps` });
+
+  test('concise has one line for each finding, and its summary goes to standard error', async () => {
+    const { stdout, stderr } = await inFolder('concise');
+    expect(stdout).toMatch(/^(?:web\.yaml:7:13: warning\[[a-z-]+\]: .+\n){4}$/);
+    expect(stderr).toContain('Checked 1 workload');
+  });
+
+  test("the formats of code hosts have paths from the repository's root", async () => {
+    expect((await inFolder('github')).stdout).toMatch(/file=apps\/web\.yaml,.*::apps\/web\.yaml:7:13: /);
+    expect((await inFolder('sarif')).stdout).toContain('"uri": "apps/web.yaml"');
+    expect(JSON.parse((await inFolder('gitlab')).stdout)[0]).toEqual({
+      description: expect.stringContaining('allowPrivilegeEscalation'),
+      check_name: 'allow-privilege-escalation',
+      fingerprint: expect.any(String),
+      severity: 'major',
+      location: { path: 'apps/web.yaml', lines: { begin: 7 } },
+    });
+  });
+
+  test("GitLab's fingerprints are distinct, and survive moved lines", async () => {
+    const fingerprints = async (text: string): Promise<string[]> =>
+      JSON.parse((await inFolder('gitlab', text)).stdout).map(
+        ({ fingerprint }: { fingerprint: string }) => fingerprint,
+      );
+    const before = await fingerprints(toYaml(pod(), pod()));
+    expect(new Set(before).size).toBe(8);
+    expect(await fingerprints(`# moved\n${toYaml(pod(), pod())}`)).toEqual(before);
+  });
 });

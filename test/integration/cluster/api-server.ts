@@ -1,4 +1,4 @@
-// A real kube-apiserver over a real etcd, both on loopback. Only namespaces are stored; all else is a dry run.
+// A real kube-apiserver over a real etcd, both on loopback. No pod is stored: each is a dry run.
 import { spawn } from 'node:child_process';
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
@@ -13,11 +13,11 @@ export type ApiServer = Awaited<ReturnType<typeof startApiServer>>;
 
 export async function startApiServer() {
   const [etcd, peer, host] = [`http://${await vacantHost()}`, `http://${await vacantHost()}`, await vacantHost()];
-  const token = randomUUID();
+  const tokens = { admin: randomUUID(), developer: randomUUID() };
   const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
   const cwd = folder({
     'account.key': privateKey.export({ type: 'pkcs1', format: 'pem' }),
-    'tokens.csv': `${token},test,test,system:masters\n`,
+    'tokens.csv': `${tokens.admin},test,test,system:masters\n${tokens.developer},developer,developer\n`,
   });
   const launch = (program: string, flags: Record<string, unknown>) => {
     const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${String(value)}`);
@@ -39,6 +39,7 @@ export async function startApiServer() {
       'endpoint-reconciler-type': 'none',
       'cert-dir': 'certs',
       'token-auth-file': 'tokens.csv',
+      'authorization-mode': 'RBAC',
       'service-account-issuer': `https://${host}`,
       'service-account-key-file': 'account.key',
       'service-account-signing-key-file': 'account.key',
@@ -53,7 +54,7 @@ export async function startApiServer() {
     const outgoing = https.request(`https://${host}${url}`, {
       method: body === undefined ? 'GET' : 'POST',
       ca: read(cwd, 'certs/apiserver.crt'),
-      headers: { authorization: `Bearer ${token}`, 'content-type': 'application/yaml' },
+      headers: { authorization: `Bearer ${tokens.admin}`, 'content-type': 'application/yaml' },
     });
     const [response] = await once(outgoing.end(body), 'response');
     return {
@@ -99,5 +100,26 @@ export async function startApiServer() {
     return { outcome, reasons: (reasons as string[]).sort(), message };
   }
 
-  return { admit, stop, request, succeed };
+  /** The environment in which kubectl sees this server alone. Each user has a context of the same name. */
+  function kubectlEnvironment() {
+    const users = Object.entries(tokens).map(([name, token]) => ({ name, user: { token } }));
+    const home = folder({
+      config: {
+        apiVersion: 'v1',
+        kind: 'Config',
+        'current-context': 'admin',
+        contexts: users.map(({ name }) => ({ name, context: { cluster: 'test', user: name, namespace: 'shop' } })),
+        clusters: [
+          {
+            name: 'test',
+            cluster: { server: `https://${host}`, 'certificate-authority': `${cwd}/certs/apiserver.crt` },
+          },
+        ],
+        users,
+      },
+    });
+    return { KUBECONFIG: `${home}/config`, KUBECACHEDIR: `${home}/cache`, KUBERC: 'off' };
+  }
+
+  return { admit, stop, request, succeed, kubectlEnvironment, host, tokens };
 }

@@ -1,0 +1,315 @@
+// Snapshots of a real kube-apiserver, taken through the real kubectl. The steps build on each other.
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+import { parse } from 'yaml';
+import { podmit, report } from '../support/command';
+import { folder, read, toYaml } from '../support/folder';
+import { connect, expectRules } from '../support/lsp';
+import { BARE_SPEC, deployment, MISSING_RULES, namespace, pod, restrictedSpec } from '../support/manifests';
+import { admissionPolicy, denying, house, READ_ONLY, validatingPolicy } from '../support/pod-policies';
+import { startApiServer, type ApiServer } from './cluster/api-server';
+
+const FILE = '.podmit-cluster.yaml';
+const SECRET = 'correct-horse';
+
+let server: ApiServer;
+let env: ReturnType<ApiServer['kubectlEnvironment']>;
+
+const apply = (...objects: unknown[]) =>
+  execFileSync('kubectl', ['apply', '-f', '-'], {
+    input: toYaml(...objects),
+    env: { ...process.env, ...env },
+    stdio: 'pipe',
+  });
+
+/** Installs a kind that takes any fields. */
+const definition = (group: string, kind: string, plural: string, scope = 'Cluster') => ({
+  apiVersion: 'apiextensions.k8s.io/v1',
+  kind: 'CustomResourceDefinition',
+  metadata: { name: `${plural}.${group}` },
+  spec: {
+    group,
+    scope,
+    names: { kind, plural },
+    versions: [
+      {
+        name: 'v1',
+        served: true,
+        storage: true,
+        schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
+      },
+    ],
+  },
+});
+
+const configMap = (name: string, data: object, labels?: object) => ({
+  apiVersion: 'v1',
+  kind: 'ConfigMap',
+  metadata: { name, namespace: 'shop', labels },
+  data,
+});
+
+const webhook = (name: string, resource: string) => ({
+  apiVersion: 'admissionregistration.k8s.io/v1',
+  kind: 'MutatingWebhookConfiguration',
+  metadata: { name },
+  webhooks: [
+    {
+      name: 'hook.example.test',
+      admissionReviewVersions: ['v1'],
+      sideEffects: 'None',
+      failurePolicy: 'Ignore',
+      clientConfig: { url: 'https://127.0.0.1:1' },
+      rules: [{ apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: [resource] }],
+    },
+  ],
+});
+
+const kinds = (...names: string[]) => ({ any: [{ resources: { kinds: names } }] });
+
+beforeAll(async () => {
+  server = await startApiServer();
+  env = server.kubectlEnvironment();
+  apply(
+    namespace('shop', { enforce: 'restricted' }),
+    namespace('agents', { enforce: 'privileged' }),
+    definition('kyverno.io', 'ClusterPolicy', 'clusterpolicies'),
+    definition('kyverno.io', 'Policy', 'policies', 'Namespaced'),
+    definition('kyverno.io', 'PolicyException', 'policyexceptions', 'Namespaced'),
+    definition('policies.kyverno.io', 'ValidatingPolicy', 'validatingpolicies'),
+    configMap('banned', { name: 'outlaw' }),
+    configMap('hosts', { hostname: 'localhost' }, { for: 'policy' }),
+    configMap('unrelated', { note: SECRET }),
+    webhook('injector', 'pods'),
+    webhook('for-services', 'services'),
+    ...admissionPolicy(
+      '!has(object.spec.hostname) || object.spec.hostname != params.data.hostname',
+      { paramKind: { apiVersion: 'v1', kind: 'ConfigMap' } },
+      {
+        paramRef: { namespace: 'shop', selector: { matchLabels: { for: 'policy' } }, parameterNotFoundAction: 'Deny' },
+      },
+      'hostnames',
+    ),
+  );
+  const policies = [
+    house([
+      {
+        context: [{ name: 'banned', configMap: { name: 'banned', namespace: 'shop' } }],
+        validate: denying({
+          key: '{{ request.object.metadata.name }}',
+          operator: 'Equals',
+          value: '{{ banned.data.name }}',
+        }),
+      },
+      {
+        match: kinds('Namespace'),
+        generate: { kind: 'Secret', name: 'login', data: { stringData: { password: SECRET } } },
+      },
+    ]),
+    house({ match: kinds('Ingress'), validate: { pattern: { spec: { tls: '*' } } } }, {}, 'ingresses'),
+    { ...house(READ_ONLY), kind: 'Policy', metadata: { name: 'read-only', namespace: 'shop' } },
+    validatingPolicy('!has(object.spec.nodeName)', {}, 'no-node'),
+    {
+      apiVersion: 'kyverno.io/v1',
+      kind: 'PolicyException',
+      metadata: { name: 'excused', namespace: 'shop' },
+      spec: {
+        exceptions: [{ policyName: 'shop/read-only', ruleNames: ['rule-0'] }],
+        match: { any: [{ resources: { kinds: ['Pod'], names: ['excused'] } }] },
+      },
+    },
+  ];
+  await vi.waitFor(() => apply(...policies), { timeout: 60_000, interval: 500 });
+});
+
+afterAll(() => server?.stop());
+
+const agent = (name: string, spec: object = {}) => pod({ ...BARE_SPEC, ...spec }, { name, namespace: 'agents' });
+const namesIn = (cwd: string) =>
+  parse(read(cwd, FILE)).resources.map(({ kind, metadata }: ReturnType<typeof pod>) => `${kind} ${metadata.name}`);
+
+test('it names the context first, and keeps what judges pods and nothing secret or fleeting', async () => {
+  const cwd = folder();
+  const run = await podmit(['snapshot'], { cwd, env });
+  expect(run).toMatchObject({ code: 0, stderr: `Reading the cluster of the context "admin", at ${server.host}.\n` });
+  expect(run.stdout).toMatch(/Kubernetes v1\.34\.\d+, \d+ Namespaces, 1 ClusterPolicy/);
+  expect(parse(read(cwd, FILE))).toMatchObject({
+    version: 1,
+    platform: 'kubernetes',
+    unread: [],
+    webhooks: ['MutatingWebhookConfiguration injector'],
+  });
+  expect(namesIn(cwd).filter((name: string) => !/^Namespace (?:kube-|default)/.test(name))).toEqual([
+    'Namespace agents',
+    'Namespace shop',
+    'ClusterPolicy house',
+    'Policy read-only',
+    'PolicyException excused',
+    'ValidatingAdmissionPolicy hostnames',
+    'ValidatingAdmissionPolicyBinding hostnames',
+    'ValidatingPolicy no-node',
+    'ConfigMap banned',
+    'ConfigMap hosts',
+  ]);
+  const text = read(cwd, FILE);
+  const unwanted = [
+    SECRET,
+    server.tokens.admin,
+    server.host,
+    'last-applied',
+    'managedFields',
+    'Timestamp',
+    'uid:',
+    'status:',
+  ];
+  expect(unwanted.filter((word) => text.includes(word))).toEqual([]);
+
+  apply({
+    ...namespace('agents', { enforce: 'privileged' }),
+    metadata: { ...namespace('agents', { enforce: 'privileged' }).metadata, annotations: { seen: 'today' } },
+  });
+  await podmit(['snapshot'], { cwd, env });
+  expect(read(cwd, FILE)).toBe(text);
+});
+
+test("the cluster's labels and policies judge the project, and each finding links to its line of the snapshot", async () => {
+  const cwd = folder({
+    'bare.yaml': pod(BARE_SPEC, { name: 'excused', namespace: 'shop' }),
+    'writable.yaml': pod(restrictedSpec(), { namespace: 'shop' }),
+    'agents.yaml': toYaml(
+      agent('fine'),
+      agent('outlaw'),
+      agent('placed', { nodeName: 'a' }),
+      agent('named', { hostname: 'localhost' }),
+    ),
+  });
+  await podmit(['snapshot'], { cwd, env });
+  const { findings, summary } = await report(['check'], { cwd });
+  const lines = read(cwd, FILE).split('\n');
+  expect(
+    findings.map(({ path: file, related }) => `${file} ${related!.path} ${lines[related!.line - 1]!.trim()}`),
+  ).toEqual([
+    expect.stringMatching(/^agents.yaml .podmit-cluster.yaml .*name: rule-0/),
+    expect.stringMatching(/^agents.yaml .podmit-cluster.yaml .*nodeName/),
+    expect.stringMatching(/^agents.yaml .podmit-cluster.yaml .*params.data.hostname/),
+    ...Array(4).fill(`bare.yaml ${FILE} pod-security.kubernetes.io/enforce: restricted`),
+    expect.stringMatching(/^writable.yaml .podmit-cluster.yaml .*name: rule-0/),
+  ]);
+  expect(summary.warnings).toEqual([expect.stringContaining('the webhooks of injector')]);
+});
+
+test('what RBAC refuses is recorded as unread, and every later summary says so', async () => {
+  const rbac = 'rbac.authorization.k8s.io';
+  apply(
+    {
+      apiVersion: `${rbac}/v1`,
+      kind: 'ClusterRole',
+      metadata: { name: 'developer' },
+      rules: [
+        { apiGroups: [''], resources: ['namespaces'], resourceNames: ['shop'], verbs: ['get'] },
+        { apiGroups: ['kyverno.io'], resources: ['clusterpolicies'], verbs: ['list'] },
+      ],
+    },
+    {
+      apiVersion: `${rbac}/v1`,
+      kind: 'ClusterRoleBinding',
+      metadata: { name: 'developer' },
+      roleRef: { apiGroup: rbac, kind: 'ClusterRole', name: 'developer' },
+      subjects: [{ apiGroup: rbac, kind: 'User', name: 'developer' }],
+    },
+  );
+  const cwd = folder({ 'web.yaml': pod(restrictedSpec(), { namespace: 'shop' }) });
+  await vi.waitFor(async () => {
+    expect(await podmit(['snapshot', '--context', 'developer'], { cwd, env })).toMatchObject({ code: 0 });
+    expect(namesIn(cwd)).toEqual(['Namespace shop', 'ClusterPolicy house']);
+  }, 60_000);
+  expect(parse(read(cwd, FILE)).unread).toEqual(
+    expect.arrayContaining(['namespaces', 'configmaps shop/banned', 'policies.kyverno.io']),
+  );
+  for (const command of ['check', 'fix', 'namespaces']) {
+    expect((await podmit([command], { cwd })).stdout).toMatch(/RBAC refused.*policies\.kyverno\.io/);
+  }
+});
+
+test('it contacts no host that is not allowed, and replaces no other file', async () => {
+  const cwd = folder({
+    'web.yaml': pod(),
+    'out/.podmit.yaml': { cluster: { snapshot: '../../elsewhere.yaml' } },
+    '.git/HEAD': '',
+  });
+  const refusals = await Promise.all([
+    podmit(['snapshot'], { cwd, env: { ...env, PODMIT_ALLOWED_HOSTS: '127.0.0.1:1' } }),
+    podmit(['snapshot', '--context', 'absent'], { cwd, env }),
+    podmit(['snapshot', '--output', 'web.yaml'], { cwd, env }),
+    podmit(['snapshot'], { cwd: path.join(cwd, 'out'), env }),
+    podmit(['snapshot'], { cwd, env: { ...env, PATH: folder() } }),
+  ]);
+  expect(refusals.map(({ code, stderr }) => `${code} ${stderr}`)).toEqual(
+    [
+      'is not in PODMIT_ALLOWED_HOSTS',
+      'absent',
+      'is no cluster snapshot',
+      'outside the project',
+      'kubectl was not found',
+    ].map((words) => expect.stringMatching(`^2 error: No snapshot was taken.*${words}`)),
+  );
+  expect(fs.readdirSync(cwd).sort()).toEqual(['.git', 'out', 'web.yaml']);
+  expect(read(cwd, 'web.yaml')).toBe(toYaml(pod()));
+});
+
+test('the editor asks first, and open files then follow the cluster', async () => {
+  const client = await connect({ 'agent.yaml': agent('fine') }, { env });
+  await client.open('agent.yaml');
+  await expectRules(client, 'agent.yaml', ...MISSING_RULES);
+  const declined = client.run('podmit.takeSnapshot');
+  (await client.question()).answer('Cancel');
+  expect(await declined).toBeNull();
+  expect(fs.readdirSync(client.root)).toEqual(['agent.yaml']);
+
+  const taken = client.run('podmit.takeSnapshot');
+  const question = await client.question();
+  expect(question.message).toContain(`"admin", at ${server.host}`);
+  question.answer('Take Snapshot');
+  expect(await taken).toContain(`Wrote ${FILE}`);
+  await expectRules(client, 'agent.yaml');
+});
+
+test('an untrusted workspace starts no kubectl', async () => {
+  const client = await connect({}, { env, initializationOptions: { trusted: false } });
+  expect(await client.run('podmit.takeSnapshot')).toContain('not trusted');
+  expect(client.questions).toEqual([]);
+});
+
+test("a cluster with security context constraints is OpenShift, and its Namespaces' ranges count", async () => {
+  const { metadata } = namespace('agents', { enforce: 'privileged' });
+  apply(definition('security.openshift.io', 'SecurityContextConstraints', 'securitycontextconstraints'), {
+    ...namespace('agents'),
+    metadata: { ...metadata, annotations: { 'openshift.io/sa.scc.uid-range': '1000700000/10000' } },
+  });
+  const cwd = folder({
+    'namespace.yaml': namespace('agents', { enforce: 'restricted' }),
+    'web.yaml': deployment({ ...BARE_SPEC, securityContext: { runAsUser: 1000 } }, { namespace: 'agents' }),
+  });
+  await vi.waitFor(
+    async () => expect((await podmit(['snapshot'], { cwd, env })).stdout).toContain('OpenShift'),
+    60_000,
+  );
+  expect((await report(['check'], { cwd })).findings).toMatchObject([
+    { rule: 'scc', mode: 'enforce', related: { path: FILE } },
+  ]);
+});
+
+test('a cluster that is down leaves the old file whole', async () => {
+  const cwd = folder();
+  await podmit(['snapshot'], { cwd, env });
+  const before = read(cwd, FILE);
+  await server.stop();
+  expect(await podmit(['snapshot'], { cwd, env })).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('refused'),
+  });
+  expect(read(cwd, FILE)).toBe(before);
+  expect(fs.readdirSync(cwd)).toEqual([FILE]);
+});

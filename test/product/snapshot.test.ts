@@ -1,0 +1,130 @@
+// How a stored cluster snapshot is read. Taking one needs a cluster, and is tested in the integration suite.
+import { expect, test } from 'vitest';
+import { podmit, report } from '../support/command';
+import { folder, toYaml } from '../support/folder';
+import { connect, eventually, expectRules } from '../support/lsp';
+import { BARE_SPEC, namespace, pod, restrictedSpec, yaml } from '../support/manifests';
+import { house, inSpec, READ_ONLY } from '../support/pod-policies';
+
+const FILE = '.podmit-cluster.yaml';
+
+/** Format version 1, as it was released. This text must stay readable. */
+const VERSION_1 = yaml`
+  # Written by "podmit snapshot". To update it, take the snapshot again.
+  version: 1
+  serverVersion: v1.33.2-eks-1552ad0
+  platform: kubernetes
+  unread: []
+  webhooks: []
+  resources:
+    - apiVersion: v1
+      kind: Namespace
+      metadata:
+        name: shop
+        labels:
+          pod-security.kubernetes.io/enforce: baseline
+`;
+
+const snapshot = (resources: object[], head: object = {}) =>
+  toYaml({
+    version: 1,
+    serverVersion: 'v1.34.0',
+    platform: 'kubernetes',
+    unread: [],
+    webhooks: [],
+    ...head,
+    resources,
+  });
+const WEB = { 'web.yaml': pod(BARE_SPEC, { namespace: 'shop' }) };
+
+test.each([
+  ['the snapshot', {}, [], 'baseline:v1.33'],
+  ["the project's label", { 'ns.yaml': namespace('shop', { enforce: 'privileged' }) }, [], 'privileged:v1.33'],
+  [
+    'the snapshot, where the project gives no label',
+    { 'ns.yaml': namespace('shop', { warn: 'baseline' }) },
+    [],
+    'baseline:v1.33',
+  ],
+  [
+    'the snapshot, before the config',
+    { '.podmit.yaml': { podSecurity: { namespaces: { shop: 'privileged' } } } },
+    [],
+    'baseline:v1.33',
+  ],
+  ["the config's version", { '.podmit.yaml': { cluster: { version: 'v1.30' } } }, [], 'baseline:v1.30'],
+  ['the flags', {}, ['--level', 'restricted', '--kube-version', 'v1.35'], 'restricted:v1.35'],
+])('the standard comes from %s', async (_, files, flags, expected) => {
+  const { workloads } = await report(['check', ...flags], { cwd: folder({ [FILE]: VERSION_1, ...WEB, ...files }) });
+  expect(workloads.map(({ level, version }) => `${level}:${version}`)).toEqual([expected]);
+});
+
+test('each config may name a snapshot of its own, and the one at the root serves the rest', async () => {
+  const cwd = folder({
+    '.git/HEAD': '',
+    [FILE]: VERSION_1,
+    'clusters/lab.yaml': snapshot([namespace('shop', { enforce: 'privileged' })]),
+    'lab/.podmit.yaml': { cluster: { snapshot: '../clusters/lab.yaml' } },
+    'lab/web.yaml': WEB['web.yaml'],
+    'prod/web.yaml': WEB['web.yaml'],
+  });
+  const { workloads, summary } = await report(['check'], { cwd });
+  expect(workloads.map(({ path, level }) => `${path} ${level}`)).toEqual([
+    'lab/web.yaml privileged',
+    'prod/web.yaml baseline',
+  ]);
+  expect(summary.snapshots.toSorted()).toEqual([`${FILE} (v1.33.2-eks-1552ad0)`, 'clusters/lab.yaml (v1.34.0)']);
+});
+
+test("the project's own policy replaces the cluster's of the same name, and no other", async () => {
+  const files = {
+    [FILE]: snapshot([house(READ_ONLY), house(inSpec({ hostname: '?*' }), {}, 'named')]),
+    'web.yaml': pod(restrictedSpec(), { namespace: 'shop' }),
+  };
+  const failed = async (more: object) =>
+    (await report(['check'], { cwd: folder({ ...files, ...more }) })).findings
+      .map(({ related }) => related?.message)
+      .sort();
+  expect(await failed({})).toEqual([expect.stringContaining('house'), expect.stringContaining('named')]);
+  expect(await failed({ 'house.yaml': house(inSpec({ containers: [{ name: 'web' }] })) })).toEqual([
+    expect.stringContaining('named'),
+  ]);
+});
+
+test.each([
+  ['a newer one', { [FILE]: 'version: 2\nclusters: []\n' }, /:1:10: .*format version 2.*Upgrade Podmit/],
+  ['one with a merge conflict', { [FILE]: VERSION_1.replace('unread', '<<<<<<< HEAD\nunread') }, /cannot be used/],
+  ['one that is cut short', { [FILE]: VERSION_1.slice(0, VERSION_1.indexOf('resources')) }, /resources is missing/],
+  [
+    'one that is cut within an object',
+    { [FILE]: VERSION_1.slice(0, VERSION_1.indexOf('kind')) },
+    /no Kubernetes object/,
+  ],
+  ['an empty one', { [FILE]: '' }, /version is missing/],
+  [
+    'a missing one that the config names',
+    { '.podmit.yaml': { cluster: { snapshot: 'gone.yaml' } } },
+    /gone\.yaml.*no such file/,
+  ],
+])('%s stops the command', async (_, files, message) => {
+  const run = await podmit(['check'], { cwd: folder({ ...WEB, ...files }) });
+  expect(run).toMatchObject({ code: 2, stdout: '', stderr: expect.stringMatching(message) });
+});
+
+test('the editor follows the snapshot, and is never clean beside one that is partial or unusable', async () => {
+  const client = await connect({ ...WEB, [FILE]: VERSION_1 }, { initializationOptions: { customMessages: true } });
+  const expectState = (state: string) =>
+    eventually(() => expect(client.statuses.get(client.uriOf('web.yaml'))?.state).toBe(state));
+  await client.open('web.yaml');
+  await expectState('clean');
+  await client.touch(FILE, VERSION_1.replace('unread: []', 'unread: [clusterpolicies.kyverno.io]'));
+  await expectState('partly-checked');
+  await client.touch(FILE, VERSION_1.replace('version: 1', 'version: 2'));
+  await expectState('broken-config');
+  await eventually(() =>
+    expect(client.diagnostics(FILE)).toMatchObject([{ message: expect.stringContaining('Upgrade') }]),
+  );
+  await client.touch(FILE, VERSION_1);
+  await expectRules(client, FILE);
+  await expectState('clean');
+});
