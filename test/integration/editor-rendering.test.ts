@@ -107,7 +107,9 @@ test("Make File Restricted fixes only the file's own workloads, and names anothe
   };
   const client = await connect({ ...overlay, ...shop({ securityContext: {} }) });
   await client.open('o/a.yaml');
-  expect(await client.run('podmit.makeRestricted', [client.uriOf('o/a.yaml')])).toMatch(/^Fixed Pod a\. web:1/);
+  expect(await client.run('podmit.makeRestricted', [client.uriOf('o/a.yaml')])).toMatch(
+    /^Fixed Pod a\. These images .*: web:1/,
+  );
   expect(() => client.text('o/b.yaml')).toThrow(TypeError);
   await client.open(template);
   expect(await client.run('podmit.makeRestricted', [client.uriOf(template)])).toContain(`That changed ${values}.`);

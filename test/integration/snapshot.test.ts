@@ -98,7 +98,7 @@ beforeAll(async () => {
       {
         context: [{ name: 'banned', configMap: { name: 'banned', namespace: 'shop' } }],
         validate: denying({
-          key: '{{ request.object.metadata.name }}',
+          key: "{{ request.object.metadata.name || 'none' }}",
           operator: 'Equals',
           value: '{{ banned.data.name }}',
         }),

@@ -83,7 +83,7 @@ test("the project's own policy replaces the cluster's of the same name, and no o
   };
   const failed = async (more: object) =>
     (await report(['check'], { cwd: folder({ ...files, ...more }) })).findings
-      .map(({ related }) => related?.message)
+      .map(({ related }) => related!.message)
       .sort();
   expect(await failed({})).toEqual([expect.stringContaining('house'), expect.stringContaining('named')]);
   expect(await failed({ 'house.yaml': house(inSpec({ containers: [{ name: 'web' }] })) })).toEqual([
