@@ -26,7 +26,7 @@ const REFRESH_MS = 500;
 const MOST_ROWS_EXPANDED = 30;
 
 const ICONS = {
-  admitted: new ThemeIcon('pass', new ThemeColor('testing.iconPassed')),
+  admitted: new ThemeIcon('pass', new ThemeColor('charts.green')),
   refused: new ThemeIcon('error', new ThemeColor('problemsErrorIcon.foreground')),
   'not-checked': new ThemeIcon('question', new ThemeColor('problemsWarningIcon.foreground')),
 };

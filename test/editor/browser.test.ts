@@ -230,7 +230,7 @@ test('the Podmit view leads to a refused workload, fixes it from its row, and fo
   await ui.palette('Notifications: Clear All Notifications');
   await ui.palette('Explorer: Focus on Podmit View');
   const view = editor.page.getByRole('tree', { name: 'Podmit' });
-  const row = (state: string) => view.getByRole('treeitem', { name: new RegExp(`^billing, Pod · ${state}`) });
+  const row = (state: string) => view.getByRole('treeitem', { name: new RegExp(`^billing, ${state} · Pod`) });
   await row('refused').click();
   await eventually(async () => expect(await ui.text()).toContain('name: billing'));
   await ui.screenshot('view');

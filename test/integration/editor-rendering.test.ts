@@ -133,3 +133,24 @@ test('after any series of edits and file events, the server says what a fresh ch
     10,
   );
 });
+
+test('a row whose workload shares a patch with others is fixed together with them, once the user agrees', async () => {
+  const sidecar = [{ op: 'add', path: '/spec/containers/-', value: { name: 'proxy', image: 'proxy:1' } }];
+  const app = (name: string) => ({
+    [`${name}/pod.yaml`]: barePod('web:1', name),
+    [`${name}/kustomization.yaml`]: { resources: ['pod.yaml'], components: ['../proxy'] },
+  });
+  const client = await connect({
+    ...app('a'),
+    ...app('b'),
+    'alone.yaml': barePod('web:1', 'alone'),
+    'proxy/kustomization.yaml': { kind: 'Component', patches: [{ path: 'add.yaml', target: { kind: 'Pod' } }] },
+    'proxy/add.yaml': sidecar,
+  });
+  const selection = { uris: [client.uriOf('a/pod.yaml')], namespace: 'shop', workload: { kind: 'Pod', name: 'a' } };
+  const outcome = client.run('podmit.fixWorkloads', [selection]);
+  const question = await client.question();
+  expect(question.message).toContain('together: Pod a, Pod b, in shop.');
+  question.answer('Fix Them All');
+  expect(await outcome).toMatch(/^Fixed Pod a, Pod b\. That changed/);
+});

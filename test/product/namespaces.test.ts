@@ -151,7 +151,7 @@ describe('the view', () => {
     );
     expect(await client.run('podmit.fixWorkloads', [shop!.fix])).toMatch(/^Fixed Pod a\./);
     await eventually(async () =>
-      expect((await overview(client)).rows[0]!.description).toBe('baseline · ready for restricted'),
+      expect((await overview(client)).rows[0]!.description).toBe('ready for restricted · baseline'),
     );
   });
 

@@ -208,7 +208,10 @@ class BulkRun {
     if (granted) return granted;
     if (!isChosen && !after.report.complete) return 'its controller may read the settings differently';
     const left = candidate ? openFindings(after, candidate) : after.findings;
-    if (left.length > 0 && left.every(hasSafeProposal)) return 'something overrides the settings that it lacks';
+    if (left.length > 0 && left.every(hasSafeProposal))
+      return candidate
+        ? 'something overrides the settings that it lacks'
+        : 'that would be half hardened, unless they are fixed together';
     if (left.length > 0) return needsDecision(left.filter((finding) => !hasSafeProposal(finding)));
     if (isRefused(after.report)) return 'it would still be refused, for a finding that a comment ignores';
 

@@ -6,7 +6,6 @@ import { describeWorkloadName } from '../findings/fix';
 import { Overview, type WorkloadVerdict, type WorkspaceStanding } from '../service/overview';
 import { Session } from '../service/session';
 import {
-  blockersOf,
   describeInForce,
   NO_NAMESPACE,
   type NamespaceStanding,
@@ -19,6 +18,7 @@ import { Documents } from './documents';
 import { Editor } from './editor';
 
 const GRAVEST_FIRST = ['refused', 'not-checked', 'admitted'] as const;
+const MOST_SOURCES_NAMED = 3;
 
 export class OverviewProvider {
   private readonly overview: Overview;
@@ -50,8 +50,12 @@ export class OverviewProvider {
 
   private namespaceRow(namespace: NamespaceStanding, verdictOf: WorkspaceStanding['verdictOf']): OverviewRow {
     const { name, passes, ready, workloads, parts } = namespace;
+    // Overlays on one base have the same workload, which gets one row if they fare alike.
+    const alike = groupBy(workloads, (one) =>
+      JSON.stringify([one.kind, one.name, one.file, one.line, one.obstacles, verdictOf(one)]),
+    );
     const unnumbered = [
-      ...workloads.map((workload) => this.workloadRow(workload, verdictOf(workload), workloads)),
+      ...Array.from(alike.values(), (same) => this.workloadRow(same, verdictOf(same[0]))),
       ...parts.map((part) => this.partRow(part)),
     ];
     // The same workload may be written twice, and VS Code refuses two rows with one ID.
@@ -67,7 +71,7 @@ export class OverviewProvider {
     const tally = present.map(({ state, count }) => `${count} ${wordsFor(state)}`).join(', ');
     const level = describeInForce(namespace);
     const isRestricted = namespace.standard?.level === 'restricted';
-    const blockers = blockersOf(namespace).length;
+    const blockers = [...alike.values()].filter(([{ obstacles }]) => obstacles.length > 0).length;
     const outlook = ready
       ? 'ready for restricted'
       : blockers > 0
@@ -77,7 +81,7 @@ export class OverviewProvider {
     return {
       id: `namespace ${name ?? ''}`,
       label: name ?? NO_NAMESPACE,
-      description: [level, present[0]?.state !== 'admitted' || isRestricted ? tally : outlook]
+      description: [present[0]?.state !== 'admitted' || isRestricted ? tally : outlook, level]
         .filter(isDefined)
         .join(' · '),
       state: present[0]?.state ?? 'not-checked',
@@ -91,24 +95,23 @@ export class OverviewProvider {
   }
 
   private workloadRow(
-    workload: WorkloadStanding,
+    same: readonly [WorkloadStanding, ...WorkloadStanding[]],
     { state, reasons }: WorkloadVerdict,
-    siblings: readonly WorkloadStanding[],
   ): OverviewRow {
-    const { kind, name, namespace, file, line, via, obstacles, refusedBy, needsDecision, whyUnchecked } = workload;
+    const [workload] = same;
+    const { kind, name, namespace, file, line, obstacles, refusedBy, needsDecision } = workload;
     const uri = this.documents.uriOf(file);
-    const source = via ? describeVia(via, (other) => path.basename(other)) : path.basename(file);
-    const hasTwin = siblings.some((other) => other !== workload && other.name === name && other.kind === kind);
+    const sources = same.map(({ via }) => (via ? describeVia(via, shortened) : shortened(file)));
     const isInTheWay = state !== 'refused' && obstacles.length > 0;
-    const mayFix = obstacles.length + refusedBy.length > 0 && !needsDecision && whyUnchecked === undefined;
-    const words = [kind, wordsFor(state), isInTheWay ? 'not restricted' : undefined, hasTwin ? source : undefined];
+    const mayFix = obstacles.length + refusedBy.length > 0 && !needsDecision;
+    const words = [wordsFor(state), isInTheWay ? 'not restricted' : undefined, kind];
     return {
-      id: JSON.stringify([kind, name, file, via]),
+      id: JSON.stringify([kind, name, file]),
       label: name || kind,
       description: words.filter(isDefined).join(' · '),
       state,
       details: [
-        `${describeWorkloadName(workload)}, from ${source}, is held to ${describeInForce(workload)}.`,
+        `${describeWorkloadName(workload)}, from ${listOf(sources, MOST_SOURCES_NAMED)}, is held to ${describeInForce(workload)}.`,
         ...reasons,
         ...(isInTheWay ? [`Restricted would refuse it for ${listOf(obstacles)}.`] : []),
         ...(needsDecision && obstacles.length > 0 ? ['That takes a decision, so there is no one-click fix.'] : []),
@@ -119,7 +122,7 @@ export class OverviewProvider {
   }
 
   private partRow({ file, line, name, message }: UncheckedPart): OverviewRow {
-    const label = name ?? `${path.basename(path.dirname(file))}/${path.basename(file)}`;
+    const label = name ?? shortened(file);
     return {
       id: JSON.stringify([label, file]),
       label,
@@ -133,4 +136,9 @@ export class OverviewProvider {
 
 function wordsFor(state: OverviewRow['state']): string {
   return state.replace('-', ' ');
+}
+
+/** The last two steps of a path. */
+function shortened(file: string): string {
+  return `${path.basename(path.dirname(file))}/${path.basename(file)}`;
 }

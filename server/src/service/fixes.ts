@@ -34,6 +34,8 @@ export interface BulkRequest extends Pick<BulkOptions, 'isChosen' | 'onlyNamespa
   /** The files that the user asked about. All workloads of their charts and overlays are fixed, unless `ownOnly`. */
   readonly files: readonly string[];
   readonly ownOnly?: boolean;
+  /** Narrows `files` to the charts and overlays that share lines with these, however indirectly. */
+  readonly around?: readonly string[];
   /** The files that the user named. These are edited even if they are marked as generated. */
   readonly named: readonly string[];
   /** The level to harden for, if not the one in force. */
@@ -81,10 +83,12 @@ export async function bulkFixes(workspace: Workspace, request: BulkRequest): Pro
   const { onlyNamespaces = workspace.settings.onlyNamespaces } = request;
   await workspace.render(files, signal);
   const isExcluded = (file: string): boolean => workspace.configs.of(file).excludes(file);
+  const isAround = ({ targets }: { readonly targets: readonly Target[] }): boolean =>
+    request.around?.some((file) => targets.some((target) => target.manifest === file || target.includes(file))) ?? true;
   const fixes: BulkFix[] = [];
   const overrides = overridesFor(request, workspace.settings);
   for (const [project, own] of workspace.byProject(files)) {
-    for (const group of groupsOf(project, own)) {
+    for (const group of groupsOf(project, own).filter(isAround)) {
       signal?.throwIfAborted();
       const context = contextFor(workspace, project, signal, { overrides });
       const whyProtected = (file: string): string | undefined => {

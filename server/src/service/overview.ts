@@ -58,7 +58,8 @@ export class Overview {
         ...workload.refusedBy,
         ...workload.images.filter((image) => statesOf(image).includes(true)).map((image) => `the image ${image}`),
       ];
-      if (refusals.length > 0) return { state: 'refused', reasons: [`It is refused for ${listOf(refusals)}.`] };
+      const verb = workload.standard.mode === 'assumed' ? 'may be' : 'is';
+      if (refusals.length > 0) return { state: 'refused', reasons: [`It ${verb} refused for ${listOf(refusals)}.`] };
       const unverified = workload.images.filter((image) => statesOf(image).length > 0);
       const reasons = [
         ...(workload.whyUnchecked ? [`It was not checked in full, as ${workload.whyUnchecked}.`] : []),

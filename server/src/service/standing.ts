@@ -139,7 +139,8 @@ function whyUnchecked({
   policies,
   otherRefusals,
 }: WorkloadReport): string | undefined {
-  if (!complete) return 'a patch, a template or a controller may add to it';
+  if (!workload.complete) return 'a patch, a template or a controller may add to it';
+  if (!complete) return 'it depends on a variable, or on something that only the cluster knows';
   const undecided = policies.find(({ result, mode }) => result === 'unknown' && mode !== 'audit');
   if (undecided) return `${undecided.kind} ${undecided.name} has no result for it`;
   // A value of the wrong type has no verdict.
@@ -161,7 +162,9 @@ export function joinStandings(files: readonly FileStanding[]): ProjectStanding {
   const doubts = [
     ...new Set(files.flatMap((file) => file.doubts)),
     ...(strays > 0
-      ? [`Not checked, and perhaps with pods for any namespace: ${strays} of the files, overlays and releases.`]
+      ? [
+          `${strays} of the files and targets under ${NO_NAMESPACE} went unchecked, and may have pods for any namespace.`,
+        ]
       : []),
   ];
   const all = new Set([...workloads.keys(), ...parts.keys()]);

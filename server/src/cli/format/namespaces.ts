@@ -9,6 +9,7 @@ import {
   type UncheckedPart,
   type WorkloadStanding,
 } from '../../service/standing';
+import { groupBy } from '../../util/collections';
 import { counted } from '../../util/words';
 import { Run } from '../run';
 import { printable } from '../terminal';
@@ -100,7 +101,12 @@ function details(namespace: NamespaceStanding, whyLeft: WhyLeft, run: Run): stri
     const asked = why?.replace(/^it needs a decision on /, '');
     return `${place(workload)}: ${describeWorkloadName(workload)}${asked ? `: ${asked}` : ''}`;
   };
-  const section = (title: string, lines: readonly string[]): string[] => {
+  const section = (title: string, all: readonly string[]): string[] => {
+    // Overlays on one base have the same workload.
+    const lines = Array.from(
+      groupBy(all, (line) => line),
+      ([line, { length }]) => (length > 1 ? `${line} (in ${length} renderings)` : line),
+    );
     const more = lines.length > MOST_LISTED ? [`and ${lines.length - MOST_LISTED} more`] : [];
     return lines.length > 0
       ? [`  ${title}:`, ...[...lines.slice(0, MOST_LISTED), ...more].map((line) => `    ${line}`)]

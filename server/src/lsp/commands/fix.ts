@@ -2,8 +2,10 @@ import * as v from 'valibot';
 import type { WorkloadSelection } from '../../../../shared/messages';
 import { isNote } from '../../findings/finding';
 import { describeRisks, describeWorkloadName, type WorkloadName } from '../../findings/fix';
+import type { BulkFix } from '../../fix/bulk';
 import { relativePath } from '../../project/files/paths';
-import { bulkFixes, type BulkRequest } from '../../service/fixes';
+import { bulkFixes } from '../../service/fixes';
+import { NO_NAMESPACE } from '../../service/standing';
 import { groupBy } from '../../util/collections';
 import { listOf } from '../../util/words';
 import { apply, CommandError, fileOf, type Task } from './task';
@@ -21,7 +23,8 @@ const selectionSchema = v.object({
 export async function makeRestricted(task: Task): Promise<string> {
   const file = fileOf(task);
   const { project, findings } = await task.server.session.settle(file, task.signal);
-  const sentences = await fixAndDescribe(task, { files: [file], named: [file], ownOnly: true });
+  const request = { files: [file], named: [file], ownOnly: true, signal: task.signal };
+  const sentences = await applyAndDescribe(task, await bulkFixes(task.server.session.workspace, request), file);
   const nothing = findings.some((finding) => !isNote(finding))
     ? NOTHING_IN_BULK
     : 'There is nothing to fix in this file.';
@@ -29,39 +32,55 @@ export async function makeRestricted(task: Task): Promise<string> {
 }
 
 /** The fix of a row in the Podmit view. It aims at restricted, whichever level is in force. */
-export async function fixWorkloads(task: Task): Promise<string> {
+export async function fixWorkloads(task: Task): Promise<string | undefined> {
   const [selection] = task.args;
   if (!v.is(selectionSchema, selection)) throw new CommandError('Choose a namespace or a workload in the Podmit view.');
+  const { server, signal } = task;
+  const { workspace } = server.session;
   const { namespace, workload: chosen } = selection;
-  const files = selection.uris.map((uri) => task.server.documents.fileOf(uri));
-  task.server.session.workspace.changedOnDisk();
-  const sentences = await fixAndDescribe(task, {
-    files,
-    named: [],
-    level: 'restricted',
-    isChosen: ({ namespace: own, workload }) =>
-      own === namespace && (!chosen || (workload.resource.kind === chosen.kind && workload.name === chosen.name)),
+  const isSelected = (one: Omit<WorkloadName, 'file'>): boolean =>
+    one.namespace === namespace && (!chosen || (one.kind === chosen.kind && one.name === chosen.name));
+  const files = selection.uris.map((uri) => server.documents.fileOf(uri));
+  const request = { files, named: [], level: 'restricted', signal } as const;
+  workspace.changedOnDisk();
+  const own = await bulkFixes(workspace, {
+    ...request,
+    isChosen: ({ namespace: its, workload: { name, resource } }) =>
+      isSelected({ namespace: its, name, kind: resource.kind }),
     onlyNamespaces: chosen ? undefined : [namespace ?? ''],
   });
-  return sentences.join(' ') || NOTHING_IN_BULK;
+
+  // A workload that shares a base or a patch with others may be fixable only together with them.
+  const fixedBy = (fixes: readonly BulkFix[]): WorkloadName[] => fixes.flatMap(({ fixed }) => fixed);
+  const isStuck = fixedBy(own).length === 0 && own.some(({ skipped }) => skipped.some(({ via }) => via));
+  const together = isStuck
+    ? await bulkFixes(workspace, { ...request, files: await workspace.manifests(), around: files })
+    : [];
+  const helping = together.filter(({ fixed }) => fixed.some(isSelected));
+  if (helping.length === 0) return (await applyAndDescribe(task, own)).join(' ') || NOTHING_IN_BULK;
+  const places = new Set(fixedBy(helping).map((one) => one.namespace ?? NO_NAMESPACE));
+  const question = `Other workloads are made from the same lines, so they can only be fixed together: ${namesOf(fixedBy(helping))}, in ${listOf([...places], MOST_NAMED)}.`;
+  const answer = await server.editor.ask(question, { yes: 'Fix Them All', no: 'Cancel' });
+  return answer === 'yes' ? (await applyAndDescribe(task, helping)).join(' ') : undefined;
 }
 
-/** Applies a bulk fix, and resolves to sentences on what it did. `named` are the files that need no mention. */
-async function fixAndDescribe(task: Task, request: BulkRequest): Promise<string[]> {
+function namesOf(workloads: readonly WorkloadName[]): string {
+  return listOf([...new Set(workloads.map(describeWorkloadName))], MOST_NAMED);
+}
+
+/** Resolves to sentences on what was done. They name each file that was changed, except the one on the screen. */
+async function applyAndDescribe(task: Task, fixes: readonly BulkFix[], onScreen?: string): Promise<string[]> {
   const { workspace } = task.server.session;
-  const fixes = await bulkFixes(workspace, { ...request, signal: task.signal });
   const edits = fixes.flatMap((fix) => fix.edits);
   if (edits.length > 0) await apply(task, 'Make restricted', edits);
 
-  const namesOf = (workloads: readonly WorkloadName[]): string =>
-    listOf([...new Set(workloads.map(describeWorkloadName))], MOST_NAMED);
   const fixed = fixes.flatMap((fix) => fix.fixed);
   const skipped = groupBy(
     fixes.flatMap((fix) => fix.skipped),
     ({ reason }) => reason,
   );
   const others = edits
-    .filter(({ file }) => !request.named.includes(file))
+    .filter(({ file }) => file !== onScreen)
     .map(({ file }) => relativePath(workspace.projectOf(file).root, file));
   const sentences = [
     fixed.length > 0 && `Fixed ${namesOf(fixed)}.`,
