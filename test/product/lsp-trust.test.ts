@@ -9,6 +9,17 @@ import { hardPod } from '../support/lsp-manifests';
 import { yaml } from '../support/manifests';
 import { basicAuth, createSigstore, generateKey } from '../support/registry';
 
+test("an image's actions name its diagnostic, since editors would otherwise list the ignore comments above them", async () => {
+  const { registry, unsigned, files } = await shop();
+  registry.intercept(basicAuth('someone:else'));
+  const client = await connect(files);
+  await client.open('worker.yaml');
+  await verify(client, 'worker.yaml');
+  const [first, second] = await client.actions('worker.yaml', unsigned.reference);
+  expect([first!.title, second!.title]).toEqual(['Verify image signatures', expect.stringMatching(/^Ignore/)]);
+  expect(first!.diagnostics).toEqual(second!.diagnostics);
+});
+
 describe('pinning', () => {
   test('the lightbulb writes the digest that was verified, although the tag has moved', async () => {
     const { registry, signed, files } = await shop();

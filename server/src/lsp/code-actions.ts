@@ -105,7 +105,13 @@ async function fixActions(
 ): Promise<CodeAction[]> {
   const { server, state, signal } = request;
   const menus = await quickFixes(server.session.workspace, state, [...diagnosed.keys()], signal);
-  const ofImages = await Promise.all(images.map((image) => imageActions(request, image, diagnosed)));
+  const ofImages = await Promise.all(
+    images.map(async (image) => {
+      // Editors list the actions that name a diagnostic first, so one that names none would follow the ignore comments.
+      const diagnostics = [...diagnosed].flatMap(([{ span }, one]) => (span.start === image.span.start ? one : []));
+      return (await imageActions(request, image, diagnosed)).map((action) => ({ diagnostics, ...action }));
+    }),
+  );
 
   const fixes: CodeAction[] = [];
   const reasons: CodeAction[] = [];
