@@ -100,6 +100,7 @@ test.each([
     { [FILE]: VERSION_1.slice(0, VERSION_1.indexOf('kind')) },
     /no Kubernetes object/,
   ],
+  ['one that is cut before a name', { [FILE]: VERSION_1.slice(0, VERSION_1.indexOf('name:')) }, /with a name/],
   ['an empty one', { [FILE]: '' }, /version is missing/],
   [
     'a missing one that the config names',

@@ -73,8 +73,8 @@ export function parseSnapshot(file: string, read: Text | Unread): ClusterSnapsho
     const key = (head.issues && v.getDotPath(head.issues[0])) ?? 'resources';
     return unusable(`Its ${key} is missing or wrong`, root.get(key).focus);
   }
-  const stray = list.items.find((item) => resourcesOf({ ...document, root: item }).length === 0);
-  if (stray) return unusable('This is no Kubernetes object', stray.focus);
+  const stray = list.items.find((item) => !resourcesOf({ ...document, root: item })[0]?.name);
+  if (stray) return unusable('This is no Kubernetes object with a name', stray.focus);
 
   const all = list.items.flatMap((item) => resourcesOf({ ...document, root: item }));
   const namespaces = all.map((resource) => toNamespace(resource, file)).filter(isDefined);
