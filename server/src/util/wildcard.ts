@@ -10,6 +10,7 @@ export function matchesWildcard(pattern: string, text: string): boolean {
 
 /** Only the latest star is ever retried, so no pattern takes more than its length times the text's. */
 function matches(pattern: string, text: string, anyOne: string | undefined): boolean {
+  if (pattern === '*' || pattern === text) return true;
   let inPattern = 0;
   let inText = 0;
   let lastStar: { inPattern: number; inText: number } | undefined;

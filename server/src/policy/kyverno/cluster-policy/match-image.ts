@@ -15,7 +15,7 @@ import { InvalidPolicy, Templated, type PolicyReader } from '../../reader';
 import { generatedName } from './autogen';
 import { patternsOf, requirementOf, switchOf } from './entry';
 import { ruleMatches } from './match';
-import { entriesOf, extractorFor, extractorsOf, failsClosed, imageRules, modeOf } from './rules';
+import { compileMode, entriesOf, extractorFor, extractorsOf, failsClosed, imageRules } from './rules';
 import { readerOf, scopeOf } from './scope';
 import { statementChecks } from './statements';
 
@@ -108,7 +108,7 @@ function matchRule(
     label,
     source: lineOf(source, rule.get('name'), label),
     isRendered: source.locate !== undefined,
-    mode: modeOf(spec, rule, request),
+    mode: compileMode(spec, rule)(request),
     unknown: unknownIn(applies),
     requirement: requirements.length > 0 ? allOf(requirements) : added && !image.digest ? RESOLVES : undefined,
     needsSigner: verifying.some((entry) => switchOf(entry, 'required', reader)),

@@ -2,6 +2,7 @@
 import { inNamespace, SENDER, type AdmissionRequest } from '../../../kubernetes/admission-request';
 import { hasAll, selects, selectsNamespace } from '../../../kubernetes/selector';
 import { all, any, not, Unknown, type Tristate } from '../../../kubernetes/tristate';
+import { isDefined } from '../../../util/collections';
 import { weakMemo } from '../../../util/memo';
 import { matchesWildcard } from '../../../util/wildcard';
 import type { Value } from '../../../yaml/value';
@@ -10,16 +11,24 @@ import { stringsIn } from './rules';
 
 const VERSION = /^(?:v\d+(?:(?:alpha|beta)\d+)?|\*)$/;
 
+type KindPattern = readonly [group: string, version: string, kind: string];
+type RequestTest = (request: AdmissionRequest) => Tristate;
+
 export function ruleMatches(rule: Value, request: AdmissionRequest): Tristate {
   return all([blockMatches(rule.get('match'), request), not(blockMatches(rule.get('exclude'), request))]);
 }
 
 /** An empty block matches nothing. */
 export function blockMatches(block: Value, request: AdmissionRequest): Tristate {
-  if (block.isUnset) return false;
-  const answers = filtersOf(block).map((filter) => filterMatches(filter, request));
-  return block.get('any').items.length > 0 ? any(answers) : all(answers);
+  return compileBlock(block)(request);
 }
+
+const compileBlock = weakMemo((block: Value): RequestTest => {
+  if (block.isUnset) return () => false;
+  const tests = filtersOf(block).map(compileFilter);
+  const logic = block.get('any').items.length > 0 ? any : all;
+  return (request) => logic(tests.map((test) => test(request)));
+});
 
 export function filtersOf(block: Value): Value[] {
   return [block.get('any').items, block.get('all').items].find((filters) => filters.length > 0) ?? [block];
@@ -31,7 +40,7 @@ export function senderFields(filter: Value): Value[] {
 }
 
 /** The kinds that a filter names, each as group, version and kind. Subresources are left out. */
-export const kindsOf = weakMemo((filter: Value): (readonly [group: string, version: string, kind: string])[] => {
+export const kindsOf = weakMemo((filter: Value): KindPattern[] => {
   return stringsIn(filter.get('resources', 'kinds')).flatMap((text) => {
     const [first = '', second, third, ...rest] = text.replace(/\.(?=[^/]*$)/g, '/').split('/');
     if (second === undefined) return [['*', '*', first] as const];
@@ -46,31 +55,47 @@ export function isForPods(rule: Value): boolean {
   return kinds.some(([, , pattern]) => ['Pod', ...CONTROLLERS].some((kind) => matchesWildcard(pattern, kind)));
 }
 
-function filterMatches(filter: Value, request: AdmissionRequest): Tristate {
+/** A filter is read once, and only the fields that it sets are then tested on each request. */
+function compileFilter(filter: Value): RequestTest {
   const resources = filter.get('resources');
-  const senders = senderFields(filter);
-  if (resources.keys.length === 0 && senders.length === 0) return false;
-  const ifListed = (key: string, test: (patterns: string[], field: Value) => Tristate): Tristate => {
-    const field = resources.get(key);
-    if (field.isUnset) return true;
-    if (field.kind === 'unknown') return new Unknown('a template writes part of the policy', field);
-    const patterns = field.string ? [field.string] : stringsIn(field);
-    return patterns.length === 0 || test(patterns, field);
-  };
+  const senders = senderFields(filter).map((field) => new Unknown(SENDER, field));
+  if (resources.keys.length === 0 && senders.length === 0) return () => false;
 
-  const named = (patterns: string[]): boolean => patterns.some((pattern) => matchesWildcard(pattern, request.name));
-  const actual = [request.group, request.version, request.kind];
-  return all([
-    ifListed('operations', (operations) => operations.includes('CREATE')),
-    ifListed('kinds', () =>
-      kindsOf(filter).some((kind) => kind.every((part, at) => matchesWildcard(part, actual[at] ?? ''))),
-    ),
-    ifListed('name', named),
-    ifListed('names', named),
-    ifListed('namespaces', (patterns, field) => inNamespace(request, patterns, field)),
-    hasAll(resources.get('annotations'), request.annotations),
-    selects(resources.get('selector'), request.labels),
-    selectsNamespace(resources.get('namespaceSelector'), request.namespaceLabels),
-    ...senders.map((field) => new Unknown(SENDER, field)),
-  ]);
+  const ifSet = (key: string, test: (request: AdmissionRequest, field: Value) => Tristate): RequestTest | undefined => {
+    const field = resources.get(key);
+    return field.isUnset ? undefined : (request) => test(request, field);
+  };
+  const ifListed = (
+    key: string,
+    test: (request: AdmissionRequest, patterns: string[], field: Value) => Tristate,
+  ): RequestTest | undefined => {
+    const field = resources.get(key);
+    if (field.kind === 'unknown') return () => new Unknown('a template writes part of the policy', field);
+    const patterns = field.string ? [field.string] : stringsIn(field);
+    return patterns.length === 0 ? undefined : (request) => test(request, patterns, field);
+  };
+  const kinds = kindsOf(filter);
+  const tests = [
+    ifListed('operations', (_, operations) => operations.includes('CREATE')),
+    ifListed('kinds', (request) => kinds.some((kind) => isOfKind(request, kind))),
+    ifListed('name', isNamed),
+    ifListed('names', isNamed),
+    ifListed('namespaces', inNamespace),
+    ifSet('annotations', ({ annotations }, field) => hasAll(field, annotations)),
+    ifSet('selector', ({ labels }, field) => selects(field, labels)),
+    ifSet('namespaceSelector', ({ namespaceLabels }, field) => selectsNamespace(field, namespaceLabels)),
+  ].filter(isDefined);
+  return (request) => all([...tests.map((test) => test(request)), ...senders]);
+}
+
+function isOfKind(request: AdmissionRequest, [group, version, kind]: KindPattern): boolean {
+  return (
+    matchesWildcard(kind, request.kind) &&
+    matchesWildcard(group, request.group) &&
+    matchesWildcard(version, request.version)
+  );
+}
+
+function isNamed({ name }: AdmissionRequest, patterns: readonly string[]): boolean {
+  return patterns.some((pattern) => matchesWildcard(pattern, name));
 }

@@ -26,7 +26,7 @@ import { generatedName } from './autogen';
 import { ruleMatches } from './match';
 import { mutatedBy } from './mutate';
 import { demandOf } from './pod-security';
-import { admissionRules, failsClosed, modeOf } from './rules';
+import { admissionRules, compileMode, failsClosed } from './rules';
 import { scopeOf } from './scope';
 import { faultsOf, settledConditions } from './validate';
 
@@ -57,6 +57,7 @@ function compileRule(source: PolicySource, rule: Value): PodRule {
   const label = `${labelOf(resource)}, rule "${name}"`;
   const stage = rule.get('validate').isSet ? 'validate' : 'mutate';
   const admits = spec.get('admission').boolean !== false;
+  const modeFor = compileMode(spec, rule);
   const copies = new Map<string, RuleCopy>();
 
   const copyFor = ({ kind, template = [] }: AdmissionRequest): RuleCopy =>
@@ -72,7 +73,7 @@ function compileRule(source: PolicySource, rule: Value): PodRule {
     const matched = ruleMatches(rule, copy.path.length > 0 ? podRequestAfter(request) : request);
     const applies = matched && (admits || stage === 'validate') && all([matched, reaches(source, request)]);
     if (!applies) return undefined;
-    const mode = stage === 'mutate' ? 'enforce' : admits ? modeOf(spec, rule, request) : 'audit';
+    const mode = stage === 'mutate' ? 'enforce' : admits ? modeFor(request) : 'audit';
     return { unknown: unknownIn(applies), mode, run: () => run(copy, request) };
   };
   return {

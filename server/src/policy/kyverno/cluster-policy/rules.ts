@@ -37,24 +37,33 @@ export function ownActions(rule: Value): Value[] {
     .filter(({ isUnset }) => !isUnset);
 }
 
-export function modeOf(spec: Value, rule: Value, request: AdmissionRequest): Mode {
+/** Only overrides make the mode depend on the request. */
+export function compileMode(spec: Value, rule: Value): (request: AdmissionRequest) => Mode {
   const own = ownActions(rule);
-  if (own.length > 0) return own.some(enforces) ? 'enforce' : 'audit';
+  if (own.length > 0) return () => (own.some(enforces) ? 'enforce' : 'audit');
 
-  // The first of these that applies decides.
-  const validate = rule.get('validate');
-  const overridesIn = (list: Value): (readonly [Tristate, Value])[] =>
-    list.items.map((override) => [overrides(override, request), override.get('action')]);
-  const candidates = [
-    ...overridesIn(validate.get('failureActionOverrides')),
-    [validate.get('failureAction').isSet, validate.get('failureAction')] as const,
-    ...overridesIn(spec.get('validationFailureActionOverrides')),
-    [true, spec.get('validationFailureAction')] as const,
+  // The first that applies decides: the rule's overrides, its action, the policy's overrides, and its action.
+  const ruleAction = rule.get('validate', 'failureAction');
+  const overridesInOrder = [
+    ...rule.get('validate', 'failureActionOverrides').items,
+    ...(ruleAction.isSet ? [] : spec.get('validationFailureActionOverrides').items),
   ];
-  const reached = candidates.slice(0, candidates.findIndex(([applies]) => applies === true) + 1);
-  const possible = reached.filter(([applies]) => applies).map(([, action]) => action);
-  if (possible.some(isPlaceholder)) return 'assumed';
-  return possible.every(enforces) ? 'enforce' : possible.some(enforces) ? 'assumed' : 'audit';
+  const fallback = ruleAction.isSet ? ruleAction : spec.get('validationFailureAction');
+  return (request) => {
+    const possible: Value[] = [];
+    for (const override of overridesInOrder) {
+      const applies = overrides(override, request);
+      if (applies) possible.push(override.get('action'));
+      if (applies === true) return modeOfAny(possible);
+    }
+    return modeOfAny([...possible, fallback]);
+  };
+}
+
+/** The mode when any one of these actions may be the one in force. */
+function modeOfAny(actions: readonly Value[]): Mode {
+  if (actions.some(isPlaceholder)) return 'assumed';
+  return actions.every(enforces) ? 'enforce' : actions.some(enforces) ? 'assumed' : 'audit';
 }
 
 /** Whether an error in a rule refuses the request. */
