@@ -8,12 +8,11 @@ import type { ImageVerdict } from '../images/result';
 import type { ConfigProblem } from '../project/config/config';
 import { isInside } from '../project/files/paths';
 import { bufferOf } from '../project/files/text';
-import { groupBy, isDefined } from '../util/collections';
 import { timeSlicer, untilAborted } from '../util/tasks';
 import { type FetchOptions, type FetchOutcome, fetchRemotes } from './fetch';
+import { ImageLookUps, type LookUpHost } from './image-look-ups';
 import { ImageResultCache, type ImageState } from './image-results';
-import { allFindings, brokenInputOf, type ImageInFile } from './images';
-import { watchLogins } from './logins';
+import { allFindings, type ImageInFile } from './images';
 import { PublishQueue } from './publish-queue';
 import { quieted, type ShownFindings, type TypingPhase } from './typing';
 import { Workspace, type CheckedFile, type CheckInputs, type WorkspaceSettings } from './workspace';
@@ -23,19 +22,14 @@ const PAUSE_MS = 1000;
 /** A save and a checkout each come as a burst of events. */
 const BURST_MS = 50;
 
-export interface SessionHost {
+export interface SessionHost extends LookUpHost {
   /** Resolves when the settings are known, or have been waited for long enough. */
   readonly ready: Promise<void>;
-  /** Whether image results may be shown at all. */
-  mayVerify(): boolean;
-  /** Whether these registries may be contacted without a command. */
-  mayLookUp(hosts: readonly string[]): boolean;
   /** An open file needs charts from these hosts that are not in the cache. Resolves when any fetching is over. */
   lacksCharts(file: string, hosts: readonly string[]): Promise<void>;
   /** `edited` says that this is the answer to a new version of the text. */
   show(state: FileState, edited: boolean): void;
   hide(file: string): void;
-  fault(error: unknown, file?: string): void;
 }
 
 /** All that is known of a file right now. Every feature of the editor is a function of this. */
@@ -62,6 +56,7 @@ interface OpenFile {
 export class Session {
   readonly workspace: Workspace;
   readonly images: ImageResultCache;
+  readonly lookUps: ImageLookUps;
   private readonly queue = new PublishQueue((file, edited) => this.publish(file, edited));
   private readonly open = new Map<string, OpenFile>();
   /** Each file on show, with the inputs that it was last published for. */
@@ -75,8 +70,6 @@ export class Session {
   private readonly fetching = new Set<readonly string[]>();
   private pauseTimer?: NodeJS.Timeout;
   private burstTimer?: NodeJS.Timeout;
-  /** Set from the first image that a registry denies. */
-  private loginWatch?: Promise<() => void>;
   private stopped = false;
 
   constructor(
@@ -86,6 +79,13 @@ export class Session {
     this.workspace = new Workspace(settings, (error, file) => host.fault(error, file));
     this.images = new ImageResultCache(this.workspace, (file) => {
       for (const affected of [file, ...this.open.keys()]) this.republish(affected);
+    });
+    this.lookUps = new ImageLookUps({
+      workspace: this.workspace,
+      results: this.images,
+      host,
+      openFiles: () => this.open.keys(),
+      onOutdated: () => this.refreshSoon(),
     });
   }
 
@@ -140,7 +140,7 @@ export class Session {
 
   stop(): void {
     this.stopped = true;
-    void this.loginWatch?.then((unwatch) => unwatch());
+    this.lookUps.stop();
     clearTimeout(this.pauseTimer);
     clearTimeout(this.burstTimer);
     this.images.retain(() => false);
@@ -219,42 +219,6 @@ export class Session {
       imagesElsewhere: open?.imagesElsewhere.map((found) => this.images.stateOf(found)) ?? [],
       holdsBack: open?.phase === 'typing' && findings !== all,
     };
-  }
-
-  /** The file's own images, and those of its workloads that a chart's values or an overlay name in other files. */
-  async imagesOf(file: string): Promise<ImageInFile[]> {
-    const own = await this.workspace.check(file);
-    const found = own.report.images.map((image) => ({ checked: own, image }));
-    const around = own.project.renderings?.imagesAround(file) ?? [];
-    for (const [other, located] of groupBy(around, (one) => one.file)) {
-      if (other === file) continue;
-      const checked = await this.workspace.check(other);
-      const texts = new Set(located.map(({ item }) => item.use.text));
-      for (const image of checked.report.images) if (texts.has(image.use.text)) found.push({ checked, image });
-    }
-    return found;
-  }
-
-  /** Asks the registry. If the files change meanwhile, the verdict is then reached again from the cache. */
-  async lookUp(
-    found: ImageInFile,
-    network: 'when-stale' | 'always',
-    signal?: AbortSignal,
-  ): Promise<ImageVerdict | undefined> {
-    const verdict = await this.images.lookUp(found, network, signal);
-    if (verdict?.reason === 'denied' && !this.stopped) {
-      this.loginWatch ??= watchLogins(() => void this.retryDenied().catch((error: unknown) => this.host.fault(error)));
-    }
-    if (!this.workspace.isCurrent(found.checked.file, found.checked.inputs)) this.refreshSoon();
-    return verdict;
-  }
-
-  private async retryDenied(): Promise<void> {
-    const found = (await Promise.all(Array.from(this.open.keys(), (file) => this.imagesOf(file)))).flat();
-    const denied = found.filter((one) => this.images.stateOf(one).verdict?.reason === 'denied');
-    const hosts = denied.map(({ image }) => image.use.reference?.registry).filter(isDefined);
-    if (hosts.length === 0 || !this.host.mayVerify() || !this.host.mayLookUp(hosts)) return;
-    await Promise.all(denied.map((one) => this.lookUp(one, 'always')));
   }
 
   private endTyping(): void {
@@ -336,8 +300,8 @@ export class Session {
   }
 
   private async updateImagesOf(file: string): Promise<void> {
-    const { host, images } = this;
-    const found = await this.imagesOf(file);
+    const { host, images, lookUps } = this;
+    const found = await lookUps.imagesOf(file);
     const open = this.open.get(file);
     // A file that is closed, or is being typed in again, is no reason to contact anyone.
     const isSettled = (): boolean => this.open.get(file) === open && !this.pauseTimer && !this.stopped;
@@ -346,19 +310,9 @@ export class Session {
     if (open.imagesElsewhere.length > 0) this.republish(file);
     for (const checked of new Set(found.map((one) => one.checked))) await images.recall(checked, host.mayVerify());
 
-    if (!isSettled() || !host.mayVerify()) return;
-    const wanted = found.filter((one) => {
-      const { verdict, lookingUp } = images.stateOf(one);
-      const needsAnswer = !verdict || (open.wantsFreshImages && verdict.status !== 'skipped');
-      return needsAnswer && !lookingUp && one.image.use.reference && !one.image.outdated && !brokenInputOf(one.checked);
-    });
-    if (
-      wanted.length === 0 ||
-      !host.mayLookUp(wanted.map(({ image }) => image.use.reference?.registry).filter(isDefined))
-    )
-      return;
-    open.wantsFreshImages = false;
-    await Promise.all(wanted.map((one) => this.lookUp(one, 'when-stale')));
+    const due = isSettled() ? lookUps.due(found, open.wantsFreshImages) : [];
+    if (due.length > 0) open.wantsFreshImages = false;
+    await Promise.all(due.map((one) => lookUps.lookUp(one, 'when-stale')));
   }
 
   private republish(file: string): void {

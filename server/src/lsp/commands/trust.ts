@@ -14,7 +14,7 @@ import { imagesOfFile, lookUpAll } from './verify';
 export async function trustSigner(task: Task): Promise<string | undefined> {
   const { editor, session } = task.server;
   const [, text, issuer, subject, attestation] = task.args;
-  const found = (await session.imagesOf(fileOf(task))).find(({ image }) => image.use.text === text);
+  const found = (await session.lookUps.imagesOf(fileOf(task))).find(({ image }) => image.use.text === text);
   const verdict = found && session.images.stateOf(found).verdict;
   const signer =
     verdict &&

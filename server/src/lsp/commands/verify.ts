@@ -41,7 +41,7 @@ export async function imagesOfFile(task: Task): Promise<{ images: ImageInFile[];
       (policy) => `A policy in ${nameOf(policy.file)} has a syntax error, so it was not applied.`,
     ),
   ];
-  return { images: await session.imagesOf(file), gaps: gaps.filter((gap) => typeof gap === 'string') };
+  return { images: await session.lookUps.imagesOf(file), gaps: gaps.filter((gap) => typeof gap === 'string') };
 }
 
 /** All at once: the registry layer bounds what is asked of each host. */
@@ -53,7 +53,7 @@ export async function lookUpAll(
   let done = 0;
   const results = await Promise.all(
     images.map(async (found) => {
-      const verdict = await session.lookUp(found, network, signal);
+      const verdict = await session.lookUps.lookUp(found, network, signal);
       done++;
       progress(done, images.length);
       return verdict && { ...found, verdict };
