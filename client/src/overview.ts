@@ -1,4 +1,5 @@
 // The Podmit view in the Explorer. It asks the server only while it is in sight.
+import { isDeepStrictEqual } from 'node:util';
 import {
   EventEmitter,
   Range,
@@ -31,12 +32,22 @@ const ICONS = {
   'not-checked': new ThemeIcon('question', new ThemeColor('problemsWarningIcon.foreground')),
 };
 
+interface Contents {
+  readonly rows: readonly OverviewRow[];
+  readonly message?: string;
+}
+
 export class OverviewView implements TreeDataProvider<OverviewRow>, Disposable {
   private readonly changes = new EventEmitter<void>();
   readonly onDidChangeTreeData = this.changes.event;
   private readonly view: TreeView<OverviewRow>;
   private readonly subscriptions: Disposable[];
   private timer?: NodeJS.Timeout;
+  /** What the latest refresh got. Without it, the server is asked when VS Code wants the rows. */
+  private fetched?: Contents;
+  /** What VS Code has. It is unset while VS Code waits for rows. */
+  private shown?: Contents;
+  private refreshes = 0;
   private isLong = false;
 
   constructor(private readonly client: LanguageClient) {
@@ -52,14 +63,10 @@ export class OverviewView implements TreeDataProvider<OverviewRow>, Disposable {
 
   async getChildren(parent?: OverviewRow): Promise<OverviewRow[]> {
     if (parent) return [...(parent.children ?? [])];
-    // What a server said does not outlive it.
-    if (!this.client.isRunning()) {
-      this.view.message = "Podmit's language server is not running yet.";
-      return [];
-    }
-    const { rows, warnings } = await this.client.sendRequest(OverviewRequest);
-    const sentences = rows.length > 0 ? warnings : ['There is no Kubernetes workload in this workspace.', ...warnings];
-    this.view.message = sentences.join(' ') || undefined;
+    this.shown = undefined;
+    this.shown = this.fetched ?? (await this.ask());
+    const { rows, message } = this.shown;
+    this.view.message = message;
     this.isLong = rows.flatMap((row) => [row, ...(row.children ?? [])]).length > MOST_ROWS_EXPANDED;
     return [...rows];
   }
@@ -90,6 +97,24 @@ export class OverviewView implements TreeDataProvider<OverviewRow>, Disposable {
 
   private refreshSoon(): void {
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.changes.fire(), REFRESH_MS);
+    this.timer = setTimeout(() => void this.refresh(), REFRESH_MS);
+  }
+
+  /** Once VS Code is told of a change, a click on a row is lost until it has the new rows. So those are fetched first. */
+  private async refresh(): Promise<void> {
+    const turn = ++this.refreshes;
+    // After a failure VS Code asks by itself, and shows the error if that fails too.
+    const contents = this.view.visible ? await this.ask().catch(() => undefined) : undefined;
+    if (turn !== this.refreshes) return;
+    this.fetched = contents;
+    if (!contents || !isDeepStrictEqual(contents, this.shown)) this.changes.fire();
+  }
+
+  private async ask(): Promise<Contents> {
+    // What a server said does not outlive it.
+    if (!this.client.isRunning()) return { rows: [], message: "Podmit's language server is not running." };
+    const { rows, warnings } = await this.client.sendRequest(OverviewRequest);
+    const sentences = rows.length > 0 ? warnings : ['There is no Kubernetes workload in this workspace.', ...warnings];
+    return { rows, message: sentences.join(' ') || undefined };
   }
 }

@@ -276,6 +276,6 @@ test('a server that cannot start gives one message, with a button to the log', a
   await ui.answer('language server is not running', 'Show Log');
   const log = editor.page.locator('.output-view .view-lines');
   // The view shows only the end of the log, which may be the error's stack trace.
-  await eventually(async () => expect(await log.innerText()).toMatch(/error|at .*extension\.cjs/is));
+  await eventually(async () => expect(await log.innerText()).toMatch(/error|at\s.*extension\.cjs/is));
   await ui.screenshot('log');
 });
