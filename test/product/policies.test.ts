@@ -64,6 +64,15 @@ test('a listed policy that does not parse stops the check', async () => {
   expect(await check(`${toYaml(house(READ_ONLY))}  a: [\n`, '--policy', 'policy.yaml')).toMatchObject({ code: 2 });
 });
 
+test.each([
+  ['ClusterPolcy', 2, 'where ClusterPolicy may be meant'],
+  ['clusterpolicy', 2, 'where ClusterPolicy may be meant'],
+  ['ClusterCleanupPolicy', 0, ''],
+])('a listed policy of the kind %s ends the check with %i', async (kind, code, message) => {
+  const run = await check(toYaml({ ...house(READ_ONLY), kind }), '--policy', 'policy.yaml');
+  expect(run).toMatchObject({ code, stderr: expect.stringContaining(message) });
+});
+
 test('fix says what a setting may stop', async () => {
   const { code, stdout } = await podmit(['fix'], { cwd: folder({ ...LENIENT, 'policy.yaml': house(READ_ONLY) }) });
   expect([code, stdout]).toEqual([0, expect.stringContaining('can then write only to its volumes: web:1.')]);

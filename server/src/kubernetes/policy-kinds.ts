@@ -1,9 +1,27 @@
 // The kinds with which a cluster judges or changes pods.
+import { distance } from 'fastest-levenshtein';
 import { mayHold } from '../yaml/split';
 import type { Resource } from './resource';
 
-const KYVERNO = /^(?:(?:Cluster)?Policy|(?:Namespaced)?(?:ImageValidating|Validating|Mutating)Policy|PolicyException)$/;
-const KUBERNETES = /^(?:Validating|Mutating)AdmissionPolicy(?:Binding)?$/;
+const KYVERNO = [
+  'ClusterPolicy',
+  'Policy',
+  'PolicyException',
+  ...['ImageValidating', 'Validating', 'Mutating'].flatMap((sort) => [`${sort}Policy`, `Namespaced${sort}Policy`]),
+];
+const KUBERNETES = ['Validating', 'Mutating'].flatMap((sort) => [
+  `${sort}AdmissionPolicy`,
+  `${sort}AdmissionPolicyBinding`,
+]);
+
+const KINDS_BY_GROUP: ReadonlyMap<string | undefined, readonly string[]> = new Map([
+  ['kyverno.io', KYVERNO],
+  ['policies.kyverno.io', KYVERNO],
+  ['admissionregistration.k8s.io', KUBERNETES],
+]);
+
+/** The other kinds of those groups are all further than this from a policy's. */
+const MOST_TYPOS = 2;
 
 /** Engines that Podmit does not have, by the group of their policies. Gatekeeper's users name their own kinds. */
 export const OTHER_ENGINES: ReadonlyMap<string | undefined, string> = new Map([
@@ -17,13 +35,18 @@ const OTHER_VERSION =
   /(?:(?:constraints|mutations)\.gatekeeper\.sh|policy\.sigstore\.dev|policies\.kubewarden\.io)\/v\d/;
 
 export function isPolicyKind(kind: string): boolean {
-  return KYVERNO.test(kind) || KUBERNETES.test(kind);
+  return KYVERNO.includes(kind) || KUBERNETES.includes(kind);
 }
 
 /** A policy, a binding or an exception. Other projects have kinds named Policy too. */
 export function isPolicy({ group, kind }: Resource): boolean {
-  if (group === 'kyverno.io' || group === 'policies.kyverno.io') return KYVERNO.test(kind);
-  return group === 'admissionregistration.k8s.io' ? KUBERNETES.test(kind) : OTHER_ENGINES.has(group);
+  return KINDS_BY_GROUP.get(group)?.includes(kind) ?? OTHER_ENGINES.has(group);
+}
+
+/** The kind of policy that this is a misspelling of. */
+export function intendedPolicyKind(kind: string): string | undefined {
+  if (isPolicyKind(kind)) return undefined;
+  return [...KYVERNO, ...KUBERNETES].find((known) => distance(known, kind) <= MOST_TYPOS);
 }
 
 /** Whether the text of a document may hold a policy. It is not parsed for this. */

@@ -1,6 +1,6 @@
 // The one place where a project's policies are found and read.
 import path from 'node:path';
-import { isPolicy } from '../kubernetes/policy-kinds';
+import { intendedPolicyKind, isPolicy } from '../kubernetes/policy-kinds';
 import type { Resource } from '../kubernetes/resource';
 import type { compilePolicies, PolicySet } from '../policy';
 import type { ProjectResource } from '../policy/source';
@@ -8,7 +8,7 @@ import { getOrCompute, groupBy, uniqueBy } from '../util/collections';
 import type { Document } from '../yaml/document';
 import type { ClusterSnapshot } from './cluster/snapshot';
 import type { Config } from './config/config';
-import { definedBy, isBrokenPolicy, mentioning, policyDocumentsIn } from './file-summary';
+import { definedBy, documentsWith, isBrokenPolicy, mentioning, policyDocumentsIn } from './file-summary';
 import type { Snapshot } from './files/files';
 import { isInside } from './files/paths';
 import { isFolder, walk } from './files/walk';
@@ -83,7 +83,10 @@ export function loadPolicies(sources: PolicySources, compile: typeof compilePoli
     for (const resource of definedBy(documents).filter(isPolicy)) policies.push({ file, resource });
     const isBroken = (document: Document): boolean =>
       isListed ? document.problem !== undefined && !document.templated : isBrokenPolicy(document);
-    const why = text === undefined ? 'It cannot be read' : documents.find(isBroken)?.problem?.message;
+    const why =
+      text === undefined
+        ? 'It cannot be read'
+        : (documents.find(isBroken)?.problem?.message ?? (isListed ? misspeltKindIn(text) : undefined));
     if (why) broken.push({ file, why, isListed });
   }
 
@@ -109,6 +112,15 @@ export function loadPolicies(sources: PolicySources, compile: typeof compilePoli
   const { keys, trustedRoot } = config.images;
   const set = compile(policies, { find, keys, trustedRoot: trustedRoot && (snapshot.text(trustedRoot) ?? '') });
   return { set, broken, snapshot };
+}
+
+/** A policy that the user lists is meant to judge, so one that is not recognised must not pass unnoticed. */
+function misspeltKindIn(text: string): string | undefined {
+  for (const resource of definedBy(documentsWith(text, (kind) => intendedPolicyKind(kind) !== undefined))) {
+    const kind = intendedPolicyKind(resource.kind);
+    if (kind && isPolicy({ ...resource, kind })) return `Its kind is ${resource.kind}, where ${kind} may be meant`;
+  }
+  return undefined;
 }
 
 /** The project's own definition wins over the cluster's, since it is what will be applied. */

@@ -48,8 +48,10 @@ export function brokenPoliciesOf({ project, config }: CheckedFile): readonly Bro
 }
 
 /** A sentence on a policy that judges nothing. `nameOf` shortens a path. */
-export function describeBroken({ file, why, isUnrendered }: BrokenPolicy, nameOf: (file: string) => string): string {
+export function describeBroken(policy: BrokenPolicy, nameOf: (file: string) => string): string {
+  const { file, why, isListed, isUnrendered } = policy;
   if (isUnrendered) return `The policies of ${nameOf(file)} may be missing or out of date. ${why}.`;
+  if (isListed) return `A policy in ${nameOf(file)} could not be read, so nothing was judged by it. ${why}.`;
   return `A policy in ${nameOf(file)} has a syntax error, so nothing was judged by it.`;
 }
 

@@ -1,7 +1,14 @@
 // The commands that look images up.
 import { relativePath } from '../../project/files/paths';
 import { unreadable } from '../../rules/unreadable';
-import { brokenInputOf, brokenPoliciesOf, summarize, type ImageInFile, type VerifiedImage } from '../../service/images';
+import {
+  brokenInputOf,
+  brokenPoliciesOf,
+  describeBroken,
+  summarize,
+  type ImageInFile,
+  type VerifiedImage,
+} from '../../service/images';
 import { isDefined } from '../../util/collections';
 import { forEachFile } from './check';
 import { CommandError, fileOf, type Task } from './task';
@@ -37,9 +44,7 @@ export async function imagesOfFile(task: Task): Promise<{ images: ImageInFile[];
     state.project.renderings?.whyNotRendered(file)[0],
     state.excluded && 'The config excludes this file.',
     state.report.findings.some(({ rule }) => rule === unreadable.id) && 'Part of this file could not be read.',
-    ...brokenPoliciesOf(state).map(
-      (policy) => `A policy in ${nameOf(policy.file)} has a syntax error, so it was not applied.`,
-    ),
+    ...brokenPoliciesOf(state).map((policy) => describeBroken(policy, nameOf)),
   ];
   return { images: await session.lookUps.imagesOf(file), gaps: gaps.filter((gap) => typeof gap === 'string') };
 }
