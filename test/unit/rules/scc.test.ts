@@ -118,16 +118,14 @@ describe('a workload that is granted another constraint', () => {
       ],
     ],
     ['the annotation', [requiring('anyuid')]],
-  ])('by %s is assumed, and never fixed in bulk', async (_, objects) => {
+  ])('by %s is assumed, and never fixed in bulk', async (how, objects) => {
     const source = [shop('restricted'), ...objects];
     expect(found(source)).toEqual([...all('assumed'), 'scc assumed'].sort());
     expect(found(source, {})).toEqual(all('enforce'));
-    for (const context of [OPENSHIFT, {}]) {
-      expect(await bulkFix(source, context)).toMatchObject({
-        edits: [],
-        skipped: [{ reason: expect.stringContaining('constraint') }],
-      });
-    }
+    const declined = { edits: [], skipped: [{ reason: expect.stringContaining('constraint') }] };
+    expect(await bulkFix(source, OPENSHIFT)).toMatchObject(declined);
+    const countsAnywhere = /binding|annotation/.test(how);
+    expect(await bulkFix(source, {})).toMatchObject(countsAnywhere ? declined : { fixed: [{ name: 'web' }] });
   });
 
   test.each([

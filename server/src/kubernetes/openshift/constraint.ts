@@ -29,7 +29,7 @@ export interface AssignedIds {
 
 /** How OpenShift's constraints bear on one workload. */
 export interface Constraints extends AssignedIds {
-  /** Those that it may use besides the default. They count even where the platform is not known to be OpenShift. */
+  /** Those that it may use besides the default. Some count even where the platform is not known to be OpenShift. */
   readonly granted: readonly string[];
   /** Whether restricted-v2 is the one that judges it. A bare Pod may also use those of whoever creates it. */
   readonly byDefault: 'yes' | 'perhaps' | 'no';
@@ -47,7 +47,7 @@ export function constraintsFor(
   const name = pod.spec.get('serviceAccountName').string ?? pod.spec.get('serviceAccount').string ?? 'default';
   const granted = required
     ? [required].filter((one) => one !== DEFAULT_CONSTRAINT)
-    : constraintsOf({ name, namespace }, grants);
+    : constraintsOf({ name, namespace }, grants, isOpenShift);
 
   const hasRunLevel = definitions.some(({ labels }) =>
     /^[01]$/.test(labels.get('openshift.io/run-level')?.value ?? ''),

@@ -49,13 +49,17 @@ export function grantsIn(resources: readonly Resource[]): ConstraintGrants {
   return structuredClone({ roles, bindings: resources.flatMap(bindingsOf) });
 }
 
-/** The constraints that a service account may use, besides the default one. */
-export function constraintsOf(account: Account, all: readonly ConstraintGrants[]): string[] {
+/**
+ * The constraints that a service account may use, besides the default one. Projects for any cluster ship roles and
+ * constraints in case it is OpenShift. So where it is not known to be, only a binding to OpenShift's own role counts.
+ */
+export function constraintsOf(account: Account, all: readonly ConstraintGrants[], isOpenShift: boolean): string[] {
   const fits = (own: string | undefined, granted: string | undefined): boolean =>
     own === undefined || granted === undefined || own === granted;
   const roles = all.flatMap((grants) => grants.roles);
   const constraints = all
     .flatMap(({ bindings }) => bindings)
+    .filter(({ role }) => isOpenShift || role.startsWith(`ClusterRole ${ROLE_PREFIX}`))
     .filter(({ name, namespace }) => fits(account.name, name) && fits(account.namespace, namespace))
     .flatMap(({ role }) => [
       ...role.split(ROLE_PREFIX).slice(1),
