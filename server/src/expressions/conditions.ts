@@ -9,17 +9,18 @@ import {
   Unknown,
   withField,
 } from '../kubernetes/tristate';
+import { weakMemo } from '../util/memo';
 import type { Data } from '../yaml/node';
 import type { Path, Value } from '../yaml/value';
 import { bounded } from './bounded';
 import { substitute } from './jmespath';
-import { asText, operatorNamed } from './operators';
+import { asText, type Operator, operatorNamed } from './operators';
 import { takeLastRead } from './reads';
 
 export interface Evaluation {
   readonly truth: Tristate;
-  /** The conditions that decide it, each with the value found. */
-  readonly account: string;
+  /** The conditions that decide it. */
+  readonly deciding: readonly Comparison[];
   /** Why Kyverno could not evaluate one of the conditions either. An image rule replaces all its variables first. */
   readonly failure?: string;
   /** The same, for a rule that stops at the first condition which settles a list. */
@@ -30,11 +31,28 @@ export interface Evaluation {
   readonly read?: Path;
 }
 
+/** One condition, with its operands once their variables are replaced. */
+interface Comparison {
+  readonly condition: Condition;
+  readonly key: Data;
+  readonly value: Data;
+}
+
+/** One condition, as it is written. */
+interface Condition {
+  readonly key: Data;
+  readonly name: string;
+  readonly operator: Operator;
+  readonly value: Data;
+  readonly valueHasVariables: boolean;
+  readonly messages: readonly string[];
+}
+
 const MAX_SHOWN = 200;
 
 /** Takes one block of `any` and `all`, one condition, or a list of either, all of which must hold. */
 export function evaluateConditions(conditions: Value, scope: Data): Evaluation {
-  if (conditions.isUnset) return { truth: true, account: '', messages: [] };
+  if (conditions.isUnset) return { truth: true, deciding: [], messages: [] };
   const each = (list: Value): Evaluation[] => list.items.map((item) => evaluateConditions(item, scope));
   if (conditions.kind === 'list') return combine(all, each(conditions));
   if (conditions.kind === 'unknown' || conditions.get('operator').isSet) return evaluateCondition(conditions, scope);
@@ -43,8 +61,8 @@ export function evaluateConditions(conditions: Value, scope: Data): Evaluation {
 }
 
 function combine(logic: (answers: Tristate[]) => Tristate, parts: readonly Evaluation[]): Evaluation {
+  if (parts.length === 1 && parts[0]) return parts[0];
   const truth = logic(parts.map((part) => part.truth));
-  const deciding = parts.filter((part) => part.truth === truth && part.account);
   // Kyverno stops at the first condition that settles the list.
   const last = parts.findIndex((part) => part.truth === (logic === any));
   const reached = last < 0 ? parts : parts.slice(0, last + 1);
@@ -52,7 +70,7 @@ function combine(logic: (answers: Tristate[]) => Tristate, parts: readonly Evalu
   const decisive = reached.filter((part) => part.truth === truth);
   return {
     truth,
-    account: deciding.map(({ account }) => account).join('; '),
+    deciding: parts.flatMap((part) => (part.truth === truth ? part.deciding : [])),
     failure: parts.find((part) => part.failure)?.failure,
     reachedFailure: failed?.reachedFailure,
     messages: decisive.flatMap(({ messages }) => messages),
@@ -62,32 +80,44 @@ function combine(logic: (answers: Tristate[]) => Tristate, parts: readonly Evalu
 
 function evaluateCondition(condition: Value, scope: Data): Evaluation {
   takeLastRead();
-  const evaluation = orUnknown(() => bounded(() => compare(condition, scope)));
+  const evaluation = orUnknown(() => bounded(() => compare(readCondition(condition), scope)));
   if (!isUnknown(evaluation)) return evaluation;
   const failure = evaluation instanceof ExpressionFailure ? evaluation.why : undefined;
   const truth = withField<boolean>(evaluation, condition.get('key'));
-  return { truth, account: '', failure, reachedFailure: failure, messages: [], read: takeLastRead() };
+  return { truth, deciding: [], failure, reachedFailure: failure, messages: [], read: takeLastRead() };
 }
 
-function compare(condition: Value, scope: Data): Evaluation {
+const readCondition = weakMemo((condition: Value): Condition => {
   const name = condition.get('operator').string ?? '';
   const operator = operatorNamed(name);
-  const writtenKey = operand(condition.get('key'));
-  const writtenValue = operand(condition.get('value'));
+  const key = operand(condition.get('key'));
+  const value = operand(condition.get('value'));
   if (!operator) throw new Unknown(`there is no operator ${name}`, condition.get('operator'));
-  const key = substitute(writtenKey, scope);
-  const value = substitute(writtenValue, scope);
-  const read = takeLastRead();
   const message = condition.get('message').string;
-  const keyText = asText(writtenKey);
-  const valueText = asText(writtenValue);
-  const found = [
-    ...(keyText.includes('{{') ? [`found ${shown(key)}`] : []),
-    ...(valueText.includes('{{') ? [`compared with ${shown(value)}`] : []),
-    ...(message ? [message] : []),
-  ];
-  const account = `${keyText} ${name} ${valueText}${found.length > 0 ? ` (${found.join(', ')})` : ''}`;
-  return { truth: operator(key, value), account, messages: message ? [message] : [], read };
+  const valueHasVariables = asText(value).includes('{{');
+  return { key, name, operator, value, valueHasVariables, messages: message ? [message] : [] };
+});
+
+function compare(condition: Condition, scope: Data): Evaluation {
+  const { operator, messages } = condition;
+  const key = substitute(condition.key, scope);
+  const value = condition.valueHasVariables ? substitute(condition.value, scope) : condition.value;
+  const read = takeLastRead();
+  return { truth: operator(key, value), deciding: [{ condition, key, value }], messages, read };
+}
+
+/** The conditions in words, each with the values that were found. */
+export function accountOf(comparisons: readonly Comparison[]): string {
+  const accounts = comparisons.map(({ condition, key, value }) => {
+    const keyText = asText(condition.key);
+    const found = [
+      ...(keyText.includes('{{') ? [`found ${shown(key)}`] : []),
+      ...(condition.valueHasVariables ? [`compared with ${shown(value)}`] : []),
+      ...condition.messages,
+    ];
+    return `${keyText} ${condition.name} ${asText(condition.value)}${found.length > 0 ? ` (${found.join(', ')})` : ''}`;
+  });
+  return accounts.join('; ');
 }
 
 function operand(field: Value): Data {

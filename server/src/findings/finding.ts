@@ -105,7 +105,7 @@ export function findingAt(rule: string, mode: Mode | 'note', span: Span, message
 
 export function toFinding(rule: string, violation: Violation): Finding {
   const { field, span = field.focus, mode = 'enforce', message, missing, related, explanation, proposals } = violation;
-  return { ...findingAt(rule, mode, span, message), field, missing, related, explanation, proposals };
+  return Object.assign(findingAt(rule, mode, span, message), { field, missing, related, explanation, proposals });
 }
 
 /**

@@ -1,4 +1,5 @@
 // An object as the API server hands it to a policy: without zero values, and with the defaults filled in.
+import { weakMemo } from '../util/memo';
 import { mapAt } from '../yaml/data';
 import { type Data, type DataMap, isDataList, isDataMap } from '../yaml/node';
 import { parseImageReference } from './image-reference';
@@ -181,11 +182,15 @@ function volume(written: DataMap): DataMap {
 }
 
 function withEach(map: DataMap, table: Readonly<Record<string, DataMap>>): DataMap {
-  return Object.entries(table).reduce(
-    (result, [path, defaults]) => updated(result, path.split('.'), (found) => ({ ...defaults, ...found })),
+  return rowsOf(table).reduce(
+    (result, { path, defaults }) => updated(result, path, (found) => ({ ...defaults, ...found })),
     map,
   );
 }
+
+const rowsOf = weakMemo((table: Readonly<Record<string, DataMap>>) =>
+  Object.entries(table).map(([path, defaults]) => ({ path: path.split('.'), defaults })),
+);
 
 /** Updates each map that is written at the path. A step that ends in `[]` leads to all items of a list. */
 function updated(map: DataMap, [step, ...rest]: readonly string[], update: (map: DataMap) => DataMap): DataMap {

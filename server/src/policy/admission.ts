@@ -89,13 +89,13 @@ function judgeBy(rule: PodRule, request: AdmissionRequest, isAssumed: boolean): 
 
   const dependsOnNamespace = isAssumed && (inAny?.unknown !== undefined || /namespace/i.test(rule.text));
   const mode = matched.mode === 'enforce' && dependsOnNamespace ? 'assumed' : matched.mode;
-  const head = { rule, mode, request, faults: [] };
   const outcome = orUnknown(() => matched.run());
-  if (isUnknown(outcome)) return { ...head, unknown: matched.unknown ?? outcome };
+  if (isUnknown(outcome)) return { rule, mode, request, faults: [], unknown: matched.unknown ?? outcome };
 
   const { faults = [], mutated, podSecurity } = outcome;
   const changes = mutated !== undefined && !isDeepStrictEqual(mutated, request.object());
-  if (matched.unknown && (changes || faults.length > 0)) return { ...head, unknown: matched.unknown };
-  if (podSecurity) return { ...head, podSecurity, unknown: matched.unknown };
-  return { ...head, faults: narrowed(faults, rule, request), mutated: changes ? mutated : undefined };
+  const { unknown } = matched;
+  if (unknown && (changes || faults.length > 0)) return { rule, mode, request, faults: [], unknown };
+  if (podSecurity) return { rule, mode, request, faults: [], podSecurity, unknown };
+  return { rule, mode, request, faults: narrowed(faults, rule, request), mutated: changes ? mutated : undefined };
 }

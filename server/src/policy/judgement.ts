@@ -29,11 +29,28 @@ export interface PolicyResult extends PolicyRuleId {
 /** A Pod Security Standard that a policy holds the pod to. */
 export interface PolicyStandard extends PodSecurityDemand, Pick<Objection, 'rule' | 'mode' | 'unknown'> {}
 
+/** A fault, with the place that it has in the written resource. */
+interface PlacedFault {
+  readonly fault: Fault;
+  readonly rule: PodRule;
+  readonly mode: Mode;
+  /** The field at fault, and its path in the request's object. */
+  readonly field: Value;
+  readonly path: Path;
+  readonly missing: boolean;
+  /** The rule that gave the field its value. */
+  readonly mutator?: PodRule;
+  /** The field of the resource that any path of the request's object stands for. */
+  readonly written: (path: Path) => Value;
+}
+
 export class Judgement {
-  readonly findings: Finding[] = [];
+  readonly findings: readonly Finding[];
   readonly results: PolicyResult[] = [];
   readonly standards: readonly PolicyStandard[];
   private readonly unknowns: Pick<Objection, 'rule' | 'mode' | 'unknown'>[] = [];
+  /** The gravest of each rule for each container. */
+  private readonly faults = new Map<string, PlacedFault>();
   /** The texts of the mutations that may apply, and could not be evaluated. */
   private readonly possibleMutations: readonly string[];
 
@@ -51,6 +68,7 @@ export class Judgement {
       ({ rule }) => rule,
     );
     for (const objection of objections.filter(({ podSecurity }) => !podSecurity)) this.take(objection);
+    this.findings = Array.from(this.faults.values(), findingOf);
     this.doubtPlaceholders();
   }
 
@@ -124,64 +142,41 @@ export class Judgement {
   private take(objection: Objection): void {
     if (objection.unknown) return this.record(objection);
     for (const fault of objection.faults) {
-      const finding = this.findingOf(fault, objection);
-      const { field, missing, mode } = finding;
+      const placed = this.place(fault, objection);
+      const { field, missing, mode } = placed;
       if (missing && !this.workload.complete) {
         this.record({ ...objection, unknown: new Unknown('a patch or a template may add to the resource') });
-      } else if (field && isPlaceholder(field)) {
+      } else if (isPlaceholder(field)) {
         this.record({ ...objection, unknown: placeholderIn(field) });
       } else {
-        this.record({ ...objection, mode });
-        this.add(finding);
+        this.record({ rule: objection.rule, mode });
+        this.add(placed);
       }
     }
   }
 
   /** A controller and its Pod fail alike, and one finding is enough for each container. */
-  private add(finding: Finding): void {
-    const keyOf = ({ cause, field }: Finding): string => `${cause} ${containerOf(field?.path ?? [])?.join()}`;
-    const index = this.findings.findIndex((other) => keyOf(other) === keyOf(finding));
-    const known = this.findings[index];
-    if (!known) this.findings.push(finding);
-    else if (compareModes(finding.mode, known.mode) < 0) this.findings[index] = finding;
+  private add(placed: PlacedFault): void {
+    const key = `${placed.rule.label} ${containerOf(placed.field.path)?.join()}`;
+    const known = this.faults.get(key);
+    if (!known || compareModes(placed.mode, known.mode) < 0) this.faults.set(key, placed);
   }
 
-  private findingOf(
-    { path = [], message, mismatches = [], isAboutTag }: Fault,
-    { rule, request, mode: ruleMode }: Objection,
-  ): Finding {
+  private place(fault: Fault, { rule, request, mode: ruleMode }: Objection): PlacedFault {
     const object = asValue(request.object());
     const top = request.written ?? this.workload.value;
     const written = (at: Path): Value => samePlaceIn(top, object.get(...at), object);
     // Of a map that is missing, the setting in it that the pattern asks for says more.
-    const [setting] = (mismatches[0] && settingsFor(mismatches[0])) ?? [];
-    const exact = setting?.path ?? path;
-    const field = written(exact);
+    const [setting] = (fault.mismatches?.[0] && settingsFor(fault.mismatches[0])) ?? [];
+    const path = setting?.path ?? fault.path ?? [];
+    const field = written(path);
 
     const { template } = request;
-    const isInPod = template !== undefined && exact.length > template.length + 1 && startsWith(exact, template);
-    const mutator = isInPod ? this.mutatorOf(object.get(...exact), object.get(...template)) : undefined;
+    const isInPod = template !== undefined && path.length > template.length + 1 && startsWith(path, template);
+    const mutator = isInPod ? this.mutatorOf(object.get(...path), object.get(...template)) : undefined;
     const missing = field.isUnset && !mutator;
     const mode = ruleMode === 'enforce' && missing && this.maySupply(field) ? 'assumed' : ruleMode;
-    const own = sentence(message.replace(/\s+/g, ' ').trim() || `${rule.label} is not met at ${settingName(field)}`);
-    // The underline of a missing field is on its parent, and does not show which field is meant.
-    const lack = missing ? ` It looks for ${formatPath(exact)}.` : '';
-    const finding = toFinding(policyViolation.id, {
-      field,
-      span: field.isUnset || field === top ? focusOfLack(nearestWritten(field)) : field.focus,
-      message: mutator ? `${own} ${mutator.label} makes it so.` : own,
-      missing,
-      mode,
-      related: rule.source,
-      proposals: mutator ? [] : proposalsFor(mismatches, written, mode),
-    });
-    return {
-      ...finding,
-      cause: rule.label,
-      fromPolicy: true,
-      isAboutTag,
-      explanation: { outcome: `${rule.label} ${OUTCOMES[mode]}.${lack}` },
-    };
+    return { fault, rule, mode, field, path, missing, mutator, written };
   }
 
   /** A rule that passed, and is about a field whose value comes later, may yet fail. */
@@ -197,6 +192,24 @@ export class Judgement {
       if (field && rule.stage === 'validate') this.record({ rule, mode, unknown: placeholderIn(field) });
     }
   }
+}
+
+function findingOf({ fault, rule, mode, field, path, missing, mutator, written }: PlacedFault): Finding {
+  const { message, mismatches = [], isAboutTag } = fault;
+  const own = sentence(message.replace(/\s+/g, ' ').trim() || `${rule.label} is not met at ${settingName(field)}`);
+  // The underline of a missing field is on its parent, and does not show which field is meant.
+  const lack = missing ? ` It looks for ${formatPath(path)}.` : '';
+  const finding = toFinding(policyViolation.id, {
+    field,
+    span: field.isUnset || path.length === 0 ? focusOfLack(nearestWritten(field)) : field.focus,
+    message: mutator ? `${own} ${mutator.label} makes it so.` : own,
+    missing,
+    mode,
+    related: rule.source,
+    explanation: { outcome: `${rule.label} ${OUTCOMES[mode]}.${lack}` },
+    proposals: mutator ? [] : proposalsFor(mismatches, written, mode),
+  });
+  return { ...finding, cause: rule.label, fromPolicy: true, isAboutTag };
 }
 
 function placeholderIn({ step }: Value): Unknown {

@@ -1,9 +1,8 @@
 // Reading and replacing parts of plain data, which is never changed in place.
 import { weakMemo } from '../util/memo';
-import { reread } from './document';
 import { patched, toPatch } from './edit/change';
-import { type Data, type DataMap, isDataList, isDataMap } from './node';
-import type { Path, Value } from './value';
+import { type Data, type DataMap, isDataList, isDataMap, type Node, type Pair } from './node';
+import { type Path, Value } from './value';
 
 export function dataAt(data: Data | undefined, path: Path): Data | undefined {
   return path.reduce<Data | undefined>((parent, step) => {
@@ -34,5 +33,20 @@ export function withMapAt(data: DataMap, path: Path, map: DataMap): DataMap {
   return mapAt(patched(data, toPatch([{ op: 'set', path, value: map }])));
 }
 
-/** Data that is written nowhere, as a `Value`. Its spans mean nothing. */
-export const asValue = weakMemo((data: DataMap): Value => reread(JSON.stringify(data), 0).root);
+/** Data that is written nowhere, as a `Value`. Its spans are all empty, and it cannot be edited. */
+export const asValue = weakMemo((data: DataMap): Value => Value.root(nodeOf(data), 0));
+
+const NOWHERE = { start: 0, end: 0 };
+
+function nodeOf(data: Data): Node {
+  const { start, end } = NOWHERE;
+  if (isDataList(data)) return { type: 'list', start, end, flow: true, items: data.map(nodeOf) };
+  if (!isDataMap(data)) return { type: 'scalar', start, end, value: data };
+  const pairOf = ([key, child]: [string, Data]): Pair => ({
+    key,
+    keySpan: NOWHERE,
+    merge: false,
+    value: nodeOf(child),
+  });
+  return { type: 'map', start, end, flow: true, pairs: Object.entries(data).map(pairOf) };
+}

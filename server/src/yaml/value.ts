@@ -1,4 +1,3 @@
-import { getOrCompute } from '../util/collections';
 import {
   dataOf,
   effectivePair,
@@ -125,8 +124,13 @@ export class Value {
   }
 
   private child(step: string | number): Value {
-    if (!this.memo) return this.readChild(step);
-    return getOrCompute(this.memo.children, step, () => this.readChild(step).remembering());
+    const { memo } = this;
+    if (!memo) return this.readChild(step);
+    const known = memo.children.get(step);
+    if (known) return known;
+    const child = this.readChild(step).remembering();
+    memo.children.set(step, child);
+    return child;
   }
 
   private readChild(step: string | number): Value {

@@ -2,7 +2,7 @@
 import { compareTexts } from '../../../expressions/measures';
 import { weakMemo } from '../../../util/memo';
 import { matchesWildcard } from '../../../util/wildcard';
-import { dataAt, listAt } from '../../../yaml/data';
+import { listAt } from '../../../yaml/data';
 import { type Data, type DataMap, isDataList, isDataMap } from '../../../yaml/node';
 import type { Path } from '../../../yaml/value';
 import type { Mismatch } from '../../pod-rule';
@@ -79,15 +79,14 @@ function withKeyOf(map: DataMap, field: PatternField, path: Path): PatternField 
 }
 
 function matchField(map: DataMap, { anchor, key, pattern }: PatternField, parent: Path): PatternMatch {
+  const data = Object.hasOwn(map, key) ? map[key] : undefined;
+  const isRequired = anchor === undefined || anchor === 'addition';
+  if (data === undefined && !isRequired) return anchor === 'condition' ? 'skip' : [];
+
   const path = [...parent, key];
-  const data = dataAt(map, [key]);
-  if (anchor === undefined || anchor === 'addition') {
-    if (pattern === '*') return (data ?? null) === null ? [{ path, wanted: pattern }] : [];
-    return matchPattern(data, pattern, path);
-  }
-  if (data === undefined) return anchor === 'condition' ? 'skip' : [];
+  if (isRequired && pattern === '*') return (data ?? null) === null ? [{ path, wanted: pattern }] : [];
+  if (isRequired || anchor === 'equality') return matchPattern(data, pattern, path);
   if (anchor === 'negation') return [{ path }];
-  if (anchor === 'equality') return matchPattern(data, pattern, path);
   if (anchor !== 'existence') return passes(matchPattern(data, pattern, path)) ? [] : 'skip';
 
   const exists = (one: Data): boolean => listAt(data).some((item) => passes(matchPattern(item, one)));

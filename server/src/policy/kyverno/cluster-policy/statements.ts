@@ -1,5 +1,5 @@
 // What a rule asks of the contents of attestations: `conditions` on each, and `validate.deny` on the named ones.
-import { evaluateConditions } from '../../../expressions/conditions';
+import { accountOf, evaluateConditions } from '../../../expressions/conditions';
 import { fail, pass, sentence, unsupported, type Outcome } from '../../../images/outcome';
 import type { Requirement } from '../../../images/requirement';
 import { isUnknown, Unknown } from '../../../kubernetes/tristate';
@@ -41,16 +41,22 @@ export function statementChecks(rule: Value, ruleScope: DataMap): StatementCheck
     if (!isDataMap(predicate)) return refuse('has no predicate that is an object');
     predicates.set(attestation.get('name').string, predicate);
     const fields = Object.entries(predicate).map(([key, value]) => [key, () => value] as const);
-    const { truth, account, failure } = evaluateConditions(attestation.get('conditions'), extend(scope(), fields));
+    const { truth, deciding, failure } = evaluateConditions(attestation.get('conditions'), extend(scope(), fields));
     if (failure) return refuse(`cannot be checked, because ${failure}`);
-    return isUnknown(truth) ? unsupported(truth) : truth ? pass() : refuse(`fails the condition ${account}`);
+    return isUnknown(truth)
+      ? unsupported(truth)
+      : truth
+        ? pass()
+        : refuse(`fails the condition ${accountOf(deciding)}`);
   };
 
   const deny = (validate: Value): Outcome => {
-    const { truth, account, failure } = evaluateConditions(validate.get('deny', 'conditions'), scope());
+    const { truth, deciding, failure } = evaluateConditions(validate.get('deny', 'conditions'), scope());
     if (isUnknown(truth) && !failure) return unsupported(truth);
     if (!truth) return pass();
-    const reason = failure ? `cannot be checked, because ${failure}` : `meet the condition to deny it: ${account}`;
+    const reason = failure
+      ? `cannot be checked, because ${failure}`
+      : `meet the condition to deny it: ${accountOf(deciding)}`;
     const message = validate.get('message').string;
     return fail(
       'attestation',
