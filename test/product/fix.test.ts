@@ -191,6 +191,7 @@ test("a role and its binding in other files keep a workload that relies on OpenS
       subjects: [{ kind: 'ServiceAccount', name: 'default' }],
     }),
     'web.yaml': pod(),
+    '.podmit.yaml': { cluster: { platform: 'openshift' } },
   });
   expect((await report(['fix'], { cwd })).summary).toMatchObject({
     changed: [],
