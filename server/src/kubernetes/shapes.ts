@@ -9,9 +9,9 @@ import { enclosingItem, type Workload } from './workload';
 /** A text without any of these words has nothing to find, and need not be parsed. */
 const TELLING_WORDS = /[sS]ecurityContext|[cC]ontainers|host(?:Network|PID|IPC|Path)/;
 
-/** Policies, schemas, test suites and reports describe pods, and make none. */
+/** Policies, schemas, test suites and reports describe pods, and make none. Some operators have a group under k8s.io too. */
 const DESCRIBING_GROUPS =
-  /(?:^|\.)(?:k8s\.io|kyverno\.io|gatekeeper\.sh|kuttl\.dev|kubewarden\.io|sigstore\.dev|wgpolicyk8s\.io|openreports\.io|aquasecurity\.github\.io|security\.openshift\.io|apiextensions\.crossplane\.io|fluxcd\.io)$/;
+  /(?:^|\.)(?:(?:admissionregistration|apiextensions|config)\.k8s\.io|kyverno\.io|gatekeeper\.sh|kuttl\.dev|kubewarden\.io|sigstore\.dev|wgpolicyk8s\.io|openreports\.io|aquasecurity\.github\.io|security\.openshift\.io|apiextensions\.crossplane\.io|fluxcd\.io)$/;
 const DESCRIBING_KINDS = /^(?:CustomResourceDefinition|Application(?:Set)?|HelmChart(?:Config)?|ConfigurationPolicy)$/;
 
 const CONTAINER_LIST = /^(?:containers|\w+Containers|sidecars)$/;

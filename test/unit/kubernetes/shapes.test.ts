@@ -40,6 +40,12 @@ test.each([
     { deployment: { spec: { template: { spec: { containers: privileged } } } } },
     ['privileged'],
   ],
+  [
+    'sparkoperator.k8s.io/v1beta2',
+    'SparkApplication',
+    { driver: { securityContext: { privileged: true } } },
+    ['privileged'],
+  ],
   ['example.com/v1', 'Agent', { node: { containerSecurityContext: { privileged: true } } }, ['privileged']],
 ])('%s %s has its bad values found, as assumptions', (apiVersion, kind, spec, expected) => {
   const { findings, workloads } = analysed(custom(apiVersion, kind, spec), enforced);
@@ -59,6 +65,7 @@ test.each([
   ['policy/v1beta1', 'PodSecurityPolicy', { hostNetwork: true }],
   ['constraints.gatekeeper.sh/v1beta1', 'K8sPSPHostNetworkingPorts', { parameters: { hostNetwork: true } }],
   ['chainsaw.kyverno.io/v1alpha1', 'Test', { steps: [{ resource: { spec: { containers: privileged } } }] }],
+  ['admissionregistration.k8s.io/v1', 'Future', { patch: { containers: privileged } }],
   ['helm.toolkit.fluxcd.io/v2', 'HelmRelease', { values: { hostNetwork: true } }],
   ['example.com/v1', 'Scaler', { containers: [{ name: 'c', maxCpu: 2 }] }],
 ])('%s %s only describes pods', (apiVersion, kind, spec) => {
