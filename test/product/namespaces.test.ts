@@ -46,6 +46,12 @@ describe('podmit namespaces', () => {
     });
   });
 
+  test('says how to name a namespace if no workload does', async () => {
+    const cwd = folder({ 'pod.yaml': pod(restrictedSpec(), { namespace: undefined }) });
+    expect((await podmit(['namespaces'], { cwd })).stdout).toContain('Give one with --namespace.');
+    expect((await podmit(['namespaces', '--namespace', 'shop'], { cwd })).stdout).toContain('1 of 1 namespace.');
+  });
+
   test('says that fix handles only what it then does', async () => {
     const cwd = folder({
       ...PROJECT,

@@ -64,11 +64,8 @@ export function formatNamespacesText(standing: ProjectStanding, whyLeft: WhyLeft
     return [name, describeInForce(namespace) ?? '-', passed ?? '-', ...counts, verdict];
   };
   const { length: fixable } = namespaces.flatMap(blockersOf).filter(isFixable);
-  const named = namespaces.filter(({ name }) => name !== undefined);
   const summary = [
-    namespaces.length === 0
-      ? 'There is no workload here.'
-      : `Ready for restricted: ${named.filter(({ ready }) => ready).length} of ${counted(named.length, 'namespace')}.`,
+    readiness(namespaces),
     ...warningsOf(standing, run),
     ...(fixable > 0
       ? [`Run "podmit fix --level restricted" for the ${counted(fixable, 'workload')} that it handles.`]
@@ -133,4 +130,11 @@ function gapsOf({ parts, workloads }: NamespaceStanding): Pick<UncheckedPart, 'f
 
 function warningsOf({ warnings }: ProjectStanding, run: Run): string[] {
   return [...new Set([...warnings, ...run.warnings])];
+}
+
+function readiness(namespaces: readonly NamespaceStanding[]): string {
+  if (namespaces.length === 0) return 'There is no workload here.';
+  const named = namespaces.filter(({ name }) => name !== undefined);
+  if (named.length === 0) return 'No workload names a namespace. Give one with --namespace.';
+  return `Ready for restricted: ${named.filter(({ ready }) => ready).length} of ${counted(named.length, 'namespace')}.`;
 }
