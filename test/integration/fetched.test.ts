@@ -59,6 +59,30 @@ describe.each(['helm', 'helm3'])('a dependency, with %s', (helm) => {
   });
 });
 
+describe("a dependency's template that reads no values", () => {
+  const bare = webChart('2.0.0', { 'templates/deployment.yaml': toYaml(pod()) }, 'bare');
+  const dependency = { name: 'bare', version: '2.0.0' };
+
+  test('is fixed in its file:// folder', async () => {
+    const project = gitopsProject({
+      ...top([{ ...dependency, repository: 'file://../bare' }]),
+      ...within('bare', bare),
+    });
+    expect(await project.fix()).toMatchObject({ findings: [], code: 0 });
+    expect(read(project.cwd, 'bare/templates/deployment.yaml')).toContain('runAsNonRoot: true');
+  });
+
+  test('is left alone under charts/, and in the cache', async () => {
+    const remote = await startChartRepository([bare]);
+    onTestFinished(remote.close);
+    const vendored = { ...top([dependency]), ...within('top/charts/bare', bare) };
+    for (const files of [vendored, top([{ ...dependency, repository: remote.url }])]) {
+      const { stdout, code } = await gitopsProject(files).text('fix', '--fetch');
+      expect([stdout, code]).toEqual([expect.stringContaining('no line or value of the chart can take'), 1]);
+    }
+  });
+});
+
 describe('an upgrade', () => {
   const withTemplate = (template: string) =>
     gitopsProject(within('web', { ...webChart(), 'templates/deployment.yaml': template }));

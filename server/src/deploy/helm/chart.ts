@@ -26,6 +26,9 @@ export interface ChartPart {
 
 const CHART_SOURCE = /^(?:charts\/[^/]+\/)*(?:Chart\.yaml|values\.yaml|templates\/.+)$/;
 const TEMPLATE = /^(?:charts\/[^/]+\/)*templates\//;
+/** The folders under `charts/` that Podmit puts a chart's missing dependencies in are named so, with a number. */
+export const ADDED_DEPENDENCY = 'podmit-dependency-';
+const OWN_TEMPLATE = new RegExp(String.raw`^(?:charts/${ADDED_DEPENDENCY}\d+/)*templates/`);
 const SUBCHART = /^charts\/[^/]+\/Chart\.yaml$/;
 /** The second is for charts of `apiVersion: v1`. */
 const DEPENDENCY_LISTS = ['Chart.yaml', 'requirements.yaml'];
@@ -38,6 +41,11 @@ export function isChartSource(name: string): boolean {
 
 export function isTemplate(name: string): boolean {
   return TEMPLATE.test(name);
+}
+
+/** False for a template of a subchart under `charts/`, which is replaced when it is updated. A `file://` one is not. */
+export function isOwnTemplate(template: string, files: ChartFiles): boolean {
+  return [...files].some(([name, file]) => file === template && OWN_TEMPLATE.test(name));
 }
 
 export function isSubchart(name: string): boolean {

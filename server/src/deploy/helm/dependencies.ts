@@ -6,7 +6,15 @@ import { NotRendered, orReason } from '../not-rendered';
 import type { FetchedChart, RemoteChart } from '../remote/remote';
 import type { Sources } from '../sources';
 import type { BuildContext } from '../target';
-import { byName, type ChartFiles, dependenciesOf, type Dependency, isSubchart, listChart } from './chart';
+import {
+  ADDED_DEPENDENCY,
+  byName,
+  type ChartFiles,
+  dependenciesOf,
+  type Dependency,
+  isSubchart,
+  listChart,
+} from './chart';
 import { satisfies } from './versions';
 
 /** A chart from a repository, and the line of the project that names it. */
@@ -78,7 +86,7 @@ export function listWithDependencies(folder: string, sources: Sources, trail: re
     const { file, entry, name } = dependency;
     const repository = entry.get('repository').string ?? '';
     const namedAt = { file, span: entry.get('name').focus };
-    const inside = `charts/podmit-dependency-${index}/`;
+    const inside = `charts/${ADDED_DEPENDENCY}${index}/`;
     if (!repository.startsWith('file://')) {
       const remote = { type: 'chart', repository, name, version: lockedVersion(dependency, own, sources) } as const;
       chart.remotes.push({ remote, namedAt, inside });

@@ -2,14 +2,13 @@
 import path from 'node:path';
 import type { Location } from '../../findings/finding';
 import type { Resource } from '../../kubernetes/resource';
-import { isInside } from '../../project/files/paths';
 import { getOrCompute } from '../../util/collections';
 import type { Document } from '../../yaml/document';
 import type { Change } from '../../yaml/edit';
 import { chainTo, firstKeyOf, focusOf, nearestWritten, valueAt } from '../../yaml/paths';
 import type { Path, Value } from '../../yaml/value';
 import type { Field, SourceChange } from '../target';
-import type { ChartPart } from './chart';
+import { type ChartPart, isOwnTemplate } from './chart';
 import { Template } from './literal';
 import type { KeyFinder } from './probe-keys';
 import type { RenderedChart } from './render';
@@ -88,10 +87,7 @@ export class TemplateOrigins {
     const sourceChange = literal
       ? { file: literal.file, document: literal.document, change: { ...change, path: literal.value.path } }
       : this.insertion(field, change);
-    // A vendored subchart is replaced when it is updated.
-    return sourceChange && isInside(path.join(this.chart.folder, 'templates'), sourceChange.file)
-      ? [sourceChange]
-      : undefined;
+    return sourceChange && isOwnTemplate(sourceChange.file, this.chart.files) ? [sourceChange] : undefined;
   }
 
   /** The field within the outermost block of plain YAML around it. */
