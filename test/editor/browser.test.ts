@@ -5,7 +5,7 @@ import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { QUIET_SETTINGS, startCodeServer, type CodeServer } from '../support/editor/code-server';
 import { packageExtension } from '../support/editor/package';
 import { exampleProject } from '../support/editor/project';
-import { workbench } from '../support/editor/workbench';
+import { persistently, workbench } from '../support/editor/workbench';
 import { read, writeFiles } from '../support/folder';
 import { barePod, CHART, hardPod } from '../support/lsp-manifests';
 import { house, READ_ONLY } from '../support/pod-policies';
@@ -269,12 +269,17 @@ test("the extension's page is written for its user, and has no picture or link t
 
 test('a server that cannot start gives one message, with a button to the log', async () => {
   fs.writeFileSync(editor.serverFile(), "throw new Error('a broken install');");
-  await editor.open(project.root, { openFile: path.join(project.root, 'deployment.yaml') });
-  await ui.toast('language server is not running').waitFor();
-  expect(await ui.toast(/Podmit/).count()).toBe(1);
-  await ui.screenshot('not-running');
-  await ui.answer('language server is not running', 'Show Log');
   const log = editor.page.locator('.output-view .view-lines');
+  // Right after a reload, VS Code now and then ignores the request to show a log. The click has closed the message by
+  // then, so the next try starts with another reload.
+  await persistently(async () => {
+    await editor.open(project.root, { openFile: path.join(project.root, 'deployment.yaml') });
+    await ui.toast('language server is not running').waitFor();
+    expect.soft(await ui.toast(/Podmit/).count()).toBe(1);
+    await ui.screenshot('not-running');
+    await ui.answer('language server is not running', 'Show Log');
+    await log.waitFor({ timeout: 10_000 });
+  });
   // The view shows only the end of the log, which may be the error's stack trace.
   await eventually(async () => expect(await log.innerText()).toMatch(/error|at\s.*extension\.cjs/is));
   await ui.screenshot('log');

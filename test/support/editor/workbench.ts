@@ -5,7 +5,7 @@ import { vi } from 'vitest';
 const ATTEMPT = { timeout: 5000 };
 
 /** The editor redraws by itself, and a gesture that meets a redraw is lost. A person would just repeat it. */
-const persistently = <T>(gesture: () => Promise<T>) => vi.waitFor(gesture, { timeout: 60_000 });
+export const persistently = <T>(gesture: () => Promise<T>) => vi.waitFor(gesture, { timeout: 60_000 });
 
 export function workbench(page: Page) {
   /** The editor draws spaces as no-break spaces. */
