@@ -1,6 +1,6 @@
 // An object as the API server hands it to a policy: without zero values, and with the defaults filled in.
-import { weakMemo } from '../util/memo';
-import { mapAt } from '../yaml/data';
+import { setOwn } from '../util/collections';
+import { childOf, mapAt } from '../yaml/data';
 import { type Data, type DataMap, isDataList, isDataMap } from '../yaml/node';
 import { parseImageReference } from './image-reference';
 import { MEANT_AS_BUILT_IN } from './kinds';
@@ -17,32 +17,9 @@ const OMITTED_AT_ZERO = new Set(
 /** Their keys are the user's own, so an empty text in them stays. An empty one is left out. */
 const FREE_MAPS = new Set(['labels', 'annotations', 'matchLabels', 'nodeSelector', 'limits', 'requests', 'overhead']);
 
-const PROBE = { timeoutSeconds: 1, periodSeconds: 10, successThreshold: 1, failureThreshold: 3 };
-const FILE_MODE = { defaultMode: 0o644 };
-
-/** The defaults in each map of a container, by the map's path. They apply only where the map is written. */
-const CONTAINER_DEFAULTS: Readonly<Record<string, DataMap>> = {
-  'ports[]': { protocol: 'TCP' },
-  'env[].valueFrom.fieldRef': { apiVersion: 'v1' },
-  livenessProbe: PROBE,
-  readinessProbe: PROBE,
-  startupProbe: PROBE,
-  ...Object.fromEntries(
-    ['livenessProbe', 'readinessProbe', 'startupProbe', 'lifecycle.postStart', 'lifecycle.preStop'].map((handler) => [
-      `${handler}.httpGet`,
-      { path: '/', scheme: 'HTTP' },
-    ]),
-  ),
-};
-
-const VOLUME_DEFAULTS: Readonly<Record<string, DataMap>> = {
-  configMap: FILE_MODE,
-  secret: FILE_MODE,
-  downwardAPI: FILE_MODE,
-  projected: FILE_MODE,
-  hostPath: { type: '' },
-  'projected.sources[].serviceAccountToken': { expirationSeconds: 3600 },
-};
+const PROBES = ['livenessProbe', 'readinessProbe', 'startupProbe'];
+const HOOKS = ['postStart', 'preStop'];
+const SOURCES_OF_FILES = ['configMap', 'secret', 'downwardAPI', 'projected'];
 
 const POD_DEFAULTS = {
   dnsPolicy: 'ClusterFirst',
@@ -52,152 +29,186 @@ const POD_DEFAULTS = {
   terminationGracePeriodSeconds: 30,
 };
 
-/** For each built-in kind, its `spec` with the defaults. */
-const SPECS: Readonly<Record<string, (spec: DataMap) => DataMap>> = {
-  Pod: ownPodSpec,
-  ReplicationController: (spec) => ({ replicas: 1, ...withTemplate(spec) }),
-  ReplicaSet: (spec) => ({ replicas: 1, ...withTemplate(spec) }),
-  Deployment: (spec) => ({
-    replicas: 1,
-    revisionHistoryLimit: 10,
-    progressDeadlineSeconds: 600,
-    ...withTemplate(spec),
-    strategy: strategy(spec.strategy, { maxSurge: '25%', maxUnavailable: '25%' }),
-  }),
-  StatefulSet: (spec) => ({
-    replicas: 1,
-    revisionHistoryLimit: 10,
-    serviceName: '',
-    podManagementPolicy: 'OrderedReady',
-    persistentVolumeClaimRetentionPolicy: { whenDeleted: 'Retain', whenScaled: 'Retain' },
-    ...withTemplate(spec),
-    updateStrategy: strategy(spec.updateStrategy, { partition: 0 }),
-  }),
-  DaemonSet: (spec) => ({
-    revisionHistoryLimit: 10,
-    ...withTemplate(spec),
-    updateStrategy: strategy(spec.updateStrategy, { maxSurge: 0, maxUnavailable: 1 }),
-  }),
-  Job: (spec) => ({
-    ...(spec.parallelism === undefined && { completions: 1 }),
-    parallelism: 1,
-    backoffLimit: 6,
-    completionMode: 'NonIndexed',
-    manualSelector: false,
-    suspend: false,
-    ...withTemplate(spec),
-  }),
-  CronJob: (spec) => ({
-    concurrencyPolicy: 'Allow',
-    suspend: false,
-    successfulJobsHistoryLimit: 3,
-    failedJobsHistoryLimit: 1,
-    ...spec,
-    jobTemplate: { metadata: {}, ...mapAt(spec.jobTemplate), spec: withTemplate(mapAt(spec.jobTemplate, 'spec')) },
-  }),
+/** A map of the stored object. That is a copy, so the defaults are written straight into it. */
+type Stored = Record<string, Data>;
+
+/** For each built-in kind, what fills in its `spec`. */
+const SPECS: Readonly<Record<string, (spec: Stored) => void>> = {
+  Pod: fillOwnPodSpec,
+  ReplicationController: (spec) => fillController(spec, { replicas: 1 }),
+  ReplicaSet: (spec) => fillController(spec, { replicas: 1 }),
+  Deployment(spec) {
+    fillController(spec, { replicas: 1, revisionHistoryLimit: 10, progressDeadlineSeconds: 600 });
+    fillStrategy(ensured(spec, 'strategy'), { maxSurge: '25%', maxUnavailable: '25%' });
+  },
+  StatefulSet(spec) {
+    fillController(spec, {
+      replicas: 1,
+      revisionHistoryLimit: 10,
+      serviceName: '',
+      podManagementPolicy: 'OrderedReady',
+      persistentVolumeClaimRetentionPolicy: { whenDeleted: 'Retain', whenScaled: 'Retain' },
+    });
+    fillStrategy(ensured(spec, 'updateStrategy'), { partition: 0 });
+  },
+  DaemonSet(spec) {
+    fillController(spec, { revisionHistoryLimit: 10 });
+    fillStrategy(ensured(spec, 'updateStrategy'), { maxSurge: 0, maxUnavailable: 1 });
+  },
+  Job(spec) {
+    if (spec.parallelism === undefined) spec.completions ??= 1;
+    fillController(spec, {
+      parallelism: 1,
+      backoffLimit: 6,
+      completionMode: 'NonIndexed',
+      manualSelector: false,
+      suspend: false,
+    });
+  },
+  CronJob(spec) {
+    fill(spec, {
+      concurrencyPolicy: 'Allow',
+      suspend: false,
+      successfulJobsHistoryLimit: 3,
+      failedJobsHistoryLimit: 1,
+    });
+    const job = ensured(spec, 'jobTemplate');
+    job.metadata ??= {};
+    fillController(ensured(job, 'spec'), {});
+  },
 };
 
 /** A custom resource is left as it is, since its defaults are in its definition. */
 export function withDefaults(object: DataMap, group: string, kind: string): DataMap {
-  const specOf = MEANT_AS_BUILT_IN.test(group) && Object.hasOwn(SPECS, kind) ? SPECS[kind] : undefined;
-  if (!specOf) return object;
+  const fillSpec = MEANT_AS_BUILT_IN.test(group) && Object.hasOwn(SPECS, kind) ? SPECS[kind] : undefined;
+  if (!fillSpec) return object;
   const stored = withoutZeros(object);
-  return { ...stored, spec: specOf(mapAt(stored.spec)) };
+  fillSpec(ensured(stored, 'spec'));
+  return stored;
 }
 
-function withoutZeros(map: DataMap): DataMap {
-  const isZero = (key: string, data: Data): boolean =>
-    data === null ||
-    data === '' ||
-    (isDataList(data) && data.length === 0) ||
-    (OMITTED_AT_ZERO.has(key) && !data) ||
-    (FREE_MAPS.has(key) && isDataMap(data) && Object.keys(data).length === 0);
-  const clean = (data: Data): Data =>
-    isDataList(data) ? data.map(clean) : isDataMap(data) ? withoutZeros(data) : data;
-  const kept = Object.entries(map).filter(([key, data]) => !isZero(key, data));
-  return Object.fromEntries(kept.map(([key, data]) => [key, FREE_MAPS.has(key) ? data : clean(data)]));
+/** A copy, which shares only what is in the free maps. */
+function withoutZeros(map: DataMap): Stored {
+  const stored: Stored = {};
+  for (const key in map) {
+    const data = map[key] ?? null;
+    if (!isZero(key, data)) setOwn(stored, key, FREE_MAPS.has(key) && isDataMap(data) ? { ...data } : cleaned(data));
+  }
+  return stored;
 }
 
-function strategy(written: Data | undefined, rollingUpdate: DataMap): DataMap {
-  const own = { type: 'RollingUpdate', ...mapAt(written) };
-  if (own.type !== 'RollingUpdate') return own;
-  return { ...own, rollingUpdate: { ...rollingUpdate, ...mapAt(written, 'rollingUpdate') } };
+function cleaned(data: Data): Data {
+  if (typeof data !== 'object' || data === null) return data;
+  return isDataList(data) ? data.map(cleaned) : withoutZeros(data);
 }
 
-function withTemplate(spec: DataMap): DataMap {
-  const template = mapAt(spec.template);
-  return { ...spec, template: { metadata: {}, ...template, spec: podSpec(mapAt(template.spec)) } };
+function isZero(key: string, data: Data): boolean {
+  if (!data) return data === null || data === '' || OMITTED_AT_ZERO.has(key);
+  if (typeof data !== 'object') return false;
+  return isDataList(data) ? data.length === 0 : FREE_MAPS.has(key) && Object.keys(data).length === 0;
 }
 
-function podSpec(spec: DataMap): DataMap {
+function fillStrategy(strategy: Stored, rollingUpdate: DataMap): void {
+  strategy.type ??= 'RollingUpdate';
+  if (strategy.type === 'RollingUpdate') fill(ensured(strategy, 'rollingUpdate'), rollingUpdate);
+}
+
+function fillController(spec: Stored, defaults: DataMap): void {
+  fill(spec, defaults);
+  const template = ensured(spec, 'template');
+  template.metadata ??= {};
+  fillPodSpec(ensured(template, 'spec'));
+}
+
+function fillPodSpec(spec: Stored): void {
+  fill(spec, POD_DEFAULTS);
   const account = spec.serviceAccountName ?? spec.serviceAccount;
-  const filled = withContainers({ ...POD_DEFAULTS, ...spec }, container);
-  return {
-    ...updated(filled, ['volumes[]'], volume),
-    ...(account !== undefined && { serviceAccountName: account, serviceAccount: account }),
-  };
+  if (account !== undefined) Object.assign(spec, { serviceAccountName: account, serviceAccount: account });
+  for (const list of CONTAINER_LISTS) forEachMap(spec[list], fillContainer);
+  forEachMap(spec.volumes, fillVolume);
 }
 
 /** A Pod gets more than a template does, and an admission plugin gives it an account. */
-function ownPodSpec(spec: DataMap): DataMap {
-  const filled = podSpec({ serviceAccount: 'default', enableServiceLinks: true, ...spec });
-  return withContainers(filled, (one) => {
-    const requesting = updated(one, ['resources'], (resources) =>
-      resources.limits
-        ? { ...resources, requests: { ...mapAt(resources.limits), ...mapAt(resources.requests) } }
-        : resources,
-    );
-    if (spec.hostNetwork !== true) return requesting;
-    return updated(requesting, ['ports[]'], (port) => ({ hostPort: port.containerPort ?? 0, ...port }));
-  });
-}
-
-function withContainers(spec: DataMap, update: (container: DataMap) => DataMap): DataMap {
-  return CONTAINER_LISTS.reduce((result, list) => updated(result, [`${list}[]`], update), spec);
-}
-
-function container(written: DataMap): DataMap {
-  const { image } = written;
-  const reference = typeof image === 'string' ? parseImageReference(image) : undefined;
-  const isLatest = reference !== undefined && (reference.tag ?? (reference.digest ? '' : 'latest')) === 'latest';
-  const own = {
-    imagePullPolicy: isLatest ? 'Always' : 'IfNotPresent',
-    resources: {},
-    terminationMessagePath: '/dev/termination-log',
-    terminationMessagePolicy: 'File',
-    ...written,
+function fillOwnPodSpec(spec: Stored): void {
+  fill(spec, { serviceAccount: 'default', enableServiceLinks: true });
+  fillPodSpec(spec);
+  const fillMore = (container: Stored): void => {
+    forEachMap(container.resources, (resources) => {
+      if (resources.limits) resources.requests = { ...mapAt(resources.limits), ...mapAt(resources.requests) };
+    });
+    if (spec.hostNetwork === true)
+      forEachMap(container.ports, (port) => fill(port, { hostPort: port.containerPort ?? 0 }));
   };
-  const filled = withEach(own, CONTAINER_DEFAULTS);
-  return ['limits', 'requests'].reduce((result, key) => updated(result, ['resources', key], quantities), filled);
+  for (const list of CONTAINER_LISTS) forEachMap(spec[list], fillMore);
 }
 
-function quantities(resources: DataMap): DataMap {
-  const canonical = (data: Data): Data => (typeof data === 'object' ? data : canonicalQuantity(String(data)));
-  return Object.fromEntries(Object.entries(resources).map(([name, data]) => [name, canonical(data)]));
+function fillContainer(container: Stored): void {
+  container.imagePullPolicy ??= isLatest(container.image) ? 'Always' : 'IfNotPresent';
+  container.terminationMessagePath ??= '/dev/termination-log';
+  container.terminationMessagePolicy ??= 'File';
+  container.resources ??= {};
+  forEachMap(container.resources, ({ limits, requests }) => {
+    forEachMap(limits, makeCanonical);
+    forEachMap(requests, makeCanonical);
+  });
+  forEachMap(container.ports, (port) => fill(port, { protocol: 'TCP' }));
+  forEachMap(container.env, ({ valueFrom }) =>
+    forEachMap(childOf(valueFrom, 'fieldRef'), (field) => fill(field, { apiVersion: 'v1' })),
+  );
+  for (const key of PROBES) fillProbe(container, key);
+  for (const hook of HOOKS) forEachMap(childOf(container.lifecycle, hook), fillHandler);
 }
 
-function volume(written: DataMap): DataMap {
-  const hasSource = Object.keys(written).some((key) => key !== 'name');
-  return hasSource ? withEach(written, VOLUME_DEFAULTS) : { ...written, emptyDir: {} };
+function isLatest(image: Data | undefined): boolean {
+  const reference = typeof image === 'string' ? parseImageReference(image) : undefined;
+  return reference !== undefined && (reference.tag ?? (reference.digest ? '' : 'latest')) === 'latest';
 }
 
-function withEach(map: DataMap, table: Readonly<Record<string, DataMap>>): DataMap {
-  return rowsOf(table).reduce(
-    (result, { path, defaults }) => updated(result, path, (found) => ({ ...defaults, ...found })),
-    map,
+/**
+ * Policies compare probes as a whole, and a failure is shown on the field that was read last. The defaults therefore go
+ * before what is written.
+ */
+function fillProbe(container: Stored, key: string): void {
+  const written = container[key];
+  if (!isDataMap(written)) return;
+  const probe = { timeoutSeconds: 1, periodSeconds: 10, successThreshold: 1, failureThreshold: 3, ...written };
+  fillHandler(probe);
+  container[key] = probe;
+}
+
+function fillHandler(handler: Stored): void {
+  if (isDataMap(handler.httpGet)) handler.httpGet = { path: '/', scheme: 'HTTP', ...handler.httpGet };
+}
+
+function makeCanonical(quantities: Stored): void {
+  for (const name in quantities) {
+    const amount = quantities[name];
+    if (typeof amount !== 'object') setOwn<Data>(quantities, name, canonicalQuantity(String(amount)));
+  }
+}
+
+function fillVolume(volume: Stored): void {
+  if (Object.keys(volume).every((key) => key === 'name')) volume.emptyDir = {};
+  for (const source of SOURCES_OF_FILES) forEachMap(volume[source], (files) => fill(files, { defaultMode: 0o644 }));
+  forEachMap(volume.hostPath, (hostPath) => fill(hostPath, { type: '' }));
+  forEachMap(childOf(volume.projected, 'sources'), ({ serviceAccountToken }) =>
+    forEachMap(serviceAccountToken, (token) => fill(token, { expirationSeconds: 3600 })),
   );
 }
 
-const rowsOf = weakMemo((table: Readonly<Record<string, DataMap>>) =>
-  Object.entries(table).map(([path, defaults]) => ({ path: path.split('.'), defaults })),
-);
+function fill(map: Stored, defaults: DataMap): void {
+  for (const key in defaults) map[key] ??= defaults[key] ?? null;
+}
 
-/** Updates each map that is written at the path. A step that ends in `[]` leads to all items of a list. */
-function updated(map: DataMap, [step, ...rest]: readonly string[], update: (map: DataMap) => DataMap): DataMap {
-  if (step === undefined) return update(map);
-  const key = step.replace('[]', '');
-  const child = map[key];
-  if (child === undefined) return map;
-  const below = (data: Data): Data => (isDataMap(data) ? updated(data, rest, update) : data);
-  return { ...map, [key]: isDataList(child) ? child.map(below) : below(child) };
+/** The map under the key, which is put there if there is none. */
+function ensured(parent: Stored, key: string): Stored {
+  const map = mapAt(parent[key]);
+  parent[key] = map;
+  return map;
+}
+
+/** The data itself if it is a map, or else each map in it if it is a list. Defaults apply only where a map is written. */
+function forEachMap(data: Data | undefined, visit: (map: Stored) => void): void {
+  if (isDataMap(data)) visit(data);
+  else if (isDataList(data)) for (const item of data) if (isDataMap(item)) visit(item);
 }

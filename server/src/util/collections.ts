@@ -25,7 +25,18 @@ export function getOrCompute<K, V>(
 
 /** The first item with each key, in order. */
 export function uniqueBy<T>(items: Iterable<T>, keyOf: (item: T) => unknown): T[] {
-  return Array.from(groupBy(items, keyOf).values(), ([first]) => first);
+  const firsts = new Map<unknown, T>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!firsts.has(key)) firsts.set(key, item);
+  }
+  return [...firsts.values()];
+}
+
+/** Gives an object a field of any name. An assignment to `__proto__` would replace its prototype. */
+export function setOwn<T>(object: Record<string, T>, key: string, value: T): void {
+  if (key !== '__proto__') object[key] = value;
+  else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
 export function isDefined<T>(value: T | undefined): value is T {

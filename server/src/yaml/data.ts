@@ -4,11 +4,13 @@ import { patched, toPatch } from './edit/change';
 import { type Data, type DataMap, isDataList, isDataMap, type Node, type Pair } from './node';
 import { type Path, Value } from './value';
 
+export function childOf(parent: Data | undefined, step: string | number): Data | undefined {
+  if (isDataList(parent)) return typeof step === 'number' ? parent[step] : undefined;
+  return isDataMap(parent) && Object.hasOwn(parent, step) ? parent[step] : undefined;
+}
+
 export function dataAt(data: Data | undefined, path: Path): Data | undefined {
-  return path.reduce<Data | undefined>((parent, step) => {
-    if (isDataList(parent)) return typeof step === 'number' ? parent[step] : undefined;
-    return isDataMap(parent) && Object.hasOwn(parent, step) ? parent[step] : undefined;
-  }, data);
+  return path.reduce(childOf, data);
 }
 
 /** An empty map where there is none. */

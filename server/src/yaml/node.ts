@@ -1,4 +1,5 @@
 // The parsed form of one document. Offsets count from the document's start, so a tree outlives edits above it.
+import { setOwn } from '../util/collections';
 import type { Span } from './span';
 
 export type Scalar = string | number | boolean;
@@ -100,6 +101,14 @@ export function effectivePair(map: MapNode, key: string): Pair | undefined {
   return undefined;
 }
 
+/** The same as `effectivePairs`, in order. Most maps write each key once, and then need no index. */
+export function pairsInEffect(map: MapNode): readonly Pair[] {
+  const { pairs } = map;
+  const isPlain =
+    pairs.length <= SMALL_MAP && pairs.every((pair) => !pair.merge && effectivePair(map, pair.key) === pair);
+  return isPlain ? pairs : [...effectivePairs(map).values()];
+}
+
 /** Every pair that the map has or merges, from the weakest to the strongest. Within `<<: [a, b]` the first wins. */
 export function candidatePairs(map: MapNode): Pair[] {
   const strongestFirst: Pair[] = [];
@@ -139,7 +148,9 @@ export function dataOf(root: Node): Data | undefined {
     if (--budget < 0 || node.type === 'unknown') return null;
     if (node.type === 'scalar') return node.value;
     if (node.type === 'list') return node.items.map((item) => expand(item, depth + 1));
-    return Object.fromEntries([...effectivePairs(node)].map(([key, pair]) => [key, expand(pair.value, depth + 1)]));
+    const map: Record<string, Data> = {};
+    for (const { key, value } of pairsInEffect(node)) setOwn(map, key, expand(value, depth + 1));
+    return map;
   };
   const data = expand(root, 0);
   return budget < 0 ? undefined : data;

@@ -1,7 +1,7 @@
 import {
   dataOf,
   effectivePair,
-  effectivePairs,
+  pairsInEffect,
   resolve,
   type Data,
   type Node,
@@ -23,6 +23,7 @@ export type ValueKind = 'map' | 'list' | 'scalar' | 'null' | 'absent' | 'unknown
 export class Value {
   /** Set for a value that is read again and again. Each path below it then gives the same object every time. */
   private memo?: { readonly children: Map<string | number, Value>; items?: Value[]; data?: Data };
+  private knownPath?: Path;
 
   private constructor(
     private readonly node: Resolved | undefined,
@@ -75,7 +76,7 @@ export class Value {
   }
 
   get path(): Path {
-    return this.parent && this.step !== undefined ? [...this.parent.path, this.step] : [];
+    return (this.knownPath ??= this.parent && this.step !== undefined ? [...this.parent.path, this.step] : []);
   }
 
   /** The whole value, where it is written: for an alias, at its anchor. Without a value, the nearest one above. */
@@ -96,6 +97,8 @@ export class Value {
   }
 
   get(...path: Path): Value {
+    const only = path[0];
+    if (path.length === 1 && only !== undefined) return this.child(only);
     return path.reduce<Value>((value, step) => value.child(step), this);
   }
 
@@ -109,7 +112,7 @@ export class Value {
 
   /** The keys of a map; nothing for any other value. */
   get keys(): string[] {
-    return this.node?.type === 'map' ? [...effectivePairs(this.node).keys()] : [];
+    return this.node?.type === 'map' ? pairsInEffect(this.node).map(({ key }) => key) : [];
   }
 
   get entries(): [key: string, value: Value][] {
