@@ -3,6 +3,7 @@ import { Environment, EvaluationError, ParseError, type ASTNode, type ParseResul
 import { LRUCache } from 'lru-cache';
 import { ExpressionFailure, isUnknown, orUnknown, type Tristate, Unknown, withField } from '../kubernetes/tristate';
 import { getOrCompute, isDefined } from '../util/collections';
+import { lazy } from '../util/memo';
 import { isDataList, isDataMap, type Data } from '../yaml/node';
 import { applySplices } from '../yaml/span';
 import type { Path, Value } from '../yaml/value';
@@ -47,17 +48,6 @@ const MAX_COMPILED = 1000;
 /** Evaluation is synchronous, so one environment can serve every host in turn. */
 let host: Host | undefined;
 
-const environment = new Environment({
-  unlistedVariablesAreDyn: true,
-  homogeneousAggregateLiterals: false,
-  enableOptionalTypes: true,
-});
-for (const [name, type] of Object.entries(CEL_TYPES)) environment.registerType(name, type);
-for (const name of LIBRARY_NAMES) environment.registerConstant(name, 'Library', new Library());
-for (const [signature, handler] of Object.entries(CEL_OPERATORS)) {
-  environment.registerOperator(signature, handler as (...args: unknown[]) => unknown);
-}
-
 const getResource = (_: Library, _version: string, resource: string, namespace: string, name: string): unknown =>
   host?.resource(resource, namespace, name);
 const HOST_FUNCTIONS: CelFunctions = {
@@ -73,16 +63,39 @@ const HOST_FUNCTIONS: CelFunctions = {
   'Library.now(): google.protobuf.Timestamp': () => new Date(),
 };
 
-for (const [signature, handler] of [HOST_FUNCTIONS, ...CEL_LIBRARIES].flatMap((library) => Object.entries(library))) {
-  environment.registerFunction(signature, handler as (...args: unknown[]) => unknown);
-}
+/** Made on first use, since many projects have policies and no CEL. */
+const sharedEnvironment = lazy(() => {
+  const environment = new Environment({
+    unlistedVariablesAreDyn: true,
+    homogeneousAggregateLiterals: false,
+    enableOptionalTypes: true,
+  });
+  for (const [name, type] of Object.entries(CEL_TYPES)) environment.registerType(name, type);
+  for (const name of LIBRARY_NAMES) environment.registerConstant(name, 'Library', new Library());
+  for (const [signature, handler] of Object.entries(CEL_OPERATORS)) {
+    environment.registerOperator(signature, handler as (...args: unknown[]) => unknown);
+  }
+  for (const [signature, handler] of [HOST_FUNCTIONS, ...CEL_LIBRARIES].flatMap((library) => Object.entries(library))) {
+    environment.registerFunction(signature, handler as (...args: unknown[]) => unknown);
+  }
+  return environment;
+});
 
-const functionNames = new Set([...environment.getDefinitions().functions.map(({ name }) => name), ...REWRITTEN_NAMES]);
+const functionNames = lazy(
+  () =>
+    new Set([
+      ...sharedEnvironment()
+        .getDefinitions()
+        .functions.map(({ name }) => name),
+      ...REWRITTEN_NAMES,
+    ]),
+);
 const compiledByText = new LRUCache<string, Compiled | Unknown>({ max: MAX_COMPILED });
 
 /** Each text is parsed once. One that cannot be gives an `Unknown`. */
 export function compileCel(expression: string): Compiled | Unknown {
   return getOrCompute(compiledByText, expression, () => {
+    const environment = sharedEnvironment();
     try {
       const tree = environment.parse(expression).ast;
       const calls = callsIn(tree);
@@ -99,7 +112,7 @@ export function compileCel(expression: string): Compiled | Unknown {
 
 function nameIfMissing({ name, receiver }: Call): string | undefined {
   if (receiver?.op === 'id' && REMOTE_LIBRARIES.includes(receiver.args)) return `${receiver.args}.${name}`;
-  return functionNames.has(name) ? undefined : name;
+  return functionNames().has(name) ? undefined : name;
 }
 
 /** The library lacks some of CEL: typed literals such as `Object{}`, optional entries, and names in backticks. */

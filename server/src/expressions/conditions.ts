@@ -13,8 +13,8 @@ import { weakMemo } from '../util/memo';
 import type { Data } from '../yaml/node';
 import type { Path, Value } from '../yaml/value';
 import { bounded } from './bounded';
-import { substitute } from './jmespath';
-import { asText, type Operator, operatorNamed } from './operators';
+import { compileVariables, hasVariables } from './jmespath';
+import { asText, operatorNamed } from './operators';
 import { takeLastRead } from './reads';
 
 export interface Evaluation {
@@ -42,26 +42,41 @@ interface Comparison {
 interface Condition {
   readonly key: Data;
   readonly name: string;
-  readonly operator: Operator;
   readonly value: Data;
-  readonly valueHasVariables: boolean;
   readonly messages: readonly string[];
 }
 
 const MAX_SHOWN = 200;
 
+/** Conditions that are ready to be evaluated with the variables in scope. */
+export type Conditions = (scope: Data) => Evaluation;
+
+const NO_CONDITIONS: Evaluation = { truth: true, deciding: [], messages: [] };
+
 /** Takes one block of `any` and `all`, one condition, or a list of either, all of which must hold. */
+export const compileConditions = weakMemo((conditions: Value): Conditions => {
+  if (conditions.isUnset) return () => NO_CONDITIONS;
+  const each = (list: Value): Conditions[] => list.items.map(compileConditions);
+  if (conditions.kind === 'list') return joined(all, each(conditions));
+  if (conditions.kind === 'unknown' || conditions.get('operator').isSet) return compileCondition(conditions);
+  const alternatives = conditions.get('any').isSet ? [joined(any, each(conditions.get('any')))] : [];
+  return joined(all, [...alternatives, ...each(conditions.get('all'))]);
+});
+
 export function evaluateConditions(conditions: Value, scope: Data): Evaluation {
-  if (conditions.isUnset) return { truth: true, deciding: [], messages: [] };
-  const each = (list: Value): Evaluation[] => list.items.map((item) => evaluateConditions(item, scope));
-  if (conditions.kind === 'list') return combine(all, each(conditions));
-  if (conditions.kind === 'unknown' || conditions.get('operator').isSet) return evaluateCondition(conditions, scope);
-  const alternatives = conditions.get('any').isSet ? [combine(any, each(conditions.get('any')))] : [];
-  return combine(all, [...alternatives, ...each(conditions.get('all'))]);
+  return compileConditions(conditions)(scope);
+}
+
+function joined(logic: (answers: Tristate[]) => Tristate, parts: readonly Conditions[]): Conditions {
+  if (parts.length === 1 && parts[0]) return parts[0];
+  return (scope) =>
+    combine(
+      logic,
+      parts.map((part) => part(scope)),
+    );
 }
 
 function combine(logic: (answers: Tristate[]) => Tristate, parts: readonly Evaluation[]): Evaluation {
-  if (parts.length === 1 && parts[0]) return parts[0];
   const truth = logic(parts.map((part) => part.truth));
   // Kyverno stops at the first condition that settles the list.
   const last = parts.findIndex((part) => part.truth === (logic === any));
@@ -78,44 +93,46 @@ function combine(logic: (answers: Tristate[]) => Tristate, parts: readonly Evalu
   };
 }
 
-function evaluateCondition(condition: Value, scope: Data): Evaluation {
-  takeLastRead();
-  const evaluation = orUnknown(() => bounded(() => compare(readCondition(condition), scope)));
-  if (!isUnknown(evaluation)) return evaluation;
-  const failure = evaluation instanceof ExpressionFailure ? evaluation.why : undefined;
-  const truth = withField<boolean>(evaluation, condition.get('key'));
-  return { truth, deciding: [], failure, reachedFailure: failure, messages: [], read: takeLastRead() };
+function compileCondition(field: Value): Conditions {
+  const compare = orUnknown(() => compileComparison(field));
+  return (scope) => {
+    takeLastRead();
+    const evaluation = isUnknown(compare) ? compare : orUnknown(() => bounded(() => compare(scope)));
+    if (!isUnknown(evaluation)) return evaluation;
+    const failure = evaluation instanceof ExpressionFailure ? evaluation.why : undefined;
+    const truth = withField<boolean>(evaluation, field.get('key'));
+    return { truth, deciding: [], failure, reachedFailure: failure, messages: [], read: takeLastRead() };
+  };
 }
 
-const readCondition = weakMemo((condition: Value): Condition => {
-  const name = condition.get('operator').string ?? '';
+/** Both this and its result throw an `Unknown` when there is no answer. */
+function compileComparison(field: Value): Conditions {
+  const name = field.get('operator').string ?? '';
+  const message = field.get('message').string;
+  const messages = message ? [message] : [];
+  const condition = { key: operand(field.get('key')), name, value: operand(field.get('value')), messages };
   const operator = operatorNamed(name);
-  const key = operand(condition.get('key'));
-  const value = operand(condition.get('value'));
-  if (!operator) throw new Unknown(`there is no operator ${name}`, condition.get('operator'));
-  const message = condition.get('message').string;
-  const valueHasVariables = asText(value).includes('{{');
-  return { key, name, operator, value, valueHasVariables, messages: message ? [message] : [] };
-});
+  if (!operator) throw new Unknown(`there is no operator ${name}`, field.get('operator'));
 
-function compare(condition: Condition, scope: Data): Evaluation {
-  const { operator, messages } = condition;
-  const key = substitute(condition.key, scope);
-  const value = condition.valueHasVariables ? substitute(condition.value, scope) : condition.value;
-  const read = takeLastRead();
-  return { truth: operator(key, value), deciding: [{ condition, key, value }], messages, read };
+  const keyIn = compileVariables(condition.key);
+  const valueIn = compileVariables(condition.value);
+  return (scope) => {
+    const key = keyIn(scope);
+    const value = valueIn(scope);
+    const read = takeLastRead();
+    return { truth: operator(key, value), deciding: [{ condition, key, value }], messages, read };
+  };
 }
 
 /** The conditions in words, each with the values that were found. */
 export function accountOf(comparisons: readonly Comparison[]): string {
   const accounts = comparisons.map(({ condition, key, value }) => {
-    const keyText = asText(condition.key);
     const found = [
-      ...(keyText.includes('{{') ? [`found ${shown(key)}`] : []),
-      ...(condition.valueHasVariables ? [`compared with ${shown(value)}`] : []),
+      ...(hasVariables(condition.key) ? [`found ${shown(key)}`] : []),
+      ...(hasVariables(condition.value) ? [`compared with ${shown(value)}`] : []),
       ...condition.messages,
     ];
-    return `${keyText} ${condition.name} ${asText(condition.value)}${found.length > 0 ? ` (${found.join(', ')})` : ''}`;
+    return `${asText(condition.key)} ${condition.name} ${asText(condition.value)}${found.length > 0 ? ` (${found.join(', ')})` : ''}`;
   });
   return accounts.join('; ');
 }

@@ -1,7 +1,7 @@
 // Kyverno's `{{ variables }}`, which are JMESPath expressions.
 import { compile, registerFunction, TreeInterpreter, TYPE_ANY, type JSONValue } from '@jmespath-community/jmespath';
 import { LRUCache } from 'lru-cache';
-import { ExpressionFailure, isUnknown, Unknown } from '../kubernetes/tristate';
+import { ExpressionFailure, isUnknown, orUnknown, Unknown } from '../kubernetes/tristate';
 import { getOrCompute } from '../util/collections';
 import { dataAt } from '../yaml/data';
 import { isDataList, isDataMap, type Data } from '../yaml/node';
@@ -28,8 +28,10 @@ const STANDARD_FUNCTIONS = `abs avg ceil contains ends_with floor join keys leng
 
 type JmespathTree = ReturnType<typeof compile>;
 
-const supportedTrees = new WeakSet<JmespathTree>();
-const treesByText = new LRUCache<string, JmespathTree>({ max: MAX_COMPILED });
+/** Gives a value from the variables in scope. Throws an `Unknown` when there is no answer. */
+export type Expression = (scope: Data) => Data;
+
+const expressionsByText = new LRUCache<string, Expression>({ max: MAX_COMPILED });
 
 for (const [name, implementation] of Object.entries(KYVERNO_FUNCTIONS)) {
   const signature = Array.from({ length: implementation.length }, () => ({ types: [TYPE_ANY] }));
@@ -38,20 +40,41 @@ for (const [name, implementation] of Object.entries(KYVERNO_FUNCTIONS)) {
 
 /** Throws an `Unknown` when there is no answer. */
 export function search(expression: string, data: Data): Data {
-  const tree = parse(expression);
-  if (!supportedTrees.has(tree)) checkSupported(tree);
-  return bounded(() => {
-    let result: Data;
-    try {
-      result = TreeInterpreter.search(tree, data as JSONValue);
-    } catch (error) {
-      throw isUnknown(error) ? error : new ExpressionFailure(`${expression} fails: ${(error as Error).message}`);
-    }
-    if (result === null && PLAIN_PATH.test(expression) && !exists(expression, data)) {
-      throw new MissingKey(`there is no ${expression}`);
-    }
-    return result;
+  return compileJmespath(expression)(data);
+}
+
+/** Each text is parsed once. One that cannot be evaluated says so when it is run. */
+export function compileJmespath(text: string): Expression {
+  return getOrCompute(expressionsByText, text, () => {
+    const tree = orUnknown(() => parse(text));
+    const isPlainPath = PLAIN_PATH.test(text);
+    return (scope) => {
+      if (isUnknown(tree)) throw tree;
+      const result = bounded(() => interpret(tree, text, scope));
+      if (result === null && isPlainPath && !exists(text, scope)) throw new MissingKey(`there is no ${text}`);
+      return result;
+    };
   });
+}
+
+function interpret(tree: JmespathTree, text: string, scope: Data): Data {
+  try {
+    return TreeInterpreter.search(tree, scope as JSONValue);
+  } catch (error) {
+    throw isUnknown(error) ? error : new ExpressionFailure(`${text} fails: ${(error as Error).message}`);
+  }
+}
+
+export function hasVariables(data: Data): boolean {
+  return asText(data).includes('{{');
+}
+
+/** The same as `substitute`, for data that is used again and again. Most has no variable, or is one and no more. */
+export function compileVariables(data: Data): Expression {
+  if (!hasVariables(data)) return () => data;
+  const isOneVariable = typeof data === 'string' && data.match(INNERMOST)?.[0] === data;
+  if (isOneVariable && expressionOf(data) !== '@') return compileJmespath(expressionOf(data));
+  return (scope) => substitute(data, scope);
 }
 
 /**
@@ -89,19 +112,23 @@ function substituteText(written: string, scope: Data, path: Path | undefined): D
   throw new Unknown('its variables expand without end');
 }
 
+/** Throws an `Unknown` for an expression that Podmit cannot evaluate. */
 function parse(expression: string): JmespathTree {
+  let tree: JmespathTree;
   try {
-    return getOrCompute(treesByText, expression, () => compile(expression, { enable_legacy_literals: true }));
+    tree = compile(expression, { enable_legacy_literals: true });
   } catch {
     throw new JmespathSyntaxError(`${expression} does not parse as JMESPath`);
   }
+  checkSupported(tree);
+  return tree;
 }
 
 /** The expression of each variable in a text. One that has others inside it gets a string in their place. */
 export function variablesIn(text: string): string[] {
   const expressions: string[] = [];
   let rest = text;
-  for (let depth = 0; depth < MAX_NESTING; depth++) {
+  for (let depth = 0; depth < MAX_NESTING && rest.includes('{{'); depth++) {
     const variables = rest.match(INNERMOST) ?? [];
     expressions.push(...variables.map(expressionOf));
     rest = rest.replace(INNERMOST, 'variable');
@@ -115,10 +142,7 @@ function expressionOf(variable: string): string {
 
 /** The names of the fields that an expression reads. Throws an `Unknown` if it could not be evaluated. */
 export function fieldsNamed(expression: string): string[] {
-  const tree = parse(expression);
-
-  checkSupported(tree);
-  return namesIn(tree, 'Field');
+  return namesIn(parse(expression), 'Field');
 }
 
 function checkSupported(tree: JmespathTree): void {
@@ -129,7 +153,6 @@ function checkSupported(tree: JmespathTree): void {
   // The library would find what every JavaScript object inherits.
   const inherited = namesIn(tree, 'Field').find((name) => name in Object.prototype);
   if (inherited) throw new Unknown(`Podmit cannot read a field named ${inherited}`);
-  supportedTrees.add(tree);
 }
 
 /** The names of all nodes of one type, in the order of the text. */

@@ -1,11 +1,12 @@
 // Which field of the object an expression read last. That is where its failure is shown.
-import { type Data, isDataList } from '../yaml/node';
+import type { Data } from '../yaml/node';
 import type { Path } from '../yaml/value';
 
 /** Evaluation is synchronous, so one variable serves all. */
 let lastRead: Path | undefined;
 
-const pathsByProxy = new WeakMap<object, Path>();
+/** Under this key, watched data tells its path. */
+const PATH = Symbol('path');
 
 export function noteRead(path: Path): void {
   lastRead = path;
@@ -20,24 +21,33 @@ export function takeLastRead(): Path | undefined {
 
 /** The same data, which notes each key that is looked up in it, be it there or not. */
 export function watched<T extends Data>(data: T, path: Path = []): T {
-  if (typeof data !== 'object' || data === null) return data;
-  const isList = isDataList(data);
-  const proxy = new Proxy(data, {
-    get(target, key): unknown {
+  return typeof data === 'object' && data !== null ? new Proxy<T & object>(data, new ReadWatcher(path)) : data;
+}
+
+class ReadWatcher implements ProxyHandler<object> {
+  /** Many rules read the same few fields. */
+  private readonly fields = new Map<string, { readonly path: Path; readonly data: Data | undefined }>();
+
+  constructor(private readonly path: Path) {}
+
+  get(target: object, key: string | symbol): unknown {
+    if (typeof key === 'symbol') return key === PATH ? this.path : Reflect.get(target, key);
+    let field = this.fields.get(key);
+    if (!field) {
       const found: unknown = Reflect.get(target, key);
-      const isData =
-        typeof key === 'string' && (isList ? /^\d+$/.test(key) : typeof found !== 'function' && key !== 'toJSON');
+      const isList = Array.isArray(target);
+      const isData = isList ? /^\d+$/.test(key) : typeof found !== 'function' && key !== 'toJSON';
       if (!isData) return found;
-      const below = [...path, isList ? Number(key) : key];
-      noteRead(below);
-      return found === undefined ? undefined : watched(found as Data, below);
-    },
-  });
-  pathsByProxy.set(proxy, path);
-  return proxy;
+      const path = [...this.path, isList ? Number(key) : key];
+      field = { path, data: found === undefined ? undefined : watched(found as Data, path) };
+      this.fields.set(key, field);
+    }
+    noteRead(field.path);
+    return field.data;
+  }
 }
 
 /** Where a map or a list that came out of watched data is in that data. */
 export function pathOfWatched(data: Data): Path | undefined {
-  return typeof data === 'object' && data !== null ? pathsByProxy.get(data) : undefined;
+  return typeof data === 'object' && data !== null ? (data as { [PATH]?: Path })[PATH] : undefined;
 }

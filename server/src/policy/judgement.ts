@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { compareTexts } from '../expressions/measures';
 import { compareModes, type Finding, type Mode, OUTCOMES, toFinding } from '../findings/finding';
 import { sentence } from '../images/outcome';
+import type { AdmissionRequest } from '../kubernetes/admission-request';
 import { builtInLike } from '../kubernetes/kinds';
 import { containerOf, type Pod, toPod } from '../kubernetes/pod';
 import { isPlaceholder } from '../kubernetes/resource';
@@ -15,11 +16,11 @@ import { groupBy, uniqueBy } from '../util/collections';
 import { counted } from '../util/words';
 import { asValue } from '../yaml/data';
 import type { Data, DataMap } from '../yaml/node';
-import { firstKeyOf, focusOfLack, nearestWritten, samePlaceIn } from '../yaml/paths';
+import { firstKeyOf, focusOfLack, nearestWritten, placeOfData, samePlaceIn } from '../yaml/paths';
 import { formatPath, type Path, startsWith, type Value } from '../yaml/value';
 import type { Admission, Objection } from './admission';
 import { type Fault, mentions, type PodRule, type PodSecurityDemand, type PolicyRuleId } from './pod-rule';
-import { proposalsFor, settingName, settingsFor } from './proposals';
+import { proposalsFor, settingName } from './proposals';
 
 export interface PolicyResult extends PolicyRuleId {
   readonly result: 'fail' | 'unknown';
@@ -163,20 +164,23 @@ export class Judgement {
   }
 
   private place(fault: Fault, { rule, request, mode: ruleMode }: Objection): PlacedFault {
-    const object = asValue(request.object());
+    const object = request.object();
     const top = request.written ?? this.workload.value;
-    const written = (at: Path): Value => samePlaceIn(top, object.get(...at), object);
+    const written = (at: Path): Value => placeOfData(top, at, object);
     // Of a map that is missing, the setting in it that the pattern asks for says more.
-    const [setting] = (fault.mismatches?.[0] && settingsFor(fault.mismatches[0])) ?? [];
-    const path = setting?.path ?? fault.path ?? [];
+    const path = (fault.path ?? []).concat(fault.mismatches?.[0]?.settings?.[0]?.path ?? []);
     const field = written(path);
-
-    const { template } = request;
-    const isInPod = template !== undefined && path.length > template.length + 1 && startsWith(path, template);
-    const mutator = isInPod ? this.mutatorOf(object.get(...path), object.get(...template)) : undefined;
+    const mutator = this.mutatorAt(path, request);
     const missing = field.isUnset && !mutator;
     const mode = ruleMode === 'enforce' && missing && this.maySupply(field) ? 'assumed' : ruleMode;
     return { fault, rule, mode, field, path, missing, mutator, written };
+  }
+
+  private mutatorAt(path: Path, { object, template }: AdmissionRequest): PodRule | undefined {
+    if (this.admission.mutations.length === 0) return undefined;
+    if (!template || path.length <= template.length + 1 || !startsWith(path, template)) return undefined;
+    const root = asValue(object());
+    return this.mutatorOf(root.get(...path), root.get(...template));
   }
 
   /** A rule that passed, and is about a field whose value comes later, may yet fail. */

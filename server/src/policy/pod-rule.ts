@@ -6,7 +6,7 @@ import type { Pod } from '../kubernetes/pod';
 import type { Standard } from '../kubernetes/standard';
 import type { ExpressionFailure, Unknown } from '../kubernetes/tristate';
 import type { PodSecurityViolation } from '../rules/rule';
-import type { Data, DataMap } from '../yaml/node';
+import type { DataMap, Scalar } from '../yaml/node';
 import type { Path, Value } from '../yaml/value';
 
 /** A rule of a Kyverno policy, or a whole policy of a kind that has no rules. */
@@ -59,8 +59,19 @@ export interface Fault {
 
 export interface Mismatch {
   readonly path: Path;
-  /** The part of the pattern that is not met. Absent where the pattern forbids the field. */
-  readonly wanted?: Data;
+  /** The pattern allows no such field. */
+  readonly isForbidden?: boolean;
+  /** All that must be set for the pattern to be met there. Absent unless it spells out every value. */
+  readonly settings?: readonly SpelledSetting[];
+}
+
+/** A value that a pattern spells out. */
+export interface SpelledSetting {
+  /** From the place of the mismatch. */
+  readonly path: Path;
+  readonly value: Scalar;
+  /** The field is a list, which must hold the value. */
+  readonly isItem: boolean;
 }
 
 /** A rule that holds pods to a Pod Security Standard, which the engine's own checks decide. */

@@ -7,17 +7,9 @@ import { decision, remove, set } from '../rules/proposals';
 import { isDefined } from '../util/collections';
 import { listOf } from '../util/words';
 import type { Change } from '../yaml/edit';
-import { type Data, isDataList, isDataMap } from '../yaml/node';
+import { type Data, isDataList, type Scalar } from '../yaml/node';
 import type { Path, Value } from '../yaml/value';
-import { parseKey } from './kyverno/cluster-policy/anchors';
-import { spelledValue } from './kyverno/cluster-policy/scalar-pattern';
 import type { Mismatch } from './pod-rule';
-
-/** A value that a pattern spells out, at its path in the request's object. */
-export interface SpelledSetting {
-  readonly path: Path;
-  readonly value: Data;
-}
 
 /**
  * The settings that only tighten a `securityContext`, each with what it may stop. The bulk fix adds no others. A UID is
@@ -34,39 +26,31 @@ const TIGHTENING = new Map([
 ]);
 
 /** A pattern may quote what the API server takes only as a boolean or a number. */
-const TEXT_FIELDS = /^(?:labels|annotations|nodeSelector|env|args|command|seLinuxOptions|sysctls)$/;
+const TEXT_FIELDS = new Set<string | number>(
+  'labels annotations nodeSelector env args command seLinuxOptions sysctls'.split(' '),
+);
 
-/** All that must be set for a part of a pattern to be met. Nothing unless the pattern spells out every value. */
-export function settingsFor({ path, wanted }: Mismatch): SpelledSetting[] | undefined {
-  if (wanted === undefined || wanted === null) return undefined;
-  if (isDataMap(wanted)) {
-    const required = Object.entries(wanted).filter(([key]) => !parseKey(key).anchor);
-    const parts = required.map(([key, child]) => settingsFor({ path: [...path, key], wanted: child }));
-    return parts.length > 0 && parts.every(isDefined) ? parts.flat() : undefined;
-  }
-  const [scalar = null] = isDataList(wanted) ? wanted : [wanted];
-  const spelled = typeof scalar === 'string' ? spelledValue(scalar) : scalar;
-  if (typeof spelled === 'object' || spelled === undefined) return undefined;
-  const isText = path.some((step) => TEXT_FIELDS.test(String(step)));
-  const value = isText
-    ? String(spelled)
-    : /^(?:true|false|\d+)$/.test(String(spelled))
-      ? (JSON.parse(String(spelled)) as Data)
-      : spelled;
-  return [{ path, value: isDataList(wanted) ? [value] : value }];
+function typedFor(path: Path, value: Scalar): Data {
+  const text = String(value);
+  if (path.some((step) => TEXT_FIELDS.has(step))) return text;
+  return /^(?:true|false|\d+)$/.test(text) ? (JSON.parse(text) as Data) : value;
 }
 
 /** `written` gives the field of the resource that a path of the request's object stands for. */
 export function proposalsFor(mismatches: readonly Mismatch[], written: (path: Path) => Value, mode: Mode): Proposal[] {
   const [first] = mismatches;
-  if (first && first.wanted === undefined) {
+  if (first?.isForbidden) {
     const field = written(first.path);
     return field.isSet ? [decision(`Remove ${field.step}, which the policy forbids`, remove(field))] : [];
   }
-  if (!first || !settingsFor(first)) return [];
-  const settings = mismatches
-    .flatMap((mismatch) => settingsFor(mismatch) ?? [])
-    .map(({ path, value }) => ({ field: written(path), value }));
+  if (!first?.settings) return [];
+  const settings = mismatches.flatMap((mismatch) =>
+    (mismatch.settings ?? []).map((setting) => {
+      const path = mismatch.path.concat(setting.path);
+      const value = typedFor(path, setting.value);
+      return { field: written(path), value: setting.isItem ? [value] : value };
+    }),
+  );
   if (settings.some(({ field }) => field.path.includes(-1))) return [];
 
   const names = settings.map(

@@ -20,6 +20,12 @@ export function weakMemo<K extends object, V extends NonNullable<unknown>>(compu
   return (key) => getOrCompute(results, key, () => compute(key));
 }
 
+/** Computes its result at the first call, and keeps it. */
+export function lazy<T extends NonNullable<unknown>>(compute: () => T): () => T {
+  let result: T | undefined;
+  return () => (result ??= compute());
+}
+
 export function sameItems(a: readonly unknown[], b: readonly unknown[]): boolean {
   return a.length === b.length && a.every((item, index) => item === b[index]);
 }

@@ -1,7 +1,8 @@
 // Moving between values, paths and spans.
-import type { Scalar } from './node';
+import { childOf } from './data';
+import type { Data, Scalar } from './node';
 import type { Span } from './span';
-import type { Value } from './value';
+import type { Path, Value } from './value';
 
 /** The values on the way from `top` down to `value`, with the latter and without the former. */
 export function chainTo(value: Value, top: Value): Value[] {
@@ -58,11 +59,35 @@ export function leavesOf(value: Value): Value[] {
  * of a list are found by their name, since they may have moved.
  */
 export function samePlaceIn(to: Value, value: Value, from: Value): Value {
-  const nameOf = (item: Value): Scalar | undefined => item.get('name').scalar ?? item.scalar;
-  return chainTo(value, from).reduce((parent, link) => {
-    const { step = '' } = link;
-    const inPlace = parent.get(step);
-    if (typeof step === 'string' || nameOf(inPlace) === nameOf(link)) return inPlace;
-    return parent.items.find((item) => nameOf(item) === nameOf(link)) ?? parent.get(-1);
-  }, to);
+  return chainTo(value, from).reduce(
+    (parent, link) =>
+      typeof link.step === 'number' ? itemNamed(parent, nameOf(link), link.step) : parent.get(link.step ?? ''),
+    to,
+  );
+}
+
+/** The same, where the other version is plain data: the value below `to` that corresponds to the path in `from`. */
+export function placeOfData(to: Value, path: Path, from: Data): Value {
+  let place = to;
+  let data: Data | undefined = from;
+  for (const step of path) {
+    data = childOf(data, step);
+    place = typeof step === 'number' ? itemNamed(place, nameOfData(data), step) : place.get(step);
+  }
+  return place;
+}
+
+/** The item at the index if it has the name, or else the first that has. Failing both, an absent value at -1. */
+function itemNamed(list: Value, name: Scalar | undefined, index: number): Value {
+  const inPlace = list.get(index);
+  return nameOf(inPlace) === name ? inPlace : (list.items.find((item) => nameOf(item) === name) ?? list.get(-1));
+}
+
+function nameOf(item: Value): Scalar | undefined {
+  return item.get('name').scalar ?? item.scalar;
+}
+
+function nameOfData(item: Data | undefined): Scalar | undefined {
+  const name = childOf(item, 'name') ?? item;
+  return typeof name === 'object' ? undefined : name;
 }

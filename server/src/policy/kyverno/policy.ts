@@ -20,11 +20,10 @@ const SYSTEM_NAMESPACES = ['kube-system', 'kube-public', 'kube-node-lease'];
 /** Whether the policy is in force for a request at all, before any of its own matching. */
 export function reaches({ resource }: PolicySource, request: AdmissionRequest): Tristate {
   const { kind, namespace, document, value } = resource;
-  const field = value.get('metadata', 'namespace');
   const namespaced = kind === 'Policy' || kind.startsWith('Namespaced');
   return all([
     // A policy with no namespace is applied together with the resources beside it.
-    !namespaced || !namespace || inNamespace(request, [namespace], field),
+    !namespaced || !namespace || inNamespace(request, [namespace], value.get('metadata', 'namespace')),
     !(document.templated || document.problem) || new Unknown('the policy is a template, or is not valid YAML'),
     !SYSTEM_NAMESPACES.includes(request.namespace ?? '') ||
       new Unknown(`Kyverno may be set to leave ${request.namespace} alone, as its Helm chart does by default`),

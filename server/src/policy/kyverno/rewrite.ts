@@ -5,6 +5,7 @@ import type { Path, Value } from '../../yaml/value';
 
 /** The same fields for a controller whose pod template is at the path. `reads` matches what is sent to the template. */
 export function forTemplate(value: Value, template: Path, reads: RegExp): Value {
-  const text = JSON.stringify(value.toData() ?? {}).replace(reads, `$&${template.join('.')}.`);
-  return reread(text, 0).root.remembering();
+  const text = JSON.stringify(value.toData() ?? {});
+  const rewritten = text.replace(reads, `$&${template.join('.')}.`);
+  return rewritten === text ? value : reread(rewritten, 0).root.remembering();
 }

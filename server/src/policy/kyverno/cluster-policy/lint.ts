@@ -12,7 +12,7 @@ import { InvalidPolicy, Templated, written, type PolicyReader } from '../../read
 import { checkWebhook, type LintResult } from '../webhook';
 import { patternsOf, requirementOf, switchOf } from './entry';
 import { filtersOf, isForPods, senderFields } from './match';
-import { unevaluatedCheck } from './pod-rules';
+import { unevaluatedCheck } from './run-rule';
 import { CONTROLS } from './pod-security';
 import { admissionRules, enforces, entriesOf, imageRules, ownActions } from './rules';
 import { configMapOf, remoteSource } from './scope';

@@ -14,7 +14,7 @@ import { mostCertain, reaches } from '../policy';
 import { InvalidPolicy, Templated, type PolicyReader } from '../../reader';
 import { generatedName } from './autogen';
 import { patternsOf, requirementOf, switchOf } from './entry';
-import { ruleMatches } from './match';
+import { compileMatch } from './match';
 import { compileMode, entriesOf, extractorFor, extractorsOf, failsClosed, imageRules } from './rules';
 import { readerOf, scopeOf } from './scope';
 import { statementChecks } from './statements';
@@ -72,7 +72,7 @@ function matchRule(
   const { image } = subject;
   const { request, seen } = target;
   const spec = source.resource.value.get('spec');
-  const matched = all([ruleMatches(rule, seen), reaches(source, request)]);
+  const matched = all([compileMatch(rule)(seen), reaches(source, request)]);
   if (!matched) return undefined;
 
   const scope = scopeOf(source, rule, seen, image);

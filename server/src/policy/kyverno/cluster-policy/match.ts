@@ -14,8 +14,11 @@ const VERSION = /^(?:v\d+(?:(?:alpha|beta)\d+)?|\*)$/;
 type KindPattern = readonly [group: string, version: string, kind: string];
 type RequestTest = (request: AdmissionRequest) => Tristate;
 
-export function ruleMatches(rule: Value, request: AdmissionRequest): Tristate {
-  return all([blockMatches(rule.get('match'), request), not(blockMatches(rule.get('exclude'), request))]);
+export function compileMatch(rule: Value): RequestTest {
+  const matches = compileBlock(rule.get('match'));
+  if (rule.get('exclude').isUnset) return matches;
+  const excludes = compileBlock(rule.get('exclude'));
+  return (request) => all([matches(request), not(excludes(request))]);
 }
 
 /** An empty block matches nothing. */
@@ -25,10 +28,13 @@ export function blockMatches(block: Value, request: AdmissionRequest): Tristate 
 
 const compileBlock = weakMemo((block: Value): RequestTest => {
   if (block.isUnset) return () => false;
-  const tests = filtersOf(block).map(compileFilter);
-  const logic = block.get('any').items.length > 0 ? any : all;
-  return (request) => logic(tests.map((test) => test(request)));
+  return joined(block.get('any').items.length > 0 ? any : all, filtersOf(block).map(compileFilter));
 });
+
+function joined(logic: typeof all, tests: readonly RequestTest[]): RequestTest {
+  if (tests.length === 1 && tests[0]) return tests[0];
+  return (request) => logic(tests.map((test) => test(request)));
+}
 
 export function filtersOf(block: Value): Value[] {
   return [block.get('any').items, block.get('all').items].find((filters) => filters.length > 0) ?? [block];
@@ -85,7 +91,7 @@ function compileFilter(filter: Value): RequestTest {
     ifSet('selector', ({ labels }, field) => selects(field, labels)),
     ifSet('namespaceSelector', ({ namespaceLabels }, field) => selectsNamespace(field, namespaceLabels)),
   ].filter(isDefined);
-  return (request) => all([...tests.map((test) => test(request)), ...senders]);
+  return joined(all, [...tests, ...senders.map((unknown) => () => unknown)]);
 }
 
 function isOfKind(request: AdmissionRequest, [group, version, kind]: KindPattern): boolean {

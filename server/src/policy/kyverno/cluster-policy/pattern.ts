@@ -1,94 +1,145 @@
 // Matches data against a `pattern`. Kyverno stops at the first mismatch. This goes on, so that all of them can be shown.
 import { compareTexts } from '../../../expressions/measures';
-import { weakMemo } from '../../../util/memo';
+import { isDefined } from '../../../util/collections';
 import { matchesWildcard } from '../../../util/wildcard';
 import { listAt } from '../../../yaml/data';
-import { type Data, type DataMap, isDataList, isDataMap } from '../../../yaml/node';
+import { type Data, type DataMap, isDataList, isDataMap, type Scalar } from '../../../yaml/node';
 import type { Path } from '../../../yaml/value';
-import type { Mismatch } from '../../pod-rule';
+import type { Mismatch, SpelledSetting } from '../../pod-rule';
 import { type AnchoredKey, hasAnchor, parseKey } from './anchors';
-import { fitsScalar } from './scalar-pattern';
+import { fitsScalar, spelledValue } from './scalar-pattern';
 
 /** `skip` says that a condition is not met, so that the pattern does not apply. No mismatch is a pass. */
 export type PatternMatch = 'skip' | readonly Mismatch[];
 
-export function matchPattern(data: Data | undefined, pattern: Data, path: Path = []): PatternMatch {
-  const mismatch = [{ path, wanted: pattern }];
-  if (isDataMap(pattern)) return isDataMap(data) ? matchMap(data, pattern, path) : mismatch;
-  if (isDataList(pattern)) return isDataList(data) && pattern.length > 0 ? matchList(data, pattern, path) : mismatch;
-  if (!isDataList(data)) return fitsScalar(data ?? null, pattern) ? [] : mismatch;
-  return data.flatMap((item, index) => (fitsScalar(item, pattern) ? [] : { path: [...path, index], wanted: pattern }));
-}
+const PASS: readonly Mismatch[] = [];
 
 export function passes(match: PatternMatch): boolean {
   return match !== 'skip' && match.length === 0;
 }
 
-/** The first item of the pattern stands for every item, unless it is a list too. */
-function matchList(items: readonly Data[], patterns: readonly Data[], path: Path): PatternMatch {
-  const [first = null] = patterns;
-  if (isDataList(first))
-    return together(patterns.map((one, index) => matchPattern(items[index], one, [...path, index])));
-  if (!isDataMap(first)) return matchPattern(items, first, path);
-  return together(items.map((item, index) => matchPattern(item, first, [...path, index])));
+/** A pattern, or a part of one. Each part is read when data first reaches it, and is then kept. */
+export class Pattern {
+  private fields?: PatternFields;
+  private items?: readonly Pattern[];
+  private spelled?: { readonly settings: readonly SpelledSetting[] | undefined };
+
+  constructor(private readonly written: Data) {}
+
+  /** `path` is where the data is. */
+  match(data: Data | undefined, path: Path = []): PatternMatch {
+    const { written } = this;
+    if (typeof written !== 'object' || written === null) return this.matchScalar(data, written, path);
+    if (isDataList(written)) return isDataList(data) ? this.matchList(data, path) : this.unmetAt(path);
+    return isDataMap(data) ? this.matchMap(data, written, path) : this.unmetAt(path);
+  }
+
+  private unmetAt(path: Path): Mismatch[] {
+    this.spelled ??= { settings: settingsIn(this.written, []) };
+    return [{ path, settings: this.spelled.settings }];
+  }
+
+  private get itemPatterns(): readonly Pattern[] {
+    return (this.items ??= listAt(this.written).map((item) => new Pattern(item)));
+  }
+
+  /** A scalar stands for every item of a list. */
+  private matchScalar(data: Data | undefined, scalar: Scalar | null, path: Path): PatternMatch {
+    if (!isDataList(data)) return fitsScalar(data ?? null, scalar) ? PASS : this.unmetAt(path);
+    return data.flatMap((item, index) => (fitsScalar(item, scalar) ? PASS : this.unmetAt([...path, index])));
+  }
+
+  /** The first item of the pattern stands for every item, unless it is a list too. */
+  private matchList(items: readonly Data[], path: Path): PatternMatch {
+    const patterns = this.itemPatterns;
+    const first = patterns[0];
+    if (!first) return this.unmetAt(path);
+    if (isDataList(first.written))
+      return together(patterns.map((one, index) => one.match(items[index], [...path, index])));
+    if (!isDataMap(first.written)) return first.match(items, path);
+    return together(items.map((item, index) => first.match(item, [...path, index])));
+  }
+
+  /** Of the plain keys, the first that does not pass decides between a skip and a failure. */
+  private matchMap(map: DataMap, written: DataMap, path: Path): PatternMatch {
+    const { conditions, anchored, plain } = (this.fields ??= fieldsInOrder(written));
+    const match = (field: PatternField): PatternMatch =>
+      field.pattern.matchField(map, field.anchor, keyIn(map, field.key, path), path);
+    if (conditions.some((field) => match(field) === 'skip')) return 'skip';
+    return plain.reduce(
+      (earlier, field) => (earlier === 'skip' ? earlier : followedBy(earlier, match(field))),
+      together(anchored.map(match)),
+    );
+  }
+
+  /** This is the pattern under a key of a map. */
+  private matchField(map: DataMap, anchor: AnchoredKey['anchor'], key: string, parent: Path): PatternMatch {
+    const data = Object.hasOwn(map, key) ? map[key] : undefined;
+    const isRequired = anchor === undefined || anchor === 'addition';
+    if (data === undefined && !isRequired) return anchor === 'condition' ? 'skip' : PASS;
+
+    const path = [...parent, key];
+    if (isRequired && this.written === '*') return (data ?? null) === null ? this.unmetAt(path) : PASS;
+    if (isRequired || anchor === 'equality') return this.match(data, path);
+    if (anchor === 'negation') return [{ path, isForbidden: true }];
+    if (anchor !== 'existence') return passes(this.match(data, path)) ? PASS : 'skip';
+
+    const exists = (one: Pattern): boolean => listAt(data).some((item) => passes(one.match(item)));
+    return isDataList(this.written) && this.itemPatterns.every(exists) ? PASS : this.unmetAt(path);
+  }
 }
 
 /** It skips only if all parts do. */
 function together(parts: readonly PatternMatch[]): PatternMatch {
-  return parts.length > 0 && parts.every((part) => part === 'skip') ? 'skip' : mismatchesIn(parts);
+  if (parts.every(passes)) return PASS;
+  const applied = parts.filter((part) => part !== 'skip');
+  return applied.length > 0 ? applied.flat() : 'skip';
 }
 
-function mismatchesIn(parts: readonly PatternMatch[]): Mismatch[] {
-  const mismatches: Mismatch[] = [];
-  for (const part of parts) if (part !== 'skip') mismatches.push(...part);
-  return mismatches;
+/** After a mismatch, a skip no longer counts. */
+function followedBy(earlier: readonly Mismatch[], next: PatternMatch): PatternMatch {
+  if (earlier.length === 0) return next;
+  return next === 'skip' ? earlier : earlier.concat(next);
 }
 
 interface PatternField extends AnchoredKey {
-  readonly pattern: Data;
+  readonly pattern: Pattern;
+  readonly goesFirst: boolean;
 }
 
+type PatternFields = Readonly<Record<'conditions' | 'anchored' | 'plain', readonly PatternField[]>>;
+
 /** The fields of a map of a pattern, in the order in which Kyverno takes them. */
-const fieldsInOrder = weakMemo((patterns: DataMap) => {
-  const fields: PatternField[] = Object.entries(patterns)
+function fieldsInOrder(patterns: DataMap): PatternFields {
+  const fields = Object.entries(patterns)
     .sort(([a], [b]) => compareTexts(a, b))
-    .map(([written, pattern]) => ({ ...parseKey(written), pattern }));
+    .map(([written, below]): PatternField => {
+      const { anchor, key } = parseKey(written);
+      return { anchor, key, pattern: new Pattern(below), goesFirst: anchor === 'global' || hasAnchor(below) };
+    });
   const isPlain = ({ anchor }: PatternField): boolean => anchor === undefined || anchor === 'global';
-  const goesFirst = ({ anchor, pattern }: PatternField): boolean => anchor === 'global' || hasAnchor(pattern);
   const plain = fields.filter(isPlain);
   return {
     conditions: fields.filter(({ anchor }) => anchor === 'condition'),
     anchored: fields.filter((field) => !isPlain(field)),
-    plain: [...plain.filter(goesFirst).reverse(), ...plain.filter((field) => !goesFirst(field))],
+    plain: [...plain.filter(({ goesFirst }) => goesFirst).reverse(), ...plain.filter(({ goesFirst }) => !goesFirst)],
   };
-});
-
-/** Of the plain keys, the first that does not pass decides between a skip and a failure. */
-function matchMap(map: DataMap, patterns: DataMap, path: Path): PatternMatch {
-  const { conditions, anchored, plain } = fieldsInOrder(patterns);
-  const match = (field: PatternField): PatternMatch => matchField(map, withKeyOf(map, field, path), path);
-  if (conditions.some((field) => match(field) === 'skip')) return 'skip';
-  const parts = [together(anchored.map(match)), ...plain.map(match)];
-  return parts.find((part) => !passes(part)) === 'skip' ? 'skip' : mismatchesIn(parts);
 }
 
 /** In labels and annotations, a key with wildcards stands for the first key that it matches. */
-function withKeyOf(map: DataMap, field: PatternField, path: Path): PatternField {
-  if (path.at(-2) !== 'metadata' || !/[*?]/.test(field.key)) return field;
-  return { ...field, key: Object.keys(map).find((key) => matchesWildcard(field.key, key)) ?? field.key };
+function keyIn(map: DataMap, key: string, path: Path): string {
+  if (path.at(-2) !== 'metadata' || !/[*?]/.test(key)) return key;
+  return Object.keys(map).find((candidate) => matchesWildcard(key, candidate)) ?? key;
 }
 
-function matchField(map: DataMap, { anchor, key, pattern }: PatternField, parent: Path): PatternMatch {
-  const data = Object.hasOwn(map, key) ? map[key] : undefined;
-  const isRequired = anchor === undefined || anchor === 'addition';
-  if (data === undefined && !isRequired) return anchor === 'condition' ? 'skip' : [];
-
-  const path = [...parent, key];
-  if (isRequired && pattern === '*') return (data ?? null) === null ? [{ path, wanted: pattern }] : [];
-  if (isRequired || anchor === 'equality') return matchPattern(data, pattern, path);
-  if (anchor === 'negation') return [{ path }];
-  if (anchor !== 'existence') return passes(matchPattern(data, pattern, path)) ? [] : 'skip';
-
-  const exists = (one: Data): boolean => listAt(data).some((item) => passes(matchPattern(item, one)));
-  return isDataList(pattern) && pattern.every(exists) ? [] : [{ path, wanted: pattern }];
+/** All that must be set for a pattern to be met. Nothing unless it spells out every value. */
+function settingsIn(pattern: Data, path: Path): SpelledSetting[] | undefined {
+  if (isDataMap(pattern)) {
+    const required = Object.entries(pattern).filter(([key]) => !parseKey(key).anchor);
+    const parts = required.map(([key, below]) => settingsIn(below, [...path, key]));
+    return parts.length > 0 && parts.every(isDefined) ? parts.flat() : undefined;
+  }
+  const scalar = isDataList(pattern) ? pattern[0] : pattern;
+  const value = typeof scalar === 'string' ? spelledValue(scalar) : scalar;
+  return typeof value === 'object' || value === undefined ? undefined : [{ path, value, isItem: isDataList(pattern) }];
 }

@@ -49,6 +49,10 @@ export function compileMode(spec: Value, rule: Value): (request: AdmissionReques
     ...(ruleAction.isSet ? [] : spec.get('validationFailureActionOverrides').items),
   ];
   const fallback = ruleAction.isSet ? ruleAction : spec.get('validationFailureAction');
+  if (overridesInOrder.length === 0) {
+    const mode = modeOfAny([fallback]);
+    return () => mode;
+  }
   return (request) => {
     const possible: Value[] = [];
     for (const override of overridesInOrder) {

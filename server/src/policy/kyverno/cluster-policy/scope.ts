@@ -39,17 +39,20 @@ export function elementScope(
   outer: DataMap,
   { element, index, depth }: { readonly element: Data; readonly index: number; readonly depth: number },
 ): DataMap {
-  const variables = ['', String(depth)].flatMap((suffix) => [
-    [`element${suffix}`, (): Data => element] as const,
-    [`elementIndex${suffix}`, (): Data => index] as const,
-  ]);
-  return withContext(source, loop, extend(outer, variables));
+  const variables = {
+    __proto__: outer,
+    element,
+    elementIndex: index,
+    [`element${depth}`]: element,
+    [`elementIndex${depth}`]: index,
+  };
+  return withContext(source, loop, variables);
 }
 
 /** The elements that a `foreach` goes through, each with its index. Throws an `Unknown` if they cannot be listed. */
 export function elementsOf(loop: Value, scope: DataMap): { element: Data; index: number }[] {
   const list = search(asText(substitute(loop.get('list').string ?? '', scope)).trim(), scope);
-  const elements = Array.from(isDataList(list) ? list : [list], (element, index) => ({ element, index }));
+  const elements = (isDataList(list) ? list : [list]).map((element, index) => ({ element, index }));
   return elements.filter(({ element }) => element !== null);
 }
 

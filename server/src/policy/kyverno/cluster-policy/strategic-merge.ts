@@ -4,7 +4,7 @@ import { groupBy, isDefined } from '../../../util/collections';
 import { dataAt, listAt, mapAt } from '../../../yaml/data';
 import { type Data, type DataMap, isDataList, isDataMap } from '../../../yaml/node';
 import { hasAnchor, parseKey } from './anchors';
-import { matchPattern, passes } from './pattern';
+import { passes, Pattern } from './pattern';
 
 /** The field that identifies an item, for each list that is merged. Any other list is replaced. */
 const MERGE_KEYS = new Map([
@@ -66,7 +66,7 @@ function isMet(pattern: Data, data: Data | undefined): boolean {
   if (isDataMap(pattern) && resolveAdditions(pattern, data)) return true;
   // Kyverno compares a lone scalar as text.
   const asScalar = (one: Data): Data => (typeof one === 'object' ? one : String(one));
-  return passes(matchPattern(asScalar(data), asScalar(pattern)));
+  return passes(new Pattern(asScalar(pattern)).match(asScalar(data)));
 }
 
 /**

@@ -1,6 +1,6 @@
 // A rule's `pattern`, `anyPattern`, `deny` and `foreach`.
-import { evaluateConditions, type Evaluation } from '../../../expressions/conditions';
-import { MissingKey, substitute } from '../../../expressions/jmespath';
+import { compileConditions, type Evaluation } from '../../../expressions/conditions';
+import { hasVariables, MissingKey, substitute } from '../../../expressions/jmespath';
 import { asText } from '../../../expressions/operators';
 import { noteRead, pathOfWatched, takeLastRead } from '../../../expressions/reads';
 import { containerOf } from '../../../kubernetes/pod';
@@ -10,105 +10,129 @@ import { weakMemo } from '../../../util/memo';
 import { type Data, type DataMap, isDataMap } from '../../../yaml/node';
 import { type Path, startsWith, type Value } from '../../../yaml/value';
 import { type Fault, type Mismatch, textOf } from '../../pod-rule';
-import { settingsFor } from '../../proposals';
 import type { PolicySource } from '../../source';
-import { matchPattern } from './pattern';
+import { Pattern, type PatternMatch } from './pattern';
 import { elementScope, elementsOf } from './scope';
 
 /** Where a check looks. */
 export interface CheckPlace {
-  readonly source: PolicySource;
   readonly scope: DataMap;
-  /** The rule's message, with its variables still in it. */
-  readonly message: string;
   /** What a pattern starts at, and its path in the request's object if it is a part of that. */
   readonly root: Data;
   readonly path?: Path;
+}
+
+/** Throws an `Unknown` when there is no answer. */
+export type RuleCheck = (place: CheckPlace) => Fault[];
+
+/** What a check is a part of. */
+export interface CheckContext {
+  readonly source: PolicySource;
+  /** The rule's message, with its variables still in it. */
+  readonly message: string;
   /** How many loops are around the check. */
   readonly depth: number;
 }
 
-/** `check` is a rule's `validate`, or one item of a `foreach`. Throws an `Unknown` when there is no answer. */
-export function faultsOf(check: Value, place: CheckPlace): Fault[] {
-  if (!check.get('deny').isUnset) return denial(check.get('deny', 'conditions'), place);
-  if (check.get('pattern').isSet) return patternFaults([check.get('pattern')], place);
-  if (check.get('anyPattern').isSet) return patternFaults(check.get('anyPattern').items, place);
-  return check.get('foreach').items.flatMap((loop) => loopFaults(loop, place));
+/** `check` is a rule's `validate`, or one item of a `foreach`. */
+export function compileCheck(check: Value, context: CheckContext): RuleCheck {
+  if (!check.get('deny').isUnset) return compileDenial(check.get('deny', 'conditions'), context);
+  if (check.get('pattern').isSet) return compilePatterns([check.get('pattern')], context);
+  if (check.get('anyPattern').isSet) return compilePatterns(check.get('anyPattern').items, context);
+  const loops = check.get('foreach').items.map((loop) => compileLoop(loop, context));
+  return (place) => loops.flatMap((loop) => loop(place));
 }
 
 /** A field of a policy, with its variables replaced. */
 export function expanded(field: Value, scope: DataMap, path?: Path): Data {
-  const data = field.toData();
-  if (data === undefined) throw new Unknown('a template writes part of the policy', field);
-  const { hasReferences, hasVariables } = traitsOf(field);
-  if (hasReferences) throw new Unknown('Podmit does not follow references such as $(./../name)', field);
-  return hasVariables ? substitute(data, scope, path) : data;
+  const { data, isFixed } = contentOf(field);
+  return isFixed ? data : substitute(data, scope, path);
 }
 
-const traitsOf = weakMemo((field: Value) => {
-  const text = textOf(field);
-  return {
-    hasReferences: /"\W*\$\([./]/.test(text),
-    hasVariables: text.includes('{{'),
-    hasPlaceholders: /\$\{\w/.test(text),
-  };
+/** Throws an `Unknown` if the field cannot be used. A fixed one has no variables. */
+const contentOf = weakMemo((field: Value) => {
+  const data = field.toData();
+  if (data === undefined) throw new Unknown('a template writes part of the policy', field);
+  if (/"\W*\$\([./]/.test(textOf(field)))
+    throw new Unknown('Podmit does not follow references such as $(./../name)', field);
+  return { data, isFixed: !hasVariables(data) };
 });
 
 /** Throws the error that Kyverno would meet. */
-export function settledConditions(conditions: Value, scope: DataMap): Evaluation {
-  const evaluation = evaluateConditions(conditions, scope);
+export function settled(evaluation: Evaluation): Evaluation {
   if (evaluation.reachedFailure === undefined) return evaluation;
   if (evaluation.read) noteRead(evaluation.read);
   throw new ExpressionFailure(evaluation.reachedFailure);
 }
 
-function denial(conditions: Value, place: CheckPlace): Fault[] {
-  const { truth, messages, read } = settledConditions(conditions, place.scope);
-  if (isUnknown(truth)) throw truth;
-  if (!truth) return [];
-  const message = messageOf([place.message, ...messages].filter(Boolean).join('; '), place.scope);
-  const element = place.depth > 0 ? place.path : undefined;
-  if (!element) return [{ message, path: read, isGuess: true }];
-  return [{ message, path: read && startsWith(read, element) ? read : element }];
+function compileDenial(field: Value, context: CheckContext): RuleCheck {
+  const conditions = compileConditions(field);
+  return ({ scope, path }) => {
+    const { truth, messages, read } = settled(conditions(scope));
+    if (isUnknown(truth)) throw truth;
+    if (!truth) return [];
+    const message = messageOf([context.message, ...messages].filter(Boolean).join('; '), scope);
+    const element = context.depth > 0 ? path : undefined;
+    if (!element) return [{ message, path: read, isGuess: true }];
+    return [{ message, path: read && startsWith(read, element) ? read : element }];
+  };
 }
 
 /** One pattern must fit. If none does, the one that is the fewest edits away is shown. */
-function patternFaults(patterns: readonly Value[], { root, path, scope, message }: CheckPlace): Fault[] {
-  const unfinished = patterns.find((pattern) => traitsOf(pattern).hasPlaceholders);
-  if (unfinished) throw new Unknown('a variable that nothing in the project sets is part of the pattern', unfinished);
-  const matches = patterns.map((pattern) => matchPattern(root, expanded(pattern, scope, path), path));
-  const [closest] = matches.filter((match) => match !== 'skip').sort((a, b) => distance(a) - distance(b));
-  if (!closest?.length) return [];
-  const text = messageOf(message, scope);
-  if (!path) return [{ message: text, isGuess: true }];
-  const byContainer = groupBy(closest, (mismatch) => containerOf(mismatch.path)?.join());
-  return Array.from(byContainer.values(), (mismatches) => ({ message: text, path: mismatches[0].path, mismatches }));
+function compilePatterns(fields: readonly Value[], { message }: CheckContext): RuleCheck {
+  const unfinished = fields.find((field) => /\$\{\w/.test(textOf(field)));
+  const patterns = fields.map(compilePattern);
+  return (place) => {
+    if (unfinished) throw new Unknown('a variable that nothing in the project sets is part of the pattern', unfinished);
+    const closest = patterns.reduce<PatternMatch>((best, pattern) => closerOf(best, pattern(place)), 'skip');
+    if (closest === 'skip' || closest.length === 0) return [];
+    const text = messageOf(message, place.scope);
+    if (!place.path) return [{ message: text, isGuess: true }];
+    const byContainer = groupBy(closest, (mismatch) => containerOf(mismatch.path)?.join());
+    return Array.from(byContainer.values(), (mismatches) => ({ message: text, path: mismatches[0].path, mismatches }));
+  };
+}
+
+/** Only a pattern with variables is another each time. */
+function compilePattern(field: Value): (place: CheckPlace) => PatternMatch {
+  const content = orUnknown(() => contentOf(field));
+  const fixed = !isUnknown(content) && content.isFixed ? new Pattern(content.data) : undefined;
+  return ({ root, path, scope }) => (fixed ?? new Pattern(expanded(field, scope, path))).match(root, path);
+}
+
+function closerOf(a: PatternMatch, b: PatternMatch): PatternMatch {
+  return a === 'skip' || (b !== 'skip' && distance(b) < distance(a)) ? b : a;
 }
 
 /** A mismatch that the pattern has no value for counts as much as many that it has one for. */
 function distance(mismatches: readonly Mismatch[]): number {
-  return mismatches.reduce((sum, mismatch) => sum + (settingsFor(mismatch) ? 1 : 100), 0);
+  return mismatches.reduce((sum, { settings }) => sum + (settings ? 1 : 100), 0);
 }
 
-function loopFaults(loop: Value, place: CheckPlace): Fault[] {
-  const { source, scope, depth } = place;
-  const elements = orUnknown(() => elementsOf(loop, scope));
-  if (elements instanceof MissingKey) return [];
-  if (isUnknown(elements)) throw elements;
-  // A text has no path of its own, so its fault is put down to the list.
-  const listPath = takeLastRead();
+function compileLoop(loop: Value, context: CheckContext): RuleCheck {
+  const { source, depth } = context;
+  const preconditions = compileConditions(loop.get('preconditions'));
+  const check = compileCheck(loop, { ...context, depth: depth + 1 });
+  const startsAtElement = loop.get('deny').isSet || loop.get('elementScope').boolean;
 
-  return elements.flatMap(({ element, index }) => {
-    const inner = elementScope(source, loop, scope, { element, index, depth });
-    // Kyverno passes over an element whose preconditions give an error.
-    const { truth, reachedFailure } = evaluateConditions(loop.get('preconditions'), inner);
-    if (reachedFailure !== undefined || !truth) return [];
-    const isRoot = loop.get('deny').isSet || (loop.get('elementScope').boolean ?? isDataMap(element));
-    const start = isRoot ? { root: element, path: pathOfWatched(element) } : {};
-    const faults = faultsOf(loop, { ...place, ...start, scope: inner, depth: depth + 1 });
-    if (faults.length > 0 && isUnknown(truth)) throw truth;
-    return faults.map((fault) => ({ ...fault, path: fault.path ?? listPath }));
-  });
+  return ({ scope: outer, root, path }) => {
+    const elements = orUnknown(() => elementsOf(loop, outer));
+    if (elements instanceof MissingKey) return [];
+    if (isUnknown(elements)) throw elements;
+    // A text has no path of its own, so its fault is put down to the list.
+    const listPath = takeLastRead();
+
+    return elements.flatMap(({ element, index }) => {
+      const scope = elementScope(source, loop, outer, { element, index, depth });
+      // Kyverno passes over an element whose preconditions give an error.
+      const { truth, reachedFailure } = preconditions(scope);
+      if (reachedFailure !== undefined || !truth) return [];
+      const isRoot = startsAtElement ?? isDataMap(element);
+      const faults = check(isRoot ? { scope, root: element, path: pathOfWatched(element) } : { scope, root, path });
+      if (faults.length > 0 && isUnknown(truth)) throw truth;
+      return faults.map((fault) => (fault.path ? fault : { ...fault, path: listPath }));
+    });
+  };
 }
 
 /** A message whose variables cannot be replaced is shown as it is written. */
