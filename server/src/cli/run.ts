@@ -32,6 +32,8 @@ export class Run {
   readonly warnings = new Set<string>();
   /** `--fetch` could not get something. */
   fetchFailed = false;
+  /** The root of the git repository that the command runs in, or false if it runs in none. */
+  private repository?: string | false;
 
   private constructor(
     paths: readonly string[],
@@ -86,8 +88,8 @@ export class Run {
   /** Each file in the order of the output. One that the config excludes is left out. */
   async *checked(): AsyncGenerator<CheckedFile> {
     const seen = new Set<string | undefined>();
-    for (const file of [...new Set([...this.files, ...this.related])].sort()) {
-      const checked = await this.workspace.check(file);
+    for await (const checked of this.workspace.checkEach([...new Set([...this.files, ...this.related])].sort())) {
+      const { file } = checked;
       for (const { namespace } of [...checked.report.workloads, ...(checked.report.notRendered ?? [])])
         seen.add(namespace);
       if (checked.excluded) this.warnings.add(`${this.display(file)} was not checked, because the config excludes it.`);
@@ -118,10 +120,10 @@ export class Run {
 
   /** The path as a code host knows it. A submodule's files are part of the repository that the command runs in. */
   fromRepository(file: string): string {
-    const own = this.workspace.projectIn(this.cwd).root;
-    const isOwn = isInside(own, file) && statOf(path.join(own, '.git')) !== undefined;
-    const folder = isFolder(file) ? file : path.dirname(file);
-    return relativePath(isOwn ? own : this.workspace.projectIn(folder).root, file);
+    const repository = (this.repository ??= this.findRepository());
+    if (repository && isInside(repository, file)) return relativePath(repository, file);
+    const folder = this.files.has(file) || !isFolder(file) ? path.dirname(file) : file;
+    return relativePath(this.workspace.projectIn(folder).root, file);
   }
 
   /** Only a config or snapshot that applies to a checked file counts. One elsewhere is another team's concern. */
@@ -147,6 +149,11 @@ export class Run {
       }),
     );
     if (messages.length > 0) throw new UsageError(messages.join('\n'));
+  }
+
+  private findRepository(): string | false {
+    const { root } = this.workspace.projectIn(this.cwd);
+    return statOf(path.join(root, '.git')) !== undefined && root;
   }
 
   private async add(named: string): Promise<void> {

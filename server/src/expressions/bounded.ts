@@ -1,18 +1,21 @@
 // A policy is untrusted input, and both of its languages can be made to run for hours.
 import vm from 'node:vm';
 import { isUnknown, orUnknown, Unknown } from '../kubernetes/tristate';
+import { lazy } from '../util/memo';
 
 const LIMIT_MS = 1000;
+/** Items share a watchdog only for so long, so that the last one still has nearly all of the time. */
+const SHARING_MS = 50;
 const MAX_TEXT_LENGTH = 10_000_000;
 
 // The VM is no sandbox here. Its watchdog is the only way to interrupt synchronous code without a worker.
-const script = new vm.Script('work()');
-const context = vm.createContext();
+const machine = lazy(() => ({ script: new vm.Script('work()'), context: vm.createContext() }));
 let watching = false;
 
 /** Runs the work, and throws an `Unknown` if it takes too long. Nested calls share the outermost limit. */
 export function bounded<T>(work: () => T): T {
   if (watching) return work();
+  const { script, context } = machine();
   watching = true;
   context.work = work;
   try {
@@ -26,16 +29,23 @@ export function bounded<T>(work: () => T): T {
   }
 }
 
-/** Starting the watchdog costs more than most expressions, so the items share one until it fires. */
+/** Starting the watchdog costs more than most expressions, so the items share one. */
 export function boundedEach<T, R>(
   items: readonly T[],
   work: (item: T) => R,
   onTimeout: (item: T, why: Unknown) => R,
 ): R[] {
+  if (watching) return items.map(work);
   const results: R[] = [];
+  const workForAWhile = (): void => {
+    const deadline = performance.now() + SHARING_MS;
+    for (const item of items.slice(results.length)) {
+      results.push(work(item));
+      if (performance.now() > deadline) return;
+    }
+  };
   while (results.length < items.length) {
-    const rest = items.slice(results.length);
-    const stopped = orUnknown(() => bounded(() => rest.forEach((item) => results.push(work(item)))));
+    const stopped = orUnknown(() => bounded(workForAWhile));
     const slow = items[results.length];
     if (isUnknown(stopped) && slow !== undefined) results.push(onTimeout(slow, stopped));
   }

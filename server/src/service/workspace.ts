@@ -18,6 +18,7 @@ import type { ImageInspector } from '../signatures/model';
 import { getOrCompute, groupBy } from '../util/collections';
 import { Memo, sameItems } from '../util/memo';
 import { untilAborted } from '../util/tasks';
+import { CheckBatch, type PreparedCheck } from './check-batch';
 import { Project, type ProjectHost } from './project';
 
 /** One version of one file, checked. */
@@ -152,18 +153,32 @@ export class Workspace implements ProjectHost {
 
   /** Waits for no index, rendering or registry: it uses what `index` and `render` have left. */
   async check(file: string): Promise<CheckedFile> {
-    // The index knows what the files on disk need, but may not have seen this text yet.
-    const typed = this.files.hasBuffer(file) ? this.files.read(file).text : undefined;
-    await this.projectOf(file).loadCodeFor(this.configs.of(file), typed);
+    await this.loadCodeFor(file);
     const previous = this.checks.get(file);
     if (previous && this.isCurrent(file, previous.inputs)) return previous;
-    const checked = this.checkAnew(file, previous?.analysis);
+    const checked = this.prepareCheck(file, previous?.analysis).finish();
     if (this.files.hasBuffer(file)) this.checks.set(file, checked);
     return checked;
   }
 
+  /** The same for many files, in their order. None of the results is kept. */
+  async *checkEach(files: readonly string[]): AsyncGenerator<CheckedFile> {
+    const batch = new CheckBatch<CheckedFile>();
+    for (const file of files) {
+      await this.loadCodeFor(file);
+      yield* batch.add(this.prepareCheck(file));
+    }
+    yield* batch.finish();
+  }
+
   isCurrent(file: string, { values, snapshot }: CheckInputs): boolean {
     return sameItems(values, this.inputsOf(file)) && snapshot.isCurrent();
+  }
+
+  private loadCodeFor(file: string): Promise<void> {
+    // The index knows what the files on disk need, but may not have seen this text yet.
+    const typed = this.files.hasBuffer(file) ? this.files.read(file).text : undefined;
+    return this.projectOf(file).loadCodeFor(this.configs.of(file), typed);
   }
 
   private inputsOf(file: string): unknown[] {
@@ -177,7 +192,7 @@ export class Workspace implements ProjectHost {
     ];
   }
 
-  private checkAnew(file: string, previous: Analysis | undefined): CheckedFile {
+  private prepareCheck(file: string, previous?: Analysis): PreparedCheck<CheckedFile> {
     const project = this.projectOf(file);
     const config = this.configs.of(file);
     const environment = project.environmentFor(config);
@@ -195,20 +210,23 @@ export class Workspace implements ProjectHost {
       const analysis = { ...analyse('', environment), findings: [fileUnreadable(why)] };
       return { ...common, analysis, report: analysis };
     };
-    if ('why' in read) return unreadable(read.why);
-    try {
-      if (!renderings || targets.length === 0) {
-        const analysis = analyseUnrendered(file, text, [], context, previous);
-        return { ...common, analysis, report: analysis };
+    const finish = (): CheckedFile => {
+      if ('why' in read) return unreadable(read.why);
+      try {
+        if (!renderings || targets.length === 0) {
+          const analysis = analyseUnrendered(file, text, [], context, previous);
+          return { ...common, analysis, report: analysis };
+        }
+        const sources = renderings.sourcesAt(inputs.snapshot);
+        const readings = renderings.unrenderedOwnersOf(file).map((target) => target.unrendered(file, sources));
+        const analysis = analyseUnrendered(file, text, readings, context, previous);
+        return { ...common, analysis, report: renderings.report(file, text, analysis) };
+      } catch (error) {
+        this.onFault(error, file);
+        return unreadable(`Podmit failed on it: ${describeError(error)}`);
       }
-      const sources = renderings.sourcesAt(inputs.snapshot);
-      const readings = renderings.unrenderedOwnersOf(file).map((target) => target.unrendered(file, sources));
-      const analysis = analyseUnrendered(file, text, readings, context, previous);
-      return { ...common, analysis, report: renderings.report(file, text, analysis) };
-    } catch (error) {
-      this.onFault(error, file);
-      return unreadable(`Podmit failed on it: ${describeError(error)}`);
-    }
+    };
+    return { finish, size: text.length, mayShareLimit: targets.length === 0 && environment.policies !== undefined };
   }
 
   private targetsOf(files: readonly string[]): { project: Project; target: Target }[] {
