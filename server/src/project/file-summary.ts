@@ -6,13 +6,13 @@ import { isPolicy, isPolicyKind, mayHoldPolicy, mentionsPolicies } from '../kube
 import { isWrapperKind, type Resource, resourcesOf } from '../kubernetes/resource';
 import { isDefined } from '../util/collections';
 import { readDocuments, type Document } from '../yaml/document';
-import { mayHold, mentionedKinds } from '../yaml/split';
+import { evidentKind, mayHold, mentionedKinds, split } from '../yaml/split';
 import { isKustomization } from './files/paths';
 
 /** Plain data, which keeps no part of the parsed file alive and can come from another thread. */
 export interface FileSummary {
   readonly namespaces: readonly Namespace[];
-  /** It has a policy, or what may be one but does not parse. */
+  /** It has what looks like a policy, even if that does not parse. */
   readonly hasPolicies: boolean;
   /** It, or what is rendered from it, may need the policy code. */
   readonly mentionsPolicies: boolean;
@@ -46,8 +46,11 @@ const POLICY_VERSION =
 export function summarizeFile(file: string, text: string): FileSummary | undefined {
   const kinds = new Set(mentionedKinds(text).map((kind) => kind.replace(/List$/, '')));
   const hasPolicyVersion = POLICY_VERSION.test(text) && mentionsPolicies(text);
+  // Policies are parsed when they are loaded, so one that is evident is not parsed here too.
+  const hasEvidentPolicy =
+    hasPolicyVersion && split(text).some(({ start, end }) => isEvidentPolicy(text.slice(start, end)));
   const documents =
-    kinds.has('Namespace') || hasPolicyVersion
+    kinds.has('Namespace') || (hasPolicyVersion && !hasEvidentPolicy)
       ? documentsWith(text, (kind) => kind === 'Namespace', mayHoldPolicy)
       : [];
 
@@ -56,9 +59,10 @@ export function summarizeFile(file: string, text: string): FileSummary | undefin
   const declaresPolicies = declares && POLICIES_BY_NAME.test(text.match(/\bname: .*/g)?.join() ?? '');
   const summary = {
     namespaces: resources.map((resource) => toNamespace(resource, file)).filter(isDefined),
-    hasPolicies: resources.some(isPolicy) || documents.some(isBrokenPolicy),
+    hasPolicies: hasEvidentPolicy || resources.some(isPolicy) || documents.some(isBrokenPolicy),
     mentionsPolicies: hasPolicyVersion || declaresPolicies,
-    mayYieldPolicies: declaresPolicies || documents.some((document) => mayHoldPolicy(document.text)),
+    mayYieldPolicies:
+      declaresPolicies || hasEvidentPolicy || documents.some((document) => mayHoldPolicy(document.text)),
     kinds: structuredClone([...kinds]),
     mentionsNamespace: kinds.has('Namespace') && text.includes('metadata'),
     mayGrantConstraint: [...kinds].some(mayGrant) && mentionsConstraints(text),
@@ -72,6 +76,10 @@ export function summarizeFile(file: string, text: string): FileSummary | undefin
   };
   const { names, hasActions: _, ...traits } = summary;
   return kinds.size + names.length > 0 || Object.values(traits).includes(true) ? summary : undefined;
+}
+
+function isEvidentPolicy(document: string): boolean {
+  return POLICY_VERSION.test(document) && isPolicyKind(evidentKind(document) ?? '');
 }
 
 const REFERRED_KINDS = [

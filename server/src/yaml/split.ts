@@ -84,7 +84,7 @@ export function mayHold(text: string, wanted: (kind: string) => boolean): boolea
  * The first `kind:` proves nothing: a later duplicate wins, a quoted string may hold such a line, and kubectl unpacks
  * `items:` whatever the kind. So the root must start at column 0 with only plain keys, one `kind` and no `items`.
  */
-function evidentKind(text: string): string | undefined {
+export function evidentKind(text: string): string | undefined {
   if (/^[ \t]*[^\s#]/m.exec(text)?.[0].length !== 1) return undefined;
   let kind: string | undefined;
   for (const line of outermostLines(text)) {

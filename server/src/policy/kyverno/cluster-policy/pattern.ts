@@ -73,7 +73,7 @@ export class Pattern {
   }
 
   /** This is the pattern under a key of a map. */
-  private matchField(map: DataMap, anchor: AnchoredKey['anchor'], key: string, parent: Path): PatternMatch {
+  matchField(map: DataMap, anchor: AnchoredKey['anchor'], key: string, parent: Path): PatternMatch {
     const data = Object.hasOwn(map, key) ? map[key] : undefined;
     const isRequired = anchor === undefined || anchor === 'addition';
     if (data === undefined && !isRequired) return anchor === 'condition' ? 'skip' : PASS;
