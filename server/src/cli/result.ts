@@ -170,7 +170,8 @@ export class Results {
       valuesFiles: via.flatMap(({ valuesFiles }) => valuesFiles).map((name) => this.run.display(name)),
     }));
     this.files.push({
-      ...paths,
+      path: paths.path,
+      repositoryPath: paths.repositoryPath,
       workloads: report.workloads.map((workload) => this.workload(workload, positions)),
       images: images.sort((a, b) => a.line - b.line),
       findings: findings.map((finding) => this.finding(finding, checked, positions, paths)),
@@ -258,7 +259,9 @@ export class Results {
   private related({ file, span, message }: RelatedLocation, ownFile: string, own: Positions): FindingResult['related'] {
     const read = (other: string): Positions => new Positions(this.run.workspace.files.read(other).text ?? '');
     const positions = file ? getOrCompute(this.otherFiles, file, () => read(file)) : own;
-    return { ...positions.of(span), ...this.pathsOf(file ?? ownFile), message };
+    const { line, column, endLine, endColumn } = positions.of(span);
+    const { path, repositoryPath } = this.pathsOf(file ?? ownFile);
+    return { line, column, endLine, endColumn, path, repositoryPath, message };
   }
 
   private foldersOf(via: readonly Via[]): string[] {

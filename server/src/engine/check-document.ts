@@ -38,11 +38,11 @@ export function checkDocument(
   inputs: DocumentInputs,
 ): Report & { document: Document; resources: Resource[] } {
   const resources = resourcesOf(document);
-  const report = joinReports(resources.map((resource) => checkResource(resource, inputs)));
+  const { workloads, images, findings } = joinReports(resources.map((resource) => checkResource(resource, inputs)));
   const isOurs = (kind: string): boolean =>
     isWanted(kind, inputs.environment) || (isDeclaringKind(kind) && mayDeclare(document.text));
   const own = runRules((rule) => rule.checkDocument?.(document, isOurs));
-  return { ...report, document, resources, findings: [...own, ...report.findings] };
+  return { document, resources, workloads, images, findings: [...own, ...findings] };
 }
 
 function checkResource(resource: Resource, inputs: DocumentInputs): Report {

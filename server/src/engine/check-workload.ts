@@ -57,7 +57,7 @@ export function checkWorkload(
   const applied = { resource, workload, namespace, definitions };
   const constraints = constraintsFor(applied, environment.platform === 'openshift', grants);
   const isFilled = constraints.byDefault === 'yes';
-  const judgement = environment.policies?.judge(workload, { ...applied, assigned: isFilled ? constraints : undefined });
+  const judgement = environment.policies?.judge(workload, { assigned: isFilled ? constraints : undefined, ...applied });
   const violationsOf = (standard: Standard): RuleViolation[] =>
     violationsUnder(constraints, violationsAfter(judgement, standard, workload)).filter(({ violation }) =>
       isCertain(violation),

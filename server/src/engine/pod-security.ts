@@ -31,9 +31,13 @@ export function violationsAt(standard: Standard, { pod, resource, guessed }: Wor
   const active = activeChecks(standard, pod);
   const minor = minorOf(standard.version);
   const assumption = guessed ? ({ mode: 'assumed' } as const) : undefined;
-  return POD_SECURITY_CHECKS.filter(({ id }) => active.includes(id)).flatMap(({ id, rule, check }) =>
-    check(pod, minor).map((violation) => ({ rule, violation: { ...violation, ...assumption, checks: [id] }, pod })),
-  );
+  const found: RuleViolation[] = [];
+  for (const { id, rule, check } of POD_SECURITY_CHECKS) {
+    if (!active.includes(id)) continue;
+    for (const violation of check(pod, minor))
+      found.push({ rule, violation: { checks: [id], ...violation, ...assumption }, pod });
+  }
+  return found;
 }
 
 /**
@@ -110,11 +114,14 @@ export function explained({ rule, violation }: RuleViolation, standard: AppliedS
   const mode = standard.mode === 'audit' ? 'audit' : (violation.mode ?? standard.mode);
   const phrases = violation.checks.map((id) => CHECKS[id].reason);
   const outcome = `${who} ${OUTCOMES[mode]}. ${describeStandard(standard)}`;
-  const finding = toFinding(rule.id, {
-    ...violation,
+  return toFinding(rule.id, {
+    field: violation.field,
+    span: violation.span,
+    missing: violation.missing,
+    proposals: violation.proposals,
     mode,
     message: `${violation.message}.`,
     related: violation.related ?? standard.related,
+    explanation: { outcome, phrases },
   });
-  return { ...finding, explanation: { outcome, phrases } };
 }

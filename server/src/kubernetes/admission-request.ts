@@ -1,5 +1,5 @@
 // The admission requests that a resource causes: its own, a CronJob's Job, and the Pod that a controller makes.
-import { weakMemo } from '../util/memo';
+import { lazy, weakMemo } from '../util/memo';
 import { matchesWildcard } from '../util/wildcard';
 import { dataAt, listAt, mapAt } from '../yaml/data';
 import { isDataMap, type DataMap } from '../yaml/node';
@@ -73,7 +73,7 @@ export function requestAfter(request: AdmissionRequest): AdmissionRequest | unde
   const head = { group, version: 'v1', kind: 'Job', name: `${name}-1`, template: ['spec', 'template'], applied };
   const object = orUnknown(request.object);
   const job = isUnknown(object) ? undefined : ownedBy(request, mapAt(object, ...path), 'batch/v1', 'Job');
-  return requestWith({ ...head, written: written?.get(...path) }, job);
+  return requestWith({ written: written?.get(...path), ...head }, job);
 }
 
 /** The request in which a controller creates the Pod. Every rule's copy for controllers asks for the same one. */
@@ -89,14 +89,14 @@ function makePodRequest(request: AdmissionRequest): AdmissionRequest {
   const pod = isUnknown(object) ? undefined : withClaims(mapAt(object, ...template), object, name);
   const filled = pod && applied.assigned ? { ...pod, spec: filledIn(mapAt(pod.spec), applied.assigned) } : pod;
   return requestWith(
-    { ...head, template: [], written: written?.get(...template) },
+    { template: [], written: written?.get(...template), ...head },
     filled && ownedBy(request, filled, 'v1', 'Pod'),
   );
 }
 
 /** The same request for other data. Without any, the object is not known in full. */
 export function requestWith(head: RequestHead, data: DataMap | undefined): AdmissionRequest {
-  const { group, kind, name, written, applied } = head;
+  const { group, version, kind, name, written, template, applied } = head;
   const { namespace } = applied;
   const strings = (key: string): Labels => {
     if (!data) return { known: written ? stringsOf(written.get('metadata', key)) : new Map(), open: INCOMPLETE };
@@ -106,17 +106,22 @@ export function requestWith(head: RequestHead, data: DataMap | undefined): Admis
   const create = (): DataMap => {
     if (!data) throw new Unknown(INCOMPLETE);
     const stored = withDefaults(data, group, kind);
-    const metadata = { ...mapAt(stored.metadata), name };
+    const metadata = Object.assign({}, mapAt(stored.metadata), { name });
     return {
       ...stored,
-      metadata: namespace ? { ...metadata, namespace } : withLazy(metadata, [['namespace', noNamespace]]),
+      metadata: namespace ? Object.assign(metadata, { namespace }) : withLazy(metadata, [['namespace', noNamespace]]),
     };
   };
-  let object: DataMap | undefined;
   return {
-    ...head,
+    group,
+    version,
+    kind,
+    name,
+    written,
+    template,
+    applied,
     namespace,
-    object: () => (object ??= create()),
+    object: lazy(create),
     labels: strings('labels'),
     annotations: strings('annotations'),
     namespaceLabels: namespaceLabelsOf(applied),
@@ -177,9 +182,9 @@ export function inNamespace({ namespace }: AdmissionRequest, patterns: readonly 
   return patterns.includes('*') || new Unknown(NO_NAMESPACE, field);
 }
 
-/** The `request` variable of both languages, without its object. */
-export function requestVariable({ group, version, kind, name, namespace }: AdmissionRequest): DataMap {
-  const known = {
+/** The fields of the `request` variable that are always known. It is the same in both languages. */
+export function plainRequestFields({ group, version, kind, name }: AdmissionRequest): DataMap {
+  return {
     operation: 'CREATE',
     name,
     kind: { group, version, kind },
@@ -189,8 +194,16 @@ export function requestVariable({ group, version, kind, name, namespace }: Admis
     dryRun: false,
     oldObject: null,
   };
-  const sender = ['userInfo', 'roles', 'clusterRoles'].map((key) => [key, unknownSender] as const);
-  return withLazy(known, [...sender, ['namespace', () => namespace ?? noNamespace()]]);
+}
+
+/** Its other fields, without the object. Reading one may throw an `Unknown`. */
+export function lazyRequestFields({ namespace }: AdmissionRequest): [name: string, read: () => string][] {
+  return [
+    ['userInfo', unknownSender],
+    ['roles', unknownSender],
+    ['clusterRoles', unknownSender],
+    ['namespace', () => namespace ?? noNamespace()],
+  ];
 }
 
 export const SENDER = 'it depends on who sends the request';

@@ -35,10 +35,10 @@ export function imagesOf(resource: Resource, row: KindRow | undefined, workloads
     return (pod?.containers ?? []).flatMap((container) => {
       const userTested = pod && complete ? userTest(pod, container) : undefined;
       return imageAt(container.value.get('image'), resource).map((use) => ({
-        ...use,
         workload,
         container,
         userTested,
+        ...use,
       }));
     });
   });

@@ -1,6 +1,11 @@
 // What a CEL expression sees of a request and the project.
 import { type Activation, evaluate, holds, toCel } from '../expressions/cel';
-import { type AdmissionRequest, requestVariable, unknownSender } from '../kubernetes/admission-request';
+import {
+  type AdmissionRequest,
+  lazyRequestFields,
+  plainRequestFields,
+  unknownSender,
+} from '../kubernetes/admission-request';
 import { all, Unknown, withLazy, type Tristate } from '../kubernetes/tristate';
 import { weakMemo } from '../util/memo';
 import type { Value } from '../yaml/value';
@@ -8,7 +13,7 @@ import { dataKindOf, dataOf, type PolicyResources } from './resources';
 
 /** Every policy reads the same object, so it is converted once. */
 const variablesOf = weakMemo((request: AdmissionRequest) =>
-  withLazy({ request: requestVariable(request), oldObject: null }, [
+  withLazy({ request: withLazy(plainRequestFields(request), lazyRequestFields(request)), oldObject: null }, [
     ['object', () => toCel(request.object(), [])],
     ['namespaceObject', () => namespaceObject(request)],
     ['authorizer', unknownSender],

@@ -65,11 +65,13 @@ export class Judgement {
     const unsure = objections.filter(({ rule, unknown }) => rule.stage === 'mutate' && unknown);
     this.possibleMutations = [...foreignMutations, ...unsure.map(({ rule }) => rule.text)];
     this.standards = uniqueBy(
-      objections.flatMap(({ podSecurity, ...rest }) => (podSecurity ? { ...podSecurity, ...rest } : [])).reverse(),
+      objections
+        .flatMap(({ podSecurity, rule, mode, unknown }) => (podSecurity ? { rule, mode, unknown, ...podSecurity } : []))
+        .reverse(),
       ({ rule }) => rule,
     );
     for (const objection of objections.filter(({ podSecurity }) => !podSecurity)) this.take(objection);
-    this.findings = Array.from(this.faults.values(), findingOf);
+    this.findings = [...this.faults.values()].map(findingOf);
     this.doubtPlaceholders();
   }
 
@@ -101,7 +103,8 @@ export class Judgement {
 
   /** Lists a rule as failed, or as unknown if there is a reason for that. */
   record({ rule, mode, unknown }: Pick<Objection, 'rule' | 'mode' | 'unknown'>): void {
-    this.results.push({ ...rule.id, mode, result: unknown ? 'unknown' : 'fail' });
+    const { id } = rule;
+    this.results.push({ kind: id.kind, name: id.name, rule: id.rule, mode, result: unknown ? 'unknown' : 'fail' });
     if (unknown) this.unknowns.push({ rule, mode, unknown });
   }
 
@@ -110,14 +113,14 @@ export class Judgement {
     const gravestFirst = this.results.toSorted(
       (a, b) => compareTexts(a.result, b.result) || compareModes(a.mode, b.mode),
     );
-    return uniqueBy(gravestFirst, ({ kind, name, rule }) => [kind, name, rule].join());
+    return uniqueBy(gravestFirst, ({ kind, name, rule }) => `${kind} ${name} ${rule}`);
   }
 
   /** One note for each reason that a rule which could refuse the pod has no result. */
   get notes(): Finding[] {
     const { value, complete, pod } = this.workload;
     // A patch or a template is no pod yet, and is named as checked only in part.
-    if (!complete && pod?.standard) return [];
+    if (this.unknowns.length === 0 || (!complete && pod?.standard)) return [];
     const failed = new Set(this.findings.map(({ cause }) => cause));
     const open = this.unknowns.filter(({ rule, mode }) => mode !== 'audit' && !failed.has(rule.label));
     return Array.from(
@@ -200,7 +203,9 @@ export class Judgement {
 
 function findingOf({ fault, rule, mode, field, path, missing, mutator, written }: PlacedFault): Finding {
   const { message, mismatches = [], isAboutTag } = fault;
-  const own = sentence(message.replace(/\s+/g, ' ').trim() || `${rule.label} is not met at ${settingName(field)}`);
+  const own = sentence(
+    message.replace(/\s\s+|[^\S ]/g, ' ').trim() || `${rule.label} is not met at ${settingName(field)}`,
+  );
   // The underline of a missing field is on its parent, and does not show which field is meant.
   const lack = missing ? ` It looks for ${formatPath(path)}.` : '';
   const finding = toFinding(policyViolation.id, {
@@ -213,7 +218,7 @@ function findingOf({ fault, rule, mode, field, path, missing, mutator, written }
     explanation: { outcome: `${rule.label} ${OUTCOMES[mode]}.${lack}` },
     proposals: mutator ? [] : proposalsFor(mismatches, written, mode),
   });
-  return { ...finding, cause: rule.label, fromPolicy: true, isAboutTag };
+  return Object.assign(finding, { cause: rule.label, fromPolicy: true, isAboutTag });
 }
 
 function placeholderIn({ step }: Value): Unknown {

@@ -2,7 +2,6 @@
 import { once } from 'node:events';
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { Worker } from 'node:worker_threads';
 import type { Environment } from '../engine/environment';
 import type { ImageVerifier } from '../images/verifier';
 import { mayDeclare } from '../kubernetes/declaration';
@@ -198,6 +197,7 @@ export class Project {
 }
 
 async function summarizeInWorker(script: string, file: string): Promise<FileSummary | undefined> {
+  const { Worker } = await import('node:worker_threads');
   const [summary] = (await once(new Worker(script, { workerData: file }), 'message')) as [FileSummary | undefined];
   return summary;
 }

@@ -208,14 +208,14 @@ export class Workspace implements ProjectHost {
 
     const unreadable = (why: string): CheckedFile => {
       const analysis = { ...analyse('', environment), findings: [fileUnreadable(why)] };
-      return { ...common, analysis, report: analysis };
+      return { analysis, report: analysis, ...common };
     };
     const finish = (): CheckedFile => {
       if ('why' in read) return unreadable(read.why);
       try {
         if (!renderings || targets.length === 0) {
           const analysis = analyseUnrendered(file, text, [], context, previous);
-          return { ...common, analysis, report: analysis };
+          return { analysis, report: analysis, ...common };
         }
         const sources = renderings.sourcesAt(inputs.snapshot);
         const readings = renderings.unrenderedOwnersOf(file).map((target) => target.unrendered(file, sources));

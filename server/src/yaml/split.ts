@@ -32,13 +32,13 @@ export function split(text: string): Section[] {
     bareLine.lastIndex = at + 3;
     const bare = bareLine.test(text);
     if (!starts && !(bare && text.startsWith('...', at))) return;
-    if (open && at > open.start) sections.push({ ...open, end: at });
+    if (open && at > open.start) sections.push({ end: at, ...open });
     // kubectl ignores all between `...` and the next `---`.
     open = starts ? { start: at + 3, crowded: !bare } : undefined;
   };
   if (/[-.]/.test(text.charAt(first))) cut(first);
   for (const marker of text.matchAll(/\n(?:---|\.\.\.)/g)) cut(marker.index + 1);
-  return open ? [...sections, { ...open, end: text.length }] : sections;
+  return open ? [...sections, { end: text.length, ...open }] : sections;
 }
 
 /** kubectl also takes JSON objects one after another, as `jq` prints them. */

@@ -1,8 +1,9 @@
 // Keys and certificates, as both kinds of policy give them.
-import { createPublicKey, X509Certificate } from 'node:crypto';
+import type { X509Certificate } from 'node:crypto';
 import type { Attestor } from '../../images/requirement';
 import { isUnknown, orUnknown, Unknown } from '../../kubernetes/tristate';
 import type { DigestAlgorithm, Signer } from '../../signatures/model';
+import { nodeCrypto } from '../../util/node-crypto';
 import { formatPath, type Value } from '../../yaml/value';
 import { InvalidPolicy, type PolicyReader } from '../reader';
 import { dataOf } from '../resources';
@@ -145,7 +146,10 @@ export function placeOf({ path }: Value): string {
 
 function isPublicKey(text: string): boolean {
   try {
-    return /^-----BEGIN (?:RSA )?PUBLIC KEY-----/m.test(text.trim()) && createPublicKey(text.trim()).type === 'public';
+    return (
+      /^-----BEGIN (?:RSA )?PUBLIC KEY-----/m.test(text.trim()) &&
+      nodeCrypto().createPublicKey(text.trim()).type === 'public'
+    );
   } catch {
     return false;
   }
@@ -153,6 +157,7 @@ function isPublicKey(text: string): boolean {
 
 function certificatesIn(text: string, field: Value): X509Certificate[] {
   try {
+    const { X509Certificate } = nodeCrypto();
     return (text.match(CERTIFICATE) ?? ['']).map((pem) => new X509Certificate(pem));
   } catch {
     throw new InvalidPolicy('a certificate is not valid PEM. Paste all of it, with its line breaks', field);

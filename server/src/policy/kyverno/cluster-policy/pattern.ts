@@ -24,7 +24,7 @@ export class Pattern {
   private items?: readonly Pattern[];
   private spelled?: { readonly settings: readonly SpelledSetting[] | undefined };
 
-  constructor(private readonly written: Data) {}
+  constructor(readonly written: Data) {}
 
   /** `path` is where the data is. */
   match(data: Data | undefined, path: Path = []): PatternMatch {
@@ -34,12 +34,12 @@ export class Pattern {
     return isDataMap(data) ? this.matchMap(data, written, path) : this.unmetAt(path);
   }
 
-  private unmetAt(path: Path): Mismatch[] {
+  unmetAt(path: Path): Mismatch[] {
     this.spelled ??= { settings: settingsIn(this.written, []) };
     return [{ path, settings: this.spelled.settings }];
   }
 
-  private get itemPatterns(): readonly Pattern[] {
+  get itemPatterns(): readonly Pattern[] {
     return (this.items ??= listAt(this.written).map((item) => new Pattern(item)));
   }
 
@@ -54,46 +54,52 @@ export class Pattern {
     const patterns = this.itemPatterns;
     const first = patterns[0];
     if (!first) return this.unmetAt(path);
-    if (isDataList(first.written))
-      return together(patterns.map((one, index) => one.match(items[index], [...path, index])));
+    if (isDataList(first.written)) return together(patterns, (one, index) => one.match(items[index], [...path, index]));
     if (!isDataMap(first.written)) return first.match(items, path);
-    return together(items.map((item, index) => first.match(item, [...path, index])));
+    return together(items, (item, index) => first.match(item, [...path, index]));
   }
 
   /** Of the plain keys, the first that does not pass decides between a skip and a failure. */
   private matchMap(map: DataMap, written: DataMap, path: Path): PatternMatch {
-    const { conditions, anchored, plain } = (this.fields ??= fieldsInOrder(written));
-    const match = (field: PatternField): PatternMatch =>
-      field.pattern.matchField(map, field.anchor, keyIn(map, field.key, path), path);
-    if (conditions.some((field) => match(field) === 'skip')) return 'skip';
-    return plain.reduce(
-      (earlier, field) => (earlier === 'skip' ? earlier : followedBy(earlier, match(field))),
-      together(anchored.map(match)),
-    );
-  }
-
-  /** This is the pattern under a key of a map. */
-  matchField(map: DataMap, anchor: AnchoredKey['anchor'], key: string, parent: Path): PatternMatch {
-    const data = Object.hasOwn(map, key) ? map[key] : undefined;
-    const isRequired = anchor === undefined || anchor === 'addition';
-    if (data === undefined && !isRequired) return anchor === 'condition' ? 'skip' : PASS;
-
-    const path = [...parent, key];
-    if (isRequired && this.written === '*') return (data ?? null) === null ? this.unmetAt(path) : PASS;
-    if (isRequired || anchor === 'equality') return this.match(data, path);
-    if (anchor === 'negation') return [{ path, isForbidden: true }];
-    if (anchor !== 'existence') return passes(this.match(data, path)) ? PASS : 'skip';
-
-    const exists = (one: Pattern): boolean => listAt(data).some((item) => passes(one.match(item)));
-    return isDataList(this.written) && this.itemPatterns.every(exists) ? PASS : this.unmetAt(path);
+    this.fields ??= fieldsInOrder(written);
+    const { conditions, anchored, plain } = this.fields;
+    for (const field of conditions) if (matchField(map, field, path) === 'skip') return 'skip';
+    let match = together(anchored, (field) => matchField(map, field, path));
+    for (const field of plain) {
+      if (match === 'skip') break;
+      match = followedBy(match, matchField(map, field, path));
+    }
+    return match;
   }
 }
 
+function matchField(map: DataMap, field: PatternField, parent: Path): PatternMatch {
+  const { anchor, pattern } = field;
+  const key = field.hasWildcards ? keyIn(map, field.key, parent) : field.key;
+  const data = Object.hasOwn(map, key) ? map[key] : undefined;
+  const isRequired = anchor === undefined || anchor === 'addition';
+  if (data === undefined && !isRequired) return anchor === 'condition' ? 'skip' : PASS;
+
+  const path = [...parent, key];
+  if (isRequired && pattern.written === '*') return (data ?? null) === null ? pattern.unmetAt(path) : PASS;
+  if (isRequired || anchor === 'equality') return pattern.match(data, path);
+  if (anchor === 'negation') return [{ path, isForbidden: true }];
+  if (anchor !== 'existence') return passes(pattern.match(data, path)) ? PASS : 'skip';
+
+  const exists = (one: Pattern): boolean => listAt(data).some((item) => passes(one.match(item)));
+  return isDataList(pattern.written) && pattern.itemPatterns.every(exists) ? PASS : pattern.unmetAt(path);
+}
+
 /** It skips only if all parts do. */
-function together(parts: readonly PatternMatch[]): PatternMatch {
-  if (parts.every(passes)) return PASS;
-  const applied = parts.filter((part) => part !== 'skip');
-  return applied.length > 0 ? applied.flat() : 'skip';
+function together<T>(parts: readonly T[], match: (part: T, index: number) => PatternMatch): PatternMatch {
+  const mismatches: Mismatch[] = [];
+  let skipped = 0;
+  parts.forEach((part, index) => {
+    const result = match(part, index);
+    if (result === 'skip') skipped++;
+    else if (result.length > 0) for (const mismatch of result) mismatches.push(mismatch);
+  });
+  return skipped > 0 && skipped === parts.length ? 'skip' : mismatches;
 }
 
 /** After a mismatch, a skip no longer counts. */
@@ -104,6 +110,7 @@ function followedBy(earlier: readonly Mismatch[], next: PatternMatch): PatternMa
 
 interface PatternField extends AnchoredKey {
   readonly pattern: Pattern;
+  readonly hasWildcards: boolean;
   readonly goesFirst: boolean;
 }
 
@@ -115,7 +122,8 @@ function fieldsInOrder(patterns: DataMap): PatternFields {
     .sort(([a], [b]) => compareTexts(a, b))
     .map(([written, below]): PatternField => {
       const { anchor, key } = parseKey(written);
-      return { anchor, key, pattern: new Pattern(below), goesFirst: anchor === 'global' || hasAnchor(below) };
+      const goesFirst = anchor === 'global' || (anchor === undefined && hasAnchor(below));
+      return { anchor, key, pattern: new Pattern(below), hasWildcards: /[*?]/.test(key), goesFirst };
     });
   const isPlain = ({ anchor }: PatternField): boolean => anchor === undefined || anchor === 'global';
   const plain = fields.filter(isPlain);
@@ -128,7 +136,7 @@ function fieldsInOrder(patterns: DataMap): PatternFields {
 
 /** In labels and annotations, a key with wildcards stands for the first key that it matches. */
 function keyIn(map: DataMap, key: string, path: Path): string {
-  if (path.at(-2) !== 'metadata' || !/[*?]/.test(key)) return key;
+  if (path.at(-2) !== 'metadata') return key;
   return Object.keys(map).find((candidate) => matchesWildcard(key, candidate)) ?? key;
 }
 

@@ -3,12 +3,17 @@ import { search, substitute } from '../../../expressions/jmespath';
 import { asText } from '../../../expressions/operators';
 import { watched } from '../../../expressions/reads';
 import { regExpTest } from '../../../expressions/regexp';
-import { requestVariable, unknownSender, type AdmissionRequest } from '../../../kubernetes/admission-request';
+import {
+  lazyRequestFields,
+  plainRequestFields,
+  unknownSender,
+  type AdmissionRequest,
+} from '../../../kubernetes/admission-request';
 import { parseImageReference, type ImageReference } from '../../../kubernetes/image-reference';
 import { CONTAINER_LISTS } from '../../../kubernetes/pod';
 import type { Resource } from '../../../kubernetes/resource';
-import { ExpressionFailure, isUnknown, orUnknown, Unknown, withField, withLazy } from '../../../kubernetes/tristate';
-import { weakMemo } from '../../../util/memo';
+import { ExpressionFailure, isUnknown, orUnknown, Unknown, withField } from '../../../kubernetes/tristate';
+import { lazy, weakMemo } from '../../../util/memo';
 import { isDataList, isDataMap, type Data, type DataMap } from '../../../yaml/node';
 import type { Value } from '../../../yaml/value';
 import type { PolicySource } from '../../source';
@@ -16,20 +21,26 @@ import { spell } from '../image-request';
 import { PolicyReader, type Languages } from '../../reader';
 import { dataOf } from '../../resources';
 
+/** A variable's name, and what gives its value. That may throw an `Unknown`. */
+type Variable = readonly [name: string, read: () => Data];
+
 export function scopeOf(source: PolicySource, rule: Value, request: AdmissionRequest, image?: ImageReference): DataMap {
   const builtIn = builtInScope(request);
   return withContext(source, rule, image ? extend(builtIn, [['image', () => imageVariable(image)]]) : builtIn);
 }
 
 const builtInScope = weakMemo((request: AdmissionRequest) => {
-  const object = (): DataMap => watched(request.object());
-  const scope = withLazy<DataMap>({}, [
-    ['request', () => withLazy(requestVariable(request), [['object', object]])],
+  const object = lazy(() => watched(request.object()));
+  const requestMap = lazy(() =>
+    extend(plainRequestFields(request), [...lazyRequestFields(request), ['object', object]]),
+  );
+  return extend({}, [
+    ['request', requestMap],
+    // This one is not kept, so that each expression which reads it is seen to read the images.
+    ['images', () => imagesVariable(object())],
     ['serviceAccountName', unknownSender],
     ['serviceAccountNamespace', unknownSender],
   ]);
-  // This one is not kept, so that each expression which reads it is seen to read the images.
-  return Object.defineProperty(scope, 'images', { get: () => imagesVariable(object()) });
 });
 
 /** The scope within a `foreach`, for one element. `depth` counts the loops around that one. */
@@ -39,14 +50,13 @@ export function elementScope(
   outer: DataMap,
   { element, index, depth }: { readonly element: Data; readonly index: number; readonly depth: number },
 ): DataMap {
-  const variables = {
-    __proto__: outer,
-    element,
-    elementIndex: index,
-    [`element${depth}`]: element,
-    [`elementIndex${depth}`]: index,
-  };
-  return withContext(source, loop, variables);
+  const scope = extend(outer, [
+    ['element', () => element],
+    ['elementIndex', () => index],
+    [`element${depth}`, () => element],
+    [`elementIndex${depth}`, () => index],
+  ]);
+  return withContext(source, loop, scope);
 }
 
 /** The elements that a `foreach` goes through, each with its index. Throws an `Unknown` if they cannot be listed. */
@@ -59,7 +69,7 @@ export function elementsOf(loop: Value, scope: DataMap): { element: Data; index:
 /** Adds the `context` of a rule or a loop. An entry sees only those before it, so none can depend on itself. */
 function withContext(source: PolicySource, holder: Value, outer: DataMap): DataMap {
   return holder.get('context').items.reduce((scope, entry) => {
-    const load = (): Data => {
+    const load = (): NonNullable<Data> => {
       const data = withField(
         orUnknown(() => loadEntry(source, entry, scope)),
         entry.get('name'),
@@ -67,13 +77,19 @@ function withContext(source: PolicySource, holder: Value, outer: DataMap): DataM
       if (isUnknown(data)) throw data;
       return data;
     };
-    return extend(scope, [[entry.get('name').string ?? '', load]]);
+    return extend(scope, [[entry.get('name').string ?? '', lazy(load)]]);
   }, outer);
 }
 
-/** A scope with more variables, which hide those of the same name. */
-export function extend(scope: DataMap, variables: Iterable<readonly [string, () => Data]>): DataMap {
-  return withLazy(Object.create(scope) as DataMap, variables);
+/** A scope with more variables, which hide those of the same name. Each is read only if an expression asks for it. */
+export function extend(scope: DataMap, variables: readonly Variable[]): DataMap {
+  const own = new Map(variables);
+  return new Proxy(scope, {
+    get(outer, name: string): Data | undefined {
+      const read = own.get(name);
+      return read ? read() : outer[name];
+    },
+  });
 }
 
 export function readerOf({ project }: PolicySource, scope: DataMap): PolicyReader {
@@ -81,7 +97,7 @@ export function readerOf({ project }: PolicySource, scope: DataMap): PolicyReade
   return new PolicyReader(project, languages);
 }
 
-function loadEntry(source: PolicySource, entry: Value, scope: DataMap): Data {
+function loadEntry(source: PolicySource, entry: Value, scope: DataMap): NonNullable<Data> {
   const remote = remoteSource(entry);
   if (remote) throw remote;
   if (entry.get('configMap').isSet) return configMapOf(entry, source.resource, readerOf(source, scope));

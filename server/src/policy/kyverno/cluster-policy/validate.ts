@@ -89,7 +89,7 @@ function compilePatterns(fields: readonly Value[], { message }: CheckContext): R
     const text = messageOf(message, place.scope);
     if (!place.path) return [{ message: text, isGuess: true }];
     const byContainer = groupBy(closest, (mismatch) => containerOf(mismatch.path)?.join());
-    return Array.from(byContainer.values(), (mismatches) => ({ message: text, path: mismatches[0].path, mismatches }));
+    return [...byContainer.values()].map((mismatches) => ({ message: text, path: mismatches[0].path, mismatches }));
   };
 }
 
