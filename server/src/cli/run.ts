@@ -9,6 +9,7 @@ import { isFolder, statOf, walk } from '../project/files/walk';
 import { isHostPattern } from '../registry/host-patterns';
 import { caveatsOf } from '../service/project';
 import { Workspace, type CheckedFile } from '../service/workspace';
+import { lazy } from '../util/memo';
 import { UsageError, type Options } from './options';
 import { Positions } from './positions';
 import { printable } from './terminal';
@@ -32,8 +33,11 @@ export class Run {
   readonly warnings = new Set<string>();
   /** `--fetch` could not get something. */
   fetchFailed = false;
-  /** The root of the git repository that the command runs in, or false if it runs in none. */
-  private repository?: string | false;
+  /** The root of the git repository that the command runs in, if it runs in one. */
+  private readonly repository = lazy(() => {
+    const { root } = this.workspace.projectIn(this.cwd);
+    return statOf(path.join(root, '.git')) && root;
+  });
 
   private constructor(
     paths: readonly string[],
@@ -120,7 +124,7 @@ export class Run {
 
   /** The path as a code host knows it. A submodule's files are part of the repository that the command runs in. */
   fromRepository(file: string): string {
-    const repository = (this.repository ??= this.findRepository());
+    const repository = this.repository();
     if (repository && isInside(repository, file)) return relativePath(repository, file);
     const folder = this.files.has(file) || !isFolder(file) ? path.dirname(file) : file;
     return relativePath(this.workspace.projectIn(folder).root, file);
@@ -149,11 +153,6 @@ export class Run {
       }),
     );
     if (messages.length > 0) throw new UsageError(messages.join('\n'));
-  }
-
-  private findRepository(): string | false {
-    const { root } = this.workspace.projectIn(this.cwd);
-    return statOf(path.join(root, '.git')) !== undefined && root;
   }
 
   private async add(named: string): Promise<void> {

@@ -1,4 +1,5 @@
 // Three-valued logic: what only the cluster knows is neither true nor false, and matters only if it decides.
+import { lazy } from '../util/memo';
 import type { Value } from '../yaml/value';
 
 /** Stands in for an answer that Podmit does not have. It can be thrown from the middle of an expression. */
@@ -71,8 +72,7 @@ function like(unknown: Unknown, field: Value | undefined, file?: string): Unknow
  */
 export function withLazy<T extends object>(target: T, fields: Iterable<readonly [string, () => unknown]>): T {
   for (const [name, compute] of fields) {
-    let known: { readonly value: unknown } | undefined;
-    Object.defineProperty(target, name, { configurable: true, get: () => (known ??= { value: compute() }).value });
+    Object.defineProperty(target, name, { configurable: true, get: lazy(compute) });
   }
   return target;
 }

@@ -45,7 +45,7 @@ export function diagnosticsOf(state: FileState, editor: Editor, documents: Docum
   const lines = documents.linesOf(file, text);
   const linesByFile = new Map([[file, lines]]);
   const linesIn = (other: string): TextDocument =>
-    getOrCompute(linesByFile, other, () => documents.linesOf(other, project.host.files.read(other).text ?? ''));
+    getOrCompute(linesByFile, other, () => documents.linesOf(other, project.relatedText(other, state.config)));
 
   const withRelated = (finding: Finding): Diagnostic => {
     const diagnostic = diagnosticOf(state, lines, finding, editor);

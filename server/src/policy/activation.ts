@@ -1,5 +1,6 @@
 // What a CEL expression sees of a request and the project.
 import { type Activation, evaluate, holds, toCel } from '../expressions/cel';
+import { extend, type ScopeVariable } from '../expressions/scope';
 import {
   type AdmissionRequest,
   lazyRequestFields,
@@ -7,7 +8,7 @@ import {
   unknownSender,
 } from '../kubernetes/admission-request';
 import { all, Unknown, withLazy, type Tristate } from '../kubernetes/tristate';
-import { weakMemo } from '../util/memo';
+import { lazy, weakMemo } from '../util/memo';
 import type { Value } from '../yaml/value';
 import { dataKindOf, dataOf, type PolicyResources } from './resources';
 
@@ -42,15 +43,16 @@ function namespaceObject({ namespace: name, namespaceLabels, applied: { definiti
 
 /** The policy's `variables`, each of which sees those before it. */
 export function withVariables(spec: Value, base: Activation, more: object = {}): Activation {
-  const scopeWith = (variables: object): Activation => {
-    const inherited = Object.defineProperties({}, Object.getOwnPropertyDescriptors(base.variables));
-    return { host: base.host, variables: Object.assign(inherited, more, { variables }) };
+  const given = Object.entries(more).map(([name, value]: [string, unknown]) => [name, (): unknown => value] as const);
+  const scopeWith = (count: number): Activation => {
+    const variables = lazy(() => withLazy({}, own.slice(0, count)));
+    return { host: base.host, variables: extend(base.variables, [...given, ['variables', variables]]) };
   };
-  const variables = spec.get('variables').items.reduce((earlier: object, item) => {
-    const next = Object.defineProperties({}, Object.getOwnPropertyDescriptors(earlier));
-    return withLazy(next, [
-      [item.get('name').string ?? '', () => evaluate(item.get('expression'), scopeWith(earlier))],
+  const own = spec
+    .get('variables')
+    .items.map((item, index): ScopeVariable<unknown> => [
+      item.get('name').string ?? '',
+      lazy(() => evaluate(item.get('expression'), scopeWith(index))),
     ]);
-  }, {});
-  return scopeWith(variables);
+  return scopeWith(own.length);
 }

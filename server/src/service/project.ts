@@ -152,6 +152,12 @@ export class Project {
     );
   }
 
+  /** The text of a file that a finding links to. A policy's is at hand, and is not read again at each keystroke. */
+  relatedText(file: string, config: Config): string {
+    const read = this.policiesFor(config)?.snapshot;
+    return (read?.hasRead(file) ? read.text(file) : this.host.files.read(file).text) ?? '';
+  }
+
   environmentFor(config: Config): Environment {
     return this.environmentIn(this.resultsFor(config).environment, config, this.policiesFor(config)?.set);
   }

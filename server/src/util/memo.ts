@@ -21,9 +21,9 @@ export function weakMemo<K extends object, V extends NonNullable<unknown>>(compu
 }
 
 /** Computes its result at the first call, and keeps it. */
-export function lazy<T extends NonNullable<unknown>>(compute: () => T): () => T {
-  let result: T | undefined;
-  return () => (result ??= compute());
+export function lazy<T>(compute: () => T): () => T {
+  let known: { readonly value: T } | undefined;
+  return () => (known ??= { value: compute() }).value;
 }
 
 export function sameItems(a: readonly unknown[], b: readonly unknown[]): boolean {

@@ -1,6 +1,7 @@
 // Matches data against a `pattern`. Kyverno stops at the first mismatch. This goes on, so that all of them can be shown.
 import { compareTexts } from '../../../expressions/measures';
 import { isDefined } from '../../../util/collections';
+import { lazy } from '../../../util/memo';
 import { matchesWildcard } from '../../../util/wildcard';
 import { listAt } from '../../../yaml/data';
 import { type Data, type DataMap, isDataList, isDataMap, type Scalar } from '../../../yaml/node';
@@ -22,7 +23,7 @@ export function passes(match: PatternMatch): boolean {
 export class Pattern {
   private fields?: PatternFields;
   private items?: readonly Pattern[];
-  private spelled?: { readonly settings: readonly SpelledSetting[] | undefined };
+  private readonly settings = lazy(() => settingsIn(this.written, []));
 
   constructor(readonly written: Data) {}
 
@@ -35,8 +36,7 @@ export class Pattern {
   }
 
   unmetAt(path: Path): Mismatch[] {
-    this.spelled ??= { settings: settingsIn(this.written, []) };
-    return [{ path, settings: this.spelled.settings }];
+    return [{ path, settings: this.settings() }];
   }
 
   get itemPatterns(): readonly Pattern[] {

@@ -3,6 +3,7 @@ import { search, substitute } from '../../../expressions/jmespath';
 import { asText } from '../../../expressions/operators';
 import { watched } from '../../../expressions/reads';
 import { regExpTest } from '../../../expressions/regexp';
+import { extend } from '../../../expressions/scope';
 import {
   lazyRequestFields,
   plainRequestFields,
@@ -21,9 +22,6 @@ import { spell } from '../image-request';
 import { PolicyReader, type Languages } from '../../reader';
 import { dataOf } from '../../resources';
 
-/** A variable's name, and what gives its value. That may throw an `Unknown`. */
-type Variable = readonly [name: string, read: () => Data];
-
 export function scopeOf(source: PolicySource, rule: Value, request: AdmissionRequest, image?: ImageReference): DataMap {
   const builtIn = builtInScope(request);
   return withContext(source, rule, image ? extend(builtIn, [['image', () => imageVariable(image)]]) : builtIn);
@@ -34,7 +32,7 @@ const builtInScope = weakMemo((request: AdmissionRequest) => {
   const requestMap = lazy(() =>
     extend(plainRequestFields(request), [...lazyRequestFields(request), ['object', object]]),
   );
-  return extend({}, [
+  return extend<Data>({}, [
     ['request', requestMap],
     // This one is not kept, so that each expression which reads it is seen to read the images.
     ['images', () => imagesVariable(object())],
@@ -69,7 +67,7 @@ export function elementsOf(loop: Value, scope: DataMap): { element: Data; index:
 /** Adds the `context` of a rule or a loop. An entry sees only those before it, so none can depend on itself. */
 function withContext(source: PolicySource, holder: Value, outer: DataMap): DataMap {
   return holder.get('context').items.reduce((scope, entry) => {
-    const load = (): NonNullable<Data> => {
+    const load = (): Data => {
       const data = withField(
         orUnknown(() => loadEntry(source, entry, scope)),
         entry.get('name'),
@@ -81,23 +79,12 @@ function withContext(source: PolicySource, holder: Value, outer: DataMap): DataM
   }, outer);
 }
 
-/** A scope with more variables, which hide those of the same name. Each is read only if an expression asks for it. */
-export function extend(scope: DataMap, variables: readonly Variable[]): DataMap {
-  const own = new Map(variables);
-  return new Proxy(scope, {
-    get(outer, name: string): Data | undefined {
-      const read = own.get(name);
-      return read ? read() : outer[name];
-    },
-  });
-}
-
 export function readerOf({ project }: PolicySource, scope: DataMap): PolicyReader {
   const languages: Languages = { expand: (text) => asText(substitute(text, scope)), regExp: regExpTest };
   return new PolicyReader(project, languages);
 }
 
-function loadEntry(source: PolicySource, entry: Value, scope: DataMap): NonNullable<Data> {
+function loadEntry(source: PolicySource, entry: Value, scope: DataMap): Data {
   const remote = remoteSource(entry);
   if (remote) throw remote;
   if (entry.get('configMap').isSet) return configMapOf(entry, source.resource, readerOf(source, scope));

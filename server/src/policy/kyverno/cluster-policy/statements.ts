@@ -1,5 +1,6 @@
 // What a rule asks of the contents of attestations: `conditions` on each, and `validate.deny` on the named ones.
 import { accountOf, evaluateConditions } from '../../../expressions/conditions';
+import { extend } from '../../../expressions/scope';
 import { fail, pass, sentence, unsupported, type Outcome } from '../../../images/outcome';
 import type { Requirement } from '../../../images/requirement';
 import { isUnknown, Unknown } from '../../../kubernetes/tristate';
@@ -7,7 +8,6 @@ import { isDataMap, type Data, type DataMap } from '../../../yaml/node';
 import type { Value } from '../../../yaml/value';
 import type { Tester } from './entry';
 import { entriesOf } from './rules';
-import { extend } from './scope';
 
 export interface StatementChecks {
   readonly tester: Tester;

@@ -93,12 +93,12 @@ function compilePatterns(fields: readonly Value[], { message }: CheckContext): R
   };
 }
 
-/** Only a pattern with variables is another each time. */
-function compilePattern(field: Value): (place: CheckPlace) => PatternMatch {
+/** A rule and its copies share the result. Only a pattern with variables is another each time. */
+const compilePattern = weakMemo((field: Value): ((place: CheckPlace) => PatternMatch) => {
   const content = orUnknown(() => contentOf(field));
   const fixed = !isUnknown(content) && content.isFixed ? new Pattern(content.data) : undefined;
   return ({ root, path, scope }) => (fixed ?? new Pattern(expanded(field, scope, path))).match(root, path);
-}
+});
 
 function closerOf(a: PatternMatch, b: PatternMatch): PatternMatch {
   return a === 'skip' || (b !== 'skip' && distance(b) < distance(a)) ? b : a;
