@@ -60,6 +60,22 @@ test.each([
   expect(await check(policy)).toMatchObject({ code, stdout: expect.stringContaining(text) });
 });
 
+test('a rule that does not end is given up for that workload alone, among files that share a time limit', async () => {
+  const digits = JSON.stringify([...Array(40).keys()]);
+  const endless = `object.metadata.name != 'b' || ${`${digits}.all(n, `.repeat(8)}n >= 0${')'.repeat(8)}`;
+  const cwd = folder({
+    '.podmit.yaml': LENIENT['.podmit.yaml'],
+    ...Object.fromEntries(['a', 'b', 'c'].map((name) => [`${name}.yaml`, pod(BARE_SPEC, { name, namespace: 'shop' })])),
+    'policy.yaml': toYaml(house(READ_ONLY), ...admissionPolicy(endless, {}, {}, 'gate')),
+  });
+  const fails = { name: 'house', result: 'fail' };
+  expect((await report(['check'], { cwd })).workloads).toMatchObject([
+    { name: 'a', policies: [fails] },
+    { name: 'b', policies: [fails, { name: 'gate', result: 'unknown' }] },
+    { name: 'c', policies: [fails] },
+  ]);
+});
+
 test('a listed policy that does not parse stops the check', async () => {
   expect(await check(`${toYaml(house(READ_ONLY))}  a: [\n`, '--policy', 'policy.yaml')).toMatchObject({ code: 2 });
 });

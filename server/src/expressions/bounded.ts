@@ -1,7 +1,6 @@
 // A policy is untrusted input, and both of its languages can be made to run for hours.
 import vm from 'node:vm';
 import { isUnknown, orUnknown, Unknown } from '../kubernetes/tristate';
-import { lazy } from '../util/memo';
 
 const LIMIT_MS = 1000;
 /** Items share a watchdog only for so long, so that the last one still has nearly all of the time. */
@@ -9,13 +8,13 @@ const SHARING_MS = 50;
 const MAX_TEXT_LENGTH = 10_000_000;
 
 // The VM is no sandbox here. Its watchdog is the only way to interrupt synchronous code without a worker.
-const machine = lazy(() => ({ script: new vm.Script('work()'), context: vm.createContext() }));
+const script = new vm.Script('work()');
+const context = vm.createContext();
 let watching = false;
 
 /** Runs the work, and throws an `Unknown` if it takes too long. Nested calls share the outermost limit. */
 export function bounded<T>(work: () => T): T {
   if (watching) return work();
-  const { script, context } = machine();
   watching = true;
   context.work = work;
   try {

@@ -1,6 +1,7 @@
 // Aliases can make a small text into a vast tree. A policy is measured before anything recurses through it.
 import type { Resource } from '../kubernetes/resource';
 import { Unknown } from '../kubernetes/tristate';
+import { weakMemo } from '../util/memo';
 import { MAX_DEPTH } from '../yaml/node';
 import type { Value } from '../yaml/value';
 
@@ -22,9 +23,11 @@ export function fieldsOf(root: Value): Value[] | undefined {
   return fields;
 }
 
+const isReadable = weakMemo((spec: Value) => fieldsOf(spec) !== undefined);
+
 /** Why the policy cannot be read at all, if that is so. */
 export function tooLarge({ value }: Resource): Unknown | undefined {
   const spec = value.get('spec');
   const why = `the policy has more than ${MAX_FIELDS} fields or ${MAX_DEPTH} levels once its aliases are expanded`;
-  return fieldsOf(spec) ? undefined : new Unknown(why, spec);
+  return isReadable(spec) ? undefined : new Unknown(why, spec);
 }

@@ -1,4 +1,5 @@
 // The policy layer's entry point.
+import { boundedEach } from '../expressions/bounded';
 import { compareTexts } from '../expressions/measures';
 import type { Finding } from '../findings/finding';
 import type { Rewrite } from '../images/requirement';
@@ -10,6 +11,7 @@ import type { Resource } from '../kubernetes/resource';
 import type { Unknown } from '../kubernetes/tristate';
 import type { Workload } from '../kubernetes/workload';
 import { groupBy, isDefined, uniqueBy } from '../util/collections';
+import { weakMemo } from '../util/memo';
 import type { Value } from '../yaml/value';
 import { admit } from './admission';
 import { tooLarge } from './fields';
@@ -44,20 +46,28 @@ export interface PolicySet extends ImageRules {
   extractImages(resource: Resource): readonly Value[];
   /** Nothing if no policy validates or mutates. */
   judge(workload: Workload, applied: Applied): Judgement | undefined;
+  /**
+   * Runs checks that judge by policies under one time limit. One that meets it is done again by itself, where only its
+   * slow rule is given up.
+   */
+  shareTimeLimit<T>(checks: readonly (() => T)[]): T[];
   /** What is wrong with a resource that is itself a policy. `inChart` says that it is a template which gets rendered. */
   lint(resource: Resource, inChart?: boolean): readonly Finding[];
 }
+
+/** What is compiled from a policy's fields is kept with them, and so outlasts an edit to another policy. */
+const remembering = weakMemo((resource: Resource): Resource => ({ ...resource, value: resource.value.remembering() }));
 
 /** `resources` are policies of any kind, with their bindings and exceptions. */
 export function compilePolicies(resources: readonly ProjectResource[], project: PolicyResources): PolicySet {
   const found = resources
     .filter(({ resource }) => isPolicy(resource))
-    .map((one) => ({ ...one, resource: { ...one.resource, value: one.resource.value.remembering() } }));
+    .map((one) => ({ ...one, resource: remembering(one.resource) }));
   const readable = found.filter(({ resource }) => !tooLarge(resource));
   const ofKind = (kind: string): ProjectResource[] => readable.filter(({ resource }) => resource.kind === kind);
   const exceptions = ofKind('PolicyException');
   const bindings = ofKind('ValidatingAdmissionPolicyBinding');
-  const sources = found.map((one) => ({ ...one, project, exceptions }));
+  const sources = found.map((one) => ({ project, exceptions, ...one }));
 
   const policies = compileImagePolicies(sources);
   const compiled = sources
@@ -94,8 +104,14 @@ export function compilePolicies(resources: readonly ProjectResource[], project: 
       return uniqueBy(values, (value) => JSON.stringify(value.path));
     },
     judge,
+    shareTimeLimit,
     lint: (resource, inChart) => lint(resource, project, inChart),
   };
+}
+
+function shareTimeLimit<T>(checks: readonly (() => T)[]): T[] {
+  const run = (check: () => T): T => check();
+  return boundedEach(checks, run, run);
 }
 
 function podRulesOf(source: PolicySource, bindings: readonly ProjectResource[]): PodRule[] {

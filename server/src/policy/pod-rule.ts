@@ -6,6 +6,7 @@ import type { Pod } from '../kubernetes/pod';
 import type { Standard } from '../kubernetes/standard';
 import type { ExpressionFailure, Unknown } from '../kubernetes/tristate';
 import type { PodSecurityViolation } from '../rules/rule';
+import { weakMemo } from '../util/memo';
 import type { DataMap, Scalar } from '../yaml/node';
 import type { Path, Value } from '../yaml/value';
 
@@ -87,8 +88,10 @@ export function outcomeOfError({ why }: ExpressionFailure, failsClosed: boolean,
 
 /** A rule's `text`, from the fields that say what it does. */
 export function textOf(...fields: readonly Value[]): string {
-  return JSON.stringify(fields.map((field) => field.toData()));
+  return fields.map(jsonOf).join();
 }
+
+const jsonOf = weakMemo((field: Value) => JSON.stringify(field.toData() ?? null));
 
 /** Whether a text has the name as a whole word. */
 export function mentions(text: string, name: string | number | undefined): boolean {

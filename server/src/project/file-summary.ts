@@ -109,14 +109,16 @@ export function documentsWith(
   text: string,
   wanted: (kind: string) => boolean,
   orWith?: (text: string) => boolean,
+  known?: readonly Document[],
 ): Document[] {
   const select = (source: string): boolean =>
     mayHold(source, (kind) => wanted(kind) || isWrapperKind(kind)) || orWith?.(source) === true;
-  return readDocuments(text, { select });
+  return readDocuments(text, { select, known });
 }
 
-export function policyDocumentsIn(text: string): Document[] {
-  return documentsWith(text, isPolicyKind, mayHoldPolicy);
+/** `known` are those of an earlier version of the text. */
+export function policyDocumentsIn(text: string, known?: readonly Document[]): Document[] {
+  return documentsWith(text, isPolicyKind, mayHoldPolicy, known);
 }
 
 /** A broken or templated document defines nothing. */

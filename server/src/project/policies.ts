@@ -23,6 +23,8 @@ export interface PolicySources {
   /** Files or folders that the user named, besides those that the config lists. */
   readonly namedPaths: readonly string[];
   readonly snapshot: Snapshot;
+  /** Those of an earlier result. A file that has not changed since is not parsed again. */
+  readonly earlierFiles?: ProjectPolicies['files'];
 }
 
 /** What a target that has policies puts out. */
@@ -54,11 +56,18 @@ export interface ProjectPolicies {
   readonly set: PolicySet;
   readonly broken: readonly BrokenPolicy[];
   readonly snapshot: Snapshot;
+  readonly files: ReadonlyMap<string, PolicyFile>;
+}
+
+interface PolicyFile {
+  readonly text: string;
+  readonly documents: readonly Document[];
+  readonly resources: readonly Resource[];
 }
 
 /** `compile` is passed in because its code is large, and is loaded only for a project that needs it. */
 export function loadPolicies(sources: PolicySources, compile: typeof compilePolicies): ProjectPolicies {
-  const { root, config, contents, cluster, namedPaths, snapshot } = sources;
+  const { root, config, contents, cluster, namedPaths, snapshot, earlierFiles } = sources;
   const listedFiles = new Set([...config.policies, ...namedPaths].flatMap((listed) => filesAt(listed, snapshot)));
   const isDiscovered = (file: string): boolean => config.discoverPolicies && !isInTestFolder(root, file);
   const renderings = sources.renderings.filter(
@@ -76,11 +85,12 @@ export function loadPolicies(sources: PolicySources, compile: typeof compilePoli
     why === undefined ? [] : [{ file, why, isListed: false, isUnrendered: true }],
   );
 
+  const files = new Map<string, PolicyFile>();
   for (const file of [...discovered, ...listedFiles].filter((one) => !isRendered(one))) {
     const isListed = listedFiles.has(file);
     const text = snapshot.text(file);
-    const documents = policyDocumentsIn(text ?? '');
-    for (const resource of definedBy(documents).filter(isPolicy)) policies.push({ file, resource });
+    const { documents, resources } = getOrCompute(files, file, () => parsed(text ?? '', earlierFiles?.get(file)));
+    for (const resource of resources) policies.push({ file, resource });
     const isBroken = (document: Document): boolean =>
       isListed ? document.problem !== undefined && !document.templated : isBrokenPolicy(document);
     const why =
@@ -100,8 +110,8 @@ export function loadPolicies(sources: PolicySources, compile: typeof compilePoli
   const found = new Map<string, Resource[]>();
   const find = (kind: string, name?: string): Resource[] =>
     getOrCompute(found, `${kind} ${name}`, () => {
-      const files = [...(contents.filesByKind.get(kind) ?? []), ...outside].filter((file) => !isRendered(file));
-      const written = files.flatMap((file) => mentioning(snapshot.text(file) ?? '', kind, name ?? ''));
+      const holders = [...(contents.filesByKind.get(kind) ?? []), ...outside].filter((file) => !isRendered(file));
+      const written = holders.flatMap((file) => mentioning(snapshot.text(file) ?? '', kind, name ?? ''));
       const all = [...renderings.flatMap((one) => one.resourcesOf(kind)), ...written];
       const fits = (resource: Resource): boolean =>
         resource.kind === kind && (name === undefined || resource.name === name);
@@ -111,7 +121,13 @@ export function loadPolicies(sources: PolicySources, compile: typeof compilePoli
 
   const { keys, trustedRoot } = config.images;
   const set = compile(policies, { find, keys, trustedRoot: trustedRoot && (snapshot.text(trustedRoot) ?? '') });
-  return { set, broken, snapshot };
+  return { set, broken, snapshot, files };
+}
+
+function parsed(text: string, earlier: PolicyFile | undefined): PolicyFile {
+  if (earlier?.text === text) return earlier;
+  const documents = policyDocumentsIn(text, earlier?.documents);
+  return { text, documents, resources: definedBy(documents).filter(isPolicy) };
 }
 
 /** A policy that the user lists is meant to judge, so one that is not recognised must not pass unnoticed. */

@@ -1,5 +1,5 @@
 // Starting the time limit for policies costs about as much as judging a small file, so such files share one.
-import { boundedEach } from '../expressions/bounded';
+import type { PolicySet } from '../policy';
 
 /** How many characters the files of one batch may have. Their results are all in memory at once. */
 const MAX_SIZE = 16_000;
@@ -8,8 +8,8 @@ const MAX_SIZE = 16_000;
 export interface PreparedCheck<T> {
   readonly finish: () => T;
   readonly size: number;
-  /** It runs policies, and only computes. It can therefore be stopped at any point, and done again. */
-  readonly mayShareLimit: boolean;
+  /** Those that it judges by. They are given only if it has no side effect, and so can be stopped and done again. */
+  readonly policies?: PolicySet;
 }
 
 export class CheckBatch<T> {
@@ -18,19 +18,18 @@ export class CheckBatch<T> {
 
   /** Gives the results that are due, in the order of their checks. */
   add(check: PreparedCheck<T>): T[] {
-    if (!check.mayShareLimit || check.size > MAX_SIZE) return [...this.finish(), check.finish()];
+    if (!check.policies || check.size > MAX_SIZE) return [...this.finish(), check.finish()];
     const due = this.size + check.size > MAX_SIZE ? this.finish() : [];
     this.waiting.push(check);
     this.size += check.size;
     return due;
   }
 
-  /** A check that meets the shared limit is done again by itself, where only its slow rule is given up. */
+  /** Gives the results of all checks that are waiting. */
   finish(): T[] {
     const { waiting } = this;
     this.waiting = [];
     this.size = 0;
-    const finish = (check: PreparedCheck<T>): T => check.finish();
-    return boundedEach(waiting, finish, finish);
+    return waiting[0]?.policies?.shareTimeLimit(waiting.map(({ finish }) => finish)) ?? [];
   }
 }

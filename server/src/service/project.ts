@@ -135,7 +135,7 @@ export class Project {
     const cluster = this.clusterFor(config);
     return this.resultsFor(config).policies.get(
       [contents.policyFiles, contents.filesByKind, policyPaths, renderings, cluster],
-      () =>
+      (earlier) =>
         loadPolicies(
           {
             root,
@@ -145,6 +145,7 @@ export class Project {
             renderings: renderings ?? [],
             namedPaths: policyPaths ?? [],
             snapshot: new Snapshot(host.files),
+            earlierFiles: earlier?.files,
           },
           compile,
         ),

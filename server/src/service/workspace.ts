@@ -226,7 +226,7 @@ export class Workspace implements ProjectHost {
         return unreadable(`Podmit failed on it: ${describeError(error)}`);
       }
     };
-    return { finish, size: text.length, mayShareLimit: targets.length === 0 && environment.policies !== undefined };
+    return { finish, size: text.length, policies: targets.length === 0 ? environment.policies : undefined };
   }
 
   private targetsOf(files: readonly string[]): { project: Project; target: Target }[] {

@@ -4,11 +4,11 @@ import { getOrCompute } from './collections';
 export class Memo<T> {
   private last?: { readonly inputs: readonly unknown[]; readonly value: T };
 
-  /** `isCurrent` is for a result that keeps track of further inputs by itself. */
-  get(inputs: readonly unknown[], compute: () => T, isCurrent?: (value: T) => boolean): T {
+  /** `compute` is given the result that it replaces. `isCurrent` is for a result that keeps track of further inputs by itself. */
+  get(inputs: readonly unknown[], compute: (earlier: T | undefined) => T, isCurrent?: (value: T) => boolean): T {
     const { last } = this;
     if (last && sameItems(last.inputs, inputs) && (isCurrent?.(last.value) ?? true)) return last.value;
-    const value = compute();
+    const value = compute(last?.value);
     this.last = { inputs, value };
     return value;
   }

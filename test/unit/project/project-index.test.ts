@@ -7,6 +7,7 @@ import { bufferOf } from '../../../server/src/project/files/text';
 import { Workspace } from '../../../server/src/service/workspace';
 import { folder, toYaml, writeFiles } from '../../support/folder';
 import { namespace, pod } from '../../support/manifests';
+import { house, inContainers, READ_ONLY } from '../../support/pod-policies';
 
 function open(files: Record<string, unknown>, untrusted = false) {
   const root = folder(files);
@@ -109,4 +110,26 @@ describe.runIf(which.sync('git', { nothrow: true }))('in a git repository', () =
     git('add', '-f', '.');
     expect([await manifests(), project().index.gitignore.isUnsure]).toEqual([[], true]);
   });
+});
+
+test('an edit to one policy counts at once, and has no other parsed again', async () => {
+  const images = (image: string) => toYaml(house(inContainers({ image }), {}, 'images'));
+  const { workspace, project, at, type } = open({
+    'app.yaml': pod(),
+    'images.yaml': images('web:*'),
+    'house.yaml': house(READ_ONLY),
+  });
+  const failed = async () =>
+    (await workspace.check(at('app.yaml'))).report.workloads[0]?.policies.map(({ name }) => name);
+  const parsed = () =>
+    project()
+      .policiesFor(workspace.configs.of(at('app.yaml')))!
+      .files.get(at('house.yaml'))!.resources[0];
+  await workspace.index([at('app.yaml')]);
+  expect(await failed()).toEqual(['house']);
+
+  const before = parsed();
+  type('images.yaml', images('db:*'));
+  expect(await failed()).toEqual(['house', 'images']);
+  expect(parsed()).toBe(before);
 });
