@@ -106,10 +106,10 @@ export function requestWith(head: RequestHead, data: DataMap | undefined): Admis
   const create = (): DataMap => {
     if (!data) throw new Unknown(INCOMPLETE);
     const stored = withDefaults(data, group, kind);
-    const metadata = Object.assign({}, mapAt(stored.metadata), { name });
+    const metadata = { ...mapAt(stored.metadata), name };
     return {
       ...stored,
-      metadata: namespace ? Object.assign(metadata, { namespace }) : withLazy(metadata, [['namespace', noNamespace]]),
+      metadata: namespace ? { ...metadata, namespace } : withLazy(metadata, [['namespace', noNamespace]]),
     };
   };
   return {

@@ -12,6 +12,7 @@ import type { Fault, PodRule } from './pod-rule';
 const ORDINARY_TAG = '1.0.0';
 
 export function narrowed(faults: readonly Fault[], rule: PodRule, request: AdmissionRequest): readonly Fault[] {
+  if (faults.length === 0) return faults;
   return byContainer(faults, rule, request).map((fault) =>
     fault.path?.at(-1) === 'image' ? { ...fault, isAboutTag: passesWithOtherTag(fault.path, rule, request) } : fault,
   );

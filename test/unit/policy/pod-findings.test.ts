@@ -75,6 +75,14 @@ describe('one token is underlined for each container at fault', () => {
     expect(underlined(pod({ ...BARE_SPEC, hostname: 'x' }), under(policy))).toEqual([`${V}: x`]);
   });
 
+  test('a comparison of whole probes is shown on a field that is written, and not on a default', () => {
+    const probe = { httpGet: { port: 8080 } };
+    const container = { ...BARE_SPEC.containers[0], livenessProbe: probe, readinessProbe: probe };
+    const same = condition('{{ element.readinessProbe == element.livenessProbe }}', 'Equals', true);
+    const policy = house({ validate: { foreach: [{ list: LISTS, ...denying(same) }] } });
+    expect(underlined(pod({ containers: [container] }), under(policy))).toEqual([`${V}: 8080`]);
+  });
+
   test('a container that a mutation has moved is still found', () => {
     const policy = house([
       merging({ containers: [{ name: 'first', image: 'corp.test/first:1' }] }),

@@ -97,7 +97,7 @@ function together<T>(parts: readonly T[], match: (part: T, index: number) => Pat
   parts.forEach((part, index) => {
     const result = match(part, index);
     if (result === 'skip') skipped++;
-    else if (result.length > 0) for (const mismatch of result) mismatches.push(mismatch);
+    else for (const mismatch of result) mismatches.push(mismatch);
   });
   return skipped > 0 && skipped === parts.length ? 'skip' : mismatches;
 }

@@ -33,16 +33,17 @@ function compileRule(source: PolicySource, rule: Value): PodRule {
   const admits = spec.get('admission').boolean !== false;
   const modeFor = compileMode(spec, rule);
   const matches = compileMatch(rule);
-  const runOwn = lazy(() => compileRun({ source, rule, name, path: [] }));
-  const copies = new Map<string, RuleRun | false>();
+  // A rule is compiled when it is first run, which is under the time limit.
+  const own = lazy(() => compileRun({ source, rule, name, path: [] }));
+  const copies = new Map<string, (() => RuleRun) | false>();
 
   /** False if the rule has no copy for controllers of this kind. */
-  const copyFor = (kind: string, path: Path): RuleRun | false =>
+  const copyFor = (kind: string, path: Path): (() => RuleRun) | false =>
     getOrCompute(copies, `${kind} ${path.join()}`, () => {
       const generated = generatedName(resource, rule, kind);
       if (!generated) return false;
       const reads = rule.get('validate', 'cel').isSet ? CEL_READS : JMESPATH_READS;
-      return compileRun({ source, rule: forTemplate(rule, path, reads), name: generated, path });
+      return lazy(() => compileRun({ source, rule: forTemplate(rule, path, reads), name: generated, path }));
     });
 
   const match = (request: AdmissionRequest): RuleMatch | undefined => {
@@ -52,7 +53,8 @@ function compileRule(source: PolicySource, rule: Value): PodRule {
     const applies = matched && (admits || stage === 'validate') && all([matched, reaches(source, request)]);
     if (!applies) return undefined;
     const mode = stage === 'mutate' ? 'enforce' : admits ? modeFor(request) : 'audit';
-    return { unknown: unknownIn(applies), mode, run: () => (copy || runOwn())(request) };
+    const compiled = copy || own;
+    return { unknown: unknownIn(applies), mode, run: () => compiled()(request) };
   };
   return {
     id: { kind: resource.kind, name: resource.name, rule: name },
