@@ -53,7 +53,7 @@ export async function* policyRows(policies: string): AsyncGenerator<string[]> {
   const samples = await medians(
     5,
     () => timeProcess(apply, { cwd, prints: /fail: [1-9]\d\d/ }),
-    () => timeProcess([...PODMIT, 'check', '--format', 'json'], { cwd, prints: /"policy-violation"/ }),
+    () => timeProcess([...PODMIT, 'check', 'apps', '--format', 'json'], { cwd, prints: /"policy-violation"/ }),
   );
   yield row(`\`check\`, ${FILES_UNDER_POLICIES} files`, '`kyverno apply`', samples);
 }
