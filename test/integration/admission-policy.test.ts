@@ -1,9 +1,10 @@
 // ValidatingAdmissionPolicies and the API server's defaults, against a real API server.
-import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+import { afterAll, beforeAll, expect, test } from 'vitest';
 import { namespace } from '../support/manifests';
 import { admissionPolicy, objectsOf, resultOf, under } from '../support/pod-policies';
 import { resourceRule } from '../support/policy-builders';
 import { PODS, WORKLOADS } from '../support/policy-workloads';
+import { dryRun, install } from './cluster/admission-policies';
 import { startApiServer, type ApiServer } from './cluster/api-server';
 
 const each = (check: string) => `object.spec.containers.all(c, ${check})`;
@@ -55,28 +56,13 @@ const POLICIES = EXPRESSIONS.map((expression, index) =>
 let server: ApiServer;
 const warningsByPod = new Map<string, string>();
 
-function create(object: { apiVersion: string; kind: string }) {
-  const base = object.apiVersion === 'v1' ? '/api/v1' : `/apis/${object.apiVersion}`;
-  return server.request(`${base}/namespaces/shop/${object.kind.toLowerCase()}s?dryRun=All`, JSON.stringify(object));
-}
+const create = (object: { apiVersion: string; kind: string }) => dryRun(server, object);
 
 beforeAll(async () => {
   server = await startApiServer();
   await server.succeed('/api/v1/namespaces', JSON.stringify(namespace('shop')));
   await server.succeed('/api/v1/namespaces/shop/configmaps', JSON.stringify(PARAMS));
-  const last = admissionPolicy('false', {}, { validationActions: ['Warn'] }, 'last');
-  for (const [policy, binding] of [...POLICIES, last]) {
-    await server.succeed('/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies', JSON.stringify(policy));
-    await server.succeed(
-      '/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings',
-      JSON.stringify(binding),
-    );
-  }
-  // The server loads policies in the background. Once the last one works, all do.
-  await vi.waitUntil(async () => (await create(PODS[0]!)).warnings.includes("'last'"), {
-    timeout: 60_000,
-    interval: 250,
-  });
+  await install(server, POLICIES);
   for (const pod of PODS) warningsByPod.set(pod.metadata.name, (await create(pod)).warnings);
 });
 afterAll(() => server?.stop());

@@ -32,7 +32,7 @@ class Url {
 }
 
 export const CEL_TYPES = { Library, Image, Quantity, Semver, Url };
-export const LIBRARY_NAMES = ['resource', 'time', 'json', 'base64', 'sets', 'math', 'lists', 'strings'];
+export const LIBRARY_NAMES = ['resource', 'time', 'json', 'base64', 'sets', 'math', 'lists', 'strings', 'ip', 'format'];
 
 export const CEL_OPERATORS: Readonly<Record<string, (a: never, b: never) => boolean>> = {
   'Quantity == Quantity': (a: Quantity, b: Quantity) => a.amount === b.amount,
@@ -145,7 +145,7 @@ const VERSIONS: CelFunctions = {
 };
 
 const URLS: CelFunctions = {
-  'isURL(string): bool': (text: string) => toUrl(text) !== undefined,
+  'isURL(string): bool': isUrl,
   'url(string): Url': (text: string) => toUrl(text) ?? fail(`${text} is no URL`),
   'Url.getScheme(): string': ({ parts }: Url) => parts.scheme?.toLowerCase() ?? '',
   'Url.getHost(): string': ({ parts }: Url) => [parts.host, parts.port].filter(isDefined).join(':'),
@@ -173,7 +173,7 @@ const IMAGES: CelFunctions = {
 
 export const CEL_LIBRARIES = [INTERNAL, STRINGS, LISTS, QUANTITIES, VERSIONS, URLS, IMAGES];
 
-function fail(why: string): never {
+export function fail(why: string): never {
   throw new ExpressionFailure(`an expression fails: ${why}`);
 }
 
@@ -223,9 +223,15 @@ function toSemver(text: string, normalize: boolean): Semver | undefined {
 const URL_PARTS =
   /^(?:(?<scheme>[a-z][a-z\d+.-]*):(?:\/\/(?:[^/?#]*@)?(?<host>\[[^\]]*\]|[^\s/?#:\\^`{|}]*)(?::(?<port>\d*))?|(?!\/\/)[^/?#]*)|(?=\/))(?<path>\/[^?#]*)?(?:\?(?<query>[^#]*))?(?:#.*)?$/i;
 
+export function isUrl(text: string): boolean {
+  return toUrl(text) !== undefined;
+}
+
 function toUrl(text: string): Url | undefined {
-  const parts = URL_PARTS.exec(text)?.groups;
-  return parts && new Url(parts);
+  // An HTTP request may name a star in place of a path.
+  const parts = text === '*' ? { path: text } : URL_PARTS.exec(text)?.groups;
+  const hasBadEscape = /%(?![\da-f]{2})/i.test(parts?.path ?? '');
+  return parts && !hasBadEscape ? new Url(parts) : undefined;
 }
 
 function toImage(text: string): Image {

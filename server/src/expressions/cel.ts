@@ -8,7 +8,9 @@ import { isDataList, isDataMap, type Data } from '../yaml/node';
 import { applySplices } from '../yaml/span';
 import type { Path, Value } from '../yaml/value';
 import { bounded } from './bounded';
+import { FORMAT_TYPES, NAMED_FORMATS } from './cel-formats';
 import { CEL_LIBRARIES, CEL_OPERATORS, CEL_TYPES, type CelFunctions, Library, LIBRARY_NAMES } from './cel-libraries';
+import { NETWORK, NETWORK_OPERATORS, NETWORK_TYPES } from './cel-network';
 import { rewriteCall, REWRITTEN_NAMES } from './cel-rewrite';
 import { type Call, callsIn } from './cel-syntax';
 import { noteRead } from './reads';
@@ -63,6 +65,10 @@ const HOST_FUNCTIONS: CelFunctions = {
   'Library.now(): google.protobuf.Timestamp': () => new Date(),
 };
 
+const TYPES = { ...CEL_TYPES, ...NETWORK_TYPES, ...FORMAT_TYPES };
+const OPERATORS = { ...CEL_OPERATORS, ...NETWORK_OPERATORS };
+const FUNCTIONS = [HOST_FUNCTIONS, ...CEL_LIBRARIES, NETWORK, NAMED_FORMATS];
+
 /** Made on first use, since many projects have policies and no CEL. */
 const sharedEnvironment = lazy(() => {
   const environment = new Environment({
@@ -70,12 +76,12 @@ const sharedEnvironment = lazy(() => {
     homogeneousAggregateLiterals: false,
     enableOptionalTypes: true,
   });
-  for (const [name, type] of Object.entries(CEL_TYPES)) environment.registerType(name, type);
+  for (const [name, type] of Object.entries(TYPES)) environment.registerType(name, type);
   for (const name of LIBRARY_NAMES) environment.registerConstant(name, 'Library', new Library());
-  for (const [signature, handler] of Object.entries(CEL_OPERATORS)) {
+  for (const [signature, handler] of Object.entries(OPERATORS)) {
     environment.registerOperator(signature, handler as (...args: unknown[]) => unknown);
   }
-  for (const [signature, handler] of [HOST_FUNCTIONS, ...CEL_LIBRARIES].flatMap((library) => Object.entries(library))) {
+  for (const [signature, handler] of FUNCTIONS.flatMap((library) => Object.entries(library))) {
     environment.registerFunction(signature, handler as (...args: unknown[]) => unknown);
   }
   return environment;

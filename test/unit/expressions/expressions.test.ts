@@ -104,12 +104,16 @@ describe('CEL', () => {
     'json.unmarshal(string(base64.decode("eyJhIjoiYiJ9"))).a == "b"',
     'time.now() - timestamp("2020-01-01T00:00:00Z") > duration("24h")',
     'cel.bind(n, object.name, n + n) == "webweb"',
+    '["10.0.0.1"].all(ip, cidr("10.0.0.0/8").containsIP(ip)) && !cidr("::/0").containsIP("10.0.0.1")',
+    'string(cidr("2001:DB8::1/32").masked()) == "2001:db8::/32" && !isIP("::ffff:10.0.0.1")',
+    '!format.dns1123Label().validate(object.name).hasValue() && format.date().validate("2023-02-29").hasValue()',
+    '["a"].all(format, "%s".format([format]) == "a") && !format.named("email").hasValue()',
   ])('%s', (expression) => {
     expect(run(expression)).toBe(true);
   });
 
   test('a function that is not there is named', () => {
-    expect(() => run('isCIDR("10.0.0.0/8")')).toThrow('does not have the function isCIDR');
+    expect(() => run('math.ceil(1.5) == 2.0')).toThrow('does not have the function ceil');
   });
 
   test.each([

@@ -158,7 +158,7 @@ describe('what only the cluster knows', () => {
     ['an API call', house(fewNodes)],
     ['the sender', house({ ...byAdmins, ...READ_ONLY })],
     ['the authorizer', admissionPolicy("authorizer.group('').resource('pods').check('create').allowed()")],
-    ['a function that Podmit lacks', admissionPolicy("cidr('10.0.0.0/8').containsIP('10.0.0.1')")],
+    ['a function that Podmit lacks', admissionPolicy('math.ceil(1.5) == 2.0')],
     [
       'parameters that are not in the project',
       admissionPolicy('params.ok', { paramKind: { kind: 'Limits' } }, { paramRef: { name: 'a' } }),
