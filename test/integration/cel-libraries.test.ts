@@ -25,7 +25,13 @@ const EXPRESSIONS = [
   "cidr('10.0.0.0/9').containsCIDR(TEXT) || cidr(TEXT).containsCIDR(cidr('2001:db8::/48'))",
   ...[
     ...['dns1123Label', 'dns1123Subdomain', 'dns1035Label'].flatMap((name) => [name, `${name}Prefix`]),
-    ...['qualifiedName', 'labelValue', 'uri', 'uuid', 'byte', 'date', 'datetime'],
+    'qualifiedName',
+    'labelValue',
+    'uri',
+    'uuid',
+    'byte',
+    'date',
+    'datetime',
   ].map((name) => `format.${name}().validate(TEXT).hasValue()`),
   "format.named(TEXT).hasValue() && format.named(TEXT).value().validate('?').value().size() == 1",
 ].map((expression) => expression.replaceAll('TEXT', 'object.metadata.annotations.text'));
