@@ -1,12 +1,12 @@
 // Policies for pods, through the command and the language server.
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { podmit, report } from '../support/command';
-import { folder, toYaml } from '../support/folder';
+import { folder, read, toYaml } from '../support/folder';
 import { connect, eventually, expectRules } from '../support/lsp';
 import { BARE_SPEC, pod } from '../support/manifests';
 import { admissionPolicy, denying, house, inContainers, merging, READ_ONLY } from '../support/pod-policies';
 import { by, condition, imageRule, keyEntry } from '../support/policy-builders';
-import { house as key, legacy } from '../support/policy-images';
+import { house as key, legacy, unsigned } from '../support/policy-images';
 
 const LENIENT = {
   '.podmit.yaml': { podSecurity: { level: 'privileged' } },
@@ -101,6 +101,35 @@ test('an image that a mutation replaces is verified under its new name', async (
     'policy.yaml': house([merging({ containers: [{ '(name)': '*', image: legacy.reference }] }), verifying]),
   });
   expect((await report(['verify'], { cwd })).images).toMatchObject([{ image: 'web:1', status: 'verified' }]);
+});
+
+describe('the image of a container that a mutation adds', () => {
+  const adding = (image: string) =>
+    house([merging({ containers: [{ name: 'agent', image }] }), imageRule(by(keyEntry(key.pem)))]);
+  const app = (image: string) => pod({ containers: [{ name: 'web', image }] }, { namespace: 'shop' });
+
+  test('is verified, and its finding names the policy that adds it', async () => {
+    const cwd = folder({ ...LENIENT, 'app.yaml': app(legacy.reference), 'policy.yaml': adding(unsigned.reference) });
+    const { code, images, findings } = await report(['verify'], { cwd });
+    expect([code, images]).toMatchObject([
+      1,
+      [
+        { image: unsigned.reference, status: 'unsigned' },
+        { image: legacy.reference, status: 'verified' },
+      ],
+    ]);
+    expect(findings.filter(({ severity }) => severity === 'error')).toMatchObject([
+      { message: expect.stringContaining(`"house", rule "rule-0" adds the image ${unsigned.reference}.`) },
+    ]);
+  });
+
+  test('is not pinned in the workload', async () => {
+    const cwd = folder({ ...LENIENT, 'app.yaml': app(unsigned.reference), 'policy.yaml': adding(legacy.reference) });
+    const before = read(cwd, 'app.yaml');
+    const { images, summary } = await report(['verify', '--pin'], { cwd });
+    expect(images).toContainEqual(expect.objectContaining({ image: legacy.reference, status: 'verified' }));
+    expect([read(cwd, 'app.yaml'), summary.warnings]).toEqual([before, []]);
+  });
 });
 
 test('typing in a policy judges the open files again, and shows its own syntax errors', async () => {

@@ -60,7 +60,9 @@ function checkResource(resource: Resource, inputs: DocumentInputs): Report {
   const workloads = options.partial ? written.map((workload) => ({ ...workload, complete: false })) : written;
   const checked = workloads.map((workload) => checkWorkload(workload, { namespace, definitions, environment, grants }));
 
-  const uses = imagesIn(resource, imagesOf(resource, row, workloads), environment);
+  const uses = imagesIn(resource, imagesOf(resource, row, workloads), environment).concat(
+    ...checked.map(({ addedImages }) => addedImages),
+  );
   // Where OpenShift assigns the UID, the image's own user does not matter.
   const filled = new Set(
     checked.filter(({ report }) => report.constraints.byDefault === 'yes').map(({ report }) => report.workload),
@@ -73,7 +75,7 @@ function checkResource(resource: Resource, inputs: DocumentInputs): Report {
   });
   return {
     workloads: checked.map(({ report }) => report),
-    images: uses.map((use) => ({ use: placed(use), span: use.value.span, via: [] })),
+    images: uses.map((use) => ({ use: placed(use), span: use.addedBy ? use.value.focus : use.value.span, via: [] })),
     findings: [...checked.flatMap(({ findings }) => findings), ...findingsOfResource(resource, workloads, inputs)],
   };
 }

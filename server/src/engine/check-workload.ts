@@ -1,6 +1,7 @@
 // Holds one workload to its Pod Security standards, and runs the other rules about pods on it.
 import { compareModes, type Finding, toFinding, type Violation } from '../findings/finding';
 import type { Proposal } from '../findings/fix';
+import type { ImageUse } from '../kubernetes/image-use';
 import type { Namespace } from '../kubernetes/namespace';
 import { constraintsFor } from '../kubernetes/openshift/constraint';
 import type { ConstraintGrants } from '../kubernetes/openshift/grants';
@@ -33,6 +34,13 @@ interface WorkloadInputs {
   readonly grants: readonly ConstraintGrants[];
 }
 
+interface CheckedWorkload {
+  readonly report: WorkloadReport;
+  readonly findings: readonly Finding[];
+  /** Those of the containers that mutations add. */
+  readonly addedImages: readonly ImageUse[];
+}
+
 /** The findings of every rule that has the check in question. */
 export function runRules(check: (rule: Rule) => readonly Violation[] | undefined): Finding[] {
   const findings: Finding[] = [];
@@ -45,7 +53,7 @@ export function runRules(check: (rule: Rule) => readonly Violation[] | undefined
 export function checkWorkload(
   workload: Workload,
   { namespace, definitions, environment, grants }: WorkloadInputs,
-): { readonly report: WorkloadReport; readonly findings: readonly Finding[] } {
+): CheckedWorkload {
   const { pod, resource, value } = workload;
   const typed = pod ? typedValues(pod) : [];
   const undecided = typed
@@ -99,6 +107,7 @@ export function checkWorkload(
   const ofPolicies = judgement ? [...judgement.findings, ...judgement.notes] : [];
   return {
     report,
+    addedImages: judgement?.addedImages ?? [],
     findings: [...others, ...distinct, ...ofPolicies].map((finding) => ({
       ...finding,
       resource,

@@ -23,6 +23,8 @@ export interface ImageUse {
   /** For the image of a container. */
   readonly workload?: Workload;
   readonly container?: Container;
+  /** Names the policy whose mutation adds the container. The image is then written nowhere, and `value` is `containers`. */
+  readonly addedBy?: string;
   /** Whether the kubelet will test the image's own user: `already`, or `once-hardened` when `runAsNonRoot` is unset. */
   readonly userTested?: 'already' | 'once-hardened';
 }

@@ -60,10 +60,12 @@ function describeImage(state: FileState, image: ImageReport, markup: Markup): st
   const { verdict, lookingUp } = state.images.get(image) ?? {};
   if (!verdict) return `${code(image.use.text)} ${lookingUp ? 'is being' : 'has not been'} verified.`;
   const { detail, signers, digest, attestationTypes, checkedAt, unnamed = [] } = verdict;
+  const { addedBy } = image.use;
   const targets = describeTargets(state, image.via);
   const facts: [string, string | undefined][] = [
     // In a chart or an overlay, the line may hold only a part of the reference.
-    ['Image', image.via.length > 0 ? code(image.use.text) : undefined],
+    ['Image', image.via.length > 0 || addedBy ? code(image.use.text) : undefined],
+    ['Added by', addedBy && text(addedBy)],
     ['Rendered through', targets && text(targets)],
     ...signers.flatMap((signer) => factsOf(signer, markup)),
     ['Digest', digest && code(digest)],

@@ -14,9 +14,11 @@ export function inlayHints(state: FileState, lines: TextDocument, range: Range):
   const shown = spanOf(lines, range);
   // Several overlays may render one line, each with its own verdict.
   const labels = new Map<number, Set<string>>();
-  for (const [{ span }, image] of state.images) {
+  for (const [{ use, span }, image] of state.images) {
     const label = overlaps(span, shown) ? hintFor(image) : undefined;
-    if (label) getOrCompute(labels, span.end, () => new Set<string>()).add(label);
+    if (!label) continue;
+    // The hint for an image that a mutation adds stands after the key `containers`, which does not show what it is about.
+    getOrCompute(labels, span.end, () => new Set<string>()).add(use.addedBy ? `${use.text} ${label}` : label);
   }
   return [...labels].map(([offset, distinct]) => ({
     position: lines.positionAt(offset),

@@ -4,6 +4,7 @@ import { compareTexts } from '../expressions/measures';
 import { compareModes, type Finding, type Mode, OUTCOMES, toFinding } from '../findings/finding';
 import { sentence } from '../images/outcome';
 import type { AdmissionRequest } from '../kubernetes/admission-request';
+import { imageAt, type ImageUse } from '../kubernetes/image-use';
 import { builtInLike } from '../kubernetes/kinds';
 import { containerOf, type Pod, toPod } from '../kubernetes/pod';
 import { isPlaceholder } from '../kubernetes/resource';
@@ -80,6 +81,26 @@ export class Judgement {
     const last = this.admission.mutations.at(-1);
     const row = builtInLike('Pod');
     return last && row && toPod(asValue(last.after).get('spec'), row, new Set());
+  }
+
+  /** The images of the containers that mutations add, which the cluster verifies like any other. */
+  get addedImages(): ImageUse[] {
+    const { workload, mutatedPod } = this;
+    const { pod, resource } = workload;
+    const root = mutatedPod?.spec.parent;
+    if (!pod || !root) return [];
+    const added = mutatedPod.containers.filter(({ name }) => !pod.containers.some((own) => own.name === name));
+    return added.flatMap((container) => {
+      const image = container.value.get('image');
+      const addedBy = this.mutatorOf(image, root)?.label ?? 'A mutation';
+      return imageAt(image, resource).map((use) => ({
+        ...use,
+        value: pod.spec.get('containers'),
+        workload,
+        container,
+        addedBy,
+      }));
+    });
   }
 
   /** The last rule that changed a field. `root` is what holds the `metadata` and `spec` of the field's pod. */

@@ -87,6 +87,7 @@ function findingsOf({ use, span, via }: ImageReport, verdict: ImageVerdict): Fin
   const findings = [...verdict.findings, ...checkImageUser(use, span, verdict.user)];
   return findings.map((finding) => ({
     ...finding,
+    message: use.addedBy ? `${use.addedBy} adds the image ${use.text}. ${finding.message}` : finding.message,
     span,
     via,
     image: use,
@@ -97,7 +98,7 @@ function findingsOf({ use, span, via }: ImageReport, verdict: ImageVerdict): Fin
 /** The digest to pin an image to: only one that was verified, or whose sole fault is that it lacks one. */
 export function digestToPin({ use }: ImageReport, verdict: ImageVerdict | undefined): string | undefined {
   const verified = verdict?.status === 'verified' || verdict?.reason === 'digest-required';
-  return verified && use.reference && !use.reference.digest ? verdict.digest : undefined;
+  return verified && use.reference && !use.reference.digest && !use.addedBy ? verdict.digest : undefined;
 }
 
 /** The keyless signers of an image that no rule covers yet or, if it has no signature, of its attestations. */
