@@ -44,7 +44,7 @@ export function search(expression: string, data: Data): Data {
 }
 
 /** Each text is parsed once. One that cannot be evaluated says so when it is run. */
-export function compileJmespath(text: string): Expression {
+function compileJmespath(text: string): Expression {
   return getOrCompute(expressionsByText, text, () => {
     const tree = orUnknown(() => parse(text));
     const isPlainPath = PLAIN_PATH.test(text);

@@ -224,9 +224,7 @@ export class Judgement {
 
 function findingOf({ fault, rule, mode, field, path, missing, mutator, written }: PlacedFault): Finding {
   const { message, mismatches = [], isAboutTag } = fault;
-  const own = sentence(
-    message.replace(/\s\s+|[^\S ]/g, ' ').trim() || `${rule.label} is not met at ${settingName(field)}`,
-  );
+  const own = sentence(message.replace(/\s+/g, ' ').trim() || `${rule.label} is not met at ${settingName(field)}`);
   // The underline of a missing field is on its parent, and does not show which field is meant.
   const lack = missing ? ` It looks for ${formatPath(path)}.` : '';
   const finding = toFinding(policyViolation.id, {

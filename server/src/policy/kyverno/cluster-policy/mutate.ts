@@ -9,7 +9,7 @@ import type { PolicySource } from '../../source';
 import { jsonPatch } from './json-patch';
 import { elementScope, elementsOf } from './scope';
 import { strategicMerge } from './strategic-merge';
-import { expanded, settled } from './validate';
+import { expanded, unlessFailed } from './validate';
 
 export interface MutationPlace {
   readonly source: PolicySource;
@@ -46,7 +46,7 @@ function mutatedInLoop(loop: Value, object: DataMap, place: MutationPlace): Data
 
   return (order === 'Descending' ? elements.toReversed() : elements).reduce((current, { element, index }) => {
     const scope = elementScope(source, loop, outer, { element, index, depth });
-    const { truth } = settled(evaluateConditions(loop.get('preconditions'), scope));
+    const { truth } = unlessFailed(evaluateConditions(loop.get('preconditions'), scope));
     if (isUnknown(truth)) throw truth;
     return truth ? mutatedBy(loop, current, { ...place, scopeFor: () => scope, depth: depth + 1 }) : current;
   }, object);

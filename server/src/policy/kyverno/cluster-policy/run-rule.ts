@@ -15,7 +15,7 @@ import { mutatedBy } from './mutate';
 import { demandOf } from './pod-security';
 import { failsClosed } from './rules';
 import { scopeOf } from './scope';
-import { compileCheck, settled } from './validate';
+import { compileCheck, unlessFailed } from './validate';
 
 /** A rule as it stands for one kind of request: itself, or its copy for controllers. */
 export interface RuleCopy {
@@ -77,7 +77,7 @@ function compileIfApplicable(copy: RuleCopy): RuleRun {
 
     const scope = scopeOf(source, rule, request);
     const { isExcepted, exclusions } = source.exceptions.length > 0 ? excuseFor(copy, request, scope) : NO_EXCUSE;
-    const applies = all([isSent, settled(preconditions(scope)).truth, not(isExcepted)]);
+    const applies = all([isSent, unlessFailed(preconditions(scope)).truth, not(isExcepted)]);
     if (!applies) return {};
 
     const outcome = action({ request, object: request.object(), scope, exclusions });

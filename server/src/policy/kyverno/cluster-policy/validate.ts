@@ -59,7 +59,7 @@ const contentOf = weakMemo((field: Value) => {
 });
 
 /** Throws the error that Kyverno would meet. */
-export function settled(evaluation: Evaluation): Evaluation {
+export function unlessFailed(evaluation: Evaluation): Evaluation {
   if (evaluation.reachedFailure === undefined) return evaluation;
   if (evaluation.read) noteRead(evaluation.read);
   throw new ExpressionFailure(evaluation.reachedFailure);
@@ -68,7 +68,7 @@ export function settled(evaluation: Evaluation): Evaluation {
 function compileDenial(field: Value, context: CheckContext): RuleCheck {
   const conditions = compileConditions(field);
   return ({ scope, path }) => {
-    const { truth, messages, read } = settled(conditions(scope));
+    const { truth, messages, read } = unlessFailed(conditions(scope));
     if (isUnknown(truth)) throw truth;
     if (!truth) return [];
     const message = messageOf([context.message, ...messages].filter(Boolean).join('; '), scope);
