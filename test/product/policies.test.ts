@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { podmit, report } from '../support/command';
 import { folder, read, toYaml } from '../support/folder';
 import { connect, eventually, expectRules } from '../support/lsp';
-import { BARE_SPEC, pod } from '../support/manifests';
+import { BARE_SPEC, pod, restrictedSpec } from '../support/manifests';
 import { admissionPolicy, denying, house, inContainers, merging, READ_ONLY } from '../support/pod-policies';
 import { by, condition, imageRule, keyEntry } from '../support/policy-builders';
 import { house as key, legacy, unsigned } from '../support/policy-images';
@@ -155,4 +155,19 @@ test.each([
   await client.open('app.yaml');
   const expected = { state: 'partly-checked', details: expect.arrayContaining([expect.stringContaining(detail)]) };
   await eventually(() => expect(client.statuses.get(client.uriOf('app.yaml'))).toMatchObject(expected));
+});
+
+test.each([
+  ['a repository of its own lends no policy', {}, 0],
+  ['a submodule does', { '.gitmodules': '[submodule "x"]\n\tpath = other\n' }, 1],
+])('below the project, %s', async (_, more, code) => {
+  const cwd = folder({
+    '.git/HEAD': '',
+    'app.yaml': pod(restrictedSpec()),
+    'other/.git/HEAD': '',
+    'other/policy.yaml': house({ validate: { deny: {} } }),
+    ...more,
+  });
+  expect((await report(['check', 'app.yaml'], { cwd })).code).toBe(code);
+  expect((await report(['check'], { cwd })).code).toBe(code);
 });

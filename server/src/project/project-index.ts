@@ -6,11 +6,11 @@ import type { Namespace } from '../kubernetes/namespace';
 import { getOrCompute, groupBy } from '../util/collections';
 import { timeSlicer } from '../util/tasks';
 import { CONFIG_NAME } from './config/config';
-import { summarizeFile, type FileSummary } from './file-summary';
+import { type FileSummary, summarizeFile } from './file-summary';
 import type { Files } from './files/files';
 import { Gitignore } from './files/gitignore';
 import { isChartFile, isInside, isKustomization, isManifestOrKustomization, isSamePath, upwards } from './files/paths';
-import { isFolder, stampOf, statOf, walk } from './files/walk';
+import { isFolder, isOtherProject, isRepository, stampOf, statOf, walk } from './files/walk';
 
 /** How many folder entries are looked at. A folder that is no repository may be a home folder, or the whole disk. */
 const MAX_ENTRIES = { repository: 1_000_000, folder: 50_000 };
@@ -64,6 +64,8 @@ export class ProjectIndex {
   /** It has been listed and read at least once. */
   isReady = false;
   gitignore: Gitignore;
+  /** The repositories below the root that are projects of their own. */
+  readonly otherProjects = new Set<string>();
 
   /** Each manifest, with the stamp that it had when it was read. */
   private readonly stamps = new Map<string, string | undefined>();
@@ -149,7 +151,15 @@ export class ProjectIndex {
     const isIncluded = this.included.has(file);
     if (!isIncluded && !isManifestOrKustomization(file)) return false;
     if (!files.hasBuffer(file) && !statOf(file)?.isFile()) return false;
-    return isIncluded || !(this.gitignore.ignores(file, false) || excludes(file));
+    return isIncluded || !(this.gitignore.ignores(file, false) || excludes(file) || this.isInOtherProject(file));
+  }
+
+  private isInOtherProject(entry: string): boolean {
+    const other = [...upwards(entry)].find(
+      (one) => one !== this.root && isInside(this.root, one) && isOtherProject(one),
+    );
+    if (other) this.otherProjects.add(other);
+    return other !== undefined;
   }
 
   private async list(start: string, yieldIfDue: () => Promise<void>): Promise<string[]> {
@@ -157,11 +167,13 @@ export class ProjectIndex {
     const isToolState = (folder: string): boolean =>
       /^(?:\.|AppData$|Library$)/.test(path.basename(folder)) && isSamePath(path.dirname(folder), home);
     const skip = (entry: string, folder: boolean): boolean =>
-      (folder && isToolState(entry)) || this.gitignore.ignores(entry, folder) || this.options.excludes(entry);
-    if (start !== this.root && skip(start, true)) return [];
+      (folder && isToolState(entry)) ||
+      this.gitignore.ignores(entry, folder) ||
+      this.options.excludes(entry) ||
+      (folder && isRepository(entry) && this.isInOtherProject(entry));
+    if (start !== this.root && (skip(start, true) || this.isInOtherProject(start))) return [];
 
-    const isRepository = !isSamePath(this.root, home) && statOf(path.join(this.root, '.git')) !== undefined;
-    let budget = isRepository ? MAX_ENTRIES.repository : MAX_ENTRIES.folder;
+    let budget = isRepository(this.root) && !isSamePath(this.root, home) ? MAX_ENTRIES.repository : MAX_ENTRIES.folder;
     const found: string[] = [];
     for (const { files, size } of walk(start, { root: this.root, skip })) {
       this.truncated ||= budget <= 0;

@@ -11,7 +11,7 @@ import type { Overrides } from '../project/environment';
 import { Files, Snapshot } from '../project/files/files';
 import { isInside } from '../project/files/paths';
 import { describeError, type Text, type Unread } from '../project/files/text';
-import { projectRoot } from '../project/files/walk';
+import { isOtherProject, projectRoot } from '../project/files/walk';
 import { fileUnreadable } from '../rules/unreadable';
 import type { InspectorOptions } from '../signatures/inspector';
 import type { ImageInspector } from '../signatures/model';
@@ -103,18 +103,22 @@ export class Workspace implements ProjectHost {
   /** A file or folder was written, created or deleted. Without a path, anything may have been. */
   changedOnDisk(changed?: string): void {
     this.files.changedOnDisk(changed);
-    if (changed && path.basename(changed) === '.git') this.findProjectsAgain();
+    if (changed && ['.git', '.gitmodules'].includes(path.basename(changed))) this.findProjectsAgain();
     for (const { index, root } of this.projects.values()) index.changed(changed ?? root);
   }
 
   /** The YAML and JSON files in the folders that are neither ignored nor excluded. */
   async manifests(): Promise<string[]> {
-    const all = this.settings.folders.map(async (folder) => {
+    const below = async (folder: string): Promise<string[]> => {
       const project = this.projectIn(folder);
       await project.update();
-      return project.index.manifests.filter((file) => isInside(folder, file));
-    });
-    return [...new Set((await Promise.all(all)).flat())];
+      const others = [...project.index.otherProjects].filter(
+        (other) => isInside(folder, other) && isOtherProject(other),
+      );
+      const own = project.index.manifests.filter((file) => isInside(folder, file));
+      return [...own, ...(await Promise.all(others.map(below))).flat()];
+    };
+    return [...new Set((await Promise.all(this.settings.folders.map(below))).flat())];
   }
 
   /** Brings the indexes of these files' projects up to date. */

@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { isInside, isKustomization, isManifestName, isManifestOrKustomization, upwards } from './paths';
+import { isInside, isKustomization, isManifestName, isManifestOrKustomization, isSamePath, upwards } from './paths';
+import { readText } from './text';
 
 export interface WalkOptions {
   /** A symbolic link to a file counts only if that file is in here. Links to folders are never followed. */
@@ -69,11 +70,31 @@ export function statOf(file: string): fs.Stats | undefined {
   }
 }
 
-/** The git repository around a folder; else the outermost of the working folders that holds it; else the folder. */
+/**
+ * The git repository around a folder; else the outermost of the working folders that holds it; else the folder. A
+ * submodule is part of the repository around it, unless the user works only within the submodule.
+ */
 export function projectRoot(folder: string, workingFolders: readonly string[]): string {
-  const repository = [...upwards(folder)].find((candidate) => statOf(path.join(candidate, '.git')));
   const [outermost] = workingFolders.filter((working) => isInside(working, folder)).sort((a, b) => a.length - b.length);
-  return repository ?? outermost ?? folder;
+  const isTop = (candidate: string): boolean =>
+    isRepository(candidate) && (!outermost || isInside(candidate, outermost) || !isSubmodule(candidate));
+  return [...upwards(folder)].find(isTop) ?? outermost ?? folder;
+}
+
+export function isRepository(folder: string): boolean {
+  return statOf(path.join(folder, '.git')) !== undefined;
+}
+
+/** Whether a folder below a project's root is a project of its own. */
+export function isOtherProject(folder: string): boolean {
+  return isRepository(folder) && !isSubmodule(folder);
+}
+
+function isSubmodule(repository: string): boolean {
+  const parent = [...upwards(path.dirname(repository))].find(isRepository);
+  if (!parent) return false;
+  const listed = (readText(path.join(parent, '.gitmodules')).text ?? '').matchAll(/^\s*path\s*=\s*"?(.*?)"?\s*$/gm);
+  return [...listed].some(([, name = '']) => isSamePath(path.join(parent, name), repository));
 }
 
 /** Changes whenever the file is written or replaced. */
