@@ -39,6 +39,7 @@ export interface JsonWorkload extends Located {
   version: string;
   checks: string[];
   complete: boolean;
+  policies: { kind: string; name: string; rule: string | null; result: string }[];
   via: string | null;
 }
 export interface JsonImage extends Located {

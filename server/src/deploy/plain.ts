@@ -50,10 +50,6 @@ export class PlainFile implements Target {
     return [this.manifest];
   }
 
-  variant(): string {
-    return this.id;
-  }
-
   unrendered(): UnrenderedReading {
     return {};
   }

@@ -8,14 +8,14 @@ import type { PolicyResult } from '../policy/judgement';
 import { isMalformed } from '../rules';
 import { getOrCompute, groupBy, isDefined } from '../util/collections';
 import type { Change } from '../yaml/edit/change';
-import { startsWith, type Path } from '../yaml/value';
-import { differencesBetween, keysOf, type Difference } from './differences';
+import { type Path, startsWith } from '../yaml/value';
+import { type Difference, differencesBetween, keysOf } from './differences';
 import { Declined, type Draft, type FixContext } from './draft';
-import { equivalenceKey, homeOf, statesOf, type WorkloadState } from './workloads';
+import { homeOf, statesOf, type WorkloadState } from './workloads';
 
-/** What the edit does to one workload, in each of some renderings that it affects alike. */
+/** What the edit does to one workload of one rendering. */
 export interface Effect {
-  readonly renderings: readonly [LocatedRendering, ...LocatedRendering[]];
+  readonly rendering: LocatedRendering;
   readonly home: string;
   readonly before: WorkloadState;
   readonly after: WorkloadState;
@@ -40,10 +40,10 @@ export type Expectation = (difference: Difference, workload: Workload | undefine
 /** Declines an edit that breaks a rendering or a schema, or that the API server would have more to refuse in. */
 export async function assess(start: Draft, draft: Draft, isExpected: Expectation): Promise<Assessment | Declined> {
   const files = draft.editsSince(start).map(({ file }) => file);
-  const groups = await affectedRenderings(start, files);
+  const renderings = await affectedRenderings(start, files);
   const targets = (await Promise.all(files.map((file) => start.context.targetsIncluding(file)))).flat();
   const inputs = new Set(targets.flatMap(({ declaration }) => [...(declaration?.inputs ?? [])]));
-  const parts = await Promise.all(groups.map((renderings) => assessGroup(renderings, draft, isExpected, inputs)));
+  const parts = await Promise.all(renderings.map((rendering) => assessRendering(rendering, draft, isExpected, inputs)));
 
   const assessments: Assessment[] = [];
   for (const part of parts) {
@@ -84,27 +84,22 @@ export function describeSurprise(surprise: Surprise): string {
   return `it would also change ${keysOf(surprise).slice(-2).join('.')} in ${kind} ${name}`.trimEnd();
 }
 
-/** Grouped so that the first of each group speaks for the others. */
-async function affectedRenderings(start: Draft, files: readonly string[]): Promise<Effect['renderings'][]> {
+async function affectedRenderings(start: Draft, files: readonly string[]): Promise<LocatedRendering[]> {
   const renderingsOf = async (file: string): Promise<LocatedRendering[]> => {
     const targets = await start.context.targetsIncluding(file);
     const renderings = (await Promise.all(targets.map((target) => start.located(target)))).filter(isDefined);
     if (renderings.some(({ target }) => target.includes(file))) return renderings;
     return [...renderings, await start.located(start.context.plainFile(file))].filter(isDefined);
   };
-  const all = new Set((await Promise.all(files.map(renderingsOf))).flat());
-  const keyOf = (rendering: LocatedRendering): string =>
-    [equivalenceKey(rendering), ...files.filter((file) => rendering.target.includes(file))].join('\n');
-  return [...groupBy(all, keyOf).values()];
+  return [...new Set((await Promise.all(files.map(renderingsOf))).flat())];
 }
 
-async function assessGroup(
-  renderings: Effect['renderings'],
+async function assessRendering(
+  before: LocatedRendering,
   draft: Draft,
   isExpected: Expectation,
   inputs: ReadonlySet<string>,
 ): Promise<Assessment | Declined> {
-  const [before] = renderings;
   const after = await draft.rendering(before.target);
   if (!after) return new Declined(`the ${before.target.noun} would no longer render`);
   const harm = await harmBetween(before, after);
@@ -131,7 +126,12 @@ async function assessGroup(
     const effect =
       state &&
       later &&
-      getOrCompute(effects, state, () => ({ renderings, home: homeOf(before, state), before: state, after: later }));
+      getOrCompute(effects, state, () => ({
+        rendering: before,
+        home: homeOf(before, state),
+        before: state,
+        after: later,
+      }));
     if (!expected) surprises.push({ ...difference, effect });
   }
   return { effects: [...effects.values()], surprises, changedInputs };

@@ -5,7 +5,7 @@ import type { Rendering, Target } from '../deploy/target';
 import { restrictedFindings } from '../engine/check-workload';
 import { isInScope } from '../engine/environment';
 import { isRefused, type WorkloadReport } from '../engine/report';
-import { hasSafeProposal, identify, type Finding } from '../findings/finding';
+import { type Finding, hasSafeProposal, identify } from '../findings/finding';
 import type { FileEdit, ImageRisk, WorkloadName } from '../findings/fix';
 import type { ImageUse } from '../kubernetes/image-use';
 import { containerOf } from '../kubernetes/pod';
@@ -17,8 +17,8 @@ import { listOf } from '../util/words';
 import { startsWith } from '../yaml/value';
 import { assess, type Assessment, describeSurprise, type Effect, expectSettings } from './assess';
 import { Declined, Draft, type FixContext } from './draft';
-import { applySafeChanges, candidatesIn, openFindings, type Candidate } from './safe-changes';
-import { equivalenceKey, homeOf, imageFault, newlyAtRisk, statesOf, type WorkloadState } from './workloads';
+import { applySafeChanges, type Candidate, candidatesIn, openFindings } from './safe-changes';
+import { homeOf, imageFault, newlyAtRisk, type WorkloadState } from './workloads';
 
 export interface BulkOptions {
   /** A workload is fixed if it, or one of its findings, is in such a file. */
@@ -51,29 +51,18 @@ export async function fixInBulk(
 ): Promise<BulkFix> {
   const start = new Draft(context);
   const renderings = (await Promise.all(targets.map((target) => start.located(target)))).filter(isDefined);
-  const groups = groupBy(renderings, equivalenceKey);
-  const found = await Promise.all(Array.from(groups.values(), ([first]) => candidatesIn(start, first)));
-  // A candidate speaks for the same workload in each equivalent rendering.
-  const askedFor = ({ rendering, state }: Candidate): LocatedRendering[] =>
-    (groups.get(equivalenceKey(rendering)) ?? []).filter((one) => {
-      const report = one.analysis.workloads[state.index];
-      return report && isInScope(report.namespace, options) && (options.isChosen?.(report) ?? true);
-    });
-  const candidates = found
-    .flat()
-    .filter((candidate) => openFindings(candidate.state, candidate).length > 0 && askedFor(candidate).length > 0)
-    .filter(({ files }) => files.some(options.isInScope));
-
+  const found = await Promise.all(renderings.map((rendering) => candidatesIn(start, rendering)));
+  const isAskedFor = ({ state: { report }, files }: Candidate): boolean =>
+    isInScope(report.namespace, options) && (options.isChosen?.(report) ?? true) && files.some(options.isInScope);
+  const candidates = found.flat().filter((one) => openFindings(one.state, one).length > 0 && isAskedFor(one));
   const run = new BulkRun(start, candidates, options);
   await run.harden(candidates.filter((candidate) => !run.reasons.has(candidate)));
-
-  const skipped = candidates.flatMap((candidate) => {
-    const reason = run.reasons.get(candidate) ?? 'the edit does not reach it';
-    const { index } = candidate.state;
-    return askedFor(candidate)
-      .filter((one) => !run.fixed.has(keyOf(one, index)))
-      .map((one) => ({ ...nameOf(one, index), reason }));
-  });
+  const skipped = candidates
+    .filter(({ rendering, state }) => !run.fixed.has(keyOf(rendering, state.index)))
+    .map((candidate) => ({
+      ...nameOf(candidate.rendering, candidate.state.index),
+      reason: run.reasons.get(candidate) ?? 'the edit does not reach it',
+    }));
   return {
     edits: run.draft.editsSince(start),
     fixed: [...run.fixed.values()],
@@ -182,7 +171,7 @@ class BulkRun {
     const blamed = new Map<Candidate, Declined>();
     let reason: string | undefined;
     for (const effect of effects) {
-      const candidate = effect.renderings.map((one) => this.byKey.get(keyOf(one, effect.before.index))).find(isDefined);
+      const candidate = this.byKey.get(keyOf(effect.rendering, effect.before.index));
       const isChosen = candidate !== undefined && chosen.has(candidate);
       const whyHarmful = await this.whyHarmful(effect, candidate, isChosen);
       if (!whyHarmful) continue;
@@ -196,14 +185,13 @@ class BulkRun {
 
   /** Why a workload must not be left as the edit leaves it. */
   private async whyHarmful(
-    { renderings, before, after }: Effect,
+    { before, after }: Effect,
     candidate: Candidate | undefined,
     isChosen: boolean,
   ): Promise<string | undefined> {
-    const reached = renderings.map(({ analysis }) => analysis.workloads[before.index]?.namespace);
-    const outside = reached.filter((namespace) => !isInScope(namespace, this.options));
-    if (outside.length > 0)
-      return `the same lines also make a workload in ${outside[0] ? `the namespace ${outside[0]}` : 'another namespace'}`;
+    const { namespace } = before.report;
+    if (!isInScope(namespace, this.options))
+      return `the same lines also make a workload in ${namespace ? `the namespace ${namespace}` : 'another namespace'}`;
     const granted = whyGranted(before);
     if (granted) return granted;
     if (!isChosen && !after.report.complete) return 'its controller may read the settings differently';
@@ -228,18 +216,16 @@ class BulkRun {
     return fault && `it would not start, as ${fault}`;
   }
 
-  private record({ renderings, before, after }: Effect): void {
-    for (const rendering of renderings) {
-      if (before.findings.length > 0) this.fixed.set(keyOf(rendering, before.index), nameOf(rendering, before.index));
-      const images = statesOf(rendering).all[before.index]?.images ?? [];
-      for (const index of newlyAtRisk(before, after)) this.addRisk(images[index]);
-      for (const { field, proposals } of before.findings) {
-        const container = containerOf(field?.path ?? []) ?? [];
-        const reached = images.filter((_, index) => startsWith(before.images[index]?.value.path ?? [], container));
-        const caveats = proposals.find(({ safe }) => safe)?.caveats ?? [];
-        for (const caveat of caveats.filter((one) => one !== NEEDS_NON_ROOT_IMAGE)) {
-          for (const use of reached) this.addRisk(use, caveat);
-        }
+  private record({ rendering, before, after }: Effect): void {
+    const { index, findings, images } = before;
+    if (findings.length > 0) this.fixed.set(keyOf(rendering, index), nameOf(rendering, index));
+    for (const atRisk of newlyAtRisk(before, after)) this.addRisk(images[atRisk]);
+    for (const { field, proposals } of findings) {
+      const container = containerOf(field?.path ?? []) ?? [];
+      const reached = images.filter(({ value }) => startsWith(value.path, container));
+      const caveats = proposals.find(({ safe }) => safe)?.caveats ?? [];
+      for (const caveat of caveats.filter((one) => one !== NEEDS_NON_ROOT_IMAGE)) {
+        for (const use of reached) this.addRisk(use, caveat);
       }
     }
   }
@@ -248,7 +234,7 @@ class BulkRun {
     if (use) this.risks.push({ image: use.text, caveat });
   }
 
-  private describe({ renderings: [{ target }], before }: Effect): string {
+  private describe({ rendering: { target }, before }: Effect): string {
     const where = target.via ? ` in ${this.draft.nameOf(target.via.folder)}` : '';
     return describeWorkload(before.report.workload) + where;
   }

@@ -1,18 +1,18 @@
 // The lightbulb: a finding's own fixes, and "Make NAME restricted".
 import type { Occurrence } from '../deploy/file-view';
 import type { Rendering, SourceChange } from '../deploy/target';
-import { identify, isNote, type Finding } from '../findings/finding';
+import { type Finding, identify, isNote } from '../findings/finding';
 import type { Fix, Proposal } from '../findings/fix';
 import { rootDespiteNonRoot } from '../kubernetes/security-context';
 import { describeWorkload, type Workload } from '../kubernetes/workload';
 import { findRule } from '../rules';
 import { decision } from '../rules/proposals';
-import { getOrCompute, isDefined, uniqueBy } from '../util/collections';
+import { getOrCompute, isDefined } from '../util/collections';
 import { listOf } from '../util/words';
 import { assess, describeSurprise, expectSettings } from './assess';
 import { Declined, type Draft } from './draft';
 import { applySafeChanges, candidatesIn, openFindings } from './safe-changes';
-import { equivalenceKey, homeOf, imageFault, newlyAtRisk, statesOf, type WorkloadState } from './workloads';
+import { homeOf, imageFault, newlyAtRisk, statesOf, type WorkloadState } from './workloads';
 
 export interface FixMenu {
   readonly fixes: readonly Fix[];
@@ -40,21 +40,14 @@ export class QuickFixes {
 
   /** `occurrences` are those of the finding in each rendering that has it. */
   async menuFor(finding: Finding, occurrences: readonly Occurrence<Finding>[]): Promise<FixMenu> {
-    const representatives = new Set(
-      uniqueBy(
-        occurrences.map(({ rendering }) => rendering),
-        equivalenceKey,
-      ),
-    );
-    const distinct = occurrences.filter(({ rendering }) => representatives.has(rendering));
-    const [first] = distinct;
+    const [first] = occurrences;
     if (finding.proposals.length === 0 && !finding.workload) return { fixes: [], whyNone: whyNoProposal(finding) };
     if (!first) return { fixes: [], whyNone: 'the file cannot be checked as it stands' };
 
     const { proposals } = first.item;
     const [whole, ...results] = await Promise.all([
       this.makeRestricted(first),
-      ...proposals.map((proposal, index) => this.tryProposal(distinct, proposal, index)),
+      ...proposals.map((proposal, index) => this.tryProposal(occurrences, proposal, index)),
     ]);
     const own = results.filter(isFix);
     const isSafe = (fix: Fix | undefined): boolean =>

@@ -1,11 +1,10 @@
 // The workloads of a rendering, as the fix engine follows them from one draft to the next.
-import { workloadId, type LocatedRendering } from '../deploy/locate';
+import { type LocatedRendering, workloadId } from '../deploy/locate';
 import type { Rendering } from '../deploy/target';
 import type { Analysis } from '../engine/analyse';
 import type { WorkloadReport } from '../engine/report';
-import { identify, isNote, type Finding } from '../findings/finding';
+import { type Finding, isNote } from '../findings/finding';
 import type { ImageUse } from '../kubernetes/image-use';
-import { formatStandard } from '../kubernetes/standard';
 import { userFault } from '../rules/image-user';
 import { getOrCompute, groupBy } from '../util/collections';
 import type { FixContext } from './draft';
@@ -27,7 +26,6 @@ interface States {
 }
 
 const statesByAnalysis = new WeakMap<Analysis, States>();
-const keysByRendering = new WeakMap<LocatedRendering, string>();
 
 export function statesOf(rendering: Rendering): States {
   const { analysis } = rendering;
@@ -57,30 +55,6 @@ export function homeOf(rendering: LocatedRendering, { index }: Pick<WorkloadStat
   // The workloads of a fetched chart all have the line of its release.
   const which = home?.inLieu ? workloadId(rendering, home.item.workload) : '';
   return `${home?.file} ${home?.span.start} ${which}`;
-}
-
-/**
- * Equal for renderings that have the same workloads from the same lines, treat them alike and find the same in them. An
- * edit to what they share has the same effect on all of them, so only one need be rendered again.
- */
-export function equivalenceKey(rendering: LocatedRendering): string {
-  if (!rendering.target.via) return rendering.target.id;
-  return getOrCompute(keysByRendering, rendering, () => {
-    const workloads = statesOf(rendering).all.map((state) => {
-      const { standard, policies, namespace, constraints } = state.report;
-      // A policy that passes in one namespace may be one that an edit breaks in another.
-      const ofPolicies = rendering.analysis.inputs.environment.policies?.forPods.length ? [namespace, policies] : [];
-      return [
-        homeOf(rendering, state),
-        formatStandard(standard),
-        standard.mode,
-        state.findings.map(identify),
-        ofPolicies,
-        constraints,
-      ];
-    });
-    return JSON.stringify([rendering.target.variant(), workloads]);
-  });
 }
 
 /** The images that now run under `runAsNonRoot` with no UID of the pod's own, and did not before. By their index. */

@@ -28,10 +28,6 @@ export class LocalChartTarget extends Release implements Target {
     this.namespace = release.namespace;
     this.deployable = sources.document(this.manifest).root.get('type').string !== 'library';
   }
-
-  variant(): string {
-    return this.id;
-  }
 }
 
 /** A subchart or a dependency is judged through its parent, unless the config lists a release of it. */

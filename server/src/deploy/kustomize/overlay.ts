@@ -9,10 +9,10 @@ import type { Build, BuildContext, Renderable, SourceMap, Target, UnrenderedRead
 import type { Job } from '../tools/runner';
 import { outputOf, releaseOf } from './charts';
 import { copyOf } from './copy';
-import type { RemoteMention, Transform } from './kustomization';
+import type { RemoteMention } from './kustomization';
 import { OverlaySourceMap } from './source-map';
-import { kustomizationAt, readTree, type OverlayTree } from './tree';
-import { mattersToAdmission, readUnrendered } from './unrendered';
+import { kustomizationAt, type OverlayTree, readTree } from './tree';
+import { readUnrendered } from './unrendered';
 
 /** How Flux or Argo CD build a folder. */
 export interface ControllerBuild {
@@ -66,16 +66,6 @@ export class Overlay implements Target {
 
   files(): readonly string[] {
     return [...this.included, ...this.releases.flatMap((release) => release.files())];
-  }
-
-  /** Most overlays only set a namespace, a prefix or a number of replicas, and those treat every pod alike. */
-  variant(): string {
-    if (this.releases.length > 0) return this.id;
-    const steps = new Set(this.tree.members.flatMap(({ transforms }) => transforms));
-    const mattering = [...steps].filter((step) => mattersToAdmission(step, this.sources));
-    const nameOf = (step: Transform): string =>
-      step.type === 'patch' ? `${step.file} ${step.inline?.value.span.start}` : this.id;
-    return ['overlay', ...mattering.map(nameOf)].join('\n');
   }
 
   unrendered(file: string, sources: Sources): UnrenderedReading {

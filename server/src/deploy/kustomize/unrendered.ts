@@ -51,7 +51,7 @@ function patchesIn(file: string, tree: OverlayTree, sources: Sources): PatchStep
   return steps.filter((step) => step.type === 'patch').filter((patch) => patch.file === file);
 }
 
-export function mattersToAdmission(step: Transform, sources: Sources): boolean {
+function mattersToAdmission(step: Transform, sources: Sources): boolean {
   if (step.type !== 'patch') return step.type === 'opaque';
   return layersOfPatch(step, sources).some((layer) => {
     const kind = step.kind ?? layer.value.get('kind').string ?? '';
