@@ -490,3 +490,28 @@ describe('a Namespace that another target renders', () => {
     expect(await editor.findings('app/release.yaml')).toHaveLength(4);
   });
 });
+
+describe("a file of Podmit's in a folder that Flux scans", () => {
+  const files = {
+    'root.yaml': fluxKustomization('root', './prod'),
+    'prod/web.yaml': deployment(),
+    'prod/team/.podmit.yaml': { podSecurity: { level: 'baseline' } },
+    'prod/cluster.yaml': { version: 1, serverVersion: 'v1.34.3', resources: [] },
+  };
+  const misplaced = async (more: object) => {
+    const { findings, workloads } = await gitopsProject({ ...files, ...more }).check();
+    expect(workloads).toHaveLength(1);
+    return findings.filter(({ rule }) => rule === 'misplaced-file').map(({ path, severity }) => `${severity} ${path}`);
+  };
+
+  test('is an error, and the rest is judged', async () => {
+    expect(await misplaced({})).toEqual(['error prod/cluster.yaml', 'error prod/team/.podmit.yaml']);
+  });
+
+  test.each([
+    { '.sourceignore': '.podmit.yaml\ncluster.yaml\n' },
+    { 'prod/kustomization.yaml': { resources: ['web.yaml'] } },
+  ])('is none where Flux does not read it: %j', async (more) => {
+    expect(await misplaced(more)).toEqual([]);
+  });
+});

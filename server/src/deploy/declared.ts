@@ -9,7 +9,7 @@ import type { Origin } from './derived';
 import { planHelmRelease } from './flux/helm-release';
 import { planKustomization } from './flux/kustomization';
 import { NotRendered, orReason, PIPE_CURE } from './not-rendered';
-import { findResource, type PlanContext, type DeclarationPlanner, resourcesIn } from './references';
+import { type DeclarationPlanner, findResource, type PlanContext, resourcesIn, textsAt } from './references';
 import type { Sources } from './sources';
 import {
   type Build,
@@ -44,6 +44,7 @@ const DECLARED_KINDS: Readonly<Record<string, DeclaredKind>> = {
 
 /** No sound repository comes near this, and a chart can declare itself with new values for ever. */
 const MAX_NESTING = 40;
+const ARGO_GROUP = 'argoproj.io';
 
 /** Rejects with `NotRendered` if the parent does not build. */
 export async function declaredBy(parent: Target, context: BuildContext): Promise<Target[]> {
@@ -98,13 +99,36 @@ async function planOf(parent: Target, declaration: Origin, context: BuildContext
   const contents = await orReason(() => {
     if (value.toData() === undefined) throw new NotRendered('it is a template', undefined, PIPE_CURE);
     if (nestsWithoutEnd(parent, resource)) throw new NotRendered('it deploys itself again and again');
-    return kindOf(resource).plan(declaration, { ...context, home, namespace, find });
+    return kindOf(resource).plan(declaration, {
+      ...context,
+      home,
+      namespace,
+      keepsNulls: arrivesWithNulls(resource, parent),
+      find,
+    });
   });
   return {
     home,
     inputs,
     contents: contents instanceof NotRendered ? withoutFiles(() => Promise.reject(contents)) : contents,
   };
+}
+
+/** Where nothing is seen to deploy it, Flux's own kinds are taken to come through Flux, and others through `kubectl apply`. */
+function arrivesWithNulls({ group, value }: Resource, { declaration }: Target): boolean {
+  if (!declaration) return group !== ARGO_GROUP;
+  const own = value.get('metadata', 'annotations', 'argocd.argoproj.io/sync-options').string?.split(/\s*,\s*/) ?? [];
+  return declaration.keepsNulls || (declaration.kind === 'Application' && own.some(isWholeObjectOption));
+}
+
+/** Flux applies on the server's side. Argo CD does so only when told to, and an ApplicationSet's templating drops nulls. */
+function deploysNulls({ group, kind, value }: Resource): boolean {
+  if (group !== ARGO_GROUP) return true;
+  return kind === 'Application' && textsAt(value, 'spec', 'syncPolicy', 'syncOptions').some(isWholeObjectOption);
+}
+
+function isWholeObjectOption(option: string): boolean {
+  return option === 'ServerSideApply=true' || option === 'Replace=true';
 }
 
 /** As when a Kustomization gives a prefix to the names in its own folder, and so is a new one each time. */
@@ -172,6 +196,7 @@ class DeclaredTarget implements Target {
       home,
       inputs: new Set(inputs.map(({ resource }) => inputKey(resource))),
       inputFiles: new Set([home.file, ...files.flat()]),
+      keepsNulls: deploysNulls(origin.resource),
       createsNamespace: namespaceCreatedFor(value.get('spec')),
     };
     return new DeclaredTarget(declaration, key, origin.resource, contents, targetNamespaceOf(origin));
@@ -181,16 +206,16 @@ class DeclaredTarget implements Target {
     return this.deploys === other.deploys && this.declaration.name === other.declaration.name;
   }
 
+  get misplacedFiles(): readonly string[] | undefined {
+    return this.contents.misplacedFiles;
+  }
+
   includes(file: string): boolean {
     return this.contents.includes(file);
   }
 
   files(): readonly string[] {
     return this.contents.files();
-  }
-
-  variant(): string {
-    return this.id;
   }
 
   unrendered(file: string, sources: Sources): UnrenderedReading {

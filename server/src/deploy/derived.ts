@@ -7,6 +7,7 @@ import { type Resource, resourcesOf } from '../kubernetes/resource';
 import { getOrCompute, groupBy, isDefined } from '../util/collections';
 import { type Document, documentsInPlace, readDocuments } from '../yaml/document';
 import type { Change } from '../yaml/edit';
+import type { Data } from '../yaml/node';
 import { focusOf, valueAt } from '../yaml/paths';
 import { normalizeBreaks, split } from '../yaml/split';
 import { type Path, startsWith } from '../yaml/value';
@@ -59,8 +60,8 @@ export function itemsBelow(origin: Origin, ...steps: Path): Origin[] {
 }
 
 /** A file with the data of a map. The map may be absent, and a fix then creates it. */
-export function fileOfData(file: string, { build, resource, value }: Origin): DerivedFile {
-  const text = JSON.stringify(value.toData() ?? {});
+export function fileOfData(file: string, { build, resource, value }: Origin, data: Data): DerivedFile {
+  const text = JSON.stringify(data);
   return { file, text, build, form: 'data', fieldOf: (at) => ({ resource, value: value.get(...at) }) };
 }
 

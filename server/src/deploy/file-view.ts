@@ -2,10 +2,12 @@
 import type { Analysis } from '../engine/analyse';
 import { isInScope } from '../engine/environment';
 import type { DeclaredReport, ImageReport, Report } from '../engine/report';
-import { compareModes, findingAt, identify, inFileOrder, type Finding, type Via } from '../findings/finding';
+import { compareModes, type Finding, findingAt, identify, inFileOrder, type Via } from '../findings/finding';
 import { describeWorkloadName } from '../findings/fix';
+import { misplacedFile } from '../rules/misplaced-file';
 import { notRendered } from '../rules/not-rendered';
 import { getOrCompute, groupBy, isDefined, uniqueBy } from '../util/collections';
+import { listOf } from '../util/words';
 import { readDocument } from '../yaml/document';
 import { firstKeyOf } from '../yaml/paths';
 import { overlaps, type Span } from '../yaml/span';
@@ -105,7 +107,7 @@ export class FileView {
       [...this.notes(), ...this.undeclaredNotes(own)],
       ({ span, message }) => `${span.start} ${message}`,
     ).filter(({ namespace }) => namespace === undefined || isInScope(namespace, own.inputs.environment));
-    const rendered = [...notes, ...findings].filter(({ rule, span }) => !own.silences(rule, span));
+    const rendered = [...notes, ...this.misplaced(), ...findings].filter(({ rule, span }) => !own.silences(rule, span));
     const ownWorkloads = own.workloads.filter((workload) => !wasRendered(workload));
     return {
       workloads: inFileOrder([...workloads, ...ownWorkloads]),
@@ -147,6 +149,14 @@ export class FileView {
         namespace: otherNamespaces.length > 0 ? undefined : namespace,
       };
     });
+  }
+
+  private misplaced(): Finding[] {
+    const scanning = this.owners.filter(({ misplacedFiles }) => misplacedFiles?.includes(this.file));
+    if (scanning.length === 0) return [];
+    const names = listOf([...new Set(scanning.map(({ via }) => via?.name).filter(isDefined))]);
+    const message = `Flux fails on this file, which is no resource, and ${names} then deploys nothing. Move it out of the folder, or name it in .sourceignore.`;
+    return [findingAt(misplacedFile.id, 'enforce', firstKeyOf(readDocument(this.text).root), message)];
   }
 
   /** For the declarations of a file whose overlay did not render, or is a component that nothing uses. */

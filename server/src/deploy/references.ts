@@ -16,6 +16,8 @@ export interface PlanContext extends BuildContext {
   readonly home: Location;
   /** The declaration's own. */
   readonly namespace?: string;
+  /** Whether a null in the declaration reaches its controller. A client-side apply drops it. */
+  readonly keepsNulls: boolean;
   /** Nothing if the project has none. Throws `NotRendered` if it has several that differ. */
   find(reference: ResourceReference): Promise<Origin | undefined>;
 }

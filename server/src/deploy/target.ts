@@ -19,6 +19,8 @@ export interface Renderable {
   readonly folder?: string;
   /** Whether the file goes into it, as resources, a patch, a template or values. */
   includes(file: string): boolean;
+  /** Podmit's own files in a folder that its controller takes every file of. They are among those that it includes. */
+  readonly misplacedFiles?: readonly string[];
   /** The YAML files that it includes. */
   files(): readonly string[];
   /** How to read one of its files when there is no rendering. */
@@ -41,8 +43,6 @@ export interface Target extends Renderable {
   readonly declaration?: Declaration;
   /** Where it puts its pods, if it says so without being rendered. */
   readonly namespace?: string;
-  /** Equal for targets that do the same to the pods of the files that they share. One rendering then speaks for all. */
-  variant(): string;
 }
 
 /** The resource, in the output of another target, that has a target deployed. */
@@ -56,6 +56,8 @@ export interface Declaration {
   readonly inputs: ReadonlySet<string>;
   /** The files that those are made from. */
   readonly inputFiles: ReadonlySet<string>;
+  /** Whether a null in what it deploys reaches the cluster. */
+  readonly keepsNulls: boolean;
   /** The Namespace that the controller creates and labels for it. */
   readonly createsNamespace?: string;
 }
@@ -184,6 +186,7 @@ export function inputKey({ kind, name }: Resource): string {
 export function around(inner: Renderable, build: Renderable['build']): Renderable {
   return {
     folder: inner.folder,
+    misplacedFiles: inner.misplacedFiles,
     includes: (file) => inner.includes(file),
     files: () => inner.files(),
     unrendered: (file, sources) => inner.unrendered(file, sources),

@@ -5,6 +5,7 @@ import { imageAttestation, imageDigest, imageSignature, imageUnverifiable } from
 import { injectedSidecar } from './injected-sidecar';
 import { invalidValue } from './invalid-value';
 import { misplacedField } from './misplaced-field';
+import { misplacedFile } from './misplaced-file';
 import { namespaceLabel } from './namespace-label';
 import { notRendered } from './not-rendered';
 import { allowPrivilegeEscalation } from './pod-security/allow-privilege-escalation';
@@ -48,6 +49,7 @@ export const RULES: readonly Rule[] = [
   appArmorProfile,
   windowsHostProcess,
   misplacedField,
+  misplacedFile,
   invalidValue,
   unreadable,
   namespaceLabel,

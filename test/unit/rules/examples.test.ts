@@ -4,7 +4,9 @@ import { RULES } from '../../../server/src/rules';
 import { offers, rules } from '../../support/engine';
 import { podText } from '../../support/manifests';
 
-const needsNoProject = RULES.filter(({ group, id }) => group === 'Manifest' && id !== 'not-rendered');
+const needsNoProject = RULES.filter(
+  ({ group, id }) => group === 'Manifest' && !['not-rendered', 'misplaced-file'].includes(id),
+);
 const examples = [
   ...RULES.filter(({ checks }) => checks).map((rule) => ({
     ...rule,

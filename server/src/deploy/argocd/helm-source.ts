@@ -22,7 +22,7 @@ export function planHelmSource(
   chart: ReleasePlan['chart'],
   source: Origin,
   application: ApplicationInfo,
-  { sources }: PlanContext,
+  { sources, keepsNulls }: PlanContext,
 ): Renderable {
   const helm = below(source, 'helm');
   const values = new ReleaseValues(sources);
@@ -43,7 +43,7 @@ export function planHelmSource(
 
   const hasText = helm.value.get('valuesObject').isUnset && textAt(helm.value, 'values') !== undefined;
   if (hasText) values.addText(below(helm, 'values'));
-  else values.addData(below(helm, 'valuesObject'));
+  else values.addData(below(helm, 'valuesObject'), keepsNulls);
   for (const parameter of itemsBelow(helm, 'parameters')) {
     values.addSetting({
       key: textAt(parameter.value, 'name') ?? '',

@@ -52,7 +52,7 @@ async function valuesOf(spec: Origin, context: PlanContext): Promise<ReleaseValu
     else if (item?.text === undefined) values.unseen.push(holder);
     else values.addText(item.origin, item.text);
   }
-  values.addData(below(spec, 'values'));
+  values.addData(below(spec, 'values'), context.keepsNulls);
   for (const setting of settings) values.addSetting(setting);
   return values;
 }

@@ -1,6 +1,9 @@
 // What Flux's kustomize-controller deploys for a Kustomization.
 import path from 'node:path';
 import ignore from 'ignore';
+import { looksLikeSnapshot } from '../../project/cluster/snapshot';
+import { CONFIG_NAME } from '../../project/config/config';
+import { readDocument } from '../../yaml/document';
 import { mayHold } from '../../yaml/split';
 import { below, itemsBelow, type Origin } from '../derived';
 import { componentsOf, kustomizationIn, overlayWith } from '../kustomize/controller';
@@ -32,15 +35,31 @@ export async function planKustomization(declaration: Origin, context: PlanContex
     patches: itemsBelow(spec, 'patches'),
     images: itemsBelow(spec, 'images'),
   };
-  const generated = kustomizationIn(folder, sources) ? undefined : { resources: resourcesBelow(source, sources) };
-  const overlay = overlayWith(folder, fields, sources, generated);
+  const scanned = kustomizationIn(folder, sources) ? undefined : scan(source, sources);
+  const overlay = withMisplaced(overlayWith(folder, fields, sources, scanned), scanned?.misplacedFiles ?? []);
   const variables = await variablesOf(below(spec, 'postBuild'), context);
   if (!variables) return overlay;
   return around(overlay, async (inner) => substituted(await overlay.build(inner), variables, inner));
 }
 
-/** What Flux lists in a kustomization of its own making: each manifest, and each folder that has a kustomization. */
-function resourcesBelow({ folder, ignore: patterns = '' }: SourceFolder, sources: Sources): string[] {
+/** Flux fails on those files. Podmit says so on each, and goes on without them. */
+function withMisplaced(overlay: Renderable, misplacedFiles: readonly string[]): Renderable {
+  return {
+    ...overlay,
+    misplacedFiles,
+    includes: (file) => overlay.includes(file) || misplacedFiles.includes(file),
+    files: () => [...overlay.files(), ...misplacedFiles],
+  };
+}
+
+interface ScannedFolder {
+  /** Each manifest, and each folder that has a kustomization. */
+  readonly resources: readonly string[];
+  readonly misplacedFiles: readonly string[];
+}
+
+/** What Flux lists in a kustomization of its own making. */
+function scan({ folder, ignore: patterns = '' }: SourceFolder, sources: Sources): ScannedFolder {
   const ownList = sources.text(path.join(sources.root, '.sourceignore')) ?? '';
   const ignored = ignore({ ignorecase: false }).add([IGNORED_BY_DEFAULT, ownList, patterns].join('\n'));
   const isIgnored = (entry: string, end = ''): boolean => ignored.ignores(sources.guard.name(entry) + end);
@@ -48,9 +67,19 @@ function resourcesBelow({ folder, ignore: patterns = '' }: SourceFolder, sources
   const isChart = (entry: string): boolean => sources.isFile(path.join(entry, 'Chart.yaml'));
 
   const entries = entriesBelow(folder, sources, (entry) => !isIgnored(entry, '/') && !isBase(entry) && !isChart(entry));
-  const wanted = entries.filter((entry) => {
-    if (entry.isFolder) return !isIgnored(entry.path, '/') && isBase(entry.path);
-    return /\.ya?ml$/.test(entry.path) && !isIgnored(entry.path) && mayHold(sources.text(entry.path) ?? '', () => true);
-  });
-  return wanted.map((entry) => entry.path);
+  const listed = entries
+    .filter(({ path: entry, isFolder }) =>
+      isFolder ? !isIgnored(entry, '/') && isBase(entry) : /\.ya?ml$/.test(entry) && !isIgnored(entry),
+    )
+    .map((entry) => ({ ...entry, text: entry.isFolder ? '' : (sources.text(entry.path) ?? '') }));
+  const misplaced = listed.filter(({ path: entry, text }) => isOwnFile(entry, text));
+  const resources = listed.filter(
+    (entry) => entry.isFolder || (!misplaced.includes(entry) && mayHold(entry.text, () => true)),
+  );
+  return { resources: resources.map((entry) => entry.path), misplacedFiles: misplaced.map((entry) => entry.path) };
+}
+
+/** A config with any setting in it, or a cluster snapshot under any name. */
+function isOwnFile(file: string, text: string): boolean {
+  return looksLikeSnapshot(text) || (path.basename(file) === CONFIG_NAME && readDocument(text).root.isSet);
 }

@@ -1,7 +1,7 @@
 // Plain data, such as a chart's merged values.
-import { dataAt } from '../../yaml/data';
+import { dataAt, mapAt } from '../../yaml/data';
 import type { Change } from '../../yaml/edit';
-import { isDataList, isDataMap, type Data } from '../../yaml/node';
+import { type Data, isDataList, isDataMap } from '../../yaml/node';
 import type { Path } from '../../yaml/value';
 
 export interface DataEntry {
@@ -23,11 +23,19 @@ export function entriesOf(values: Data): DataEntry[] {
   return allEntriesOf(values).filter(({ path }) => !path.includes('global', 1));
 }
 
-/** Maps are mergedData, and anything else in `over` replaces what is under it. */
+/** Maps are merged, and anything else in `over` replaces what is under it. */
 export function mergedData(under: Data | undefined, over: Data | undefined): Data {
   if (!isDataMap(under) || !isDataMap(over)) return (over === undefined ? under : over) ?? null;
   const keys = new Set([...Object.keys(under), ...Object.keys(over)]);
   return Object.fromEntries(Array.from(keys, (key) => [key, mergedData(dataAt(under, [key]), dataAt(over, [key]))]));
+}
+
+/** The same as a JSON merge patch: a null in `over` takes the key away, and is itself lost. */
+export function mergePatched(under: Data | undefined, over: Data): Data {
+  if (!isDataMap(over)) return over;
+  const kept = Object.entries(mapAt(under)).filter(([key]) => !Object.hasOwn(over, key));
+  const set = Object.entries(over).filter(([, value]) => value !== null);
+  return Object.fromEntries([...kept, ...set.map(([key, value]) => [key, mergePatched(dataAt(under, [key]), value)])]);
 }
 
 /** The outermost list that a change reaches into. Helm merges maps, but takes a list whole from one file. */

@@ -30,6 +30,8 @@ export interface ReleasePlan extends ReleaseOptions {
   readonly settings?: ReadonlyMap<string, Path>;
   /** Files that take the place of the chart's `values.yaml`, by their path from the chart's folder. */
   readonly defaults?: readonly string[];
+  /** For a tool that merges some of the values files itself: from their texts to those that it gives to Helm. */
+  readonly premerge?: (texts: readonly string[]) => readonly string[];
 }
 
 export class Release implements Renderable {
@@ -125,7 +127,8 @@ async function buildChart(loaded: LoadedChart, plan: ReleasePlan, context: Build
   const defaultNamespace = plan.namespace ?? environment.defaultNamespace;
   const allowed = sources.document(path.join(folder, 'Chart.yaml')).root.get('kubeVersion').string;
   const kubeVersion = kubeVersionFor(allowed, plan.kubeVersion ?? environment.clusterVersion);
-  const valuesTexts = valuesFiles.map((file) => copy.textOf(file));
+  const written = valuesFiles.map((file) => copy.textOf(file));
+  const valuesTexts = plan.premerge?.(written) ?? written;
   const job = jobFor(copy.files, valuesTexts, { ...plan, namespace: defaultNamespace, kubeVersion });
 
   const templates = [...files].filter(([name]) => isTemplate(name)).map(([, file]) => file);

@@ -11,7 +11,7 @@ import { buildWith, type DerivedFile, fileOfData, fileOfText, mountOf, type Orig
 import { NotRendered, orReason, ToolError } from '../not-rendered';
 import type { Sources } from '../sources';
 import { around, type Renderable } from '../target';
-import { listAround } from './data';
+import { listAround, mergePatched } from './data';
 import { Release, type ReleasePlan } from './release';
 
 /** One step of a key such as `a.b\.c[0].d`. */
@@ -46,8 +46,10 @@ export class ReleaseValues {
     this.layers.push(() => this.sources.document(file).root.toData());
   }
 
-  addData(origin: Origin): void {
-    this.addDerived(fileOfData(this.nextFile(), origin));
+  /** Without `keepsNulls`, they are lost on the way to the controller, and take no default away. */
+  addData(origin: Origin, keepsNulls = true): void {
+    const data = origin.value.toData() ?? {};
+    this.addDerived(fileOfData(this.nextFile(), origin, keepsNulls ? data : mergePatched({}, data)));
   }
 
   addText(origin: Origin, text?: string): void {

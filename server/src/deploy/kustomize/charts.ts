@@ -3,11 +3,15 @@ import path from 'node:path';
 import { isWanted } from '../../engine/check-document';
 import { mayHaveShape } from '../../kubernetes/shapes';
 import { isDefined } from '../../util/collections';
-import { readDocuments } from '../../yaml/document';
+import { readDocument, readDocuments } from '../../yaml/document';
 import { type Change, editDocument } from '../../yaml/edit';
+import type { Data } from '../../yaml/node';
 import { applySplices } from '../../yaml/span';
 import { mayHold } from '../../yaml/split';
+import { Value } from '../../yaml/value';
 import { type DerivedFile, fileOfOutput } from '../derived';
+import { mergePatched } from '../helm/data';
+import type { ReleasePlan } from '../helm/release';
 import { ReleaseValues, releaseWith } from '../helm/settings';
 import { NotRendered, orReason } from '../not-rendered';
 import { asWritten } from '../plain';
@@ -29,10 +33,11 @@ export function releaseOf(entry: ChartEntry, { additions }: Kustomization, sourc
   const [main, ...additional] = field(value, 'valuesFile').isSet
     ? entry.valuesFiles
     : [undefined, ...entry.valuesFiles];
-  const merge = textAt('valuesMerge');
+  const merge = inline.value.keys.length > 0 ? (textAt('valuesMerge') ?? 'override') : undefined;
   if (merge === 'merge') values.addData(inline);
-  if (main && !(merge === 'replace' && inline.value.isSet)) values.addFile(main);
+  if (merge === 'merge' || (main && merge !== 'replace')) values.addFile(main ?? 'values.yaml');
   if (merge !== 'merge') values.addData(inline);
+  const merged = values.values.length;
   for (const one of additional.filter(isDefined)) values.addFile(one);
 
   const remote = {
@@ -51,8 +56,30 @@ export function releaseOf(entry: ChartEntry, { additions }: Kustomization, sourc
       .map(({ string }) => string)
       .filter(isDefined),
     skipTests: field(value, 'skipTests').boolean,
+    premerge: merge === undefined || merge === 'replace' ? undefined : premerger(merged),
   };
   return releaseWith(plan, values, sources);
+}
+
+/**
+ * Kustomize merges `valuesInline` with the main values file before Helm sees either. That loses the nulls of the
+ * stronger of the two, and so Helm puts the chart's defaults back. `count` is 1 if there is no main file.
+ */
+function premerger(count: number): ReleasePlan['premerge'] {
+  return (texts) => {
+    const [over, under] = texts
+      .slice(0, count)
+      .map((text) => withoutBlanks(readDocument(text).root))
+      .reverse();
+    return [JSON.stringify(mergePatched(under, over ?? {})), ...texts.slice(count)];
+  };
+}
+
+/** A key with nothing after it is lost from either side. A null that is spelt out is not. */
+function withoutBlanks(value: Value): Data {
+  if (value.kind !== 'map') return value.toData() ?? null;
+  const written = value.entries.filter(([, { kind, span }]) => kind !== 'null' || span.start < span.end);
+  return Object.fromEntries(written.map(([key, child]) => [key, withoutBlanks(child)]));
 }
 
 /** The output of one of them, as a file of resources. */
