@@ -3,9 +3,10 @@ import fc from 'fast-check';
 import { Document, isCollection, isScalar, visit } from 'yaml';
 
 const key = fc.constantFrom('a', 'b', 'c', 'name', 'two words', 'x/y.z');
+// The package would write a "?" without quotes even within brackets, where kubectl refuses it.
 const scalar = fc.oneof(
   fc.constantFrom<unknown>(null, true, false, 0, 8080, '', 'text', 'yes', '007', 'a: b', '# not', 'é😀', 'one\ntwo\n'),
-  fc.stringMatching(/^[a-z][ -~]{0,12}$/).filter((text) => !text.includes('{{')),
+  fc.stringMatching(/^[a-z][ -~]{0,12}$/).filter((text) => !/\{\{|\?/.test(text)),
 );
 
 export const { data: arbitraryData, map: arbitraryMap } = fc.letrec<{ data: unknown; map: object }>((tie) => ({
@@ -18,6 +19,8 @@ export const arbitraryStyle = fc.record({
   indent: fc.constantFrom(2, 3, 4),
   indentSeq: fc.boolean(),
   comments: fc.boolean(),
+  /** A key with no value stands for null. */
+  bareKeys: fc.boolean(),
   eol: fc.constantFrom('\n', '\r\n'),
   finalBreak: fc.boolean(),
   dice: fc.array(fc.nat(5), { minLength: 7, maxLength: 7 }),
@@ -33,7 +36,7 @@ export function written(data: unknown, style: Style) {
   return (style.finalBreak || text.includes('|') ? text : text.trimEnd()).replaceAll('\n', style.eol);
 }
 
-function writtenAsYaml(data: unknown, { form, indent, indentSeq, comments, dice }: Style) {
+function writtenAsYaml(data: unknown, { form, indent, indentSeq, comments, bareKeys, dice }: Style) {
   const document = new Document(data, { version: '1.1' });
   let count = 0;
   visit(document, {
@@ -46,7 +49,8 @@ function writtenAsYaml(data: unknown, { form, indent, indentSeq, comments, dice 
       if (place !== 'key' && die === 2) node.comment = ` note ${count}`;
     },
   });
-  return document.toString({ indent, indentSeq, directives: false, lineWidth: 60 });
+  const text = document.toString({ indent, indentSeq, directives: false, lineWidth: 60 });
+  return bareKeys ? text.replace(/: null(?=,| [}#]|\n)/g, ': ') : text;
 }
 
 export const notesIn = (text: string) => (text.match(/# note \d+/g) ?? []).sort();

@@ -12,8 +12,8 @@ export const unreadable: Rule = {
 100,000 values. Or the file is over 50 MB, is in an unknown encoding or cannot be opened. An unread file is never reported as clean. Other documents of the file are still
 checked, and so are the explicit values above a syntax error.
 
-kubectl accepts a few things that YAML forbids, such as a quoted string whose later lines are indented too little.
-Podmit reports those here.`,
+kubectl refuses a few things that YAML allows, such as a \`?\` in unquoted text within \`{ }\`. Podmit reports those here.
+See [how YAML is read](../pod-security.md#how-yaml-is-read).`,
   fix: `None. To skip a file that is no manifest, list it under \`exclude\` in \`.podmit.yaml\`.`,
   bad: `apiVersion: v1
 kind: Pod

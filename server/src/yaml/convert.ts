@@ -1,5 +1,5 @@
 // From the `yaml` package's nodes to ours, which are smaller and resolve each alias once.
-import { isAlias, isMap, isPair, isSeq, type Pair as YamlPair, type ParsedNode, type Scalar } from 'yaml';
+import { CST, isAlias, isMap, isPair, isSeq, type Pair as YamlPair, type ParsedNode, type Scalar } from 'yaml';
 import {
   mergeSources,
   resolve,
@@ -11,7 +11,9 @@ import {
   type Problem,
   type Resolved,
 } from './node';
-import { plainScalar, taggedScalar } from './scalar';
+import { refusal } from './refusals';
+import { fitsTag, isNotFinite, plainScalar, taggedScalar } from './scalar';
+import type { Span } from './span';
 import { PLACEHOLDER } from './template';
 
 type Mutable<T> = { -readonly [K in keyof T]: T[K] };
@@ -20,6 +22,8 @@ type Parent = MapNode | ListNode | undefined;
 
 /** How many values the aliases of one document may stand for, all counted together. */
 const MAX_ALIASED_VALUES = 100_000;
+
+const MERGE_TAGS = [undefined, '!', 'tag:yaml.org,2002:merge'];
 
 export class Converter {
   readonly aliases: AliasNode[] = [];
@@ -103,7 +107,10 @@ export class Converter {
     const named = resolve(keyNode);
     const key = named.type === 'scalar' ? String(named.value) : PLACEHOLDER;
     const keySpan = { start: keyNode.start, end: keyNode.end };
-    const merge = key === '<<' && this.text[keySpan.start] === '<';
+    if (named.type === 'scalar' ? named.value === null : named.type !== 'unknown') {
+      this.refuse(keySpan, 'kubectl takes no null, map or list as a key. Put it in quotes');
+    }
+    const merge = key === '<<' && this.text[keySpan.start] === '<' && MERGE_TAGS.includes(source.key?.tag);
     const pair = { key, keySpan, merge, value: this.node(source.value, map, keySpan.end) };
     if (merge && mergeSources(pair).some(({ type }) => type === 'scalar' || type === 'list')) {
       this.problems.push({ ...keySpan, message: 'The merge key << needs a map or a list of maps' });
@@ -112,13 +119,29 @@ export class Converter {
   }
 
   private scalar(source: Scalar.Parsed, parent: Parent, keyEnd: number | undefined): Resolved {
-    const { source: text, tag, type } = source;
+    const { tag, type } = source;
+    const text = type === 'QUOTE_DOUBLE' && source.source.includes("\\'") ? this.unquoted(source) : source.source;
     let [start, end] = source.range;
     if (start === end) start = end = this.placeOfEmpty(start, keyEnd);
     else if (this.text[end - 1] === '\n') end -= this.text[end - 2] === '\r' ? 2 : 1; // A block scalar owns its break.
     if (text.includes(PLACEHOLDER)) return { type: 'unknown', start, end, parent, keyEnd };
     const value = tag ? taggedScalar(text, tag) : type === 'PLAIN' ? plainScalar(text) : text;
+    if (tag && !fitsTag(text, tag)) this.refuse({ start, end }, 'This value is not of the type that its tag names');
+    const isKey = parent?.type === 'map' && keyEnd === undefined;
+    if (type === 'PLAIN' && !tag && !isKey && isNotFinite(text)) {
+      this.refuse({ start, end }, 'kubectl takes only finite numbers. Put it in quotes');
+    }
     return { type: 'scalar', start, end, parent, keyEnd, value };
+  }
+
+  /** kubectl has one more escape than the package: `\'`. */
+  private unquoted({ range: [start, end] }: Scalar.Parsed): string {
+    const source = this.text.slice(start, end).replace(/\\[^]/g, (escape) => (escape === "\\'" ? "'" : escape));
+    return CST.resolveAsScalar({ type: 'double-quoted-scalar', source, offset: 0, indent: 0 }, false, () => {}).value;
+  }
+
+  private refuse({ start, end }: Span, message: string): void {
+    this.problems.push(refusal(start, end - start, message));
   }
 
   /** Right after the colon and any anchor or tag, where a value would be typed. */

@@ -1,7 +1,8 @@
-import type { Problem, Tree } from './node';
+import { gravest, type Problem, type Tree } from './node';
 import { parse } from './parse';
+import { refusedAsYaml } from './refusals';
 import { shift, type Span } from './span';
-import { normalizeBreaks, split } from './split';
+import { isJson, normalizeBreaks, split } from './split';
 import { maskActions } from './template';
 import { Value } from './value';
 
@@ -29,19 +30,19 @@ export function readDocuments(text: string, { select, template = false, known }:
   const readable = template ? maskActions(normalizeBreaks(text)) : normalizeBreaks(text);
   const trees = new Map(known?.map(({ tree }) => [tree.text, tree]));
   const documents: Document[] = [];
-  for (const { start, end, crowded } of split(readable)) {
+  for (const { start, end, problem: atStart } of split(readable)) {
     const source = readable.slice(start, end);
     if (select && !select(source, start)) continue;
     // A tree may be kept for long, and a slice of the text would keep this whole version of the file alive with it.
     const tree = trees.get(source) ?? parse(known ? structuredClone(source) : source);
     const document = place(tree, readable === text ? tree.text : text.slice(start, end), start);
-    const problem = crowded ? { start: start - 3, end: start, message: CROWDED } : document.problem;
+    const followsSeparator = start > 1 && readable[start - 1] !== '}';
+    const asYaml = followsSeparator && isJson(source) ? refusedAsYaml(source, start) : undefined;
+    const problem = gravest([atStart, document.problem, asYaml]);
     documents.push({ ...document, templated: template || document.templated, problem });
   }
   return documents;
 }
-
-const CROWDED = 'Only a comment may follow --- on its line';
 
 /** The first document with any content, for a file such as `values.yaml` that holds just one. It may be empty. */
 export function readDocument(text: string): Document {

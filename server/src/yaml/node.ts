@@ -57,6 +57,13 @@ export interface Pair {
 
 export interface Problem extends Span {
   readonly message: string;
+  /** Only kubectl refuses it. The tree is sound, so a file that never goes to a cluster can still be used. */
+  readonly isValidYaml?: boolean;
+}
+
+/** The first problem, or the first that makes the tree guesswork if there is one. */
+export function gravest(problems: readonly (Problem | undefined)[]): Problem | undefined {
+  return problems.find((problem) => problem && !problem.isValidYaml) ?? problems.find((problem) => problem);
 }
 
 export interface Tree {

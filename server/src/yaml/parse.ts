@@ -1,9 +1,11 @@
 // From the text of one document to its tree.
-import { Composer, CST, Lexer, Parser, type ParsedNode } from 'yaml';
+import { Composer, CST, Parser, type ParsedNode } from 'yaml';
 import { Converter } from './convert';
 import { parseJsonTree } from './json';
-import { MAX_DEPTH, tooDeep, type Problem, type Tree } from './node';
-import type { Span } from './span';
+import { KubectlLexer } from './lexer';
+import { gravest, MAX_DEPTH, tooDeep, type Problem, type Tree } from './node';
+import { refusedCharacter, refusedEntry, refusedToken, type Lexeme } from './refusals';
+import { shift, type Span } from './span';
 import { isJson } from './split';
 import { maskActions } from './template';
 
@@ -11,12 +13,18 @@ import { maskActions } from './template';
 interface Scan {
   readonly tokens: readonly CST.Token[];
   readonly comments: readonly Span[];
+  /** Each stretch in quotes or in outermost brackets. */
+  readonly enclosed: readonly Span[];
+  readonly refused?: Problem;
   readonly stoppedBy?: 'action' | 'depth';
   readonly offset: number;
 }
 
 // Finding duplicate keys is quadratic, and Kubernetes allows them. It also allows `"x"#comment`, which strict refuses.
 const OPTIONS = { schema: 'failsafe', uniqueKeys: false, strict: false } as const;
+
+/** Errors of the package in text that kubectl reads. */
+const TOLERATED = /^(?:Comments must be separated|Missing space after :|Invalid escape sequence \\')/;
 
 /** While it parses, the package needs about a hundred times the size of the text. Above this size, that matters. */
 const LARGE = 2_000_000;
@@ -32,15 +40,23 @@ export function parse(text: string, large = LARGE): Tree {
   return (text.length > large && parseItemByItem(text)) || parseYaml(text);
 }
 
-function parseYaml(text: string): Tree {
-  const literal = scan(text, 0);
+function parseYaml(text: string, strictFrom?: number): Tree {
+  const whole = { start: 0, end: text.length };
+  const literal = scan(text, whole, strictFrom);
   const templated = literal.stoppedBy === 'action';
   const readable = templated ? maskActions(text) : text;
-  const scanned = templated ? scan(readable, 0) : literal;
+  const scanned = templated ? scan(readable, whole, strictFrom) : literal;
   const converter = new Converter(readable);
   const root = converter.node(compose(scanned, converter.problems), undefined, undefined);
-  const [problem] = converter.problems.sort((a, b) => a.start - b.start);
-  return { text, root, aliases: converter.aliases, comments: scanned.comments, templated, problem };
+  const problem = gravest(converter.problems.sort((a, b) => a.start - b.start));
+  const tree = { text, root, aliases: converter.aliases, comments: scanned.comments, templated, problem };
+  if (!problem || problem.isValidYaml || strictFrom !== undefined) return tree;
+
+  // A quote or bracket that was left open swallows the lines after it. Their indentation shows where it should end.
+  const suspect = scanned.enclosed.findLast(({ start }) => start <= problem.start);
+  const isOnItsLines = suspect && !text.slice(suspect.end, problem.start).includes('\n');
+  const recovered = isOnItsLines ? parseYaml(text, suspect.start) : tree;
+  return recovered.problem && !recovered.problem.isValidYaml ? recovered : tree;
 }
 
 /**
@@ -53,8 +69,8 @@ function parseItemByItem(text: string): Tree | undefined {
   if (!first || !last) return undefined;
   const converter = new Converter(text);
   const comments: Span[] = [];
-  const parsePiece = ({ start, end }: Span): ParsedNode | null => {
-    const scanned = scan(text.slice(start, end), start);
+  const parsePiece = (piece: Span): ParsedNode | null => {
+    const scanned = scan(text, piece);
     for (const comment of scanned.comments) comments.push(comment);
     return compose(scanned, converter.problems);
   };
@@ -82,30 +98,61 @@ function itemSpans(text: string): Span[] {
 }
 
 /** Drives the parser token by token, because deep nesting must be stopped before it can overflow the stack. */
-function scan(text: string, start: number): Scan {
+function scan(text: string, { start, end }: Span, strictFrom?: number): Scan {
+  const piece = text.slice(start, end);
+  const lexer = new KubectlLexer(strictFrom);
   const parser = new Parser();
   parser.offset = start;
   const tokens: CST.Token[] = [];
   const comments: Span[] = [];
+  const enclosed: Span[] = [];
+  const character = refusedCharacter(piece);
+  let refused = character && shift(character, start);
   let previous = '';
-  for (const lexeme of new Lexer().lex(text)) {
-    const { offset } = parser;
-    if (lexeme === '{' && previous === '{') return { tokens: [], comments, stoppedBy: 'action', offset };
-    if (parser.stack.length > MAX_DEPTH + 2) return { tokens: [], comments, stoppedBy: 'depth', offset };
-    if (lexeme[0] === '#' && previous !== CST.SCALAR) comments.push({ start: offset, end: offset + lexeme.length });
-    for (const token of parser.next(lexeme)) tokens.push(token);
-    previous = lexeme;
+  let follows: Lexeme['follows'];
+  let opened: number | undefined;
+  for (const source of lexer.lex(piece)) {
+    const { offset, stack } = parser;
+    if (source === '{' && previous === '{') return { tokens: [], comments, enclosed, stoppedBy: 'action', offset };
+    if (stack.length > MAX_DEPTH + 2) return { tokens: [], comments, enclosed, stoppedBy: 'depth', offset };
+    const textType = stack.at(-1)?.type === 'block-scalar' ? 'block-text' : 'scalar';
+    const type = previous === CST.SCALAR ? textType : CST.tokenType(source);
+    const inBrackets = lexer.flowLevel > 0;
+    if (type === 'comment') comments.push({ start: offset, end: offset + source.length });
+    if (!inBrackets && opened !== undefined) enclosed.push({ start: opened, end: offset });
+    if (!inBrackets) opened = type !== 'block-text' && /^["'[{]/.test(source) ? offset : undefined;
+    refused ??= refusedToken({ type, source, offset, inBrackets, follows, stack }, text);
+    if (type === 'block-scalar-header') indentBelowKey(parser, text);
+    for (const token of parser.next(source)) tokens.push(token);
+    if (type !== 'space' && type !== 'newline') follows = type;
+    previous = source;
   }
-  return { tokens: [...tokens, ...parser.end()], comments, offset: parser.offset };
+  if (opened !== undefined) enclosed.push({ start: opened, end });
+  tokens.push(...parser.end());
+  for (const token of tokens) refused ??= refusedEntry(token, text);
+  return { tokens, comments, enclosed, refused, offset: parser.offset };
+}
+
+/** kubectl takes a `|` or `>` right below its key or dash. The parser gets the space that it would miss there. */
+function indentBelowKey(parser: Parser, text: string): void {
+  const { offset, stack } = parser;
+  const holder = stack.at(-1);
+  if (holder?.type !== 'block-map' && holder?.type !== 'block-seq') return;
+  if (text.slice(offset - holder.indent - 1, offset) !== `\n${' '.repeat(holder.indent)}`) return;
+  parser.offset--;
+  Array.from(parser.next(' '));
 }
 
 /** The package's node for the tokens. What is wrong with them is added to `problems`. */
-function compose({ tokens, stoppedBy, offset }: Scan, problems: Problem[]): ParsedNode | null {
+function compose({ tokens, refused, stoppedBy, offset }: Scan, problems: Problem[]): ParsedNode | null {
   let contents: ParsedNode | null = null;
+  if (refused) problems.push(refused);
   if (stoppedBy === 'depth') problems.push(tooDeep(offset));
   for (const document of new Composer(OPTIONS).compose(tokens)) {
     contents ??= document.contents;
-    for (const { pos, message } of document.errors) problems.push({ start: pos[0], end: pos[1], message });
+    for (const { pos, message } of document.errors) {
+      if (!TOLERATED.test(message)) problems.push({ start: pos[0], end: pos[1], message });
+    }
   }
   return contents;
 }

@@ -1,11 +1,14 @@
 // Cuts a file into documents where kubectl does, and tells which can be skipped without parsing.
+import type { Problem } from './node';
+import { refusal } from './refusals';
 import type { Span } from './span';
 
 export interface Section extends Span {
-  /** Something other than a comment follows the `---`, which kubectl refuses. */
-  readonly crowded: boolean;
+  /** What kubectl refuses about the way that it starts. */
+  readonly problem?: Problem;
 }
 
+const CROWDED = 'Only a comment may follow --- on its line';
 const JSON_START = /^\uFEFF?\s*\{\s*["}]/;
 
 export function isJson(text: string): boolean {
@@ -26,7 +29,9 @@ export function split(text: string): Section[] {
 
   const sections: Section[] = [];
   const bareLine = /[ \t]*(?:#|\r?\n|$)/y;
-  let open: Omit<Section, 'end'> | undefined = { start: first, crowded: false };
+  // kubectl drops a tab with the rest of the `---` line. Where files were joined, each may have a byte-order mark.
+  const separator = /---(?:.*\r?\n\uFEFF|[ \t]*\t)?/y;
+  let open: Omit<Section, 'end'> | undefined = { start: first };
   const cut = (at: number): void => {
     const starts = text.startsWith('---', at);
     bareLine.lastIndex = at + 3;
@@ -34,11 +39,23 @@ export function split(text: string): Section[] {
     if (!starts && !(bare && text.startsWith('...', at))) return;
     if (open && at > open.start) sections.push({ end: at, ...open });
     // kubectl ignores all between `...` and the next `---`.
-    open = starts ? { start: at + 3, crowded: !bare } : undefined;
+    separator.lastIndex = at;
+    const start = bare && separator.test(text) ? separator.lastIndex : at + 3;
+    const problem = bare ? open && directiveIn(text, open.start) : { start: at, end: start, message: CROWDED };
+    open = starts ? { start, problem } : undefined;
   };
   if (/[-.]/.test(text.charAt(first))) cut(first);
   for (const marker of text.matchAll(/\n(?:---|\.\.\.)/g)) cut(marker.index + 1);
   return open ? [...sections, { end: text.length, ...open }] : sections;
+}
+
+/** kubectl cuts a directive such as `%YAML 1.2` off from its document, and then fails on it. */
+function directiveIn(text: string, start: number): Problem | undefined {
+  let at = start;
+  while (/[\s#]/.test(text.charAt(at))) at = text[at] === '#' ? text.indexOf('\n', at) + 1 || text.length : at + 1;
+  return /^%(?:YAML|TAG) /.test(text.slice(at, at + 6))
+    ? refusal(at, 4, 'kubectl takes no directive. Remove this line')
+    : undefined;
 }
 
 /** kubectl also takes JSON objects one after another, as `jq` prints them. */
@@ -61,7 +78,7 @@ function splitJsonStream(text: string, first: number): Section[] | undefined {
     if (char !== '}') continue;
     depth--;
     if (depth > 0) continue;
-    sections.push({ start, end: at + 1, crowded: false });
+    sections.push({ start, end: at + 1 });
     start = at + 1;
   }
   return depth === 0 ? sections : undefined;

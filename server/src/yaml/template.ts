@@ -13,7 +13,10 @@ export function maskActions(text: string): string {
     const actions = text.slice(start, end);
     const alone = startsLine(text, start) && /^[ \t]*(?:#|\r?\n|$)/.test(text.slice(end, end + 200));
     const firstLine = alone ? 0 : actions.search(/[\r\n]|$/);
-    masked += text.slice(copied, start) + PLACEHOLDER.repeat(firstLine);
+    // A tab before such actions is mostly trimmed by them, and kubectl would refuse it on a blank line.
+    const before = text.slice(copied, start);
+    masked += alone ? before.trimEnd() + before.slice(before.trimEnd().length).replaceAll('\t', ' ') : before;
+    masked += PLACEHOLDER.repeat(firstLine);
     masked += actions.slice(firstLine).replace(/[^\r\n]/g, ' ');
     copied = end;
   }

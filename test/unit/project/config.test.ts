@@ -111,3 +111,8 @@ describe('trusting a signer', () => {
     expect(trusting('', { ...signer, subject: '*' })).toBeInstanceOf(Declined);
   });
 });
+
+test('YAML that only kubectl refuses is fine, since a config goes to no cluster', () => {
+  const { config } = load('podSecurity: { level: "baseline" }\n\t\nexclude: [old-?.yaml]\n');
+  expect(config).toMatchObject({ problems: [], podSecurity: { level: 'baseline' } });
+});

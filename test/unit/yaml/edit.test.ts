@@ -5,7 +5,7 @@ import { readDocument } from '../../../server/src/yaml/document';
 import { editDocument, type Change } from '../../../server/src/yaml/edit';
 import type { Data } from '../../../server/src/yaml/node';
 import { applySplices } from '../../../server/src/yaml/span';
-import type { Path } from '../../../server/src/yaml/value';
+import { changeTo } from '../../support/arbitrary-change';
 import {
   arbitraryData,
   arbitraryMap,
@@ -33,6 +33,11 @@ describe('new text looks like its neighbours', () => {
     ['null', 'a: ~ # note\n', set('a.x', 1), 'a: # note\n  x: 1\n'],
     ['an empty map', 'a: {}\n', set('a.x', 1), 'a:\n  x: 1\n'],
     ['a flow map', 'a: { b: 1 }\n', set('a.x.z', 1), 'a: { b: 1, x: {z: 1} }\n'],
+    ['an empty value that ends a flow map', 'a: { b: 1, c: }\n', set('a.x', 1), 'a: { b: 1, c: , x: 1 }\n'],
+    ['the same, on lines of their own', 'a: {\n  c:\n}\n', set('a.x', 1), 'a: {\n  c: ,\n  x: 1\n}\n'],
+    ['brackets at the margin', 'a:\n  b: [\nc,\n]\n  d: 1\n', append('a.b', 'x'), 'a:\n  b: [\nc,\nx,\n]\n  d: 1\n'],
+    ['quoted text at the margin', 'a:\n  b: "c\nd"\n', set('a.x', 1), 'a:\n  b: "c\nd"\n  x: 1\n'],
+    ['a | below its key', 'a:\n  b:\n  |-\n   c\nd: 1\n', set('a.x', 1), 'a:\n  b:\n  |-\n   c\n  x: 1\nd: 1\n'],
     ['a trailing comma', 'a: [\n  b, # note\n]\n', append('a', 'c'), 'a: [\n  b, # note\n  c,\n]\n'],
     ['JSON', '{\n\t"a": 1\n}', set('b.c', 'x'), '{\n\t"a": 1,\n\t"b": {\n\t\t"c": "x"\n\t}\n}'],
     ['four spaces', 'a:\n    b: 1\n', set('c.d', 1), 'a:\n    b: 1\nc:\n    d: 1\n'],
@@ -57,6 +62,7 @@ describe('removing', () => {
     ['the first key after a dash', '- a: 1\n  b: 2\n', remove('0.a'), '- b: 2\n'],
     ['the only key', 'a:\n  b: 1\n', remove('a.b'), 'a: {}\n'],
     ['from a flow list', 'a: [x, y2, z]\n', remove('a.1'), 'a: [x, z]\n'],
+    ['what follows an empty value', 'a: {b: , c: 1}\n', remove('a.c'), 'a: {b: }\n'],
     ['every duplicate', 'a: 1\nb: 2\na: 3\n', remove('a'), 'b: 2\n'],
   ])('%s', (_, before, change, after) => {
     expect(edited(before, change)).toBe(after);
@@ -86,40 +92,9 @@ describe('anchors', () => {
   });
 });
 
-test.each(['a: "open\n', 'a: {{ .x }}\n'])('%j is not edited', (text) => {
+test.each(['a: "open\n', 'a: {{ .x }}\n', 'a: {b: c?}\n'])('%j is not edited', (text) => {
   expect(edited(text, set('b', 1))).toBeUndefined();
 });
-
-function pathsIn(data: unknown, path: Path = []): Path[] {
-  const entries = Array.isArray(data)
-    ? [...data.entries()]
-    : Object.entries(typeof data === 'object' ? { ...data } : {});
-  return entries.flatMap(([step, child]) => [[...path, step], ...pathsIn(child, [...path, step])]);
-}
-
-/** A change to some place in the data, and the data that it should leave. */
-function changeTo(original: object, pick: number, removes: boolean, value: unknown) {
-  const expected = JSON.parse(JSON.stringify(original));
-  const paths = [...pathsIn(original), ['new']];
-  const path = paths[pick % paths.length]!;
-  const [parent, step] = [path.slice(0, -1).reduce((data, key) => data[key], expected), path.at(-1)!];
-  const old = parent[step];
-  let change: Change = { op: 'set', path, value: value as Data };
-  if (removes && old !== undefined) {
-    change = { op: 'remove', path };
-    if (Array.isArray(parent)) parent.splice(Number(step), 1);
-    else delete parent[step];
-  } else if (Array.isArray(old) && pick % 2 === 0) {
-    change = { op: 'append', path, value: 'added' };
-    old.push('added');
-  } else if (old?.constructor === Object && pick % 2 === 0) {
-    change = { op: 'set', path: [...path, 'added'], value: value as Data };
-    old.added = value;
-  } else {
-    parent[step] = value;
-  }
-  return { change, expected };
-}
 
 test('in any style, an edit changes only what it means to and keeps every comment, as another reader confirms', () => {
   const tally = { tried: 0, offered: 0 };
@@ -134,6 +109,7 @@ test('in any style, an edit changes only what it means to and keeps every commen
       tally.offered++;
       const json = style.form.endsWith('json');
       expect(json ? JSON.parse(after) : parse(after, { version: '1.1' })).toEqual(expected);
+      expect(readDocument(after).root.toData()).toEqual(expected);
       expect(notesIn(after)).toEqual(notesIn(before));
       expect(after.includes('\r\n') && /(?<!\r)\n/.test(after), 'mixed line endings').toBe(false);
     }),
@@ -147,6 +123,29 @@ test('in noise, an edit is either right or not offered', () => {
       const after = edited(`a: ${noise}`, set('z', 1));
       if (after === undefined) return;
       expect(readDocument(after).root.get('z').number).toBe(1);
+    }),
+  );
+});
+
+test('beside empty values within brackets, every edit is made, and no colon comes to touch a comma or a bracket', () => {
+  const gap = fc.constantFrom(' ', '  ', '\n', '\n    ', ' # note\n  ');
+  const entry = fc.tuple(fc.constantFrom('', ' 1', ' &x', ' ~'), gap);
+  const arbitraries = [
+    fc.array(entry, { minLength: 1, maxLength: 3 }),
+    gap,
+    fc.boolean(),
+    fc.nat(),
+    fc.boolean(),
+  ] as const;
+  fc.assert(
+    fc.property(...arbitraries, (entries, lead, trailingComma, pick, removes) => {
+      const body = entries.map(([value, after], index) => `${lead}k${index}:${value}${after}`).join(',');
+      const map = Object.fromEntries(entries.map(([value], index) => [`k${index}`, value === ' 1' ? 1 : null]));
+      const { change, expected } = changeTo({ a: map }, pick, removes, 2);
+      fc.pre(change.path.length > 1 && Object.keys(expected.a).length > 0);
+      const after = edited(`a: {${body}${trailingComma ? ',' : ''}}\n`, change);
+      expect(after).not.toMatch(/:[,}]/);
+      expect(readDocument(after!).root.toData()).toEqual(expected);
     }),
   );
 });

@@ -56,6 +56,59 @@ test.each([
   expect(readDocuments(text).at(-1)?.problem?.message).toMatch(message);
 });
 
+test.each<[string, unknown]>([
+  ['a:\n  b: [\n  "c",\nd\n]\n  e: 1', { a: { b: ['c', 'd'], e: 1 } }],
+  ['a:\n  b: "one\ntwo"\n  c: 1', { a: { b: 'one two', c: 1 } }],
+  ['a: "b"# note\nc: [# note\n]', { a: 'b', c: [] }],
+  ['{a:, b: 1}', { 'a:': null, b: 1 }],
+  ['a: [cat, -]', { a: ['cat', '-'] }],
+  ['a: {?b: 1}', { a: { b: 1 } }],
+  ['a: &k b\n*k: 1', { a: 'b', b: 1 }],
+  ['a: "it\\\'s \\\\\'"', { a: "it's \\'" }],
+  ['a:\n  b:\n  |-\n    c\n  d: 1', { a: { b: 'c', d: 1 } }],
+  ['a: b\n \t\nc:\td', { a: 'b', c: 'd' }],
+  ['{"a": "\\/"}', { a: '/' }],
+])('%j is read as kubectl reads it', (text, expected) => {
+  const { root, problem } = readDocument(text);
+  expect([root.toData(), problem]).toEqual([expected, undefined]);
+});
+
+test.each([
+  ['a: {path: /up?full=1}', '/up?full=1'],
+  ['a: [:80]', ':80'],
+  ['a: "b"\n\t\nc: 1', '\t'],
+  ['a: |\n  \tb', '\t'],
+  ['a: "\\/"', '\\/'],
+  ['a: "\\ud83d\\ude00"', '\\ud83d'],
+  ['---\n{"a": "\\/"}', '\\/'],
+  ['a: b # \x1B', '\x1B'],
+  ['a: &b.c 1', '&b.c'],
+  ['a: {b\n  c: 1}', 'b\n  c'],
+  ['null: 1', 'null'],
+  ['a: .inf', '.inf'],
+  ['a: !!int b', 'b'],
+  ['%YAML 1.2\n---\na: 1', '%YAM'],
+])('%j is valid YAML, and kubectl refuses the %j', (text, culprit) => {
+  const { problem } = readDocuments(text).at(-1)!;
+  expect([text.slice(problem?.start, problem?.end), problem?.isValidYaml]).toEqual([culprit, true]);
+});
+
+test.each(['"open', '[open'])('the error of %s stays near it', (open) => {
+  const text = `early: [\n1\n]\na:\n  b: ${open}\n  c: 1\n  d: "x"\n`;
+  const { problem } = readDocument(text);
+  expect(problem?.start).toBeGreaterThan(text.indexOf(open));
+  expect(problem?.start).toBeLessThanOrEqual(text.indexOf('c: 1'));
+});
+
+test('lines that are indented too little move no span', () => {
+  const text = 'a:\n  b: ["c\nd",\ne]\n  f:\n  |\n   g\n  h: i\n';
+  const a = readDocument(text).root.get('a');
+  const spans = [a.get('b', 0), a.get('b', 1), a.get('f'), a.get('h')].map(({ span }) =>
+    text.slice(span.start, span.end),
+  );
+  expect(spans).toEqual(['"c\nd"', 'e', '|\n   g', 'i']);
+});
+
 test('only a document that has changed is parsed again, and spans still count from the start of the file', () => {
   const known = readDocuments('a: 1\n---\nb: 2\n');
   const text = 'a: 1000\n---\nb: 2\n';

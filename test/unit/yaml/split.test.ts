@@ -13,6 +13,7 @@ test.each([
   ['an indented ---', 'a: |\n  ---\nb: 2', [{ a: '---\n', b: 2 }]],
   ['text after ...', 'a: 1\n...\nlost: 1\n---\nb: 2', [{ a: 1 }, { b: 2 }]],
   ['a byte-order mark', '\uFEFF---\n- 1', [[1]]],
+  ['one in a later document', 'a: 1\n---\n\uFEFFb: 2', [{ a: 1 }, { b: 2 }]],
   ['JSON objects in a row', '{"a": "}{"}\n{"b": 2}', [{ a: '}{' }, { b: 2 }]],
 ])('cuts as kubectl does: %s', (_, text, expected) => {
   expect(contents(text)).toEqual(expected);

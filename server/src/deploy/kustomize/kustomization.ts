@@ -134,7 +134,8 @@ class KustomizationReader {
   private instruction(file: string, document: Document): Mention {
     const mention = { file, document, value: document.root };
     if (!this.instructions.includes(file)) this.instructions.push(file);
-    if (document.problem) this.refuse(mention, `is not valid YAML: ${document.problem.message}`, document.problem);
+    if (document.problem && !document.problem.isValidYaml)
+      this.refuse(mention, `is not valid YAML: ${document.problem.message}`, document.problem);
     else if (document.root.toData() === undefined) this.refuse(mention, 'is templated or too large');
     return mention;
   }

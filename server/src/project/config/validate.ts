@@ -16,7 +16,7 @@ const TYPE_NAMES: Readonly<Record<string, string>> = {
 };
 
 export function validate({ root, problem }: Document): ConfigData | ConfigProblem[] {
-  if (problem) return [{ span: problem, message: problem.message }];
+  if (problem && !problem.isValidYaml) return [{ span: problem, message: problem.message }];
   const data = root.toData();
   if (data === undefined)
     return [{ span: root.focus, message: 'It cannot hold template actions or this many aliases' }];

@@ -10,7 +10,9 @@ export function editFlow(node: MapNode | ListNode, removed: ReadonlySet<Node>, a
   const entries = values.map((value, index) => {
     const previous = values[index - 1];
     const start = layout.skipBlank((previous ? layout.skipBlank(previous.end) : node.start) + 1);
-    return { start, end: value.end, kept: !removed.has(value) };
+    // Right after the colon of an empty value, a comma or a bracket would make that colon part of the key.
+    const isOpen = value.start === value.end && value.end !== value.keyEnd;
+    return { start, end: value.end, gap: isOpen ? ' ' : '', kept: !removed.has(value) };
   });
   const lastKept = entries.findLast((entry) => entry.kept);
   const last = entries.at(-1);
@@ -21,7 +23,10 @@ export function editFlow(node: MapNode | ListNode, removed: ReadonlySet<Node>, a
     return next && !entry.kept && entry.end < lastKept.end ? cut({ start: entry.start, end: next.start }, layout) : [];
   });
   if (last !== lastKept) splices.push(cut({ start: lastKept.end, end: last.end }, layout));
-  return [...splices, ...extend(node, last, added, layout)];
+  const extension = extend(node, last, added, layout);
+  const isFollowed = last !== lastKept || extension[0]?.start === last.end;
+  const gap = isFollowed && lastKept.gap ? [{ start: lastKept.end, end: lastKept.end, text: lastKept.gap }] : [];
+  return [...gap, ...splices, ...extension];
 }
 
 function extend(node: MapNode | ListNode, last: Span, added: Data, layout: Layout): Splice[] {
