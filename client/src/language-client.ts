@@ -10,8 +10,8 @@ const LANGUAGES = ['yaml', 'helm', 'helm-template', 'json'];
 const MAX_CRASHES = 4;
 const CRASH_WINDOW_MS = 3 * 60_000;
 
-/** A request that is sent for the server, or the answer to one, in the trace's text or JSON format. */
-const EXCHANGE = /podmit\/sendHttp|"bodyBase64"/;
+/** How the trace's text format names a message. What follows is its content. */
+const TRACE_HEADING = /^[^{\n]*?(?:Sending|Received) \w+ '[^'\n]*'(?: in \d+ms)?/;
 
 export class PodmitClient extends LanguageClient {
   private crashes: number[] = [];
@@ -26,7 +26,7 @@ export class PodmitClient extends LanguageClient {
         documentSelector: LANGUAGES.flatMap((language) => ['file', 'untitled'].map((scheme) => ({ language, scheme }))),
         initializationOptions: (): InitializationOptions => ({ trusted: workspace.isTrusted, customMessages: true }),
         outputChannel,
-        traceOutputChannel: withoutExchanges(outputChannel),
+        traceOutputChannel: withoutContents(outputChannel),
         markdown: { isTrusted: { enabledCommands: [COMMANDS.explain] } },
         middleware,
         initializationFailedHandler: () => false,
@@ -75,8 +75,8 @@ export class PodmitClient extends LanguageClient {
   }
 }
 
-/** The channel for the protocol trace, which must not show the logins and tokens in HTTP exchanges. */
-function withoutExchanges(channel: LogOutputChannel): LogOutputChannel {
-  const trace = (message: string): void => channel.trace(EXCHANGE.test(message) ? '(an HTTP message)' : message);
+/** The channel for the protocol trace. It only names each message, since those hold logins and the text of Secrets. */
+function withoutContents(channel: LogOutputChannel): LogOutputChannel {
+  const trace = (message: string): void => channel.trace(TRACE_HEADING.exec(message)?.[0] ?? '(a message)');
   return Object.create(channel, { trace: { value: trace } }) as LogOutputChannel;
 }

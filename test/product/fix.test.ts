@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
 import { applyPatch } from 'diff';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import which from 'which';
 import { COMMAND, podmit, report } from '../support/command';
 import { hardened } from '../support/engine';
@@ -77,9 +77,27 @@ describe.runIf(process.platform !== 'win32')('with POSIX files and signals', () 
     const large = `# ${'x'.repeat(100_000)}\n${BARE}`;
     const cwd = folder({ 'web.yaml': large });
     const limited = ['-c', 'ulimit -f 8 && exec "$@"', 'sh', process.execPath, COMMAND, 'fix'];
-    const { stderr } = spawnSync('sh', limited, { cwd, encoding: 'utf8' });
-    expect(stderr).toBe('error: web.yaml was left as it is: file too large\n');
+    const { status, stderr } = spawnSync('sh', limited, { cwd, encoding: 'utf8' });
+    expect([status, stderr]).toEqual([2, 'error: web.yaml was left as it is: file too large\n']);
     expect([fs.readdirSync(cwd), read(cwd, 'web.yaml')]).toEqual([['web.yaml'], large]);
+  });
+
+  test('what a killed run has left goes with the next, and what a running one is writing stays', async () => {
+    const cwd = folder({ 'web.yaml': BARE });
+    const atRename = (action: string) => {
+      const preload = `require('node:fs').renameSync = () => { ${action} };`;
+      return ['--require', path.join(folder({ 'preload.cjs': preload }), 'preload.cjs'), COMMAND, 'fix'];
+    };
+    const wait = `require('node:fs').writeSync(1, '.'); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);`;
+    const running = spawn(process.execPath, atRename(wait), { cwd });
+    onTestFinished(() => void running.kill('SIGKILL'));
+    await once(running.stdout, 'data');
+    await podmit(['fix'], { cwd });
+    expect(fs.readdirSync(cwd).sort()).toEqual([expect.stringContaining(`.podmit-${running.pid}-`), 'web.yaml']);
+    running.kill('SIGKILL');
+    await once(running, 'close');
+    await podmit(['fix'], { cwd });
+    expect(fs.readdirSync(cwd)).toEqual(['web.yaml']);
   });
 
   test('after an interrupt, each file is whole and there are no others', async () => {

@@ -8,8 +8,10 @@ import { describeWorkload } from '../kubernetes/workload';
 import { mayReplace, writeWhole } from '../project/files/replace';
 import { describeError, readText } from '../project/files/text';
 import { findRule } from '../rules';
+import { unreadable } from '../rules/unreadable';
 import { attempt } from '../util/attempt';
 import { groupBy } from '../util/collections';
+import { maskData, maskValues, type Secrets } from '../util/mask';
 import { counted, describeNewerFormat } from '../util/words';
 import { namedPath } from '../yaml/paths';
 import { UsageError } from './options';
@@ -63,6 +65,8 @@ export function keyOfEntry({ path: file, namespace, resource, rule, subject, cau
 export class Baseline {
   /** How many findings it has covered. */
   covered = 0;
+  /** What must not be stored of each file, by its path from the repository's root. */
+  readonly secrets = new Map<string, Secrets>();
   /** The entries that no finding has used yet. Each is good for one. */
   private readonly unused: Map<string, BaselineEntry[]>;
   private readonly recorded: BaselineEntry[] = [];
@@ -89,11 +93,10 @@ export class Baseline {
   }
 
   covers(entry: BaselineEntry): boolean {
-    const same = this.unused.get(keyOfEntry(entry)) ?? [];
-    const index = same.findIndex(({ audit }) => !audit || entry.audit);
-    if (this.isRecording) this.recorded.push(structuredClone(entry));
-    else if (index < 0) return false;
-    else same.splice(index, 1);
+    const stored = this.masked(entry);
+    // An entry may have been stored as it is, or masked.
+    if (this.isRecording) this.recorded.push(structuredClone(stored));
+    else if (!this.use(entry) && !this.use(stored)) return false;
     this.covered++;
     return true;
   }
@@ -107,7 +110,10 @@ export class Baseline {
   write(): void {
     const found = new Set(this.recorded.map(keyOfEntry));
     const old = [...this.unused.values()].flat();
-    const kept = old.filter((entry) => !this.wasLookedFor(entry) && !found.has(keyOfEntry(entry)));
+    const kept = old
+      .filter((entry) => !this.wasLookedFor(entry))
+      .map((entry) => this.masked(entry))
+      .filter((entry) => !found.has(keyOfEntry(entry)));
     const lines = [...kept, ...this.recorded].map((entry) => `\n    ${JSON.stringify(entry)}`).sort();
     try {
       writeWhole(this.file, `{\n  "version": ${FORMAT_VERSION},\n  "findings": [${lines.join(',')}\n  ]\n}\n`);
@@ -125,6 +131,19 @@ export class Baseline {
     if (this.isRecording) return `Wrote ${counted(covered, 'finding')} to the baseline ${name}.`;
     const gone = stale > 0 ? ` No longer found: ${stale}. --write-baseline drops those.` : '';
     return `Left out ${counted(covered, 'finding')} that the baseline ${name} lists.${gone}`;
+  }
+
+  private use(entry: BaselineEntry): boolean {
+    const same = this.unused.get(keyOfEntry(entry)) ?? [];
+    const index = same.findIndex(({ audit }) => !audit || entry.audit);
+    if (index >= 0) same.splice(index, 1);
+    return index >= 0;
+  }
+
+  /** The file is committed, and a line that could not be read may hold anything. */
+  private masked(entry: BaselineEntry): BaselineEntry {
+    const subject = entry.rule === unreadable.id ? maskValues(entry.subject) : entry.subject;
+    return maskData({ ...entry, subject }, this.secrets.get(entry.path));
   }
 
   private wasLookedFor({ path: entryPath, rule, namespace, subject }: BaselineEntry): boolean {

@@ -7,7 +7,7 @@ import { encode } from '../project/files/text';
 import { statOf } from '../project/files/walk';
 import { applySplices } from '../yaml/span';
 import type { Run } from './run';
-import { colorsFor, printable } from './terminal';
+import { colorsFor, withoutControls, write } from './terminal';
 
 export function printDiff(run: Run, edits: readonly FileEdit[]): void {
   const { green, red, cyan, isColorSupported } = colorsFor(process.stdout);
@@ -15,7 +15,12 @@ export function printDiff(run: Run, edits: readonly FileEdit[]): void {
   const paint = (line: string): string => painters[line.charAt(0)]?.(line) ?? line;
   for (const edit of edits) {
     const patch = patchOf(run, edit);
-    process.stdout.write(isColorSupported ? patch.toString().split('\n').map(printable).map(paint).join('\n') : patch);
+    // For anything but a person, the patch must stay as it is, or it would not apply.
+    const isForPerson = isColorSupported || process.stdout.isTTY;
+    write(
+      isForPerson ? patch.toString().split('\n').map(withoutControls).map(paint).join('\n') : patch,
+      process.stdout,
+    );
   }
 }
 

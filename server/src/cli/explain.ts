@@ -2,6 +2,7 @@ import { closest } from 'fastest-levenshtein';
 import { findRule, RULES } from '../rules';
 import { rulePage } from '../rules/page';
 import { UsageError } from './options';
+import { write } from './terminal';
 
 export function explain(id: string | undefined): void {
   const ids = RULES.map((rule) => rule.id);
@@ -10,7 +11,8 @@ export function explain(id: string | undefined): void {
     throw new UsageError(`There is no rule ${id}. Did you mean ${closest(id, ids)}? "podmit explain" lists them all.`);
   }
   const width = Math.max(...ids.map(({ length }) => length));
-  process.stdout.write(
+  write(
     rule ? rulePage(rule) : RULES.map((each) => `${each.id.padEnd(width)}  ${each.summary}\n`).join(''),
+    process.stdout,
   );
 }

@@ -7,6 +7,7 @@ import { EXIT, type Options } from './options';
 import { Positions } from './positions';
 import { Results } from './result';
 import { Run } from './run';
+import { printText } from './terminal';
 
 /** It reports and does not judge, so a namespace that is not ready leaves the exit code at 0. */
 export async function namespaces(paths: readonly string[], options: Options): Promise<number> {
@@ -21,7 +22,7 @@ export async function namespaces(paths: readonly string[], options: Options): Pr
   const standing = joinStandings(files);
   const whyLeft = await tryFix(run, standing);
   const format = options.format === 'json' ? formatNamespacesJson : formatNamespacesText;
-  process.stdout.write(format(standing, whyLeft, run));
+  printText(format(standing, whyLeft, run), process.stdout);
   return results.unchecked || run.fetchFailed ? EXIT.unchecked : EXIT.clean;
 }
 

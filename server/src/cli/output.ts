@@ -3,13 +3,9 @@ import { formatGithub } from './format/github';
 import { formatJson } from './format/json';
 import { summaryLines } from './format/summary';
 import type { Closing, Results } from './result';
-import { colorsFor, printLines } from './terminal';
+import { colorsFor, type OutputStream, printLines, printText, write } from './terminal';
 
-export async function print(
-  results: Results,
-  closing: Closing,
-  stream: NodeJS.WriteStream = process.stdout,
-): Promise<void> {
+export async function print(results: Results, closing: Closing, stream: OutputStream = process.stdout): Promise<void> {
   const formats = {
     text: async () => (await import('./format/text')).formatText(results, closing, colorsFor(stream)),
     concise: () => formatConcise(results),
@@ -19,7 +15,8 @@ export async function print(
     sarif: async () => (await import('./format/sarif')).formatSarif(results),
   };
   const { format } = results.run.options;
-  stream.write(await formats[format]());
+  // GitHub's format is made of workflow commands.
+  (format === 'github' ? write : printText)(await formats[format](), stream);
   // These have no place for the summary, which says what went unchecked.
   if (format === 'concise' || format === 'gitlab') printLines(summaryLines(results, closing), process.stderr);
 }

@@ -4,18 +4,23 @@ import { version } from '../../../package.json';
 import { MAX_ID } from '../kubernetes/security-context';
 import { CLUSTER_VERSION_PATTERN, isVersion, LEVELS } from '../kubernetes/standard';
 import { FORMATS, type Options } from './options';
+import { printLines, write } from './terminal';
 
 const PATHS = 'files or folders, or - for standard input (default: .)';
 const EXIT_CODES = `
 Exit codes:
   0  nothing blocks
   1  a finding blocks
-  2  wrong usage or config, a missing path, a file could not be written, or no snapshot was taken
+  2  wrong usage or config, a missing path, a file or the output could not be written, or no snapshot was taken
   3  nothing blocks, but an image or a rendering went unchecked, or a fetch failed`;
 
 export function createProgram(): Command {
   const program = new Command('podmit')
     .description('Tells whether a Kubernetes cluster will admit a pod, and fixes it if not.')
+    .configureOutput({
+      writeOut: (text) => write(text, process.stdout),
+      writeErr: (text) => printLines(text.trimEnd().split('\n'), process.stderr),
+    })
     .version(version)
     .addHelpText('afterAll', EXIT_CODES)
     .exitOverride();

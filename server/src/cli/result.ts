@@ -21,8 +21,10 @@ import { policyUnsupported } from '../rules/policy-unsupported';
 import { allFindings, brokenPoliciesOf, describeBroken, hasImageRules, type Verdicts } from '../service/images';
 import type { CheckedFile } from '../service/workspace';
 import { getOrCompute } from '../util/collections';
+import { maskData } from '../util/mask';
 import { namedPath } from '../yaml/paths';
 import { Baseline, entryOf, type BaselineEntry } from './baseline';
+import { frameOf } from './frames';
 import { EXIT, UsageError } from './options';
 import { Positions, type Excerpt, type Place } from './positions';
 import type { Run } from './run';
@@ -53,7 +55,8 @@ export interface FindingResult
   readonly via: readonly string[];
   /** The same with their values files, as a sentence names them. */
   readonly renderedThrough: readonly string[];
-  readonly excerpt: Excerpt;
+  /** Only for the text format. */
+  readonly excerpt?: Excerpt;
   /** The image of `--image` that it is about. Its place is then in no real file. */
   readonly looseImage?: string;
   readonly related?: Place & Paths & { readonly message: string };
@@ -131,10 +134,10 @@ export class Results {
   }
 
   add(checked: CheckedFile, verdicts: Verdicts = new Map()): void {
-    const { file, text, report, config } = checked;
+    const { file, text, report, config, secrets } = checked;
     const { strict = false, render } = this.run.options;
     const positions = new Positions(text);
-    const findings = this.newAmong(allFindings(checked, verdicts).filter(this.shows), file, positions);
+    const findings = this.newAmong(allFindings(checked, verdicts).filter(this.shows), checked, positions);
     const cluster = checked.project.clusterFor(config);
     if (cluster) this.snapshots.add(`${this.run.display(cluster.file)} (${cluster.serverVersion})`);
     if (file !== config.file) this.filesRead++;
@@ -169,11 +172,12 @@ export class Results {
       via: this.foldersOf(via),
       valuesFiles: via.flatMap(({ valuesFiles }) => valuesFiles).map((name) => this.run.display(name)),
     }));
+    const workloads = report.workloads.map((workload) => this.workload(workload, positions));
     this.files.push({
       path: paths.path,
       repositoryPath: paths.repositoryPath,
-      workloads: report.workloads.map((workload) => this.workload(workload, positions)),
-      images: images.sort((a, b) => a.line - b.line),
+      workloads: secrets.length > 0 ? maskData(workloads, secrets) : workloads,
+      images: maskData(images, secrets).sort((a, b) => a.line - b.line),
       findings: findings.map((finding) => this.finding(finding, checked, positions, paths)),
     });
   }
@@ -194,10 +198,15 @@ export class Results {
   }
 
   /** Not knowing is never accepted through a baseline, so notes stay. */
-  private newAmong(findings: readonly Finding[], file: string, positions: Positions): readonly Finding[] {
+  private newAmong(
+    findings: readonly Finding[],
+    { file, secrets }: CheckedFile,
+    positions: Positions,
+  ): readonly Finding[] {
     const { baseline, run } = this;
-    if (!baseline || findings.length === 0) return findings;
+    if (!baseline || findings.length + secrets.length === 0) return findings;
     const repositoryPath = run.fromRepository(file);
+    baseline.secrets.set(repositoryPath, secrets);
     return findings.filter(
       (finding) =>
         isNote(finding) || !baseline.covers(entryOf(finding, repositoryPath, positions.excerpt(finding.span).text)),
@@ -229,7 +238,8 @@ export class Results {
     };
   }
 
-  private finding(finding: Finding, { file, report }: CheckedFile, positions: Positions, paths: Paths): FindingResult {
+  private finding(finding: Finding, checked: CheckedFile, positions: Positions, paths: Paths): FindingResult {
+    const { file, report } = checked;
     const { rule, severity, mode, message, explanation, span, workload, field, related } = finding;
     const excerpt = positions.excerpt(span);
     const loose = file === this.run.loose ? report.images.find((image) => image.span.start === span.start) : undefined;
@@ -245,7 +255,7 @@ export class Results {
       mode,
       message,
       cause: finding.cause,
-      excerpt,
+      excerpt: this.run.options.format === 'text' ? frameOf(finding, checked, positions) : undefined,
       looseImage: loose?.use.text,
       via: this.foldersOf(finding.via),
       related: related && this.related(related, file, positions),

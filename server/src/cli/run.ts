@@ -9,10 +9,11 @@ import { isFolder, statOf, walk } from '../project/files/walk';
 import { isHostPattern } from '../registry/host-patterns';
 import { caveatsOf } from '../service/project';
 import { Workspace, type CheckedFile } from '../service/workspace';
+import { mask } from '../util/mask';
 import { lazy } from '../util/memo';
 import { UsageError, type Options } from './options';
 import { Positions } from './positions';
-import { printable } from './terminal';
+import { printLines } from './terminal';
 
 export class Run {
   readonly cwd = process.cwd();
@@ -62,7 +63,8 @@ export class Run {
       registries: { insecureRegistries: insecureRegistry },
     };
     this.workspace = new Workspace(settings, (error, file) => {
-      process.stderr.write(`${printable(file)}: ${error instanceof Error ? error.stack : String(error)}\n`);
+      const detail = this.mask((error instanceof Error && error.stack) || String(error));
+      printLines(`${file}: ${detail}`.split('\n'), process.stderr);
     });
   }
 
@@ -89,10 +91,20 @@ export class Run {
     for (const file of this.workspace.relatedTo(files)) this.related.add(file);
   }
 
+  /** The files, and those that their targets report on. */
+  get everyFile(): string[] {
+    return [...new Set([...this.files, ...this.related])].sort();
+  }
+
+  /** For a sentence that is about no one file. */
+  mask(text: string): string {
+    return mask(text, this.workspace.secrets);
+  }
+
   /** Each file in the order of the output. One that the config excludes is left out. */
   async *checked(): AsyncGenerator<CheckedFile> {
     const seen = new Set<string | undefined>();
-    for await (const checked of this.workspace.checkEach([...new Set([...this.files, ...this.related])].sort())) {
+    for await (const checked of this.workspace.checkEach(this.everyFile)) {
       const { file } = checked;
       for (const { namespace } of [...checked.report.workloads, ...(checked.report.notRendered ?? [])])
         seen.add(namespace);

@@ -3,6 +3,7 @@ import type { Location, Via } from '../findings/finding';
 import { DECLARING_KINDS, isDeclaration, mayDeclare } from '../kubernetes/declaration';
 import type { Resource } from '../kubernetes/resource';
 import { getOrCompute, groupBy } from '../util/collections';
+import { mask } from '../util/mask';
 import { namespaceCreatedFor, planApplication } from './argocd/application';
 import { planApplicationSet } from './argocd/application-set';
 import type { Origin } from './derived';
@@ -10,6 +11,7 @@ import { planHelmRelease } from './flux/helm-release';
 import { planKustomization } from './flux/kustomization';
 import { NotRendered, orReason, PIPE_CURE } from './not-rendered';
 import { type DeclarationPlanner, findResource, type PlanContext, resourcesIn, textsAt } from './references';
+import { buildWithInputs } from './secrets';
 import type { Sources } from './sources';
 import {
   type Build,
@@ -161,6 +163,8 @@ class DeclaredTarget implements Target {
   readonly via: Via;
   readonly deployable = true;
   readonly deploys: string;
+  /** The declaration has it as it may be shown. */
+  private readonly name: string;
 
   private constructor(
     readonly declaration: Declaration,
@@ -181,6 +185,7 @@ class DeclaredTarget implements Target {
       within: parent.via?.folder,
     };
     this.deploys = deployedBy(resource);
+    this.name = resource.name;
   }
 
   static async create(parent: Target, key: string, origin: Origin, context: BuildContext): Promise<DeclaredTarget> {
@@ -192,7 +197,7 @@ class DeclaredTarget implements Target {
     const declaration = {
       parent,
       kind,
-      name,
+      name: mask(name, origin.build.secrets),
       home,
       inputs: new Set(inputs.map(({ resource }) => inputKey(resource))),
       inputFiles: new Set([home.file, ...files.flat()]),
@@ -203,7 +208,7 @@ class DeclaredTarget implements Target {
   }
 
   isSameAs(other: DeclaredTarget): boolean {
-    return this.deploys === other.deploys && this.declaration.name === other.declaration.name;
+    return this.deploys === other.deploys && this.name === other.name;
   }
 
   get misplacedFiles(): readonly string[] | undefined {
@@ -226,6 +231,7 @@ class DeclaredTarget implements Target {
     const { parent } = this.declaration;
     const origin = declarationsIn(await context.build(parent)).get(this.key);
     if (!origin) throw new NotRendered('it is no longer declared');
-    return (await planOf(parent, origin, context)).contents.build(context);
+    const { contents, inputs } = await planOf(parent, origin, context);
+    return buildWithInputs(contents, inputs, context);
   }
 }

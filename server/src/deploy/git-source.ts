@@ -1,5 +1,6 @@
 // Whether a git repository that a resource names is this one.
 import path from 'node:path';
+import { mask } from '../util/mask';
 import { NotRendered } from './not-rendered';
 import type { Sources } from './sources';
 
@@ -25,7 +26,7 @@ function remotesOf(sources: Sources): string[] {
 export function folderInGit(url: string | undefined, name: string, sources: Sources): string {
   const cure = 'Check it in that repository.';
   if (!isThisRepository(url, sources))
-    throw new NotRendered(`it is in another repository, ${repositoryName(url ?? '')}`, undefined, cure);
+    throw new NotRendered(`it is in another repository, ${repositoryName(mask(url ?? ''))}`, undefined, cure);
   const found = sources.guard.resolve(sources.root, name.replace(/^\/+/, '') || '.');
   if (found.kind === 'folder') return path.resolve(found.path);
   const reason = found.kind === 'refused' ? found.reason : 'is no folder';

@@ -1,6 +1,7 @@
 // Several builds as one, such as the files of a folder or the sources of an application.
 import type { Resource } from '../kubernetes/resource';
 import { getOrCompute, groupBy } from '../util/collections';
+import { joinSecrets } from '../util/mask';
 import { placedAt } from '../yaml/document';
 import { shift } from '../yaml/span';
 import { type Build, counterpart, type Field, type SourceMap } from './target';
@@ -29,6 +30,7 @@ export function joinBuilds(builds: readonly Build[]): Build {
     text,
     defaultNamespace: only?.defaultNamespace,
     unseen: builds.flatMap(({ unseen = [] }) => unseen),
+    secrets: joinSecrets(builds.map(({ secrets }) => secrets)),
     gaps: builds.flatMap(({ gaps = [] }) => gaps),
     resourceId(resource) {
       const { part, field } = whole.inPart({ resource, value: resource.value });

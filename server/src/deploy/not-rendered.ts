@@ -1,7 +1,11 @@
 import type { Location } from '../findings/finding';
+import { mask, type Secrets } from '../util/mask';
 
 /** Why a target has no rendering. The message ends a sentence that starts "… was not rendered, because". */
 export class NotRendered extends Error {
+  /** What the target had taken from Secrets when it stopped. */
+  readonly secrets?: Secrets;
+
   constructor(
     reason: string,
     /** The line to blame, where one is known. */
@@ -14,10 +18,17 @@ export class NotRendered extends Error {
 
   /** The same, with another line to blame. */
   at(place: Location | undefined): NotRendered {
-    return Object.assign(Object.create(Object.getPrototypeOf(this) as object) as NotRendered, this, {
-      message: this.message,
-      place,
-    });
+    return this.with({ place });
+  }
+
+  /** The same, with nothing of these secrets in its sentences. */
+  masked(secrets: Secrets): NotRendered {
+    return this.with({ message: mask(this.message, secrets), cure: this.cure && mask(this.cure, secrets), secrets });
+  }
+
+  private with(changes: Partial<NotRendered>): NotRendered {
+    const copy = Object.create(Object.getPrototypeOf(this) as object) as NotRendered;
+    return Object.assign(copy, this, { message: this.message }, changes);
   }
 }
 

@@ -4,6 +4,7 @@ import type { Environment, TextOptions } from '../engine/environment';
 import type { Location, Via } from '../findings/finding';
 import type { ImageUse } from '../kubernetes/image-use';
 import type { Resource } from '../kubernetes/resource';
+import type { Secrets } from '../util/mask';
 import type { Document } from '../yaml/document';
 import type { Change } from '../yaml/edit/change';
 import type { Span } from '../yaml/span';
@@ -80,6 +81,8 @@ export interface Build {
   readonly defaultNamespace?: string;
   /** The values that went in without being seen, each as the end of "its values from …". */
   readonly unseen?: readonly string[];
+  /** What it has taken from Secrets. */
+  readonly secrets?: Secrets;
   /** Why parts of the target are not in the text. */
   readonly gaps?: readonly NotRendered[];
   /** Tells a rendered resource from the others, and is the same for it in the next rendering. */

@@ -10,6 +10,7 @@ import {
   withField,
 } from '../kubernetes/tristate';
 import { weakMemo } from '../util/memo';
+import { mask } from '../util/mask';
 import type { Data } from '../yaml/node';
 import type { Path, Value } from '../yaml/value';
 import { bounded } from './bounded';
@@ -144,6 +145,6 @@ function operand(field: Value): Data {
 }
 
 function shown(data: Data): string {
-  const text = JSON.stringify(data);
+  const text = mask(JSON.stringify(data));
   return text.length > MAX_SHOWN ? `${text.slice(0, MAX_SHOWN)}…` : text;
 }

@@ -19,11 +19,12 @@ import { bulkFixes, pins, quickFixes } from '../service/fixes';
 import { digestToPin, mayTrustKey, signersToTrust } from '../service/images';
 import type { FileState } from '../service/session';
 import { groupBy } from '../util/collections';
+import { joinSecrets } from '../util/mask';
 import { overlaps, type Span } from '../yaml/span';
 import { diagnosticOf } from './diagnostics';
 import { spanOf } from './documents';
 import { workspaceEdit } from './edits';
-import { visible } from './markup';
+import { oneLine } from './markup';
 import type { Server } from './server';
 
 /** Not below `source.fixAll`, which users turn on for every extension at once: hardening changes how a pod runs. */
@@ -84,7 +85,13 @@ export async function codeActions(
       ...ignoreFixes(state.file, state.text, finding).flatMap((fix) => editAction(server, fix, [diagnostic])),
     );
   }
-  return merged(actions);
+  // A title may name the workloads of other files too.
+  const secrets = joinSecrets([state.secrets, server.editor.secrets()]);
+  return merged(actions).map((action) => retitled(action, oneLine(action.title, secrets)));
+}
+
+function retitled(action: CodeAction, title: string): CodeAction {
+  return { ...action, title, command: action.command && { ...action.command, title } };
 }
 
 /** What the range touches, or else what is on its lines. */
@@ -125,7 +132,7 @@ async function fixActions(
     }
     const hasImageAction = images.some(({ span }, at) => span.start === finding.span.start && ofImages[at]?.length);
     if (!whyNone || hasImageAction) continue;
-    const title = `No fix for ${finding.rule}: ${visible(whyNone)}`;
+    const title = `No fix for ${finding.rule}: ${whyNone}`;
     reasons.push({ ...commandAction(title, COMMANDS.explain, finding.rule), diagnostics: [diagnostic] });
   }
   return [...fixes, ...ofImages.flat(), ...reasons];
@@ -144,7 +151,7 @@ async function imageActions(
 
   if (!digestToPin(image, verdict)) {
     const trustSigners = signersToTrust(verdict).map(({ issuer, subject, attestation }) => {
-      const title = `Trust this signer: ${visible(subject)}${attestation ? `, for ${visible(attestation)}` : ''}`;
+      const title = `Trust this signer: ${subject}${attestation ? `, for ${attestation}` : ''}`;
       return commandAction(
         title,
         COMMANDS.trustSigner,
@@ -173,7 +180,7 @@ async function imageActions(
     ];
   }
   const { edits, declined } = await pins(server.session.workspace, [{ checked: state, image, verdict }], signal);
-  if (declined[0]) return [commandAction(`No pin: ${visible(declined[0].reason)}`, COMMANDS.explain, imageDigest.id)];
+  if (declined[0]) return [commandAction(`No pin: ${declined[0].reason}`, COMMANDS.explain, imageDigest.id)];
   return editAction(server, { title, edits, preferred: diagnostics.length > 0 }, diagnostics);
 }
 

@@ -13,6 +13,7 @@ import { getOrCompute } from '../util/collections';
 import { listOf } from '../util/words';
 import { rangeOf, type Documents } from './documents';
 import type { Editor } from './editor';
+import { oneLine } from './markup';
 
 const SOURCE = 'podmit';
 const SEVERITIES = {
@@ -53,13 +54,13 @@ export function diagnosticsOf(state: FileState, editor: Editor, documents: Docum
     const { span, message } = finding.related;
     const target = linesIn(finding.related.file ?? file);
     const location = { uri: target.uri, range: rangeOf(target, span) };
-    return { ...diagnostic, relatedInformation: [{ location, message }] };
+    return { ...diagnostic, relatedInformation: [{ location, message: oneLine(message) }] };
   };
   const problems = configProblems.map(({ span, message }) => ({
     range: rangeOf(lines, span),
     severity: DiagnosticSeverity.Error,
     source: SOURCE,
-    message,
+    message: oneLine(message),
   }));
   return [...problems, ...findings.map(withRelated)];
 }
@@ -73,7 +74,7 @@ export function diagnosticOf(state: FileState, lines: TextDocument, finding: Fin
     source: SOURCE,
     code: rule,
     codeDescription: { href: linkTo(rule, editor) },
-    message: targets ? `${message} (via ${targets})` : message,
+    message: oneLine(targets ? `${message} (via ${targets})` : message),
   };
 }
 

@@ -2,9 +2,10 @@ import { MessageType, ShowMessageNotification, type Connection, type InitializeP
 import { fromOutcome, type Transport } from '../../../shared/http';
 import { SendHttpRequest, SummaryNotification } from '../../../shared/messages';
 import { describeError } from '../project/files/text';
+import { mask, type Secrets } from '../util/mask';
 import { withToken } from './cancellation';
 import { featuresOf, type ClientFeatures } from './capabilities';
-import { withoutLinks } from './markup';
+import { notice } from './markup';
 
 /** The other end of the connection, and the person behind it. */
 export class Editor {
@@ -14,18 +15,25 @@ export class Editor {
   constructor(
     readonly connection: Connection,
     params: InitializeParams,
+    /** What the renderings at hand have taken from Secrets. */
+    readonly secrets: () => Secrets,
   ) {
     this.can = featuresOf(params);
   }
 
   tell(message: string, type: MessageType = MessageType.Info): void {
-    this.send(this.connection.sendNotification(ShowMessageNotification.type, { type, message: withoutLinks(message) }));
+    this.send(
+      this.connection.sendNotification(ShowMessageNotification.type, {
+        type,
+        message: notice(message, this.secrets()),
+      }),
+    );
   }
 
   /** For the outcome of a command that has put findings into the Problems panel. */
   summarize(message: string): void {
     if (!this.can.customMessages) return this.tell(message);
-    this.send(this.connection.sendNotification(SummaryNotification, { message: withoutLinks(message) }));
+    this.send(this.connection.sendNotification(SummaryNotification, { message: notice(message, this.secrets()) }));
   }
 
   /** In VS Code the extension sends the requests, since a child process gets neither its proxy nor its certificates. */
@@ -49,7 +57,7 @@ export class Editor {
   async ask<K extends string>(question: string, answers: Readonly<Record<K, string>>): Promise<K | undefined> {
     const items = Object.values<string>(answers).map((title) => ({ title }));
     const chosen = await this.connection.window
-      .showInformationMessage(withoutLinks(question), ...items)
+      .showInformationMessage(notice(question, this.secrets()), ...items)
       .catch(() => {});
     return (Object.keys(answers) as K[]).find((key) => answers[key] === chosen?.title);
   }
@@ -58,7 +66,9 @@ export class Editor {
   fault(error: unknown, file?: string): void {
     const where = file ? ` on ${file}` : '';
     const what = describeError(error);
-    this.connection.console.error(`Failed${where}: ${error instanceof Error ? error.stack : what}`);
+    this.connection.console.error(
+      mask(`Failed${where}: ${error instanceof Error ? error.stack : what}`, this.secrets()),
+    );
     if (what !== this.lastFault) this.tell(`Podmit failed${where}: ${what}. The log has details.`, MessageType.Error);
     this.lastFault = what;
   }

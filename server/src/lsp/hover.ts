@@ -11,7 +11,7 @@ import { overlaps, type Span } from '../yaml/span';
 import { describeTargets, linkTo } from './diagnostics';
 import { rangeOf } from './documents';
 import type { Editor } from './editor';
-import { MARKDOWN, PLAIN_TEXT, type Markup } from './markup';
+import { MARKDOWN, masking, PLAIN_TEXT, type Markup } from './markup';
 
 const UNNAMED: Readonly<Record<UnnamedSigner, string>> = {
   key: 'A signature was made with a key. To verify it, choose "Trust a public key…" from the lightbulb.',
@@ -28,7 +28,7 @@ const AGE_UNITS = [
 
 /** What is known of the image under the pointer, or else what the cluster will do about the findings there, and why. */
 export function hover(state: FileState, lines: TextDocument, position: Position, editor: Editor): Hover | null {
-  const markup = editor.can.markdown ? MARKDOWN : PLAIN_TEXT;
+  const markup = masking(editor.can.markdown ? MARKDOWN : PLAIN_TEXT, state.secrets);
   const offset = lines.offsetAt(position);
   const isHere = ({ span }: { span: Span }): boolean => overlaps(span, { start: offset, end: offset });
   const images = state.report.images.filter(isHere);

@@ -6,6 +6,7 @@ import type { FileState } from '../service/session';
 import { getOrCompute } from '../util/collections';
 import { overlaps } from '../yaml/span';
 import { spanOf } from './documents';
+import { oneLine } from './markup';
 
 const MARKS = { verified: '✓ ', signed: '', unsigned: '✗ ', rejected: '✗ ', unknown: '? ', skipped: '' };
 
@@ -22,7 +23,7 @@ export function inlayHints(state: FileState, lines: TextDocument, range: Range):
   }
   return [...labels].map(([offset, distinct]) => ({
     position: lines.positionAt(offset),
-    label: [...distinct].join(', '),
+    label: oneLine([...distinct].join(', '), state.secrets),
     paddingLeft: true,
   }));
 }

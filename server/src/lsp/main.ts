@@ -28,8 +28,8 @@ export function serve(): void {
   delete process.env.ELECTRON_RUN_AS_NODE;
   const connection = createConnection(process.stdin, process.stdout);
   connection.onInitialize((params: InitializeParams) => {
-    const editor = new Editor(connection, params);
-    const server = new Server(editor, params);
+    const editor = new Editor(connection, params, () => server.session.workspace.secrets);
+    const server: Server = new Server(editor, params);
     process.on('uncaughtException', (error) => editor.fault(error));
     followEvents(connection, server);
     answerRequests(connection, server);

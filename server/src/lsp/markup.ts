@@ -1,5 +1,7 @@
 // Manifests, registries and certificates supply text that Podmit shows. Here it is kept from becoming anything else.
 import { MarkupKind } from 'vscode-languageserver';
+import { mask, type Secrets } from '../util/mask';
+import { withoutLinks } from '../util/words';
 
 export interface Markup {
   readonly kind: MarkupKind;
@@ -9,14 +11,30 @@ export interface Markup {
   readonly link: (text: string, target: string) => string;
 }
 
-/** Spells out line breaks, control characters and those that are invisible or reverse the text around them. */
+/** Masks credentials, and spells out line breaks, control characters and those that are invisible or reverse text. */
 export function visible(text: string): string {
-  return text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
+  return mask(text).replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
 }
 
-/** For a notification, where VS Code turns `[text](command:…)` into a button and offers no way to escape it. */
-export function withoutLinks(text: string): string {
-  return visible(text).replaceAll('](', '] (');
+/** For a diagnostic, a title or a tooltip. A policy's message may well be written over several lines. */
+export function oneLine(text: string, secrets?: Secrets): string {
+  return visible(mask(text, secrets).replace(/[\t\r\n]+/g, ' '));
+}
+
+/** For a notification or the top of a view, where VS Code turns `[text](command:…)` into a button. */
+export function notice(text: string, secrets: Secrets): string {
+  return withoutLinks(visible(mask(text, secrets)));
+}
+
+/** The same markup, which masks the secrets before it escapes them. */
+export function masking({ kind, text, code, strong, link }: Markup, secrets: Secrets): Markup {
+  return {
+    kind,
+    text: (plain) => text(mask(plain, secrets)),
+    code: (plain) => code(mask(plain, secrets)),
+    strong,
+    link,
+  };
 }
 
 /** Also escapes what would make a bare address into a link. */

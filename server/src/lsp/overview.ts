@@ -13,9 +13,11 @@ import {
   type WorkloadStanding,
 } from '../service/standing';
 import { groupBy, isDefined } from '../util/collections';
+import { maskData } from '../util/mask';
 import { listOf } from '../util/words';
 import { Documents } from './documents';
 import { Editor } from './editor';
+import { notice } from './markup';
 
 const GRAVEST_FIRST = ['refused', 'not-checked', 'admitted'] as const;
 const MOST_SOURCES_NAMED = 3;
@@ -45,7 +47,9 @@ export class OverviewProvider {
   async answer(signal: AbortSignal): Promise<OverviewAnswer> {
     this.owesNotice = true;
     const { namespaces, warnings, verdictOf } = await this.overview.get(signal);
-    return { rows: namespaces.map((namespace) => this.namespaceRow(namespace, verdictOf)), warnings };
+    const secrets = this.editor.secrets();
+    const rows = namespaces.map((namespace) => this.namespaceRow(namespace, verdictOf));
+    return { rows: maskData(rows, secrets), warnings: warnings.map((warning) => notice(warning, secrets)) };
   }
 
   private namespaceRow(namespace: NamespaceStanding, verdictOf: WorkspaceStanding['verdictOf']): OverviewRow {

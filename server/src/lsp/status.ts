@@ -16,6 +16,7 @@ import { caveatsOf } from '../service/project';
 import type { FileState } from '../service/session';
 import { isDefined } from '../util/collections';
 import { counted } from '../util/words';
+import { oneLine } from './markup';
 
 /** `imagesForbidden` says why no image may be verified, if that is so. */
 export function statusOf(state: FileState, imagesForbidden: string | undefined): FileStatus | undefined {
@@ -75,6 +76,6 @@ export function statusOf(state: FileState, imagesForbidden: string | undefined):
     state: stateOf(),
     count,
     verifying: images.some(({ lookingUp }) => lookingUp),
-    details: details.filter((detail) => typeof detail === 'string'),
+    details: details.filter((detail) => typeof detail === 'string').map((detail) => oneLine(detail, state.secrets)),
   };
 }

@@ -5,6 +5,7 @@ import type { Resource } from '../kubernetes/resource';
 import type { compilePolicies, PolicySet } from '../policy';
 import type { ProjectResource } from '../policy/source';
 import { getOrCompute, groupBy, uniqueBy } from '../util/collections';
+import { joinSecrets, type Secrets } from '../util/mask';
 import type { Document } from '../yaml/document';
 import type { ClusterSnapshot } from './cluster/snapshot';
 import type { Config } from './config/config';
@@ -13,6 +14,7 @@ import type { Snapshot } from './files/files';
 import { isInside } from './files/paths';
 import { isFolder, walk } from './files/walk';
 import type { ProjectContents } from './project-index';
+import { contentsOfSecret, secretsOf } from './secrets';
 
 export interface PolicySources {
   readonly root: string;
@@ -34,6 +36,7 @@ export interface PolicyRendering {
   readonly includes: (file: string) => boolean;
   readonly policies: readonly ProjectResource[];
   readonly resourcesOf: (kind: string) => readonly Resource[];
+  readonly secrets?: Secrets;
   /** Why it was not rendered, as a sentence without its full stop. */
   readonly failure?: string;
 }
@@ -57,6 +60,8 @@ export interface ProjectPolicies {
   readonly broken: readonly BrokenPolicy[];
   readonly snapshot: Snapshot;
   readonly files: ReadonlyMap<string, PolicyFile>;
+  /** What their messages may quote of Secrets. */
+  readonly secrets: Secrets;
 }
 
 interface PolicyFile {
@@ -121,7 +126,16 @@ export function loadPolicies(sources: PolicySources, compile: typeof compilePoli
 
   const { keys, trustedRoot } = config.images;
   const set = compile(policies, { find, keys, trustedRoot: trustedRoot && (snapshot.text(trustedRoot) ?? '') });
-  return { set, broken, snapshot, files };
+  const secrets = joinSecrets([...renderings.map((one) => one.secrets), secretsReadBy(policies, find)]);
+  return { set, broken, snapshot, files, secrets };
+}
+
+/** A policy can read a Secret through an expression or as its parameters, and may compute the name. */
+function secretsReadBy(policies: readonly ProjectResource[], find: (kind: string) => Resource[]): Secrets {
+  const readsSecrets = ({ resource }: ProjectResource): boolean =>
+    resource.value.get('spec', 'paramKind', 'kind').string === 'Secret' ||
+    /resource\.Get\([^)]*secrets/.test(resource.document.text);
+  return policies.some(readsSecrets) ? secretsOf(find('Secret').flatMap(contentsOfSecret)) : [];
 }
 
 function parsed(text: string, earlier: PolicyFile | undefined): PolicyFile {

@@ -2,6 +2,7 @@
 import type { Violation } from '../findings/finding';
 import type { Proposal } from '../findings/fix';
 import type { Pod, Scope } from '../kubernetes/pod';
+import { mask } from '../util/mask';
 import type { Change } from '../yaml/edit';
 import type { Data } from '../yaml/node';
 import type { Span } from '../yaml/span';
@@ -39,7 +40,7 @@ export function placeForMissing({ securityContext, value }: Scope): Span {
 /** A value for a message. */
 export function show({ scalar, kind }: Value): string {
   if (scalar === undefined) return kind === 'map' || kind === 'list' ? `a ${kind}` : 'nothing';
-  const text = String(scalar);
+  const text = mask(String(scalar));
   return typeof scalar === 'string' ? JSON.stringify(text.length > 80 ? `${text.slice(0, 80)}…` : text) : text;
 }
 

@@ -6,6 +6,7 @@ import type { LookupSettings } from '../images/verifier';
 import type { BrokenPolicy } from '../project/policies';
 import { checkImageUser } from '../rules/image-user';
 import { groupBy } from '../util/collections';
+import { mask, maskData, type Secrets } from '../util/mask';
 import { listOf } from '../util/words';
 import type { CheckedFile, Workspace } from './workspace';
 
@@ -69,8 +70,24 @@ export function brokenInputOf(checked: CheckedFile): string | undefined {
   return cluster?.problem ? cluster.file : brokenPoliciesOf(checked).find(({ isListed }) => isListed)?.file;
 }
 
-/** The file's findings with those of its images. */
-export function allFindings({ report, analysis }: CheckedFile, verdicts: Verdicts): readonly Finding[] {
+/** The file's findings with those of its images, as they may be shown. */
+export function allFindings(checked: CheckedFile, verdicts: Verdicts): readonly Finding[] {
+  const { secrets } = checked;
+  const findings = withImageFindings(checked, verdicts);
+  return secrets.length > 0 ? findings.map((finding) => masked(finding, secrets)) : findings;
+}
+
+function masked(finding: Finding, secrets: Secrets): Finding {
+  const { message, explanation, related } = finding;
+  return {
+    ...finding,
+    message: mask(message, secrets),
+    explanation: maskData(explanation, secrets),
+    related: related && { ...related, message: mask(related.message, secrets) },
+  };
+}
+
+function withImageFindings({ report, analysis }: CheckedFile, verdicts: Verdicts): readonly Finding[] {
   if (verdicts.size === 0) return report.findings;
   const found = [...verdicts].flatMap(([image, verdict]) => findingsOf(image, verdict));
   // An image that several overlays render is verified for each, and what they agree on is said once.

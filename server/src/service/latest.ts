@@ -35,6 +35,10 @@ export class Latest<T> {
     return this.results.get(id)?.value;
   }
 
+  get all(): T[] {
+    return Array.from(this.results.values(), ({ value }) => value);
+  }
+
   isCurrent({ id }: Target, inputs: readonly unknown[]): boolean {
     return isFor(this.results.get(id), inputs);
   }

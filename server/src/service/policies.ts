@@ -64,7 +64,7 @@ export class RenderedPolicies {
       try {
         const build = await this.targets.builds.of(provider, sources, signal);
         const resourcesOf = (kind: string): Resource[] => [...resourcesIn(build, kind).values()].flat();
-        return { ...head, policies: await policiesIn(build), resourcesOf };
+        return { ...head, policies: await policiesIn(build), resourcesOf, secrets: build.secrets };
       } catch (error) {
         const failure = `The ${provider.noun} was not rendered, because ${error instanceof NotRendered ? error.message : String(error)}`;
         return { ...head, policies: [], resourcesOf: () => [], failure };

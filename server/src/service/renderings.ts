@@ -13,6 +13,7 @@ import type { ImageReport, Report, WorkloadReport } from '../engine/report';
 import type { Snapshot } from '../project/files/files';
 import type { ProjectContents } from '../project/project-index';
 import { isDefined } from '../util/collections';
+import { joinSecrets, type Secrets } from '../util/mask';
 import { Memo } from '../util/memo';
 import { untilAborted } from '../util/tasks';
 import { Latest } from './latest';
@@ -75,6 +76,13 @@ export class Renderings {
     return this.targetsOf(file)
       .map((target) => this.resultOf(target))
       .filter(isDefined);
+  }
+
+  /** What the renderings of a file have taken from Secrets. Without a file, what all have. */
+  secretsOf(file?: string): Secrets {
+    const results = file === undefined ? this.results.all : this.resultsOf(file);
+    const own = results.map((result) => (isFailed(result) ? result.error : result).secrets);
+    return joinSecrets([...own, ...(file === undefined ? this.policies.known.map(({ secrets }) => secrets) : [])]);
   }
 
   /** Where some of a file's owners have rendered, its own text stands in for the others only. */

@@ -16,6 +16,7 @@ import { fileUnreadable } from '../rules/unreadable';
 import type { InspectorOptions } from '../signatures/inspector';
 import type { ImageInspector } from '../signatures/model';
 import { getOrCompute, groupBy } from '../util/collections';
+import { joinSecrets, type Secrets } from '../util/mask';
 import { Memo, sameItems } from '../util/memo';
 import { untilAborted } from '../util/tasks';
 import { CheckBatch, type PreparedCheck } from './check-batch';
@@ -36,6 +37,8 @@ export interface CheckedFile {
   readonly excluded: boolean;
   /** The project is not indexed yet, or one of the file's charts or overlays has changed since it was rendered. */
   readonly provisional: boolean;
+  /** What must be masked in all that is said of it. */
+  readonly secrets: Secrets;
   readonly inputs: CheckInputs;
 }
 
@@ -68,6 +71,11 @@ export class Workspace implements ProjectHost {
   get configs(): ConfigStore {
     const create = (): ConfigStore => new ConfigStore(new Snapshot(this.files), this.settings.configFile);
     return this.configMemo.get([this.settings.configFile], create, ({ snapshot }) => snapshot.isCurrent());
+  }
+
+  /** What must be masked in a sentence that may be about any file. */
+  get secrets(): Secrets {
+    return joinSecrets(Array.from(this.projects.values(), ({ renderings }) => renderings?.secretsOf()));
   }
 
   /** One for as long as the settings for registries stay, so that its look-ups share connections and tokens. */
@@ -208,7 +216,8 @@ export class Workspace implements ProjectHost {
     const provisional = !project.index.isReady || (!excluded && renderings?.isPending(file) === true);
     const context = { environment, namespaces: renderings?.namespaces.known(environment) };
     const inputs = { values: this.inputsOf(file), snapshot: new Snapshot(this.files) };
-    const common = { file, text, project, config, environment, excluded, provisional, inputs };
+    const secrets = joinSecrets([renderings?.secretsOf(file), project.policiesFor(config)?.secrets]);
+    const common = { file, text, project, config, environment, excluded, provisional, secrets, inputs };
 
     const unreadable = (why: string): CheckedFile => {
       const analysis = { ...analyse('', environment), findings: [fileUnreadable(why)] };

@@ -13,3 +13,8 @@ export function listOf(items: readonly string[], most = 10): string {
 export function describeNewerFormat(noun: string, found: number | undefined, known: number): string {
   return `This ${noun} has format version ${found}, and this Podmit reads only version ${known}. Upgrade Podmit`;
 }
+
+/** For text in which `[text](target)` would become a link, and nothing can escape it. */
+export function withoutLinks(text: string): string {
+  return text.replaceAll('](', '] (');
+}

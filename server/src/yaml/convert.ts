@@ -77,7 +77,7 @@ export class Converter {
       return { type: 'unknown', ...place };
     };
     const anchor = this.anchors.get(name);
-    if (!anchor) return refuse(`The alias *${name} needs an anchor &${name} that ends above it, in the same document`);
+    if (!anchor) return refuse('An alias needs an anchor of its name that ends above it, in the same document');
     if (this.aliased + anchor.size > MAX_ALIASED_VALUES) {
       return refuse(`Its aliases stand for more than the limit of ${MAX_ALIASED_VALUES} values`);
     }

@@ -25,6 +25,8 @@ const OPTIONS = { schema: 'failsafe', uniqueKeys: false, strict: false } as cons
 
 /** Errors of the package in text that kubectl reads. */
 const TOLERATED = /^(?:Comments must be separated|Missing space after :|Invalid escape sequence \\')/;
+/** Some of the package's messages quote the text, which may be a password that lacks its quotes. */
+const QUOTATION = /(?<=\w): .*| !\S+/gs;
 
 /** While it parses, the package needs about a hundred times the size of the text. Above this size, that matters. */
 const LARGE = 2_000_000;
@@ -151,7 +153,8 @@ function compose({ tokens, refused, stoppedBy, offset }: Scan, problems: Problem
   for (const document of new Composer(OPTIONS).compose(tokens)) {
     contents ??= document.contents;
     for (const { pos, message } of document.errors) {
-      if (!TOLERATED.test(message)) problems.push({ start: pos[0], end: pos[1], message });
+      if (!TOLERATED.test(message))
+        problems.push({ start: pos[0], end: pos[1], message: message.replace(QUOTATION, '') });
     }
   }
   return contents;

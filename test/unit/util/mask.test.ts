@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { mask } from '../../../server/src/util/mask';
+import { mask, maskData, maskValues } from '../../../server/src/util/mask';
 
 describe('mask', () => {
   test.each([
@@ -36,4 +36,23 @@ describe('mask', () => {
     'Is it root? runAsUser=0',
     'https://github.com/acme/?*',
   ])('leaves %s', (text) => expect(mask(text)).toBe(text));
+});
+
+test.each([
+  ['Pull HUNTER2.test/web:1.', ['hunter2', 'hunter2.test'], 'Pull ***/web:1.'],
+  ['xhunter2y', ['hunter2'], 'x***y'],
+  ['abcd1efgh', ['abcd1', '1efgh'], '***'],
+  ['admin is no administrator', ['admin'], '*** is no administrator'],
+  ['"pre-hunt…" is wrong', ['hunter2'], '"pre-***…" is wrong'],
+])('masks the secrets of %s in any order', (text, secrets, masked) => {
+  expect([mask(text, secrets), mask(text, secrets.toReversed())]).toEqual([masked, masked]);
+});
+
+test('data keeps its paths and its shape', () => {
+  const data = { path: 'hunter2.yaml', items: [{ name: 'hunter2', line: 1, via: null }] };
+  expect(maskData(data, ['hunter2'])).toEqual({ path: 'hunter2.yaml', items: [{ name: '***', line: 1, via: null }] });
+});
+
+test('a line keeps only its key and its punctuation', () => {
+  expect(maskValues('  - password: "p@ss, [w0rd')).toBe('  - password: "****, [****');
 });

@@ -6,7 +6,9 @@ import { labelOfFinding } from './summary';
 export function formatConcise({ files }: Results): string {
   const lines = files.flatMap(({ path, findings }) =>
     findings.map((finding) => {
-      const place = finding.looseImage ?? `${path}:${finding.line}:${finding.column}`;
+      // The same file, by a name that starts no workflow command.
+      const name = /^\s*::/.test(path) ? `./${path}` : path;
+      const place = finding.looseImage ?? `${name}:${finding.line}:${finding.column}`;
       return `${printable(`${place}: ${labelOfFinding(finding)}: ${finding.message}`)}\n`;
     }),
   );

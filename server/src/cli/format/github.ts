@@ -1,6 +1,6 @@
 // Workflow commands, which GitHub Actions turns into annotations.
 import type { Closing, FindingResult, Results } from '../result';
-import { printable } from '../terminal';
+import { printable, withoutControls } from '../terminal';
 import { fullMessage, summaryLines } from './summary';
 
 const COMMANDS = { error: 'error', warning: 'warning', info: 'notice' };
@@ -9,8 +9,7 @@ export function formatGithub(results: Results, closing: Closing): string {
   const annotations = results.files.flatMap(({ repositoryPath, findings }) =>
     findings.map((finding) => annotation(repositoryPath, finding)),
   );
-  // A file's name must not be able to start a command of its own.
-  const summary = summaryLines(results, closing).map((line) => `podmit: ${printable(line).replaceAll('##[', '## [')}`);
+  const summary = summaryLines(results, closing).map((line) => `podmit: ${printable(line)}`);
   return `${[...annotations, ...summary].join('\n')}\n`;
 }
 
@@ -23,9 +22,9 @@ function annotation(file: string, finding: FindingResult): string {
   const list = properties.map(([name, value]) => `${name}=${escape(String(value), /[%\r\n:,]/g)}`).join(',');
   // Past ten annotations of a level, GitHub shows only the message, in the log.
   const message = finding.looseImage ? fullMessage(finding) : `${file}:${line}:${column}: ${fullMessage(finding)}`;
-  return `::${COMMANDS[severity]} ${list}::${escape(message, /[%\r\n]/g)}`;
+  return `::${COMMANDS[severity]} ${list}::${escape(message.split(/\r?\n/).map(printable).join('\n'), /[%\n]/g)}`;
 }
 
 function escape(text: string, special: RegExp): string {
-  return printable(text.replace(special, encodeURIComponent));
+  return withoutControls(text.replace(special, encodeURIComponent));
 }

@@ -1,6 +1,7 @@
 // GitLab's Code Quality report.
 import { keyOfEntry } from '../baseline';
 import { Results } from '../result';
+import { toJson } from '../terminal';
 import { fingerprinter } from './fingerprints';
 import { fullMessage } from './summary';
 
@@ -17,5 +18,5 @@ export function formatGitlab({ files }: Results): string {
       location: { path: repositoryPath, lines: { begin: finding.line } },
     })),
   );
-  return `${JSON.stringify(entries, undefined, 2)}\n`;
+  return toJson(entries);
 }

@@ -1,6 +1,8 @@
 // The fields here are a public contract: add to them, but never rename or remove one.
 import { describeWorkloadName, imagesAtRisk } from '../../findings/fix';
+import { maskData } from '../../util/mask';
 import type { Changes, FindingResult, ImageResult, Results } from '../result';
+import { toJson } from '../terminal';
 import { explanationOf } from './summary';
 
 export function formatJson(
@@ -37,7 +39,7 @@ export function formatJson(
       })),
     },
   };
-  return `${JSON.stringify(output, undefined, 2)}\n`;
+  return toJson({ ...output, summary: maskData(output.summary, run.workspace.secrets) });
 }
 
 function image({ image: name, line, via, valuesFiles, verdict }: ImageResult): object {

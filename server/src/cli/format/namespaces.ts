@@ -10,9 +10,10 @@ import {
   type WorkloadStanding,
 } from '../../service/standing';
 import { groupBy } from '../../util/collections';
+import { maskData } from '../../util/mask';
 import { counted } from '../../util/words';
 import { Run } from '../run';
-import { printable } from '../terminal';
+import { printable, toJson } from '../terminal';
 
 /** Why the bulk fix leaves a workload alone, as a clause. Nothing if it gets the workload admitted. */
 export type WhyLeft = (workload: WorkloadStanding) => string | undefined;
@@ -48,7 +49,7 @@ export function formatNamespacesJson(standing: ProjectStanding, whyLeft: WhyLeft
     blockers: blockersOf(namespace).map(blocker),
     gaps: gapsOf(namespace).map(({ file, line, message }) => ({ path: run.display(file), line, message })),
   }));
-  return `${JSON.stringify({ version: 1, namespaces, warnings: warningsOf(standing, run) }, undefined, 2)}\n`;
+  return toJson(maskData({ version: 1, namespaces, warnings: warningsOf(standing, run) }, run.workspace.secrets));
 }
 
 export function formatNamespacesText(standing: ProjectStanding, whyLeft: WhyLeft, run: Run): string {
@@ -61,7 +62,7 @@ export function formatNamespacesText(standing: ProjectStanding, whyLeft: WhyLeft
     const counts = [workloads.length, unchecked, fixable, blockers.length - fixable].map(String);
     const passed = passes && unchecked > 0 && passes !== 'privileged' ? `${passes} at best` : passes;
     const verdict = ready ? 'yes' : blockers.length > 0 ? 'no' : 'not known';
-    return [name, describeInForce(namespace) ?? '-', passed ?? '-', ...counts, verdict];
+    return [run.mask(name), describeInForce(namespace) ?? '-', passed ?? '-', ...counts, verdict];
   };
   const { length: fixable } = namespaces.flatMap(blockersOf).filter(isFixable);
   const summary = [
@@ -76,7 +77,9 @@ export function formatNamespacesText(standing: ProjectStanding, whyLeft: WhyLeft
     ...namespaces.map((namespace) => details(namespace, whyLeft, run)),
     summary,
   ];
-  const texts = blocks.filter(({ length }) => length > 0).map((lines) => lines.map(printable).join('\n'));
+  const texts = maskData(blocks, run.workspace.secrets)
+    .filter(({ length }) => length > 0)
+    .map((lines) => lines.map(printable).join('\n'));
   return `${texts.join('\n\n')}\n`;
 }
 

@@ -3,16 +3,22 @@ import { version } from '../../../../package.json';
 import { RULES } from '../../rules';
 import { rulePage } from '../../rules/page';
 import type { Rule } from '../../rules/rule';
+import { maskData } from '../../util/mask';
+import { withoutLinks } from '../../util/words';
 import type { Place } from '../positions';
 import type { FileResult, Results } from '../result';
+import { printable, toJson } from '../terminal';
 import { fingerprinter } from './fingerprints';
 import { fullMessage, SEVERITY_NOUNS } from './summary';
 
 /** GitHub reads these as CVSS scores. */
 const SECURITY_SEVERITIES = { high: '7.5', medium: '5.0', low: '2.0' };
 
-export function formatSarif({ files, run: { warnings } }: Results): string {
-  const toolExecutionNotifications = Array.from(warnings, (text) => ({ level: 'warning', message: { text } }));
+export function formatSarif({ files, run: { warnings, workspace } }: Results): string {
+  const toolExecutionNotifications = maskData([...warnings], workspace.secrets).map((text) => ({
+    level: 'warning',
+    message: messageOf(text),
+  }));
   const run = {
     tool: { driver: { name: 'Podmit', version, semanticVersion: version, rules: RULES.map(describeRule) } },
     invocations: [{ executionSuccessful: true, toolExecutionNotifications }],
@@ -20,7 +26,12 @@ export function formatSarif({ files, run: { warnings } }: Results): string {
     results: files.flatMap(resultsOf),
   };
   const log = { $schema: 'https://json.schemastore.org/sarif-2.1.0.json', version: '2.1.0', runs: [run] };
-  return `${JSON.stringify(log, undefined, 2)}\n`;
+  return toJson(log);
+}
+
+/** In SARIF's plain text, `[text](target)` is a link and `{0}` a placeholder. A brace is written twice. */
+function messageOf(text: string): object {
+  return { text: withoutLinks(printable(text)).replace(/[{}]/g, '$&$&') };
 }
 
 function describeRule(rule: Rule): object {
@@ -43,10 +54,10 @@ function resultsOf({ path, repositoryPath, findings }: FileResult): object[] {
       ruleId: rule,
       ruleIndex: RULES.findIndex(({ id }) => id === rule),
       level: SEVERITY_NOUNS[severity],
-      message: { text: fullMessage(finding) },
+      message: messageOf(fullMessage(finding)),
       locations: [{ ...place, logicalLocations: looseImage && [{ name: looseImage }] }],
       relatedLocations: related && [
-        { ...location(related.repositoryPath, related), message: { text: related.message } },
+        { ...location(related.repositoryPath, related), message: messageOf(related.message) },
       ],
       partialFingerprints: { 'podmit/v1': fingerprint([path, rule, subject].join('\n')) },
       properties: { mode, via },

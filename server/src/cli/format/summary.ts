@@ -7,6 +7,7 @@ import { CONFIG_NAME } from '../../project/config/config';
 import { notRendered } from '../../rules/not-rendered';
 import { summarize } from '../../service/images';
 import { groupBy, isDefined } from '../../util/collections';
+import { maskData } from '../../util/mask';
 import { counted, listOf } from '../../util/words';
 import type { Changes, Closing, FindingResult, Results } from '../result';
 import type { Run } from '../run';
@@ -26,7 +27,7 @@ export function summaryLines(results: Results, { changes, advice }: Closing): st
   const looseImages = run.options.image && run.named.length === 0 && !run.piped;
   const learnMore =
     findings.length > 0 && !changes?.fixed && 'Run "podmit explain RULE" to learn more about a finding.';
-  return [
+  const lines = [
     changes && describeChanges(changes, run),
     looseImages
       ? findings.length > 0 && `Found ${tally(findings)}.`
@@ -49,7 +50,11 @@ export function summaryLines(results: Results, { changes, advice }: Closing): st
     ...(changes ? describeAftermath(changes, run) : []),
     suggestExclude(results),
     advice ?? learnMore,
-  ].filter((line) => typeof line === 'string');
+  ];
+  return maskData(
+    lines.filter((line) => typeof line === 'string'),
+    run.workspace.secrets,
+  );
 }
 
 /** Such as "Rendered 3 of 4 HelmReleases and 2 Kustomizations." */
@@ -91,6 +96,8 @@ function suggestExclude({ files, run }: Results): string | undefined {
 
 function describeChanges({ fixed, pinned = 0, files }: Changes, run: Run): string {
   if (files.length === 0) return fixed ? 'Nothing was changed.' : 'No image was pinned.';
+  // Only an edit that failed halfway changes a file to no end.
+  if ((fixed?.length ?? pinned) === 0 && !run.options.diff) return `Changed ${listOf(files)}.`;
   const verb = run.options.diff ? 'Would fix' : 'Fixed';
   const what = fixed ? `${verb} ${counted(fixed.length, 'workload')}` : `Pinned ${counted(pinned, 'image')}`;
   return `${what} in ${listOf(files)}.`;

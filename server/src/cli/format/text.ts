@@ -62,6 +62,9 @@ function frame(shown: readonly [ShownFinding, ...ShownFinding[]], colors: Colors
   const notes = Array.from(new Set(sentences.filter(isDefined)), (note) => `${gutter} ${blue('=')} ${printable(note)}`);
   if (looseImage) return [heading, `${gutter}${blue('-->')} ${printable(looseImage)}`, ...notes].join('\n');
 
+  const location = `${gutter}${blue('-->')} ${printable(path)}:${line}:${column}`;
+  if (!excerpt?.text.trim()) return [heading, location, ...notes].join('\n');
+
   const underline =
     ' '.repeat(stringWidth(printable(excerpt.text.slice(0, excerpt.from)))) +
     paint('^'.repeat(stringWidth(printable(excerpt.text.slice(excerpt.from, excerpt.to))) || 1));
@@ -70,8 +73,7 @@ function frame(shown: readonly [ShownFinding, ...ShownFinding[]], colors: Colors
     `${blue(`${line} |`)} ${printable(excerpt.text)}`,
     `${gutter} ${blue('|')} ${underline}`,
   ];
-  const location = `${gutter}${blue('-->')} ${printable(path)}:${line}:${column}`;
-  return [heading, location, ...(excerpt.text.trim() ? code : []), ...notes].join('\n');
+  return [heading, location, ...code, ...notes].join('\n');
 }
 
 function imageLine({ image, verdict, valuesFiles }: ImageResult, colors: Colors): string {

@@ -4,12 +4,14 @@ import type { Location, Via } from '../../findings/finding';
 import { buildWith, type FetchedFiles } from '../derived';
 import { inputErrorsOf } from '../join';
 import { NotRendered, orReason, orThrow, ToolError, unless } from '../not-rendered';
+import { withSecrets } from '../secrets';
 import { Mount, type Sources } from '../sources';
 import type { Build, BuildContext, Renderable, SourceMap, Target, UnrenderedReading } from '../target';
 import type { Job } from '../tools/runner';
 import { outputOf, releaseOf } from './charts';
 import { copyOf } from './copy';
 import type { RemoteMention } from './kustomization';
+import { secretInputsOf } from './secrets';
 import { OverlaySourceMap } from './source-map';
 import { kustomizationAt, type OverlayTree, readTree } from './tree';
 import { readUnrendered } from './unrendered';
@@ -76,7 +78,12 @@ export class Overlay implements Target {
   }
 
   async build(context: BuildContext): Promise<Build> {
-    const { kustomizations, refusal } = readTree(this.manifest, context.sources, this.controller?.additions);
+    const { sources } = context;
+    const tree = readTree(this.manifest, sources, this.controller?.additions);
+    return withSecrets(secretInputsOf(tree, [...this.included], sources), () => this.buildTree(tree, context));
+  }
+
+  private async buildTree({ kustomizations, refusal }: OverlayTree, context: BuildContext): Promise<Build> {
     if (refusal) throw refusal;
     // All is asked for before any failure is thrown, so that one round of fetching can get it all.
     const charts = kustomizations.flatMap((one) =>

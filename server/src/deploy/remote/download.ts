@@ -13,7 +13,7 @@ import { getOrCompute } from '../../util/collections';
 import { unpackChart } from '../helm/archive';
 import { bestVersion } from '../helm/versions';
 import { helmRegistryLogins, helmRepositories, type HelmRepository } from './helm-settings';
-import { isFixed, type Remote, type RemoteChart, type RemoteFile, remoteKey } from './remote';
+import { isFixed, maskFor, type Remote, type RemoteChart, type RemoteFile, remoteKey } from './remote';
 import { entriesIn } from './repository-index';
 import type { RemoteStore } from './store';
 
@@ -53,7 +53,7 @@ export class Downloader {
       this.signal?.throwIfAborted();
       if (!(error instanceof DownloadError || error instanceof LookupError)) throw error;
       store.failures.set(remoteKey(remote), error.message);
-      return error.message;
+      return maskFor(remote, error.message);
     }
   }
 

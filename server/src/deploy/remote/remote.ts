@@ -1,5 +1,6 @@
 // What a target needs from elsewhere.
 import { isDigest } from '../../kubernetes/image-reference';
+import { mask, type Secrets } from '../../util/mask';
 import { isExactVersion } from '../helm/versions';
 import { NotRendered } from '../not-rendered';
 import type { Mount } from '../sources';
@@ -15,6 +16,8 @@ export interface RemoteChart {
   readonly isTag?: boolean;
   /** A regular expression that narrows the tags of an OCI registry. */
   readonly tagFilter?: string;
+  /** What must be masked in all that is said of it. */
+  readonly secrets?: Secrets;
 }
 
 export interface RemoteFile {
@@ -55,7 +58,14 @@ export function remoteKey(remote: Remote): string {
 
 /** Such as "the chart web 1.x". */
 export function describeRemote(remote: Remote): string {
-  return remote.type === 'file' ? withoutLogin(remote.url) : `the chart ${remote.name} ${remote.version}`.trim();
+  return maskFor(
+    remote,
+    remote.type === 'file' ? withoutLogin(remote.url) : `the chart ${remote.name} ${remote.version}`.trim(),
+  );
+}
+
+export function maskFor(remote: Remote, text: string): string {
+  return mask(text, remote.type === 'chart' ? remote.secrets : []);
 }
 
 export function hostOfRemote(remote: Remote): string {

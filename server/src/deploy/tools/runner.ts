@@ -6,6 +6,7 @@ import path from 'node:path';
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { onExit } from 'signal-exit';
+import { mask } from '../../util/mask';
 import { timeSlicer } from '../../util/tasks';
 import { NotRendered, ToolError } from '../not-rendered';
 import { execute, type Exit, type Limits } from './process';
@@ -101,7 +102,8 @@ async function writeFiles(folder: string, files: Job['files']): Promise<void> {
 function complaint(stderr: string): string {
   const error = stderr.slice(Math.max(0, stderr.search(/^error: /im))).replace(/^error: |^Use --debug flag.*/gim, '');
   const line =
-    error
+    // Once it is cut short, a login may no longer look like one.
+    mask(error)
       .replace(/[\s\p{Cc}]+/gu, ' ')
       .replace(DETOURS, '')
       .replace('recursed accumulation of path', 'in')

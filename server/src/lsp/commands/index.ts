@@ -9,6 +9,7 @@ import {
 } from 'vscode-languageserver';
 import { COMMANDS } from '../../../../shared/messages';
 import { findRule } from '../../rules';
+import { mask } from '../../util/mask';
 import { pageOf } from '../diagnostics';
 import { withProgress } from '../progress';
 import type { Server } from '../server';
@@ -58,11 +59,11 @@ export async function executeCommand(
       const outcome = await command.run({ server, args, signal, progress });
       if (outcome && command.summarizes) editor.summarize(outcome);
       else if (outcome) editor.tell(outcome);
-      return outcome ?? null;
+      return outcome === undefined ? null : mask(outcome, editor.secrets());
     } catch (error) {
       if (error instanceof CommandError) editor.tell(error.message, MessageType.Warning);
       else if (!signal.aborted) editor.fault(error);
-      return error instanceof CommandError ? error.message : null;
+      return error instanceof CommandError ? mask(error.message, editor.secrets()) : null;
     }
   });
 }

@@ -1,8 +1,9 @@
 // Writes edits to the disk so that nothing is lost, whatever goes wrong.
 import fs from 'node:fs';
-import path from 'node:path';
 import type { FileEdit } from '../../findings/fix';
+import { attempt } from '../../util/attempt';
 import { applySplices } from '../../yaml/span';
+import { discard, removeAbandoned, scratchBeside } from './scratch';
 import { describeError, encode, readText, type Text } from './text';
 import { statOf } from './walk';
 
@@ -11,9 +12,20 @@ export class WriteError extends Error {
   constructor(
     readonly file: string,
     cause: unknown,
+    /** The edits that had been made by then, and could not be taken back. */
+    readonly written: readonly FileEdit[] = [],
   ) {
     super(describeError(cause));
   }
+}
+
+/** An edit whose scratch files have been written, so that making it or taking it back needs no more space. */
+interface StagedEdit {
+  readonly edit: FileEdit;
+  readonly target: string;
+  readonly edited: string;
+  /** The last file needs none, since nothing can fail after it. */
+  readonly old?: string;
 }
 
 /** A rename needs no permission on the file itself, and root passes every access test, so the mode is looked at too. */
@@ -31,29 +43,48 @@ function isReadOnly(file: string): boolean {
  * `WriteError` if one is read-only, no longer holds the text that was edited, or cannot be written in full.
  */
 export function writeEdits(edits: readonly FileEdit[]): void {
-  const staged = new Map<FileEdit, string>();
-  const forEachEdit = (step: (edit: FileEdit, target: string) => void): void => {
-    for (const edit of edits) {
-      try {
-        step(edit, fs.realpathSync(edit.file));
-      } catch (error) {
-        for (const scratch of staged.values()) fs.rmSync(scratch, { force: true });
-        throw new WriteError(edit.file, error);
-      }
+  const scratches: string[] = [];
+  const stage = (target: string, content: Text): string => {
+    const scratch = scratchBeside(target, scratches.length);
+    const stats = fs.statSync(target);
+    const descriptor = fs.openSync(scratch, 'wx', 0o600);
+    scratches.push(scratch);
+    writeLike(descriptor, encode(content), stats);
+    return scratch;
+  };
+  const replaced: StagedEdit[] = [];
+  const orTakeBack = <T>({ file }: FileEdit, step: () => T): T => {
+    try {
+      return step();
+    } catch (error) {
+      const stuck = replaced.filter(({ target, old = '' }) => !attempt(() => fs.renameSync(old, target)));
+      throw new WriteError(
+        file,
+        error,
+        stuck.map(({ edit }) => edit),
+      );
     }
   };
-  forEachEdit((edit, target) => {
+  const prepare = (edit: FileEdit): StagedEdit => {
+    const target = fs.realpathSync(edit.file);
     const why = whyUnwritable(target);
     if (why) throw new Error(why);
-    const bytes = encode({ ...readUnchanged(edit), text: applySplices(edit.text, edit.splices) });
-    const scratch = scratchBeside(target, staged.size);
-    const descriptor = fs.openSync(scratch, 'wx', 0o600);
-    staged.set(edit, scratch);
-    writeLike(descriptor, bytes, fs.statSync(target));
-  });
-  // Writing can take long enough for an editor to save.
-  forEachEdit(readUnchanged);
-  forEachEdit((edit, target) => fs.renameSync(staged.get(edit) ?? '', target));
+    const current = readUnchanged(edit);
+    const edited = stage(target, { ...current, text: applySplices(edit.text, edit.splices) });
+    return { edit, target, edited, old: edit === edits.at(-1) ? undefined : stage(target, current) };
+  };
+
+  try {
+    const staged = edits.map((edit) => orTakeBack(edit, () => prepare(edit)));
+    // Writing can take long enough for an editor to save.
+    for (const edit of edits) orTakeBack(edit, () => readUnchanged(edit));
+    for (const one of staged) {
+      orTakeBack(one.edit, () => fs.renameSync(one.edited, one.target));
+      replaced.push(one);
+    }
+  } finally {
+    for (const scratch of scratches) discard(scratch);
+  }
 }
 
 /** Whether a file that Podmit generates may take this one's place: it is absent, empty, or an earlier one of its sort. */
@@ -69,18 +100,15 @@ export function writeWhole(file: string, text: string): void {
   const target = old ? fs.realpathSync(file) : file;
   const why = whyUnwritable(target);
   if (why) throw new Error(why);
+  removeAbandoned([target]);
   const scratch = scratchBeside(target, 0);
   try {
     if (old) writeLike(fs.openSync(scratch, 'wx', 0o600), Buffer.from(text), old);
     else fs.writeFileSync(scratch, text, { flag: 'wx', flush: true });
     fs.renameSync(scratch, target);
   } finally {
-    fs.rmSync(scratch, { force: true });
+    discard(scratch);
   }
-}
-
-function scratchBeside(target: string, ordinal: number): string {
-  return path.join(path.dirname(target), `.podmit-${process.pid}-${Date.now()}-${ordinal}.tmp`);
 }
 
 function readUnchanged({ file, text }: FileEdit): Text {
