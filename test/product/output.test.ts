@@ -89,6 +89,13 @@ describe('credentials', () => {
     },
   );
 
+  test('nor is such a line of a kustomization', async () => {
+    const cwd = folder({ 'kustomization.yaml': 'resources: []\ncommonAnnotations:\n  token: *hunter2\n' });
+    const { stdout } = await podmit(['check'], { cwd });
+    expect(stdout).toContain('3 |   token: ********\n');
+    expect(stdout).not.toContain('hunter2');
+  });
+
   test('a baseline that holds such a line still matches, and loses it when it is written again', async () => {
     const findings = ['a.yaml', 'b.yaml'].map((path) => ({ path, rule: 'unreadable', subject: 'password: *hunter2' }));
     const broken = `${toYaml(GOOD_POD)}password: *hunter2\n`;
@@ -118,7 +125,7 @@ describe('credentials', () => {
 
 describe('text stays text', () => {
   const message = 'See [this](https://bob:hunter2@a.test) {0} ##[error]x ##vso[task.complete] \u001b[2J\u009b\u202e';
-  const files = { 'policy.yaml': denying(message), 'pod.yaml': GOOD_POD };
+  const files = { 'policy.yaml': denying(message).replace('\u009b', '\\u009b'), 'pod.yaml': GOOD_POD };
 
   test('in SARIF', async () => {
     const { stdout } = await podmit(['check', '--format', 'sarif'], { cwd: folder(files) });

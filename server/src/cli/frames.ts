@@ -1,10 +1,13 @@
 // The line that the text format shows under a finding, with nothing secret in it.
 import type { Finding } from '../findings/finding';
 import { documentsWith } from '../project/file-summary';
+import { notRendered } from '../rules/not-rendered';
 import { unreadable } from '../rules/unreadable';
 import type { CheckedFile } from '../service/workspace';
+import { isDefined } from '../util/collections';
 import { mask, maskValues } from '../util/mask';
 import { weakMemo } from '../util/memo';
+import { readDocuments } from '../yaml/document';
 import { overlaps, type Span } from '../yaml/span';
 import { type Excerpt, Positions } from './positions';
 
@@ -16,7 +19,7 @@ export function frameOf(finding: Finding, checked: CheckedFile, positions: Posit
   const from = Math.min(positions.of(span).column - 1, REACH);
   const [line = ''] = checked.text.slice(span.start - from, span.start + REACH).split(/[\r\n]/, 1);
   const to = Math.min(from + span.end - span.start, line.length);
-  if (finding.rule === unreadable.id || isInSecret(finding, checked))
+  if (isUnreadable(finding, checked) || isInSecret(finding, checked))
     return new Positions(maskValues(line)).excerpt({ start: from, end: to });
 
   const masked = (text: string): string => mask(text, checked.secrets);
@@ -27,6 +30,17 @@ export function frameOf(finding: Finding, checked: CheckedFile, positions: Posit
   const start = shown.startsWith(before) ? before.length : 0;
   return new Positions(shown).excerpt({ start, end: shown.length - (shown.endsWith(after) ? after.length : 0) });
 }
+
+/** A kustomization that does not parse gets a note in place of the usual finding. */
+function isUnreadable({ rule, span }: Finding, checked: CheckedFile): boolean {
+  return rule === unreadable.id || (rule === notRendered.id && problemsOf(checked).some((one) => overlaps(one, span)));
+}
+
+const problemsOf = weakMemo(({ text }: CheckedFile): Span[] =>
+  readDocuments(text)
+    .map(({ problem }) => problem)
+    .filter(isDefined),
+);
 
 /** Only what comes of a rendering can be placed there. */
 function isInSecret({ span, via }: Finding, checked: CheckedFile): boolean {
