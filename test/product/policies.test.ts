@@ -60,7 +60,7 @@ test.each([
   expect(await check(policy)).toMatchObject({ code, stdout: expect.stringContaining(text) });
 });
 
-test('a rule that does not end is given up for that workload alone, among files that share a time limit', async () => {
+test('a rule that does not end is given up for that workload alone', async () => {
   const digits = JSON.stringify([...Array(40).keys()]);
   const endless = `object.metadata.name != 'b' || ${`${digits}.all(n, `.repeat(8)}n >= 0${')'.repeat(8)}`;
   const cwd = folder({

@@ -6,7 +6,7 @@ import { type ImageReference, isDockerHub, parseImageReference } from '../kubern
 import { parseQuantity } from '../kubernetes/quantity';
 import { ExpressionFailure, Unknown } from '../kubernetes/tristate';
 import { isDefined } from '../util/collections';
-import { boundedText } from './bounded';
+import { allocateItems, boundedReplace, boundedSplit, examine, examinePair, spend } from './bounded';
 import { findMatches, regExpTest } from './regexp';
 
 /** By their signature. */
@@ -42,11 +42,9 @@ export const CEL_OPERATORS: Readonly<Record<string, (a: never, b: never) => bool
 type Ordered = bigint | number | string;
 
 const matches = (text: string, pattern: string): boolean => regExpTest(pattern)(text);
-const has = (items: unknown[], item: unknown): boolean => items.some((other) => isDeepStrictEqual(item, other));
-const order = (a: Ordered, b: Ordered): number => (a < b ? -1 : a > b ? 1 : 0);
+const has = (items: unknown[], item: unknown): boolean => items.some((other) => isEqual(item, other));
 const least = (items: Ordered[]): Ordered => items.toSorted(order)[0] ?? fail('the list is empty');
 const greatest = (items: Ordered[]): Ordered => items.toSorted(order).at(-1) ?? fail('the list is empty');
-const entriesOf = (map: object): [unknown, unknown][] => (map instanceof Map ? [...map] : Object.entries(map));
 
 /** The targets of `cel-rewrite.ts`. */
 const INTERNAL: CelFunctions = {
@@ -68,24 +66,28 @@ const STRINGS: CelFunctions = {
   'string.charAt(int): string': (text: string, index: bigint) => text.charAt(Number(index)),
   'string.reverse(): string': (text: string) => Array.from(text).reverse().join(''),
   'string.replace(string, string): string': (text: string, old: string, next: string) =>
-    boundedText(text).replaceAll(old, () => next),
+    boundedReplace(text, old, next),
   'string.replace(string, string, int): string': (text: string, old: string, next: string, times: bigint) =>
-    split(text, old, times < 0n ? times : times + 1n).join(next),
-  'string.find(string): string': (text: string, pattern: string) => findMatches(pattern, text)[0] ?? '',
+    boundedReplace(text, old, next, Number(times)),
+  'string.find(string): string': (text: string, pattern: string) => findMatches(pattern, text, 1)[0] ?? '',
   'string.findAll(string): list<string>': (text: string, pattern: string) => findMatches(pattern, text),
   'string.findAll(string, int): list<string>': (text: string, pattern: string, limit: bigint) =>
-    findMatches(pattern, text).slice(0, limit < 0n ? undefined : Number(limit)),
+    findMatches(pattern, text, limit < 0n ? undefined : Number(limit)),
   'string.format(list): string': format,
   'Library.quote(string): string': (_: Library, text: string) => JSON.stringify(text),
-  'Library.unmarshal(string): dyn': (_: Library, text: string): unknown => JSON.parse(text),
+  'Library.unmarshal(string): dyn': (_: Library, text: string): unknown => {
+    allocateItems(text.length / 2);
+    return JSON.parse(text);
+  },
   'Library.decode(string): bytes': (_: Library, text: string) => new Uint8Array(Buffer.from(text, 'base64')),
   'Library.encode(bytes): string': (_: Library, bytes: Uint8Array) => Buffer.from(bytes).toString('base64'),
 };
 
 const LISTS: CelFunctions = {
-  'list.flatten(): list': (items: unknown[]) => items.flat(),
-  'list.flatten(int): list': (items: unknown[], depth: bigint) => items.flat(Number(depth)),
-  'list.distinct(): list': (items: unknown[]) => items.filter((item, index) => !has(items.slice(0, index), item)),
+  'list.flatten(): list': (items: unknown[]) => flatten(items, 1),
+  'list.flatten(int): list': (items: unknown[], depth: bigint) => flatten(items, Number(depth)),
+  'list.distinct(): list': (items: unknown[]) =>
+    items.filter((item, index) => items.findIndex((other) => isEqual(item, other)) >= index),
   'list.sum(): dyn': (items: (bigint | number)[]) =>
     items.every((item) => typeof item === 'bigint')
       ? items.reduce((sum, item) => sum + item, 0n)
@@ -100,9 +102,9 @@ const LISTS: CelFunctions = {
       ? fail('the slice is out of range')
       : items.slice(Number(from), Number(to)),
   'list.indexOf(dyn): int': (items: unknown[], item: unknown) =>
-    BigInt(items.findIndex((other) => isDeepStrictEqual(item, other))),
+    BigInt(items.findIndex((other) => isEqual(item, other))),
   'list.lastIndexOf(dyn): int': (items: unknown[], item: unknown) =>
-    BigInt(items.findLastIndex((other) => isDeepStrictEqual(item, other))),
+    BigInt(items.findLastIndex((other) => isEqual(item, other))),
   'list.first(): dyn': (items: unknown[]) => Optional.of(items[0]),
   'list.last(): dyn': (items: unknown[]) => Optional.of(items.at(-1)),
   'Library.contains(list, list): bool': (_: Library, a: unknown[], b: unknown[]) => b.every((item) => has(a, item)),
@@ -113,8 +115,10 @@ const LISTS: CelFunctions = {
   'Library.least(dyn, dyn): dyn': (_: Library, ...items: Ordered[]) => least(items),
   'Library.greatest(list): dyn': (_: Library, items: Ordered[]) => greatest(items),
   'Library.greatest(dyn, dyn): dyn': (_: Library, ...items: Ordered[]) => greatest(items),
-  'Library.range(int): list<int>': (_: Library, length: bigint) =>
-    Array.from(boundedText(' '.repeat(Number(length))), (_space, index) => BigInt(index)),
+  'Library.range(int): list<int>': (_: Library, length: bigint) => {
+    spend(Math.max(0, Number(length)));
+    return Array.from(new Array<undefined>(Number(length)), (_hole, index) => BigInt(index));
+  },
 };
 
 const QUANTITIES: CelFunctions = {
@@ -177,6 +181,29 @@ export function fail(why: string): never {
   throw new ExpressionFailure(`an expression fails: ${why}`);
 }
 
+function isEqual(a: unknown, b: unknown): boolean {
+  spend(1);
+  examinePair(a, b);
+  return isDeepStrictEqual(a, b);
+}
+
+function order(a: Ordered, b: Ordered): number {
+  examine(a);
+  examine(b);
+  return a < b ? -1 : a > b ? 1 : 0;
+}
+
+function entriesOf(map: object): [unknown, unknown][] {
+  const entries: [unknown, unknown][] = map instanceof Map ? [...map] : Object.entries(map);
+  spend(entries.length);
+  return entries;
+}
+
+function flatten(items: unknown[], depth: number): unknown[] {
+  spend(items.length);
+  return depth > 0 ? items.flatMap((item) => (Array.isArray(item) ? flatten(item, depth - 1) : [item])) : items;
+}
+
 function comparisons<T>(type: string, compare: (a: T, b: T) => number): CelFunctions {
   return {
     [`${type}.compareTo(${type}): int`]: (a: T, b: T) => BigInt(compare(a, b)),
@@ -192,7 +219,7 @@ function sumOf({ amount }: Quantity, more: number): Quantity {
 
 /** The last part is all that is left. A negative number of parts means all. */
 function split(text: string, separator: string, count: bigint): string[] {
-  const parts = boundedText(text).split(separator);
+  const parts = boundedSplit(text, separator);
   if (count < 0n || count >= parts.length) return parts;
   const last = Number(count) - 1;
   return last < 0 ? [] : [...parts.slice(0, last), parts.slice(last).join(separator)];

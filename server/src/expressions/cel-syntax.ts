@@ -12,7 +12,7 @@ export interface Call {
 }
 
 /** The node and all that are below it, each after those that it is made of. */
-function nodesOf(node: ASTNode): ASTNode[] {
+export function nodesOf(node: ASTNode): ASTNode[] {
   return [...childrenOf(node).flatMap(nodesOf), node];
 }
 

@@ -7,7 +7,8 @@ import { lazy } from '../util/memo';
 import { isDataList, isDataMap, type Data } from '../yaml/node';
 import { applySplices } from '../yaml/span';
 import type { Path, Value } from '../yaml/value';
-import { bounded } from './bounded';
+import { boundedExpression } from './bounded';
+import { counted, registerCounting } from './cel-cost';
 import { FORMAT_TYPES, NAMED_FORMATS } from './cel-formats';
 import { CEL_LIBRARIES, CEL_OPERATORS, CEL_TYPES, type CelFunctions, Library, LIBRARY_NAMES } from './cel-libraries';
 import { NETWORK, NETWORK_OPERATORS, NETWORK_TYPES } from './cel-network';
@@ -84,6 +85,7 @@ const sharedEnvironment = lazy(() => {
   for (const [signature, handler] of FUNCTIONS.flatMap((library) => Object.entries(library))) {
     environment.registerFunction(signature, handler as (...args: unknown[]) => unknown);
   }
+  registerCounting(environment);
   return environment;
 });
 
@@ -109,7 +111,11 @@ export function compileCel(expression: string): Compiled | Unknown {
         expression,
         calls.flatMap((call) => rewriteCall(call, expression)),
       );
-      return { tree, missingFunction: calls.map(nameIfMissing).find(isDefined), program: environment.parse(rewritten) };
+      return {
+        tree,
+        missingFunction: calls.map(nameIfMissing).find(isDefined),
+        program: environment.parse(counted(rewritten)),
+      };
     } catch (error) {
       return whyUnparsed(error, expression);
     }
@@ -136,7 +142,7 @@ function whyUnparsed(error: unknown, expression: string): Unknown {
 export function evaluate(field: Value, activation: Activation): unknown {
   const outer = host;
   host = activation.host;
-  const result = orUnknown(() => bounded(() => run(field, activation)));
+  const result = orUnknown(() => boundedExpression(() => run(field, activation)));
   host = outer;
   if (isUnknown(result)) throw withField(result, field);
   return result;
@@ -157,8 +163,10 @@ export function toCel(data: Data, path?: Path): unknown {
   if (!path) return map;
   // The library takes no subclass of Map.
   const get = (key: string): unknown => {
-    noteRead([...path, key]);
-    return Map.prototype.get.call(map, key);
+    const found: unknown = Map.prototype.get.call(map, key);
+    noteRead([...path, key], found);
+    // A field that is not listed is one that `withLazy` added, and reading it may throw an `Unknown`.
+    return found ?? (Object.hasOwn(data, key) ? data[key] : undefined);
   };
   return Object.defineProperty(map, 'get', { value: get });
 }

@@ -13,7 +13,7 @@ import { weakMemo } from '../util/memo';
 import { mask } from '../util/mask';
 import type { Data } from '../yaml/node';
 import type { Path, Value } from '../yaml/value';
-import { bounded } from './bounded';
+import { boundedExpression, examine, spend } from './bounded';
 import { compileVariables, hasVariables } from './jmespath';
 import { asText, operatorNamed } from './operators';
 import { takeLastRead } from './reads';
@@ -48,6 +48,7 @@ interface Condition {
 }
 
 const MAX_SHOWN = 200;
+const STEPS_PER_CONDITION = 20;
 
 /** Conditions that are ready to be evaluated with the variables in scope. */
 export type Conditions = (scope: Data) => Evaluation;
@@ -98,7 +99,7 @@ function compileCondition(field: Value): Conditions {
   const compare = orUnknown(() => compileComparison(field));
   return (scope) => {
     takeLastRead();
-    const evaluation = isUnknown(compare) ? compare : orUnknown(() => bounded(() => compare(scope)));
+    const evaluation = isUnknown(compare) ? compare : orUnknown(() => boundedExpression(() => compare(scope)));
     if (!isUnknown(evaluation)) return evaluation;
     const failure = evaluation instanceof ExpressionFailure ? evaluation.why : undefined;
     const truth = withField<boolean>(evaluation, field.get('key'));
@@ -121,6 +122,9 @@ function compileComparison(field: Value): Conditions {
     const key = keyIn(scope);
     const value = valueIn(scope);
     const read = takeLastRead();
+    spend(STEPS_PER_CONDITION);
+    examine(key);
+    examine(value);
     return { truth: operator(key, value), deciding: [{ condition, key, value }], messages, read };
   };
 }

@@ -3,15 +3,15 @@ import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { Unknown } from '../kubernetes/tristate';
 import { nodeCrypto } from '../util/node-crypto';
-import { matchesWildcard } from '../util/wildcard';
 import { dataAt } from '../yaml/data';
 import { readDocument } from '../yaml/document';
 import { isDataList, isDataMap, type Data } from '../yaml/node';
-import { boundedText } from './bounded';
+import { allocateItems, boundedReplace, boundedSplit, boundedWildcard, examine, spend } from './bounded';
 import { compareTexts, compareVersions, formatDuration, parseDuration } from './measures';
 import { asText } from './operators';
 import { regExpTest, replaceMatches } from './regexp';
 
+const STEPS_PER_YAML_CHARACTER = 10;
 const RFC_3339_LAYOUT = '2006-01-02T15:04:05Z07:00';
 const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d:\d\d)$/;
 
@@ -25,11 +25,11 @@ export const KYVERNO_FUNCTIONS: Readonly<Record<string, (...args: Data[]) => Dat
   trim: (a, cutset) => trim(text(a), text(cutset)),
   trim_prefix: (a, prefix) => text(a).slice(text(a).startsWith(text(prefix)) ? text(prefix).length : 0),
   truncate: (a, length) => text(a).slice(0, Math.max(0, number(length))),
-  split: (a, separator) => text(a).split(text(separator)),
-  replace: (a, old, next, times) => replace(text(a), text(old), text(next), number(times)),
-  replace_all: (a, old, next) => replace(text(a), text(old), text(next), -1),
+  split: (a, separator) => boundedSplit(text(a), text(separator)),
+  replace: (a, old, next, times) => boundedReplace(text(a), text(old), text(next), number(times)),
+  replace_all: (a, old, next) => boundedReplace(text(a), text(old), text(next), -1),
 
-  pattern_match: (pattern, a) => matchesWildcard(text(pattern), printed(a)),
+  pattern_match: (pattern, a) => boundedWildcard(text(pattern), printed(a)),
   label_match: (selector, labels) =>
     entries(selector).every(([key, value]) => isDataMap(labels) && isDeepStrictEqual(labels[key], value)),
   regex_match: (pattern, a) => regExpTest(text(pattern))(printed(a)),
@@ -44,8 +44,8 @@ export const KYVERNO_FUNCTIONS: Readonly<Record<string, (...args: Data[]) => Dat
 
   base64_decode: (a) => Buffer.from(text(a), 'base64').toString(),
   base64_encode: (a) => Buffer.from(text(a)).toString('base64'),
-  parse_json: (a) => JSON.parse(text(a)) as Data,
-  parse_yaml: (a) => readDocument(text(a)).root.toData() ?? null,
+  parse_json: (a) => parseJson(text(a)),
+  parse_yaml: (a) => parseYaml(text(a)).root.toData() ?? null,
   path_canonicalize: (a) => path.posix.normalize(text(a)).replace(/(?<=.)\/$/, ''),
   object_from_lists: (keys, values) =>
     Object.fromEntries(entries(keys).map(([index, key]) => [asText(key), dataAt(values, [index]) ?? null])),
@@ -74,12 +74,25 @@ export const KYVERNO_FUNCTIONS: Readonly<Record<string, (...args: Data[]) => Dat
   },
 };
 
+function parseJson(json: string): Data {
+  allocateItems(json.length / 2);
+  return JSON.parse(json) as Data;
+}
+
+/** `readDocument`, counted. */
+export function parseYaml(yaml: string): ReturnType<typeof readDocument> {
+  spend(yaml.length * STEPS_PER_YAML_CHARACTER);
+  allocateItems(yaml.length);
+  return readDocument(yaml);
+}
+
 function refuse(data: Data, wanted: string): never {
+  examine(data);
   throw new Error(`${JSON.stringify(data)} is not ${wanted}`);
 }
 
 function text(data: Data): string {
-  return typeof data === 'string' ? boundedText(data) : refuse(data, 'a string');
+  return typeof data === 'string' ? data : refuse(data, 'a string');
 }
 
 function number(data: Data): number {
@@ -117,12 +130,6 @@ function trim(whole: string, cutset: string): string {
   const characters = Array.from(whole);
   const kept = (character: string): boolean => !cutset.includes(character);
   return characters.slice(characters.findIndex(kept), characters.findLastIndex(kept) + 1).join('');
-}
-
-/** A negative number of times means all. */
-function replace(whole: string, old: string, next: string, times: number): string {
-  let left = times;
-  return whole.replaceAll(old, (found) => (times < 0 || left-- > 0 ? next : found));
 }
 
 /** A range is comparisons that must all hold, with `||` between alternatives: `>=1.2.0 <2.0.0 || 3.0.0`. */

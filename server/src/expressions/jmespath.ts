@@ -6,7 +6,8 @@ import { getOrCompute } from '../util/collections';
 import { dataAt } from '../yaml/data';
 import { isDataList, isDataMap, type Data } from '../yaml/node';
 import type { Path } from '../yaml/value';
-import { bounded } from './bounded';
+import { allocateText, boundedExpression, examine, spend } from './bounded';
+import { countJmespath, type JmespathTree } from './jmespath-cost';
 import { KYVERNO_FUNCTIONS } from './jmespath-functions';
 import { asText } from './operators';
 
@@ -26,13 +27,12 @@ const MAX_COMPILED = 1000;
 const STANDARD_FUNCTIONS = `abs avg ceil contains ends_with floor join keys length map max max_by merge min min_by
   not_null reverse sort sort_by starts_with sum to_array to_number to_string type values`.split(/\s+/);
 
-type JmespathTree = ReturnType<typeof compile>;
-
 /** Gives a value from the variables in scope. Throws an `Unknown` when there is no answer. */
 export type Expression = (scope: Data) => Data;
 
 const expressionsByText = new LRUCache<string, Expression>({ max: MAX_COMPILED });
 
+countJmespath();
 for (const [name, implementation] of Object.entries(KYVERNO_FUNCTIONS)) {
   const signature = Array.from({ length: implementation.length }, () => ({ types: [TYPE_ANY] }));
   registerFunction(name, (args) => implementation(...(args as Data[])) as JSONValue, signature, { override: true });
@@ -40,6 +40,8 @@ for (const [name, implementation] of Object.entries(KYVERNO_FUNCTIONS)) {
 
 /** Throws an `Unknown` when there is no answer. */
 export function search(expression: string, data: Data): Data {
+  // A variable may have made the text, and then no cache has it.
+  spend(expression.length);
   return compileJmespath(expression)(data);
 }
 
@@ -50,7 +52,7 @@ function compileJmespath(text: string): Expression {
     const isPlainPath = PLAIN_PATH.test(text);
     return (scope) => {
       if (isUnknown(tree)) throw tree;
-      const result = bounded(() => interpret(tree, text, scope));
+      const result = boundedExpression(() => interpret(tree, text, scope));
       if (result === null && isPlainPath && !exists(text, scope)) throw new MissingKey(`there is no ${text}`);
       return result;
     };
@@ -61,7 +63,10 @@ function interpret(tree: JmespathTree, text: string, scope: Data): Data {
   try {
     return TreeInterpreter.search(tree, scope as JSONValue);
   } catch (error) {
-    throw isUnknown(error) ? error : new ExpressionFailure(`${text} fails: ${(error as Error).message}`);
+    if (isUnknown(error)) throw error;
+    // This is a limit of JavaScript, which Kyverno does not share.
+    if (error instanceof RangeError) throw new Unknown(`Podmit cannot evaluate ${text}`);
+    throw new ExpressionFailure(`${text} fails: ${(error as Error).message}`);
   }
 }
 
@@ -82,6 +87,7 @@ export function compileVariables(data: Data): Expression {
  * `path` is where the data applies in the request's object, and is what `{{@}}` reads.
  */
 export function substitute(data: Data, scope: Data, path?: Path): Data {
+  spend(1);
   const below = (step: string | number): Path | undefined => path && [...path, step];
   if (isDataList(data)) return data.map((item, index) => substitute(item, scope, below(index)));
   if (isDataMap(data)) {
@@ -90,7 +96,9 @@ export function substitute(data: Data, scope: Data, path?: Path): Data {
       entries.map(([key, value]) => [asText(substitute(key, scope)), substitute(value, scope, below(key))]),
     );
   }
-  return typeof data === 'string' && data.includes('{{') ? bounded(() => substituteText(data, scope, path)) : data;
+  return typeof data === 'string' && data.includes('{{')
+    ? boundedExpression(() => substituteText(data, scope, path))
+    : data;
 }
 
 function substituteText(written: string, scope: Data, path: Path | undefined): Data {
@@ -104,10 +112,19 @@ function substituteText(written: string, scope: Data, path: Path | undefined): D
 
   let text = written;
   for (let depth = 0; depth < MAX_NESTING; depth++) {
+    examine(text);
     const [first] = text.match(INNERMOST) ?? [];
     if (first === undefined) return text.replaceAll('\\{{', '{{');
-    if (first === text) return valueOf(text);
-    text = text.replace(INNERMOST, (variable) => asText(valueOf(variable)));
+    if (first === text) {
+      const value = valueOf(text);
+      examine(value);
+      return value;
+    }
+    text = text.replace(INNERMOST, (variable) => {
+      const value = valueOf(variable);
+      allocateText(examine(value));
+      return asText(value);
+    });
   }
   throw new Unknown('its variables expand without end');
 }
@@ -134,6 +151,14 @@ export function variablesIn(text: string): string[] {
     rest = rest.replace(INNERMOST, 'variable');
   }
   return expressions;
+}
+
+/** The text with something else in the place of each variable. */
+export function withoutVariables(text: string, standIn: string): string {
+  let rest = text;
+  for (let depth = 0; depth < MAX_NESTING && rest.includes('{{'); depth++)
+    rest = rest.replace(INNERMOST, () => standIn);
+  return rest;
 }
 
 function expressionOf(variable: string): string {

@@ -1,8 +1,8 @@
 // The operators of Kyverno's conditions. Operands of the wrong type make any of them false, the negative ones too.
 import { isDeepStrictEqual } from 'node:util';
 import { parseQuantity } from '../kubernetes/quantity';
-import { matchesWildcard } from '../util/wildcard';
 import { isDataList, type Data } from '../yaml/node';
+import { boundedWildcard, spendOnSearch } from './bounded';
 import { compareVersions, parseDuration, parseNumber } from './measures';
 
 export type Operator = (key: Data, value: Data) => boolean;
@@ -50,7 +50,7 @@ function equals(key: Data, value: Data): boolean {
   if (apart !== undefined) return apart === 0;
   if (typeof value !== 'string') return false;
   const quantity = parseQuantity(key);
-  return quantity === undefined ? matchesWildcard(value, key) : quantity === parseQuantity(value);
+  return quantity === undefined ? boundedWildcard(value, key) : quantity === parseQuantity(value);
 }
 
 function compareAmounts(key: Data, value: Data): number | undefined {
@@ -94,7 +94,7 @@ function memberships(key: Data, value: Data): boolean[] | undefined {
   const candidates = (listIn(value) ?? single)?.map(asText);
   return (
     candidates &&
-    members.map((member) => candidates.some((item) => matchesWildcard(item, member) || matchesWildcard(member, item)))
+    members.map((member) => candidates.some((item) => boundedWildcard(item, member) || boundedWildcard(member, item)))
   );
 }
 
@@ -103,10 +103,11 @@ function isSubset(key: Data, value: Data): boolean | undefined {
   const list = listIn(value);
   if (isDataList(key)) {
     if (key.length === 1 && key[0] === value) return true;
+    spendOnSearch(key.length, list?.length ?? 0);
     return list && key.every((member) => list.includes(member));
   }
   if (typeof key === 'object') return undefined;
-  if (typeof value === 'string' && matchesWildcard(value, asText(key))) return true;
+  if (typeof value === 'string' && boundedWildcard(value, asText(key))) return true;
   return list && memberships(key, list)?.[0];
 }
 

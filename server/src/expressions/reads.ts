@@ -1,4 +1,4 @@
-// Which field of the object an expression read last. That is where its failure is shown.
+// What evaluation reads. The field that an expression read last is where its failure is shown.
 import type { Data } from '../yaml/node';
 import type { Path } from '../yaml/value';
 
@@ -7,8 +7,29 @@ let lastRead: Path | undefined;
 
 /** Under this key, watched data tells its path. */
 const PATH = Symbol('path');
+/** And under this one, the data that it watches. */
+const DATA = Symbol('data');
 
-export function noteRead(path: Path): void {
+let onText: ((text: string) => void) | undefined;
+
+/** Runs the work, and tells `listener` of each text that it reads, compares, searches or prints. */
+export function noticingTexts<T>(listener: (text: string) => void, work: () => T): T {
+  const outer = onText;
+  onText = listener;
+  try {
+    return work();
+  } finally {
+    onText = outer;
+  }
+}
+
+export function noteText(text: string): void {
+  onText?.(text);
+}
+
+/** `found` is what the field holds. */
+export function noteRead(path: Path, found?: unknown): void {
+  if (typeof found === 'string') noteText(found);
   lastRead = path;
 }
 
@@ -31,7 +52,7 @@ class ReadWatcher implements ProxyHandler<object> {
   constructor(private readonly path: Path) {}
 
   get(target: object, key: string | symbol): unknown {
-    if (typeof key === 'symbol') return key === PATH ? this.path : Reflect.get(target, key);
+    if (typeof key === 'symbol') return key === PATH ? this.path : key === DATA ? target : Reflect.get(target, key);
     let field = this.fields.get(key);
     if (!field) {
       const found: unknown = Reflect.get(target, key);
@@ -42,9 +63,14 @@ class ReadWatcher implements ProxyHandler<object> {
       field = { path, data: found === undefined ? undefined : watched(found as Data, path) };
       this.fields.set(key, field);
     }
-    noteRead(field.path);
+    noteRead(field.path, field.data);
     return field.data;
   }
+}
+
+/** The same data, to go through without that counting as a read. */
+export function unwatched<T extends object>(data: T): T {
+  return (data as { [DATA]?: T })[DATA] ?? data;
 }
 
 /** Where a map or a list that came out of watched data is in that data. */

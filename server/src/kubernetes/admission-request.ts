@@ -164,7 +164,11 @@ function withClaims(template: DataMap, controller: DataMap, podName: string): Da
 /** The same object, in a request that may be for any namespace. */
 export const withoutNamespace = weakMemo((request: AdmissionRequest): AdmissionRequest => {
   const applied = { ...request.applied, namespace: undefined };
-  return { ...request, applied, namespace: undefined, namespaceLabels: namespaceLabelsOf(applied) };
+  const object = lazy(() => {
+    const { namespace: _, ...metadata } = mapAt(request.object().metadata);
+    return { ...request.object(), metadata: withLazy(metadata, [['namespace', noNamespace]]) };
+  });
+  return { ...request, applied, object, namespace: undefined, namespaceLabels: namespaceLabelsOf(applied) };
 });
 
 function namespaceLabelsOf({ namespace, definitions }: Applied): Labels[] {

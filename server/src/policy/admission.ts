@@ -1,7 +1,7 @@
 // Takes a workload's requests through the policies in the cluster's order: each is mutated, then validated, and the next
 // is made from the result.
 import { isDeepStrictEqual } from 'node:util';
-import { boundedEach } from '../expressions/bounded';
+import { noticingTexts } from '../expressions/reads';
 import type { Mode } from '../findings/finding';
 import {
   type AdmissionRequest,
@@ -11,11 +11,15 @@ import {
   requestWith,
   withoutNamespace,
 } from '../kubernetes/admission-request';
-import { isUnknown, orUnknown, type Unknown } from '../kubernetes/tristate';
+import { isPlaceholder } from '../kubernetes/resource';
+import { typedValues } from '../kubernetes/schema';
+import { isUnknown, type Unknown } from '../kubernetes/tristate';
 import { mapAt } from '../yaml/data';
 import type { DataMap } from '../yaml/node';
+import type { Value } from '../yaml/value';
 import { narrowed } from './narrow';
-import type { Fault, PodRule, PodSecurityDemand, RuleOutcome } from './pod-rule';
+import type { Fault, PodRule, PodSecurityDemand, RuleMatch, RuleOutcome } from './pod-rule';
+import { runRule } from './runaway';
 
 /** One mutation that changed the pod or its template. Both objects hold the pod's `metadata` and `spec`. */
 export interface Mutation {
@@ -37,49 +41,61 @@ export interface Objection {
 export interface Admission {
   readonly objections: readonly Objection[];
   readonly mutations: readonly Mutation[];
-  /** The validating rules that were run on one of the requests. */
-  readonly passed: readonly Pick<Objection, 'rule' | 'mode'>[];
+  readonly provisional: readonly ProvisionalPass[];
+}
+
+/** A validating rule passed, but looked at a field whose value is a variable that nothing sets. */
+interface ProvisionalPass extends Pick<Objection, 'rule' | 'mode'> {
+  readonly field: Value;
 }
 
 /** A resource that names no namespace is judged in `default`, as kubectl would apply it. */
 export function admit(rules: readonly PodRule[], applied: Applied): Admission {
   const objections: Objection[] = [];
   const mutations: Mutation[] = [];
-  const passed: Pick<Objection, 'rule' | 'mode'>[] = [];
-  let request = requestFor({ ...applied, namespace: applied.namespace ?? 'default' });
+  const provisional: ProvisionalPass[] = [];
+  const placeholders = placeholdersIn(applied);
 
-  const run = (rule: PodRule): void => {
-    const judged = judgeBy(rule, request, applied.namespace === undefined);
-    if (!judged) return;
-    const { mutated, unknown, podSecurity, faults } = judged;
-    (unknown || podSecurity || faults.length > 0 ? objections : passed).push(judged);
-    if (!mutated) return;
-    const before = podIn(request);
-    request = requestWith(request, mutated);
-    if (!isDeepStrictEqual(before, podIn(request))) mutations.push({ rule, before, after: podIn(request) });
-  };
-  const step = (rule: PodRule | 'next'): void => {
-    if (rule === 'next') request = requestAfter(request) ?? request;
-    else run(rule);
-  };
-  const giveUp = (rule: PodRule | 'next', unknown: Unknown): void => {
-    if (rule !== 'next')
-      objections.push({ rule, mode: rule.match(request)?.mode ?? 'audit', request, faults: [], unknown });
+  /** Gives the request as the rule leaves it. */
+  const step = (request: AdmissionRequest, rule: PodRule): AdmissionRequest => {
+    const judged = judgeBy(rule, request, applied.namespace === undefined, placeholders);
+    if (!judged) return request;
+    const { mutated, unknown, podSecurity, faults, mode, placeholder } = judged;
+    if (unknown || podSecurity || faults.length > 0) objections.push(judged);
+    else if (placeholder && rule.stage === 'validate') provisional.push({ rule, mode, field: placeholder });
+    if (!mutated) return request;
+    const next = requestWith(request, mutated);
+    const [before, after] = [podIn(request), podIn(next)];
+    if (!isDeepStrictEqual(before, after)) mutations.push({ rule, before, after });
+    return next;
   };
 
-  // All requests share one time limit, because starting that costs more than a rule does.
-  const steps: (PodRule | 'next')[] = [...rules];
-  for (let later = requestAfter(request); later; later = requestAfter(later)) steps.push('next', ...rules);
-  boundedEach(steps, step, giveUp);
-  return { objections, mutations, passed };
+  let request: AdmissionRequest | undefined = requestFor({ ...applied, namespace: applied.namespace ?? 'default' });
+  while (request) request = requestAfter(rules.reduce(step, request));
+  return { objections, mutations, provisional };
+}
+
+function placeholdersIn({ workload }: Applied): Value[] {
+  const fields = workload?.pod ? typedValues(workload.pod) : [];
+  return fields.map(({ value }) => value).filter(isPlaceholder);
 }
 
 function podIn({ object, template = [] }: AdmissionRequest): DataMap {
   return mapAt(object(), ...template);
 }
 
+interface Judged extends Objection, Pick<RuleOutcome, 'mutated'> {
+  /** The first of the workload's placeholders that the rule looked at. */
+  readonly placeholder?: Value;
+}
+
 /** Nothing if the rule does not apply. With `isAssumed`, the request's namespace is only an assumption. */
-function judgeBy(rule: PodRule, request: AdmissionRequest, isAssumed: boolean): (Objection & RuleOutcome) | undefined {
+function judgeBy(
+  rule: PodRule,
+  request: AdmissionRequest,
+  isAssumed: boolean,
+  placeholders: readonly Value[],
+): Judged | undefined {
   const inAny = isAssumed ? rule.match(withoutNamespace(request)) : undefined;
   if (isAssumed && !inAny) return undefined;
   const inOwn = rule.match(request);
@@ -87,9 +103,16 @@ function judgeBy(rule: PodRule, request: AdmissionRequest, isAssumed: boolean): 
   const matched = inOwn ?? (rule.stage === 'validate' ? inAny : undefined);
   if (!matched) return undefined;
 
-  const dependsOnNamespace = isAssumed && (inAny?.unknown !== undefined || /namespace/i.test(rule.text));
-  const mode = matched.mode === 'enforce' && dependsOnNamespace ? 'assumed' : matched.mode;
-  const outcome = orUnknown(() => matched.run());
+  let placeholder: Value | undefined;
+  const notice = (text: string): void => {
+    placeholder ??= placeholders.find(({ string = '' }) => text.includes(string));
+  };
+  const { result: outcome, isExceeded } = noticingTexts(notice, () =>
+    runRule(rule, matched, inOwn ? request : withoutNamespace(request)),
+  );
+  const dependsOnNamespace = (any: RuleMatch): boolean =>
+    any.unknown !== undefined || (objects(outcome) && !objectsInAny(rule, any, request));
+  const mode = matched.mode === 'enforce' && inAny && dependsOnNamespace(inAny) ? 'assumed' : matched.mode;
   if (isUnknown(outcome)) return { rule, mode, request, faults: [], unknown: matched.unknown ?? outcome };
 
   const { faults = [], mutated, podSecurity } = outcome;
@@ -97,5 +120,16 @@ function judgeBy(rule: PodRule, request: AdmissionRequest, isAssumed: boolean): 
   const { unknown } = matched;
   if (unknown && (changes || faults.length > 0)) return { rule, mode, request, faults: [], unknown };
   if (podSecurity) return { rule, mode, request, faults: [], podSecurity, unknown };
-  return { rule, mode, request, faults: narrowed(faults, rule, request), mutated: changes ? mutated : undefined };
+  // Narrowing runs the rule again, and it would only meet its limit again.
+  const exact = isExceeded ? faults : narrowed(faults, rule, request);
+  return { rule, mode, request, faults: exact, mutated: changes ? mutated : undefined, placeholder };
+}
+
+function objects(outcome: RuleOutcome | Unknown): boolean {
+  return !isUnknown(outcome) && (outcome.podSecurity !== undefined || (outcome.faults ?? []).length > 0);
+}
+
+/** Whether the rule objects whatever the namespace is. It is run on a request in which that is unknown. */
+function objectsInAny(rule: PodRule, match: RuleMatch, request: AdmissionRequest): boolean {
+  return objects(runRule(rule, match, withoutNamespace(request)).result);
 }

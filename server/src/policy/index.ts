@@ -1,5 +1,4 @@
 // The policy layer's entry point.
-import { boundedEach } from '../expressions/bounded';
 import { compareTexts } from '../expressions/measures';
 import type { Finding } from '../findings/finding';
 import type { Rewrite } from '../images/requirement';
@@ -46,11 +45,6 @@ export interface PolicySet extends ImageRules {
   extractImages(resource: Resource): readonly Value[];
   /** Nothing if no policy validates or mutates. */
   judge(workload: Workload, applied: Applied): Judgement | undefined;
-  /**
-   * Runs checks that judge by policies under one time limit. One that meets it is done again by itself, where only its
-   * slow rule is given up.
-   */
-  shareTimeLimit<T>(checks: readonly (() => T)[]): T[];
   /** What is wrong with a resource that is itself a policy. `inChart` says that it is a template which gets rendered. */
   lint(resource: Resource, inChart?: boolean): readonly Finding[];
 }
@@ -104,14 +98,8 @@ export function compilePolicies(resources: readonly ProjectResource[], project: 
       return uniqueBy(values, (value) => JSON.stringify(value.path));
     },
     judge,
-    shareTimeLimit,
     lint: (resource, inChart) => lint(resource, project, inChart),
   };
-}
-
-function shareTimeLimit<T>(checks: readonly (() => T)[]): T[] {
-  const run = (check: () => T): T => check();
-  return boundedEach(checks, run, run);
 }
 
 function podRulesOf(source: PolicySource, bindings: readonly ProjectResource[]): PodRule[] {
@@ -135,7 +123,6 @@ function unreadableRule(source: PolicySource, unknown: Unknown): PodRule {
     stage: 'validate',
     label,
     source: lineOf(source, resource.value.get('kind'), label),
-    text: '',
     match: () => ({ mode: 'assumed', run }),
   };
 }

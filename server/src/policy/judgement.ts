@@ -6,9 +6,8 @@ import { sentence } from '../images/outcome';
 import type { AdmissionRequest } from '../kubernetes/admission-request';
 import { imageAt, type ImageUse } from '../kubernetes/image-use';
 import { builtInLike } from '../kubernetes/kinds';
-import { containerOf, type Pod, toPod } from '../kubernetes/pod';
+import { CONTAINER_LISTS, containerOf, type Pod, toPod } from '../kubernetes/pod';
 import { isPlaceholder } from '../kubernetes/resource';
-import { typedValues } from '../kubernetes/schema';
 import { Unknown } from '../kubernetes/tristate';
 import type { Workload } from '../kubernetes/workload';
 import { policyUnsupported } from '../rules/policy-unsupported';
@@ -20,8 +19,9 @@ import type { Data, DataMap } from '../yaml/node';
 import { firstKeyOf, focusOfLack, nearestWritten, placeOfData, samePlaceIn } from '../yaml/paths';
 import { formatPath, type Path, startsWith, type Value } from '../yaml/value';
 import type { Admission, Objection } from './admission';
-import { type Fault, mentions, type PodRule, type PodSecurityDemand, type PolicyRuleId } from './pod-rule';
+import { type Fault, type PodRule, type PodSecurityDemand, type PolicyRuleId } from './pod-rule';
 import { proposalsFor, settingName } from './proposals';
+import type { Writes } from './writes';
 
 export interface PolicyResult extends PolicyRuleId {
   readonly result: 'fail' | 'unknown';
@@ -53,18 +53,18 @@ export class Judgement {
   private readonly unknowns: Pick<Objection, 'rule' | 'mode' | 'unknown'>[] = [];
   /** The gravest of each rule for each container. */
   private readonly faults = new Map<string, PlacedFault>();
-  /** The texts of the mutations that may apply, and could not be evaluated. */
-  private readonly possibleMutations: readonly string[];
+  /** The mutations that may apply, and could not be evaluated. */
+  private readonly possibleMutations: readonly Writes[];
 
-  /** `foreignMutations` are the texts of those of kinds that Podmit does not evaluate. */
+  /** `foreignMutations` are those of kinds that Podmit does not evaluate. */
   constructor(
     private readonly workload: Workload,
     private readonly admission: Admission,
-    foreignMutations: readonly string[],
+    foreignMutations: readonly Writes[],
   ) {
     const { objections } = admission;
     const unsure = objections.filter(({ rule, unknown }) => rule.stage === 'mutate' && unknown);
-    this.possibleMutations = [...foreignMutations, ...unsure.map(({ rule }) => rule.text)];
+    this.possibleMutations = [...foreignMutations, ...unsure.flatMap(({ rule }) => rule.writes ?? [])];
     this.standards = uniqueBy(
       objections
         .flatMap(({ podSecurity, rule, mode, unknown }) => (podSecurity ? { rule, mode, unknown, ...podSecurity } : []))
@@ -73,7 +73,9 @@ export class Judgement {
     );
     for (const objection of objections.filter(({ podSecurity }) => !podSecurity)) this.take(objection);
     this.findings = [...this.faults.values()].map(findingOf);
-    this.doubtPlaceholders();
+    // A rule that passed on a value which comes later may yet fail.
+    for (const { rule, mode, field } of admission.provisional)
+      this.record({ rule, mode, unknown: placeholderIn(field) });
   }
 
   /** The pod once every mutation has been applied. Nothing if none has changed it. */
@@ -112,13 +114,17 @@ export class Judgement {
 
   /** Whether a mutation that Podmit cannot evaluate may supply this missing field. */
   maySupply(field: Value): boolean {
-    const names = [field.step, field.parent?.step === 'capabilities' ? 'capabilities' : undefined];
-    return this.possibleMutations.some((text) => names.some((name) => mentions(text, name)));
+    const { path, parent } = field;
+    return this.possibleMutations.some(
+      (writes) => writes(path) || (parent?.step === 'capabilities' && writes(parent.path)),
+    );
   }
 
   /** Set if a mutation that could not be evaluated patches images. */
   whyImageMayChange(): Unknown | undefined {
-    const found = this.unknowns.find(({ rule }) => rule.stage === 'mutate' && /"image":|\/image\b/.test(rule.text));
+    const found = this.unknowns.find(({ rule }) =>
+      CONTAINER_LISTS.some((list) => rule.writes?.(['spec', list, 0, 'image'])),
+    );
     return found && new Unknown(`${found.rule.label} may replace it, and ${found.unknown?.why}`);
   }
 
@@ -206,20 +212,6 @@ export class Judgement {
     const root = asValue(object());
     return this.mutatorOf(root.get(...path), root.get(...template));
   }
-
-  /** A rule that passed, and is about a field whose value comes later, may yet fail. */
-  private doubtPlaceholders(): void {
-    const { pod } = this.workload;
-    const placeholders = pod
-      ? typedValues(pod)
-          .map(({ value }) => value)
-          .filter(isPlaceholder)
-      : [];
-    for (const { rule, mode } of placeholders.length > 0 ? this.admission.passed : []) {
-      const field = placeholders.find(({ step }) => mentions(rule.text, step) || mentions(rule.text, `${step}s`));
-      if (field && rule.stage === 'validate') this.record({ rule, mode, unknown: placeholderIn(field) });
-    }
-  }
 }
 
 function findingOf({ fault, rule, mode, field, path, missing, mutator, written }: PlacedFault): Finding {
@@ -240,6 +232,6 @@ function findingOf({ fault, rule, mode, field, path, missing, mutator, written }
   return Object.assign(finding, { cause: rule.label, fromPolicy: true, isAboutTag });
 }
 
-function placeholderIn({ step }: Value): Unknown {
-  return new Unknown(`a variable stands for the value of ${step}`);
+function placeholderIn({ path }: Value): Unknown {
+  return new Unknown(`a variable stands for the value of ${path.findLast((step) => typeof step === 'string')}`);
 }

@@ -1,4 +1,5 @@
 // Finds out more exactly what is at fault, by running a rule again on parts and variants of the object.
+import { runBounded } from '../expressions/bounded';
 import { asText } from '../expressions/operators';
 import type { AdmissionRequest } from '../kubernetes/admission-request';
 import { CONTAINER_LISTS, containerOf } from '../kubernetes/pod';
@@ -11,15 +12,20 @@ import type { Fault, PodRule } from './pod-rule';
 /** Any tag that no policy is likely to forbid. */
 const ORDINARY_TAG = '1.0.0';
 
+/** All the further runs share the limits of one. If those do not suffice, the faults stay as they are. */
 export function narrowed(faults: readonly Fault[], rule: PodRule, request: AdmissionRequest): readonly Fault[] {
   if (faults.length === 0) return faults;
-  return byContainer(faults, rule, request).map((fault) =>
-    fault.path?.at(-1) === 'image' ? { ...fault, isAboutTag: passesWithOtherTag(fault.path, rule, request) } : fault,
+  const { result, isExceeded } = runBounded(() =>
+    byContainer(faults, rule, request).map((fault) =>
+      fault.path?.at(-1) === 'image' ? { ...fault, isAboutTag: passesWithOtherTag(fault.path, rule, request) } : fault,
+    ),
   );
+  return isExceeded || isUnknown(result) ? faults : result;
 }
 
 function faultsIn(object: DataMap, rule: PodRule, request: AdmissionRequest): readonly Fault[] {
-  const outcome = orUnknown(() => rule.match({ ...request, object: () => object })?.run());
+  const variant = { ...request, object: () => object };
+  const outcome = orUnknown(() => rule.match(variant)?.run(variant));
   return isUnknown(outcome) ? [] : (outcome?.faults ?? []);
 }
 

@@ -9,6 +9,7 @@ import type { PodSecurityViolation } from '../rules/rule';
 import { weakMemo } from '../util/memo';
 import type { DataMap, Scalar } from '../yaml/node';
 import type { Path, Value } from '../yaml/value';
+import type { Writes } from './writes';
 
 /** A rule of a Kyverno policy, or a whole policy of a kind that has no rules. */
 export interface PodRule {
@@ -17,8 +18,8 @@ export interface PodRule {
   /** Starts a sentence: `ClusterPolicy "house", rule "read-only"`. */
   readonly label: string;
   readonly source: RelatedLocation;
-  /** What it does, as it is written. It is searched for the names of fields. */
-  readonly text: string;
+  /** Set for a mutation. */
+  readonly writes?: Writes;
   /** Nothing if it certainly does not match the request. */
   match(request: AdmissionRequest): RuleMatch | undefined;
 }
@@ -33,8 +34,8 @@ export interface RuleMatch {
   /** Set when the rule may not apply at all. */
   readonly unknown?: Unknown;
   readonly mode: Mode;
-  /** Throws an `Unknown` when there is no answer. */
-  run(): RuleOutcome;
+  /** Takes the request that was matched, or another of its kind. Throws an `Unknown` when there is no answer. */
+  run(request: AdmissionRequest): RuleOutcome;
 }
 
 /** An empty one says that the rule has nothing against the request. */
@@ -86,14 +87,9 @@ export function outcomeOfError({ why }: ExpressionFailure, failsClosed: boolean,
   return failsClosed ? { faults: [{ message: `The policy gives an error, as ${why}`, path, isGuess: true }] } : {};
 }
 
-/** A rule's `text`, from the fields that say what it does. */
+/** The fields as JSON. */
 export function textOf(...fields: readonly Value[]): string {
   return fields.map(jsonOf).join();
 }
 
 const jsonOf = weakMemo((field: Value) => JSON.stringify(field.toData() ?? null));
-
-/** Whether a text has the name as a whole word. */
-export function mentions(text: string, name: string | number | undefined): boolean {
-  return typeof name === 'string' && text.split(/[^\w-]+/).includes(name);
-}

@@ -19,7 +19,6 @@ import { getOrCompute, groupBy } from '../util/collections';
 import { joinSecrets, type Secrets } from '../util/mask';
 import { Memo, sameItems } from '../util/memo';
 import { untilAborted } from '../util/tasks';
-import { CheckBatch, type PreparedCheck } from './check-batch';
 import { Project, type ProjectHost } from './project';
 
 /** One version of one file, checked. */
@@ -168,19 +167,17 @@ export class Workspace implements ProjectHost {
     await this.loadCodeFor(file);
     const previous = this.checks.get(file);
     if (previous && this.isCurrent(file, previous.inputs)) return previous;
-    const checked = this.prepareCheck(file, previous?.analysis).finish();
+    const checked = this.checkNow(file, previous?.analysis);
     if (this.files.hasBuffer(file)) this.checks.set(file, checked);
     return checked;
   }
 
   /** The same for many files, in their order. None of the results is kept. */
   async *checkEach(files: readonly string[]): AsyncGenerator<CheckedFile> {
-    const batch = new CheckBatch<CheckedFile>();
     for (const file of files) {
       await this.loadCodeFor(file);
-      yield* batch.add(this.prepareCheck(file));
+      yield this.checkNow(file);
     }
-    yield* batch.finish();
   }
 
   isCurrent(file: string, { values, snapshot }: CheckInputs): boolean {
@@ -204,7 +201,7 @@ export class Workspace implements ProjectHost {
     ];
   }
 
-  private prepareCheck(file: string, previous?: Analysis): PreparedCheck<CheckedFile> {
+  private checkNow(file: string, previous?: Analysis): CheckedFile {
     const project = this.projectOf(file);
     const config = this.configs.of(file);
     const environment = project.environmentFor(config);
@@ -223,23 +220,20 @@ export class Workspace implements ProjectHost {
       const analysis = { ...analyse('', environment), findings: [fileUnreadable(why)] };
       return { analysis, report: analysis, ...common };
     };
-    const finish = (): CheckedFile => {
-      if ('why' in read) return unreadable(read.why);
-      try {
-        if (!renderings || targets.length === 0) {
-          const analysis = analyseUnrendered(file, text, [], context, previous);
-          return { analysis, report: analysis, ...common };
-        }
-        const sources = renderings.sourcesAt(inputs.snapshot);
-        const readings = renderings.unrenderedOwnersOf(file).map((target) => target.unrendered(file, sources));
-        const analysis = analyseUnrendered(file, text, readings, context, previous);
-        return { ...common, analysis, report: renderings.report(file, text, analysis) };
-      } catch (error) {
-        this.onFault(error, file);
-        return unreadable(`Podmit failed on it: ${describeError(error)}`);
+    if ('why' in read) return unreadable(read.why);
+    try {
+      if (!renderings || targets.length === 0) {
+        const analysis = analyseUnrendered(file, text, [], context, previous);
+        return { analysis, report: analysis, ...common };
       }
-    };
-    return { finish, size: text.length, policies: targets.length === 0 ? environment.policies : undefined };
+      const sources = renderings.sourcesAt(inputs.snapshot);
+      const readings = renderings.unrenderedOwnersOf(file).map((target) => target.unrendered(file, sources));
+      const analysis = analyseUnrendered(file, text, readings, context, previous);
+      return { ...common, analysis, report: renderings.report(file, text, analysis) };
+    } catch (error) {
+      this.onFault(error, file);
+      return unreadable(`Podmit failed on it: ${describeError(error)}`);
+    }
   }
 
   private targetsOf(files: readonly string[]): { project: Project; target: Target }[] {

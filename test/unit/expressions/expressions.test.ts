@@ -132,13 +132,13 @@ describe('CEL', () => {
 
   test('a text that has been doubled beyond reason is not taken apart', () => {
     expect(() => run(`cel.bind(a, "a", ${'cel.bind(a, a + a, '.repeat(28)}a.split("")${')'.repeat(29)}`)).toThrow(
-      'characters',
+      'more memory',
     );
   });
 
   test('an expression that would run for hours is stopped, and the next one runs', () => {
     const digits = JSON.stringify([...Array(40).keys()]);
-    expect(() => run(`${`${digits}.all(n, `.repeat(8)}n >= 0${')'.repeat(8)}`)).toThrow('runs for more than');
+    expect(() => run(`${`${digits}.all(n, `.repeat(8)}n >= 0${')'.repeat(8)}`)).toThrow('more work');
     expect(run('true')).toBe(true);
   });
 });

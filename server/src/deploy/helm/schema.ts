@@ -1,8 +1,9 @@
 // Checks a release's values with the `values.schema.json` of its chart and subcharts. Helm is not asked to, since it
 // would download whatever a `$ref` names.
 import path from 'node:path';
-import { Validator, type Schema, type SchemaDraft } from '@cfworker/json-schema';
-import { bounded } from '../../expressions/bounded';
+import { dereference, type OutputUnit, validate, type Schema, type SchemaDraft } from '@cfworker/json-schema';
+import { boundedRule, spend } from '../../expressions/bounded';
+import { regExpTest } from '../../expressions/regexp';
 import { isDefined } from '../../util/collections';
 import { readDocument } from '../../yaml/document';
 import { isDataMap, type DataMap } from '../../yaml/node';
@@ -14,6 +15,7 @@ import { CHART_FOLDER } from './job';
 type ChartContent = ReadonlyMap<string, string | Uint8Array>;
 
 const SCHEMA_FILE = 'values.schema.json';
+const STEPS_PER_REFERENCE = 500;
 const MAX_SUBCHART_DEPTH = 8;
 
 /** One entry for each value that a schema refuses, naming the value and the schema's rule. */
@@ -46,7 +48,7 @@ function errorsAgainst(schemaText: string, values: DataMap): string[] {
     const schema = JSON.parse(schemaText, (key, value: unknown) =>
       isRemoteReference(key, value) ? undefined : value,
     ) as Schema;
-    const { errors } = bounded(() => new Validator(schema, draftOf(schema), false).validate(values));
+    const errors = boundedRule(() => validateCounted(schema, values));
     // A failure is also reported for each map above the value, and the last of those says the most.
     return errors
       .map(({ instanceLocation, keywordLocation }) => `${instanceLocation.slice(2)} (${keywordLocation})`)
@@ -54,6 +56,24 @@ function errorsAgainst(schemaText: string, values: DataMap): string[] {
   } catch {
     // A schema that cannot be used says nothing about an edit, since it fails before and after alike.
     return [];
+  }
+}
+
+/** Only references and regular expressions can make a schema run for hours. */
+function validateCounted(schema: Schema, values: DataMap): OutputUnit[] {
+  const references = new Proxy(dereference(schema), {
+    get(known, uri: string): Schema | boolean | undefined {
+      spend(STEPS_PER_REFERENCE);
+      return known[uri];
+    },
+  });
+  // Helm's patterns are Go's, which take linear time. The library has no option for them, and calls `new RegExp`.
+  const native = RegExp;
+  globalThis.RegExp = new Proxy(native, { construct: (_, [pattern]: [string]) => ({ test: regExpTest(pattern) }) });
+  try {
+    return validate(values, schema, draftOf(schema), references, false).errors;
+  } finally {
+    globalThis.RegExp = native;
   }
 }
 

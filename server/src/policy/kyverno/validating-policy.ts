@@ -5,7 +5,7 @@ import { all, ExpressionFailure, isUnknown, unknownIn } from '../../kubernetes/t
 import { getOrCompute } from '../../util/collections';
 import type { Value } from '../../yaml/value';
 import { activationOf } from '../activation';
-import { outcomeOfError, type PodRule, type RuleMatch, type RuleOutcome, textOf } from '../pod-rule';
+import { outcomeOfError, type PodRule, type RuleMatch, type RuleOutcome } from '../pod-rule';
 import { labelOf, lineOf, type PolicySource } from '../source';
 import { modeOfActions, runValidations } from '../validations';
 import { stringsIn } from './cluster-policy/rules';
@@ -36,7 +36,7 @@ export function compileValidatingPolicy(source: PolicySource): PodRule[] {
     return {
       unknown: unknownIn(applies),
       mode: admits(spec) ? modeOfActions(spec.get('validationActions')) : 'audit',
-      run: () => validate(source, own, request),
+      run: (given) => validate(source, own, given),
     };
   };
   return [
@@ -45,7 +45,6 @@ export function compileValidatingPolicy(source: PolicySource): PodRule[] {
       stage: 'validate',
       label,
       source: lineOf(source, spec.get('validations', 0, 'expression'), label),
-      text: textOf(spec.get('validations'), spec.get('variables'), spec.get('matchConditions')),
       match,
     },
   ];

@@ -2,7 +2,7 @@
 import { constraintsMatch } from '../../kubernetes/match-constraints';
 import { all, unknownIn } from '../../kubernetes/tristate';
 import { runWithParams } from '../params';
-import { type PodRule, type RuleMatch, textOf } from '../pod-rule';
+import { type PodRule, type RuleMatch } from '../pod-rule';
 import { labelOf, lineOf, type PolicySource, type ProjectResource } from '../source';
 import { modeOfActions } from '../validations';
 
@@ -25,7 +25,6 @@ export function compileAdmissionPolicy(source: PolicySource, bindings: readonly 
     stage: 'validate',
     label,
     source: lineOf(source, spec.get('validations', 0, 'expression'), label),
-    text: textOf(spec.get('validations'), spec.get('variables'), spec.get('matchConditions')),
     match(request): RuleMatch | undefined {
       const applies = all([
         constraintsMatch(spec.get('matchConstraints'), request),
@@ -35,7 +34,7 @@ export function compileAdmissionPolicy(source: PolicySource, bindings: readonly 
       return {
         unknown: unknownIn(applies),
         mode: modeOfActions(binding.get('validationActions')),
-        run: () => runWithParams(checks, binding.get('paramRef'), request, project),
+        run: (given) => runWithParams(checks, binding.get('paramRef'), given, project),
       };
     },
   }));

@@ -6,23 +6,33 @@ import {
   parseJSONPointer,
   type JSONPatchOperation,
 } from 'immutable-json-patch';
+import { examine, spend } from '../../../expressions/bounded';
+import { parseYaml } from '../../../expressions/jmespath-functions';
 import { asText } from '../../../expressions/operators';
 import { ExpressionFailure } from '../../../kubernetes/tristate';
 import { dataAt, listAt } from '../../../yaml/data';
-import { readDocument } from '../../../yaml/document';
 import { type DataMap, isDataMap } from '../../../yaml/node';
 import type { Path } from '../../../yaml/value';
 
 /** Throws an `ExpressionFailure` where Kyverno would fail. */
 export function jsonPatch(object: DataMap, text: string): DataMap {
-  const { root, problem } = readDocument(text);
+  const { root, problem } = parseYaml(text);
   if (problem) throw new ExpressionFailure('its JSON patch is not valid YAML');
-  return listAt(root.toData()).filter(isDataMap).reduce(applyOperation, object);
+  return listAt(root.toData())
+    .filter(isDataMap)
+    .reduce((current, operation) => {
+      const patched = applyOperation(current, operation);
+      // Each `copy` can double the object.
+      examine(patched);
+      return patched;
+    }, object);
 }
 
 function applyOperation(object: DataMap, operation: DataMap): DataMap {
   const pointer = asText(operation.path ?? '');
   const op = asText(operation.op ?? '');
+  // Each step of a pointer is looked up from the top.
+  spend(pointer.split('/').length ** 2);
   const path = pathIn(object, pointer, op === 'add');
   const isThere = dataAt(object, path) !== undefined;
   if (op === 'remove' && !isThere) return object;

@@ -149,7 +149,10 @@ function checkExpressions(resource: Resource, rule: Value, reader: PolicyReader)
   for (const field of fields.filter(isOperator)) reader.attempt(() => checkOperator(field));
   for (const field of expressions.filter(({ step }) => step !== 'message')) reader.attempt(() => checkVariables(field));
   // Kyverno loads an entry of the context only when a variable needs it.
-  const words = new Set(expressions.flatMap(({ string }) => string?.match(/[\w-]+/g) ?? []));
+  const variables = expressions.flatMap(({ string = '', step }) =>
+    isBareExpression(step) ? [string] : variablesIn(string),
+  );
+  const words = new Set(variables.flatMap((variable) => variable.match(/[\w-]+/g) ?? []));
   for (const entry of contextsOf(rule)) {
     reader.attempt(() => reader.text(entry.get('name')));
     if (words.has(entry.get('name').string ?? '')) reader.attempt(() => checkContext(entry, resource, reader));

@@ -1,10 +1,10 @@
 // What a ClusterPolicy or Policy asks of one image.
+import { boundedRule, boundedWildcard } from '../../../expressions/bounded';
 import { evaluateConditions } from '../../../expressions/conditions';
 import { pass } from '../../../images/outcome';
 import { allOf, type ImageSubject, type MatchedRule, type Requirement } from '../../../images/requirement';
 import type { ImageReference } from '../../../kubernetes/image-reference';
 import { all, any, isUnknown, not, orUnknown, type Tristate, unknownIn } from '../../../kubernetes/tristate';
-import { matchesWildcard } from '../../../util/wildcard';
 import type { Value } from '../../../yaml/value';
 import { activationOf, conditionsHold } from '../../activation';
 import { labelOf, lineOf, type PolicySource } from '../../source';
@@ -37,7 +37,9 @@ export function matchRules(source: PolicySource, subject: ImageSubject): Matched
   const matchedRules: MatchedRule[] = [];
   for (const rule of imageRules(resource)) {
     const matchedRule = mostCertain(
-      targetsOf(source, rule, subject).flatMap((target) => matchRule(source, rule, subject, target) ?? []),
+      targetsOf(source, rule, subject).flatMap(
+        (target) => boundedRule(() => matchRule(source, rule, subject, target)) ?? [],
+      ),
     );
     if (!matchedRule) continue;
     matchedRules.push(
@@ -127,11 +129,13 @@ function matchRule(
 function covers(entry: Value, image: ImageReference, reader: PolicyReader): Tristate {
   const patterns = orUnknown(() => patternsOf(entry, reader));
   if (patterns instanceof InvalidPolicy || patterns instanceof Templated) return false;
-  return isUnknown(patterns) ? patterns : patterns.some((pattern) => matchesWildcard(pattern, spell(image)));
+  return isUnknown(patterns)
+    ? patterns
+    : orUnknown(() => patterns.some((pattern) => boundedWildcard(pattern, spell(image))));
 }
 
 function skips(entry: Value, image: ImageReference, reader: PolicyReader): Tristate {
   return orUnknown(() =>
-    reader.texts(entry.get('skipImageReferences')).some((pattern) => matchesWildcard(pattern, spell(image))),
+    reader.texts(entry.get('skipImageReferences')).some((pattern) => boundedWildcard(pattern, spell(image))),
   );
 }

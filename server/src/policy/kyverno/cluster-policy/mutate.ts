@@ -1,4 +1,5 @@
 // A rule's `mutate`, with its loops.
+import { examine } from '../../../expressions/bounded';
 import { evaluateConditions } from '../../../expressions/conditions';
 import { asText } from '../../../expressions/operators';
 import { isUnknown } from '../../../kubernetes/tristate';
@@ -30,7 +31,10 @@ export function mutatedBy(mutation: Value, object: DataMap, place: MutationPlace
   const merge = mutation.get('patchStrategicMerge');
   if (merge.isSet) {
     const patch = mapAt(expanded(merge, scopeFor(object), path));
-    return withMapAt(object, path, strategicMerge(mapAt(object, ...path), patch));
+    const merged = withMapAt(object, path, strategicMerge(mapAt(object, ...path), patch));
+    // A loop can add to the object again and again.
+    examine(merged);
+    return merged;
   }
   const operations = mutation.get('patchesJson6902');
   return operations.isSet ? jsonPatch(object, asText(expanded(operations, scopeFor(object)))) : object;

@@ -1,8 +1,8 @@
 // Matches data against a `pattern`. Kyverno stops at the first mismatch. This goes on, so that all of them can be shown.
+import { allocateItems, boundedWildcard, spend } from '../../../expressions/bounded';
 import { compareTexts } from '../../../expressions/measures';
 import { isDefined } from '../../../util/collections';
 import { lazy } from '../../../util/memo';
-import { matchesWildcard } from '../../../util/wildcard';
 import { listAt } from '../../../yaml/data';
 import { type Data, type DataMap, isDataList, isDataMap, type Scalar } from '../../../yaml/node';
 import type { Path } from '../../../yaml/value';
@@ -13,6 +13,7 @@ import { fitsScalar, spelledValue } from './scalar-pattern';
 /** `skip` says that a condition is not met, so that the pattern does not apply. No mismatch is a pass. */
 export type PatternMatch = 'skip' | readonly Mismatch[];
 
+const STEPS_PER_FIELD = 5;
 const PASS: readonly Mismatch[] = [];
 
 export function passes(match: PatternMatch): boolean {
@@ -30,12 +31,14 @@ export class Pattern {
   /** `path` is where the data is. */
   match(data: Data | undefined, path: Path = []): PatternMatch {
     const { written } = this;
+    spend(STEPS_PER_FIELD);
     if (typeof written !== 'object' || written === null) return this.matchScalar(data, written, path);
     if (isDataList(written)) return isDataList(data) ? this.matchList(data, path) : this.unmetAt(path);
     return isDataMap(data) ? this.matchMap(data, written, path) : this.unmetAt(path);
   }
 
   unmetAt(path: Path): Mismatch[] {
+    allocateItems(1 + path.length);
     return [{ path, settings: this.settings() }];
   }
 
@@ -75,6 +78,7 @@ export class Pattern {
 
 function matchField(map: DataMap, field: PatternField, parent: Path): PatternMatch {
   const { anchor, pattern } = field;
+  spend(STEPS_PER_FIELD);
   const key = field.hasWildcards ? keyIn(map, field.key, parent) : field.key;
   const data = Object.hasOwn(map, key) ? map[key] : undefined;
   const isRequired = anchor === undefined || anchor === 'addition';
@@ -137,7 +141,7 @@ function fieldsInOrder(patterns: DataMap): PatternFields {
 /** In labels and annotations, a key with wildcards stands for the first key that it matches. */
 function keyIn(map: DataMap, key: string, path: Path): string {
   if (path.at(-2) !== 'metadata') return key;
-  return Object.keys(map).find((candidate) => matchesWildcard(key, candidate)) ?? key;
+  return Object.keys(map).find((candidate) => boundedWildcard(key, candidate)) ?? key;
 }
 
 /** All that must be set for a pattern to be met. Nothing unless it spells out every value. */

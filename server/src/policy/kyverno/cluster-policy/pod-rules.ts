@@ -4,8 +4,9 @@ import { all, Unknown, unknownIn } from '../../../kubernetes/tristate';
 import { getOrCompute } from '../../../util/collections';
 import { lazy } from '../../../util/memo';
 import type { Path, Value } from '../../../yaml/value';
-import { type PodRule, type RuleMatch, textOf } from '../../pod-rule';
+import { type PodRule, type RuleMatch } from '../../pod-rule';
 import { labelOf, lineOf, type PolicySource } from '../../source';
+import { writesOfRule } from '../../writes';
 import { reaches } from '../policy';
 import { forTemplate } from '../rewrite';
 import { generatedName } from './autogen';
@@ -33,7 +34,7 @@ function compileRule(source: PolicySource, rule: Value): PodRule {
   const admits = spec.get('admission').boolean !== false;
   const modeFor = compileMode(spec, rule);
   const matches = compileMatch(rule);
-  // A rule is compiled when it is first run, which is under the time limit.
+  // A rule is compiled when it is first run.
   const own = lazy(() => compileRun({ source, rule, name, path: [] }));
   const copies = new Map<string, (() => RuleRun) | false>();
 
@@ -54,14 +55,14 @@ function compileRule(source: PolicySource, rule: Value): PodRule {
     if (!applies) return undefined;
     const mode = stage === 'mutate' ? 'enforce' : admits ? modeFor(request) : 'audit';
     const compiled = copy || own;
-    return { unknown: unknownIn(applies), mode, run: () => compiled()(request) };
+    return { unknown: unknownIn(applies), mode, run: (given) => compiled()(given) };
   };
   return {
     id: { kind: resource.kind, name: resource.name, rule: name },
     stage,
     label,
     source: lineOf(source, rule.get('name'), label),
-    text: textOf(rule.get(stage), rule.get('preconditions'), rule.get('celPreconditions'), rule.get('context')),
+    writes: stage === 'mutate' ? writesOfRule(rule) : undefined,
     match,
   };
 }

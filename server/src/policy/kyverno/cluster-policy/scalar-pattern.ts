@@ -1,14 +1,17 @@
 // Whether one value fits one scalar of a pattern, such as `">=1Gi"`, `"!*:latest"` or `"a | b"`.
+import { boundedWildcard, examineText, spend } from '../../../expressions/bounded';
 import { parseDuration, parseNumber } from '../../../expressions/measures';
 import { parseQuantity } from '../../../kubernetes/quantity';
-import { matchesWildcard } from '../../../util/wildcard';
 import type { Data, Scalar } from '../../../yaml/node';
 
+const STEPS_PER_TERM = 10;
 const BOUND = String.raw`([-+]?\d+(?:\.\d+)?[A-Za-z]*)`;
 const RANGE = new RegExp(`^${BOUND}(!?)-${BOUND}$`);
 const OPERATOR = /^(?:[<>]=?|!)(?=.)/;
 
 export function fitsScalar(value: Data, pattern: Scalar | null): boolean {
+  spend(1);
+  examineText(value);
   if (pattern === null) return !value;
   if (typeof pattern === 'boolean') return value === pattern;
   if (typeof pattern === 'number') return (typeof value === 'string' ? parseNumber(value) : value) === pattern;
@@ -25,6 +28,8 @@ export function spelledValue(pattern: string): string | undefined {
 }
 
 function fitsTerm(value: Data, term: string): boolean {
+  spend(STEPS_PER_TERM + term.length);
+  examineText(value);
   const [, low, negated, high] = RANGE.exec(term) ?? [];
   if (low !== undefined && negated) return fitsTerm(value, `<${low}`) || fitsTerm(value, `>${high}`);
   if (low !== undefined) return fitsTerm(value, `>=${low}`) && fitsTerm(value, `<=${high}`);
@@ -39,7 +44,7 @@ function fitsTerm(value: Data, term: string): boolean {
       : operator.startsWith(difference < 0 ? '<' : '>');
   }
   if (typeof value === 'object' || (operator !== '' && operator !== '!')) return false;
-  return matchesWildcard(operand, String(value)) === (operator === '');
+  return boundedWildcard(operand, String(value)) === (operator === '');
 }
 
 /** Nothing unless both are durations, or both quantities. A value that is not there counts as 0. */

@@ -1,4 +1,5 @@
 // The variables of a rule: the request, the image, and the rule's `context`.
+import { allocateItems, examineText, spend } from '../../../expressions/bounded';
 import { search, substitute } from '../../../expressions/jmespath';
 import { asText } from '../../../expressions/operators';
 import { watched } from '../../../expressions/reads';
@@ -21,6 +22,9 @@ import type { PolicySource } from '../../source';
 import { spell } from '../image-request';
 import { PolicyReader, type Languages } from '../../reader';
 import { dataOf } from '../../resources';
+
+/** What it takes to add variables to a scope. */
+const STEPS_PER_SCOPE = 50;
 
 export function scopeOf(source: PolicySource, rule: Value, request: AdmissionRequest, image?: ImageReference): DataMap {
   const builtIn = builtInScope(request);
@@ -48,6 +52,7 @@ export function elementScope(
   outer: DataMap,
   { element, index, depth }: { readonly element: Data; readonly index: number; readonly depth: number },
 ): DataMap {
+  spend(STEPS_PER_SCOPE * (1 + loop.get('context').items.length));
   const scope = extend(outer, [
     ['element', () => element],
     ['elementIndex', () => index],
@@ -60,7 +65,10 @@ export function elementScope(
 /** The elements that a `foreach` goes through, each with its index. Throws an `Unknown` if they cannot be listed. */
 export function elementsOf(loop: Value, scope: DataMap): { element: Data; index: number }[] {
   const list = search(asText(substitute(loop.get('list').string ?? '', scope)).trim(), scope);
-  const elements = (isDataList(list) ? list : [list]).map((element, index) => ({ element, index }));
+  const items = isDataList(list) ? list : [list];
+  spend(1 + items.length);
+  allocateItems(items.length);
+  const elements = items.map((element, index) => ({ element, index }));
   return elements.filter(({ element }) => element !== null);
 }
 
@@ -111,6 +119,8 @@ function imagesVariable(object: DataMap): DataMap {
   const byName = (containers: readonly Data[]): DataMap =>
     Object.fromEntries(
       containers.filter(isDataMap).flatMap(({ name = '', image = '' }) => {
+        spend(STEPS_PER_SCOPE);
+        examineText(image);
         const reference = parseImageReference(asText(image));
         return reference ? [[asText(name), imageVariable(reference)]] : [];
       }),

@@ -1,4 +1,5 @@
 // `patchStrategicMerge`. The anchors are resolved against the object first, and what is left is merged as Kustomize does.
+import { allocateText, examine, spend } from '../../../expressions/bounded';
 import { CONTAINER_LISTS } from '../../../kubernetes/pod';
 import { groupBy, isDefined } from '../../../util/collections';
 import { dataAt, listAt, mapAt } from '../../../yaml/data';
@@ -31,6 +32,7 @@ export function strategicMerge(object: DataMap, patch: DataMap): DataMap {
 }
 
 function copyOf(patch: DataMap): OpenPatch {
+  allocateText(examine(patch));
   return JSON.parse(JSON.stringify(patch)) as OpenPatch;
 }
 
@@ -78,6 +80,10 @@ function resolveList(patches: Data[], data: Data | undefined): Unmet | undefined
     const patch = copyOf(anchored);
     const isGlobal = hasAnchor(anchored, (anchor) => anchor === 'global');
     const results = (data === undefined ? [undefined] : listAt(data)).map((item) => {
+      // Each item may get a copy of the patch.
+      const length = examine(patch);
+      spend(length);
+      allocateText(length);
       const unmet = resolveMap(patch, item);
       const name = dataAt(item, ['name']);
       const plain = unmet || isGlobal ? undefined : withoutAnchors(patch);
@@ -125,6 +131,7 @@ function merged(data: Data | undefined, patch: Data, key: string): Data | undefi
 /** The items that the patch names come first. */
 function mergedList(items: readonly Data[], patches: readonly Data[], mergeKey: string | undefined): readonly Data[] {
   if (mergeKey === undefined) return patches;
+  spend(patches.length * items.length);
   const idOf = (item: Data): Data | undefined => dataAt(item, [mergeKey]);
   const byId = groupBy(patches, idOf);
   const patchedItems = Array.from(byId, ([id, own]) =>

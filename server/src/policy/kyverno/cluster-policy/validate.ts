@@ -1,4 +1,5 @@
 // A rule's `pattern`, `anyPattern`, `deny` and `foreach`.
+import { allocateItems } from '../../../expressions/bounded';
 import { compileConditions, type Evaluation } from '../../../expressions/conditions';
 import { hasVariables, MissingKey, substitute } from '../../../expressions/jmespath';
 import { asText } from '../../../expressions/operators';
@@ -13,6 +14,9 @@ import { type Fault, type Mismatch, textOf } from '../../pod-rule';
 import type { PolicySource } from '../../source';
 import { Pattern, type PatternMatch } from './pattern';
 import { elementScope, elementsOf } from './scope';
+
+/** A fault takes about as much memory as so many items of a list, by the time that it is a finding. */
+const ITEMS_PER_FAULT = 64;
 
 /** Where a check looks. */
 export interface CheckPlace {
@@ -130,6 +134,7 @@ function compileLoop(loop: Value, context: CheckContext): RuleCheck {
       const isRoot = startsAtElement ?? isDataMap(element);
       const faults = check(isRoot ? { scope, root: element, path: pathOfWatched(element) } : { scope, root, path });
       if (faults.length > 0 && isUnknown(truth)) throw truth;
+      allocateItems(faults.length * ITEMS_PER_FAULT);
       return faults.map((fault) => (fault.path ? fault : { ...fault, path: listPath }));
     });
   };

@@ -1,4 +1,5 @@
 // What an ImageValidatingPolicy asks of one image.
+import { boundedRule } from '../../../expressions/bounded';
 import { evaluate, holds, type Activation } from '../../../expressions/cel';
 import { regExpTest } from '../../../expressions/regexp';
 import type { ImageSubject, MatchedRule } from '../../../images/requirement';
@@ -31,13 +32,14 @@ const SOME_DIGEST = `sha256:${'0'.repeat(64)}`;
 export function matchRules(source: PolicySource, subject: ImageSubject): MatchedRule[] {
   const { own, job, pod } = requestsOf(subject);
   const generated = own.list && isGeneratedFor(source.resource.value.get('spec'), own.kind);
+  const match = (request: ImageRequest, seen: ImageRequest): MatchedRule | undefined =>
+    boundedRule(() => matchRule(source, subject, request, seen));
   const matchedRule = mostCertain(
     [
-      matchRule(source, subject, own, own),
-      pod && matchRule(source, subject, pod, pod),
-      pod && generated ? matchRule(source, subject, own, pod) : undefined,
-      job &&
-        matchRule(source, subject, job, pod && isGeneratedFor(source.resource.value.get('spec'), job.kind) ? pod : job),
+      match(own, own),
+      pod && match(pod, pod),
+      pod && generated ? match(own, pod) : undefined,
+      job && match(job, pod && isGeneratedFor(source.resource.value.get('spec'), job.kind) ? pod : job),
     ].filter((candidate) => candidate !== undefined),
   );
   return matchedRule ? [matchedRule] : [];

@@ -1,6 +1,6 @@
 // Runs the `validations` of an ImageValidatingPolicy for one image.
 //
-// CEL is evaluated synchronously, so that its time can be bounded. When it asks about a signature that has not been
+// CEL is evaluated synchronously, and cannot wait for a registry. When it asks about a signature that has not been
 // looked at, the question is noted, the registry is asked, and the expression runs again.
 import { compileCel, evaluate, holds, MissingField, type Activation, type Host } from '../../../expressions/cel';
 import { fieldsRead } from '../../../expressions/cel-syntax';

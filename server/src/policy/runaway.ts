@@ -1,0 +1,66 @@
+// Keeps a rule that never ends from costing its whole limit on each workload and keystroke.
+//
+// A rule first gets a hundredth of its limits, which is enough for nearly all. One that needs more is tried on a small
+// sample pod, once for each kind of workload. If it meets its limits even there, the first result stands. Otherwise it
+// runs again with all of them. So a result depends on the rule and the request alone, and never on another workload.
+import { type BoundedRun, runBounded } from '../expressions/bounded';
+import { noticingTexts, takeLastRead } from '../expressions/reads';
+import { type AdmissionRequest, requestWith } from '../kubernetes/admission-request';
+import { getOrCompute } from '../util/collections';
+import { weakMemo } from '../util/memo';
+import { mapAt } from '../yaml/data';
+import type { Data, DataMap } from '../yaml/node';
+import type { PodRule, RuleMatch, RuleOutcome } from './pod-rule';
+
+const FIRST_SHARE = 0.01;
+
+const NAME = 'sample';
+const METADATA = { labels: { app: NAME }, annotations: { note: NAME } };
+const AMOUNTS = { cpu: '1', memory: '1Gi' };
+/** It has one of each thing that rules commonly loop over, so that the inside of those loops is reached. */
+const CONTAINER = {
+  name: NAME,
+  image: 'registry.example/sample:1',
+  command: [NAME],
+  args: [NAME],
+  env: [{ name: 'SAMPLE', value: NAME }],
+  ports: [{ containerPort: 8080 }],
+  volumeMounts: [{ name: NAME, mountPath: '/sample' }],
+  resources: { requests: AMOUNTS, limits: AMOUNTS },
+  securityContext: { capabilities: { drop: ['ALL'] } },
+};
+const POD: DataMap = {
+  metadata: METADATA,
+  spec: { containers: [CONTAINER], volumes: [{ name: NAME, emptyDir: {} }], securityContext: {} },
+};
+
+const runsAwayByKind = weakMemo((_: PodRule) => new Map<string, boolean>());
+
+/** Runs a rule that matches the request, within its limits. */
+export function runRule(rule: PodRule, match: RuleMatch, request: AdmissionRequest): BoundedRun<RuleOutcome> {
+  const run = (): RuleOutcome => {
+    // What an earlier run read says nothing about this one.
+    takeLastRead();
+    return match.run(request);
+  };
+  const first = runBounded(run, FIRST_SHARE);
+  return first.isExceeded && !runsAway(rule, match, request) ? runBounded(run) : first;
+}
+
+/** The sample takes from the request only what the key holds. */
+function runsAway(rule: PodRule, match: RuleMatch, request: AdmissionRequest): boolean {
+  const { group, version, kind, template } = request;
+  if (!template) return false;
+  return getOrCompute(runsAwayByKind(rule), JSON.stringify([group, version, kind, template]), () => {
+    const nested = template.reduceRight<Data>(
+      (below, step) => (typeof step === 'number' ? [below] : { [step]: below }),
+      POD,
+    );
+    const object = { apiVersion: group ? `${group}/${version}` : version, kind, metadata: METADATA, ...mapAt(nested) };
+    const applied = { resource: request.applied.resource, namespace: 'default', definitions: [] };
+    const sample = requestWith({ group, version, kind, template, name: NAME, applied }, object);
+    // What the rule reads here is not read from the workload.
+    const ignore = (): void => {};
+    return noticingTexts(ignore, () => runBounded(() => match.run(sample))).isExceeded;
+  });
+}

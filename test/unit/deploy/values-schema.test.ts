@@ -1,0 +1,20 @@
+// A chart's schema is untrusted input.
+import { expect, test } from 'vitest';
+import { CHART_FOLDER } from '../../../server/src/deploy/helm/job';
+import { schemaErrors } from '../../../server/src/deploy/helm/schema';
+
+const errorsOf = (schema: object, name: string) =>
+  schemaErrors(new Map([[`${CHART_FOLDER}/values.schema.json`, JSON.stringify(schema)]]), { name });
+
+test('a pattern that would backtrack for ever is answered', () => {
+  const schema = { properties: { name: { $ref: '#/$defs/name' } }, $defs: { name: { pattern: '^(a+)+$' } } };
+  expect(errorsOf(schema, 'aaa')).toEqual([]);
+  expect(errorsOf(schema, `${'a'.repeat(100)}!`)[0]).toBe('name (#/properties/name/$ref/pattern)');
+  expect(new RegExp('a')).toBeInstanceOf(RegExp);
+});
+
+test('references that multiply come to an end', () => {
+  const twice = (level: number) => ({ allOf: [{ $ref: `#/$defs/${level + 1}` }, { $ref: `#/$defs/${level + 1}` }] });
+  const $defs = { ...Object.fromEntries(Array.from({ length: 40 }, (_, level) => [level, twice(level)])), 40: {} };
+  expect(errorsOf({ $ref: '#/$defs/0', $defs }, 'a')).toEqual([]);
+});
