@@ -38,6 +38,9 @@ const BUILD_NOTHING = new Set(
 const MOVE_ITEMS = new Set('flatten reverse slice pairs_ toList_ toMap_ merged_ sorted_'.split(' '));
 const SEARCHES = new Set(['contains', 'indexOf', 'lastIndexOf']);
 
+/** The API server makes a list of literals once, and looks in it at no cost. Here it is made once too, and costs little. */
+const constants = new WeakSet<object>();
+
 /** The text of an expression that counts its work. The line break ends any comment. */
 export function counted(expression: string): string {
   return `counted_(${expression}\n)`;
@@ -48,7 +51,10 @@ export function registerCounting(environment: Environment): void {
     async: false,
     typeCheck(checker: { check(node: ASTNode, context: unknown): unknown }, _: unknown, context: unknown): unknown {
       const type = checker.check(tree, context);
-      nodesOf(tree).forEach(countOperands);
+      for (const node of nodesOf(tree)) {
+        keepIfConstant(node);
+        countOperands(node);
+      }
       return type;
     },
     evaluate(evaluator: Evaluator, _: unknown, context: unknown): unknown {
@@ -66,7 +72,7 @@ function run(this: Evaluator, node: ASTNode, context: unknown): unknown {
   // `accuPush` adds an item to the result of `map` or `filter`.
   if (op === 'accuPush') allocateItems(1);
   const value = (node as unknown as CheckedNode).evaluate(this, node, context);
-  return op === 'list' || op === 'map' ? built(value) : value;
+  return (op === 'list' && !constants.has(value as object)) || op === 'map' ? built(value) : value;
 }
 
 /** `true || error` is true, but the API server stops at its limit wherever that is met. */
@@ -78,6 +84,13 @@ function tryEval(this: Evaluator, node: ASTNode, context: unknown): unknown {
     spend(ERROR_STEPS);
     return error;
   }
+}
+
+function keepIfConstant(node: ASTNode): void {
+  if (node.op !== 'list' || !node.args.every((item) => item.op === 'value')) return;
+  const list = node.args.map((item) => item.args);
+  constants.add(list);
+  (node as unknown as CheckedNode).evaluate = () => list;
 }
 
 /** An operator or a function also costs what its operands make it do. */
@@ -113,10 +126,17 @@ function costOf(node: ASTNode): ((first: unknown, second: unknown) => void) | un
     case '[?]':
       return (_, key) => examine(key);
     case 'in':
-      return (item, collection) => examine(item) + (Array.isArray(collection) ? examine(collection) : 0);
+      return countMembership;
     default:
       return undefined;
   }
+}
+
+function countMembership(item: unknown, collection: unknown): void {
+  examine(item);
+  if (!Array.isArray(collection)) return;
+  if (constants.has(collection)) spendOnSearch(collection.length, 1);
+  else examine(collection);
 }
 
 function countCall(name: string, args: readonly unknown[]): void {

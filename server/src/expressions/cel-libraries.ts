@@ -199,9 +199,13 @@ function entriesOf(map: object): [unknown, unknown][] {
   return entries;
 }
 
-function flatten(items: unknown[], depth: number): unknown[] {
+function flatten(items: unknown[], depth: number, flat: unknown[] = []): unknown[] {
   spend(items.length);
-  return depth > 0 ? items.flatMap((item) => (Array.isArray(item) ? flatten(item, depth - 1) : [item])) : items;
+  for (const item of items) {
+    if (depth > 0 && Array.isArray(item)) flatten(item, depth - 1, flat);
+    else flat.push(item);
+  }
+  return flat;
 }
 
 function comparisons<T>(type: string, compare: (a: T, b: T) => number): CelFunctions {

@@ -24,8 +24,9 @@ describe('CEL', () => {
     'object.env.filter(a, object.env.filter(b, a.name == b.name).size() > 1).size() == 2',
     'object.env.all(a, object.env.all(b, size(object.many) > 0 && object.env != []))',
     'object.env.all(a, object.env.all(b, b.name.matches("^V[0-9]+$")))',
+    `object.many.all(a, !(a in ${JSON.stringify(DATA.env.map(({ name }) => name))}))`,
     'object.many.all(a, a == "a") && object.long.matches("^a+$")',
-  ])('what the API server allows is evaluated: %s', (expression) => {
+  ])('what the API server allows is evaluated: case %#', (expression) => {
     expect(cel(expression)).toBe(true);
   });
 
