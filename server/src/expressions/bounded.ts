@@ -165,7 +165,7 @@ function partsOf(value: object): readonly unknown[] {
   if (value instanceof Map) return [...value.keys(), ...value.values()];
   // CEL's optional values keep what they hold private.
   const { orValue } = value as { orValue?: unknown };
-  return typeof orValue === 'function' ? [orValue.call(value, null)] : [...Object.keys(value), ...Object.values(value)];
+  return typeof orValue === 'function' ? [orValue.call(value, null)] : Object.entries(value).flat();
 }
 
 /** For a function that looks at a text, but not into a list or a map. */

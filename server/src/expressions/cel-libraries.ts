@@ -116,8 +116,9 @@ const LISTS: CelFunctions = {
   'Library.greatest(list): dyn': (_: Library, items: Ordered[]) => greatest(items),
   'Library.greatest(dyn, dyn): dyn': (_: Library, ...items: Ordered[]) => greatest(items),
   'Library.range(int): list<int>': (_: Library, length: bigint) => {
-    spend(Math.max(0, Number(length)));
-    return Array.from(new Array<undefined>(Number(length)), (_hole, index) => BigInt(index));
+    if (length < 0n) throw new Unknown('a range has a negative length');
+    spend(Number(length));
+    return Array.from({ length: Number(length) }, (_hole, index) => BigInt(index));
   },
 };
 

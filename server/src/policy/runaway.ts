@@ -34,7 +34,7 @@ const POD: DataMap = {
   spec: { containers: [CONTAINER], volumes: [{ name: NAME, emptyDir: {} }], securityContext: {} },
 };
 
-const runsAwayByKind = weakMemo((_: PodRule) => new Map<string, boolean>());
+const runsAwayByKind = weakMemo<PodRule, Map<string, boolean>>(() => new Map());
 
 /** Runs a rule that matches the request, within its limits. */
 export function runRule(rule: PodRule, match: RuleMatch, request: AdmissionRequest): BoundedRun<RuleOutcome> {

@@ -1,7 +1,7 @@
 // A chart's schema is untrusted input.
 import { expect, test } from 'vitest';
-import { CHART_FOLDER } from '../../../server/src/deploy/helm/job';
-import { schemaErrors } from '../../../server/src/deploy/helm/schema';
+import { CHART_FOLDER } from '../../../../server/src/deploy/helm/job';
+import { schemaErrors } from '../../../../server/src/deploy/helm/schema';
 
 const errorsOf = (schema: object, name: string) =>
   schemaErrors(new Map([[`${CHART_FOLDER}/values.schema.json`, JSON.stringify(schema)]]), { name });
