@@ -36,7 +36,7 @@ export async function unlessIncomplete(
   return gap && (outcome.result === 'fail' || needsAll) ? unknownOutcome(gap.reason, gap.message) : outcome;
 }
 
-/** Turns a failed look-up into an `unknown` outcome, since another attestor may still decide the requirement. */
+/** Turns a failed look-up into an `unknown` outcome, since another signature or attestor may still decide the requirement. */
 async function catchLookupError(outcome: Promise<Outcome>): Promise<Outcome> {
   try {
     return await outcome;
@@ -51,7 +51,9 @@ async function signature(image: InspectedImage, attestor: Attestor): Promise<Out
   const evidence = await image.evidence({ repository });
   const visible = visibleTo(forms, evidence).filter((item) => countsAsSignature(forms, item));
   const outcome =
-    visible.length > 0 ? await atLeast(1, visible, (item) => verifyEvidence(image, item, attestor)) : undefined;
+    visible.length > 0
+      ? await atLeast(1, visible, (item) => catchLookupError(verifyEvidence(image, item, attestor)))
+      : undefined;
   if (outcome && outcome.result !== 'fail') return outcome;
   const hidden = evidence.filter((item) => item.role === 'signature' && !visible.includes(item));
   const where = repository ? ` in ${repository}` : '';
@@ -96,7 +98,7 @@ async function attestation(image: InspectedImage, requirement: AttestationRequir
 function nearMisses(image: InspectedImage, hidden: readonly Evidence[], attestor: Attestor): Promise<FailedOutcome[]> {
   return Promise.all(
     hidden.map(async (item) => {
-      const outcome = await verifyEvidence(image, item, attestor);
+      const outcome = await catchLookupError(verifyEvidence(image, item, attestor));
       const verb = item.role === 'signature' ? 'signed' : 'attested';
       return outcome.result === 'fail'
         ? outcome

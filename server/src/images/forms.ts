@@ -2,10 +2,14 @@
 import type { Evidence } from '../signatures/model';
 import type { Forms } from './requirement';
 
+const MAX_NOTARY_REFERRERS = 50;
+const MAX_NOTARY_ATTEMPTS = 10;
+
 /** Of all that is attached to an image, what a verifier finds. */
 export function visibleTo(forms: Forms, evidence: readonly Evidence[]): Evidence[] {
   const hasBundles = evidence.some(({ form }) => form === 'bundle');
-  return evidence.filter(({ form, mislabelled }) => {
+  return evidence.filter((item) => {
+    const { form, mislabelled } = item;
     switch (forms) {
       case 'all':
         return true;
@@ -14,7 +18,7 @@ export function visibleTo(forms: Forms, evidence: readonly Evidence[]): Evidence
       case 'legacy':
         return form === 'legacy-tag' || form === 'legacy-referrer';
       case 'notary':
-        return form === 'notary';
+        return form === 'notary' && !whyNotTried(item);
       case 'bundles':
         return form === 'bundle' && !mislabelled;
       case 'detected':
@@ -28,8 +32,13 @@ export function countsAsSignature(forms: Forms, { role, form }: Evidence): boole
 }
 
 /** Why a verifier misses a piece of evidence, and what to do. Completes "The image is signed, but". */
-export function whyMissed(forms: Forms, { form }: Evidence): string {
-  if (form === 'notary') return 'with Notation, which this attestor does not read. Use a Notary attestor.';
+export function whyMissed(forms: Forms, evidence: Evidence): string {
+  const { form } = evidence;
+  if (form === 'notary')
+    return (
+      (forms === 'notary' && whyNotTried(evidence)) ||
+      'with Notation, which this attestor does not read. Use a Notary attestor.'
+    );
   if (forms === 'notary') return 'with cosign, which a Notary attestor does not read. Sign it with Notation.';
   if (forms === 'bundles') {
     return form === 'bundle'
@@ -44,4 +53,17 @@ export function whyMissed(forms: Forms, { form }: Evidence): string {
   }
   const setting = forms === 'legacy-tags' ? ', or set cosignOCI11: true' : '';
   return `in the legacy format as an OCI 1.1 referrer, where Kyverno does not look. Sign it again so that the signature is stored under a tag${setting}.`;
+}
+
+/** Why Kyverno does not get as far as this Notary signature. Nothing if it does. */
+function whyNotTried({ mislabelled, place }: Evidence): string | undefined {
+  if (mislabelled || !place)
+    return 'its signature is listed under a wrong artifact type, so Kyverno does not find it. Sign it again with Notation.';
+  if (place.total > MAX_NOTARY_REFERRERS)
+    return `Kyverno refuses an image with more than ${MAX_NOTARY_REFERRERS} referrers. Delete those that it no longer needs.`;
+  if (place.position >= MAX_NOTARY_ATTEMPTS)
+    return `Kyverno tries only its first ${MAX_NOTARY_ATTEMPTS} Notary signatures. Delete the older ones.`;
+  if (!place.isReachable)
+    return "Kyverno stops at a signature whose manifest is missing or has not exactly one layer. Remove that from the image's referrers.";
+  return undefined;
 }

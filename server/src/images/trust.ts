@@ -38,8 +38,10 @@ export function matchesImage(patterns: readonly string[], image: ImageReference)
 function attestorOf({ key, keyless, notary, requireLog, annotations, repository }: TrustRule): Attestor {
   const common = { annotations, repository, forms: 'all' } as const;
   if (notary) {
-    const { name, ...signer } = notary;
-    return { ...common, name: notary.subject ?? `a certificate under ${name}`, signer: { type: 'notary', ...signer } };
+    const { name, certificates, subject, timestampCertificates = '' } = notary;
+    // An authority that the user trusts for signatures may vouch for their time as well.
+    const signer = { certificates, subject, timestampCertificates: `${certificates}\n${timestampCertificates}` };
+    return { ...common, name: subject ?? `a certificate under ${name}`, signer: { type: 'notary', ...signer } };
   }
   if (key) {
     return {

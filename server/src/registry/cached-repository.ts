@@ -4,13 +4,14 @@ import { jsonCodec, type Answer, type Cache, type Question } from './cache';
 import type { RepositoryClient } from './client';
 import { fetchUser } from './image-user';
 import { MINUTE_MS } from './lookup';
-import { hasDigest, Manifest, type Descriptor } from './oci';
+import { hasDigest, Manifest, ManifestFacts, type Descriptor } from './oci';
 
 /** How long to cache what a push can change: the digest of a tag, and the absence of signatures. */
 export const BRIEFLY_MS = 5 * MINUTE_MS;
 
 const DIGEST = jsonCodec(v.pipe(v.string(), v.check(isDigest)));
 const MANIFEST = jsonCodec(v.nullable(Manifest));
+const FACTS = jsonCodec(ManifestFacts);
 const TEXT = jsonCodec(v.string());
 
 /** A repository as seen through the cache. What is known by its digest never goes stale. */
@@ -33,6 +34,11 @@ export class CachedRepository {
       ask: async () => (await this.client.manifest(digest)) ?? null,
     });
     return value ?? undefined;
+  }
+
+  async describe(digest: string): Promise<ManifestFacts> {
+    const ask = (): Promise<ManifestFacts> => this.client.describe(digest);
+    return (await this.answer({ key: `facts ${digest}`, codec: FACTS, maxAgeMs: () => Infinity, ask })).value;
   }
 
   async blob(descriptor: Descriptor, maxBytes: number): Promise<Uint8Array> {

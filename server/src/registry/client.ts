@@ -11,6 +11,7 @@ import {
   INDEX_TYPE,
   Manifest,
   MANIFEST_TYPES,
+  type ManifestFacts,
   MEGABYTE,
   tagFor,
   TagList,
@@ -26,6 +27,13 @@ const NOT_FOUND = 404;
 const NO_HEAD = [405, 501];
 /** The specification says 404. Harbor before 2.8 answers 401 with no challenge, and others vary. */
 const NO_REFERRERS_API = [400, 401, NOT_FOUND, 405, 406, 501];
+
+interface FetchedManifest {
+  readonly manifest: Manifest;
+  readonly bytes: Uint8Array;
+  /** As the registry serves it. */
+  readonly mediaType: string;
+}
 
 /** Reads one repository on the terms of one look-up. Whatever is asked for by digest is checked against it. */
 export class RepositoryClient {
@@ -56,6 +64,13 @@ export class RepositoryClient {
   /** Nothing when the registry says that there is none. */
   async manifest(reference: string): Promise<Manifest | undefined> {
     return (await this.fetchManifest(reference))?.manifest;
+  }
+
+  async describe(digest: string): Promise<ManifestFacts> {
+    const found = await this.fetchManifest(digest);
+    if (!found && (await this.signIn())) return this.describe(digest);
+    if (!found) throw this.notFound(digest);
+    return { mediaType: found.mediaType, size: found.bytes.length };
   }
 
   async blob({ digest, size }: Descriptor, maxBytes: number): Promise<Uint8Array> {
@@ -135,13 +150,13 @@ export class RepositoryClient {
     return listed;
   }
 
-  private async fetchManifest(reference: string): Promise<{ manifest: Manifest; bytes: Uint8Array } | undefined> {
+  private async fetchManifest(reference: string): Promise<FetchedManifest | undefined> {
     const response = await this.requestManifest('GET', reference, [NOT_FOUND]);
     if (response.status === NOT_FOUND) return undefined;
     const manifest = this.parse(response);
     if (!manifest) throw badResponse(response.url.host, 'sent something that is not a manifest');
     if (isDigest(reference) && !hasDigest(response.body, reference)) throw this.mismatch(response, reference);
-    return { manifest, bytes: response.body };
+    return { manifest, bytes: response.body, mediaType: response.headers['content-type'] ?? manifest.mediaType };
   }
 
   private requestManifest(method: 'GET' | 'HEAD', reference: string, expected: number[]): Promise<Response> {

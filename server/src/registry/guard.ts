@@ -40,7 +40,7 @@ export class Guard {
   }
 
   /** Returns the addresses that a request may connect to. `referrer` is the server that pointed to the URL. */
-  async admit(url: URL, lookup: Lookup, referrer?: URL): Promise<readonly string[]> {
+  async admit(url: URL, lookup: Lookup, referrer?: URL, { isSigned = false } = {}): Promise<readonly string[]> {
     const subject =
       referrer && referrer.host !== url.host ? `${url.host}, to which ${referrer.host} points,` : url.host;
     const refuse = (why: string): never => {
@@ -58,7 +58,7 @@ export class Guard {
       const from = await this.addressesOf(referrer, lookup);
       if (from.length === 0 || !from.every(isLoopback)) refuse('is on this machine, where no remote server may lead.');
     }
-    if (url.protocol === 'http:' && !this.allowsPlainHttp(url)) {
+    if (url.protocol === 'http:' && !isSigned && !this.allowsPlainHttp(url)) {
       refuse(`uses plain HTTP. To allow that, ${INSECURE_REGISTRIES}.`);
     }
     return addresses;

@@ -24,6 +24,8 @@ export interface Request {
   readonly body?: string;
   /** The server that named this URL, unless the user's files did. */
   readonly referrer?: URL;
+  /** The answer is signed and the request holds no secret, so plain HTTP will do. */
+  readonly isSigned?: boolean;
 }
 
 export interface Response extends HttpResponse {
@@ -55,7 +57,7 @@ export class Network {
     let { url, referrer } = request;
     let foreign = false;
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-      const addresses = await this.guard.admit(url, lookup, referrer);
+      const addresses = await this.guard.admit(url, lookup, referrer, { isSigned: request.isSigned });
       const { method = 'GET', body, maxBytes, guestToken } = request;
       const asGuest = url.origin === guestToken?.origin ? guestToken.authorization : undefined;
       const authorization = foreign ? asGuest : request.authorization;

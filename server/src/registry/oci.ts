@@ -39,6 +39,10 @@ export const Manifest = v.object({
 });
 export type Manifest = v.InferOutput<typeof Manifest>;
 
+/** What a descriptor says of a manifest, besides its digest. */
+export const ManifestFacts = v.object({ mediaType: v.string(), size: v.number() });
+export type ManifestFacts = v.InferOutput<typeof ManifestFacts>;
+
 export const TagList = v.object({ tags: v.nullish(v.array(v.string()), []) });
 
 export function digestOf(content: Uint8Array, algorithm = 'sha256'): string {

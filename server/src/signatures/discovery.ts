@@ -4,6 +4,7 @@ import { jsonCodec, type Answer } from '../registry/cache';
 import { BRIEFLY_MS, type CachedRepository } from '../registry/cached-repository';
 import { gathered, LookupError, PartialList } from '../registry/errors';
 import { Descriptor, tagFor, type Manifest } from '../registry/oci';
+import type { ReferrerPlace } from './model';
 
 export const SIGNATURE_ANNOTATION = 'dev.cosignproject.cosign/signature';
 
@@ -19,6 +20,7 @@ const Attachment = v.object({
   mislabelled: v.boolean(),
   /** The predicate type according to an unsigned annotation. */
   hint: v.optional(v.string()),
+  place: v.optional(v.object({ total: v.number(), position: v.number(), isReachable: v.boolean() })),
   layer: Descriptor,
 });
 
@@ -36,7 +38,7 @@ const ATTACHMENTS = jsonCodec(v.array(Attachment));
 
 /** Legacy signatures and all referrers, which include attestations in bundles. */
 export function listSignatures(repository: CachedRepository, listing: ListOptions): Promise<Answer<Attachment[]>> {
-  return list(repository, 'all signatures', listing, async () => {
+  return list(repository, 'signatures and referrers', listing, async () => {
     const { digest } = listing;
     const ask = (): Promise<Attachment[]> =>
       gathered([underTag(repository, digest, 'sig'), inReferrers(repository, digest)]);
@@ -72,31 +74,50 @@ async function underTag({ client }: CachedRepository, digest: string, suffix: 's
 }
 
 async function inReferrers(repository: CachedRepository, digest: string): Promise<Attachment[]> {
-  const attachedBy = async (referrer: Descriptor): Promise<Attachment[]> => {
-    // A fallback index goes on listing what has been deleted.
-    const manifest = await repository.manifest(referrer.digest);
-    return manifest ? attachmentsOf(manifest, referrer) : [];
+  const attachedBy = (referrers: readonly Descriptor[]): Promise<Attachment[]>[] => {
+    const signatures: Promise<boolean>[] = [];
+    return referrers.map(async (referrer) => {
+      const pending = repository.manifest(referrer.digest);
+      const position = signatures.length;
+      // A look-up that fails is reported by itself, and says nothing of the manifest.
+      if (referrer.artifactType === NOTARY_TYPE) signatures.push(pending.then(hasOneLayer, () => true));
+      // A fallback index goes on listing what has been deleted.
+      const manifest = await pending;
+      if (!manifest) return [];
+      if (!isNotary(manifest, referrer)) return attachmentsOf(manifest, referrer);
+      const isReachable = (await Promise.all(signatures.slice(0, position + 1))).every(Boolean);
+      return envelopesOf(manifest, referrer, { total: referrers.length, position, isReachable });
+    });
   };
-  const lookups = await repository.client.referrers(digest).then(
-    (referrers) => referrers.map(attachedBy),
-    (error: Error) => {
-      if (!(error instanceof PartialList)) throw error;
-      return [
-        Promise.reject(new LookupError(error.reason, error.message)),
-        ...(error as PartialList<Descriptor>).found.map(attachedBy),
-      ];
-    },
-  );
+  const lookups = await repository.client.referrers(digest).then(attachedBy, (error: Error) => {
+    if (!(error instanceof PartialList)) throw error;
+    return [
+      Promise.reject(new LookupError(error.reason, error.message)),
+      ...attachedBy((error as PartialList<Descriptor>).found),
+    ];
+  });
   return gathered(lookups);
+}
+
+function isNotary(manifest: Manifest, referrer: Descriptor): boolean {
+  return [referrer.artifactType, manifest.artifactType, manifest.config?.mediaType].includes(NOTARY_TYPE);
+}
+
+function hasOneLayer(manifest: Manifest | undefined): boolean {
+  return manifest?.layers.length === 1;
+}
+
+function envelopesOf({ layers }: Manifest, { artifactType }: Descriptor, place: ReferrerPlace): Attachment[] {
+  return layers.flatMap((layer): Attachment | [] => {
+    const content = NOTARY_ENVELOPES.get(layer.mediaType);
+    return content ? { content, form: 'notary', mislabelled: artifactType !== NOTARY_TYPE, place, layer } : [];
+  });
 }
 
 /** `referrer` is the entry that listed the manifest, unless it was found under a tag. */
 function attachmentsOf(manifest: Manifest, referrer?: Descriptor): Attachment[] {
   const mislabelled = !!referrer && referrer.artifactType !== (manifest.artifactType || manifest.config?.mediaType);
-  const isNotary = referrer && [manifest.artifactType, manifest.config?.mediaType].includes(NOTARY_TYPE);
   return manifest.layers.flatMap((layer): Attachment | [] => {
-    const envelope = isNotary && NOTARY_ENVELOPES.get(layer.mediaType);
-    if (envelope) return { content: envelope, form: 'notary', mislabelled: false, layer };
     const content = contentOf(layer);
     // Other tools attach bare envelopes as referrers too. Cosign's carry its annotation, even if it is empty.
     if (!content || (referrer && content === 'envelope' && !(SIGNATURE_ANNOTATION in layer.annotations))) return [];

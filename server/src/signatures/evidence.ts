@@ -49,9 +49,19 @@ async function readerFor(kind: Attachment['content']): Promise<SignatureReader> 
   return kind === 'envelope' ? readLegacyAttestation : readLegacySignature;
 }
 
-function describe({ content, form, mislabelled }: Attachment, signature?: Signature | NotarySignature): Evidence {
+function describe(
+  { content, form, mislabelled, place }: Attachment,
+  signature?: Signature | NotarySignature,
+): Evidence {
   const predicateType = signature?.claim.statement?.predicateType;
   const attests = content === 'envelope' || (predicateType !== undefined && predicateType !== SIGNATURE_PREDICATE);
   const keyless = signature !== undefined && 'certificates' in signature && signature.certificates.length > 0;
-  return { form, role: attests ? 'attestation' : 'signature', predicateType, keyless, mislabelled };
+  return {
+    form,
+    role: attests ? 'attestation' : 'signature',
+    predicateType,
+    keyless,
+    mislabelled,
+    ...(place && { place }),
+  };
 }

@@ -6,7 +6,8 @@ import { overLimit } from '../registry/faults';
 import type { Lookup } from '../registry/lookup';
 import { MEGABYTE } from '../registry/oci';
 import type { Registries } from '../registry/registries';
-import type { Repository } from '../registry/repository';
+import { type Repository, urlOf } from '../registry/repository';
+import { SignedFiles } from '../registry/signed-files';
 import { getOrCompute } from '../util/collections';
 import { SIGNATURE_PREDICATE } from './claims';
 import { listLegacyAttestations, listSignatures, type Attachment } from './discovery';
@@ -22,6 +23,12 @@ export interface InspectionContext {
   trustedRoots(): Promise<TrustedRoots>;
 }
 
+/** What stands behind a piece of evidence, and where it was found. */
+interface EvidenceRecord {
+  readonly content: ParsedSignature['content'];
+  readonly repository: Repository;
+}
+
 /** Each attestation has a limit of its own, but all of an image's are in memory together. */
 const MAX_TOTAL_BYTES = 200 * MEGABYTE;
 
@@ -31,7 +38,7 @@ export class Inspection implements InspectedImage {
   private readonly searched = new Map<string, CachedRepository>();
   private readonly lists = new Map<string, Promise<Attachment[]>>();
   private readonly parsed = new Map<Attachment, Promise<ParsedSignature[]>>();
-  private readonly contents = new Map<Evidence, ParsedSignature['content']>();
+  private readonly records = new Map<Evidence, EvidenceRecord>();
   private resolved?: Promise<string>;
   private configUser?: Promise<string>;
   private oldestAnswer?: number;
@@ -81,11 +88,15 @@ export class Inspection implements InspectedImage {
   }
 
   async verify(evidence: Evidence, signer: Signer): Promise<Verification> {
-    const { lookup } = this.context;
+    const { lookup, registries } = this.context;
     const { trustedRoot: file } = this.options;
-    return verify(this.contentOf(evidence), signer, {
-      digest: await this.digest(),
+    const digest = await this.digest();
+    const { content, repository } = this.recordOf(evidence);
+    return verify(content, signer, {
+      digest,
       now: new Date(lookup.now()),
+      describeImage: () => this.home.describe(digest),
+      signedFiles: new SignedFiles(registries, lookup, urlOf(repository, '/')),
       withRoot: async (check) => {
         const roots = await this.context.trustedRoots();
         return file === undefined ? roots.withPublic(lookup, check) : roots.withFile(file, check);
@@ -94,7 +105,7 @@ export class Inspection implements InspectedImage {
   }
 
   async claimsThisImage(evidence: Evidence): Promise<boolean> {
-    const content = this.contentOf(evidence);
+    const { content } = this.recordOf(evidence);
     return !(content instanceof VerificationError) && content.claim.subjects.has(await this.digest());
   }
 
@@ -152,7 +163,7 @@ export class Inspection implements InspectedImage {
     }
     const pending = attachments.map((one) => getOrCompute(this.parsed, one, () => fetchSignatures(repository, one)));
     return (await this.inPart(gathered(pending))).map(({ evidence, content }) => {
-      this.contents.set(evidence, content);
+      this.records.set(evidence, { content, repository: repository.client.repository });
       return evidence;
     });
   }
@@ -168,10 +179,10 @@ export class Inspection implements InspectedImage {
     }
   }
 
-  private contentOf(evidence: Evidence): ParsedSignature['content'] {
-    const content = this.contents.get(evidence);
-    if (!content) throw new Error('The evidence comes from another inspection.');
-    return content;
+  private recordOf(evidence: Evidence): EvidenceRecord {
+    const record = this.records.get(evidence);
+    if (!record) throw new Error('The evidence comes from another inspection.');
+    return record;
   }
 
   private async dated<T>(answer: Promise<Answer<T>>): Promise<T> {

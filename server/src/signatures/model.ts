@@ -13,6 +13,18 @@ export interface Evidence {
   readonly keyless: boolean;
   /** Listed in a fallback index under a wrong artifact type, where a client that filters by type misses it. */
   readonly mislabelled: boolean;
+  /** For a Notary signature. */
+  readonly place?: ReferrerPlace;
+}
+
+/** Where a Notary signature stands among an image's referrers. */
+export interface ReferrerPlace {
+  /** How many referrers the image has, of any type. */
+  readonly total: number;
+  /** How many are listed before it as Notary signatures. */
+  readonly position: number;
+  /** The manifest of each of those, and its own, exists and has exactly one layer. */
+  readonly isReachable: boolean;
 }
 
 export type DigestAlgorithm = 'sha224' | 'sha256' | 'sha384' | 'sha512';
@@ -22,8 +34,13 @@ export type Signer =
       readonly type: 'notary';
       /** In PEM. The chain of a signature must hold one of them. */
       readonly certificates: string;
-      /** Further ones that are trusted for timestamps alone. */
+      /** The roots of timestamp authorities. Without them, no timestamp is read. */
       readonly timestampCertificates?: string;
+      /**
+       * With those roots, every signature then needs a timestamp. One that needs a plugin or a signing authority fails,
+       * and other critical headers are ignored.
+       */
+      readonly asKyverno?: boolean;
       /** A distinguished name. Each attribute in it must equal that of the signer's certificate. */
       readonly subject?: string;
     }

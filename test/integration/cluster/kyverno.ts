@@ -1,7 +1,10 @@
-// The real Kyverno CLI. It has no offline switch, so it runs with no network at all.
+// The real Kyverno CLI. It has no offline switch, so it runs with no network, except for a test's own registry.
 import { execFile } from 'node:child_process';
+import { once } from 'node:events';
 import fs from 'node:fs';
+import net from 'node:net';
 import path from 'node:path';
+import { pipeline } from 'node:stream';
 import { promisify } from 'node:util';
 import { parseAllDocuments } from 'yaml';
 import { folder, read, toYaml } from '../../support/folder';
@@ -12,7 +15,18 @@ interface ReportedResult {
   resources: [{ name: string }];
 }
 
-async function apply(policies: object[], resources: object[], flags: string[]) {
+/** Lets a program in another network namespace reach one server of this test. It is run after `command`. */
+async function relayTo(host: string) {
+  const { port } = new URL(`http://${host}`);
+  const socket = path.join(folder(), 'relay');
+  const server = net.createServer((client) =>
+    pipeline(client, net.connect(Number(port), '127.0.0.1'), client, () => {}),
+  );
+  await once(server.listen(socket), 'listening');
+  return { server, command: [process.execPath, path.join(import.meta.dirname, 'relay.mjs'), port, socket] };
+}
+
+async function apply(policies: object[], resources: object[], flags: string[], registry?: string) {
   const [exceptions, others] = [true, false].map((wanted) =>
     policies.filter((one) => ((one as { kind: string }).kind === 'PolicyException') === wanted),
   );
@@ -21,14 +35,16 @@ async function apply(policies: object[], resources: object[], flags: string[]) {
     'exceptions.yaml': toYaml(...exceptions!),
     'resources.yaml': toYaml(...resources),
   });
-  const args = ['-n', 'kyverno', 'apply', 'policies.yaml', '--resource', 'resources.yaml', '--remove-color', ...flags];
+  const args = ['kyverno', 'apply', 'policies.yaml', '--resource', 'resources.yaml', '--remove-color', ...flags];
   if (exceptions!.length > 0) args.push('--exceptions', 'exceptions.yaml');
+  const relay = registry ? await relayTo(registry) : undefined;
   // It exits with 1 when a resource fails.
-  const { stdout, stderr } = await promisify(execFile)('unshare', args, {
+  const { stdout, stderr } = await promisify(execFile)('unshare', ['-n', ...(relay?.command ?? []), ...args], {
     cwd,
     env: { PATH: process.env.PATH, HOME: cwd },
     maxBuffer: 2 ** 28,
   }).catch((error: unknown) => error as { stdout: string; stderr: string });
+  relay?.server.close();
   if (/^(?:panic|Error): /m.test(stderr) || /^(?:Policies Skipped|Invalid Policies)/m.test(stdout)) {
     throw new Error(`Kyverno did not take the policies:\n${stdout.slice(0, 2000)}\n${stderr.slice(0, 2000)}`);
   }
@@ -36,8 +52,8 @@ async function apply(policies: object[], resources: object[], flags: string[]) {
 }
 
 /** For each policy by name, the names of the resources that fail it or give an error. */
-export async function refusedByKyverno(policies: object[], resources: object[]) {
-  const stdout = await apply(policies, resources, ['--policy-report', '--output-format', 'json']);
+export async function refusedByKyverno(policies: object[], resources: object[], registry?: string) {
+  const stdout = await apply(policies, resources, ['--policy-report', '--output-format', 'json'], registry);
   const reports = stdout.match(/\{"kind":"\w*Report".*/g) ?? [];
   const results = reports.flatMap((line) => (JSON.parse(line) as { results?: ReportedResult[] }).results ?? []);
   const refusals = results.filter(({ result }) => !['pass', 'skip'].includes(result));

@@ -62,15 +62,3 @@ export async function loopbackTls(issuer: Certified, name: x509.JsonGeneralName 
   const { pem, privateKey } = await issue(issuer, 'serverAuth', [name]);
   return { cert: pem, key: privateKey.export({ format: 'pem', type: 'pkcs8' }).toString() };
 }
-
-/** A certificate of the organization Acme, for one purpose. */
-export const issueFor = (issuer: Certified, usage: 'codeSigning' | 'serverAuth' | 'timeStamping', hours?: number[]) =>
-  certify(
-    'build, C=US, ST=WA, O=Acme',
-    [
-      new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature),
-      new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage[usage]]),
-    ],
-    issuer,
-    hours,
-  );

@@ -1,100 +1,74 @@
-// Signs as Notation does, and stamps as a timestamp authority does.
-import { createHash, sign, webcrypto, X509Certificate } from 'node:crypto';
-import { Integer, OctetString } from 'asn1js';
+// Signs as Notation does.
+import { constants, sign } from 'node:crypto';
 import { encode, Tagged } from 'cborg';
-import * as pki from 'pkijs';
-import type { Certified } from './authority';
+import { type Holder, inHours } from './pki';
 import type { PushedImage, TestRegistry } from './registry';
+import type { Descriptor } from './store';
 
-export const MEDIA_TYPES = { jws: 'application/jose+json', cose: 'application/cose' };
+export type EnvelopeForm = 'jws' | 'cose';
+
+export const NOTARY_TYPE = 'application/vnd.cncf.notary.signature';
+const MEDIA_TYPES = { jws: 'application/jose+json', cose: 'application/cose' };
 const CONTENT_TYPE = 'application/vnd.cncf.notary.payload.v1+json';
-const [SCHEME, EXPIRY, TIMESTAMP] = ['signingScheme', 'expiry', 'timestampSignature'].map(
-  (name) => `io.cncf.notary.${name}`,
-) as [string, string, string];
+const TIMESTAMP = 'io.cncf.notary.timestampSignature';
 
 export interface NotaryOptions {
-  expiry?: Date;
-  /** A further header, which is marked as critical. */
-  critical?: string;
-  stamp?: (signature: Buffer) => Promise<Buffer>;
+  /** Signed headers, without the prefix `io.cncf.notary.`. One that is undefined is left out. */
+  headers?: Record<string, string | Date | undefined>;
+  /** The headers that are marked as critical, besides the scheme. */
+  critical?: string[];
+  /** Replaces parts of the signed descriptor. */
+  target?: Partial<Descriptor>;
+  saltLength?: number;
+  stamp?: (signature: Buffer) => Buffer;
 }
 
-const derOf = ({ pem }: Certified) => new X509Certificate(pem).raw;
-
 /** The first of the chain signs. */
-export async function envelope(
-  form: 'jws' | 'cose',
-  digest: string,
-  chain: Certified[],
-  { expiry, critical, stamp }: NotaryOptions = {},
-) {
-  const payload = Buffer.from(JSON.stringify({ targetArtifact: { digest } }));
-  const signBytes = (message: Uint8Array) =>
-    sign('sha256', message, { key: chain[0]!.privateKey, dsaEncoding: 'ieee-p1363' });
-  const time = expiry && (form === 'jws' ? expiry.toISOString() : new Tagged(1, Math.floor(expiry.getTime() / 1000)));
-  const own = { [SCHEME]: 'notary.x509', ...(time && { [EXPIRY]: time }), ...(critical && { [critical]: 'x' }) };
+export function envelope(form: EnvelopeForm, image: PushedImage, chain: Holder[], options: NotaryOptions = {}) {
+  const { critical = [], target, saltLength = 32, stamp } = options;
+  const payload = Buffer.from(JSON.stringify({ targetArtifact: { ...image.descriptor, ...target } }));
+  const { key } = chain[0]!;
+  const isRsa = key.asymmetricKeyType === 'rsa';
+  const padding = isRsa ? { padding: constants.RSA_PKCS1_PSS_PADDING, saltLength } : undefined;
+  const signBytes = (message: Uint8Array) => sign('sha256', message, { key, dsaEncoding: 'ieee-p1363', ...padding });
+  const own = Object.entries({ signingScheme: 'notary.x509', signingTime: inHours(-4), ...options.headers })
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value]) => {
+      const isTagged = form === 'cose' && value instanceof Date;
+      return [`io.cncf.notary.${name}`, isTagged ? new Tagged(1, value.getTime() / 1000) : value] as const;
+    });
+  const crit = ['signingScheme', ...critical].map((name) => `io.cncf.notary.${name}`);
 
   if (form === 'jws') {
-    const headers = Buffer.from(JSON.stringify({ alg: 'ES256', cty: CONTENT_TYPE, crit: Object.keys(own), ...own }));
-    const signed = { protected: headers.toString('base64url'), payload: payload.toString('base64url') };
+    const headers = { alg: isRsa ? 'PS256' : 'ES256', cty: CONTENT_TYPE, crit, ...Object.fromEntries(own) };
+    const signed = {
+      protected: Buffer.from(JSON.stringify(headers)).toString('base64url'),
+      payload: payload.toString('base64url'),
+    };
     const signature = signBytes(Buffer.from(`${signed.protected}.${signed.payload}`));
     const header = {
-      x5c: chain.map((one) => derOf(one).toString('base64')),
-      [TIMESTAMP]: (await stamp?.(signature))?.toString('base64'),
+      x5c: chain.map(({ der }) => der.toString('base64')),
+      [TIMESTAMP]: stamp?.(signature).toString('base64'),
     };
     return Buffer.from(JSON.stringify({ ...signed, header, signature: signature.toString('base64url') }));
   }
-  const headers = encode(
-    new Map<unknown, unknown>([[1, -7], [2, Object.keys(own)], [3, CONTENT_TYPE], ...Object.entries(own)]),
-  );
+  const headers = encode(new Map<unknown, unknown>([[1, isRsa ? -37 : -7], [2, crit], [3, CONTENT_TYPE], ...own]));
   const signature = signBytes(encode(['Signature1', headers, new Uint8Array(), payload]));
-  const unsigned = new Map<unknown, unknown>([[33, chain.map(derOf)]]);
-  if (stamp) unsigned.set(TIMESTAMP, await stamp(signature));
+  const unsigned = new Map<unknown, unknown>([[33, chain.map(({ der }) => der)]]);
+  if (stamp) unsigned.set(TIMESTAMP, stamp(signature));
   return Buffer.from(encode(new Tagged(18, [headers, unsigned, payload, signature])));
 }
 
-export function attach({ store }: TestRegistry, image: PushedImage, form: 'jws' | 'cose', content: Buffer) {
-  const config = store.putBlob(image.repository, 'application/vnd.cncf.notary.signature', {});
+/** `artifactType` is what the list of referrers calls it. */
+export function attach(
+  { store }: TestRegistry,
+  image: PushedImage,
+  form: EnvelopeForm,
+  content: Buffer,
+  artifactType = NOTARY_TYPE,
+) {
+  const config = store.putBlob(image.repository, NOTARY_TYPE, {});
   const layers = [store.putBlob(image.repository, MEDIA_TYPES[form], content)];
-  store.addReferrer(
-    image.repository,
-    image.digest,
-    store.putManifest(image.repository, { config, layers, subject: image.descriptor }),
-  );
+  const manifest = store.putManifest(image.repository, { config, layers, subject: image.descriptor });
+  store.addReferrer(image.repository, image.digest, { ...manifest, artifactType });
 }
-
-/** Makes RFC 3161 tokens for a time. */
-export const stamper = (authority: Certified, genTime: Date) => async (stamped: Buffer) => {
-  const messageImprint = new pki.MessageImprint({
-    hashAlgorithm: new pki.AlgorithmIdentifier({ algorithmId: pki.id_sha256 }),
-    hashedMessage: new OctetString({ valueHex: createHash('sha256').update(stamped).digest() }),
-  });
-  const info = new pki.TSTInfo({
-    version: 1,
-    policy: '1.2.3',
-    messageImprint,
-    serialNumber: new Integer({ value: 1 }),
-    genTime,
-  });
-  const certificate = pki.Certificate.fromBER(new Uint8Array(derOf(authority)));
-  const sid = new pki.IssuerAndSerialNumber({ issuer: certificate.issuer, serialNumber: certificate.serialNumber });
-  const encapContentInfo = new pki.EncapsulatedContentInfo({ eContentType: pki.id_eContentType_TSTInfo });
-  encapContentInfo.eContent = new OctetString({ valueHex: info.toSchema().toBER() });
-  const signed = new pki.SignedData({
-    version: 3,
-    encapContentInfo,
-    signerInfos: [new pki.SignerInfo({ version: 1, sid })],
-    certificates: [certificate],
-  });
-  const pkcs8 = authority.privateKey.export({ format: 'der', type: 'pkcs8' });
-  await signed.sign(
-    await webcrypto.subtle.importKey('pkcs8', pkcs8, { name: 'ECDSA', namedCurve: 'P-256' }, false, ['sign']),
-    0,
-    'SHA-256',
-  );
-  return Buffer.from(
-    new pki.ContentInfo({ contentType: pki.ContentInfo.SIGNED_DATA, content: signed.toSchema(true) })
-      .toSchema()
-      .toBER(),
-  );
-};

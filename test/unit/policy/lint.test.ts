@@ -25,6 +25,7 @@ import {
   type PolicyParts,
 } from '../../support/policy-builders';
 import { house } from '../../support/policy-images';
+import { createAuthority } from '../../support/registry/authority';
 
 const HOUSE = keyEntry(house.pem);
 const policy = (entry: object, parts?: PolicyParts) => clusterPolicy({ ...by(HOUSE), ...entry }, parts);
@@ -155,6 +156,19 @@ describe('policy-invalid', () => {
     expect(await fixed(resource)).toContain(`url: ${PUBLIC_LOG}`);
     expect(advice(await fixed(resource))).toEqual([]);
   });
+
+  test.each([{ annotations: { env: 'prod' } }, { repository: 'corp.test/signatures' }])(
+    '%o, which Kyverno ignores under type Notary, is a warning',
+    async (field) => {
+      const certificates = { cert: (await createAuthority('root')).pem };
+      for (const entry of [{ ...field, ...by({ certificates }) }, by({ certificates, ...field })]) {
+        const resource = clusterPolicy({ type: 'Notary', ...entry });
+        expect(analysed(resource, contextOf(resource)).findings).toMatchObject([
+          { mode: 'audit', message: expect.stringContaining(`ignores ${Object.keys(field)[0]}`) },
+        ]);
+      }
+    },
+  );
 
   test('the old key, which Kyverno drops beside attestations, is a warning', () => {
     const resource = clusterPolicy({ key: house.pem, attestations: [{ type: SCAN }] });

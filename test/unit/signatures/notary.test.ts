@@ -1,71 +1,70 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import type { Signer } from '../../../server/src/signatures/model';
+import type { TrustRule } from '../../../server/src/images/trust';
+import type { SignedFiles } from '../../../server/src/registry/signed-files';
 import { readCose, readJws } from '../../../server/src/signatures/notary/envelope';
 import { verifyNotary } from '../../../server/src/signatures/notary/verify';
-import { statusOf, verdict } from '../../support/policy';
-import { by, clusterPolicy, imagePolicy, keyEntry } from '../../support/policy-builders';
-import { house, legacy, registry, signedBy, unsigned } from '../../support/policy-images';
-import { createAuthority, issueFor, type Certified } from '../../support/registry/authority';
-import { inspect, outcomes } from '../../support/registry/inspect';
-import { attach, envelope, stamper, type NotaryOptions } from '../../support/registry/notary';
+import {
+  ALL_CASES,
+  CHAIN,
+  CHAINS,
+  clock,
+  ENVELOPES,
+  type NotaryCase,
+  policiesFor,
+  REVOCATIONS,
+  root,
+  signedAs,
+  trustedBy,
+} from '../../support/notary-cases';
+import { status, verdict } from '../../support/policy';
+import { by, clusterPolicy, keyEntry } from '../../support/policy-builders';
+import { house, legacy, registry, unsigned } from '../../support/policy-images';
+import type { PushedImage } from '../../support/registry';
+import { envelope } from '../../support/registry/notary';
+import { certificate, chainOf, stamper } from '../../support/registry/pki';
 
-const [root, otherRoot, clock] = [
-  await createAuthority('root'),
-  await createAuthority('other'),
-  await createAuthority('clock'),
-];
-const intermediate = await createAuthority('intermediate', root);
-const leaf = await issueFor(intermediate, 'codeSigning');
-const CHAIN = [leaf, intermediate, root];
-const EXPIRED = [await issueFor(root, 'codeSigning', [-5, -3]), root];
-const TRUSTED = { type: 'notary', certificates: root.pem, timestampCertificates: clock.pem } as const;
-const hoursAgo = (hours: number) => new Date(Date.now() - hours * 3_600_000);
-const [tsa, strangeTsa] = [await issueFor(clock, 'timeStamping'), await issueFor(otherRoot, 'timeStamping')];
+function underRule(image: PushedImage, signed: NotaryCase, more?: Partial<TrustRule['notary']>) {
+  const rule: TrustRule = {
+    images: ['*'],
+    notary: { name: 'root.crt', certificates: trustedBy(signed), ...more },
+    requireLog: true,
+    annotations: {},
+    mode: 'enforce',
+    source: { file: '/project/.podmit.yaml', span: { start: 0, end: 0 }, message: 'The trust rule' },
+  };
+  return status([], image, { images: { trust: [rule] } });
+}
 
-describe.each(['jws', 'cose'] as const)('an envelope in %s', async (form) => {
-  test.each<[string, Certified[], NotaryOptions & { subject?: string; digest?: string }, string]>([
-    ['through an intermediate', CHAIN, { expiry: hoursAgo(-1) }, 'verified'],
-    ['by the subject', CHAIN, { subject: 'C=US, S=WA, O=Acme' }, 'verified'],
-    ['by another subject', CHAIN, { subject: 'C=US, ST=WA, O=Acm' }, 'other-signer'],
-    ['for another image', CHAIN, { digest: unsigned.digest }, 'other-digest'],
-    ['that has expired', CHAIN, { expiry: hoursAgo(1) }, 'bad-signature'],
-    ['with an unknown critical header', CHAIN, { critical: 'io.cncf.notary.verificationPlugin' }, 'unsupported'],
-    ['under another root', [await issueFor(otherRoot, 'codeSigning'), otherRoot], {}, 'other-signer'],
-    ['that only attaches the trusted root', [await issueFor(otherRoot, 'codeSigning'), root], {}, 'other-signer'],
-    ['under a certificate that is no authority', [await issueFor(leaf, 'codeSigning'), ...CHAIN], {}, 'other-signer'],
-    ['under the root for timestamps', [await issueFor(clock, 'codeSigning'), clock], {}, 'other-signer'],
-    ["by a server's certificate", [await issueFor(root, 'serverAuth'), root], {}, 'other-signer'],
-    ['by an authority itself', [root], {}, 'other-signer'],
-    ['by an expired certificate', EXPIRED, {}, 'bad-signature'],
-    ['by one that was valid at its timestamp', EXPIRED, { stamp: stamper(tsa, hoursAgo(4)) }, 'verified'],
-    ['with a later timestamp', EXPIRED, { stamp: stamper(tsa, hoursAgo(2)) }, 'bad-signature'],
-    ["with a stranger's timestamp", EXPIRED, { stamp: stamper(strangeTsa, hoursAgo(4)) }, 'bad-signature'],
-    [
-      'with a timestamp by a signer',
-      EXPIRED,
-      { stamp: stamper(await issueFor(root, 'codeSigning'), hoursAgo(4)) },
-      'bad-signature',
-    ],
-    [
-      'with the timestamp of other bytes',
-      EXPIRED,
-      { stamp: () => stamper(tsa, hoursAgo(4))(Buffer.from('other')) },
-      'bad-signature',
-    ],
-  ])('%s', async (_, chain, { subject, digest, ...options }, expected) => {
-    const image = await signedBy([]);
-    attach(registry, image, form, await envelope(form, digest ?? image.digest, chain, options));
-    const signer: Signer = { ...TRUSTED, subject };
-    expect(await outcomes(inspect(image.reference), signer)).toEqual([expected]);
+describe.each(['jws', 'cose'] as const)('an envelope in %s', (form) => {
+  test.each(ALL_CASES)('%s is %s under a policy', async (_, expected, signed) => {
+    const image = signedAs(form, signed);
+    for (const policy of policiesFor(signed)) expect(await status(policy, image)).toBe(expected);
+  });
+
+  test.each([...CHAINS, ...ENVELOPES, ...REVOCATIONS])('%s is %s under a trust rule', async (_, expected, signed) => {
+    expect(await underRule(signedAs(form, signed), signed)).toBe(expected);
+  });
+
+  test('with a long RSA-PSS salt passes only as JWS', async () => {
+    const signed = { chain: chainOf(certificate(root, { keyType: 'rsa' })), saltLength: 64 };
+    expect(await underRule(signedAs(form, signed), signed)).toBe(
+      form === 'jws' ? 'verified' : 'rejected bad-signature',
+    );
   });
 
   test('never verifies once a bit of it is changed', async () => {
-    const good = await envelope(form, unsigned.digest, CHAIN);
+    const good = envelope(form, unsigned, CHAIN);
     const read = form === 'jws' ? readJws : readCose;
+    const at = {
+      digest: unsigned.digest,
+      now: new Date(),
+      describeImage: async () => unsigned.descriptor,
+      signedFiles: {} as SignedFiles,
+    };
     const verifies = async (bytes: Buffer) => {
       try {
-        return (await verifyNotary(read(bytes)[0]!, TRUSTED, { digest: unsigned.digest, now: new Date() })).verified;
+        return (await verifyNotary(read(bytes)[0]!, { type: 'notary', certificates: root.pem }, at)).verified;
       } catch {
         return false;
       }
@@ -73,35 +72,60 @@ describe.each(['jws', 'cose'] as const)('an envelope in %s', async (form) => {
     // Base64 has spare bits, so a changed text may still spell the same bytes.
     const contentOf = (bytes: Buffer) =>
       read(bytes).map(({ chain, value }) => [...chain, value].map((part) => part.toString('hex')).join());
-    const isOtherSpelling = (changed: Buffer, at: number) =>
+    const isOtherSpelling = (changed: Buffer, index: number) =>
       form === 'jws' &&
-      /^[^"=]{0,2}[="]/.test(good.toString().slice(at)) &&
+      /^[^"=]{0,2}[="]/.test(good.toString().slice(index)) &&
       contentOf(changed)[0] === contentOf(good)[0];
 
     expect(await verifies(good)).toBe(true);
     await fc.assert(
-      fc.asyncProperty(fc.nat(good.length - 1), fc.nat(7), async (at, bit) => {
+      fc.asyncProperty(fc.nat(good.length - 1), fc.nat(7), async (index, bit) => {
         const changed = Buffer.from(good);
-        changed[at]! ^= 1 << bit;
-        expect((await verifies(changed)) && !isOtherSpelling(changed, at)).toBe(false);
+        changed[index]! ^= 1 << bit;
+        expect((await verifies(changed)) && !isOtherSpelling(changed, index)).toBe(false);
       }),
     );
   });
 });
 
-test('both kinds of policy take Notary attestors, and no other attestor takes its signatures', async () => {
-  const image = await signedBy([]);
-  attach(registry, image, 'jws', await envelope('jws', image.digest, CHAIN));
-  const policies = ({ pem }: Certified) => [
-    clusterPolicy({ type: 'Notary', ...by({ certificates: { cert: pem } }) }),
-    imagePolicy('', { attestors: [{ name: 'house', notary: { certs: { value: pem } } }] }),
-  ];
-  for (const policy of policies(root)) {
-    expect(statusOf(await verdict(policy, image))).toBe('verified');
-    expect(statusOf(await verdict(policy, legacy))).toBe('rejected other-signer');
-  }
-  for (const policy of [...policies(otherRoot), clusterPolicy(by(keyEntry(house.pem)))]) {
-    expect(statusOf(await verdict(policy, image))).toBe('rejected other-signer');
-  }
+describe('a trust rule', () => {
+  const named = (name: string) => ALL_CASES.find(([one]) => one === name)![2];
+  const expired = chainOf(certificate(root, { hours: [-5, -3] }));
+  const stampedUnder = (issuer = clock) => ({
+    chain: expired,
+    stamp: stamper(certificate(issuer, { purposes: ['timestamps'] }), -4),
+  });
+  const CLOCK = { timestampCertificates: clock.pem };
+
+  test.each<[string, NotaryCase, Partial<TrustRule['notary']>, string]>([
+    ['takes its subject', {}, { subject: 'C=US, S=WA, O=Acme' }, 'verified'],
+    ['takes no other subject', {}, { subject: 'C=US, ST=WA, O=Acm' }, 'rejected other-signer'],
+    ['needs no timestamp while the certificate is valid', {}, CLOCK, 'verified'],
+    ['takes a timestamp after that', stampedUnder(), CLOCK, 'verified'],
+    ['takes one under its own certificates', stampedUnder(root), {}, 'verified'],
+    ["takes no stranger's timestamp", stampedUnder(), {}, 'rejected bad-signature'],
+    ['tries every signature', named('that comes eleventh'), {}, 'verified'],
+    ['finds one that is mislabelled', named('listed under another type'), {}, 'verified'],
+    ['cannot run a plugin', named('that needs a plugin'), {}, 'unknown unsupported'],
+    ['ignores no critical header', named('with an unknown critical header'), {}, 'unknown unsupported'],
+  ])('%s', async (_, signed, more, expected) => {
+    expect(await underRule(signedAs('jws', signed), signed, more)).toBe(expected);
+  });
+});
+
+test('a rule of type Notary ignores repository and annotations', async () => {
+  const policy = clusterPolicy({
+    type: 'Notary',
+    repository: `${registry.host}/elsewhere`,
+    annotations: { env: 'prod' },
+    ...by({ certificates: { cert: root.pem } }),
+  });
+  expect(await status(policy, signedAs('jws', {}))).toBe('verified');
+});
+
+test('Notary attestors and those of cosign do not take the signatures of the other', async () => {
+  const image = signedAs('jws', {});
+  for (const policy of policiesFor({})) expect(await status(policy, legacy)).toBe('rejected other-signer');
+  expect(await status(clusterPolicy(by(keyEntry(house.pem))), image)).toBe('rejected other-signer');
   expect(await verdict([], image)).toMatchObject({ status: 'signed', signers: [], unnamed: ['notary'] });
 });

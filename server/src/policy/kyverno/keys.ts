@@ -107,10 +107,16 @@ export function byCertificate(
 }
 
 /** Kyverno trusts any signer under the certificates. */
-export function byNotary(certificates: string, field: Value, timestampCertificates?: string): Identified {
+export function byNotary([certificates, field]: Sourced, forTimestamps?: Sourced): Identified {
+  const timestampCertificates = forTimestamps?.[0].trim() ? certificatesIn(...forTimestamps).join('\n') : undefined;
   return {
     name: `a certificate under ${placeOf(field)}`,
-    signer: { type: 'notary', certificates: certificatesIn(certificates, field).join('\n'), timestampCertificates },
+    signer: {
+      type: 'notary',
+      certificates: certificatesIn(certificates, field).join('\n'),
+      timestampCertificates,
+      asKyverno: true,
+    },
   };
 }
 

@@ -1,94 +1,108 @@
-// Verifies a Notary Project signature against trusted certificates. Revocation is not checked.
-import type { KeyObject, X509Certificate } from 'node:crypto';
-import { attempt } from '../../util/attempt';
+// Verifies a Notary Project signature against trusted certificates.
 import { attributesOf } from '../../util/distinguished-name';
 import { certificatesIn } from '../keys';
 import type { Signer, Verification } from '../model';
 import { VerificationError } from '../signature';
 import type { VerifyOptions } from '../verify';
-import { isValidAt, maySign, readCertificates, trustedPart } from './chain';
-import { EXPIRY_HEADER, type NotarySignature, SCHEME_HEADER } from './envelope';
+import { algorithmOf, checkChain, MAX_CHAIN_LENGTH } from './chain';
+import { HEADER, type NotarySignature } from './envelope';
+import { checkRevocation } from './revocation';
+import type { StampedTime } from './timestamp';
+import { type Certificate, isAmong, isValidAt, readCertificates } from './x509';
 
 type NotarySigner = Extract<Signer, { type: 'notary' }>;
 
 const CONTENT_TYPE = 'application/vnd.cncf.notary.payload.v1+json';
-const MAX_CERTIFICATES = 10;
 
-/** The key decides the algorithm, by its size or its curve. */
-const ALGORITHMS = new Map<unknown, string>([
-  [2048, 'PS256'],
-  [3072, 'PS384'],
-  [4096, 'PS512'],
-  ['prime256v1', 'ES256'],
-  ['secp384r1', 'ES384'],
-  ['secp521r1', 'ES512'],
-]);
-
-/** Throws a `VerificationError`. */
+/** Throws a `VerificationError`, or a `LookupError` for a question that got no answer. */
 export async function verifyNotary(
   signature: NotarySignature,
   signer: NotarySigner,
-  { digest, now }: Pick<VerifyOptions, 'digest' | 'now'>,
+  { digest, now, describeImage, signedFiles }: Omit<VerifyOptions, 'withRoot'>,
 ): Promise<Verification> {
-  const chain = readCertificates(signature.chain.slice(0, MAX_CERTIFICATES)) ?? [];
+  if (signature.chain.length > MAX_CHAIN_LENGTH)
+    throw new VerificationError('unsupported', `Its chain has more than ${MAX_CHAIN_LENGTH} certificates.`);
+  const chain = readCertificates(signature.chain) ?? [];
   const [leaf] = chain;
-  const isIntact = leaf && signature.algorithm === algorithmOf(leaf) && (await signature.isMadeBy(leaf.publicKey));
-  if (!isIntact)
-    throw new VerificationError('bad-signature', 'The signature does not match its content and certificate.');
+  if (!leaf || signature.algorithm !== algorithmOf(leaf) || !signature.isMadeBy(leaf.key))
+    throw invalid('The signature does not match its content and certificate.');
+  checkExtensions(signature, signer);
   checkHeaders(signature, now);
   const annotations = signature.claim.subjects.get(digest);
   if (!annotations) throw new VerificationError('other-digest', 'The signature is for another image.');
 
-  const trusted = readCertificates(certificatesIn(signer.certificates)) ?? [];
-  const trustedChain = trustedPart(chain, trusted);
-  const subject = leaf.subject.split('\n').join(', ');
-  if (!trustedChain)
-    throw new VerificationError('other-signer', `No trusted authority issued the certificate of ${subject}.`);
-  if (!maySign(leaf))
-    throw new VerificationError('other-signer', "The signature's certificate is not one for signing code.");
-  if (signer.subject !== undefined && !hasSubject(leaf, signer.subject)) {
-    throw new VerificationError('other-signer', `Its certificate is for ${subject}.`);
-  }
+  checkSigner(leaf, chain, signer);
+  const timestamp = await checkTime(signature, chain, signer, now);
+  const { size, mediaType } = await describeImage();
+  if (signature.target.size !== size || signature.target.mediaType !== mediaType)
+    throw invalid("The signed size or media type is not that of the image's manifest.");
 
-  const signedAt = isValidAt(trustedChain, now) ? undefined : await provenTime(signature, trustedChain, signer);
-  return { verified: true, identity: { subjects: [subject], extensions: {} }, annotations, signedAt };
+  // This comes last, so that a stranger's certificate causes no request.
+  await checkRevocation(chain, signedFiles, now);
+  if (timestamp) await checkRevocation(timestamp.chain, signedFiles, now);
+  const identity = { subjects: [leaf.name], extensions: {} };
+  return { verified: true, identity, annotations, signedAt: timestamp?.time.getTime() };
 }
 
-function algorithmOf(certificate: X509Certificate): string | undefined {
-  const key: KeyObject | undefined = attempt(() => certificate.publicKey)?.value;
-  return ALGORITHMS.get(key?.asymmetricKeyDetails?.modulusLength ?? key?.asymmetricKeyDetails?.namedCurve);
+function checkExtensions({ scheme, headers, critical }: NotarySignature, { asKyverno }: NotarySigner): void {
+  if (scheme !== 'notary.x509' || headers.includes(HEADER.plugin)) {
+    throw asKyverno
+      ? invalid('It needs a signing authority or a plugin, and Kyverno has neither.')
+      : new VerificationError('unsupported', 'It needs a signing authority or a plugin.');
+  }
+  if (!asKyverno && critical.some((name) => name !== HEADER.scheme && name !== HEADER.expiry))
+    throw new VerificationError('unsupported', 'It has a critical header that Podmit does not know.');
 }
 
-function checkHeaders({ contentType, scheme, critical, expiry }: NotarySignature, now: Date): void {
-  const demanded = expiry ? [SCHEME_HEADER, EXPIRY_HEADER] : [SCHEME_HEADER];
-  if (contentType !== CONTENT_TYPE || !demanded.every((name) => critical.includes(name))) {
-    throw new VerificationError('bad-signature', 'The envelope lacks a header that the Notary Project demands.');
-  }
-  if (scheme !== 'notary.x509' || critical.some((name) => !demanded.includes(name))) {
-    throw new VerificationError(
-      'unsupported',
-      'It needs a signing authority, a plugin or a header that Podmit does not know.',
-    );
-  }
-  // A date that cannot be read is not later than now either.
-  if (expiry && !(now < expiry)) throw new VerificationError('bad-signature', 'The signature has expired.');
+function checkHeaders({ contentType, critical, signingTime, expiry }: NotarySignature, now: Date): void {
+  const demanded = expiry ? [HEADER.scheme, HEADER.expiry] : [HEADER.scheme];
+  if (contentType !== CONTENT_TYPE || !demanded.every((name) => critical.includes(name)))
+    throw invalid('The envelope lacks a header that the Notary Project demands.');
+  if (!signingTime) throw invalid('The envelope gives no signing time.');
+  if (expiry && !(now < expiry && signingTime < expiry)) throw invalid('The signature has expired.');
 }
 
-function hasSubject(leaf: X509Certificate, wanted: string): boolean {
-  const found = new Map(Object.entries(leaf.toLegacyObject().subject));
+/** Any certificate of the chain may be the trusted one, but the whole chain must hold. */
+function checkSigner(leaf: Certificate, chain: readonly Certificate[], { certificates, subject }: NotarySigner): void {
+  const trusted = trustedIn(certificates);
+  if (!chain.some((certificate) => isAmong(certificate, trusted)))
+    throw new VerificationError('other-signer', `The chain of ${leaf.name} holds no trusted certificate.`);
+  checkChain(chain, 'code');
+  if (subject !== undefined && !hasSubject(leaf, subject))
+    throw new VerificationError('other-signer', `Its certificate is for ${leaf.name}.`);
+}
+
+function hasSubject({ node }: Certificate, wanted: string): boolean {
+  const found = new Map(Object.entries(node.toLegacyObject().subject));
   return [...attributesOf(wanted)].every(([key, value]) => found.get(key) === value);
 }
 
-async function provenTime(
-  { timestamp, value }: NotarySignature,
-  chain: readonly X509Certificate[],
-  { certificates, timestampCertificates = '' }: NotarySigner,
-): Promise<number> {
-  const trusted = readCertificates(certificatesIn(certificates + timestampCertificates)) ?? [];
-  const time = timestamp && (await (await import('./timestamp')).stampedTime(timestamp, value, trusted));
-  if (time && isValidAt(chain, time)) return time.getTime();
-  throw new VerificationError(
-    'bad-signature',
-    'Its certificate is not valid now, and no trusted timestamp shows that it was at signing.',
-  );
+/** The chain must be valid now, or else at the time of a timestamp, which is then returned. */
+async function checkTime(
+  { timestamp: token, value }: NotarySignature,
+  chain: readonly Certificate[],
+  { timestampCertificates, asKyverno }: NotarySigner,
+  now: Date,
+): Promise<StampedTime | undefined> {
+  const holdsAt = (time: number): boolean => chain.every((certificate) => isValidAt(certificate, new Date(time)));
+  const isDemanded = asKyverno && timestampCertificates !== undefined;
+  if (!isDemanded && holdsAt(now.getTime())) return undefined;
+  if (timestampCertificates === undefined)
+    throw invalid('Its certificate is not valid now, and the policy trusts no timestamp.');
+
+  const roots = trustedIn(timestampCertificates);
+  const timestamp = token && (await (await import('./timestamp')).readTimestamp(token, value, roots));
+  if (timestamp && [-1, 1].every((side) => holdsAt(timestamp.time.getTime() + side * timestamp.accuracyMs)))
+    return timestamp;
+  const need = isDemanded ? 'The policy has tsaCerts' : 'Its certificate is not valid now';
+  throw invalid(`${need}, and no trusted timestamp shows that the certificate was valid at signing.`);
+}
+
+/** One that cannot be read is in no chain either, and does not spoil the others. */
+function trustedIn(pem: string): Certificate[] {
+  return certificatesIn(pem).flatMap((der) => readCertificates([der]) ?? []);
+}
+
+function invalid(message: string): VerificationError {
+  return new VerificationError('bad-signature', message);
 }

@@ -156,7 +156,7 @@ function certificates(body: Value, algorithm: Value, setting: Setting): Identifi
   const cert = body.get('cert');
   const chain = body.get('certChain');
   if (forms === 'bundles') throw new Unknown('a rule of type SigstoreBundle does not use certificates', body);
-  if (forms === 'notary') return byNotary(`${reader.text(cert)}\n${reader.text(chain)}`, cert.isSet ? cert : chain);
+  if (forms === 'notary') return byNotary([`${reader.text(cert)}\n${reader.text(chain)}`, cert.isSet ? cert : chain]);
   // Kyverno heeds the entry's algorithm only for a certificate without a chain.
   const digestAlgorithm = chain.isUnset ? digestAlgorithmOf(reader, algorithm) : undefined;
   return byCertificate(
@@ -219,9 +219,19 @@ function requirementOf(attestor: Value, setting: Setting, identify: () => Identi
   return orUnsupported(reader, () => {
     const identified = reader.attempt(identify);
     const who = isUnknown(identified) ? { name: `the signer in ${placeOf(attestor)}`, signer: identified } : identified;
-    if (forms === 'bundles') return requirement({ ...who, forms });
+    if (forms === 'notary') reportIgnored([entry, attestor], reader);
+    if (forms === 'bundles' || forms === 'notary') return requirement({ ...who, forms });
     const repository = reader.text(attestor.get('repository')) || reader.text(entry.get('repository')) || undefined;
     const annotations = reader.textMap((attestor.get('annotations').isUnset ? entry : attestor).get('annotations'));
     return requirement({ ...who, forms, repository, annotations });
   });
+}
+
+/** Kyverno seeks a Notary signature only beside the image, and does not read its annotations. */
+function reportIgnored(holders: readonly Value[], reader: PolicyReader): void {
+  const fields = holders.flatMap((holder) => [holder.get('annotations'), holder.get('repository')]);
+  for (const field of fields.filter(({ keys, string }) => keys.length > 0 || string)) {
+    const why = `it ignores ${field.step} in a rule of type Notary. Remove that field`;
+    reader.report(new InvalidPolicy(why, field, { missing: true, mode: 'audit' }));
+  }
 }

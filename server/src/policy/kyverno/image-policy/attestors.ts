@@ -38,9 +38,8 @@ export function attestorOf(attestor: Value, reader: PolicyReader): Attestor {
   const name = `"${attestor.get('name').string}"`;
   if (cosign.isUnset && notary.isUnset) throw new InvalidPolicy('an attestor needs cosign or notary', cosign);
   if (cosign.isUnset) {
-    const read = (field: Value): string => reader.textOrExpression(field.get('value'), field.get('expression'));
-    const certs = notary.get('certs');
-    return { ...byNotary(read(certs), certs, read(notary.get('tsaCerts'))), forms: 'notary' };
+    const identified = byNotary(pemOf(notary.get('certs'), reader), pemOf(notary.get('tsaCerts'), reader));
+    return { ...identified, forms: 'notary' };
   }
 
   const prefix = cosign.get('source', 'tagPrefix');
@@ -110,15 +109,15 @@ function identify(cosign: Value, name: string, reader: PolicyReader): Identified
   }
   if (!certificate?.isSet)
     throw new InvalidPolicy('a cosign attestor needs key, keyless or certificate', cosign, { missing: true });
-  const read = (field: Value): [string, Value] => [
-    reader.textOrExpression(field.get('value'), field.get('expression')),
-    field,
-  ];
   return byCertificate(
-    read(certificate.get('cert')),
-    read(certificate.get('certChain')),
+    pemOf(certificate.get('cert'), reader),
+    pemOf(certificate.get('certChain'), reader),
     tlogOptionsOf(cosign, reader, false),
   );
+}
+
+function pemOf(field: Value, reader: PolicyReader): [string, Value] {
+  return [reader.textOrExpression(field.get('value'), field.get('expression')), field];
 }
 
 function byIdentities(keyless: Value, tlog: TlogOptions, reader: PolicyReader): Identified {
