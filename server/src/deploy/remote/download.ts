@@ -10,11 +10,12 @@ import { parseUrl, type Request } from '../../registry/network';
 import { hasDigest, MEGABYTE } from '../../registry/oci';
 import { createRegistries, type Registries, type RegistryOptions } from '../../registry/registries';
 import { getOrCompute } from '../../util/collections';
+import { weakMemo } from '../../util/memo';
 import { unpackChart } from '../helm/archive';
 import { bestVersion } from '../helm/versions';
 import { helmRegistryLogins, helmRepositories, type HelmRepository } from './helm-settings';
 import { isFixed, maskFor, type Remote, type RemoteChart, type RemoteFile, remoteKey } from './remote';
-import { entriesIn } from './repository-index';
+import { readIndex } from './repository-index';
 import type { RemoteStore } from './store';
 
 const TIMEOUT_MS = 120_000;
@@ -25,6 +26,9 @@ const CHART_LAYERS = ['application/vnd.cncf.helm.chart.content.v1.tar+gzip', 'ap
 
 /** The message is one or two sentences that say why, and what to do. */
 class DownloadError extends Error {}
+
+/** The charts of one repository share its download, and so what is read from that. */
+const indexIn = weakMemo((content: Uint8Array) => readIndex(new TextDecoder().decode(content)));
 
 /** One serves one round of fetching, in which no address is asked for twice. */
 export class Downloader {
@@ -94,7 +98,7 @@ export class Downloader {
     const { authorization, passesLogin } = repository;
     const indexUrl = addressOf(`${repository.url}/index.yaml`);
     const index = await this.get({ url: indexUrl, maxBytes: MAX_INDEX_BYTES, authorization }, lookup);
-    const entries = entriesIn(new TextDecoder().decode(index), chart.name);
+    const entries = indexIn(index)(chart.name);
     if (!entries)
       throw new DownloadError(`${indexUrl.href} is not the index of a chart repository. Check the address.`);
     const version = bestVersion(

@@ -1,5 +1,6 @@
 // Reads the versions of one chart from a repository's `index.yaml`.
-import { readDocument } from '../../yaml/document';
+import { lazy } from '../../util/memo';
+import { type Document, readDocument } from '../../yaml/document';
 
 export interface IndexEntry {
   readonly version: string;
@@ -8,9 +9,17 @@ export interface IndexEntry {
   readonly digest?: string;
 }
 
-/** Nothing if the text is no index. */
-export function entriesIn(index: string, chart: string): IndexEntry[] | undefined {
-  const entries = readDocument(linesAbout(index, chart) ?? index).root.get('entries');
+/** Gives a chart's entries, or nothing if the text is no index. If the whole must be parsed, that is done once. */
+export function readIndex(index: string): (chart: string) => IndexEntry[] | undefined {
+  const whole = lazy(() => readDocument(index));
+  return (chart) => {
+    const lines = linesAbout(index, chart);
+    return entriesIn(lines === undefined ? whole() : readDocument(lines), chart);
+  };
+}
+
+function entriesIn({ root }: Document, chart: string): IndexEntry[] | undefined {
+  const entries = root.get('entries');
   if (entries.kind !== 'map') return undefined;
   return entries.get(chart).items.map((entry) => {
     const digest = entry.get('digest').string?.replace(/^sha256:/, '');

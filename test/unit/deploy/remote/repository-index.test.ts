@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { entriesIn } from '../../../../server/src/deploy/remote/repository-index';
+import { readIndex } from '../../../../server/src/deploy/remote/repository-index';
 
 const entry = (name: string, version: string) => ({
   name,
@@ -21,12 +21,12 @@ test.each([
   ['Windows line ends', stringify(index).replaceAll('\n', '\r\n')],
   ['JSON', JSON.stringify(index)],
 ])('an index in %s', (_, text) => {
-  expect(entriesIn(text, 'web')).toEqual(
+  expect(readIndex(text)('web')).toEqual(
     ['2.0.0', '1.0.0'].map((version) => ({ version, url: 'web.tgz', digest: 'sha256:ab' })),
   );
-  expect(entriesIn(text, 'other')).toEqual([]);
+  expect(readIndex(text)('other')).toEqual([]);
 });
 
 test('a web page is no index', () => {
-  expect(entriesIn('<html>Sign in</html>', 'web')).toBeUndefined();
+  expect(readIndex('<html>Sign in</html>')('web')).toBeUndefined();
 });
