@@ -12,7 +12,7 @@ import type { Path, Value } from '../yaml/value';
 import type { NotRendered } from './not-rendered';
 import type { FetchedContent } from './remote/remote';
 import type { Sources } from './sources';
-import type { RunJob } from './tools/runner';
+import type { RunJob } from './tools/job';
 
 /** Files, and the way to make objects of them. */
 export interface Renderable {

@@ -1,12 +1,11 @@
 // Builds targets. A target's output is needed for its own findings and by each target that it declares, and is made once.
-import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { NotRendered, orReason, orThrow, Overrun } from '../deploy/not-rendered';
 import { NotFetched, type Remote, remoteKey } from '../deploy/remote/remote';
 import { RemoteStore } from '../deploy/remote/store';
 import { type ParsedFiles, Sources } from '../deploy/sources';
 import type { Build, BuildContext, Target } from '../deploy/target';
-import { type Job, Runner } from '../deploy/tools/runner';
+import { Runner } from '../deploy/tools/runner';
 import type { Environment } from '../engine/environment';
 import { Snapshot } from '../project/files/files';
 import { getOrCompute } from '../util/collections';
@@ -40,7 +39,7 @@ interface SharedBuild {
 
 export class Builds {
   readonly store: RemoteStore;
-  private readonly runner = new Runner();
+  private readonly runner: Runner;
   private readonly parsed: ParsedFiles = new LRUCache({
     maxSize: SHARED_CHARACTERS,
     sizeCalculation: ({ text }) => text.length + 1,
@@ -49,7 +48,9 @@ export class Builds {
   private readonly ofDrafts = new WeakMap<Sources, Map<string, Promise<Build>>>();
 
   constructor(private readonly host: BuildHost) {
-    this.store = new RemoteStore(host.project.settings.registries?.cacheDir);
+    const cacheDir = host.project.settings.registries?.cacheDir;
+    this.store = new RemoteStore(cacheDir);
+    this.runner = new Runner(cacheDir);
   }
 
   sourcesAt(snapshot = new Snapshot(this.host.project.files)): Sources {
@@ -74,12 +75,10 @@ export class Builds {
     options: { signal?: AbortSignal; afresh?: boolean; remotes?: Remote[] },
   ): BuildContext {
     const { signal, afresh, remotes } = options;
-    // A file that the tool never reads makes the job a new one.
-    const salted = (job: Job): Job => ({ ...job, files: new Map([...job.files, ['.podmit-salt', randomUUID()]]) });
     return {
       sources,
       environment: this.host.environmentOf(target.manifest),
-      run: (job) => this.runner.run(afresh ? salted(job) : job, signal),
+      run: (job) => this.runner.run(job, { signal, afresh }),
       fetched: this.store.contentFor(sources.snapshot, (remote) => remotes?.push(remote)),
       build: (other) => this.of(other, sources, signal),
       holdersOf: (name) => this.host.holdersOf(name),

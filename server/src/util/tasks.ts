@@ -1,6 +1,7 @@
 // Helpers for work that takes a while.
 import { setMaxListeners } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { getOrCompute } from './collections';
 
 const SLICE_MS = 5;
 
@@ -25,4 +26,27 @@ export function untilAborted<T>(work: Promise<T>, signal: AbortSignal | undefine
     signal.addEventListener('abort', abort, { once: true });
     work.finally(() => signal.removeEventListener('abort', abort)).then(resolve, reject);
   });
+}
+
+/** Lets all who need the same thing at the same time wait for one piece of work. It stops when the last gives up. */
+export class SharedWork<T> {
+  private readonly running = new Map<string, { result: Promise<T>; controller: AbortController; waiting: number }>();
+
+  /** If it is the last to give up, it rejects only once the work has ended. */
+  async share(key: string, work: (signal: AbortSignal) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    const shared = getOrCompute(this.running, key, () => {
+      const controller = new AbortController();
+      return { result: work(controller.signal), controller, waiting: 0 };
+    });
+    shared.waiting++;
+    try {
+      return await untilAborted(shared.result, signal);
+    } finally {
+      if (--shared.waiting === 0) {
+        this.running.delete(key);
+        shared.controller.abort();
+        await Promise.allSettled([shared.result]);
+      }
+    }
+  }
 }

@@ -3,7 +3,7 @@ import { NEWEST_KNOWN_VERSION } from '../../kubernetes/standard';
 import { type Data, type DataMap, isDataList, isDataMap } from '../../yaml/node';
 import { allEntriesOf } from '../helm/data';
 import { CHART_FOLDER, jobFor } from '../helm/job';
-import type { RunJob } from '../tools/runner';
+import type { RunJob } from '../tools/job';
 
 /** One result for each set of parameters. */
 export type TemplateFiller = (template: Data, parameters: readonly DataMap[]) => Promise<Data[]>;

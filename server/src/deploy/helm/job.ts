@@ -1,8 +1,8 @@
 // How Helm is called.
-import { isDataMap, type Data, type DataMap } from '../../yaml/node';
+import { type Data, type DataMap, isDataMap } from '../../yaml/node';
 import { withoutFileComments } from '../join';
 import { NotRendered } from '../not-rendered';
-import type { Job } from '../tools/runner';
+import type { Job } from '../tools/job';
 
 export const CHART_FOLDER = 'chart';
 
@@ -38,10 +38,11 @@ export function jobFor(chart: Job['files'], valuesTexts: readonly string[], opti
   const job: Job = {
     tool: 'helm',
     folder: '.',
+    shared: CHART_FOLDER,
     files: new Map([...files, [`${CHART_FOLDER}/templates/podmit-values.yaml`, VALUES_TEMPLATE]]),
     args: [
       release,
-      `./${CHART_FOLDER}`,
+      `../${CHART_FOLDER}`,
       `--namespace=${namespace ?? 'default'}`,
       `--kube-version=${kubeVersion}`,
       ...apiVersions.map((version) => `--api-versions=${version}`),

@@ -6,7 +6,7 @@ import type { Span } from '../../yaml/span';
 import type { Path, Value } from '../../yaml/value';
 import { type NotRendered, ToolError, unless } from '../not-rendered';
 import type { Sources } from '../sources';
-import type { Job, RunJob } from '../tools/runner';
+import type { Job, RunJob } from '../tools/job';
 import { type ChartFiles, type ChartPart, dependenciesOf } from './chart';
 import { subchartNames } from './dependencies';
 import { CHART_FOLDER } from './job';

@@ -6,8 +6,8 @@ import { boundedRule, spend } from '../../expressions/bounded';
 import { regExpTest } from '../../expressions/regexp';
 import { isDefined } from '../../util/collections';
 import { readDocument } from '../../yaml/document';
-import { isDataMap, type DataMap } from '../../yaml/node';
-import type { Job } from '../tools/runner';
+import { type DataMap, isDataMap } from '../../yaml/node';
+import type { Job } from '../tools/job';
 import { unpackChart } from './archive';
 import { CHART_FOLDER } from './job';
 

@@ -4,7 +4,7 @@ import { restrictedFindings } from '../../engine/check-workload';
 import type { Environment, TextOptions } from '../../engine/environment';
 import { identify } from '../../findings/finding';
 import { NotRendered, orReason } from '../not-rendered';
-import type { Job, RunJob } from '../tools/runner';
+import type { Job, RunJob } from '../tools/job';
 import { withoutNotes } from './job';
 import { Output } from './output';
 

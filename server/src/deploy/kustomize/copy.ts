@@ -3,17 +3,17 @@ import path from 'node:path';
 import { relativePath } from '../../project/files/paths';
 import { groupBy } from '../../util/collections';
 import { dataAt } from '../../yaml/data';
-import { readDocuments, type Document } from '../../yaml/document';
-import { editDocument, type Change } from '../../yaml/edit';
+import { type Document, readDocuments } from '../../yaml/document';
+import { type Change, editDocument } from '../../yaml/edit';
 import { patched, toPatch } from '../../yaml/edit/change';
 import { type Data, type DataMap, isDataList, isDataMap } from '../../yaml/node';
 import { applySplices } from '../../yaml/span';
 import { Copy } from '../copy';
 import type { Sources } from '../sources';
-import type { Job } from '../tools/runner';
+import type { Job } from '../tools/job';
 import { folded, isInline, listed } from './fields';
 import type { Kustomization } from './kustomization';
-import { layersOfFile, layersOfString, type Layer } from './layer';
+import { type Layer, layersOfFile, layersOfString } from './layer';
 import type { OverlayTree } from './tree';
 
 /** With `marked`, every resource and patch leaves its mark on what it goes into. */

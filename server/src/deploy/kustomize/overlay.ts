@@ -7,7 +7,7 @@ import { NotRendered, orReason, orThrow, ToolError, unless } from '../not-render
 import { withSecrets } from '../secrets';
 import { Mount, type Sources } from '../sources';
 import type { Build, BuildContext, Renderable, SourceMap, Target, UnrenderedReading } from '../target';
-import type { Job } from '../tools/runner';
+import type { Job } from '../tools/job';
 import { outputOf, releaseOf } from './charts';
 import { copyOf } from './copy';
 import type { RemoteMention } from './kustomization';

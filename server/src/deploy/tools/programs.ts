@@ -8,22 +8,27 @@ export type Tool = 'helm' | 'kustomize';
 export interface Program {
   readonly name: string;
   readonly file: string;
-  readonly subcommand: string;
+  /** The first arguments with which it renders. */
+  readonly command: readonly string[];
+  readonly versionCommand: readonly string[];
 }
 
 /** The first that is installed is used. */
-const PROGRAMS: Readonly<Record<Tool, Readonly<Record<string, string>>>> = {
-  helm: { helm: 'template' },
-  kustomize: { kustomize: 'build', kubectl: 'kustomize' },
+const PROGRAMS: Readonly<Record<Tool, readonly Omit<Program, 'file'>[]>> = {
+  helm: [{ name: 'helm', command: ['template'], versionCommand: ['version'] }],
+  kustomize: [
+    { name: 'kustomize', command: ['build'], versionCommand: ['version'] },
+    { name: 'kubectl', command: ['kustomize'], versionCommand: ['version', '--client'] },
+  ],
 };
 
 export function findProgram(tool: Tool): Program {
-  for (const [name, subcommand] of Object.entries(PROGRAMS[tool])) {
-    const file = findOnPath(name);
-    if (file) return { name, file, subcommand };
+  for (const program of PROGRAMS[tool]) {
+    const file = findOnPath(program.name);
+    if (file) return { ...program, file };
   }
   throw new NotRendered(
-    `${Object.keys(PROGRAMS[tool]).join(' or ')} was not found on the PATH`,
+    `${PROGRAMS[tool].map(({ name }) => name).join(' or ')} was not found on the PATH`,
     undefined,
     'Install it.',
   );
