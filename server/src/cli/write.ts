@@ -50,7 +50,7 @@ export class Writer {
         this.record(edit);
         this.errors.add(`${this.run.display(edit.file)} has its part of that edit, which could not be taken back`);
       }
-      return reason;
+      return error.written.length > 0 ? `${reason}, and the rest of the fix could not be taken back` : reason;
     }
     for (const edit of edits) this.record(edit);
     return undefined;
