@@ -92,7 +92,7 @@ export function mentionedKinds(text: string): string[] {
 /** False only when the document certainly holds no Kubernetes object of a wanted kind. */
 export function mayHold(text: string, wanted: (kind: string) => boolean): boolean {
   if (!text.includes('kind') || !text.includes('apiVersion')) return false;
-  if (isJson(text)) return /"kind"\s*:\s*"\w*\\/.test(text) || mentionedKinds(text).some(wanted);
+  if (isJson(text)) return /"kind"\s*:\s*"\w*[^\w"]/.test(text) || mentionedKinds(text).some(wanted);
   const kind = evidentKind(text);
   return kind === undefined || wanted(kind);
 }

@@ -39,6 +39,10 @@ test.each([
   expect(mayHold(text, isPod)).toBe(false);
 });
 
+test.each([' Pod ', 'Ｐｏｄ', 'P\\u006fd'])('does not skip JSON whose kind is written %j', (kind) => {
+  expect(mayHold(`{"apiVersion": "v1", "kind": "${kind}"}`, isPod)).toBe(true);
+});
+
 test('never skips a document that holds a wanted kind', () => {
   // prettier-ignore
   const line = fc.constantFrom('kind: Pod', 'kind: ConfigMap', '"kind": Pod', 'kind: "P\\x6fd"', 'kind: !!str Pod',
