@@ -101,6 +101,7 @@ test.each([
     /no Kubernetes object/,
   ],
   ['one that is cut before a name', { [FILE]: VERSION_1.slice(0, VERSION_1.indexOf('name:')) }, /with a name/],
+  ['one with a second document', { [FILE]: `${VERSION_1}---\n${VERSION_1}` }, /second YAML document/],
   ['an empty one', { [FILE]: '' }, /version is missing/],
   [
     'a missing one that the config names',

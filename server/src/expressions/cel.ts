@@ -3,6 +3,7 @@ import { Environment, EvaluationError, ParseError, type ASTNode, type ParseResul
 import { LRUCache } from 'lru-cache';
 import { ExpressionFailure, isUnknown, orUnknown, type Tristate, Unknown, withField } from '../kubernetes/tristate';
 import { getOrCompute, isDefined } from '../util/collections';
+import { isMasked } from '../util/mask';
 import { lazy } from '../util/memo';
 import { isDataList, isDataMap, type Data } from '../yaml/node';
 import { applySplices } from '../yaml/span';
@@ -14,6 +15,7 @@ import { CEL_LIBRARIES, CEL_OPERATORS, CEL_TYPES, type CelFunctions, Library, LI
 import { NETWORK, NETWORK_OPERATORS, NETWORK_TYPES } from './cel-network';
 import { rewriteCall, REWRITTEN_NAMES } from './cel-rewrite';
 import { type Call, callsIn } from './cel-syntax';
+import { LEFT_OUT } from './masked';
 import { noteRead } from './reads';
 
 /** The functions whose answers depend on the project or the registry. They may throw an `Unknown`. */
@@ -174,6 +176,7 @@ export function toCel(data: Data, path?: Path): unknown {
 function run(field: Value, { variables }: Activation): unknown {
   const expression = field.string;
   if (expression === undefined) throw new Unknown('an expression is not written out');
+  if (isMasked(expression)) throw new Unknown(LEFT_OUT);
   const compiled = compileCel(expression);
   if (isUnknown(compiled)) throw compiled;
   try {

@@ -15,6 +15,7 @@ import type { Data } from '../yaml/node';
 import type { Path, Value } from '../yaml/value';
 import { boundedExpression, examine, spend } from './bounded';
 import { compileVariables, hasVariables } from './jmespath';
+import { unmasked } from './masked';
 import { asText, operatorNamed } from './operators';
 import { takeLastRead } from './reads';
 
@@ -143,7 +144,7 @@ export function accountOf(comparisons: readonly Comparison[]): string {
 }
 
 function operand(field: Value): Data {
-  const data = field.isUnset ? null : field.toData();
+  const data = field.isUnset ? null : unmasked(field).toData();
   if (data === undefined) throw new Unknown('a template writes part of the policy', field);
   return data;
 }

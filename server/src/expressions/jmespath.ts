@@ -141,14 +141,14 @@ function parse(expression: string): JmespathTree {
   return tree;
 }
 
-/** The expression of each variable in a text. One that has others inside it gets a string in their place. */
-export function variablesIn(text: string): string[] {
+/** The expression of each variable in a text. One that has others inside it gets `standIn` in their place. */
+export function variablesIn(text: string, standIn = 'variable'): string[] {
   const expressions: string[] = [];
   let rest = text;
   for (let depth = 0; depth < MAX_NESTING && rest.includes('{{'); depth++) {
     const variables = rest.match(INNERMOST) ?? [];
     expressions.push(...variables.map(expressionOf));
-    rest = rest.replace(INNERMOST, 'variable');
+    rest = rest.replace(INNERMOST, standIn);
   }
   return expressions;
 }

@@ -13,6 +13,7 @@ import { groupBy, isDefined, uniqueBy } from '../util/collections';
 import { weakMemo } from '../util/memo';
 import type { Value } from '../yaml/value';
 import { admit } from './admission';
+import { guardingConfigMaps } from './config-map-keys';
 import { tooLarge } from './fields';
 import { foreignMutation, whyForeign } from './foreign';
 import { Judgement } from './judgement';
@@ -61,7 +62,9 @@ export function compilePolicies(resources: readonly ProjectResource[], project: 
   const ofKind = (kind: string): ProjectResource[] => readable.filter(({ resource }) => resource.kind === kind);
   const exceptions = ofKind('PolicyException');
   const bindings = ofKind('ValidatingAdmissionPolicyBinding');
-  const sources = found.map((one) => ({ project, exceptions, ...one }));
+  const seenBy = ({ resource }: ProjectResource): PolicyResources =>
+    guardingConfigMaps(project, [resource, ...exceptions.map((exception) => exception.resource)]);
+  const sources = found.map((one) => ({ project: seenBy(one), exceptions, ...one }));
 
   const policies = compileImagePolicies(sources);
   const compiled = sources

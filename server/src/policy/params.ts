@@ -44,6 +44,7 @@ function paramsOf(
   const found = exact.length > 0 ? exact : candidates.filter((resource) => !resource.namespace);
   const what = `its parameters, ${name ? `the ${kind} ${name}` : `a ${kind}`},`;
   if (found.length === 0) throw new Unknown(`${what} were not found in the project`, paramRef);
+  for (const resource of found) project.assertReadable?.(resource);
 
   return found.map(({ value }) => {
     const data = value.get('sops').isSet ? undefined : value.toData();

@@ -1,6 +1,8 @@
 // Reads the fields of a policy. Verification uses the values, and linting collects the problems that were met on the way.
+import { LEFT_OUT } from '../expressions/masked';
 import type { Violation } from '../findings/finding';
 import { isUnknown, orUnknown, Unknown, withField } from '../kubernetes/tristate';
+import { isMasked } from '../util/mask';
 import type { Value } from '../yaml/value';
 import type { PolicyResources } from './resources';
 
@@ -108,11 +110,12 @@ export class PolicyReader {
   }
 }
 
-/** The field, unless something else will write it. */
+/** The field, unless something else will write it or a snapshot has masked it. */
 export function written(field: Value): Value {
   if (field.kind === 'unknown' || SUBSTITUTION.test(field.string ?? '')) {
     throw new Templated('a template writes part of the policy', field);
   }
+  if (isMasked(field.string ?? '')) throw new Unknown(LEFT_OUT, field);
   return field;
 }
 

@@ -6,6 +6,8 @@ import { Unknown } from '../kubernetes/tristate';
 export interface PolicyResources {
   /** The project's resources of a kind, in any namespace. With a name, only those of that name. */
   readonly find: (kind: string, name?: string) => readonly Resource[];
+  /** Throws an `Unknown` for a ConfigMap of which the snapshot lacks something that the policy can read. */
+  readonly assertReadable?: (resource: Resource) => void;
   /** The text of `images.trustedRoot`, which is taken to describe the Sigstore that the policies name. */
   readonly trustedRoot?: string;
   /** `images.keys`. */
@@ -36,6 +38,7 @@ export function dataOf(
   if (found.some(({ document, value }) => document.templated || value.get('sops').isSet)) {
     throw new Unknown(`${what} is a template or is encrypted`);
   }
+  for (const resource of found) project.assertReadable?.(resource);
   if (others.some((other) => !isDeepStrictEqual(other, first))) throw new Unknown(`${what} has several definitions`);
   return first;
 }

@@ -2,7 +2,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { ClusterError, Kubectl, type KubectlOptions } from '../project/cluster/kubectl';
-import { readCluster } from '../project/cluster/read-cluster';
 import { describeUnread, describeWebhooks, looksLikeSnapshot, printSnapshot } from '../project/cluster/snapshot';
 import { CONFIG_NAME } from '../project/config/config';
 import { isInside } from '../project/files/paths';
@@ -41,6 +40,8 @@ export async function takeSnapshot(workspace: Workspace, request: SnapshotReques
 
   const kubectl = await Kubectl.open(request);
   if (!(await confirm(kubectl, file))) return [];
+  // It needs the code for policies, which the server loads only on first use.
+  const { readCluster } = await import('../project/cluster/read-cluster');
   const { facts, resources } = await readCluster(kubectl);
   try {
     writeWhole(file, printSnapshot(facts, resources));

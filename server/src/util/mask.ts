@@ -79,6 +79,11 @@ function maskSecrets(text: string, secrets: Secrets): string {
   return result + text.slice(reached);
 }
 
+/** Whether the text holds a masked login or query, or a mask in single quotes. */
+export function isMasked(text: string): boolean {
+  return text.includes(MASK) && [`${MASK}@`, `=${MASK}`, `'${MASK}'`].some((masked) => text.includes(masked));
+}
+
 function maskLogins(text: string): string {
   const maskLogin = (login: string, offset: number): string => {
     const isDigest = /^sha\d+:/.test(text.slice(offset + login.length, offset + login.length + 8));

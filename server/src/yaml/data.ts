@@ -30,6 +30,15 @@ export function stringAt(data: Data | undefined, ...path: Path): string | undefi
   return typeof found === 'string' ? found : undefined;
 }
 
+/** The values of a key at any depth. */
+export function valuesUnder(data: Data, key: string): Data[] {
+  if (isDataList(data)) return data.flatMap((item) => valuesUnder(item, key));
+  return Object.entries(mapAt(data)).flatMap(([name, value]) => [
+    ...(name === key ? [value] : []),
+    ...valuesUnder(value, key),
+  ]);
+}
+
 /** A copy with another map at the path. */
 export function withMapAt(data: DataMap, path: Path, map: DataMap): DataMap {
   return mapAt(patched(data, toPatch([{ op: 'set', path, value: map }])));

@@ -1,9 +1,9 @@
-// Which of a cluster's objects belong in a snapshot, and what is kept of each.
+// Which of a cluster's objects belong in a snapshot.
 import { KINDS, pluralOf } from '../../kubernetes/kinds';
 import { OTHER_ENGINES } from '../../kubernetes/policy-kinds';
-import { uniqueBy } from '../../util/collections';
-import { listAt, mapAt, stringAt } from '../../yaml/data';
-import { isDataList, isDataMap, type Data, type DataMap } from '../../yaml/node';
+import { CEL_CONFIG_MAP, celIn } from '../../policy/config-map-keys';
+import { listAt, mapAt, stringAt, valuesUnder } from '../../yaml/data';
+import { isDataList, type Data, type DataMap } from '../../yaml/node';
 
 /** As kubectl names them. Gatekeeper's users name their own kinds, so those go by their group. */
 const POLICY_RESOURCE = new RegExp(
@@ -13,13 +13,6 @@ const POLICY_RESOURCE = new RegExp(
     String.raw`^(?:validating|mutating)admissionpolic(?:ies|ybindings)\.admissionregistration\.k8s\.io$`,
   ].join('|'),
 );
-
-/** The others may hold a whole copy of the object, or change with every rollout. */
-const KEPT_ANNOTATION = /^(?:openshift\.io\/sa\.scc\.|pod-policies\.kyverno\.io\/)/;
-
-/** `resource.Get("v1", "configmaps", NAMESPACE, NAME)` in the CEL of a Kyverno policy. */
-const CEL_CONFIG_MAP =
-  /\.[Gg]et\(\s*["']v1["'],\s*["']configmaps["'],\s*(?:["']([\w.-]+)["']|[^,]+),\s*["']([\w.-]+)["']/g;
 
 const OBJECT_NAME = /^[a-z\d][a-z\d.-]*$/;
 
@@ -33,7 +26,7 @@ export function policiesForPods(all: readonly DataMap[]): DataMap[] {
   const uids = new Set(all.map((policy) => stringAt(policy, 'metadata', 'uid')));
   const isGenerated = (policy: DataMap): boolean =>
     listAt(policy, 'metadata', 'ownerReferences').some((owner) => uids.has(stringAt(owner, 'uid')));
-  const written = all.filter((policy) => !isGenerated(policy)).map(withoutGenerateRules);
+  const written = all.filter((policy) => !isGenerated(policy)).map(withoutRulesForOthers);
   const dropped = new Set(written.filter((policy) => !mayConcernPods(policy)));
   const keyOf = (kind: string | undefined, name: string | undefined): string => `${kind} ${name}`;
   const droppedKeys = new Set(
@@ -44,10 +37,12 @@ export function policiesForPods(all: readonly DataMap[]): DataMap[] {
   );
 }
 
-/** Such a rule judges no pod, and may spell out a Secret. */
-function withoutGenerateRules(policy: DataMap): DataMap {
+/** A rule that generates an object, or changes its `targets`, judges no pod and may spell out a Secret. */
+function withoutRulesForOthers(policy: DataMap): DataMap {
   const rules = listAt(policy, 'spec', 'rules');
-  const others = rules.filter((rule) => Object.keys(mapAt(rule, 'generate')).length === 0);
+  const others = rules.filter(
+    (rule) => Object.keys(mapAt(rule, 'generate')).length + listAt(rule, 'mutate', 'targets').length === 0,
+  );
   return others.length < rules.length ? { ...policy, spec: { ...mapAt(policy.spec), rules: others } } : policy;
 }
 
@@ -96,26 +91,24 @@ export interface ConfigMapQuery {
   readonly selector?: DataMap;
 }
 
-export function configMapsNamedBy(policies: readonly DataMap[]): ConfigMapQuery[] {
+/** `policies` are searched for the bindings that give this one its parameters. */
+export function configMapsNamedBy(policy: DataMap, policies: readonly DataMap[]): ConfigMapQuery[] {
+  const { spec = {} } = policy;
   const takesConfigMap = (holder: Data | undefined): boolean => stringAt(holder, 'paramKind', 'kind') === 'ConfigMap';
-  const withParams = new Set(
-    policies.filter(({ spec }) => takesConfigMap(spec)).map((policy) => stringAt(policy, 'metadata', 'name')),
-  );
-  const queries = policies.flatMap(({ spec = {} }): DataMap[] => {
-    const holders = [
-      ...(withParams.has(stringAt(spec, 'policyName') ?? '') ? [spec] : []),
-      ...valuesUnder(spec, 'cel').filter(takesConfigMap),
-    ];
-    const inContexts = valuesUnder(spec, 'context').flatMap((context) => listAt(context));
-    const inExpressions = valuesUnder(spec, 'expression').flatMap((expression) => [
-      ...(stringAt(expression) ?? '').matchAll(CEL_CONFIG_MAP),
-    ]);
-    return [
-      ...holders.map((holder) => mapAt(holder, 'paramRef')),
-      ...inContexts.map((entry) => ({ namespace: 'default', ...mapAt(entry, 'configMap') })),
-      ...inExpressions.map(([, namespace = '', name = '']) => ({ namespace, name })),
-    ];
-  });
+  const isBinding = (other: DataMap): boolean =>
+    other.kind === `${stringAt(policy, 'kind')}Binding` &&
+    stringAt(other, 'spec', 'policyName') === stringAt(policy, 'metadata', 'name');
+  const holders = [
+    ...(takesConfigMap(spec) ? policies.filter(isBinding).map((binding) => binding.spec) : []),
+    ...valuesUnder(spec, 'cel').filter(takesConfigMap),
+  ];
+  const inContexts = valuesUnder(spec, 'context').flatMap((context) => listAt(context));
+  const inExpressions = celIn(spec).flatMap((expression) => [...expression.matchAll(CEL_CONFIG_MAP)]);
+  const queries: DataMap[] = [
+    ...holders.map((holder) => mapAt(holder, 'paramRef')),
+    ...inContexts.map((entry) => ({ namespace: 'default', ...mapAt(entry, 'configMap') })),
+    ...inExpressions.map(([, namespace = '', name = '']) => ({ namespace, name })),
+  ];
   const literal = (query: DataMap, key: string): string | undefined => stringAt(query, key)?.match(OBJECT_NAME)?.[0];
   const literals = queries.map((query) => ({
     name: literal(query, 'name'),
@@ -123,43 +116,5 @@ export function configMapsNamedBy(policies: readonly DataMap[]): ConfigMapQuery[
     selector: mapAt(query.selector),
   }));
   // A name that a variable gives, or an empty selector, would bring in every ConfigMap.
-  const narrow = literals.filter(({ name, selector }) => name !== undefined || Object.keys(selector).length > 0);
-  return uniqueBy(narrow, (query) => JSON.stringify(query));
-}
-
-/** Without its status, its times, and all else that changes by itself or may be secret. */
-export function toStored(object: DataMap): DataMap {
-  const { apiVersion = '', kind = '', spec, data } = object;
-  const { name = '', namespace, labels, annotations } = mapAt(object.metadata);
-  const kept = Object.entries(mapAt(annotations)).filter(([key]) => KEPT_ANNOTATION.test(key));
-  const metadata = {
-    name,
-    ...(namespace !== undefined && { namespace }),
-    ...(labels !== undefined && { labels }),
-    ...(kept.length > 0 && { annotations: Object.fromEntries(kept) }),
-  };
-  return {
-    apiVersion,
-    kind,
-    metadata,
-    ...(spec !== undefined && kind !== 'Namespace' && { spec: withoutHeaders(spec) }),
-    ...(data !== undefined && { data }),
-  };
-}
-
-/** The headers of a policy's call to a service may hold a login. Podmit makes no such call. */
-function withoutHeaders(data: Data, key?: string): Data {
-  if (isDataList(data)) return data.map((item) => withoutHeaders(item));
-  if (!isDataMap(data)) return data;
-  const entries = Object.entries(data).filter(([name]) => !(key === 'service' && name === 'headers'));
-  return Object.fromEntries(entries.map(([name, value]) => [name, withoutHeaders(value, name)]));
-}
-
-/** The values of a key at any depth. */
-function valuesUnder(data: Data, key: string): Data[] {
-  if (isDataList(data)) return data.flatMap((item) => valuesUnder(item, key));
-  return Object.entries(mapAt(data)).flatMap(([name, value]) => [
-    ...(name === key ? [value] : []),
-    ...valuesUnder(value, key),
-  ]);
+  return literals.filter(({ name, selector }) => name !== undefined || Object.keys(selector).length > 0);
 }

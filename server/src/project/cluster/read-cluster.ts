@@ -2,18 +2,13 @@
 import pLimit from 'p-limit';
 import { stringsOf } from '../../kubernetes/resource';
 import { selects } from '../../kubernetes/selector';
-import { isDefined, uniqueBy } from '../../util/collections';
+import { joinKeys, keysRead, type KeysRead } from '../../policy/config-map-keys';
+import { getOrCompute, groupBy, isDefined, uniqueBy } from '../../util/collections';
 import { asValue, stringAt } from '../../yaml/data';
 import type { DataMap } from '../../yaml/node';
-import {
-  configMapsNamedBy,
-  isPolicyResource,
-  policiesForPods,
-  toStored,
-  webhookForPods,
-  type ConfigMapQuery,
-} from './contents';
+import { configMapsNamedBy, isPolicyResource, policiesForPods, webhookForPods, type ConfigMapQuery } from './contents';
 import { Forbidden, Kubectl } from './kubectl';
+import { storedConfigMap, storedPolicy, toStored } from './redact';
 import type { ClusterFacts } from './snapshot';
 
 /** Each request starts a kubectl, and perhaps a login plugin. */
@@ -63,8 +58,7 @@ export async function readCluster(kubectl: Kubectl): Promise<ClusterContents> {
   // Someone who may not list the Namespaces can often still read their own.
   const ownOnly = unread.has('namespaces') && kubectl.namespace !== undefined;
   const namespaces = ownOnly ? await get('namespaces', { name: kubectl.namespace }) : listed;
-  const policies = policiesForPods(allPolicies);
-  const configMaps = (await Promise.all(configMapsNamedBy(policies).map(getConfigMaps))).flat();
+  const { policies, configMaps } = await storedPolicies(allPolicies, getConfigMaps);
 
   return {
     facts: {
@@ -73,14 +67,44 @@ export async function readCluster(kubectl: Kubectl): Promise<ClusterContents> {
       unread: [...unread].sort(),
       webhooks: webhooks.map(webhookForPods).filter(isDefined).sort(),
     },
-    resources: [namespaces, policies, configMaps].flatMap((objects) => sorted(objects.map(toStored))),
+    resources: [namespaces.map(toStored), policies, configMaps].flatMap(sorted),
   };
 }
 
+/** What is kept of the policies for pods, and of the ConfigMaps that they name. */
+export async function storedPolicies(
+  all: readonly DataMap[],
+  getConfigMaps: (query: ConfigMapQuery) => Promise<DataMap[]>,
+): Promise<{ policies: DataMap[]; configMaps: DataMap[] }> {
+  const forPods = policiesForPods(all);
+  const exceptions = forPods.filter(({ kind }) => kind === 'PolicyException').map(({ spec = null }) => spec);
+  const policies = forPods.map((policy) => storedPolicy(policy, exceptions));
+
+  const answers = new Map<string, Promise<DataMap[]>>();
+  const readsOf = async (policy: DataMap, query: ConfigMapQuery): Promise<{ configMap: DataMap; keys: KeysRead }[]> => {
+    const found = await getOrCompute(answers, JSON.stringify(query), () => getConfigMaps(query));
+    const specs = [policy.spec ?? null, ...exceptions];
+    return found.map((configMap) => ({
+      configMap,
+      keys: keysRead(specs, stringAt(configMap, 'metadata', 'name') ?? ''),
+    }));
+  };
+  const pending = policies.flatMap((policy) =>
+    configMapsNamedBy(policy, policies).map((query) => readsOf(policy, query)),
+  );
+  const reads = groupBy((await Promise.all(pending)).flat(), ({ configMap }) => keyOf(configMap));
+  const configMaps = Array.from(reads.values(), (ofOne) =>
+    storedConfigMap(ofOne[0]?.configMap ?? {}, joinKeys(ofOne.map(({ keys }) => keys))),
+  );
+  return { policies, configMaps };
+}
+
+function keyOf(object: DataMap): string {
+  return [['kind'], ['metadata', 'namespace'], ['metadata', 'name'], ['apiVersion']]
+    .map((steps) => stringAt(object, ...steps))
+    .join(' ');
+}
+
 function sorted(objects: readonly DataMap[]): DataMap[] {
-  const keyOf = (object: DataMap): string =>
-    [['kind'], ['metadata', 'namespace'], ['metadata', 'name'], ['apiVersion']]
-      .map((steps) => stringAt(object, ...steps))
-      .join(' ');
   return uniqueBy(objects, keyOf).sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
 }

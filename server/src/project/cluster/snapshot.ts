@@ -5,12 +5,13 @@ import { isCore, resourcesOf, type Resource } from '../../kubernetes/resource';
 import { CLUSTER_VERSION_PATTERN, PLATFORMS } from '../../kubernetes/standard';
 import { isDefined } from '../../util/collections';
 import { describeNewerFormat, listOf } from '../../util/words';
-import { readDocument } from '../../yaml/document';
+import { readDocument, readDocuments } from '../../yaml/document';
 import { blockLines } from '../../yaml/edit/print';
 import type { DataMap } from '../../yaml/node';
 import type { Span } from '../../yaml/span';
 import type { ConfigProblem } from '../config/config';
 import type { Text, Unread } from '../files/text';
+import { damageIn } from './damage';
 
 /** Raise it only together with a way to read the older ones. */
 const FORMAT_VERSION = 1;
@@ -38,8 +39,9 @@ export interface ClusterSnapshot extends Partial<ClusterFacts> {
   readonly resources: readonly Resource[];
 }
 
-export function printSnapshot(facts: ClusterFacts, resources: readonly DataMap[]): string {
-  return [HEADER, ...blockLines({ version: FORMAT_VERSION, ...facts, resources }, STYLE), ''].join('\n');
+/** The platform comes last. A snapshot needs it, so one that is cut off anywhere is seen to be damaged. */
+export function printSnapshot({ platform, ...facts }: ClusterFacts, resources: readonly DataMap[]): string {
+  return [HEADER, ...blockLines({ version: FORMAT_VERSION, ...facts, resources, platform }, STYLE), ''].join('\n');
 }
 
 /** Whether the text is a snapshot of any version, even a damaged one. */
@@ -59,24 +61,35 @@ export function parseSnapshot(file: string, read: Text | Unread): ClusterSnapsho
     broken(`This cluster snapshot cannot be used. ${why}. Take it again`, span);
   if ('why' in read) return unusable(read.why);
 
-  const document = readDocument(read.text);
+  const written = readDocuments(read.text).filter(
+    ({ root, problem }) => (problem && !problem.isValidYaml) || !root.isUnset,
+  );
+  const [document = readDocument(''), second] = written;
   const { root, problem } = document;
   const version = root.get('version');
   if ((version.number ?? 0) > FORMAT_VERSION)
     return broken(describeNewerFormat('cluster snapshot', version.number, FORMAT_VERSION), version.focus);
-  if (problem) return unusable(problem.message, problem);
+  if (problem && !problem.isValidYaml) return unusable(problem.message, problem);
+  if (second) return unusable('It has a second YAML document', second.problem ?? second.root.focus);
 
   const entries = Object.keys(headSchema.entries).map((key) => [key, root.get(key).toData()] as const);
   const head = v.safeParse(headSchema, Object.fromEntries(entries));
   const list = root.get('resources');
   if (!head.success || list.kind !== 'list') {
     const key = (head.issues && v.getDotPath(head.issues[0])) ?? 'resources';
-    return unusable(`Its ${key} is missing or wrong`, root.get(key).focus);
+    const isCutOff = key === 'platform' && root.get(key).isUnset;
+    return unusable(
+      isCutOff ? 'It is cut off, or its platform is missing' : `Its ${key} is missing or wrong`,
+      root.get(key).focus,
+    );
   }
   const stray = list.items.find((item) => !resourcesOf({ ...document, root: item })[0]?.name);
   if (stray) return unusable('This is no Kubernetes object with a name', stray.focus);
 
   const all = list.items.flatMap((item) => resourcesOf({ ...document, root: item }));
+  const damage = damageIn(document, all, read.text.startsWith(HEADER));
+  if (damage) return unusable(damage.message, damage);
+
   const namespaces = all.map((resource) => toNamespace(resource, file)).filter(isDefined);
   return {
     ...head.output,

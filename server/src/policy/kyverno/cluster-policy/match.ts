@@ -1,4 +1,5 @@
 // `match` and `exclude`, in rules and exceptions alike.
+import { maskedIn } from '../../../expressions/masked';
 import { inNamespace, SENDER, type AdmissionRequest } from '../../../kubernetes/admission-request';
 import { hasAll, selects, selectsNamespace } from '../../../kubernetes/selector';
 import { all, any, not, Unknown, type Tristate } from '../../../kubernetes/tristate';
@@ -87,7 +88,7 @@ function compileFilter(filter: Value): RequestTest {
     ifListed('name', isNamed),
     ifListed('names', isNamed),
     ifListed('namespaces', inNamespace),
-    ifSet('annotations', ({ annotations }, field) => hasAll(field, annotations)),
+    ifSet('annotations', ({ annotations }, field) => maskedIn(field) ?? hasAll(field, annotations)),
     ifSet('selector', ({ labels }, field) => selects(field, labels)),
     ifSet('namespaceSelector', ({ namespaceLabels }, field) => selectsNamespace(field, namespaceLabels)),
   ].filter(isDefined);

@@ -1,6 +1,7 @@
 // What a rule that validates or mutates makes of a request which it matches.
 import { isDeepStrictEqual } from 'node:util';
 import { compileConditions } from '../../../expressions/conditions';
+import { maskedIn } from '../../../expressions/masked';
 import { type AdmissionRequest, requestWith } from '../../../kubernetes/admission-request';
 import { all, any, ExpressionFailure, not, type Tristate, Unknown } from '../../../kubernetes/tristate';
 import { mapAt } from '../../../yaml/data';
@@ -67,6 +68,7 @@ function compileIfApplicable(copy: RuleCopy): RuleRun {
   // Unquoted, a name such as `n` or `on` is a boolean, and the cluster does not take the policy.
   const hasBadName = rule.get('context').items.some((entry) => entry.get('name').string === undefined);
   const preconditions = compileConditions(rule.get('preconditions'));
+  const masked = maskedIn(rule.get('validate')) ?? maskedIn(rule.get('mutate'));
   const action = rule.get('validate').isUnset ? compileMutation(copy) : compileValidation(copy);
 
   return (request) => {
@@ -79,6 +81,7 @@ function compileIfApplicable(copy: RuleCopy): RuleRun {
     const { isExcepted, exclusions } = source.exceptions.length > 0 ? excuseFor(copy, request, scope) : NO_EXCUSE;
     const applies = all([isSent, unlessFailed(preconditions(scope)).truth, not(isExcepted)]);
     if (!applies) return {};
+    if (masked) throw masked;
 
     const outcome = action({ request, object: request.object(), scope, exclusions });
     if (applies === true) return outcome;

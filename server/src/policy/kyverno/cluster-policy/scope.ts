@@ -1,6 +1,7 @@
 // The variables of a rule: the request, the image, and the rule's `context`.
 import { allocateItems, examineText, spend } from '../../../expressions/bounded';
 import { search, substitute } from '../../../expressions/jmespath';
+import { unmasked } from '../../../expressions/masked';
 import { asText } from '../../../expressions/operators';
 import { watched } from '../../../expressions/reads';
 import { regExpTest } from '../../../expressions/regexp';
@@ -98,7 +99,7 @@ function loadEntry(source: PolicySource, entry: Value, scope: DataMap): Data {
   if (entry.get('configMap').isSet) return configMapOf(entry, source.resource, readerOf(source, scope));
 
   const [value, path, fallback] = ['value', 'jmesPath', 'default'].map((key) => {
-    const data = entry.get('variable', key).toData() ?? null;
+    const data = unmasked(entry.get('variable', key)).toData() ?? null;
     return substitute(data, scope);
   });
   const result = typeof path === 'string' && path ? orUnknown(() => search(path.trim(), value ?? scope)) : value;
@@ -134,7 +135,7 @@ function imagesVariable(object: DataMap): DataMap {
 
 // The entries of a rule's `context` that come from outside the policy.
 
-const REMOTE: Readonly<Record<string, string>> = {
+export const REMOTE: Readonly<Record<string, string>> = {
   apiCall: 'an API call',
   imageRegistry: "a look-up of an image's metadata",
   globalReference: "Kyverno's global context",
