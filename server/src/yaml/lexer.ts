@@ -52,11 +52,15 @@ export class KubectlLexer extends (Lexer as unknown as typeof LexerInternals) {
     return isOurs ? this.plainInBrackets() : super.parsePlainScalar();
   }
 
-  protected override *pushIndicators(): Generator<string, number> {
+  protected override pushIndicators(): Generator<string, number> {
+    return this.flowLevel > 0 ? this.indicatorsInBrackets() : super.pushIndicators();
+  }
+
+  private *indicatorsInBrackets(): Generator<string, number> {
     const start = this.pos;
     // The package moves past a token only when it is asked for the next.
     for (const token of super.pushIndicators()) {
-      if (this.flowLevel > 0 && this.matchHere(LONE_DASH)) break;
+      if (this.matchHere(LONE_DASH)) break;
       yield token;
     }
     return this.pos - start;

@@ -117,12 +117,11 @@ function scan(text: string, { start, end }: Span, strictFrom?: number): Scan {
     const { offset, stack } = parser;
     if (source === '{' && previous === '{') return { tokens: [], comments, enclosed, stoppedBy: 'action', offset };
     if (stack.length > MAX_DEPTH + 2) return { tokens: [], comments, enclosed, stoppedBy: 'depth', offset };
-    const textType = stack.at(-1)?.type === 'block-scalar' ? 'block-text' : 'scalar';
-    const type = previous === CST.SCALAR ? textType : CST.tokenType(source);
+    const type = previous === CST.SCALAR ? typeOfText(stack) : CST.tokenType(source);
     const inBrackets = lexer.flowLevel > 0;
     if (type === 'comment') comments.push({ start: offset, end: offset + source.length });
     if (!inBrackets && opened !== undefined) enclosed.push({ start: opened, end: offset });
-    if (!inBrackets) opened = type !== 'block-text' && /^["'[{]/.test(source) ? offset : undefined;
+    if (!inBrackets) opened = type !== 'block-text' && isOpening(source[0]) ? offset : undefined;
     refused ??= refusedToken({ type, source, offset, inBrackets, follows, stack }, text);
     if (type === 'block-scalar-header') indentBelowKey(parser, text);
     for (const token of parser.next(source)) tokens.push(token);
@@ -133,6 +132,14 @@ function scan(text: string, { start, end }: Span, strictFrom?: number): Scan {
   tokens.push(...parser.end());
   for (const token of tokens) refused ??= refusedEntry(token, text);
   return { tokens, comments, enclosed, refused, offset: parser.offset };
+}
+
+function typeOfText(stack: readonly CST.Token[]): Lexeme['type'] {
+  return stack.at(-1)?.type === 'block-scalar' ? 'block-text' : 'scalar';
+}
+
+function isOpening(char: string | undefined): boolean {
+  return char === '"' || char === "'" || char === '[' || char === '{';
 }
 
 /** kubectl takes a `|` or `>` right below its key or dash. The parser gets the space that it would miss there. */

@@ -122,7 +122,8 @@ function refusedKey(
   inBrackets: boolean,
   text: string,
 ): Problem | undefined {
-  if (!key || !sep) return undefined;
+  // The package itself checks the usual key, which has its colon right after it and no brackets around it.
+  if (!key || !sep || (!inBrackets && sep[0]?.type === 'map-value-ind')) return undefined;
   const colon = sep.find(({ type }) => type === 'map-value-ind');
   const isStray = ({ type, offset }: CST.SourceToken): boolean =>
     (type === 'anchor' || type === 'tag') && offset < (colon?.offset ?? Infinity);
