@@ -67,7 +67,7 @@ test('in any style, an Ignore fix silences its finding and changes no data', () 
 test('a comment that names no rule silences nothing, whatever else it holds', () => {
   fc.assert(
     fc.property(arbitraryNoise('podmit-ignore:', 'podmit-ignore-file:', ' -- ', '*', 'all'), (noise) => {
-      const source = podText('hostPID: true #@').replace('@', () => noise.replace(/[\r\n\x85\u2028\u2029]/g, ''));
+      const source = podText('hostPID: true #@').replace('@', () => noise.replace(/[\p{Cc}\u2028\u2029]/gu, ''));
       expect(rules(source)).toEqual(['host-namespaces']);
     }),
   );
