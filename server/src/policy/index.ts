@@ -20,7 +20,7 @@ import { Judgement } from './judgement';
 import { compilePodRules } from './kyverno/cluster-policy/pod-rules';
 import { compileImagePolicies } from './kyverno/compile';
 import { compileValidatingPolicy } from './kyverno/validating-policy';
-import { lint } from './lint';
+import { auditBlocks, lint } from './lint';
 import type { PodRule } from './pod-rule';
 import type { PolicyResources } from './resources';
 import { labelOf, lineOf, type PolicySource, type ProjectResource } from './source';
@@ -48,6 +48,8 @@ export interface PolicySet extends ImageRules {
   judge(workload: Workload, applied: Applied): Judgement | undefined;
   /** What is wrong with a resource that is itself a policy. `inChart` says that it is a template which gets rendered. */
   lint(resource: Resource, inChart?: boolean): readonly Finding[];
+  /** Just the `policy-audit-blocks` findings of `lint`, for a policy that is in no checked file. */
+  auditBlocks(policy: ProjectResource): readonly Finding[];
 }
 
 /** What is compiled from a policy's fields is kept with them, and so outlasts an edit to another policy. */
@@ -102,6 +104,7 @@ export function compilePolicies(resources: readonly ProjectResource[], project: 
     },
     judge,
     lint: (resource, inChart) => lint(resource, project, inChart),
+    auditBlocks: ({ resource }) => auditBlocks(resource, project),
   };
 }
 

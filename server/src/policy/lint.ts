@@ -34,9 +34,19 @@ export function lint(resource: Resource, project: PolicyResources, inChart = fal
   });
   const { fragment, audit } = linterOf(resource)(resource, reader);
   const reported = [...unknowns.values()].flatMap((unknown) => findingsOf(unknown, resource));
-  const findings = [...reported, ...(audit ? auditBlocks(audit) : [])];
+  const findings = [...reported, ...(audit ? auditFindings(audit) : [])];
   const notes = inChart ? [] : notInForce(resource);
   return [...notes, ...findings.filter(({ missing }) => !(missing && (fragment || document.templated)))];
+}
+
+/** Every way to make a call has one of these words, so a policy without any need not be linted. */
+const CALLS = /verifyImages|ImageValidatingPolicy|apiCall|imageRegistry|http|resource(?!s|Rules)/;
+
+export function auditBlocks(resource: Resource, project: PolicyResources): Finding[] {
+  const { kind, value, document } = resource;
+  const spec = value.get('spec').toData();
+  if (!CALLS.test(spec === undefined ? document.text : kind + JSON.stringify(spec))) return [];
+  return lint(resource, project, true).filter(({ rule }) => rule === policyAuditBlocks.id);
 }
 
 function linterOf({ kind, group }: Resource): (resource: Resource, reader: PolicyReader) => LintResult {
@@ -104,7 +114,7 @@ function findingsOf(unknown: Unknown, { group }: Resource): Finding[] {
   return [note(field, `This is not evaluated, because ${why}. A result that depends on it is unknown.`)];
 }
 
-function auditBlocks({ action, failurePolicy }: NonNullable<LintResult['audit']>): Finding[] {
+function auditFindings({ action, failurePolicy }: NonNullable<LintResult['audit']>): Finding[] {
   const { isUnset, string, path } = failurePolicy;
   if (!isUnset && string !== 'Fail') return [];
   const field = isUnset ? action : failurePolicy;

@@ -1,10 +1,12 @@
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { resourcesOf } from '../../../server/src/kubernetes/resource';
 import { policyAuditBlocks } from '../../../server/src/rules/policy-audit-blocks';
 import { policyInvalid } from '../../../server/src/rules/policy-invalid';
 import { policyUnsupported } from '../../../server/src/rules/policy-unsupported';
+import { readDocuments } from '../../../server/src/yaml/document';
 import { analysed, offers, textOf, underlined, type Source } from '../../support/engine';
-import { compiled } from '../../support/policy';
+import { compiled, POLICY_FILE } from '../../support/policy';
 import {
   by,
   clusterPolicy,
@@ -58,6 +60,11 @@ describe('policy-audit-blocks', () => {
     ['in an ImageValidatingPolicy', cel({ validationActions: ['Audit'] }), 'Audit', { failurePolicy: 'Ignore' }],
   ])('Fail %s is reported, and mended in the right field', async (_, resource, text, change) => {
     expect(advice(resource)).toEqual([`policy-audit-blocks: ${text}`]);
+    const [policy] = readDocuments(textOf(resource)).flatMap(resourcesOf);
+    const alone = compiled([]).auditBlocks({ file: POLICY_FILE, resource: policy! });
+    expect(alone.map(({ rule, span }) => [rule, textOf(resource).slice(span.start, span.end)])).toEqual([
+      ['policy-audit-blocks', text],
+    ]);
     expect(parse(await fixed(resource)).spec).toEqual(parse(textOf({ ...resource.spec, ...change })));
     expect(advice(await fixed(resource))).toEqual([]);
   });
