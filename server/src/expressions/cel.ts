@@ -1,14 +1,14 @@
 // Compiles and evaluates CEL.
 import { Environment, EvaluationError, ParseError, type ASTNode, type ParseResult } from '@marcbachmann/cel-js';
-import { LRUCache } from 'lru-cache';
 import { ExpressionFailure, isUnknown, orUnknown, type Tristate, Unknown, withField } from '../kubernetes/tristate';
-import { getOrCompute, isDefined } from '../util/collections';
+import { isDefined } from '../util/collections';
 import { isMasked } from '../util/mask';
 import { lazy } from '../util/memo';
 import { isDataList, isDataMap, type Data } from '../yaml/node';
 import { applySplices } from '../yaml/span';
 import type { Path, Value } from '../yaml/value';
 import { boundedExpression } from './bounded';
+import { compiledOnce } from './cache';
 import { counted, registerCounting } from './cel-cost';
 import { FORMAT_TYPES, NAMED_FORMATS } from './cel-formats';
 import { CEL_LIBRARIES, CEL_OPERATORS, CEL_TYPES, type CelFunctions, Library, LIBRARY_NAMES } from './cel-libraries';
@@ -48,7 +48,6 @@ export interface Compiled {
 
 /** Kyverno's libraries that call out. Their methods share names with those that Podmit has. */
 const REMOTE_LIBRARIES = ['http', 'globalContext'];
-const MAX_COMPILED = 1000;
 
 /** Evaluation is synchronous, so one environment can serve every host in turn. */
 let host: Host | undefined;
@@ -100,29 +99,26 @@ const functionNames = lazy(
       ...REWRITTEN_NAMES,
     ]),
 );
-const compiledByText = new LRUCache<string, Compiled | Unknown>({ max: MAX_COMPILED });
 
 /** Each text is parsed once. One that cannot be gives an `Unknown`. */
-export function compileCel(expression: string): Compiled | Unknown {
-  return getOrCompute(compiledByText, expression, () => {
-    const environment = sharedEnvironment();
-    try {
-      const tree = environment.parse(expression).ast;
-      const calls = callsIn(tree);
-      const rewritten = applySplices(
-        expression,
-        calls.flatMap((call) => rewriteCall(call, expression)),
-      );
-      return {
-        tree,
-        missingFunction: calls.map(nameIfMissing).find(isDefined),
-        program: environment.parse(counted(rewritten)),
-      };
-    } catch (error) {
-      return whyUnparsed(error, expression);
-    }
-  });
-}
+export const compileCel = compiledOnce((expression): Compiled | Unknown => {
+  const environment = sharedEnvironment();
+  try {
+    const tree = environment.parse(expression).ast;
+    const calls = callsIn(tree);
+    const rewritten = applySplices(
+      expression,
+      calls.flatMap((call) => rewriteCall(call, expression)),
+    );
+    return {
+      tree,
+      missingFunction: calls.map(nameIfMissing).find(isDefined),
+      program: environment.parse(counted(rewritten)),
+    };
+  } catch (error) {
+    return whyUnparsed(error, expression);
+  }
+});
 
 function nameIfMissing({ name, receiver }: Call): string | undefined {
   if (receiver?.op === 'id' && REMOTE_LIBRARIES.includes(receiver.args)) return `${receiver.args}.${name}`;

@@ -1,12 +1,11 @@
 // Kyverno's `{{ variables }}`, which are JMESPath expressions.
 import { compile, registerFunction, TreeInterpreter, TYPE_ANY, type JSONValue } from '@jmespath-community/jmespath';
-import { LRUCache } from 'lru-cache';
 import { ExpressionFailure, isUnknown, orUnknown, Unknown } from '../kubernetes/tristate';
-import { getOrCompute } from '../util/collections';
 import { dataAt } from '../yaml/data';
 import { isDataList, isDataMap, type Data } from '../yaml/node';
 import type { Path } from '../yaml/value';
 import { allocateText, boundedExpression, examine, spend } from './bounded';
+import { compiledOnce } from './cache';
 import { countJmespath, type JmespathTree } from './jmespath-cost';
 import { KYVERNO_FUNCTIONS } from './jmespath-functions';
 import { asText } from './operators';
@@ -21,7 +20,6 @@ export class MissingKey extends ExpressionFailure {}
 const INNERMOST = /(?<!\\)\{\{(?:\{[^{}]*\}|[^{}])*\}\}/g;
 const PLAIN_PATH = /^(?:[A-Za-z_]\w*|"[^"\\.]*")(?:\.(?:[A-Za-z_]\w*|"[^"\\.]*"))*$/;
 const MAX_NESTING = 32;
-const MAX_COMPILED = 1000;
 
 /** The library has further functions, which Kyverno lacks or defines otherwise. */
 const STANDARD_FUNCTIONS = `abs avg ceil contains ends_with floor join keys length map max max_by merge min min_by
@@ -29,8 +27,6 @@ const STANDARD_FUNCTIONS = `abs avg ceil contains ends_with floor join keys leng
 
 /** Gives a value from the variables in scope. Throws an `Unknown` when there is no answer. */
 export type Expression = (scope: Data) => Data;
-
-const expressionsByText = new LRUCache<string, Expression>({ max: MAX_COMPILED });
 
 countJmespath();
 for (const [name, implementation] of Object.entries(KYVERNO_FUNCTIONS)) {
@@ -46,18 +42,16 @@ export function search(expression: string, data: Data): Data {
 }
 
 /** Each text is parsed once. One that cannot be evaluated says so when it is run. */
-function compileJmespath(text: string): Expression {
-  return getOrCompute(expressionsByText, text, () => {
-    const tree = orUnknown(() => parse(text));
-    const isPlainPath = PLAIN_PATH.test(text);
-    return (scope) => {
-      if (isUnknown(tree)) throw tree;
-      const result = boundedExpression(() => interpret(tree, text, scope));
-      if (result === null && isPlainPath && !exists(text, scope)) throw new MissingKey(`there is no ${text}`);
-      return result;
-    };
-  });
-}
+const compileJmespath = compiledOnce((text): Expression => {
+  const tree = orUnknown(() => parse(text));
+  const isPlainPath = PLAIN_PATH.test(text);
+  return (scope) => {
+    if (isUnknown(tree)) throw tree;
+    const result = boundedExpression(() => interpret(tree, text, scope));
+    if (result === null && isPlainPath && !exists(text, scope)) throw new MissingKey(`there is no ${text}`);
+    return result;
+  };
+});
 
 function interpret(tree: JmespathTree, text: string, scope: Data): Data {
   try {

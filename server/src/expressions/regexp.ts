@@ -1,9 +1,8 @@
 // Go's regular expressions, which take time in proportion to the text whatever the pattern.
-import { LRUCache } from 'lru-cache';
 import { RE2JS } from 're2js';
 import { Unknown } from '../kubernetes/tristate';
-import { getOrCompute } from '../util/collections';
 import { allocateText, spend, spendOnce, spendOnSearch } from './bounded';
+import { compiledOnce } from './cache';
 
 /** The size of a pattern is that of its program, which a count such as `{1,63}` multiplies. */
 const MAX_CACHED_SIZE = 200_000;
@@ -12,22 +11,21 @@ const STEPS_PER_INSTRUCTION = 20;
 /** The search for a further match seldom reads the rest of the text, so it counts as this part of it. */
 const SHARE_OF_FURTHER_SEARCH = 1 / 16;
 
-const compiledByPattern = new LRUCache<string, RE2JS>({
-  max: 200,
-  maxSize: MAX_CACHED_SIZE,
-  sizeCalculation: (compiled) => compiled.programSize(),
-});
-
-/** Throws an `Unknown` for a pattern that does not compile. */
-function compileRegExp(pattern: string): RE2JS {
-  spendOnce(`parse ${pattern}`, STEPS_TO_COMPILE + pattern.length * STEPS_PER_INSTRUCTION);
-  const compiled = getOrCompute(compiledByPattern, pattern, () => {
+const programOf = compiledOnce(
+  (pattern): RE2JS => {
     try {
       return RE2JS.compile(pattern);
     } catch {
       throw new Unknown(`${pattern} is not a regular expression that Go accepts`);
     }
-  });
+  },
+  { maxSize: MAX_CACHED_SIZE, sizeCalculation: (compiled) => compiled.programSize() },
+);
+
+/** Throws an `Unknown` for a pattern that does not compile. */
+function compileRegExp(pattern: string): RE2JS {
+  spendOnce(`parse ${pattern}`, STEPS_TO_COMPILE + pattern.length * STEPS_PER_INSTRUCTION);
+  const compiled = programOf(pattern);
   spendOnce(`compile ${pattern}`, compiled.programSize() * STEPS_PER_INSTRUCTION);
   return compiled;
 }

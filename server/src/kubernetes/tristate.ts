@@ -13,6 +13,8 @@ export class Unknown extends Error {
     readonly file?: string,
   ) {
     super(why);
+    // A stack holds on to every function that was running, and through them to the policies of that time.
+    this.stack = undefined;
   }
 }
 
