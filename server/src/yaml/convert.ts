@@ -120,7 +120,7 @@ export class Converter {
 
   private scalar(source: Scalar.Parsed, parent: Parent, keyEnd: number | undefined): Resolved {
     const { tag, type } = source;
-    const text = type === 'QUOTE_DOUBLE' && source.source.includes("\\'") ? this.unquoted(source) : source.source;
+    const text = type === 'QUOTE_DOUBLE' ? this.unquoted(source) : source.source;
     let [start, end] = source.range;
     if (start === end) start = end = this.placeOfEmpty(start, keyEnd);
     else if (this.text[end - 1] === '\n') end -= this.text[end - 2] === '\r' ? 2 : 1; // A block scalar owns its break.
@@ -134,9 +134,14 @@ export class Converter {
     return { type: 'scalar', start, end, parent, keyEnd, value };
   }
 
-  /** kubectl has one more escape than the package: `\'`. */
-  private unquoted({ range: [start, end] }: Scalar.Parsed): string {
-    const source = this.text.slice(start, end).replace(/\\[^]/g, (escape) => (escape === "\\'" ? "'" : escape));
+  /** Unlike the package, kubectl has the escape `\'`, and keeps each blank line after an escaped line break. */
+  private unquoted({ range: [start, end], source: text }: Scalar.Parsed): string {
+    const written = this.text.slice(start, end);
+    if (!/\\['\r\n]/.test(written)) return text;
+    const source = written.replace(/\\(?:\r?\n((?:[ \t]*\r?\n)+)[ \t]*|[^])/g, (escape, blankLines?: string) => {
+      if (blankLines) return blankLines.replace(/[^\n]*\n/g, '\\n');
+      return escape === "\\'" ? "'" : escape;
+    });
     return CST.resolveAsScalar({ type: 'double-quoted-scalar', source, offset: 0, indent: 0 }, false, () => {}).value;
   }
 

@@ -129,7 +129,13 @@ function refusedKey(
     (type === 'anchor' || type === 'tag') && offset < (colon?.offset ?? Infinity);
   const stray = sep.find(isStray) ?? (colon ? undefined : value);
   if (stray) return refusal(stray.offset, 1, 'This belongs to no key');
-  if (!colon || start.some(({ type }) => type === 'explicit-key-ind')) return undefined;
+  if (!colon) return undefined;
+  const mark = start.find(({ type }) => type === 'explicit-key-ind');
+  if (mark) {
+    const columnOf = ({ offset }: CST.SourceToken): number => offset - text.lastIndexOf('\n', offset);
+    const isAligned = inBrackets || columnOf(mark) === columnOf(colon);
+    return isAligned ? undefined : refusal(colon.offset, 1, 'This colon must stand right below the ? of its key');
+  }
   // In brackets, an anchor or a tag is part of the key. Outside them, one on an earlier line is the map's.
   const first = (inBrackets && start.find(({ type }) => type === 'anchor' || type === 'tag')) || key;
   const length = colon.offset - first.offset;
