@@ -132,6 +132,11 @@ export function compareModes(a: Mode, b: Mode): number {
   return MODES.indexOf(a) - MODES.indexOf(b);
 }
 
+/** The mode of what holds only on an assumption. */
+export function asAssumed(mode: Mode): Mode {
+  return mode === 'enforce' ? 'assumed' : mode;
+}
+
 export function isNote({ severity }: Finding): boolean {
   return severity === 'info';
 }

@@ -2,6 +2,7 @@
 import type { Mode, RelatedLocation } from '../findings/finding';
 import type { ImageReference } from '../kubernetes/image-reference';
 import type { ImageUse } from '../kubernetes/image-use';
+import type { Resource } from '../kubernetes/resource';
 import type { Unknown } from '../kubernetes/tristate';
 import type {
   CertificateIdentity,
@@ -11,6 +12,7 @@ import type {
   Signer,
   Statement,
 } from '../signatures/model';
+import type { Value } from '../yaml/value';
 import type { Outcome } from './outcome';
 
 /** An image where it is used, with the reference that is to be verified. */
@@ -23,6 +25,15 @@ export type RuleMatcher = (subject: ImageSubject) => readonly MatchedRule[];
 
 /** The reference that a policy makes of the text at a place, if it makes another. */
 export type Rewrite = (use: ImageUse) => string | Unknown | undefined;
+
+/** A policy that verifies images, compiled. */
+export interface ImagePolicy {
+  readonly match: RuleMatcher;
+  /** The kinds in which it finds images that are no container's, and those images. */
+  readonly extractsFrom?: (kind: string) => boolean;
+  readonly extractImages?: (resource: Resource) => Value[];
+  readonly rewrite?: Rewrite;
+}
 
 /** What one rule asks of one image. */
 export interface MatchedRule {

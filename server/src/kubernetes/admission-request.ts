@@ -64,6 +64,11 @@ export function requestFor(applied: Applied): AdmissionRequest {
   return requestWith(head, isDataMap(data) ? data : undefined);
 }
 
+/** A resource that names no namespace is taken to go to `default`, as kubectl would apply it. */
+export function assumingDefault<T extends Applied>(applied: T): T {
+  return { ...applied, namespace: applied.namespace ?? 'default' };
+}
+
 /** The request that a controller sends once the object of this one exists. Nothing after a Pod. */
 export function requestAfter(request: AdmissionRequest): AdmissionRequest | undefined {
   const { kind, group, name, written, applied } = request;

@@ -127,3 +127,6 @@ export function pluralOf(kind: string): string {
   const name = kind.toLowerCase();
   return /(?:s|x|ch|sh)$/.test(name) ? `${name}es` : /[^aeiou]y$/.test(name) ? `${name.slice(0, -1)}ies` : `${name}s`;
 }
+
+/** Kubernetes' own kinds that make pods. */
+export const CONTROLLERS = 'DaemonSet Deployment Job StatefulSet ReplicaSet ReplicationController CronJob'.split(' ');

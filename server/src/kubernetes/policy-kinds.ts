@@ -1,60 +1,88 @@
-// The kinds with which a cluster judges or changes pods.
+// The kinds with which a cluster judges or changes pods. They are listed here and not in `policy/engines`, so that a
+// project with no policy never loads that code.
 import { distance } from 'fastest-levenshtein';
 import { mayHold } from '../yaml/split';
+import { pluralOf } from './kinds';
 import type { Resource } from './resource';
 
-const KYVERNO = [
-  'ClusterPolicy',
-  'Policy',
-  'PolicyException',
-  ...['ImageValidating', 'Validating', 'Mutating'].flatMap((sort) => [`${sort}Policy`, `Namespaced${sort}Policy`]),
-];
-const KUBERNETES = ['Validating', 'Mutating'].flatMap((sort) => [
-  `${sort}AdmissionPolicy`,
-  `${sort}AdmissionPolicyBinding`,
-]);
+/** The kinds that one engine takes. */
+export interface PolicyKinds {
+  readonly groups: readonly string[];
+  /** Absent for any kind of those groups. Gatekeeper's users name their own. */
+  readonly names?: readonly string[];
+  readonly except?: readonly string[];
+}
 
-const KINDS_BY_GROUP: ReadonlyMap<string | undefined, readonly string[]> = new Map([
-  ['kyverno.io', KYVERNO],
-  ['policies.kyverno.io', KYVERNO],
-  ['admissionregistration.k8s.io', KUBERNETES],
-]);
+const KYVERNO = ['kyverno.io', 'policies.kyverno.io'];
+const KUBERNETES = ['admissionregistration.k8s.io'];
+
+export const POLICY_KINDS = {
+  clusterPolicy: { groups: KYVERNO, names: ['ClusterPolicy', 'Policy'] },
+  exception: { groups: KYVERNO, names: ['PolicyException'] },
+  imageValidatingPolicy: { groups: KYVERNO, names: ['ImageValidatingPolicy', 'NamespacedImageValidatingPolicy'] },
+  validatingPolicy: { groups: KYVERNO, names: ['ValidatingPolicy', 'NamespacedValidatingPolicy'] },
+  mutatingPolicy: { groups: KYVERNO, names: ['MutatingPolicy', 'NamespacedMutatingPolicy'] },
+  admissionPolicy: { groups: KUBERNETES, names: ['ValidatingAdmissionPolicy'] },
+  admissionBinding: { groups: KUBERNETES, names: ['ValidatingAdmissionPolicyBinding'] },
+  mutatingAdmissionPolicy: { groups: KUBERNETES, names: ['MutatingAdmissionPolicy'] },
+  mutatingAdmissionBinding: { groups: KUBERNETES, names: ['MutatingAdmissionPolicyBinding'] },
+  gatekeeperConstraint: { groups: ['constraints.gatekeeper.sh'] },
+  gatekeeperMutator: { groups: ['mutations.gatekeeper.sh'] },
+  policyController: { groups: ['policy.sigstore.dev'], except: ['TrustRoot'] },
+  kubewarden: { groups: ['policies.kubewarden.io'], except: ['PolicyServer'] },
+} satisfies Record<string, PolicyKinds>;
+
+const ALL: readonly PolicyKinds[] = Object.values(POLICY_KINDS);
+const NAMES = ALL.flatMap(({ names }) => names ?? []);
+/** Those in which a policy's kind may have any name. */
+export const OPEN_GROUPS = ALL.flatMap(({ groups, names }) => (names ? [] : groups));
+export const POLICY_GROUPS = [...new Set(ALL.flatMap(({ groups }) => groups))];
+
+const versionIn = (groups: readonly string[]): RegExp =>
+  new RegExp(`(?:${groups.join('|').replaceAll('.', '\\.')})/v\\d`);
+const OPEN_VERSION = versionIn(OPEN_GROUPS);
+/** The `apiVersion` of a policy. The definitions of these kinds mention the groups too, but with no version after them. */
+export const POLICY_VERSION = versionIn(POLICY_GROUPS);
 
 /** The other kinds of those groups are all further than this from a policy's. */
 const MOST_TYPOS = 2;
 
-/** Engines that Podmit does not have, by the group of their policies. Gatekeeper's users name their own kinds. */
-export const OTHER_ENGINES: ReadonlyMap<string | undefined, string> = new Map([
-  ['constraints.gatekeeper.sh', 'Gatekeeper'],
-  ['mutations.gatekeeper.sh', 'Gatekeeper'],
-  ['policy.sigstore.dev', "Sigstore's policy-controller"],
-  ['policies.kubewarden.io', 'Kubewarden'],
-]);
-
-const OTHER_VERSION =
-  /(?:(?:constraints|mutations)\.gatekeeper\.sh|policy\.sigstore\.dev|policies\.kubewarden\.io)\/v\d/;
-
 export function isPolicyKind(kind: string): boolean {
-  return KYVERNO.includes(kind) || KUBERNETES.includes(kind);
+  return NAMES.includes(kind);
+}
+
+function findKinds(group: string, isMeant: (kind: string) => boolean): PolicyKinds | undefined {
+  return ALL.find(
+    ({ groups, names, except = [] }) => groups.includes(group) && (names?.some(isMeant) ?? !except.some(isMeant)),
+  );
+}
+
+export function policyKindsOf({ group = '', kind }: Resource): PolicyKinds | undefined {
+  return findKinds(group, (name) => name === kind);
 }
 
 /** A policy, a binding or an exception. Other projects have kinds named Policy too. */
-export function isPolicy({ group, kind }: Resource): boolean {
-  return KINDS_BY_GROUP.get(group)?.includes(kind) ?? OTHER_ENGINES.has(group);
+export function isPolicy(resource: Resource): boolean {
+  return policyKindsOf(resource) !== undefined;
+}
+
+/** The same for a name as kubectl lists it: `plural.group`. */
+export function isPolicyResource(name: string): boolean {
+  const [plural, ...group] = name.split('.');
+  return findKinds(group.join('.'), (kind) => pluralOf(kind) === plural) !== undefined;
 }
 
 /** The kind of policy that this is a misspelling of. */
 export function intendedPolicyKind(kind: string): string | undefined {
-  if (isPolicyKind(kind)) return undefined;
-  return [...KYVERNO, ...KUBERNETES].find((known) => distance(known, kind) <= MOST_TYPOS);
+  return isPolicyKind(kind) ? undefined : NAMES.find((known) => distance(known, kind) <= MOST_TYPOS);
 }
 
 /** Whether the text of a document may hold a policy. It is not parsed for this. */
 export function mayHoldPolicy(text: string): boolean {
-  return OTHER_VERSION.test(text) || (mentionsPolicies(text) && mayHold(text, isPolicyKind));
+  return OPEN_VERSION.test(text) || (mentionsPolicies(text) && mayHold(text, isPolicyKind));
 }
 
-/** Whether the text, or what is rendered from it, may need the policy code. */
+/** Whether the text, or what is rendered from it, may need the policy code. Webhooks share the group of Kubernetes' own. */
 export function mentionsPolicies(text: string): boolean {
-  return text.includes('kyverno.io') || text.includes('tingAdmissionPolicy') || OTHER_VERSION.test(text);
+  return text.includes('kyverno.io') || text.includes('tingAdmissionPolicy') || OPEN_VERSION.test(text);
 }

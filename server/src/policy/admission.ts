@@ -2,10 +2,11 @@
 // is made from the result.
 import { isDeepStrictEqual } from 'node:util';
 import { noticingTexts } from '../expressions/reads';
-import type { Mode } from '../findings/finding';
+import { asAssumed, type Mode } from '../findings/finding';
 import {
   type AdmissionRequest,
   type Applied,
+  assumingDefault,
   requestAfter,
   requestFor,
   requestWith,
@@ -19,7 +20,7 @@ import type { DataMap } from '../yaml/node';
 import type { Value } from '../yaml/value';
 import { narrowed } from './narrow';
 import type { Fault, PodRule, PodSecurityDemand, RuleMatch, RuleOutcome } from './pod-rule';
-import { runRule } from './runaway';
+import { runLimited } from './runaway';
 
 /** One mutation that changed the pod or its template. Both objects hold the pod's `metadata` and `spec`. */
 export interface Mutation {
@@ -49,7 +50,6 @@ interface ProvisionalPass extends Pick<Objection, 'rule' | 'mode'> {
   readonly field: Value;
 }
 
-/** A resource that names no namespace is judged in `default`, as kubectl would apply it. */
 export function admit(rules: readonly PodRule[], applied: Applied): Admission {
   const objections: Objection[] = [];
   const mutations: Mutation[] = [];
@@ -70,7 +70,7 @@ export function admit(rules: readonly PodRule[], applied: Applied): Admission {
     return next;
   };
 
-  let request: AdmissionRequest | undefined = requestFor({ ...applied, namespace: applied.namespace ?? 'default' });
+  let request: AdmissionRequest | undefined = requestFor(assumingDefault(applied));
   while (request) request = requestAfter(rules.reduce(step, request));
   return { objections, mutations, provisional };
 }
@@ -108,11 +108,12 @@ function judgeBy(
     placeholder ??= placeholders.find(({ string = '' }) => text.includes(string));
   };
   const { result: outcome, isExceeded } = noticingTexts(notice, () =>
-    runRule(rule, matched, inOwn ? request : withoutNamespace(request)),
+    runLimited(rule, inOwn ? request : withoutNamespace(request), matched.run),
   );
   const dependsOnNamespace = (any: RuleMatch): boolean =>
     any.unknown !== undefined || (objects(outcome) && !objectsInAny(rule, any, request));
-  const mode = matched.mode === 'enforce' && inAny && dependsOnNamespace(inAny) ? 'assumed' : matched.mode;
+  const mode =
+    matched.mode === 'enforce' && inAny && dependsOnNamespace(inAny) ? asAssumed(matched.mode) : matched.mode;
   if (isUnknown(outcome)) return { rule, mode, request, faults: [], unknown: matched.unknown ?? outcome };
 
   const { faults = [], mutated, podSecurity } = outcome;
@@ -131,5 +132,5 @@ function objects(outcome: RuleOutcome | Unknown): boolean {
 
 /** Whether the rule objects whatever the namespace is. It is run on a request in which that is unknown. */
 function objectsInAny(rule: PodRule, match: RuleMatch, request: AdmissionRequest): boolean {
-  return objects(runRule(rule, match, withoutNamespace(request)).result);
+  return objects(runLimited(rule, withoutNamespace(request), match.run).result);
 }

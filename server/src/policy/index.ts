@@ -1,30 +1,26 @@
 // The policy layer's entry point.
 import { compareTexts } from '../expressions/measures';
 import type { Finding } from '../findings/finding';
-import type { Rewrite } from '../images/requirement';
+import { unsupported } from '../images/outcome';
+import { type MatchedRule, type Rewrite, settled } from '../images/requirement';
 import type { ImageRules } from '../images/verifier';
 import type { Applied } from '../kubernetes/admission-request';
 import type { ImageUse } from '../kubernetes/image-use';
-import { isPolicy } from '../kubernetes/policy-kinds';
+import { isPolicy, POLICY_KINDS, type PolicyKinds, policyKindsOf } from '../kubernetes/policy-kinds';
 import type { Resource } from '../kubernetes/resource';
 import type { Unknown } from '../kubernetes/tristate';
 import type { Workload } from '../kubernetes/workload';
-import { groupBy, isDefined, uniqueBy } from '../util/collections';
+import { groupBy, uniqueBy } from '../util/collections';
 import { weakMemo } from '../util/memo';
 import type { Value } from '../yaml/value';
 import { admit } from './admission';
 import { guardingConfigMaps } from './config-map-keys';
+import { engineOf } from './engines';
 import { tooLarge } from './fields';
-import { foreignMutation, whyForeign } from './foreign';
 import { Judgement } from './judgement';
-import { compilePodRules } from './kyverno/cluster-policy/pod-rules';
-import { compileImagePolicies } from './kyverno/compile';
-import { compileValidatingPolicy } from './kyverno/validating-policy';
 import { auditBlocks, lint } from './lint';
-import type { PodRule } from './pod-rule';
 import type { PolicyResources } from './resources';
-import { labelOf, lineOf, type PolicySource, type ProjectResource } from './source';
-import { compileAdmissionPolicy } from './vap';
+import { type CompiledPolicy, nameRule, type PolicySource, type ProjectResource } from './source';
 
 export interface PolicyName {
   readonly kind: string;
@@ -61,25 +57,24 @@ export function compilePolicies(resources: readonly ProjectResource[], project: 
     .filter(({ resource }) => isPolicy(resource))
     .map((one) => ({ ...one, resource: remembering(one.resource) }));
   const readable = found.filter(({ resource }) => !tooLarge(resource));
-  const ofKind = (kind: string): ProjectResource[] => readable.filter(({ resource }) => resource.kind === kind);
-  const exceptions = ofKind('PolicyException');
-  const bindings = ofKind('ValidatingAdmissionPolicyBinding');
-  const seenBy = ({ resource }: ProjectResource): PolicyResources =>
-    guardingConfigMaps(project, [resource, ...exceptions.map((exception) => exception.resource)]);
-  const sources = found.map((one) => ({ project: seenBy(one), exceptions, ...one }));
+  const byKinds = groupBy(readable, ({ resource }) => policyKindsOf(resource));
+  const others = (kinds: PolicyKinds): readonly ProjectResource[] => byKinds.get(kinds) ?? [];
+  const exceptions = others(POLICY_KINDS.exception).map(({ resource }) => resource);
+  const compiled = found.map((one) => {
+    const source = { ...one, others, project: guardingConfigMaps(project, [one.resource, ...exceptions]) };
+    return { name: nameOf(one), ...compile(source) };
+  });
 
-  const policies = compileImagePolicies(sources);
-  const compiled = sources
-    .toSorted((a, b) => compareTexts(a.resource.name, b.resource.name))
-    .map((source) => ({ source, rules: podRulesOf(source, bindings) }))
-    .filter(({ rules }) => rules.length > 0);
+  const images = compiled.flatMap((policy) => policy.images ?? []);
+  const forPods = compiled
+    .filter(({ podRules }) => podRules?.length)
+    .sort((a, b) => compareTexts(a.name.name, b.name.name));
   const stages = groupBy(
-    compiled.flatMap(({ rules }) => rules),
+    forPods.flatMap(({ podRules = [] }) => podRules),
     ({ stage }) => stage,
   );
   const rules = [...(stages.get('mutate') ?? []), ...(stages.get('validate') ?? [])];
-  const foreign = readable.filter(({ resource }) => whyForeign(resource));
-  const foreignMutations = foreign.map(({ resource }) => foreignMutation(resource)).filter(isDefined);
+  const foreignMutations = compiled.flatMap(({ unevaluated }) => unevaluated?.writes ?? []);
 
   const judge = (workload: Workload, applied: Applied, only = rules): Judgement | undefined => {
     if (only.length + foreignMutations.length === 0) return undefined;
@@ -92,14 +87,14 @@ export function compilePolicies(resources: readonly ProjectResource[], project: 
   const renamed: Rewrite = (use) => use.workload && mutatedImage(use, judge(use.workload, use, mutating));
 
   return {
-    inForce: policies.map(nameOf),
-    forPods: compiled.map(({ source }) => nameOf(source)),
-    unevaluated: foreign.map(nameOf),
-    matchers: policies.map(({ match }) => match),
-    rewrites: [...policies.map(({ rewrite }) => rewrite).filter(isDefined), ...(mutating ? [renamed] : [])],
-    extractsFrom: (kind) => policies.some(({ extractsFrom }) => extractsFrom(kind)),
+    inForce: compiled.filter((policy) => policy.images).map(({ name }) => name),
+    forPods: forPods.map(({ name }) => name),
+    unevaluated: compiled.filter((policy) => policy.unevaluated).map(({ name }) => name),
+    matchers: images.map(({ match }) => match),
+    rewrites: [...images.flatMap(({ rewrite }) => rewrite ?? []), ...(mutating ? [renamed] : [])],
+    extractsFrom: (kind) => images.some(({ extractsFrom }) => extractsFrom?.(kind)),
     extractImages(resource) {
-      const values = policies.flatMap(({ extractImages }) => extractImages(resource));
+      const values = images.flatMap(({ extractImages }) => extractImages?.(resource) ?? []);
       return uniqueBy(values, (value) => JSON.stringify(value.path));
     },
     judge,
@@ -108,28 +103,20 @@ export function compilePolicies(resources: readonly ProjectResource[], project: 
   };
 }
 
-function podRulesOf(source: PolicySource, bindings: readonly ProjectResource[]): PodRule[] {
-  const { kind, group } = source.resource;
-  const excess = tooLarge(source.resource);
-  if (excess) return [unreadableRule(source, excess)];
-  if (kind === 'ValidatingAdmissionPolicy') return compileAdmissionPolicy(source, bindings);
-  if (/^(?:Namespaced)?ValidatingPolicy$/.test(kind)) return compileValidatingPolicy(source);
-  return group === 'kyverno.io' ? compilePodRules(source) : [];
-}
-
-/** A policy that cannot be read might refuse any pod. */
-function unreadableRule(source: PolicySource, unknown: Unknown): PodRule {
+function compile(source: PolicySource): CompiledPolicy {
   const { resource } = source;
-  const label = labelOf(resource);
+  const excess = tooLarge(resource);
+  if (!excess) return engineOf(resource)?.compile?.(source) ?? {};
+
+  // A policy that cannot be read might refuse any pod, and one of Kyverno's any image.
+  const names = nameRule(source, resource.value.get('kind'));
   const run = (): never => {
-    throw unknown;
+    throw excess;
   };
+  const forImages: MatchedRule = { ...names, mode: 'assumed', requirement: settled(unsupported(excess)) };
   return {
-    id: { kind: resource.kind, name: resource.name },
-    stage: 'validate',
-    label,
-    source: lineOf(source, resource.value.get('kind'), label),
-    match: () => ({ mode: 'assumed', run }),
+    podRules: [{ ...names, stage: 'validate', match: () => ({ mode: 'assumed', run }) }],
+    images: resource.group?.endsWith('kyverno.io') ? { match: () => [forImages] } : undefined,
   };
 }
 

@@ -2,42 +2,26 @@
 import { CelSyntaxError, compileCel } from '../expressions/cel';
 import { type Call, callsIn, fieldsRead, namesOf, readsVariable, stringLiteral } from '../expressions/cel-syntax';
 import { SENDER } from '../kubernetes/admission-request';
+import { CONTROLLERS } from '../kubernetes/kinds';
 import { namesKind } from '../kubernetes/match-constraints';
 import type { Resource } from '../kubernetes/resource';
 import { isUnknown, orUnknown, Unknown } from '../kubernetes/tristate';
 import type { Value } from '../yaml/value';
-import { CONTROLLERS } from './kyverno/image-request';
-import { admits } from './kyverno/switches';
-import type { LintResult } from './kyverno/webhook';
-import { InvalidPolicy, type PolicyReader, written } from './reader';
+import { InvalidPolicy, type LintResult, type PolicyReader, written } from './reader';
 import { dataKindOf, dataOf, type PolicyResources } from './resources';
-import { modeOfActions } from './validations';
 
 /** For a ValidatingPolicy or a ValidatingAdmissionPolicy. */
-export function lintValidatingPolicy({ value, group }: Resource, reader: PolicyReader): LintResult {
+export function lintValidatingPolicy({ value }: Resource, reader: PolicyReader): LintResult {
   const spec = value.get('spec');
   const resourceRules = spec.get('matchConstraints', 'resourceRules').items;
   const forPods = resourceRules.some((rule) => ['Pod', ...CONTROLLERS].some((kind) => namesKind(rule, kind)));
-  const expressions = celFields(spec.get('matchConditions'), spec.get('variables'), spec.get('validations'));
-  for (const field of expressions) readerFor(reader, forPods).attempt(() => checkExpression(field, spec, reader));
-
-  const actions = spec.get('validationActions');
-  const callsOut = expressions.some(({ string = '' }) => {
-    const compiled = compileCel(string);
-    return !isUnknown(compiled) && ['http', 'resource'].some((library) => readsVariable(compiled.tree, library));
-  });
-  const audits = group === 'policies.kyverno.io' && callsOut && admits(spec) && modeOfActions(actions) === 'audit';
-  const audit = audits ? { action: actions.get(0), failurePolicy: spec.get('failurePolicy') } : undefined;
-  return { fragment: resourceRules.length === 0, audit };
+  for (const field of expressionsOf(spec))
+    readerFor(reader, forPods).attempt(() => checkExpression(field, spec, reader));
+  return { fragment: resourceRules.length === 0 };
 }
 
-export function lintBinding({ value }: Resource, reader: PolicyReader): LintResult {
-  const field = value.get('spec', 'policyName');
-  const name = reader.attempt(() => reader.text(field));
-  if (typeof name === 'string' && name && reader.project.find('ValidatingAdmissionPolicy', name).length === 0) {
-    reader.report(new Unknown(`the policy ${name} was not found in the project`, field));
-  }
-  return { fragment: true };
+export function expressionsOf(spec: Value): Value[] {
+  return celFields(spec.get('matchConditions'), spec.get('variables'), spec.get('validations'));
 }
 
 /** The expressions in lists of variables, conditions or validations. */

@@ -1,60 +1,46 @@
 // Findings on a policy itself.
 import { regExpTest } from '../expressions/regexp';
 import { toFinding, type Finding } from '../findings/finding';
-import { SENDER } from '../kubernetes/admission-request';
-import { isPolicy } from '../kubernetes/policy-kinds';
 import type { Resource } from '../kubernetes/resource';
-import { isUnknown, orUnknown, Unknown } from '../kubernetes/tristate';
+import { isUnknown, orUnknown, type Unknown } from '../kubernetes/tristate';
 import { policyAuditBlocks } from '../rules/policy-audit-blocks';
 import { policyInvalid } from '../rules/policy-invalid';
 import { policyUnsupported } from '../rules/policy-unsupported';
 import { formatPath, type Value } from '../yaml/value';
-import { whyForeign } from './foreign';
-import { lintClusterPolicy } from './kyverno/cluster-policy/lint';
-import { filtersOf, senderFields } from './kyverno/cluster-policy/match';
+import { engineOf } from './engines';
 import { tooLarge } from './fields';
-import { lintImagePolicy } from './kyverno/image-policy/lint';
-import { checkExpression, lintBinding, lintValidatingPolicy } from './lint-cel';
-import { InvalidPolicy, type Languages, NeedsNewKyverno, PolicyReader, Templated } from './reader';
+import { checkExpression } from './lint-cel';
+import { type AuditFields, InvalidPolicy, type Languages, NeedsNewKyverno, PolicyReader, Templated } from './reader';
 import type { PolicyResources } from './resources';
-import type { LintResult } from './kyverno/webhook';
 
 export function lint(resource: Resource, project: PolicyResources, inChart = false): Finding[] {
   const { document, value } = resource;
-  if (!isPolicy(resource) || document.problem) return [];
+  const engine = engineOf(resource);
+  if (!engine || document.problem) return [];
   const excess = tooLarge(resource);
   if (excess) return findingsOf(excess, resource);
-  const foreign = whyForeign(resource);
-  if (foreign)
-    return [note(value.get('kind'), `${foreign}, so the cluster may refuse or change a pod that passes here.`)];
 
   const unknowns = new Map<string, Unknown>();
   const reader = new PolicyReader(project, textOnly(resource), (unknown) => {
     unknowns.set(`${unknown.field?.focus.start} ${unknown.why}`, unknown);
   });
-  const { fragment, audit } = linterOf(resource)(resource, reader);
+  const { fragment, unevaluated } = engine.lint?.(resource, reader) ?? {};
+  if (unevaluated) {
+    const message = `Podmit does not evaluate ${unevaluated}, so the cluster may refuse or change a pod that passes here.`;
+    return [note(value.get('kind'), message)];
+  }
+  const audit = engine.audit?.(resource, reader);
   const reported = [...unknowns.values()].flatMap((unknown) => findingsOf(unknown, resource));
   const findings = [...reported, ...(audit ? auditFindings(audit) : [])];
   const notes = inChart ? [] : notInForce(resource);
   return [...notes, ...findings.filter(({ missing }) => !(missing && (fragment || document.templated)))];
 }
 
-/** Every way to make a call has one of these words, so a policy without any need not be linted. */
-const CALLS = /verifyImages|ImageValidatingPolicy|apiCall|imageRegistry|http|resource(?!s|Rules)/;
-
+/** Only a policy that audits and calls out is linted for this. */
 export function auditBlocks(resource: Resource, project: PolicyResources): Finding[] {
-  const { kind, value, document } = resource;
-  const spec = value.get('spec').toData();
-  if (!CALLS.test(spec === undefined ? document.text : kind + JSON.stringify(spec))) return [];
-  return lint(resource, project, true).filter(({ rule }) => rule === policyAuditBlocks.id);
-}
-
-function linterOf({ kind, group }: Resource): (resource: Resource, reader: PolicyReader) => LintResult {
-  if (kind === 'PolicyException') return lintException;
-  if (kind === 'ValidatingAdmissionPolicyBinding') return lintBinding;
-  if (kind.endsWith('ImageValidatingPolicy')) return lintImagePolicy;
-  if (kind.includes('Validating')) return lintValidatingPolicy;
-  return group === 'kyverno.io' ? lintClusterPolicy : (): LintResult => ({ fragment: true });
+  const reader = new PolicyReader(project, textOnly(resource));
+  if (tooLarge(resource) || !engineOf(resource)?.audit?.(resource, reader)) return [];
+  return lint(resource, project).filter(({ rule }) => rule === policyAuditBlocks.id);
 }
 
 /** A template that is in no chart is never rendered, and so is not among the project's policies. */
@@ -67,12 +53,6 @@ function notInForce({ value, document: { templated, text } }: Resource): Finding
 
 function note(field: Value, message: string): Finding {
   return toFinding(policyUnsupported.id, { mode: 'note', field, message, proposals: [] });
-}
-
-function lintException({ value }: Resource, reader: PolicyReader): LintResult {
-  for (const field of filtersOf(value.get('spec', 'match')).flatMap(senderFields))
-    reader.report(new Unknown(SENDER, field));
-  return { fragment: true };
 }
 
 /** Lints the literal parts. Variables are resolved only when there is an image to verify. */
@@ -114,7 +94,7 @@ function findingsOf(unknown: Unknown, { group }: Resource): Finding[] {
   return [note(field, `This is not evaluated, because ${why}. A result that depends on it is unknown.`)];
 }
 
-function auditFindings({ action, failurePolicy }: NonNullable<LintResult['audit']>): Finding[] {
+function auditFindings({ action, failurePolicy }: AuditFields): Finding[] {
   const { isUnset, string, path } = failurePolicy;
   if (!isUnset && string !== 'Fail') return [];
   const field = isUnset ? action : failurePolicy;

@@ -34,9 +34,12 @@ export interface RuleMatch {
   /** Set when the rule may not apply at all. */
   readonly unknown?: Unknown;
   readonly mode: Mode;
-  /** Takes the request that was matched, or another of its kind. Throws an `Unknown` when there is no answer. */
-  run(request: AdmissionRequest): RuleOutcome;
+  /** Takes the request that was matched, or another of its kind. */
+  readonly run: RuleRun;
 }
+
+/** Throws an `Unknown` when there is no answer. */
+export type RuleRun = (request: AdmissionRequest) => RuleOutcome;
 
 /** An empty one says that the rule has nothing against the request. */
 export interface RuleOutcome {

@@ -24,6 +24,20 @@ export class NeedsNewKyverno extends Unknown {}
 /** The value comes later, from a template or a variable. There is nothing to tell the policy's author. */
 export class Templated extends Unknown {}
 
+/** What linting finds besides the unknowns that it reports to its reader. */
+export interface LintResult {
+  /** It lacks so much that it can only be a patch, or is still being written. */
+  readonly fragment?: boolean;
+  /** Completes "Podmit does not evaluate". */
+  readonly unevaluated?: string;
+}
+
+/** Where a policy says that it only audits, and what an outage does. Either field may be absent. */
+export interface AuditFields {
+  readonly action: Value;
+  readonly failurePolicy: Value;
+}
+
 /** How a reader evaluates the expressions in a policy. Each function may throw an `Unknown`. */
 export interface Languages {
   /** The text with its variables replaced. */

@@ -1,4 +1,4 @@
-// Keeps a rule that never ends from costing its whole limit on each workload and keystroke.
+// Keeps a rule that never ends from costing its whole limit on each workload, image and keystroke.
 //
 // A rule first gets a hundredth of its limits, which is enough for nearly all. One that needs more is tried on a small
 // sample pod, once for each kind of workload. If it meets its limits even there, the first result stands. Otherwise it
@@ -10,17 +10,17 @@ import { getOrCompute } from '../util/collections';
 import { weakMemo } from '../util/memo';
 import { mapAt } from '../yaml/data';
 import type { Data, DataMap } from '../yaml/node';
-import type { PodRule, RuleMatch, RuleOutcome } from './pod-rule';
 
 const FIRST_SHARE = 0.01;
 
 const NAME = 'sample';
+export const SAMPLE_IMAGE = 'registry.example/sample:1';
 const METADATA = { labels: { app: NAME }, annotations: { note: NAME } };
 const AMOUNTS = { cpu: '1', memory: '1Gi' };
 /** It has one of each thing that rules commonly loop over, so that the inside of those loops is reached. */
 const CONTAINER = {
   name: NAME,
-  image: 'registry.example/sample:1',
+  image: SAMPLE_IMAGE,
   command: [NAME],
   args: [NAME],
   env: [{ name: 'SAMPLE', value: NAME }],
@@ -34,23 +34,25 @@ const POD: DataMap = {
   spec: { containers: [CONTAINER], volumes: [{ name: NAME, emptyDir: {} }], securityContext: {} },
 };
 
-const runsAwayByKind = weakMemo<PodRule, Map<string, boolean>>(() => new Map());
+const runsAwayByKind = weakMemo<object, Map<string, boolean>>(() => new Map());
 
-/** Runs a rule that matches the request, within its limits. */
-export function runRule(rule: PodRule, match: RuleMatch, request: AdmissionRequest): BoundedRun<RuleOutcome> {
-  const run = (): RuleOutcome => {
+/** Runs a rule on the request, or on a sample of its kind. For a sample, it must read nothing else of the workload. */
+type Run<T> = (request: AdmissionRequest, isSample: boolean) => T;
+
+/** Runs a rule within its limits. What is learnt of it is kept for as long as the object `rule` lives. */
+export function runLimited<T>(rule: object, request: AdmissionRequest, run: Run<T>): BoundedRun<T> {
+  const work = (): T => {
     // What an earlier run read says nothing about this one.
     takeLastRead();
-    return match.run(request);
+    return run(request, false);
   };
-  const first = runBounded(run, FIRST_SHARE);
-  return first.isExceeded && !runsAway(rule, match, request) ? runBounded(run) : first;
+  const first = runBounded(work, FIRST_SHARE);
+  return first.isExceeded && !runsAway(rule, request, run) ? runBounded(work) : first;
 }
 
 /** The sample takes from the request only what the key holds. */
-function runsAway(rule: PodRule, match: RuleMatch, request: AdmissionRequest): boolean {
-  const { group, version, kind, template } = request;
-  if (!template) return false;
+function runsAway(rule: object, request: AdmissionRequest, run: Run<unknown>): boolean {
+  const { group, version, kind, template = [] } = request;
   return getOrCompute(runsAwayByKind(rule), JSON.stringify([group, version, kind, template]), () => {
     const nested = template.reduceRight<Data>(
       (below, step) => (typeof step === 'number' ? [below] : { [step]: below }),
@@ -61,6 +63,6 @@ function runsAway(rule: PodRule, match: RuleMatch, request: AdmissionRequest): b
     const sample = requestWith({ group, version, kind, template, name: NAME, applied }, object);
     // What the rule reads here is not read from the workload.
     const ignore = (): void => {};
-    return noticingTexts(ignore, () => runBounded(() => match.run(sample))).isExceeded;
+    return noticingTexts(ignore, () => runBounded(() => run(sample, true))).isExceeded;
   });
 }

@@ -1,8 +1,12 @@
-// A policy as it was found in the project.
-import type { Location, RelatedLocation } from '../findings/finding';
+// A policy as it was found in the project, and what an engine makes of it.
+import type { Location } from '../findings/finding';
+import type { ImagePolicy } from '../images/requirement';
+import type { PolicyKinds } from '../kubernetes/policy-kinds';
 import type { Resource } from '../kubernetes/resource';
 import type { Value } from '../yaml/value';
+import type { PodRule } from './pod-rule';
 import type { PolicyResources } from './resources';
+import type { Writes } from './writes';
 
 export interface ProjectResource {
   /** An absolute path. */
@@ -12,16 +16,28 @@ export interface ProjectResource {
   readonly locate?: (field: Value) => Location;
 }
 
-/** A policy, with its exceptions and the project's resources that it may read. */
+/** A policy, with the project's resources that it may read. */
 export interface PolicySource extends ProjectResource {
   readonly project: PolicyResources;
-  readonly exceptions: readonly ProjectResource[];
+  /** The other policies of some kinds, such as bindings and exceptions. */
+  readonly others: (kinds: PolicyKinds) => readonly ProjectResource[];
 }
 
-export function labelOf({ kind, name }: Resource): string {
-  return `${kind} "${name}"`;
+export interface CompiledPolicy {
+  readonly podRules?: readonly PodRule[];
+  /** Set if it verifies images. */
+  readonly images?: ImagePolicy;
+  /** Set if it is for pods, and of a kind that Podmit does not evaluate. It has `writes` if it mutates. */
+  readonly unevaluated?: { readonly writes?: Writes };
 }
 
-export function lineOf({ file, locate }: ProjectResource, field: Value, message: string): RelatedLocation {
-  return { ...(locate?.(field) ?? { file, span: field.focus }), message };
+/** How findings name a policy, or one of its rules, and the line that they link to. */
+export function nameRule(
+  { file, resource: { kind, name }, locate }: ProjectResource,
+  line: Value,
+  rule?: string,
+): Pick<PodRule, 'id' | 'label' | 'source'> {
+  const label = `${kind} "${name}"${rule === undefined ? '' : `, rule "${rule}"`}`;
+  const source = { ...(locate?.(line) ?? { file, span: line.focus }), message: label };
+  return { id: { kind, name, rule }, label, source };
 }

@@ -18,6 +18,17 @@ export interface CelChecks {
   readonly message?: string;
 }
 
+/** Those of a whole policy. */
+export function checksOf(spec: Value): CelChecks {
+  const conditions = spec.get('matchConditions');
+  return { spec, conditions, validations: spec.get('validations'), failsClosed: failsClosed(spec) };
+}
+
+/** Whether an error in a rule refuses the request. */
+export function failsClosed(spec: Value): boolean {
+  return (spec.get('webhookConfiguration', 'failurePolicy').string ?? spec.get('failurePolicy').string) !== 'Ignore';
+}
+
 /** `more` are further variables, such as `params`. One validation that fails outweighs any that is unknown. */
 export function runValidations(checks: CelChecks, base: Activation, more: object = {}): RuleOutcome {
   const activation = withVariables(checks.spec, base, more);

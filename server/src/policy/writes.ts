@@ -21,7 +21,7 @@ export function writesOfRule(rule: Value): Writes {
 }
 
 /** For a MutatingPolicy or MutatingAdmissionPolicy, a mutator of Gatekeeper, or a policy of Kubewarden. */
-export function writesOfForeign(spec: Value): Writes {
+export function writesOfUnevaluated(spec: Value): Writes {
   return writesOf(() => {
     const patches = spec.get('mutations').items.flatMap((item) => item.entries.map(([, patch]) => patch));
     const expressions = [...patches, ...spec.get('variables').items].map((item) => item.get('expression').string ?? '');

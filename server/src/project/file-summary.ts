@@ -2,7 +2,7 @@
 import { mayDeclare } from '../kubernetes/declaration';
 import { toNamespace, type Namespace } from '../kubernetes/namespace';
 import { mayGrant, mentionsConstraints } from '../kubernetes/openshift/grants';
-import { isPolicy, isPolicyKind, mayHoldPolicy, mentionsPolicies } from '../kubernetes/policy-kinds';
+import { isPolicy, isPolicyKind, mayHoldPolicy, mentionsPolicies, POLICY_VERSION } from '../kubernetes/policy-kinds';
 import { isWrapperKind, type Resource, resourcesOf } from '../kubernetes/resource';
 import { isDefined } from '../util/collections';
 import { readDocuments, type Document } from '../yaml/document';
@@ -37,10 +37,6 @@ export interface FileSummary {
 
 /** What a fetched chart holds shows only once it is rendered. One with this in its name is rendered for its policies. */
 export const POLICIES_BY_NAME = /polic(?:y|ies)/;
-
-/** The definitions of these kinds mention the groups too, but not with a version after them. */
-const POLICY_VERSION =
-  /(?:kyverno\.io|admissionregistration\.k8s\.io|gatekeeper\.sh|sigstore\.dev|kubewarden\.io)\/v\d/;
 
 /** Nothing for a file that contributes nothing. */
 export function summarizeFile(file: string, text: string): FileSummary | undefined {

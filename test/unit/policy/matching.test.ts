@@ -152,6 +152,8 @@ describe('preconditions', () => {
       treatment(policy({ spec: { webhookConfiguration: { matchConditions: [{ name: 'only', expression }] } } }), image);
     expect(await when('object.metadata.name == "web"')).toBe('enforce');
     expect(await when('request.namespace != "shop"')).toBe('not covered');
+    // The API server refuses a request on which a condition gives an error.
+    expect(await when('object.metadata.labels.tier == "web"')).toBe('enforce');
   });
 });
 

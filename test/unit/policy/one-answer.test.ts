@@ -1,7 +1,10 @@
 // A verdict depends on what a rule does to a workload: not on its wording, and not on what was checked before.
 import { describe, expect, test, vi } from 'vitest';
 import { runBounded } from '../../../server/src/expressions/bounded';
+import { ImageVerifier } from '../../../server/src/images/verifier';
+import { createInspector } from '../../../server/src/signatures/inspector';
 import { analysed } from '../../support/engine';
+import { folder } from '../../support/folder';
 import { BARE_SPEC, pod } from '../../support/manifests';
 import {
   admissionPolicy,
@@ -14,7 +17,9 @@ import {
   resultOf,
   under,
 } from '../../support/pod-policies';
-import { condition } from '../../support/policy-builders';
+import { compiled } from '../../support/policy';
+import { by, clusterPolicy, condition, imagePolicy, keyEntry, podOf, validations } from '../../support/policy-builders';
+import { house as houseKey, unsigned } from '../../support/policy-images';
 
 vi.mock('../../../server/src/expressions/bounded', async (original) => {
   const module = await original<typeof import('../../../server/src/expressions/bounded')>();
@@ -158,6 +163,26 @@ describe('limits', () => {
     const context = under(policy);
     vi.mocked(runBounded).mockClear();
     expect(times(4, (index) => resultOf(withEnv(index, `web-${index}`), context))).toEqual(times(4, () => 'unknown'));
+    expect(vi.mocked(runBounded).mock.calls.filter(([, share]) => share === undefined)).toHaveLength(1);
+  });
+
+  const context = [{ name: 'v0', variable: { value: '{{ request.name }}' } }, ...doubling];
+  const preconditions = [condition('{{ v29 }}', 'Equals', '')];
+  test.each([
+    ['preconditions', clusterPolicy(by(keyEntry(houseKey.pem)), { rule: { context, preconditions } })],
+    ['a key', clusterPolicy(by(keyEntry('{{ v29 }}')), { rule: { context } })],
+    ['match conditions', imagePolicy(houseKey.pem, { matchConditions: [{ name: 'a', expression: ENDLESS }] })],
+    ['a validation', imagePolicy(houseKey.pem, validations(ENDLESS))],
+  ])('a runaway rule for images costs its limit once: %s', async (name, policy) => {
+    const verifier = new ImageVerifier({ trust: [], ignore: [] }, compiled(policy));
+    const inspector = createInspector({ cacheDir: folder() });
+    vi.mocked(runBounded).mockClear();
+    for (const index of [1, 2, 3]) {
+      const [image] = analysed(podOf(unsigned.reference, { name: `web-${index}` })).images;
+      const verdict = await verifier.verify(image!.use, { inspector, network: 'when-stale', timeoutMs: 20_000 });
+      // No key at all has signed this image.
+      expect(verdict?.status).toBe(name === 'a key' ? 'unsigned' : 'unknown');
+    }
     expect(vi.mocked(runBounded).mock.calls.filter(([, share]) => share === undefined)).toHaveLength(1);
   });
 

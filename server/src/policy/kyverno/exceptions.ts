@@ -2,6 +2,7 @@
 import type { Activation } from '../../expressions/cel';
 import { evaluateConditions } from '../../expressions/conditions';
 import type { AdmissionRequest } from '../../kubernetes/admission-request';
+import { POLICY_KINDS } from '../../kubernetes/policy-kinds';
 import { all, isUnknown, type Tristate, Unknown, withFile } from '../../kubernetes/tristate';
 import { matchesWildcard } from '../../util/wildcard';
 import type { DataMap } from '../../yaml/node';
@@ -51,8 +52,8 @@ export function exceptionsTo(source: PolicySource, activation: Activation): Matc
   });
 }
 
-function matching({ exceptions }: PolicySource, test: (spec: Value) => Tristate): MatchedException[] {
-  return exceptions.flatMap(({ file, resource, locate }) => {
+function matching({ others }: PolicySource, test: (spec: Value) => Tristate): MatchedException[] {
+  return others(POLICY_KINDS.exception).flatMap(({ file, resource, locate }) => {
     const spec = resource.value.get('spec');
     const applies = test(spec);
     if (!applies) return [];

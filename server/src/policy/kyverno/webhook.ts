@@ -1,14 +1,6 @@
-// What linting either kind of policy has in common.
+// Lints the settings of a policy's webhook.
 import type { Value } from '../../yaml/value';
 import { InvalidPolicy, written, type PolicyReader } from '../reader';
-
-/** What linting finds besides the unknowns that it reports to its reader. */
-export interface LintResult {
-  /** It lacks so much that it can only be a patch, or is still being written. */
-  readonly fragment: boolean;
-  /** Set when the policy calls out during admission and enforces nothing. Either field may be absent. */
-  readonly audit?: { readonly action: Value; readonly failurePolicy: Value };
-}
 
 const MAX_TIMEOUT_SECONDS = 30;
 

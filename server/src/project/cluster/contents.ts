@@ -1,25 +1,10 @@
 // Which of a cluster's objects belong in a snapshot.
 import { KINDS, pluralOf } from '../../kubernetes/kinds';
-import { OTHER_ENGINES } from '../../kubernetes/policy-kinds';
 import { CEL_CONFIG_MAP, celIn } from '../../policy/config-map-keys';
 import { listAt, mapAt, stringAt, valuesUnder } from '../../yaml/data';
 import { isDataList, type Data, type DataMap } from '../../yaml/node';
 
-/** As kubectl names them. Gatekeeper's users name their own kinds, so those go by their group. */
-const POLICY_RESOURCE = new RegExp(
-  [
-    String.raw`^(?:(?:cluster)?policies|policyexceptions)\.kyverno\.io$`,
-    String.raw`^(?:(?:namespaced)?(?:imagevalidating|validating|mutating)policies|policyexceptions)\.policies\.kyverno\.io$`,
-    String.raw`^(?:validating|mutating)admissionpolic(?:ies|ybindings)\.admissionregistration\.k8s\.io$`,
-  ].join('|'),
-);
-
 const OBJECT_NAME = /^[a-z\d][a-z\d.-]*$/;
-
-export function isPolicyResource(name: string): boolean {
-  const group = name.slice(name.indexOf('.') + 1);
-  return POLICY_RESOURCE.test(name) || (OTHER_ENGINES.has(group) && !/^(?:trustroots|policyservers)\./.test(name));
-}
 
 /** Those that may concern pods, and the bindings of those. What an engine has generated from one of them is left out. */
 export function policiesForPods(all: readonly DataMap[]): DataMap[] {

@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import spawn from 'cross-spawn';
+import { POLICY_GROUPS } from '../../kubernetes/policy-kinds';
 import { CLUSTER_VERSION_PATTERN } from '../../kubernetes/standard';
 import { allowListsOf, whyNotAllowed } from '../../registry/host-patterns';
 import { attempt } from '../../util/attempt';
@@ -71,7 +72,7 @@ export class Kubectl {
   async resourceNames(): Promise<string[]> {
     const exit = await this.run(['api-resources', '--output=name']);
     const names = exit.stdout.split(/\s+/);
-    const lacksPolicies = !exit.ok && /kyverno|admissionregistration|gatekeeper|sigstore|kubewarden/.test(exit.stderr);
+    const lacksPolicies = !exit.ok && POLICY_GROUPS.some((group) => exit.stderr.includes(group));
     if (!names.includes('namespaces') || lacksPolicies) throw errorOf(exit);
     return names;
   }

@@ -2,11 +2,12 @@
 import pLimit from 'p-limit';
 import { stringsOf } from '../../kubernetes/resource';
 import { selects } from '../../kubernetes/selector';
+import { isPolicyResource } from '../../kubernetes/policy-kinds';
 import { joinKeys, keysRead, type KeysRead } from '../../policy/config-map-keys';
 import { getOrCompute, groupBy, isDefined, uniqueBy } from '../../util/collections';
 import { asValue, stringAt } from '../../yaml/data';
 import type { DataMap } from '../../yaml/node';
-import { configMapsNamedBy, isPolicyResource, policiesForPods, webhookForPods, type ConfigMapQuery } from './contents';
+import { configMapsNamedBy, policiesForPods, webhookForPods, type ConfigMapQuery } from './contents';
 import { Forbidden, Kubectl } from './kubectl';
 import { storedConfigMap, storedPolicy, toStored } from './redact';
 import type { ClusterFacts } from './snapshot';

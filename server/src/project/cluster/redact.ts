@@ -1,6 +1,6 @@
 // What a snapshot keeps of each object. The file is committed, so that is only what Podmit evaluates.
 import { isDeepStrictEqual } from 'node:util';
-import { OTHER_ENGINES } from '../../kubernetes/policy-kinds';
+import { OPEN_GROUPS } from '../../kubernetes/policy-kinds';
 import { celIn, jmespathIn, ONLY_KEYS, placesOf, type KeysRead } from '../../policy/config-map-keys';
 import { REMOTE } from '../../policy/kyverno/cluster-policy/scope';
 import { isMasked, mask, MASK } from '../../util/mask';
@@ -54,7 +54,7 @@ export function storedPolicy(policy: DataMap, exceptions: Data): DataMap {
 function isOnlyNamed({ apiVersion, spec }: DataMap): boolean {
   const [group] = stringAt(apiVersion)?.split('/') ?? [];
   if (listAt(spec, 'targetMatchConstraints', 'resourceRules').length > 0) return true;
-  return OTHER_ENGINES.has(group) && group !== 'mutations.gatekeeper.sh' && mapAt(spec).mutating !== true;
+  return OPEN_GROUPS.includes(group ?? '') && group !== 'mutations.gatekeeper.sh' && mapAt(spec).mutating !== true;
 }
 
 function matchingPart({ spec }: DataMap): DataMap {

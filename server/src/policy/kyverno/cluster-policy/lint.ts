@@ -8,10 +8,10 @@ import { isUnknown, orUnknown, Unknown } from '../../../kubernetes/tristate';
 import type { Value } from '../../../yaml/value';
 import { fieldsOf } from '../../fields';
 import { celFields, checkExpression, readerFor } from '../../lint-cel';
-import { InvalidPolicy, Templated, written, type PolicyReader } from '../../reader';
-import { checkWebhook, type LintResult } from '../webhook';
+import { type AuditFields, InvalidPolicy, type LintResult, type PolicyReader, Templated, written } from '../../reader';
+import { checkWebhook } from '../webhook';
 import { patternsOf, requirementOf, switchOf } from './entry';
-import { filtersOf, isForPods, senderFields } from './match';
+import { allFiltersOf, isForPods, senderFields } from './match';
 import { unevaluatedCheck } from './run-rule';
 import { CONTROLS } from './pod-security';
 import { admissionRules, enforces, entriesOf, imageRules, ownActions } from './rules';
@@ -25,14 +25,11 @@ export function lintClusterPolicy(resource: Resource, reader: PolicyReader): Lin
   const rules = imageRules(resource);
   const others = admissionRules(resource);
   if (rules.length + others.length === 0) return { fragment: true };
-  const current = spec.get('webhookConfiguration', 'failurePolicy');
-  const old = spec.get('failurePolicy');
   const overrides = spec.get('validationFailureActionOverrides');
-  checkWebhook(
-    reader,
-    [current, old],
-    [spec.get('webhookConfiguration', 'timeoutSeconds'), spec.get('webhookTimeoutSeconds')],
-  );
+  checkWebhook(reader, failurePolicies(spec), [
+    spec.get('webhookConfiguration', 'timeoutSeconds'),
+    spec.get('webhookTimeoutSeconds'),
+  ]);
   if (resource.kind === 'Policy' && overrides.items.length > 0) {
     reader.report(new InvalidPolicy('only a ClusterPolicy may have validationFailureActionOverrides', overrides));
   }
@@ -50,21 +47,39 @@ export function lintClusterPolicy(resource: Resource, reader: PolicyReader): Lin
   }
   for (const rule of rules) reviewRule(resource, rule, reader);
   for (const rule of others) reviewAdmissionRule(resource, rule, readerFor(reader, isForPods(rule)));
+  for (const action of actionsOf(spec)) reader.attempt(() => reader.choice(action, ACTIONS));
+  return { fragment: [...rules, ...others].some((rule) => rule.get('match').isUnset) };
+}
 
-  const actions = spec.get('rules').items.flatMap((rule) => actionsOf(spec, rule));
-  const readable = actions.every((action) => !isUnknown(reader.attempt(() => reader.choice(action, ACTIONS))));
-  const looksUp = rules.flatMap(entriesOf).some((entry) => requirementOf(entry, reader));
-  const validating = others.filter((rule) => rule.get('validate').isSet);
-  const audits = readable && (looksUp || validating.some(callsOut)) && !actions.some(enforces);
+export function auditOfClusterPolicy(resource: Resource, reader: PolicyReader): AuditFields | undefined {
+  const spec = resource.value.get('spec');
+  const actions = actionsOf(spec);
+  if (actions.some((action) => enforces(action) || isUnknown(orUnknown(() => reader.choice(action, ACTIONS)))))
+    return undefined;
+  const looksUp = imageRules(resource)
+    .flatMap(entriesOf)
+    .some((entry) => requirementOf(entry, reader));
+  if (!looksUp && !admissionRules(resource).some(callsOut)) return undefined;
+  const [current, old] = failurePolicies(spec);
   const action = actions.find(({ isSet }) => isSet) ?? spec.get('validationFailureAction');
-  return {
-    fragment: [...rules, ...others].some((rule) => rule.get('match').isUnset),
-    audit: audits ? { action, failurePolicy: current.isUnset && !old.isUnset ? old : current } : undefined,
-  };
+  return { action, failurePolicy: current.isUnset && !old.isUnset ? old : current };
+}
+
+export function lintException({ value }: Resource, reader: PolicyReader): LintResult {
+  checkSenders(value.get('spec'), reader);
+  return { fragment: true };
+}
+
+function failurePolicies(spec: Value): [current: Value, deprecated: Value] {
+  return [spec.get('webhookConfiguration', 'failurePolicy'), spec.get('failurePolicy')];
+}
+
+function actionsOf(spec: Value): Value[] {
+  return spec.get('rules').items.flatMap((rule) => actionsOfRule(spec, rule));
 }
 
 /** Every field that may decide what a failure of the rule does. */
-function actionsOf(spec: Value, rule: Value): Value[] {
+function actionsOfRule(spec: Value, rule: Value): Value[] {
   const validate = rule.get('validate');
   if (validate.isUnset && entriesOf(rule).length === 0) return [];
   const own = [...ownActions(rule), validate.get('failureAction')].filter(({ isUnset }) => !isUnset);
@@ -113,18 +128,17 @@ function contextsOf(rule: Value): Value[] {
 }
 
 function callsOut(rule: Value): boolean {
-  return contextsOf(rule).some((entry) => entry.get('apiCall').isSet || entry.get('imageRegistry').isSet);
+  const isCall = (entry: Value): boolean => entry.get('apiCall').isSet || entry.get('imageRegistry').isSet;
+  return rule.get('validate').isSet && contextsOf(rule).some(isCall);
 }
 
 function checkSenders(rule: Value, reader: PolicyReader): void {
-  const filters = ['match', 'exclude'].flatMap((key) => filtersOf(rule.get(key)));
-  for (const field of filters.flatMap(senderFields)) reader.report(new Unknown(SENDER, field));
+  for (const field of allFiltersOf(rule).flatMap(senderFields)) reader.report(new Unknown(SENDER, field));
 }
 
 function checkSelection(rule: Value, reader: PolicyReader): void {
-  const filters = ['match', 'exclude'].flatMap((key) => filtersOf(rule.get(key)));
   checkSenders(rule, reader);
-  for (const kind of filters.flatMap((filter) => filter.get('resources', 'kinds').items)) {
+  for (const kind of allFiltersOf(rule).flatMap((filter) => filter.get('resources', 'kinds').items)) {
     if (kind.string === '*') reader.report(new InvalidPolicy('a rule that verifies images must name its kinds', kind));
   }
   const patterns = entriesOf(rule).flatMap((entry) => [...entry.get('imageReferences').items, entry.get('image')]);

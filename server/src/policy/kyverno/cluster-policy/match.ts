@@ -1,13 +1,13 @@
 // `match` and `exclude`, in rules and exceptions alike.
 import { maskedIn } from '../../../expressions/masked';
 import { inNamespace, SENDER, type AdmissionRequest } from '../../../kubernetes/admission-request';
+import { CONTROLLERS } from '../../../kubernetes/kinds';
 import { hasAll, selects, selectsNamespace } from '../../../kubernetes/selector';
 import { all, any, not, Unknown, type Tristate } from '../../../kubernetes/tristate';
 import { isDefined } from '../../../util/collections';
 import { weakMemo } from '../../../util/memo';
 import { matchesWildcard } from '../../../util/wildcard';
 import type { Value } from '../../../yaml/value';
-import { CONTROLLERS } from '../image-request';
 import { stringsIn } from './rules';
 
 const VERSION = /^(?:v\d+(?:(?:alpha|beta)\d+)?|\*)$/;
@@ -39,6 +39,10 @@ function joined(logic: typeof all, tests: readonly RequestTest[]): RequestTest {
 
 export function filtersOf(block: Value): Value[] {
   return [block.get('any').items, block.get('all').items].find((filters) => filters.length > 0) ?? [block];
+}
+
+export function allFiltersOf(rule: Value): Value[] {
+  return [...filtersOf(rule.get('match')), ...filtersOf(rule.get('exclude'))];
 }
 
 /** The fields of a filter that ask who sends the request. */

@@ -70,11 +70,6 @@ function modeOfAny(actions: readonly Value[]): Mode {
   return actions.every(enforces) ? 'enforce' : actions.some(enforces) ? 'assumed' : 'audit';
 }
 
-/** Whether an error in a rule refuses the request. */
-export function failsClosed(spec: Value): boolean {
-  return (spec.get('webhookConfiguration', 'failurePolicy').string ?? spec.get('failurePolicy').string) !== 'Ignore';
-}
-
 function overrides(override: Value, request: AdmissionRequest): Tristate {
   const namespaces = override.get('namespaces');
   return all([

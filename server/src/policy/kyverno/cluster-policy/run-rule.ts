@@ -1,103 +1,60 @@
 // What a rule that validates or mutates makes of a request which it matches.
 import { isDeepStrictEqual } from 'node:util';
-import { compileConditions } from '../../../expressions/conditions';
 import { maskedIn } from '../../../expressions/masked';
 import { type AdmissionRequest, requestWith } from '../../../kubernetes/admission-request';
-import { all, any, ExpressionFailure, not, type Tristate, Unknown } from '../../../kubernetes/tristate';
+import { ExpressionFailure, Unknown } from '../../../kubernetes/tristate';
 import { mapAt } from '../../../yaml/data';
 import type { DataMap } from '../../../yaml/node';
 import type { Path, Value } from '../../../yaml/value';
-import { activationOf, conditionsHold } from '../../activation';
 import { runWithParams } from '../../params';
-import { outcomeOfError, type RuleOutcome } from '../../pod-rule';
-import type { PolicySource } from '../../source';
-import { exceptionsToRule, type MatchedException } from '../exceptions';
+import { outcomeOfError, type RuleOutcome, type RuleRun } from '../../pod-rule';
+import { failsClosed } from '../../validations';
+import { applicability, type NamedRule } from './applies';
 import { mutatedBy } from './mutate';
 import { demandOf } from './pod-security';
-import { failsClosed } from './rules';
 import { scopeOf } from './scope';
-import { compileCheck, unlessFailed } from './validate';
+import { compileCheck } from './validate';
 
 /** A rule as it stands for one kind of request: itself, or its copy for controllers. */
-export interface RuleCopy {
-  readonly source: PolicySource;
-  readonly rule: Value;
-  readonly name: string;
+interface RuleCopy extends NamedRule {
   /** Where its patterns and patches start. */
   readonly path: Path;
 }
 
-/** Throws an `Unknown` when there is no answer. */
-export type RuleRun = (request: AdmissionRequest) => RuleOutcome;
-
 /** The rule's `validate` or `mutate`. */
-type RuleAction = (input: ActionInput) => RuleOutcome;
-
-interface ActionInput extends Pick<Excuse, 'exclusions'> {
+type RuleAction = (input: {
   readonly request: AdmissionRequest;
   readonly object: DataMap;
   readonly scope: DataMap;
-}
-
-/** What the exceptions do to a rule. */
-interface Excuse {
-  readonly isExcepted: Tristate;
-  /** Those of `podSecurity` in the exceptions that apply. */
   readonly exclusions: readonly Value[];
-}
-
-const NO_EXCUSE: Excuse = { isExcepted: false, exclusions: [] };
+}) => RuleOutcome;
 
 export function compileRun(copy: RuleCopy): RuleRun {
-  const run = compileIfApplicable(copy);
-  return (request) => {
-    try {
-      return run(request);
-    } catch (error) {
-      if (!(error instanceof ExpressionFailure)) throw error;
-      return outcomeOfError(error, failsClosed(copy.source.resource.value.get('spec')));
-    }
-  };
-}
-
-/** A condition that is unknown matters only if the rule would do something. */
-function compileIfApplicable(copy: RuleCopy): RuleRun {
   const { source, rule } = copy;
-  const webhookConditions = source.resource.value.get('spec', 'webhookConfiguration', 'matchConditions');
-  const isAlwaysSent = webhookConditions.isUnset;
-  // Unquoted, a name such as `n` or `on` is a boolean, and the cluster does not take the policy.
-  const hasBadName = rule.get('context').items.some((entry) => entry.get('name').string === undefined);
-  const preconditions = compileConditions(rule.get('preconditions'));
   const masked = maskedIn(rule.get('validate')) ?? maskedIn(rule.get('mutate'));
   const action = rule.get('validate').isUnset ? compileMutation(copy) : compileValidation(copy);
 
-  return (request) => {
-    const isSent = isAlwaysSent || conditionsHold(webhookConditions, activationOf(request, source.project));
-    if (isSent instanceof ExpressionFailure) throw isSent;
-    if (!isSent) return {};
-    if (hasBadName) throw new Unknown('a name in its context is not a string');
-
+  const run: RuleRun = (request) => {
     const scope = scopeOf(source, rule, request);
-    const { isExcepted, exclusions } = source.exceptions.length > 0 ? excuseFor(copy, request, scope) : NO_EXCUSE;
-    const applies = all([isSent, unlessFailed(preconditions(scope)).truth, not(isExcepted)]);
+    const { applies, failure, exclusions = [] } = applicability(copy, request, scope);
+    if (failure !== undefined) throw new ExpressionFailure(failure);
     if (!applies) return {};
     if (masked) throw masked;
 
     const outcome = action({ request, object: request.object(), scope, exclusions });
     if (applies === true) return outcome;
+    // A condition that is unknown matters only if the rule would do something.
     const changes = outcome.mutated && !isDeepStrictEqual(outcome.mutated, request.object());
     if (outcome.faults?.length || changes || outcome.podSecurity) throw new Unknown(applies.why);
     return outcome;
   };
-}
-
-function excuseFor({ source, rule, name }: RuleCopy, request: AdmissionRequest, scope: DataMap): Excuse {
-  const exceptions = exceptionsToRule(source, name, request, () => scope);
-  const isInPart = ({ spec, applies }: MatchedException): boolean =>
-    applies === true && rule.get('validate', 'podSecurity').isSet && spec.get('podSecurity').items.length > 0;
-  return {
-    isExcepted: any(exceptions.filter((exception) => !isInPart(exception)).map(({ applies }) => applies)),
-    exclusions: exceptions.filter(isInPart).flatMap(({ spec }) => spec.get('podSecurity').items),
+  return (request) => {
+    try {
+      return run(request);
+    } catch (error) {
+      if (!(error instanceof ExpressionFailure)) throw error;
+      return outcomeOfError(error, failsClosed(source.resource.value.get('spec')));
+    }
   };
 }
 

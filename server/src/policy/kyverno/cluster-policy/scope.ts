@@ -20,7 +20,7 @@ import { lazy, weakMemo } from '../../../util/memo';
 import { isDataList, isDataMap, type Data, type DataMap } from '../../../yaml/node';
 import type { Value } from '../../../yaml/value';
 import type { PolicySource } from '../../source';
-import { spell } from '../image-request';
+import { spell } from '../matcher';
 import { PolicyReader, type Languages } from '../../reader';
 import { dataOf } from '../../resources';
 

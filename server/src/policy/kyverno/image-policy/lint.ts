@@ -1,11 +1,12 @@
 // What there is to tell the author of an ImageValidatingPolicy.
 import type { Resource } from '../../../kubernetes/resource';
-import { isUnknown, Unknown } from '../../../kubernetes/tristate';
+import { isUnknown, orUnknown, Unknown } from '../../../kubernetes/tristate';
+import type { Value } from '../../../yaml/value';
 import { checkExpression } from '../../lint-cel';
-import { InvalidPolicy, NeedsNewKyverno, type PolicyReader } from '../../reader';
-import { checkWebhook, type LintResult } from '../webhook';
+import { type AuditFields, InvalidPolicy, type LintResult, NeedsNewKyverno, type PolicyReader } from '../../reader';
+import { checkWebhook } from '../webhook';
 import { attestorOf, predicateTypeOf } from './attestors';
-import { admits, denies, isForKubernetes } from '../switches';
+import { auditFieldsOf, isForKubernetes } from '../cel-policy';
 import { extractorPaths } from './extractors';
 
 const WITH_EXPRESSIONS = ['matchConditions', 'matchImageReferences', 'images', 'variables', 'validations'];
@@ -13,16 +14,12 @@ const WITH_EXPRESSIONS = ['matchConditions', 'matchImageReferences', 'images', '
 export function lintImagePolicy({ value }: Resource, reader: PolicyReader): LintResult {
   const spec = value.get('spec');
   const resourceRules = spec.get('matchConstraints', 'resourceRules');
-  const fragment = spec.get('validations').isUnset;
   if (isForKubernetes(spec) && resourceRules.items.length === 0) {
     reader.report(
       new InvalidPolicy('matchConstraints needs at least one resource rule', resourceRules, { missing: true }),
     );
   }
-  const actions = spec.get('validationActions');
-  const chosen = reader.attempt(() =>
-    reader.items(actions).map((action) => reader.choice(action, ['Deny', 'Audit', 'Warn'])),
-  );
+  reader.attempt(() => actionsOf(spec, reader));
   checkWebhook(reader, [spec.get('failurePolicy')], [spec.get('webhookConfiguration', 'timeoutSeconds')]);
   for (const [, flag] of spec.get('validationConfigurations').entries) reader.attempt(() => reader.flag(flag));
   const configurations = spec.get('validationConfigurations');
@@ -39,7 +36,15 @@ export function lintImagePolicy({ value }: Resource, reader: PolicyReader): Lint
       reader.report(new Unknown('Podmit finds images only where an extractor lists or maps plain fields', field));
     }
   }
+  return { fragment: spec.get('validations').isUnset };
+}
 
-  const audits = !isUnknown(chosen) && isForKubernetes(spec) && admits(spec) && !denies(spec);
-  return { fragment, audit: audits ? { action: actions.get(0), failurePolicy: spec.get('failurePolicy') } : undefined };
+export function auditOfImagePolicy({ value }: Resource, reader: PolicyReader): AuditFields | undefined {
+  const spec = value.get('spec');
+  const isReadable = !isUnknown(orUnknown(() => actionsOf(spec, reader)));
+  return isReadable && isForKubernetes(spec) ? auditFieldsOf(spec) : undefined;
+}
+
+function actionsOf(spec: Value, reader: PolicyReader): unknown[] {
+  return reader.items(spec.get('validationActions')).map((action) => reader.choice(action, ['Deny', 'Audit', 'Warn']));
 }

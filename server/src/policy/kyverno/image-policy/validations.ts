@@ -7,17 +7,20 @@ import { fieldsRead } from '../../../expressions/cel-syntax';
 import { regExpTest } from '../../../expressions/regexp';
 import { atLeast, closest, fail, merge, sentence, unsupported, type Outcome } from '../../../images/outcome';
 import { settled, type Requirement, type RequirementChecker } from '../../../images/requirement';
+import type { AdmissionRequest } from '../../../kubernetes/admission-request';
+import { CONTAINER_LISTS } from '../../../kubernetes/pod';
 import { isUnknown, orUnknown, type Tristate, Unknown } from '../../../kubernetes/tristate';
 import type { Value } from '../../../yaml/value';
-import { withVariables } from '../../activation';
+import { activationOf, withVariables } from '../../activation';
 import { PolicyReader } from '../../reader';
 import type { PolicyResources } from '../../resources';
+import { runLimited, SAMPLE_IMAGE } from '../../runaway';
 import { attestorOf, predicateTypeOf } from './attestors';
 
 export interface ValidationInput {
   readonly spec: Value;
   readonly project: PolicyResources;
-  readonly activation: Activation;
+  readonly request: AdmissionRequest;
   /** The image as the expressions see it. */
   readonly image: string;
   /** Every list in `images`, and whether the image is in it. */
@@ -44,12 +47,12 @@ export class Validations {
   private readonly pending = new Map<string, SignatureQuery>();
 
   constructor(
-    private readonly trial: ValidationInput,
+    private readonly input: ValidationInput,
     private readonly checkRequirement: RequirementChecker,
   ) {}
 
   run(): Promise<Outcome> {
-    const { spec, lists } = this.trial;
+    const { spec, lists } = this.input;
     // A validation of other lists has nothing to say about this image.
     const relevant = spec.get('validations').items.filter((validation) => {
       const compiled = compileCel(validation.get('expression').string ?? '');
@@ -76,12 +79,24 @@ export class Validations {
 
   private async settle(validation: Value, granted: number): Promise<ValidationRun> {
     for (;;) {
-      const run = this.attempt(validation, granted);
+      const run = this.limitedAttempt(validation, granted);
       if (this.pending.size === 0) return run;
       for (const [key, question] of this.pending)
         this.answers.set(key, await this.checkRequirement(this.requirementOf(question)));
       this.pending.clear();
     }
+  }
+
+  private limitedAttempt(validation: Value, granted: number): ValidationRun {
+    const { result } = runLimited(validation, this.input.request, (request, isSample) => {
+      if (!isSample) return this.attempt(validation, granted);
+      const extracted = this.input.spec.get('images').items.map((item) => item.get('name').string ?? '');
+      const lists = new Map([...CONTAINER_LISTS, ...extracted].map((name) => [name, true]));
+      const sample = { ...this.input, request, image: SAMPLE_IMAGE, lists };
+      return new Validations(sample, this.checkRequirement).attempt(validation, 0);
+    });
+    // `holds` gives an unknown as its answer, and throws none.
+    return result as ValidationRun;
   }
 
   private attempt(validation: Value, granted: number): ValidationRun {
@@ -129,11 +144,12 @@ export class Validations {
   }
 
   private assertOwn(image: string): void {
-    if (image !== this.trial.image) throw new Unknown('an expression verifies an image that is not from its images');
+    if (image !== this.input.image) throw new Unknown('an expression verifies an image that is not from its images');
   }
 
   private activationWith(host: Omit<Host, 'resource'>): Activation {
-    const { spec, activation, image, lists } = this.trial;
+    const { spec, project, request, image, lists } = this.input;
+    const activation = activationOf(request, project);
     const names = (key: string): Map<string | undefined, string | undefined> =>
       new Map(spec.get(key).items.map((item) => [item.get('name').string, item.get('name').string]));
     const images = new Map([...lists].map(([list, member]) => [list, member ? [image] : []]));
@@ -144,7 +160,7 @@ export class Validations {
   private requirementOf({ attestor, attestation }: SignatureQuery): Requirement {
     const activation = this.activationWith({});
     const compute = (expression: Value): string => String(evaluate(expression, activation));
-    const reader = new PolicyReader(this.trial.project, { compute, regExp: regExpTest });
+    const reader = new PolicyReader(this.input.project, { compute, regExp: regExpTest });
     const requirement = orUnknown((): Requirement => {
       const by = attestorOf(this.named('attestors', attestor), reader);
       if (attestation === undefined) return { type: 'signature', attestor: by };
@@ -158,7 +174,7 @@ export class Validations {
   }
 
   private named(key: string, name: string): Value {
-    const list = this.trial.spec.get(key);
+    const list = this.input.spec.get(key);
     const item = list.items.findLast((candidate) => candidate.get('name').string === name);
     if (!item) throw new Unknown(`${key} has no ${name}`, list);
     return item;

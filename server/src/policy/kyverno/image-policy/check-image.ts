@@ -1,10 +1,7 @@
 // What an ImageValidatingPolicy asks of one image.
-import { boundedRule } from '../../../expressions/bounded';
 import { evaluate, holds, type Activation } from '../../../expressions/cel';
 import { regExpTest } from '../../../expressions/regexp';
-import type { ImageSubject, MatchedRule } from '../../../images/requirement';
-import type { ImageUse } from '../../../kubernetes/image-use';
-import { constraintsMatch } from '../../../kubernetes/match-constraints';
+import type { Requirement } from '../../../images/requirement';
 import { CONTAINER_LISTS } from '../../../kubernetes/pod';
 import {
   all,
@@ -19,88 +16,52 @@ import {
 } from '../../../kubernetes/tristate';
 import type { Value } from '../../../yaml/value';
 import { activationOf, conditionsHold, withVariables } from '../../activation';
-import { labelOf, lineOf, type PolicySource } from '../../source';
+import type { PolicySource } from '../../source';
+import { failsClosed } from '../../validations';
 import { exceptionsTo } from '../exceptions';
-import { type ImageRequest, refusalFor, requestsOf, spell } from '../image-request';
-import { mostCertain, reaches } from '../policy';
-import { denies, isGeneratedFor } from '../switches';
+import { type ImageTarget, type ImageTerms, refusalFor, spell } from '../matcher';
 import { Validations } from './validations';
 
 /** A placeholder for the digest before the registry has been asked. Patterns do not depend on its digits. */
 const SOME_DIGEST = `sha256:${'0'.repeat(64)}`;
 
-export function matchRules(source: PolicySource, subject: ImageSubject): MatchedRule[] {
-  const { own, job, pod } = requestsOf(subject);
-  const generated = own.list && isGeneratedFor(source.resource.value.get('spec'), own.kind);
-  const match = (request: ImageRequest, seen: ImageRequest): MatchedRule | undefined =>
-    boundedRule(() => matchRule(source, subject, request, seen));
-  const matchedRule = mostCertain(
-    [
-      match(own, own),
-      pod && match(pod, pod),
-      pod && generated ? match(own, pod) : undefined,
-      job && match(job, pod && isGeneratedFor(source.resource.value.get('spec'), job.kind) ? pod : job),
-    ].filter((candidate) => candidate !== undefined),
-  );
-  return matchedRule ? [matchedRule] : [];
-}
-
-/** `seen` is what the policy matches and reads. Its copy for controllers sees the pod template as a Pod. */
-function matchRule(
-  source: PolicySource,
-  subject: ImageSubject,
-  request: ImageRequest,
-  seen: ImageRequest,
-): MatchedRule | undefined {
+export function checkImage(source: PolicySource, target: ImageTarget): ImageTerms | undefined {
   const { resource, project } = source;
+  const { subject, request, seen, list } = target;
   const { text, image } = subject;
   const spec = resource.value.get('spec');
-  const matched = all([constraintsMatch(spec.get('matchConstraints'), seen), reaches(source, request)]);
-  if (!matched) return undefined;
-
   const activation = activationOf(seen, project);
   const covers = (reference: string): Tristate =>
     coversReference(spec.get('matchImageReferences'), reference, activation);
   const isOn = (name: string): boolean => spec.get('validationConfigurations', name).boolean !== false;
   // The digest is added first, to Kyverno's spelling of the image. All else sees the text that results.
-  const added = isOn('mutateDigest') && !image.digest && seen.list !== undefined && covers(spell(image)) === true;
+  const added = isOn('mutateDigest') && !image.digest && list !== undefined && covers(spell(image)) === true;
   const textWith = (digest: string): string => (added ? `${spell(image)}@${digest}` : text);
-  const lists = listsOf(spec, seen, subject, activation);
+  const lists = listsOf(spec, target, activation);
   const conditions = conditionsHold(spec.get('matchConditions'), activation);
   const failure = conditions instanceof ExpressionFailure ? conditions.why : undefined;
   const applies = all([
-    matched,
     any([...lists.values()]),
     covers(textWith(SOME_DIGEST)),
-    failure === undefined ? conditions : spec.get('failurePolicy').string !== 'Ignore',
+    failure === undefined ? conditions : failsClosed(spec),
     not(any(exceptionsTo(source, activationOf(request, project)).map(({ applies }) => applies))),
   ]);
   if (!applies) return undefined;
 
-  const label = labelOf(resource);
-  const trial = {
+  const input = {
     spec,
     project,
-    activation,
-    lists: new Map([...lists].map(([name, member]) => [name, member !== false])),
+    request: seen,
+    lists: new Map([...lists].map(([name, has]) => [name, has !== false])),
+  };
+  const validations: Requirement = {
+    type: 'program',
+    run: async (checkRequirement, inspected) =>
+      new Validations({ ...input, image: textWith(added ? await inspected.digest() : '') }, checkRequirement).run(),
   };
   return {
-    label,
-    source: lineOf(source, spec.get('validations', 0, 'expression'), label),
-    isRendered: source.locate !== undefined,
-    mode: denies(spec) ? 'enforce' : 'audit',
     unknown: unknownIn(applies),
-    requirement:
-      failure !== undefined
-        ? refusalFor(failure)
-        : {
-            type: 'program',
-            run: async (checkRequirement, inspected) =>
-              new Validations(
-                { ...trial, image: textWith(added ? await inspected.digest() : '') },
-                checkRequirement,
-              ).run(),
-          },
+    requirement: failure === undefined ? validations : refusalFor(failure),
     sharesSigners: true,
     needsSigner: isOn('required'),
     digest: added ? 'added' : isOn('verifyDigest') ? 'required' : undefined,
@@ -123,11 +84,11 @@ function coversReference(patterns: Value, reference: string, { host }: Activatio
 }
 
 /** The lists in `images`, and whether each has this image, be it from this container or from another. */
-function listsOf(spec: Value, request: ImageRequest, use: ImageUse, activation: Activation): Map<string, Tristate> {
-  const { text, workload } = use;
+function listsOf(spec: Value, { subject, list }: ImageTarget, activation: Activation): Map<string, Tristate> {
+  const { text, workload } = subject;
   const twins = workload?.pod?.containers.filter(({ value }) => value.get('image').string === text) ?? [];
-  const holders = [request.list, ...twins.map(({ value }) => value.parent?.step)];
-  const builtIn = request.list ? CONTAINER_LISTS.map((list) => [list, holders.includes(list)] as const) : [];
+  const holders = [list, ...twins.map(({ value }) => value.parent?.step)];
+  const builtIn = list ? CONTAINER_LISTS.map((name) => [name, holders.includes(name)] as const) : [];
   const custom = spec.get('images').items.map((extractor) => {
     const images = orUnknown(() => evaluate(extractor.get('expression'), withVariables(spec, activation)));
     return [

@@ -1,0 +1,60 @@
+// The one table of policy engines. Each entry of `POLICY_KINDS` has a row.
+import { POLICY_KINDS, type PolicyKinds, policyKindsOf } from '../kubernetes/policy-kinds';
+import type { Resource } from '../kubernetes/resource';
+import { compileAdmissionPolicy, lintBinding } from './admission-policy';
+import { compileClusterPolicy } from './kyverno/cluster-policy';
+import { auditOfClusterPolicy, lintClusterPolicy, lintException } from './kyverno/cluster-policy/lint';
+import { compileImagePolicy } from './kyverno/image-policy';
+import { auditOfImagePolicy, lintImagePolicy } from './kyverno/image-policy/lint';
+import { auditOfValidatingPolicy, compileValidatingPolicy } from './kyverno/validating-policy';
+import { lintValidatingPolicy } from './lint-cel';
+import type { AuditFields, LintResult, PolicyReader } from './reader';
+import type { CompiledPolicy, PolicySource } from './source';
+import { unevaluated } from './unevaluated';
+
+export interface Engine {
+  readonly kinds: PolicyKinds;
+  /** Absent for a binding or an exception, which the policy that it names reads. */
+  readonly compile?: (source: PolicySource) => CompiledPolicy;
+  /** Reports each problem to the reader. */
+  readonly lint?: (resource: Resource, reader: PolicyReader) => LintResult;
+  /** Gives something for a policy that calls out during admission and enforces nothing. */
+  readonly audit?: (resource: Resource, reader: PolicyReader) => AuditFields | undefined;
+}
+
+export const ENGINES: readonly Engine[] = [
+  {
+    kinds: POLICY_KINDS.clusterPolicy,
+    compile: compileClusterPolicy,
+    lint: lintClusterPolicy,
+    audit: auditOfClusterPolicy,
+  },
+  {
+    kinds: POLICY_KINDS.validatingPolicy,
+    compile: compileValidatingPolicy,
+    lint: lintValidatingPolicy,
+    audit: auditOfValidatingPolicy,
+  },
+  {
+    kinds: POLICY_KINDS.imageValidatingPolicy,
+    compile: compileImagePolicy,
+    lint: lintImagePolicy,
+    audit: auditOfImagePolicy,
+  },
+  { kinds: POLICY_KINDS.exception, lint: lintException },
+  { kinds: POLICY_KINDS.admissionPolicy, compile: compileAdmissionPolicy, lint: lintValidatingPolicy },
+  { kinds: POLICY_KINDS.admissionBinding, lint: lintBinding },
+  { kinds: POLICY_KINDS.mutatingPolicy, ...unevaluated({ mutates: true }) },
+  { kinds: POLICY_KINDS.mutatingAdmissionPolicy, ...unevaluated({ mutates: true }) },
+  { kinds: POLICY_KINDS.mutatingAdmissionBinding },
+  { kinds: POLICY_KINDS.gatekeeperConstraint, ...unevaluated({ product: 'Gatekeeper' }) },
+  { kinds: POLICY_KINDS.gatekeeperMutator, ...unevaluated({ product: 'Gatekeeper', mutates: true }) },
+  { kinds: POLICY_KINDS.policyController, ...unevaluated({ product: "Sigstore's policy-controller" }) },
+  { kinds: POLICY_KINDS.kubewarden, ...unevaluated({ product: 'Kubewarden' }) },
+];
+
+/** Nothing for a resource that is no policy. */
+export function engineOf(resource: Resource): Engine | undefined {
+  const kinds = policyKindsOf(resource);
+  return kinds && ENGINES.find((engine) => engine.kinds === kinds);
+}
