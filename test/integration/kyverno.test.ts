@@ -1,5 +1,6 @@
 // Policies for pods, against the real Kyverno CLI.
 import { beforeAll, expect, test } from 'vitest';
+import { sendThrough } from '../../server/src/kubernetes/admission-request';
 import { analysed } from '../support/engine';
 import {
   denying,
@@ -250,8 +251,10 @@ test.each<[string, object]>([
   const { policies } = under(policy);
   const ours = before.map((pod) => {
     const { workload } = analysed(pod).workloads[0]!;
-    const judgement = policies!.judge(workload, { resource: workload.resource, namespace: 'shop', definitions: [] });
-    return judgement!.mutatedPod?.spec.parent!.toData() ?? pod;
+    const applied = { resource: workload.resource, namespace: 'shop', definitions: [] };
+    const { mutate, report } = policies!.pluginsFor(workload, applied)!;
+    sendThrough([mutate], workload, applied);
+    return report().mutatedPod?.spec.parent!.toData() ?? pod;
   });
   expect(ours).toEqual(real);
   expect(real).not.toEqual(before);

@@ -14,7 +14,7 @@ import type { BulkFix } from '../fix/bulk';
 import type { ImageVerdict } from '../images/result';
 import { describeWorkload } from '../kubernetes/workload';
 import type { PolicyName } from '../policy';
-import type { PolicyResult } from '../policy/judgement';
+import type { PolicyResult } from '../policy/report';
 import { imageUnverifiable } from '../rules/images';
 import { notRendered } from '../rules/not-rendered';
 import { policyUnsupported } from '../rules/policy-unsupported';

@@ -1,5 +1,5 @@
-// Holds one workload to its Pod Security standards, and runs the other rules about pods on it.
-import { compareModes, type Finding, toFinding, type Violation } from '../findings/finding';
+// Takes one workload through the admission chain, and runs the other rules about pods on it.
+import { type Finding, toFinding, type Violation } from '../findings/finding';
 import type { Proposal } from '../findings/fix';
 import type { ImageUse } from '../kubernetes/image-use';
 import type { Namespace } from '../kubernetes/namespace';
@@ -7,23 +7,16 @@ import { constraintsFor } from '../kubernetes/openshift/constraint';
 import type { ConstraintGrants } from '../kubernetes/openshift/grants';
 import { isPlaceholder } from '../kubernetes/resource';
 import { hasRightType, typedValues } from '../kubernetes/schema';
-import type { Level, Standard } from '../kubernetes/standard';
+import type { Level } from '../kubernetes/standard';
 import type { Workload } from '../kubernetes/workload';
 import { findRule, isMalformed, RULES } from '../rules';
 import type { Rule } from '../rules/rule';
-import { uniqueBy } from '../util/collections';
 import { listOf } from '../util/words';
 import { firstKeyOf } from '../yaml/paths';
 import type { Value } from '../yaml/value';
+import { admit } from './chain';
 import type { Environment } from './environment';
-import {
-  explained,
-  policyStandardFindings,
-  violationsAfter,
-  violationsAt,
-  violationsUnder,
-  type RuleViolation,
-} from './pod-security';
+import { failedChecks, refusalsOf, violationsAt } from './pod-security';
 import type { WorkloadReport } from './report';
 import { standardsFor } from './standards';
 
@@ -43,11 +36,7 @@ interface CheckedWorkload {
 
 /** The findings of every rule that has the check in question. */
 export function runRules(check: (rule: Rule) => readonly Violation[] | undefined): Finding[] {
-  const findings: Finding[] = [];
-  for (const rule of RULES) {
-    for (const violation of check(rule) ?? []) findings.push(toFinding(rule.id, violation));
-  }
-  return findings;
+  return RULES.flatMap((rule) => check(rule)?.map((violation) => toFinding(rule.id, violation)) ?? []);
 }
 
 export function checkWorkload(
@@ -64,27 +53,20 @@ export function checkWorkload(
   const [enforced, audited] = standardsFor(namespace, definitions, environment);
   const applied = { resource, workload, namespace, definitions };
   const constraints = constraintsFor(applied, environment.platform === 'openshift', grants);
-  const isFilled = constraints.byDefault === 'yes';
-  const judgement = environment.policies?.judge(workload, { assigned: isFilled ? constraints : undefined, ...applied });
-  const violationsOf = (standard: Standard): RuleViolation[] =>
-    violationsUnder(constraints, violationsAfter(judgement, standard, workload)).filter(({ violation }) =>
-      isCertain(violation),
-    );
-  const refusals = violationsOf(enforced);
-  const who = namespace ? `Namespace ${namespace}` : 'The cluster';
-  const podSecurity = [
-    ...refusals.map((found) => explained(found, enforced, who)),
-    ...(audited ? violationsOf(audited).map((found) => explained(found, audited, who)) : []),
-    ...(judgement ? policyStandardFindings(judgement, workload, isCertain) : []),
-  ];
+  const policies = environment.policies?.pluginsFor(workload, applied);
+  const admission = { workload, applied, enforced, audited, constraints, policies, isCertain };
+  const ofChain = admit(admission);
+  const refusals = refusalsOf(admission);
 
   const { level } = audited ?? enforced;
   // OpenShift assigns the UID, and refuses nearly any other.
-  const runAsUser = isFilled ? undefined : environment.runAsUser;
+  const runAsUser = constraints.byDefault === 'yes' ? undefined : environment.runAsUser;
+  const podSecurity = ofChain.filter(({ rule }) => findRule(rule)?.checks);
   const context = { workload, definitions, level, constraints, typed, isCertain, podSecurity, runAsUser };
   // The schema of an unknown kind is unknown too, so nothing in it can be called misplaced or invalid.
   const hasSchema = pod && !workload.guessed && !resource.document.problem;
   const others = hasSchema ? runRules((rule) => rule.checkPod?.(pod, context)) : [];
+  const findings = [...others, ...ofChain];
 
   const dependsOnUnseen =
     undecided.some((field) => isPlaceholder(field) && field.step !== 'image') ||
@@ -97,18 +79,18 @@ export function checkWorkload(
     span: firstKeyOf(value),
     standard: enforced,
     checks: [...new Set(refusals.flatMap(({ violation }) => violation.checks))].sort(),
-    policies: judgement?.distinctResults ?? [],
-    otherRefusals: others.filter((finding) => isMalformed(finding) || findRule(finding.rule)?.refusesAtAnyLevel),
+    policies: policies?.report().results ?? [],
+    otherRefusals: findings.filter((finding) => isMalformed(finding) || findRule(finding.rule)?.refusesAtAnyLevel),
     findingsAt: (other: Level): Finding[] =>
-      violationsOf({ ...enforced, level: other }).map(({ rule, violation }) => toFinding(rule.id, violation)),
+      failedChecks(admission, { ...enforced, level: other }).map(({ rule, violation }) =>
+        toFinding(rule.id, violation),
+      ),
     complete: workload.complete && !dependsOnUnseen,
   };
-  const distinct = audited || judgement?.standards.length ? saidOnce(podSecurity) : podSecurity;
-  const ofPolicies = judgement ? [...judgement.findings, ...judgement.notes] : [];
   return {
     report,
-    addedImages: judgement?.addedImages ?? [],
-    findings: [...others, ...distinct, ...ofPolicies].map((finding) => ({
+    addedImages: policies?.report().addedImages ?? [],
+    findings: findings.map((finding) => ({
       ...finding,
       resource,
       workload,
@@ -123,12 +105,6 @@ function underGrant(finding: Finding, granted: readonly string[]): readonly Prop
   if (granted.length === 0 || !missing) return proposals;
   const warning = `, which OpenShift's ${listOf(granted)} may refuse`;
   return proposals.map((proposal) => ({ ...proposal, title: proposal.title + warning, safe: false }));
-}
-
-/** What several standards find in one field is said once, in the strictest mode. */
-function saidOnce(findings: readonly Finding[]): Finding[] {
-  const strictestFirst = findings.toSorted((a, b) => compareModes(a.mode, b.mode));
-  return uniqueBy(strictestFirst, ({ rule, field }) => `${rule} ${field?.path.join()}`);
 }
 
 /** What a workload would fail under restricted, whichever level it is held to. */

@@ -1,17 +1,20 @@
 // Runs the Pod Security checks on a pod, as it is once the cluster's policies have mutated it.
-import { type Finding, OUTCOMES, toFinding, type Violation } from '../findings/finding';
+import { compareModes, type Finding, OUTCOMES, toFinding, type Violation } from '../findings/finding';
 import { isFilledIn, type Constraints } from '../kubernetes/openshift/constraint';
 import type { Pod } from '../kubernetes/pod';
 import { LEVELS, minorOf, type Standard } from '../kubernetes/standard';
 import type { Workload } from '../kubernetes/workload';
-import type { Judgement } from '../policy/judgement';
+import type { Judgement } from '../policy/report';
 import { RULES } from '../rules';
 import { activeChecks, type CheckId, CHECKS } from '../rules/pod-security/checks';
 import type { PodSecurityViolation, Rule } from '../rules/rule';
+import { uniqueBy } from '../util/collections';
+import { weakMemo } from '../util/memo';
 import { focusOf, namedPath, nearestWritten, samePlaceIn } from '../yaml/paths';
+import type { Admission } from './admission';
 import { type AppliedStandard, describeStandard } from './standards';
 
-export interface RuleViolation {
+interface FailedCheck {
   readonly rule: Rule;
   readonly violation: PodSecurityViolation;
   /** The pod that the violation's field is in. */
@@ -22,7 +25,33 @@ const POD_SECURITY_CHECKS = RULES.flatMap((rule) =>
   Object.entries(rule.checks ?? {}).map(([id, check]) => ({ id: id as CheckId, rule, check })),
 );
 
-export function violationsAt(standard: Standard, { pod, resource, guessed }: Workload): RuleViolation[] {
+/** Those of the namespace's standards, and of the policies' rules that hold the pod to a standard. */
+export function podSecurityFindings(admission: Admission): Finding[] {
+  const { applied, enforced, audited } = admission;
+  const who = applied.namespace ? `Namespace ${applied.namespace}` : 'The cluster';
+  const findings = refusalsOf(admission).map((found) => explained(found, enforced, who));
+  const further = [
+    ...(audited ? failedChecks(admission, audited).map((found) => explained(found, audited, who)) : []),
+    ...policyStandardFindings(admission),
+  ];
+  if (!audited && !admission.policies?.report().standards.length) return findings;
+  // What several standards find in one field is said once, in the strictest mode.
+  const strictestFirst = [...findings, ...further].sort((a, b) => compareModes(a.mode, b.mode));
+  return uniqueBy(strictestFirst, ({ rule, field }) => `${rule} ${field?.path.join()}`);
+}
+
+export const refusalsOf = weakMemo((admission: Admission) => failedChecks(admission, admission.enforced));
+
+/** What Pod Security finds in the pod that the steps before it leave. */
+export function failedChecks(
+  { workload, constraints, policies, isCertain }: Admission,
+  standard: Standard,
+): FailedCheck[] {
+  const failed = violationsUnder(constraints, violationsAfter(policies?.report(), standard, workload));
+  return failed.filter(({ violation }) => isCertain(violation));
+}
+
+export function violationsAt(standard: Standard, { pod, resource, guessed }: Workload): FailedCheck[] {
   if (!pod) {
     return RULES.flatMap((rule) =>
       (rule.checkPodless?.(resource, standard) ?? []).map((violation) => ({ rule, violation })),
@@ -31,35 +60,27 @@ export function violationsAt(standard: Standard, { pod, resource, guessed }: Wor
   const active = activeChecks(standard, pod);
   const minor = minorOf(standard.version);
   const assumption = guessed ? ({ mode: 'assumed' } as const) : undefined;
-  const found: RuleViolation[] = [];
-  for (const { id, rule, check } of POD_SECURITY_CHECKS) {
-    if (!active.includes(id)) continue;
-    for (const violation of check(pod, minor))
-      found.push({ rule, violation: { checks: [id], ...violation, ...assumption }, pod });
-  }
-  return found;
+  return POD_SECURITY_CHECKS.filter(({ id }) => active.includes(id)).flatMap(({ id, rule, check }) =>
+    check(pod, minor).map((violation) => ({ rule, violation: { checks: [id], ...violation, ...assumption }, pod })),
+  );
 }
 
 /**
  * The same after the mutations. A violation that they leave is told of the written pod, where it can be fixed. One that
  * they cause is placed as near as can be, and names the policy.
  */
-export function violationsAfter(
-  judgement: Judgement | undefined,
-  standard: Standard,
-  workload: Workload,
-): RuleViolation[] {
+function violationsAfter(judgement: Judgement | undefined, standard: Standard, workload: Workload): FailedCheck[] {
   const written = violationsAt(standard, workload);
   const mutated = judgement?.mutatedPod;
   const from = mutated?.spec.parent;
   const to = workload.pod?.spec.parent;
-  const mayBeSupplied = (found: RuleViolation): RuleViolation =>
+  const mayBeSupplied = (found: FailedCheck): FailedCheck =>
     found.violation.missing && judgement?.maySupply(found.violation.field)
       ? { ...found, violation: { ...found.violation, mode: 'assumed' } }
       : found;
   if (!judgement || !from || !to) return written.map(mayBeSupplied);
 
-  const left = violationsAt(standard, { ...workload, pod: mutated }).flatMap((found): RuleViolation[] => {
+  const left = violationsAt(standard, { ...workload, pod: mutated }).flatMap((found): FailedCheck[] => {
     const { rule, violation } = found;
     const ofRule = written.filter((other) => other.rule === rule);
     const same = ofRule.filter((other) => namedPath(other.violation.field, to) === namedPath(violation.field, from));
@@ -76,7 +97,7 @@ export function violationsAfter(
 }
 
 /** What is left once OpenShift has filled in the pod. Where another constraint may admit it, nothing is certain. */
-export function violationsUnder({ byDefault, granted }: Constraints, all: readonly RuleViolation[]): RuleViolation[] {
+function violationsUnder({ byDefault, granted }: Constraints, all: readonly FailedCheck[]): FailedCheck[] {
   if (byDefault === 'yes') return all.filter(({ violation }) => !isFilledIn(violation.field));
   const isOpen = ({ field }: Violation): boolean =>
     byDefault === 'perhaps' && (granted.length > 0 || isFilledIn(field));
@@ -86,19 +107,17 @@ export function violationsUnder({ byDefault, granted }: Constraints, all: readon
 }
 
 /** The findings of the rules that hold the pod to a standard. Each rule that has any is recorded in the judgement. */
-export function policyStandardFindings(
-  judgement: Judgement,
-  workload: Workload,
-  isCertain: (violation: Violation) => boolean,
-): Finding[] {
-  return judgement.standards.flatMap((demand) => {
-    const { standard, excuses, rule, mode, unknown } = demand;
+function policyStandardFindings({ workload, policies, isCertain }: Admission): Finding[] {
+  if (!policies) return [];
+  const judgement = policies.report();
+  return judgement.standards.flatMap((required) => {
+    const { standard, excuses, rule, mode, unknown } = required;
     // Kyverno also runs the baseline checks that restricted replaces, and each needs its own exclusion.
     const levels = LEVELS.slice(1, LEVELS.indexOf(standard.level) + 1).reverse();
     const open = levels
       .flatMap((level) => violationsAfter(judgement, { ...standard, level }, workload))
       .filter(({ violation, pod }) => isCertain(violation) && !(pod && excuses(violation, pod)));
-    if (open.length > 0) judgement.record(demand);
+    if (open.length > 0) judgement.record(required);
     if (unknown) return [];
     const applied = { ...standard, mode, source: 'set by that rule', related: rule.source };
     return open.map((found) => {
@@ -110,15 +129,12 @@ export function policyStandardFindings(
 }
 
 /** `who` starts a sentence, and is what holds the pod to the standard. */
-export function explained({ rule, violation }: RuleViolation, standard: AppliedStandard, who: string): Finding {
+function explained({ rule, violation }: FailedCheck, standard: AppliedStandard, who: string): Finding {
   const mode = standard.mode === 'audit' ? 'audit' : (violation.mode ?? standard.mode);
   const phrases = violation.checks.map((id) => CHECKS[id].reason);
   const outcome = `${who} ${OUTCOMES[mode]}. ${describeStandard(standard)}`;
   return toFinding(rule.id, {
-    field: violation.field,
-    span: violation.span,
-    missing: violation.missing,
-    proposals: violation.proposals,
+    ...violation,
     mode,
     message: `${violation.message}.`,
     related: violation.related ?? standard.related,

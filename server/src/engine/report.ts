@@ -5,7 +5,7 @@ import type { Namespace } from '../kubernetes/namespace';
 import type { Constraints } from '../kubernetes/openshift/constraint';
 import type { Level } from '../kubernetes/standard';
 import type { Workload } from '../kubernetes/workload';
-import type { PolicyResult } from '../policy/judgement';
+import type { PolicyResult } from '../policy/report';
 import type { Span } from '../yaml/span';
 import type { AppliedStandard } from './standards';
 

@@ -4,7 +4,7 @@ import { NotRendered, unless } from '../deploy/not-rendered';
 import { inputKey, type Rendering } from '../deploy/target';
 import type { Finding } from '../findings/finding';
 import { describeWorkload, type Workload } from '../kubernetes/workload';
-import type { PolicyResult } from '../policy/judgement';
+import type { PolicyResult } from '../policy/report';
 import { isMalformed } from '../rules';
 import { getOrCompute, groupBy, isDefined } from '../util/collections';
 import type { Change } from '../yaml/edit/change';

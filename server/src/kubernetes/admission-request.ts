@@ -7,7 +7,6 @@ import type { Path, Value } from '../yaml/value';
 import { withDefaults } from './defaults';
 import { pluralOf } from './kinds';
 import type { Namespace } from './namespace';
-import { filledIn, type AssignedIds } from './openshift/constraint';
 import { stringsOf, type Resource } from './resource';
 import type { Labels } from './selector';
 import { isUnknown, orUnknown, type Tristate, Unknown, withLazy } from './tristate';
@@ -45,12 +44,23 @@ export interface Applied {
   readonly namespace?: string;
   /** The definitions of that Namespace. */
   readonly definitions: readonly Namespace[];
-  /** Set if OpenShift fills in the pod before any policy sees it. */
-  readonly assigned?: AssignedIds;
 }
 
 /** What says which object a request is for, and where that object is written. */
 type RequestHead = Pick<AdmissionRequest, 'group' | 'version' | 'kind' | 'name' | 'written' | 'template' | 'applied'>;
+
+/** Gives the request as one plugin of the API server leaves it. */
+export type Plugin = (request: AdmissionRequest) => AdmissionRequest;
+
+/** Takes each request of a workload through the plugins, and makes the next request from what they leave. */
+export function sendThrough(plugins: readonly Plugin[], workload: Workload, applied: Applied): void {
+  if (plugins.length === 0) return;
+  // What a patch spells out is judged too. What is only missing from it is dropped afterwards.
+  const { templated, problem } = workload.resource.document;
+  const whole = { ...workload, complete: !templated && !problem };
+  let request: AdmissionRequest | undefined = requestFor(assumingDefault({ ...applied, workload: whole }));
+  while (request) request = requestAfter(plugins.reduce((current, plugin) => plugin(current), request));
+}
 
 /** The request that creates the resource itself. */
 export function requestFor(applied: Applied): AdmissionRequest {
@@ -78,7 +88,7 @@ export function requestAfter(request: AdmissionRequest): AdmissionRequest | unde
   const head = { group, version: 'v1', kind: 'Job', name: `${name}-1`, template: ['spec', 'template'], applied };
   const object = orUnknown(request.object);
   const job = isUnknown(object) ? undefined : ownedBy(request, mapAt(object, ...path), 'batch/v1', 'Job');
-  return requestWith({ written: written?.get(...path), ...head }, job);
+  return requestWith({ ...head, written: written?.get(...path) }, job);
 }
 
 /** The request in which a controller creates the Pod. Every rule's copy for controllers asks for the same one. */
@@ -92,11 +102,8 @@ function makePodRequest(request: AdmissionRequest): AdmissionRequest {
   if (!template) return requestWith(head, undefined);
   const object = orUnknown(request.object);
   const pod = isUnknown(object) ? undefined : withClaims(mapAt(object, ...template), object, name);
-  const filled = pod && applied.assigned ? { ...pod, spec: filledIn(mapAt(pod.spec), applied.assigned) } : pod;
-  return requestWith(
-    { template: [], written: written?.get(...template), ...head },
-    filled && ownedBy(request, filled, 'v1', 'Pod'),
-  );
+  const owned = pod && ownedBy(request, pod, 'v1', 'Pod');
+  return requestWith({ ...head, template: [], written: written?.get(...template) }, owned);
 }
 
 /** The same request for other data. Without any, the object is not known in full. */

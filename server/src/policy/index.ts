@@ -4,28 +4,37 @@ import type { Finding } from '../findings/finding';
 import { unsupported } from '../images/outcome';
 import { type MatchedRule, type Rewrite, settled } from '../images/requirement';
 import type { ImageRules } from '../images/verifier';
-import type { Applied } from '../kubernetes/admission-request';
+import { type Applied, type Plugin, sendThrough } from '../kubernetes/admission-request';
 import type { ImageUse } from '../kubernetes/image-use';
 import { isPolicy, POLICY_KINDS, type PolicyKinds, policyKindsOf } from '../kubernetes/policy-kinds';
 import type { Resource } from '../kubernetes/resource';
 import type { Unknown } from '../kubernetes/tristate';
 import type { Workload } from '../kubernetes/workload';
 import { groupBy, uniqueBy } from '../util/collections';
-import { weakMemo } from '../util/memo';
+import { lazy, weakMemo } from '../util/memo';
 import type { Value } from '../yaml/value';
-import { admit } from './admission';
 import { guardingConfigMaps } from './config-map-keys';
 import { engineOf } from './engines';
 import { tooLarge } from './fields';
-import { Judgement } from './judgement';
 import { auditBlocks, lint } from './lint';
+import type { PodRule } from './pod-rule';
+import { Judgement } from './report';
 import type { PolicyResources } from './resources';
+import { PolicyRun } from './run';
 import { type CompiledPolicy, nameRule, type PolicySource, type ProjectResource } from './source';
 
 export interface PolicyName {
   readonly kind: string;
   readonly name: string;
   readonly file: string;
+}
+
+/** The policies' part in the admission of one workload. */
+export interface PolicyPlugins {
+  readonly mutate: Plugin;
+  readonly validate: Plugin;
+  /** For when all its requests have been through. */
+  readonly report: () => Judgement;
 }
 
 /** Every policy that is in force, compiled. */
@@ -41,7 +50,7 @@ export interface PolicySet extends ImageRules {
   /** The images that a policy's extractors find in the resource. */
   extractImages(resource: Resource): readonly Value[];
   /** Nothing if no policy validates or mutates. */
-  judge(workload: Workload, applied: Applied): Judgement | undefined;
+  pluginsFor(workload: Workload, applied: Applied): PolicyPlugins | undefined;
   /** What is wrong with a resource that is itself a policy. `inChart` says that it is a template which gets rendered. */
   lint(resource: Resource, inChart?: boolean): readonly Finding[];
   /** Just the `policy-audit-blocks` findings of `lint`, for a policy that is in no checked file. */
@@ -73,31 +82,32 @@ export function compilePolicies(resources: readonly ProjectResource[], project: 
     forPods.flatMap(({ podRules = [] }) => podRules),
     ({ stage }) => stage,
   );
-  const rules = [...(stages.get('mutate') ?? []), ...(stages.get('validate') ?? [])];
-  const foreignMutations = compiled.flatMap(({ unevaluated }) => unevaluated?.writes ?? []);
+  const unevaluatedWrites = compiled.flatMap(({ unevaluated }) => unevaluated?.writes ?? []);
 
-  const judge = (workload: Workload, applied: Applied, only = rules): Judgement | undefined => {
-    if (only.length + foreignMutations.length === 0) return undefined;
-    // What a patch spells out is judged too. The judgement drops what is only missing from it.
-    const { templated, problem } = workload.resource.document;
-    const whole = { ...workload, complete: !templated && !problem };
-    return new Judgement(workload, admit(only, { ...applied, workload: whole }), foreignMutations);
+  const pluginsFor = (workload: Workload, { namespace }: Applied): PolicyPlugins | undefined => {
+    if (stages.size + unevaluatedWrites.length === 0) return undefined;
+    const run = new PolicyRun(workload, namespace === undefined);
+    const pluginOf =
+      (rules: readonly PodRule[] = []): Plugin =>
+      (request) =>
+        rules.reduce((current, rule) => run.apply(rule, current), request);
+    const report = lazy(() => new Judgement(run, unevaluatedWrites));
+    return { mutate: pluginOf(stages.get('mutate')), validate: pluginOf(stages.get('validate')), report };
   };
-  const mutating = stages.get('mutate');
-  const renamed: Rewrite = (use) => use.workload && mutatedImage(use, judge(use.workload, use, mutating));
+  const renamed: Rewrite = (use) => mutatedImage(use, use.workload && pluginsFor(use.workload, use));
 
   return {
     inForce: compiled.filter((policy) => policy.images).map(({ name }) => name),
     forPods: forPods.map(({ name }) => name),
     unevaluated: compiled.filter((policy) => policy.unevaluated).map(({ name }) => name),
     matchers: images.map(({ match }) => match),
-    rewrites: [...images.flatMap(({ rewrite }) => rewrite ?? []), ...(mutating ? [renamed] : [])],
+    rewrites: [...images.flatMap(({ rewrite }) => rewrite ?? []), ...(stages.has('mutate') ? [renamed] : [])],
     extractsFrom: (kind) => images.some(({ extractsFrom }) => extractsFrom?.(kind)),
     extractImages(resource) {
       const values = images.flatMap(({ extractImages }) => extractImages?.(resource) ?? []);
       return uniqueBy(values, (value) => JSON.stringify(value.path));
     },
-    judge,
+    pluginsFor,
     lint: (resource, inChart) => lint(resource, project, inChart),
     auditBlocks: ({ resource }) => auditBlocks(resource, project),
   };
@@ -121,8 +131,11 @@ function compile(source: PolicySource): CompiledPolicy {
 }
 
 /** The image of a container after the mutations, if they change it. */
-function mutatedImage({ container, text }: ImageUse, judgement: Judgement | undefined): string | Unknown | undefined {
-  if (!container || !judgement) return undefined;
+function mutatedImage(use: ImageUse, plugins: PolicyPlugins | undefined): string | Unknown | undefined {
+  const { workload, container, text } = use;
+  if (!workload || !container || !plugins) return undefined;
+  sendThrough([plugins.mutate], workload, use);
+  const judgement = plugins.report();
   const image = judgement.mutatedPod?.containers.find(({ name }) => name === container.name)?.value.get('image').string;
   if (image !== undefined && image !== text) return image;
   return judgement.whyImageMayChange();

@@ -37,10 +37,10 @@ const POD: DataMap = {
 const runsAwayByKind = weakMemo<object, Map<string, boolean>>(() => new Map());
 
 /** Runs a rule on the request, or on a sample of its kind. For a sample, it must read nothing else of the workload. */
-type Run<T> = (request: AdmissionRequest, isSample: boolean) => T;
+type LimitedWork<T> = (request: AdmissionRequest, isSample: boolean) => T;
 
 /** Runs a rule within its limits. What is learnt of it is kept for as long as the object `rule` lives. */
-export function runLimited<T>(rule: object, request: AdmissionRequest, run: Run<T>): BoundedRun<T> {
+export function runLimited<T>(rule: object, request: AdmissionRequest, run: LimitedWork<T>): BoundedRun<T> {
   const work = (): T => {
     // What an earlier run read says nothing about this one.
     takeLastRead();
@@ -51,7 +51,7 @@ export function runLimited<T>(rule: object, request: AdmissionRequest, run: Run<
 }
 
 /** The sample takes from the request only what the key holds. */
-function runsAway(rule: object, request: AdmissionRequest, run: Run<unknown>): boolean {
+function runsAway(rule: object, request: AdmissionRequest, run: LimitedWork<unknown>): boolean {
   const { group, version, kind, template = [] } = request;
   return getOrCompute(runsAwayByKind(rule), JSON.stringify([group, version, kind, template]), () => {
     const nested = template.reduceRight<Data>(

@@ -2,10 +2,11 @@
 import { listAt, mapAt } from '../../yaml/data';
 import type { Data, DataMap } from '../../yaml/node';
 import { Value } from '../../yaml/value';
-import type { Applied } from '../admission-request';
+import { type AdmissionRequest, type Applied, requestWith } from '../admission-request';
 import type { Label, Namespace } from '../namespace';
 import { CONTAINER_LISTS } from '../pod';
 import { isCore } from '../resource';
+import { isUnknown, orUnknown } from '../tristate';
 import { constraintsOf, DEFAULT_CONSTRAINT, type ConstraintGrants } from './grants';
 
 /** OpenShift applies no constraint in these, nor in a namespace with a run level. */
@@ -82,8 +83,13 @@ export function isFilledIn({ step, parent, isUnset }: Value): boolean {
   return isUnset && (step === 'allowPrivilegeEscalation' || step === 'runAsNonRoot' || step === 'seccompProfile');
 }
 
-/** A pod's spec as restricted-v2 leaves it. */
-export function filledIn(spec: DataMap, { users, groups }: AssignedIds): DataMap {
+/** The request for a Pod, as restricted-v2 leaves it. Any other stays as it is. */
+export function withOpenShiftDefaults(request: AdmissionRequest, assigned: AssignedIds): AdmissionRequest {
+  const pod = request.kind === 'Pod' && request.group === '' && orUnknown(request.object);
+  return !pod || isUnknown(pod) ? request : requestWith(request, { ...pod, spec: filledIn(mapAt(pod.spec), assigned) });
+}
+
+function filledIn(spec: DataMap, { users, groups }: AssignedIds): DataMap {
   const own = mapAt(spec.securityContext);
   const fill = (container: Data): DataMap => {
     const context = mapAt(container, 'securityContext');

@@ -16,7 +16,7 @@ import { scopeOf } from './scope';
 import { compileCheck } from './validate';
 
 /** A rule as it stands for one kind of request: itself, or its copy for controllers. */
-interface RuleCopy extends NamedRule {
+interface PlacedRule extends NamedRule {
   /** Where its patterns and patches start. */
   readonly path: Path;
 }
@@ -29,7 +29,7 @@ type RuleAction = (input: {
   readonly exclusions: readonly Value[];
 }) => RuleOutcome;
 
-export function compileRun(copy: RuleCopy): RuleRun {
+export function compileRun(copy: PlacedRule): RuleRun {
   const { source, rule } = copy;
   const masked = maskedIn(rule.get('validate')) ?? maskedIn(rule.get('mutate'));
   const action = rule.get('validate').isUnset ? compileMutation(copy) : compileValidation(copy);
@@ -58,7 +58,7 @@ export function compileRun(copy: RuleCopy): RuleRun {
   };
 }
 
-function compileMutation({ source, rule, path }: RuleCopy): RuleAction {
+function compileMutation({ source, rule, path }: PlacedRule): RuleAction {
   return ({ request, object, scope }) => {
     const scopeFor = (current: DataMap): DataMap =>
       current === object ? scope : scopeOf(source, rule, requestWith(request, current));
@@ -66,7 +66,7 @@ function compileMutation({ source, rule, path }: RuleCopy): RuleAction {
   };
 }
 
-function compileValidation({ source, rule, path }: RuleCopy): RuleAction {
+function compileValidation({ source, rule, path }: PlacedRule): RuleAction {
   const validate = rule.get('validate');
   const message = validate.get('message').string ?? '';
   const cel = validate.get('cel');

@@ -9,7 +9,6 @@ import { builtInLike } from '../kubernetes/kinds';
 import { CONTAINER_LISTS, containerOf, type Pod, toPod } from '../kubernetes/pod';
 import { isPlaceholder } from '../kubernetes/resource';
 import { Unknown } from '../kubernetes/tristate';
-import type { Workload } from '../kubernetes/workload';
 import { policyUnsupported } from '../rules/policy-unsupported';
 import { policyViolation } from '../rules/policy-violation';
 import { groupBy, uniqueBy } from '../util/collections';
@@ -18,9 +17,9 @@ import { asValue } from '../yaml/data';
 import type { Data, DataMap } from '../yaml/node';
 import { firstKeyOf, focusOfLack, nearestWritten, placeOfData, samePlaceIn } from '../yaml/paths';
 import { formatPath, type Path, startsWith, type Value } from '../yaml/value';
-import type { Admission, Objection } from './admission';
 import { type Fault, type PodRule, type PodSecurityDemand, type PolicyRuleId } from './pod-rule';
 import { proposalsFor, settingName } from './proposals';
+import type { Objection, PolicyRun } from './run';
 import type { Writes } from './writes';
 
 export interface PolicyResult extends PolicyRuleId {
@@ -48,46 +47,45 @@ interface PlacedFault {
 
 export class Judgement {
   readonly findings: readonly Finding[];
-  readonly results: PolicyResult[] = [];
   readonly standards: readonly PolicyStandard[];
+  private readonly listed: PolicyResult[] = [];
   private readonly unknowns: Pick<Objection, 'rule' | 'mode' | 'unknown'>[] = [];
   /** The gravest of each rule for each container. */
   private readonly faults = new Map<string, PlacedFault>();
   /** The mutations that may apply, and could not be evaluated. */
   private readonly possibleMutations: readonly Writes[];
 
-  /** `foreignMutations` are those of kinds that Podmit does not evaluate. */
+  /** `unevaluatedWrites` are those of the mutations of kinds that Podmit does not evaluate. */
   constructor(
-    private readonly workload: Workload,
-    private readonly admission: Admission,
-    foreignMutations: readonly Writes[],
+    private readonly run: PolicyRun,
+    unevaluatedWrites: readonly Writes[],
   ) {
-    const { objections } = admission;
-    const unsure = objections.filter(({ rule, unknown }) => rule.stage === 'mutate' && unknown);
-    this.possibleMutations = [...foreignMutations, ...unsure.flatMap(({ rule }) => rule.writes ?? [])];
+    const { results, provisional } = run;
+    const unsure = results.filter(({ rule, unknown }) => rule.stage === 'mutate' && unknown);
+    this.possibleMutations = [...unevaluatedWrites, ...unsure.flatMap(({ rule }) => rule.writes ?? [])];
     this.standards = uniqueBy(
-      objections
+      results
         .flatMap(({ podSecurity, rule, mode, unknown }) => (podSecurity ? { rule, mode, unknown, ...podSecurity } : []))
         .reverse(),
       ({ rule }) => rule,
     );
-    for (const objection of objections.filter(({ podSecurity }) => !podSecurity)) this.take(objection);
+    for (const result of results.filter(({ podSecurity }) => !podSecurity)) this.take(result);
     this.findings = [...this.faults.values()].map(findingOf);
     // A rule that passed on a value which comes later may yet fail.
-    for (const { rule, mode, field } of admission.provisional)
-      this.record({ rule, mode, unknown: placeholderIn(field) });
+    for (const { rule, mode, field } of provisional) this.record({ rule, mode, unknown: placeholderIn(field) });
   }
 
   /** The pod once every mutation has been applied. Nothing if none has changed it. */
   get mutatedPod(): Pod | undefined {
-    const last = this.admission.mutations.at(-1);
+    const last = this.run.mutations.at(-1);
     const row = builtInLike('Pod');
     return last && row && toPod(asValue(last.after).get('spec'), row, new Set());
   }
 
   /** The images of the containers that mutations add, which the cluster verifies like any other. */
   get addedImages(): ImageUse[] {
-    const { workload, mutatedPod } = this;
+    const { mutatedPod } = this;
+    const { workload } = this.run;
     const { pod, resource } = workload;
     const root = mutatedPod?.spec.parent;
     if (!pod || !root) return [];
@@ -108,8 +106,7 @@ export class Judgement {
   /** The last rule that changed a field. `root` is what holds the `metadata` and `spec` of the field's pod. */
   mutatorOf(field: Value, root: Value): PodRule | undefined {
     const dataIn = (pod: DataMap): Data | undefined => samePlaceIn(asValue(pod), field, root).toData();
-    return this.admission.mutations.findLast(({ before, after }) => !isDeepStrictEqual(dataIn(before), dataIn(after)))
-      ?.rule;
+    return this.run.mutations.findLast(({ before, after }) => !isDeepStrictEqual(dataIn(before), dataIn(after)))?.rule;
   }
 
   /** Whether a mutation that Podmit cannot evaluate may supply this missing field. */
@@ -131,13 +128,13 @@ export class Judgement {
   /** Lists a rule as failed, or as unknown if there is a reason for that. */
   record({ rule, mode, unknown }: Pick<Objection, 'rule' | 'mode' | 'unknown'>): void {
     const { id } = rule;
-    this.results.push({ kind: id.kind, name: id.name, rule: id.rule, mode, result: unknown ? 'unknown' : 'fail' });
+    this.listed.push({ kind: id.kind, name: id.name, rule: id.rule, mode, result: unknown ? 'unknown' : 'fail' });
     if (unknown) this.unknowns.push({ rule, mode, unknown });
   }
 
   /** Each rule once, with its gravest result. */
-  get distinctResults(): PolicyResult[] {
-    const gravestFirst = this.results.toSorted(
+  get results(): PolicyResult[] {
+    const gravestFirst = this.listed.toSorted(
       (a, b) => compareTexts(a.result, b.result) || compareModes(a.mode, b.mode),
     );
     return uniqueBy(gravestFirst, ({ kind, name, rule }) => `${kind} ${name} ${rule}`);
@@ -145,7 +142,7 @@ export class Judgement {
 
   /** One note for each reason that a rule which could refuse the pod has no result. */
   get notes(): Finding[] {
-    const { value, complete, pod } = this.workload;
+    const { value, complete, pod } = this.run.workload;
     // A patch or a template is no pod yet, and is named as checked only in part.
     if (this.unknowns.length === 0 || (!complete && pod?.standard)) return [];
     const failed = new Set(this.findings.map(({ cause }) => cause));
@@ -170,17 +167,17 @@ export class Judgement {
     );
   }
 
-  private take(objection: Objection): void {
-    if (objection.unknown) return this.record(objection);
-    for (const fault of objection.faults) {
-      const placed = this.place(fault, objection);
+  private take(result: Objection): void {
+    if (result.unknown) return this.record(result);
+    for (const fault of result.faults) {
+      const placed = this.place(fault, result);
       const { field, missing, mode } = placed;
-      if (missing && !this.workload.complete) {
-        this.record({ ...objection, unknown: new Unknown('a patch or a template may add to the resource') });
+      if (missing && !this.run.workload.complete) {
+        this.record({ ...result, unknown: new Unknown('a patch or a template may add to the resource') });
       } else if (isPlaceholder(field)) {
-        this.record({ ...objection, unknown: placeholderIn(field) });
+        this.record({ ...result, unknown: placeholderIn(field) });
       } else {
-        this.record({ rule: objection.rule, mode });
+        this.record({ rule: result.rule, mode });
         this.add(placed);
       }
     }
@@ -195,7 +192,7 @@ export class Judgement {
 
   private place(fault: Fault, { rule, request, mode: ruleMode }: Objection): PlacedFault {
     const object = request.object();
-    const top = request.written ?? this.workload.value;
+    const top = request.written ?? this.run.workload.value;
     const written = (at: Path): Value => placeOfData(top, at, object);
     // Of a map that is missing, the setting in it that the pattern asks for says more.
     const path = (fault.path ?? []).concat(fault.mismatches?.[0]?.settings?.[0]?.path ?? []);
@@ -207,7 +204,7 @@ export class Judgement {
   }
 
   private mutatorAt(path: Path, { object, template }: AdmissionRequest): PodRule | undefined {
-    if (this.admission.mutations.length === 0) return undefined;
+    if (this.run.mutations.length === 0) return undefined;
     if (!template || path.length <= template.length + 1 || !startsWith(path, template)) return undefined;
     const root = asValue(object());
     return this.mutatorOf(root.get(...path), root.get(...template));

@@ -1,20 +1,12 @@
-// Takes a workload's requests through the policies in the cluster's order: each is mutated, then validated, and the next
-// is made from the result.
+// Runs the policies' rules on the requests of one workload, and keeps what they find.
 import { isDeepStrictEqual } from 'node:util';
 import { noticingTexts } from '../expressions/reads';
 import { asAssumed, type Mode } from '../findings/finding';
-import {
-  type AdmissionRequest,
-  type Applied,
-  assumingDefault,
-  requestAfter,
-  requestFor,
-  requestWith,
-  withoutNamespace,
-} from '../kubernetes/admission-request';
+import { type AdmissionRequest, requestWith, withoutNamespace } from '../kubernetes/admission-request';
 import { isPlaceholder } from '../kubernetes/resource';
 import { typedValues } from '../kubernetes/schema';
 import { isUnknown, type Unknown } from '../kubernetes/tristate';
+import type { Workload } from '../kubernetes/workload';
 import { mapAt } from '../yaml/data';
 import type { DataMap } from '../yaml/node';
 import type { Value } from '../yaml/value';
@@ -29,7 +21,7 @@ export interface Mutation {
   readonly after: DataMap;
 }
 
-/** What one rule has against one request, or why that is not known. */
+/** What one rule makes of one request, or why that is not known. */
 export interface Objection {
   readonly rule: PodRule;
   readonly mode: Mode;
@@ -37,12 +29,9 @@ export interface Objection {
   readonly faults: readonly Fault[];
   readonly podSecurity?: PodSecurityDemand;
   readonly unknown?: Unknown;
-}
-
-export interface Admission {
-  readonly objections: readonly Objection[];
-  readonly mutations: readonly Mutation[];
-  readonly provisional: readonly ProvisionalPass[];
+  readonly mutated?: DataMap;
+  /** The first of the workload's placeholders that the rule looked at. */
+  readonly placeholder?: Value;
 }
 
 /** A validating rule passed, but looked at a field whose value is a variable that nothing sets. */
@@ -50,52 +39,48 @@ interface ProvisionalPass extends Pick<Objection, 'rule' | 'mode'> {
   readonly field: Value;
 }
 
-export function admit(rules: readonly PodRule[], applied: Applied): Admission {
-  const objections: Objection[] = [];
-  const mutations: Mutation[] = [];
-  const provisional: ProvisionalPass[] = [];
-  const placeholders = placeholdersIn(applied);
+export class PolicyRun {
+  /** Those that are no pass. */
+  readonly results: Objection[] = [];
+  readonly mutations: Mutation[] = [];
+  readonly provisional: ProvisionalPass[] = [];
+  private readonly placeholders: readonly Value[];
+
+  /** With `isAssumed`, the namespace of the requests is only an assumption. */
+  constructor(
+    readonly workload: Workload,
+    private readonly isAssumed: boolean,
+  ) {
+    const fields = workload.pod ? typedValues(workload.pod) : [];
+    this.placeholders = fields.map(({ value }) => value).filter(isPlaceholder);
+  }
 
   /** Gives the request as the rule leaves it. */
-  const step = (request: AdmissionRequest, rule: PodRule): AdmissionRequest => {
-    const judged = judgeBy(rule, request, applied.namespace === undefined, placeholders);
-    if (!judged) return request;
-    const { mutated, unknown, podSecurity, faults, mode, placeholder } = judged;
-    if (unknown || podSecurity || faults.length > 0) objections.push(judged);
-    else if (placeholder && rule.stage === 'validate') provisional.push({ rule, mode, field: placeholder });
+  apply(rule: PodRule, request: AdmissionRequest): AdmissionRequest {
+    const result = resultOf(rule, request, this.isAssumed, this.placeholders);
+    if (!result) return request;
+    const { mutated, unknown, podSecurity, faults, mode, placeholder } = result;
+    if (unknown || podSecurity || faults.length > 0) this.results.push(result);
+    else if (placeholder && rule.stage === 'validate') this.provisional.push({ rule, mode, field: placeholder });
     if (!mutated) return request;
     const next = requestWith(request, mutated);
     const [before, after] = [podIn(request), podIn(next)];
-    if (!isDeepStrictEqual(before, after)) mutations.push({ rule, before, after });
+    if (!isDeepStrictEqual(before, after)) this.mutations.push({ rule, before, after });
     return next;
-  };
-
-  let request: AdmissionRequest | undefined = requestFor(assumingDefault(applied));
-  while (request) request = requestAfter(rules.reduce(step, request));
-  return { objections, mutations, provisional };
-}
-
-function placeholdersIn({ workload }: Applied): Value[] {
-  const fields = workload?.pod ? typedValues(workload.pod) : [];
-  return fields.map(({ value }) => value).filter(isPlaceholder);
+  }
 }
 
 function podIn({ object, template = [] }: AdmissionRequest): DataMap {
   return mapAt(object(), ...template);
 }
 
-interface Judged extends Objection, Pick<RuleOutcome, 'mutated'> {
-  /** The first of the workload's placeholders that the rule looked at. */
-  readonly placeholder?: Value;
-}
-
-/** Nothing if the rule does not apply. With `isAssumed`, the request's namespace is only an assumption. */
-function judgeBy(
+/** Nothing if the rule does not apply. */
+function resultOf(
   rule: PodRule,
   request: AdmissionRequest,
   isAssumed: boolean,
   placeholders: readonly Value[],
-): Judged | undefined {
+): Objection | undefined {
   const inAny = isAssumed ? rule.match(withoutNamespace(request)) : undefined;
   if (isAssumed && !inAny) return undefined;
   const inOwn = rule.match(request);
@@ -111,7 +96,7 @@ function judgeBy(
     runLimited(rule, inOwn ? request : withoutNamespace(request), matched.run),
   );
   const dependsOnNamespace = (any: RuleMatch): boolean =>
-    any.unknown !== undefined || (objects(outcome) && !objectsInAny(rule, any, request));
+    any.unknown !== undefined || (fails(outcome) && !failsInAny(rule, any, request));
   const mode =
     matched.mode === 'enforce' && inAny && dependsOnNamespace(inAny) ? asAssumed(matched.mode) : matched.mode;
   if (isUnknown(outcome)) return { rule, mode, request, faults: [], unknown: matched.unknown ?? outcome };
@@ -126,11 +111,11 @@ function judgeBy(
   return { rule, mode, request, faults: exact, mutated: changes ? mutated : undefined, placeholder };
 }
 
-function objects(outcome: RuleOutcome | Unknown): boolean {
+function fails(outcome: RuleOutcome | Unknown): boolean {
   return !isUnknown(outcome) && (outcome.podSecurity !== undefined || (outcome.faults ?? []).length > 0);
 }
 
-/** Whether the rule objects whatever the namespace is. It is run on a request in which that is unknown. */
-function objectsInAny(rule: PodRule, match: RuleMatch, request: AdmissionRequest): boolean {
-  return objects(runLimited(rule, withoutNamespace(request), match.run).result);
+/** Whether the rule fails whatever the namespace is. It is run on a request in which that is unknown. */
+function failsInAny(rule: PodRule, match: RuleMatch, request: AdmissionRequest): boolean {
+  return fails(runLimited(rule, withoutNamespace(request), match.run).result);
 }
