@@ -1,6 +1,5 @@
 // Takes one workload through the admission chain, and runs the other rules about pods on it.
-import { type Finding, toFinding, type Violation } from '../findings/finding';
-import type { Proposal } from '../findings/fix';
+import { type Finding, toFinding, type Violation, type Proposal } from '../findings/finding';
 import type { ImageUse } from '../kubernetes/image-use';
 import type { Namespace } from '../kubernetes/namespace';
 import { constraintsFor } from '../kubernetes/openshift/constraint';

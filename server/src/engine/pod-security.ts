@@ -4,7 +4,7 @@ import { isFilledIn, type Constraints } from '../kubernetes/openshift/constraint
 import type { Pod } from '../kubernetes/pod';
 import { LEVELS, minorOf, type Standard } from '../kubernetes/standard';
 import type { Workload } from '../kubernetes/workload';
-import type { Judgement } from '../policy/report';
+import type { PolicyReport } from '../policy/report';
 import { RULES } from '../rules';
 import { activeChecks, type CheckId, CHECKS } from '../rules/pod-security/checks';
 import type { PodSecurityViolation, Rule } from '../rules/rule';
@@ -69,16 +69,16 @@ export function violationsAt(standard: Standard, { pod, resource, guessed }: Wor
  * The same after the mutations. A violation that they leave is told of the written pod, where it can be fixed. One that
  * they cause is placed as near as can be, and names the policy.
  */
-function violationsAfter(judgement: Judgement | undefined, standard: Standard, workload: Workload): FailedCheck[] {
+function violationsAfter(report: PolicyReport | undefined, standard: Standard, workload: Workload): FailedCheck[] {
   const written = violationsAt(standard, workload);
-  const mutated = judgement?.mutatedPod;
+  const mutated = report?.mutatedPod;
   const from = mutated?.spec.parent;
   const to = workload.pod?.spec.parent;
   const mayBeSupplied = (found: FailedCheck): FailedCheck =>
-    found.violation.missing && judgement?.maySupply(found.violation.field)
+    found.violation.missing && report?.maySupply(found.violation.field)
       ? { ...found, violation: { ...found.violation, mode: 'assumed' } }
       : found;
-  if (!judgement || !from || !to) return written.map(mayBeSupplied);
+  if (!report || !from || !to) return written.map(mayBeSupplied);
 
   const left = violationsAt(standard, { ...workload, pod: mutated }).flatMap((found): FailedCheck[] => {
     const { rule, violation } = found;
@@ -87,7 +87,7 @@ function violationsAfter(judgement: Judgement | undefined, standard: Standard, w
     if (same.length > 0) return same;
     const field = samePlaceIn(to, violation.field, from);
     // A container that a mutation adds lacks a setting without that setting having been changed.
-    const mutator = judgement.mutatorOf(violation.missing ? nearestWritten(violation.field) : violation.field, from);
+    const mutator = report.mutatorOf(violation.missing ? nearestWritten(violation.field) : violation.field, from);
     if (!mutator && ofRule.length > 0) return ofRule;
     const message = mutator ? `${violation.message}. ${mutator.label} makes it so` : violation.message;
     const placed = { field, span: focusOf(field), message, missing: false, related: mutator?.source, proposals: [] };
@@ -106,18 +106,18 @@ function violationsUnder({ byDefault, granted }: Constraints, all: readonly Fail
   );
 }
 
-/** The findings of the rules that hold the pod to a standard. Each rule that has any is recorded in the judgement. */
+/** The findings of the rules that hold the pod to a standard. Each rule that has any is recorded in the report. */
 function policyStandardFindings({ workload, policies, isCertain }: Admission): Finding[] {
   if (!policies) return [];
-  const judgement = policies.report();
-  return judgement.standards.flatMap((required) => {
+  const report = policies.report();
+  return report.standards.flatMap((required) => {
     const { standard, excuses, rule, mode, unknown } = required;
     // Kyverno also runs the baseline checks that restricted replaces, and each needs its own exclusion.
     const levels = LEVELS.slice(1, LEVELS.indexOf(standard.level) + 1).reverse();
     const open = levels
-      .flatMap((level) => violationsAfter(judgement, { ...standard, level }, workload))
+      .flatMap((level) => violationsAfter(report, { ...standard, level }, workload))
       .filter(({ violation, pod }) => isCertain(violation) && !(pod && excuses(violation, pod)));
-    if (open.length > 0) judgement.record(required);
+    if (open.length > 0) report.record(required);
     if (unknown) return [];
     const applied = { ...standard, mode, source: 'set by that rule', related: rule.source };
     return open.map((found) => {

@@ -2,10 +2,10 @@
 import type { ImageUse } from '../kubernetes/image-use';
 import type { Resource } from '../kubernetes/resource';
 import type { Workload } from '../kubernetes/workload';
+import type { Change } from '../yaml/edit/change';
 import { namedPath } from '../yaml/paths';
 import type { Span } from '../yaml/span';
 import type { Value } from '../yaml/value';
-import type { Proposal } from './fix';
 
 /** How far a finding is known to keep a pod out: certainly, on an assumption, or not at all. The strictest first. */
 const MODES = ['enforce', 'assumed', 'audit'] as const;
@@ -52,6 +52,17 @@ export interface Violation {
   readonly explanation?: Explanation;
   /** The best first. */
   readonly proposals: readonly Proposal[];
+}
+
+/** Changes to the data of one resource. None reaches the user before it has been tried on a copy of the project. */
+export interface Proposal {
+  /** Says what the pod loses, if anything. */
+  readonly title: string;
+  readonly changes: readonly Change[];
+  /** True if it only adds settings or corrects their spelling, and changes no value that the author chose. */
+  readonly safe: boolean;
+  /** What the settings may stop, as clauses, where the rule's own caveat does not say it. */
+  readonly caveats?: readonly string[];
 }
 
 /** What goes with a finding about admission. */

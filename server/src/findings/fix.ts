@@ -1,20 +1,8 @@
 // A fix starts as a rule's proposal, and becomes edits to files once it has been tried.
 import { groupBy } from '../util/collections';
 import { listOf } from '../util/words';
-import type { Change } from '../yaml/edit/change';
 import type { Splice } from '../yaml/span';
 import type { Via } from './finding';
-
-/** Changes to the data of one resource. None reaches the user before it has been tried on a copy of the project. */
-export interface Proposal {
-  /** Says what the pod loses, if anything. */
-  readonly title: string;
-  readonly changes: readonly Change[];
-  /** True if it only adds settings or corrects their spelling, and changes no value that the author chose. */
-  readonly safe: boolean;
-  /** What the settings may stop, as clauses, where the rule's own caveat does not say it. */
-  readonly caveats?: readonly string[];
-}
 
 /** Splices for one file, and the text that they were made for. */
 export interface FileEdit {

@@ -1,8 +1,8 @@
 // The lightbulb: a finding's own fixes, and "Make NAME restricted".
 import type { Occurrence } from '../deploy/file-view';
 import type { Rendering, SourceChange } from '../deploy/target';
-import { type Finding, identify, isNote } from '../findings/finding';
-import type { Fix, Proposal } from '../findings/fix';
+import { type Finding, identify, isNote, type Proposal } from '../findings/finding';
+import type { Fix } from '../findings/fix';
 import { rootDespiteNonRoot } from '../kubernetes/security-context';
 import { describeWorkload, type Workload } from '../kubernetes/workload';
 import { findRule } from '../rules';

@@ -32,8 +32,10 @@ export async function unlessIncomplete(
   needsAll = false,
 ): Promise<Outcome> {
   const outcome = await catchLookupError(pending);
-  const gap = image.gap();
-  return gap && (outcome.result === 'fail' || needsAll) ? unknownOutcome(gap.reason, gap.message) : outcome;
+  const unchecked = image.unchecked();
+  return unchecked && (outcome.result === 'fail' || needsAll)
+    ? unknownOutcome(unchecked.reason, unchecked.message)
+    : outcome;
 }
 
 /** Turns a failed look-up into an `unknown` outcome, since another signature or attestor may still decide the requirement. */

@@ -8,7 +8,7 @@ import { fail, pass, unknownOutcome, unsupported, type Outcome } from './outcome
 import type { MatchedRule } from './requirement';
 
 /** One answer about an image. Without a rule, it is the search for any signature of an image that nothing covers. */
-export interface RuleResult {
+export interface ImageRuleResult {
   readonly matchedRule?: MatchedRule;
   readonly mode: Mode;
   readonly outcome: Outcome;
@@ -19,7 +19,7 @@ export async function evaluateRules(
   image: InspectedImage,
   matchedRules: readonly MatchedRule[],
   uncovered: Mode | 'ignore',
-): Promise<RuleResult[]> {
+): Promise<ImageRuleResult[]> {
   const evaluated = await Promise.all(
     matchedRules.map(async (matchedRule) => ({
       matchedRule,
@@ -29,7 +29,7 @@ export async function evaluateRules(
   const shared = evaluated
     .filter(({ matchedRule, outcome }) => matchedRule.sharesSigners && isConclusive(outcome))
     .map(({ outcome }) => outcome);
-  const results: RuleResult[] = [];
+  const results: ImageRuleResult[] = [];
   for (const { matchedRule, outcome } of evaluated) {
     if (isConclusive(outcome)) results.push(resultOf(matchedRule, outcome));
     else if (matchedRule.needsSigner) {
@@ -42,7 +42,7 @@ export async function evaluateRules(
 }
 
 /** For a reference without a digest. Kyverno mutates before it validates, so a digest that any policy adds serves all. */
-export function missingDigests(matchedRules: readonly MatchedRule[]): RuleResult[] {
+export function missingDigests(matchedRules: readonly MatchedRule[]): ImageRuleResult[] {
   const adding = matchedRules.filter(({ digest }) => digest === 'added');
   if (adding.some(({ unknown }) => !unknown)) return [];
   const [unsure] = adding;
@@ -56,7 +56,7 @@ export function missingDigests(matchedRules: readonly MatchedRule[]): RuleResult
 }
 
 /** If it is unknown whether the rule applies, a failure becomes `unknown`. A pass stays a pass. */
-function resultOf(matchedRule: MatchedRule, outcome: Outcome): RuleResult {
+function resultOf(matchedRule: MatchedRule, outcome: Outcome): ImageRuleResult {
   const { mode, unknown } = matchedRule;
   if (!unknown || outcome.result !== 'fail') return { matchedRule, mode, outcome };
   const { message, ...unsure } = unsupported(unknown);

@@ -31,8 +31,8 @@ export async function verifyEvidence(
     const message = `The ${evidence.role} is by ${describe(identity)}, not by ${name}. Have that signer sign the image, or trust this one.`;
     return { ...fail('other-signer', message), stranger: true };
   }
-  const objection = attestor.objections?.map((test) => test(evidence, verification)).find(isDefined);
-  if (objection) return objection;
+  const failure = attestor.checks?.map((test) => test(evidence, verification)).find(isDefined);
+  if (failure) return failure;
   const [key, wanted] = Object.entries(annotations).find(([k, value]) => verification.annotations[k] !== value) ?? [];
   if (key !== undefined) {
     const found = Object.hasOwn(verification.annotations, key)

@@ -57,7 +57,7 @@ function verifyingOnce(image: InspectedImage): InspectedImage {
     evidence: (options) => image.evidence(options),
     attestationTypes: () => image.attestationTypes(),
     claimsThisImage: (evidence) => image.claimsThisImage(evidence),
-    gap: () => image.gap(),
+    unchecked: () => image.unchecked(),
     user: () => image.user(),
     checkedAt: () => image.checkedAt(),
   };

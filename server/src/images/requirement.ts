@@ -99,14 +99,14 @@ export interface Attestor {
   /** Which certificates count. By default, all that the signer's roots vouch for. */
   readonly accepts?: (identity: CertificateIdentity) => boolean;
   /** What a verifier still has against evidence that is valid and by this attestor. */
-  readonly objections?: readonly EvidenceObjection[];
+  readonly checks?: readonly EvidenceCheck[];
   readonly annotations?: Readonly<Record<string, string>>;
   readonly repository?: string;
   readonly forms: Forms;
 }
 
 /** Nothing if the evidence counts. */
-export type EvidenceObjection = (evidence: Evidence, verification: PassedVerification) => Outcome | undefined;
+export type EvidenceCheck = (evidence: Evidence, verification: PassedVerification) => Outcome | undefined;
 
 export function allOf(requirements: readonly Requirement[]): Requirement {
   return { type: 'at-least', count: requirements.length, of: requirements };

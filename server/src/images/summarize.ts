@@ -2,7 +2,7 @@
 import { compareModes, findingAt, identify, type Finding } from '../findings/finding';
 import { imageAttestation, imageDigest, imageSignature, imageUnverifiable } from '../rules/images';
 import { uniqueBy } from '../util/collections';
-import type { RuleResult } from './evaluate';
+import type { ImageRuleResult } from './evaluate';
 import type { FailedOutcome, UnknownOutcome } from './outcome';
 import type { MatchedRule } from './requirement';
 import type { ImageSigner, ImageStatus, ImageVerdict } from './result';
@@ -14,7 +14,7 @@ export function addedDigest({ label, mode, source }: MatchedRule): Finding {
   return { ...findingAt(imageDigest.id, 'note', UNPLACED, message), mode, related: source, cause: label };
 }
 
-export function verdictOf(results: readonly RuleResult[]): ImageVerdict {
+export function verdictOf(results: readonly ImageRuleResult[]): ImageVerdict {
   const ordered = results.toSorted((a, b) => compareModes(a.mode, b.mode));
   const allSigners = results.flatMap(({ outcome }) => (outcome.result === 'pass' ? outcome.signers : []));
   const signers = uniqueBy(allSigners, (signer) => JSON.stringify(signer));
@@ -41,7 +41,7 @@ function statusOf(outcome: FailedOutcome | UnknownOutcome): ImageStatus {
   return outcome.reason === 'unsigned' ? { status: 'unsigned' } : { status: 'rejected', reason: outcome.reason };
 }
 
-function findingsOf({ matchedRule, mode, outcome }: RuleResult): Finding[] {
+function findingsOf({ matchedRule, mode, outcome }: ImageRuleResult): Finding[] {
   if (outcome.result === 'pass') return [];
   const cause = `${matchedRule?.label ?? ''} ${outcome.reason}`;
   if (outcome.result === 'unknown') {

@@ -18,7 +18,7 @@ import { engineOf } from './engines';
 import { tooLarge } from './fields';
 import { auditBlocks, lint } from './lint';
 import type { PodRule } from './pod-rule';
-import { Judgement } from './report';
+import { PolicyReport } from './report';
 import type { PolicyResources } from './resources';
 import { PolicyRun } from './run';
 import { type CompiledPolicy, nameRule, type PolicySource, type ProjectResource } from './source';
@@ -34,7 +34,7 @@ export interface PolicyPlugins {
   readonly mutate: Plugin;
   readonly validate: Plugin;
   /** For when all its requests have been through. */
-  readonly report: () => Judgement;
+  readonly report: () => PolicyReport;
 }
 
 /** Every policy that is in force, compiled. */
@@ -91,7 +91,7 @@ export function compilePolicies(resources: readonly ProjectResource[], project: 
       (rules: readonly PodRule[] = []): Plugin =>
       (request) =>
         rules.reduce((current, rule) => run.apply(rule, current), request);
-    const report = lazy(() => new Judgement(run, unevaluatedWrites));
+    const report = lazy(() => new PolicyReport(run, unevaluatedWrites));
     return { mutate: pluginOf(stages.get('mutate')), validate: pluginOf(stages.get('validate')), report };
   };
   const renamed: Rewrite = (use) => mutatedImage(use, use.workload && pluginsFor(use.workload, use));
@@ -135,10 +135,10 @@ function mutatedImage(use: ImageUse, plugins: PolicyPlugins | undefined): string
   const { workload, container, text } = use;
   if (!workload || !container || !plugins) return undefined;
   sendThrough([plugins.mutate], workload, use);
-  const judgement = plugins.report();
-  const image = judgement.mutatedPod?.containers.find(({ name }) => name === container.name)?.value.get('image').string;
+  const report = plugins.report();
+  const image = report.mutatedPod?.containers.find(({ name }) => name === container.name)?.value.get('image').string;
   if (image !== undefined && image !== text) return image;
-  return judgement.whyImageMayChange();
+  return report.whyImageMayChange();
 }
 
 function nameOf({ file, resource: { kind, name } }: ProjectResource): PolicyName {

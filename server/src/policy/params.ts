@@ -22,7 +22,7 @@ export function runWithParams(
   const paramKind = checks.spec.get('paramKind');
   const all = paramKind.isSet && paramRef.isSet ? paramsOf(paramKind, paramRef, request.namespace, project) : [null];
   return {
-    faults: all.flatMap((params) => runValidations(checks, activation, { params: toCel(params) }).faults ?? []),
+    violations: all.flatMap((params) => runValidations(checks, activation, { params: toCel(params) }).violations ?? []),
   };
 }
 

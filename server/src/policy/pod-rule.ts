@@ -43,14 +43,14 @@ export type RuleRun = (request: AdmissionRequest) => RuleOutcome;
 
 /** An empty one says that the rule has nothing against the request. */
 export interface RuleOutcome {
-  readonly faults?: readonly Fault[];
+  readonly violations?: readonly PolicyViolation[];
   /** The object as a mutation leaves it. */
   readonly mutated?: DataMap;
-  readonly podSecurity?: PodSecurityDemand;
+  readonly podSecurity?: RequiredStandard;
 }
 
 /** Why a rule refuses a request. Its paths are in the request's object. */
-export interface Fault {
+export interface PolicyViolation {
   /** The policy's own. It may be empty. */
   readonly message: string;
   readonly path?: Path;
@@ -59,10 +59,10 @@ export interface Fault {
   /** The path leads to an image, and the rule would pass it with another tag. */
   readonly isAboutTag?: boolean;
   /** Where a pattern is not met. The first is at `path`. */
-  readonly mismatches?: readonly Mismatch[];
+  readonly unmet?: readonly PatternViolation[];
 }
 
-export interface Mismatch {
+export interface PatternViolation {
   readonly path: Path;
   /** The pattern allows no such field. */
   readonly isForbidden?: boolean;
@@ -72,7 +72,7 @@ export interface Mismatch {
 
 /** A value that a pattern spells out. */
 export interface SpelledSetting {
-  /** From the place of the mismatch. */
+  /** From the place of the violation. */
   readonly path: Path;
   readonly value: Scalar;
   /** The field is a list, which must hold the value. */
@@ -80,14 +80,14 @@ export interface SpelledSetting {
 }
 
 /** A rule that holds pods to a Pod Security Standard, which the engine's own checks decide. */
-export interface PodSecurityDemand {
+export interface RequiredStandard {
   readonly standard: Standard;
   readonly excuses: (violation: PodSecurityViolation, pod: Pod) => boolean;
 }
 
 /** The cluster would meet the same error. A policy that fails open then admits the request. */
 export function outcomeOfError({ why }: ExpressionFailure, failsClosed: boolean, path = takeLastRead()): RuleOutcome {
-  return failsClosed ? { faults: [{ message: `The policy gives an error, as ${why}`, path, isGuess: true }] } : {};
+  return failsClosed ? { violations: [{ message: `The policy gives an error, as ${why}`, path, isGuess: true }] } : {};
 }
 
 /** The fields as JSON. */

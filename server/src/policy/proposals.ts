@@ -1,7 +1,6 @@
 // Fixes from a policy: where a pattern spells out a value, that value is set.
 import { asText } from '../expressions/operators';
-import type { Mode } from '../findings/finding';
-import type { Proposal } from '../findings/fix';
+import type { Mode, Proposal } from '../findings/finding';
 import { NEEDS_NON_ROOT_IMAGE } from '../rules/pod-security/run-as-non-root';
 import { decision, remove, set } from '../rules/proposals';
 import { isDefined } from '../util/collections';
@@ -9,7 +8,7 @@ import { listOf } from '../util/words';
 import type { Change } from '../yaml/edit';
 import { type Data, isDataList, type Scalar } from '../yaml/node';
 import type { Path, Value } from '../yaml/value';
-import type { Mismatch } from './pod-rule';
+import type { PatternViolation } from './pod-rule';
 
 /**
  * The settings that only tighten a `securityContext`, each with what it may stop. The bulk fix adds no others. A UID is
@@ -37,16 +36,20 @@ function typedFor(path: Path, value: Scalar): Data {
 }
 
 /** `written` gives the field of the resource that a path of the request's object stands for. */
-export function proposalsFor(mismatches: readonly Mismatch[], written: (path: Path) => Value, mode: Mode): Proposal[] {
-  const [first] = mismatches;
+export function proposalsFor(
+  unmet: readonly PatternViolation[],
+  written: (path: Path) => Value,
+  mode: Mode,
+): Proposal[] {
+  const [first] = unmet;
   if (first?.isForbidden) {
     const field = written(first.path);
     return field.isSet ? [decision(`Remove ${field.step}, which the policy forbids`, remove(field))] : [];
   }
   if (!first?.settings) return [];
-  const settings = mismatches.flatMap((mismatch) =>
-    (mismatch.settings ?? []).map((setting) => {
-      const path = mismatch.path.concat(setting.path);
+  const settings = unmet.flatMap((violation) =>
+    (violation.settings ?? []).map((setting) => {
+      const path = violation.path.concat(setting.path);
       const value = typedFor(path, setting.value);
       return { field: written(path), value: setting.isItem ? [value] : value };
     }),

@@ -17,9 +17,9 @@ import { asValue } from '../yaml/data';
 import type { Data, DataMap } from '../yaml/node';
 import { firstKeyOf, focusOfLack, nearestWritten, placeOfData, samePlaceIn } from '../yaml/paths';
 import { formatPath, type Path, startsWith, type Value } from '../yaml/value';
-import { type Fault, type PodRule, type PodSecurityDemand, type PolicyRuleId } from './pod-rule';
+import { type PolicyViolation, type PodRule, type RequiredStandard, type PolicyRuleId } from './pod-rule';
 import { proposalsFor, settingName } from './proposals';
-import type { Objection, PolicyRun } from './run';
+import type { RuleResult, PolicyRun } from './run';
 import type { Writes } from './writes';
 
 export interface PolicyResult extends PolicyRuleId {
@@ -28,11 +28,11 @@ export interface PolicyResult extends PolicyRuleId {
 }
 
 /** A Pod Security Standard that a policy holds the pod to. */
-export interface PolicyStandard extends PodSecurityDemand, Pick<Objection, 'rule' | 'mode' | 'unknown'> {}
+export interface PolicyStandard extends RequiredStandard, Pick<RuleResult, 'rule' | 'mode' | 'unknown'> {}
 
-/** A fault, with the place that it has in the written resource. */
-interface PlacedFault {
-  readonly fault: Fault;
+/** A violation, with the place that it has in the written resource. */
+interface PlacedViolation {
+  readonly violation: PolicyViolation;
   readonly rule: PodRule;
   readonly mode: Mode;
   /** The field at fault, and its path in the request's object. */
@@ -45,13 +45,13 @@ interface PlacedFault {
   readonly written: (path: Path) => Value;
 }
 
-export class Judgement {
+export class PolicyReport {
   readonly findings: readonly Finding[];
   readonly standards: readonly PolicyStandard[];
   private readonly listed: PolicyResult[] = [];
-  private readonly unknowns: Pick<Objection, 'rule' | 'mode' | 'unknown'>[] = [];
+  private readonly unknowns: Pick<RuleResult, 'rule' | 'mode' | 'unknown'>[] = [];
   /** The gravest of each rule for each container. */
-  private readonly faults = new Map<string, PlacedFault>();
+  private readonly violations = new Map<string, PlacedViolation>();
   /** The mutations that may apply, and could not be evaluated. */
   private readonly possibleMutations: readonly Writes[];
 
@@ -70,7 +70,7 @@ export class Judgement {
       ({ rule }) => rule,
     );
     for (const result of results.filter(({ podSecurity }) => !podSecurity)) this.take(result);
-    this.findings = [...this.faults.values()].map(findingOf);
+    this.findings = [...this.violations.values()].map(findingOf);
     // A rule that passed on a value which comes later may yet fail.
     for (const { rule, mode, field } of provisional) this.record({ rule, mode, unknown: placeholderIn(field) });
   }
@@ -126,7 +126,7 @@ export class Judgement {
   }
 
   /** Lists a rule as failed, or as unknown if there is a reason for that. */
-  record({ rule, mode, unknown }: Pick<Objection, 'rule' | 'mode' | 'unknown'>): void {
+  record({ rule, mode, unknown }: Pick<RuleResult, 'rule' | 'mode' | 'unknown'>): void {
     const { id } = rule;
     this.listed.push({ kind: id.kind, name: id.name, rule: id.rule, mode, result: unknown ? 'unknown' : 'fail' });
     if (unknown) this.unknowns.push({ rule, mode, unknown });
@@ -167,10 +167,10 @@ export class Judgement {
     );
   }
 
-  private take(result: Objection): void {
+  private take(result: RuleResult): void {
     if (result.unknown) return this.record(result);
-    for (const fault of result.faults) {
-      const placed = this.place(fault, result);
+    for (const violation of result.violations) {
+      const placed = this.place(violation, result);
       const { field, missing, mode } = placed;
       if (missing && !this.run.workload.complete) {
         this.record({ ...result, unknown: new Unknown('a patch or a template may add to the resource') });
@@ -184,23 +184,23 @@ export class Judgement {
   }
 
   /** A controller and its Pod fail alike, and one finding is enough for each container. */
-  private add(placed: PlacedFault): void {
+  private add(placed: PlacedViolation): void {
     const key = `${placed.rule.label} ${containerOf(placed.field.path)?.join()}`;
-    const known = this.faults.get(key);
-    if (!known || compareModes(placed.mode, known.mode) < 0) this.faults.set(key, placed);
+    const known = this.violations.get(key);
+    if (!known || compareModes(placed.mode, known.mode) < 0) this.violations.set(key, placed);
   }
 
-  private place(fault: Fault, { rule, request, mode: ruleMode }: Objection): PlacedFault {
+  private place(violation: PolicyViolation, { rule, request, mode: ruleMode }: RuleResult): PlacedViolation {
     const object = request.object();
     const top = request.written ?? this.run.workload.value;
     const written = (at: Path): Value => placeOfData(top, at, object);
     // Of a map that is missing, the setting in it that the pattern asks for says more.
-    const path = (fault.path ?? []).concat(fault.mismatches?.[0]?.settings?.[0]?.path ?? []);
+    const path = (violation.path ?? []).concat(violation.unmet?.[0]?.settings?.[0]?.path ?? []);
     const field = written(path);
     const mutator = this.mutatorAt(path, request);
     const missing = field.isUnset && !mutator;
     const mode = ruleMode === 'enforce' && missing && this.maySupply(field) ? 'assumed' : ruleMode;
-    return { fault, rule, mode, field, path, missing, mutator, written };
+    return { violation, rule, mode, field, path, missing, mutator, written };
   }
 
   private mutatorAt(path: Path, { object, template }: AdmissionRequest): PodRule | undefined {
@@ -211,8 +211,8 @@ export class Judgement {
   }
 }
 
-function findingOf({ fault, rule, mode, field, path, missing, mutator, written }: PlacedFault): Finding {
-  const { message, mismatches = [], isAboutTag } = fault;
+function findingOf({ violation, rule, mode, field, path, missing, mutator, written }: PlacedViolation): Finding {
+  const { message, unmet = [], isAboutTag } = violation;
   const own = sentence(message.replace(/\s+/g, ' ').trim() || `${rule.label} is not met at ${settingName(field)}`);
   // The underline of a missing field is on its parent, and does not show which field is meant.
   const lack = missing ? ` It looks for ${formatPath(path)}.` : '';
@@ -224,7 +224,7 @@ function findingOf({ fault, rule, mode, field, path, missing, mutator, written }
     mode,
     related: rule.source,
     explanation: { outcome: `${rule.label} ${OUTCOMES[mode]}.${lack}` },
-    proposals: mutator ? [] : proposalsFor(mismatches, written, mode),
+    proposals: mutator ? [] : proposalsFor(unmet, written, mode),
   });
   return Object.assign(finding, { cause: rule.label, fromPolicy: true, isAboutTag });
 }

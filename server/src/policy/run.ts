@@ -11,7 +11,7 @@ import { mapAt } from '../yaml/data';
 import type { DataMap } from '../yaml/node';
 import type { Value } from '../yaml/value';
 import { narrowed } from './narrow';
-import type { Fault, PodRule, PodSecurityDemand, RuleMatch, RuleOutcome } from './pod-rule';
+import type { PolicyViolation, PodRule, RequiredStandard, RuleMatch, RuleOutcome } from './pod-rule';
 import { runLimited } from './runaway';
 
 /** One mutation that changed the pod or its template. Both objects hold the pod's `metadata` and `spec`. */
@@ -22,12 +22,12 @@ export interface Mutation {
 }
 
 /** What one rule makes of one request, or why that is not known. */
-export interface Objection {
+export interface RuleResult {
   readonly rule: PodRule;
   readonly mode: Mode;
   readonly request: AdmissionRequest;
-  readonly faults: readonly Fault[];
-  readonly podSecurity?: PodSecurityDemand;
+  readonly violations: readonly PolicyViolation[];
+  readonly podSecurity?: RequiredStandard;
   readonly unknown?: Unknown;
   readonly mutated?: DataMap;
   /** The first of the workload's placeholders that the rule looked at. */
@@ -35,13 +35,13 @@ export interface Objection {
 }
 
 /** A validating rule passed, but looked at a field whose value is a variable that nothing sets. */
-interface ProvisionalPass extends Pick<Objection, 'rule' | 'mode'> {
+interface ProvisionalPass extends Pick<RuleResult, 'rule' | 'mode'> {
   readonly field: Value;
 }
 
 export class PolicyRun {
   /** Those that are no pass. */
-  readonly results: Objection[] = [];
+  readonly results: RuleResult[] = [];
   readonly mutations: Mutation[] = [];
   readonly provisional: ProvisionalPass[] = [];
   private readonly placeholders: readonly Value[];
@@ -59,8 +59,8 @@ export class PolicyRun {
   apply(rule: PodRule, request: AdmissionRequest): AdmissionRequest {
     const result = resultOf(rule, request, this.isAssumed, this.placeholders);
     if (!result) return request;
-    const { mutated, unknown, podSecurity, faults, mode, placeholder } = result;
-    if (unknown || podSecurity || faults.length > 0) this.results.push(result);
+    const { mutated, unknown, podSecurity, violations, mode, placeholder } = result;
+    if (unknown || podSecurity || violations.length > 0) this.results.push(result);
     else if (placeholder && rule.stage === 'validate') this.provisional.push({ rule, mode, field: placeholder });
     if (!mutated) return request;
     const next = requestWith(request, mutated);
@@ -80,7 +80,7 @@ function resultOf(
   request: AdmissionRequest,
   isAssumed: boolean,
   placeholders: readonly Value[],
-): Objection | undefined {
+): RuleResult | undefined {
   const inAny = isAssumed ? rule.match(withoutNamespace(request)) : undefined;
   if (isAssumed && !inAny) return undefined;
   const inOwn = rule.match(request);
@@ -99,20 +99,20 @@ function resultOf(
     any.unknown !== undefined || (fails(outcome) && !failsInAny(rule, any, request));
   const mode =
     matched.mode === 'enforce' && inAny && dependsOnNamespace(inAny) ? asAssumed(matched.mode) : matched.mode;
-  if (isUnknown(outcome)) return { rule, mode, request, faults: [], unknown: matched.unknown ?? outcome };
+  if (isUnknown(outcome)) return { rule, mode, request, violations: [], unknown: matched.unknown ?? outcome };
 
-  const { faults = [], mutated, podSecurity } = outcome;
+  const { violations = [], mutated, podSecurity } = outcome;
   const changes = mutated !== undefined && !isDeepStrictEqual(mutated, request.object());
   const { unknown } = matched;
-  if (unknown && (changes || faults.length > 0)) return { rule, mode, request, faults: [], unknown };
-  if (podSecurity) return { rule, mode, request, faults: [], podSecurity, unknown };
+  if (unknown && (changes || violations.length > 0)) return { rule, mode, request, violations: [], unknown };
+  if (podSecurity) return { rule, mode, request, violations: [], podSecurity, unknown };
   // Narrowing runs the rule again, and it would only meet its limit again.
-  const exact = isExceeded ? faults : narrowed(faults, rule, request);
-  return { rule, mode, request, faults: exact, mutated: changes ? mutated : undefined, placeholder };
+  const exact = isExceeded ? violations : narrowed(violations, rule, request);
+  return { rule, mode, request, violations: exact, mutated: changes ? mutated : undefined, placeholder };
 }
 
 function fails(outcome: RuleOutcome | Unknown): boolean {
-  return !isUnknown(outcome) && (outcome.podSecurity !== undefined || (outcome.faults ?? []).length > 0);
+  return !isUnknown(outcome) && (outcome.podSecurity !== undefined || (outcome.violations ?? []).length > 0);
 }
 
 /** Whether the rule fails whatever the namespace is. It is run on a request in which that is unknown. */

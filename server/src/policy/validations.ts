@@ -6,7 +6,7 @@ import { isPlaceholder } from '../kubernetes/resource';
 import { ExpressionFailure, isUnknown, orUnknown, type Unknown } from '../kubernetes/tristate';
 import type { Path, Value } from '../yaml/value';
 import { conditionsHold, withVariables } from './activation';
-import { type Fault, outcomeOfError, type RuleOutcome } from './pod-rule';
+import { type PolicyViolation, outcomeOfError, type RuleOutcome } from './pod-rule';
 
 export interface CelChecks {
   /** What has the `variables`. */
@@ -37,7 +37,7 @@ export function runValidations(checks: CelChecks, base: Activation, more: object
   if (applies instanceof ExpressionFailure) return outcomeOfError(applies, checks.failsClosed);
   if (!applies) return {};
 
-  const faults: Fault[] = [];
+  const violations: PolicyViolation[] = [];
   let unknown: Unknown | undefined;
   let path: Path | undefined;
   takeLastRead();
@@ -46,16 +46,16 @@ export function runValidations(checks: CelChecks, base: Activation, more: object
     // A validation that only reads a variable has the fields of the one that first needed it.
     path = takeLastRead() ?? path;
     if (truth === false) {
-      faults.push({ message: messageOf(validation, activation) ?? checks.message ?? '', path, isGuess: true });
+      violations.push({ message: messageOf(validation, activation) ?? checks.message ?? '', path, isGuess: true });
     } else if (truth instanceof ExpressionFailure) {
-      faults.push(...(outcomeOfError(truth, checks.failsClosed, path).faults ?? []));
+      violations.push(...(outcomeOfError(truth, checks.failsClosed, path).violations ?? []));
     } else if (isUnknown(truth)) {
       unknown ??= truth;
     }
   }
-  if (faults.length > 0 && isUnknown(applies)) throw applies;
-  if (faults.length === 0 && unknown) throw unknown;
-  return { faults };
+  if (violations.length > 0 && isUnknown(applies)) throw applies;
+  if (violations.length === 0 && unknown) throw unknown;
+  return { violations };
 }
 
 /** As in the cluster, a message expression that fails gives way to the plain message. */

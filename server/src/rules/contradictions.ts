@@ -1,6 +1,5 @@
 // The part of `invalid-value` that looks at combinations. Every fix is tried against it, so none creates one.
-import type { Violation } from '../findings/finding';
-import type { Proposal } from '../findings/fix';
+import type { Violation, Proposal } from '../findings/finding';
 import { podScope, scopesOf, type Container, type Pod, type Scope } from '../kubernetes/pod';
 import { CONTAINER_SECURITY, POD_SECURITY, VOLUME_SOURCES } from '../kubernetes/schema';
 import {

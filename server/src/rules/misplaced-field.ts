@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { distance } from 'fastest-levenshtein';
-import type { Violation } from '../findings/finding';
-import type { Proposal } from '../findings/fix';
+import type { Violation, Proposal } from '../findings/finding';
 import type { Pod } from '../kubernetes/pod';
 import { CAPABILITIES, CONTAINER_SECURITY, HOST_FIELDS, POD_SECURITY, type MapSchema } from '../kubernetes/schema';
 import type { Workload } from '../kubernetes/workload';
@@ -51,7 +50,7 @@ spec:
 const CONSEQUENCE = 'kubectl refuses it here, and other tools drop it.';
 const BUILT_IN_GROUPS = ['', 'apps', 'batch', 'extensions'];
 
-interface Home {
+interface RightPlace {
   /** As in "belongs in …". */
   readonly place: string;
   readonly targets: readonly Value[];
@@ -66,14 +65,14 @@ function misplacedFields(pod: Pod, { workload, typed }: PodContext): Violation[]
     const canStray = container !== undefined || owner === pod.spec;
     return value.keys
       .filter((key) => !schema.fields.has(key) && !key.startsWith('$') && value.get(key).kind !== 'unknown')
-      .flatMap((key) => check(value.get(key), schema, canStray ? homeOf(key, pod, container) : undefined));
+      .flatMap((key) => check(value.get(key), schema, canStray ? rightPlaceOf(key, pod, container) : undefined));
   });
   return [...inside, ...abovePodSpec(workload, pod)];
 }
 
-function check(field: Value, schema: MapSchema, home: Home | undefined): Violation[] {
+function check(field: Value, schema: MapSchema, rightPlace: RightPlace | undefined): Violation[] {
   const key = String(field.step);
-  if (home) return [moved(field, home)];
+  if (rightPlace) return [moved(field, rightPlace)];
   const meant = [...schema.fields.keys()].find((known) => resembles(key, known, schema.closed));
   const span = field.keySpan;
   if (meant) {
@@ -97,10 +96,10 @@ function resembles(key: string, known: string, closed: boolean): boolean {
 }
 
 /** Where a key belongs that was written on the pod or, with `container`, on that container. */
-function homeOf(key: string, pod: Pod, container: Value | undefined): Home | undefined {
+function rightPlaceOf(key: string, pod: Pod, container: Value | undefined): RightPlace | undefined {
   const containers = container ? [container] : pod.containers.map(({ value }) => value);
   const whose = container ? "the container's" : "each container's";
-  const onContainers = (...path: string[]): Home => ({
+  const onContainers = (...path: string[]): RightPlace => ({
     place: `${whose} ${path.join('.')}`,
     targets: containers.map((value) => value.get(...path, key)),
   });
@@ -124,12 +123,12 @@ function abovePodSpec({ resource }: Workload, pod: Pod): Violation[] {
   return found;
 }
 
-function moved(field: Value, home: Home): Violation {
-  const message = `${field.step} belongs in ${home.place}. ${CONSEQUENCE}`;
-  return { field, span: field.keySpan, message, proposals: moveProposals(field, home) };
+function moved(field: Value, rightPlace: RightPlace): Violation {
+  const message = `${field.step} belongs in ${rightPlace.place}. ${CONSEQUENCE}`;
+  return { field, span: field.keySpan, message, proposals: moveProposals(field, rightPlace) };
 }
 
-function moveProposals(field: Value, { place, targets }: Home): Proposal[] {
+function moveProposals(field: Value, { place, targets }: RightPlace): Proposal[] {
   const data = field.toData();
   if (data === undefined || targets.length === 0) return [];
   const vacant = targets.filter((target) => target.isUnset);

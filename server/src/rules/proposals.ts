@@ -1,6 +1,5 @@
 // Builders that the rules share.
-import type { Violation } from '../findings/finding';
-import type { Proposal } from '../findings/fix';
+import type { Violation, Proposal } from '../findings/finding';
 import type { Pod, Scope } from '../kubernetes/pod';
 import { mask } from '../util/mask';
 import type { Change } from '../yaml/edit';

@@ -33,7 +33,7 @@ interface EvidenceRecord {
 const MAX_TOTAL_BYTES = 200 * MEGABYTE;
 
 export class Inspection implements InspectedImage {
-  private readonly home: CachedRepository;
+  private readonly ownRepository: CachedRepository;
   /** The repositories in which evidence was sought, by name. */
   private readonly searched = new Map<string, CachedRepository>();
   private readonly lists = new Map<string, Promise<Attachment[]>>();
@@ -50,7 +50,7 @@ export class Inspection implements InspectedImage {
     private readonly options: LookupOptions,
     private readonly context: InspectionContext,
   ) {
-    this.home = context.registries.open(image, context.lookup);
+    this.ownRepository = context.registries.open(image, context.lookup);
   }
 
   async digest(): Promise<string> {
@@ -73,7 +73,7 @@ export class Inspection implements InspectedImage {
   }
 
   async attestationTypes(): Promise<readonly string[]> {
-    const repositories = this.searched.size > 0 ? [...this.searched.values()] : [this.home];
+    const repositories = this.searched.size > 0 ? [...this.searched.values()] : [this.ownRepository];
     const lists = repositories.flatMap((repository) => [
       // Cosign 3.0 labels some attestations as signatures, so the content is read where that is cheap.
       this.signaturesIn(repository).then((all) => this.fetchSparingly(repository, all).then(() => all)),
@@ -95,7 +95,7 @@ export class Inspection implements InspectedImage {
     return verify(content, signer, {
       digest,
       now: new Date(lookup.now()),
-      describeImage: () => this.home.describe(digest),
+      describeImage: () => this.ownRepository.describe(digest),
       signedFiles: new SignedFiles(registries, lookup, urlOf(repository, '/')),
       withRoot: async (check) => {
         const roots = await this.context.trustedRoots();
@@ -109,12 +109,12 @@ export class Inspection implements InspectedImage {
     return !(content instanceof VerificationError) && content.claim.subjects.has(await this.digest());
   }
 
-  gap(): LookupError | undefined {
+  unchecked(): LookupError | undefined {
     return this.failure;
   }
 
   user(): Promise<string> {
-    return (this.configUser ??= this.digest().then((digest) => this.home.user(digest)));
+    return (this.configUser ??= this.digest().then((digest) => this.ownRepository.user(digest)));
   }
 
   checkedAt(): number | undefined {
@@ -123,7 +123,7 @@ export class Inspection implements InspectedImage {
 
   private resolve(): Promise<string> {
     const { digest, tag = 'latest' } = this.image;
-    return (this.resolved ??= this.dated(this.home.resolve(digest ?? tag)));
+    return (this.resolved ??= this.dated(this.ownRepository.resolve(digest ?? tag)));
   }
 
   private open(name: string | undefined): CachedRepository {

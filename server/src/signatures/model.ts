@@ -131,7 +131,7 @@ export interface InspectedImage {
    */
   evidence(options?: { readonly repository?: string; readonly attestations?: boolean }): Promise<readonly Evidence[]>;
   /** Why the evidence so far may not be all: a look-up failed beside those that found it. */
-  gap(): LookupError | undefined;
+  unchecked(): LookupError | undefined;
   /** The predicate types attached to the image, from unsigned hints where the content was not fetched. For display. */
   attestationTypes(): Promise<readonly string[]>;
   /** Checks the signature, the log and timestamps as the signer demands, and that the signed digest is this image's. */

@@ -74,6 +74,6 @@ export async function failure(question: Promise<unknown>) {
 /** Rejects also if some evidence was found beside the look-up that failed. */
 export async function allEvidence(image: InspectedImage, options?: { attestations: boolean }) {
   await image.evidence(options);
-  const gap = image.gap();
-  if (gap) throw gap;
+  const unchecked = image.unchecked();
+  if (unchecked) throw unchecked;
 }

@@ -9,7 +9,7 @@ import { InvalidPolicy, type PolicyReader } from '../reader';
 import { dataOf } from '../resources';
 
 /** Who an attestor is, apart from where and how its signatures are looked for. */
-export type Identified = Pick<Attestor, 'name' | 'keyName' | 'signer' | 'accepts' | 'objections'>;
+export type Identified = Pick<Attestor, 'name' | 'keyName' | 'signer' | 'accepts' | 'checks'>;
 
 export interface TlogOptions {
   readonly requireLog: boolean;

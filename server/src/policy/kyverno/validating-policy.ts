@@ -51,6 +51,6 @@ function validate(source: PolicySource, checks: CelChecks, request: AdmissionReq
 
   const exceptions = { allowedImages: listed('images'), allowedValues: listed('allowedValues') };
   const outcome = runValidations(checks, activation, { exceptions });
-  if (unknown && (outcome.faults?.length || !matched.every(isWhole))) throw unknown;
+  if (unknown && (outcome.violations?.length || !matched.every(isWhole))) throw unknown;
   return outcome;
 }

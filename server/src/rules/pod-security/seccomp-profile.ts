@@ -1,5 +1,4 @@
-import type { Violation } from '../../findings/finding';
-import type { Proposal } from '../../findings/fix';
+import type { Violation, Proposal } from '../../findings/finding';
 import { podScope, scopesOf, type Pod } from '../../kubernetes/pod';
 import { isUnconfined, profileOfAnnotation, seccompAnnotation } from '../../kubernetes/security-context';
 import { decision, missingOnPod, remove, safeProposal, set, show } from '../proposals';

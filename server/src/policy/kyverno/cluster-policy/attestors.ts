@@ -21,7 +21,7 @@ import {
   splitKeys,
   type TlogOptions,
 } from '../keys';
-import { notExpired, notPrehashed, withLogKey } from '../objections';
+import { notExpired, notPrehashed, withLogKey } from '../evidence-checks';
 
 /** The settings of an entry of `verifyImages` that apply to all of its attestors. */
 export interface Setting {
@@ -51,7 +51,7 @@ export function attestorSet(set: Value, setting: Setting): Requirement {
         new InvalidPolicy(`count cannot exceed the number of entries, ${entries.length}`, count, { missing: true }),
       );
     }
-    const of = entries.flatMap((entry) => demandsOf(entry, setting));
+    const of = entries.flatMap((entry) => requirementsOf(entry, setting));
     return { type: 'at-least', count: Number(count.number) >= 1 ? Number(count.number) : of.length, of };
   });
 }
@@ -64,7 +64,7 @@ export function oldAttestor(setting: Setting): Requirement | undefined {
   if (key.isUnset && issuer.isUnset) return undefined;
   const of = key.isUnset
     ? [requirementOf(entry, setting, () => keyless(entry, undefined, setting))]
-    : keyDemands(entry, entry, key, setting);
+    : keyRequirements(entry, entry, key, setting);
   if (key.isUnset && entry.get('roots').isUnset) {
     const why = 'the old issuer field needs roots beside it. Use a keyless attestor with rekor.url instead';
     return orUnsupported(reader, () => {
@@ -94,11 +94,12 @@ export function orUnsupported(reader: PolicyReader, read: () => Requirement): Re
   return isUnknown(requirement) ? settled(unsupported(requirement)) : requirement;
 }
 
-function demandsOf(attestor: Value, setting: Setting): Requirement[] {
+function requirementsOf(attestor: Value, setting: Setting): Requirement[] {
   const { attesting } = setting;
   const given = KINDS.map((kind) => attestor.get(kind)).filter(({ isUnset }) => !isUnset);
   const [body] = given;
-  if (body?.step === 'keys' && given.length === 1) return keyDemands(attestor, body, body.get('publicKeys'), setting);
+  if (body?.step === 'keys' && given.length === 1)
+    return keyRequirements(attestor, body, body.get('publicKeys'), setting);
   if (body?.step === 'attestor' && given.length === 1 && !attesting) return [attestorSet(body, setting)];
   const identify = (): Identified => {
     written(attestor);
@@ -110,17 +111,17 @@ function demandsOf(attestor: Value, setting: Setting): Requirement[] {
     if (written(body).step === 'attestor')
       throw new Unknown('Kyverno does not follow nested sets in an attestation', body);
     if (body.step === 'certificates')
-      return withObjections(certificates(body, attestor.get('signatureAlgorithm'), setting), body, setting);
+      return withChecks(certificates(body, attestor.get('signatureAlgorithm'), setting), body, setting);
     assertNoStrayField(body, ['rekor', 'ctlog', 'roots', 'additionalExtensions']);
     const rekor = body.get('rekor');
     if (!rekor.isUnset || body.get('roots').isUnset) checkLogUrl(rekor.get('url'), rekor.isSet ? rekor : body);
-    return withObjections(keyless(body, body.get('additionalExtensions'), setting), body, setting);
+    return withChecks(keyless(body, body.get('additionalExtensions'), setting), body, setting);
   };
   return [requirementOf(attestor, setting, identify)];
 }
 
 /** Several keys in one text are several entries of the set. */
-function keyDemands(attestor: Value, keys: Value, field: Value, setting: Setting): Requirement[] {
+function keyRequirements(attestor: Value, keys: Value, field: Value, setting: Setting): Requirement[] {
   const { reader, attesting } = setting;
   const text = reader.attempt(() => reader.text(field));
   const texts = isUnknown(text) ? [text] : splitKeys(text).slice(0, attesting ? 1 : undefined);
@@ -131,7 +132,7 @@ function keyDemands(attestor: Value, keys: Value, field: Value, setting: Setting
       const name = `${texts.length > 1 ? `number ${index + 1} ` : ''}in ${keys === setting.entry ? 'the rule' : placeOf(attestor)}`;
       if (setting.forms === 'bundles')
         reader.report(new NeedsNewKyverno('a rule of type SigstoreBundle takes no key', keys));
-      return withObjections(
+      return withChecks(
         byKey(reader, pem, name, keys.get('signatureAlgorithm'), tlogOptionsOf(keys, setting)),
         keys,
         setting,
@@ -179,7 +180,7 @@ function keyless(body: Value, extensions: Value | undefined, setting: Setting): 
   return { ...exactIdentity(reader, body), signer: certificateSigner('', roots, { ...tlog, requireSct: false }) };
 }
 
-function withObjections(identified: Identified, body: Value, setting: Setting): Identified {
+function withChecks(identified: Identified, body: Value, setting: Setting): Identified {
   const { reader, forms } = setting;
   const { requireLog, requireSct } = tlogOptionsOf(body, setting);
   const ctlog = body.get('ctlog');
@@ -189,12 +190,12 @@ function withObjections(identified: Identified, body: Value, setting: Setting): 
   ];
   const pems = forms === 'bundles' ? [] : logKeys.map((field) => reader.text(field)).filter(Boolean);
   const heedsTimestamp = (): boolean => (forms === 'bundles' ? requireSct : ctlog.get('tsaCertChain').isSet);
-  const objections = [
+  const checks = [
     notPrehashed,
     ...pems.map((pem) => withLogKey(reader, pem)),
     ...(requireLog ? [] : [notExpired(heedsTimestamp)]),
   ];
-  return { ...identified, objections };
+  return { ...identified, checks };
 }
 
 function tlogOptionsOf(body: Value, { reader, forms }: Setting): TlogOptions {

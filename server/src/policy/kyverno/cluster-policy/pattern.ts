@@ -1,4 +1,4 @@
-// Matches data against a `pattern`. Kyverno stops at the first mismatch. This goes on, so that all of them can be shown.
+// Matches data against a `pattern`. Kyverno stops at the first violation. This goes on, so that all of them can be shown.
 import { allocateItems, boundedWildcard, spend } from '../../../expressions/bounded';
 import { compareTexts } from '../../../expressions/measures';
 import { isDefined } from '../../../util/collections';
@@ -6,15 +6,15 @@ import { lazy } from '../../../util/memo';
 import { listAt } from '../../../yaml/data';
 import { type Data, type DataMap, isDataList, isDataMap, type Scalar } from '../../../yaml/node';
 import type { Path } from '../../../yaml/value';
-import type { Mismatch, SpelledSetting } from '../../pod-rule';
+import type { PatternViolation, SpelledSetting } from '../../pod-rule';
 import { type AnchoredKey, hasAnchor, parseKey } from './anchors';
 import { fitsScalar, spelledValue } from './scalar-pattern';
 
-/** `skip` says that a condition is not met, so that the pattern does not apply. No mismatch is a pass. */
-export type PatternMatch = 'skip' | readonly Mismatch[];
+/** `skip` says that a condition is not met, so that the pattern does not apply. No violation is a pass. */
+export type PatternMatch = 'skip' | readonly PatternViolation[];
 
 const STEPS_PER_FIELD = 5;
-const PASS: readonly Mismatch[] = [];
+const PASS: readonly PatternViolation[] = [];
 
 export function passes(match: PatternMatch): boolean {
   return match !== 'skip' && match.length === 0;
@@ -37,7 +37,7 @@ export class Pattern {
     return isDataMap(data) ? this.matchMap(data, written, path) : this.unmetAt(path);
   }
 
-  unmetAt(path: Path): Mismatch[] {
+  unmetAt(path: Path): PatternViolation[] {
     allocateItems(1 + path.length);
     return [{ path, settings: this.settings() }];
   }
@@ -96,18 +96,18 @@ function matchField(map: DataMap, field: PatternField, parent: Path): PatternMat
 
 /** It skips only if all parts do. */
 function together<T>(parts: readonly T[], match: (part: T, index: number) => PatternMatch): PatternMatch {
-  const mismatches: Mismatch[] = [];
+  const unmet: PatternViolation[] = [];
   let skipped = 0;
   parts.forEach((part, index) => {
     const result = match(part, index);
     if (result === 'skip') skipped++;
-    else for (const mismatch of result) mismatches.push(mismatch);
+    else for (const violation of result) unmet.push(violation);
   });
-  return skipped > 0 && skipped === parts.length ? 'skip' : mismatches;
+  return skipped > 0 && skipped === parts.length ? 'skip' : unmet;
 }
 
-/** After a mismatch, a skip no longer counts. */
-function followedBy(earlier: readonly Mismatch[], next: PatternMatch): PatternMatch {
+/** After a violation, a skip no longer counts. */
+function followedBy(earlier: readonly PatternViolation[], next: PatternMatch): PatternMatch {
   if (earlier.length === 0) return next;
   return next === 'skip' ? earlier : earlier.concat(next);
 }

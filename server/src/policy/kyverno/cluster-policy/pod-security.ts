@@ -6,7 +6,7 @@ import type { CheckId } from '../../../rules/pod-security/checks';
 import type { PodSecurityViolation } from '../../../rules/rule';
 import { matchesWildcard } from '../../../util/wildcard';
 import { formatPath, startsWith, type Value } from '../../../yaml/value';
-import type { PodSecurityDemand } from '../../pod-rule';
+import type { RequiredStandard } from '../../pod-rule';
 
 /** Kyverno's names for upstream's checks. */
 export const CONTROLS: Readonly<Record<string, readonly CheckId[]>> = {
@@ -31,7 +31,7 @@ export const CONTROLS: Readonly<Record<string, readonly CheckId[]>> = {
 const OLDEST_MINOR = 23;
 
 /** `exclusions` are those of the rule and of its exceptions. */
-export function demandOf(podSecurity: Value, exclusions: readonly Value[]): PodSecurityDemand {
+export function requiredStandard(podSecurity: Value, exclusions: readonly Value[]): RequiredStandard {
   const level = podSecurity.get('level').string ?? '';
   const written = podSecurity.get('version').string || 'latest';
   if (!isLevel(level) || !isVersion(written)) throw new Unknown('its level or version is not valid', podSecurity);

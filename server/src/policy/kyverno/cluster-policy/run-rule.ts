@@ -11,7 +11,7 @@ import { outcomeOfError, type RuleOutcome, type RuleRun } from '../../pod-rule';
 import { failsClosed } from '../../validations';
 import { applicability, type NamedRule } from './applies';
 import { mutatedBy } from './mutate';
-import { demandOf } from './pod-security';
+import { requiredStandard } from './pod-security';
 import { scopeOf } from './scope';
 import { compileCheck } from './validate';
 
@@ -45,7 +45,7 @@ export function compileRun(copy: PlacedRule): RuleRun {
     if (applies === true) return outcome;
     // A condition that is unknown matters only if the rule would do something.
     const changes = outcome.mutated && !isDeepStrictEqual(outcome.mutated, request.object());
-    if (outcome.faults?.length || changes || outcome.podSecurity) throw new Unknown(applies.why);
+    if (outcome.violations?.length || changes || outcome.podSecurity) throw new Unknown(applies.why);
     return outcome;
   };
   return (request) => {
@@ -80,14 +80,14 @@ function compileValidation({ source, rule, path }: PlacedRule): RuleAction {
   const podSecurity = validate.get('podSecurity');
   if (podSecurity.isSet) {
     const own = podSecurity.get('exclude').items;
-    return ({ exclusions }) => ({ podSecurity: demandOf(podSecurity, [...own, ...exclusions]) });
+    return ({ exclusions }) => ({ podSecurity: requiredStandard(podSecurity, [...own, ...exclusions]) });
   }
 
   const unevaluated = unevaluatedCheck(validate);
   const check = compileCheck(validate, { source, message, depth: 0 });
   return ({ object, scope }) => {
     if (unevaluated) throw unevaluated;
-    return { faults: check({ scope, root: mapAt(object, ...path), path }) };
+    return { violations: check({ scope, root: mapAt(object, ...path), path }) };
   };
 }
 

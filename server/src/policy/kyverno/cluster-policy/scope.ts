@@ -150,7 +150,7 @@ export function remoteSource(entry: Value): Unknown | undefined {
 /** Throws an `Unknown` unless the project has it. */
 export function configMapOf(entry: Value, policy: Resource, reader: PolicyReader): DataMap {
   const name = reader.text(entry.get('configMap', 'name'));
-  const home = policy.kind === 'Policy' ? policy.namespace : undefined;
-  const namespace = reader.text(entry.get('configMap', 'namespace')) || (home ?? 'default');
+  const ownNamespace = policy.kind === 'Policy' ? policy.namespace : undefined;
+  const namespace = reader.text(entry.get('configMap', 'namespace')) || (ownNamespace ?? 'default');
   return { data: dataOf(reader.project, 'ConfigMap', namespace, name), metadata: { name, namespace } };
 }

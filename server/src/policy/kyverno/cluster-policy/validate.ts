@@ -10,13 +10,13 @@ import { groupBy } from '../../../util/collections';
 import { weakMemo } from '../../../util/memo';
 import { type Data, type DataMap, isDataMap } from '../../../yaml/node';
 import { type Path, startsWith, type Value } from '../../../yaml/value';
-import { type Fault, type Mismatch, textOf } from '../../pod-rule';
+import { type PolicyViolation, type PatternViolation, textOf } from '../../pod-rule';
 import type { PolicySource } from '../../source';
 import { Pattern, type PatternMatch } from './pattern';
 import { elementScope, elementsOf } from './scope';
 
-/** A fault takes about as much memory as so many items of a list, by the time that it is a finding. */
-const ITEMS_PER_FAULT = 64;
+/** A violation takes about as much memory as so many items of a list, by the time that it is a finding. */
+const ITEMS_PER_VIOLATION = 64;
 
 /** Where a check looks. */
 export interface CheckPlace {
@@ -27,7 +27,7 @@ export interface CheckPlace {
 }
 
 /** Throws an `Unknown` when there is no answer. */
-export type RuleCheck = (place: CheckPlace) => Fault[];
+export type RuleCheck = (place: CheckPlace) => PolicyViolation[];
 
 /** What a check is a part of. */
 export interface CheckContext {
@@ -92,8 +92,8 @@ function compilePatterns(fields: readonly Value[], { message }: CheckContext): R
     if (closest === 'skip' || closest.length === 0) return [];
     const text = messageOf(message, place.scope);
     if (!place.path) return [{ message: text, isGuess: true }];
-    const byContainer = groupBy(closest, (mismatch) => containerOf(mismatch.path)?.join());
-    return [...byContainer.values()].map((mismatches) => ({ message: text, path: mismatches[0].path, mismatches }));
+    const byContainer = groupBy(closest, (violation) => containerOf(violation.path)?.join());
+    return [...byContainer.values()].map((unmet) => ({ message: text, path: unmet[0].path, unmet }));
   };
 }
 
@@ -108,9 +108,9 @@ function closerOf(a: PatternMatch, b: PatternMatch): PatternMatch {
   return a === 'skip' || (b !== 'skip' && distance(b) < distance(a)) ? b : a;
 }
 
-/** A mismatch that the pattern has no value for counts as much as many that it has one for. */
-function distance(mismatches: readonly Mismatch[]): number {
-  return mismatches.reduce((sum, { settings }) => sum + (settings ? 1 : 100), 0);
+/** A violation that the pattern has no value for counts as much as many that it has one for. */
+function distance(unmet: readonly PatternViolation[]): number {
+  return unmet.reduce((sum, { settings }) => sum + (settings ? 1 : 100), 0);
 }
 
 function compileLoop(loop: Value, context: CheckContext): RuleCheck {
@@ -123,7 +123,7 @@ function compileLoop(loop: Value, context: CheckContext): RuleCheck {
     const elements = orUnknown(() => elementsOf(loop, outer));
     if (elements instanceof MissingKey) return [];
     if (isUnknown(elements)) throw elements;
-    // A text has no path of its own, so its fault is put down to the list.
+    // A text has no path of its own, so its violation is put down to the list.
     const listPath = takeLastRead();
 
     return elements.flatMap(({ element, index }) => {
@@ -132,10 +132,10 @@ function compileLoop(loop: Value, context: CheckContext): RuleCheck {
       const { truth, reachedFailure } = preconditions(scope);
       if (reachedFailure !== undefined || !truth) return [];
       const isRoot = startsAtElement ?? isDataMap(element);
-      const faults = check(isRoot ? { scope, root: element, path: pathOfWatched(element) } : { scope, root, path });
-      if (faults.length > 0 && isUnknown(truth)) throw truth;
-      allocateItems(faults.length * ITEMS_PER_FAULT);
-      return faults.map((fault) => (fault.path ? fault : { ...fault, path: listPath }));
+      const violations = check(isRoot ? { scope, root: element, path: pathOfWatched(element) } : { scope, root, path });
+      if (violations.length > 0 && isUnknown(truth)) throw truth;
+      allocateItems(violations.length * ITEMS_PER_VIOLATION);
+      return violations.map((violation) => (violation.path ? violation : { ...violation, path: listPath }));
     });
   };
 }

@@ -1,6 +1,6 @@
 // The named attestors and attestations of an ImageValidatingPolicy.
 import { unsupported } from '../../../images/outcome';
-import type { Attestor, EvidenceObjection } from '../../../images/requirement';
+import type { Attestor, EvidenceCheck } from '../../../images/requirement';
 import { isUnknown, Unknown } from '../../../kubernetes/tristate';
 import type { Value } from '../../../yaml/value';
 import { InvalidPolicy, NeedsNewKyverno, type PolicyReader, written } from '../../reader';
@@ -16,7 +16,7 @@ import {
   publicKey,
   type TlogOptions,
 } from '../keys';
-import { notBundle, notExpired, notLegacyAttestation, notPrehashed, withLogKey } from '../objections';
+import { notBundle, notExpired, notLegacyAttestation, notPrehashed, withLogKey } from '../evidence-checks';
 
 /** The short names that cosign takes for predicate types. */
 const PREDICATE_TYPES = new Map([
@@ -47,7 +47,7 @@ export function attestorOf(attestor: Value, reader: PolicyReader): Attestor {
 
   const identified = reader.attempt(() => ({
     ...identify(cosign, name, reader),
-    objections: objectionsOf(cosign, reader),
+    checks: evidenceChecksOf(cosign, reader),
   }));
   return {
     ...(isUnknown(identified) ? { name: `the attestor ${name}`, signer: identified } : identified),
@@ -68,18 +68,18 @@ export function predicateTypeOf(attestation: Value, reader: PolicyReader): strin
   throw new Unknown('Podmit reads in-toto attestations, and not other referrers', referrer);
 }
 
-function objectionsOf(cosign: Value, reader: PolicyReader): EvidenceObjection[] {
+function evidenceChecksOf(cosign: Value, reader: PolicyReader): EvidenceCheck[] {
   const ctlog = cosign.get('ctlog');
   const identities = cosign.get('keyless', 'identities').items;
-  const objections = [notPrehashed];
-  if (identities.length > 1 || identities.some(isOpen)) objections.push(notBundle);
+  const checks = [notPrehashed];
+  if (identities.length > 1 || identities.some(isOpen)) checks.push(notBundle);
   if (reader.flag(ctlog.get('insecureIgnoreTlog'))) {
-    objections.push(
+    checks.push(
       notExpired(({ form }) => form === 'bundle' || ctlog.get('tsaCertChain').isSet),
       notLegacyAttestation,
     );
   } else if (ctlog.get('rekorPubKey').isSet) {
-    objections.push(withLogKey(reader, reader.text(ctlog.get('rekorPubKey'))));
+    checks.push(withLogKey(reader, reader.text(ctlog.get('rekorPubKey'))));
   }
   const annotations = cosign.get('annotations');
   if (annotations.keys.length > 0) {
@@ -88,9 +88,9 @@ function objectionsOf(cosign: Value, reader: PolicyReader): EvidenceObjection[] 
       annotations,
     );
     reader.report(unknown);
-    objections.push(() => unsupported(unknown));
+    checks.push(() => unsupported(unknown));
   }
-  return objections;
+  return checks;
 }
 
 function identify(cosign: Value, name: string, reader: PolicyReader): Identified {

@@ -1,10 +1,10 @@
 // Valid signatures that Kyverno refuses all the same.
 import { fail } from '../../images/outcome';
-import type { EvidenceObjection } from '../../images/requirement';
+import type { EvidenceCheck } from '../../images/requirement';
 import type { Evidence } from '../../signatures/model';
 import type { PolicyReader } from '../reader';
 
-export const notPrehashed: EvidenceObjection = ({ role }, { isPrehashed }) =>
+export const notPrehashed: EvidenceCheck = ({ role }, { isPrehashed }) =>
   isPrehashed
     ? fail(
         'format',
@@ -16,7 +16,7 @@ export const notPrehashed: EvidenceObjection = ({ role }, { isPrehashed }) =>
  * With the log ignored, Kyverno takes no time from it, and holds a certificate against the clock. `heedsTimestamp` says
  * for which evidence a timestamp serves instead.
  */
-export function notExpired(heedsTimestamp: (evidence: Evidence) => boolean): EvidenceObjection {
+export function notExpired(heedsTimestamp: (evidence: Evidence) => boolean): EvidenceCheck {
   return (evidence, { hasExpired, isTimestamped }) => {
     if (!hasExpired || (isTimestamped && heedsTimestamp(evidence))) return undefined;
     const cure = 'Stop ignoring the log, or sign with a timestamp and set tsaCertChain';
@@ -28,7 +28,7 @@ export function notExpired(heedsTimestamp: (evidence: Evidence) => boolean): Evi
 }
 
 /** Podmit verified the log's proof with the trusted root. Kyverno would use this key, so that root must have it. */
-export function withLogKey({ project }: PolicyReader, pem: string): EvidenceObjection {
+export function withLogKey({ project }: PolicyReader, pem: string): EvidenceCheck {
   const encoded = pem.replace(/-----[^-]*-----|\s/g, '');
   const isKnown = project.trustedRoot?.replaceAll('\\/', '/').includes(encoded) ?? true;
   const message =
@@ -36,7 +36,7 @@ export function withLogKey({ project }: PolicyReader, pem: string): EvidenceObje
   return () => (isKnown ? undefined : fail('not-logged', message));
 }
 
-export const notLegacyAttestation: EvidenceObjection = ({ role, form }) =>
+export const notLegacyAttestation: EvidenceCheck = ({ role, form }) =>
   role === 'attestation' && form !== 'bundle'
     ? fail(
         'format',
@@ -44,7 +44,7 @@ export const notLegacyAttestation: EvidenceObjection = ({ role, form }) =>
       )
     : undefined;
 
-export const notBundle: EvidenceObjection = ({ form }) =>
+export const notBundle: EvidenceCheck = ({ form }) =>
   form === 'bundle'
     ? fail(
         'format',
