@@ -35,7 +35,11 @@ interface CheckedWorkload {
 
 /** The findings of every rule that has the check in question. */
 export function runRules(check: (rule: Rule) => readonly Violation[] | undefined): Finding[] {
-  return RULES.flatMap((rule) => check(rule)?.map((violation) => toFinding(rule.id, violation)) ?? []);
+  const findings: Finding[] = [];
+  for (const rule of RULES) {
+    for (const violation of check(rule) ?? []) findings.push(toFinding(rule.id, violation));
+  }
+  return findings;
 }
 
 export function checkWorkload(
@@ -89,12 +93,9 @@ export function checkWorkload(
   return {
     report,
     addedImages: policies?.report().addedImages ?? [],
-    findings: findings.map((finding) => ({
-      ...finding,
-      resource,
-      workload,
-      proposals: underGrant(finding, constraints.granted),
-    })),
+    findings: findings.map((finding) =>
+      Object.assign(finding, { resource, workload, proposals: underGrant(finding, constraints.granted) }),
+    ),
   };
 }
 

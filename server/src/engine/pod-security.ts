@@ -60,9 +60,13 @@ export function violationsAt(standard: Standard, { pod, resource, guessed }: Wor
   const active = activeChecks(standard, pod);
   const minor = minorOf(standard.version);
   const assumption = guessed ? ({ mode: 'assumed' } as const) : undefined;
-  return POD_SECURITY_CHECKS.filter(({ id }) => active.includes(id)).flatMap(({ id, rule, check }) =>
-    check(pod, minor).map((violation) => ({ rule, violation: { checks: [id], ...violation, ...assumption }, pod })),
-  );
+  const found: FailedCheck[] = [];
+  for (const { id, rule, check } of POD_SECURITY_CHECKS) {
+    if (!active.includes(id)) continue;
+    for (const violation of check(pod, minor))
+      found.push({ rule, violation: { checks: [id], ...violation, ...assumption }, pod });
+  }
+  return found;
 }
 
 /**
@@ -133,11 +137,16 @@ function explained({ rule, violation }: FailedCheck, standard: AppliedStandard, 
   const mode = standard.mode === 'audit' ? 'audit' : (violation.mode ?? standard.mode);
   const phrases = violation.checks.map((id) => CHECKS[id].reason);
   const outcome = `${who} ${OUTCOMES[mode]}. ${describeStandard(standard)}`;
+  const { field, span, missing, proposals, related = standard.related } = violation;
+  const message = `${violation.message}.`;
   return toFinding(rule.id, {
-    ...violation,
+    field,
+    span,
+    missing,
+    proposals,
     mode,
-    message: `${violation.message}.`,
-    related: violation.related ?? standard.related,
+    message,
+    related,
     explanation: { outcome, phrases },
   });
 }

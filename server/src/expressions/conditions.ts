@@ -51,35 +51,20 @@ interface Condition {
 const MAX_SHOWN = 200;
 const STEPS_PER_CONDITION = 20;
 
-/** Conditions that are ready to be evaluated with the variables in scope. */
-export type Conditions = (scope: Data) => Evaluation;
-
 const NO_CONDITIONS: Evaluation = { truth: true, deciding: [], messages: [] };
 
 /** Takes one block of `any` and `all`, one condition, or a list of either, all of which must hold. */
-export const compileConditions = weakMemo((conditions: Value): Conditions => {
-  if (conditions.isUnset) return () => NO_CONDITIONS;
-  const each = (list: Value): Conditions[] => list.items.map(compileConditions);
-  if (conditions.kind === 'list') return joined(all, each(conditions));
-  if (conditions.kind === 'unknown' || conditions.get('operator').isSet) return compileCondition(conditions);
-  const alternatives = conditions.get('any').isSet ? [joined(any, each(conditions.get('any')))] : [];
-  return joined(all, [...alternatives, ...each(conditions.get('all'))]);
-});
-
 export function evaluateConditions(conditions: Value, scope: Data): Evaluation {
-  return compileConditions(conditions)(scope);
-}
-
-function joined(logic: (answers: Tristate[]) => Tristate, parts: readonly Conditions[]): Conditions {
-  if (parts.length === 1 && parts[0]) return parts[0];
-  return (scope) =>
-    combine(
-      logic,
-      parts.map((part) => part(scope)),
-    );
+  if (conditions.isUnset) return NO_CONDITIONS;
+  const each = (list: Value): Evaluation[] => list.items.map((item) => evaluateConditions(item, scope));
+  if (conditions.kind === 'list') return combine(all, each(conditions));
+  if (conditions.kind === 'unknown' || conditions.get('operator').isSet) return evaluateCondition(conditions, scope);
+  const alternatives = conditions.get('any').isSet ? [combine(any, each(conditions.get('any')))] : [];
+  return combine(all, [...alternatives, ...each(conditions.get('all'))]);
 }
 
 function combine(logic: (answers: Tristate[]) => Tristate, parts: readonly Evaluation[]): Evaluation {
+  if (parts.length === 1 && parts[0]) return parts[0];
   const truth = logic(parts.map((part) => part.truth));
   // Kyverno stops at the first condition that settles the list.
   const last = parts.findIndex((part) => part.truth === (logic === any));
@@ -96,20 +81,17 @@ function combine(logic: (answers: Tristate[]) => Tristate, parts: readonly Evalu
   };
 }
 
-function compileCondition(field: Value): Conditions {
-  const compare = orUnknown(() => compileComparison(field));
-  return (scope) => {
-    takeLastRead();
-    const evaluation = isUnknown(compare) ? compare : orUnknown(() => boundedExpression(() => compare(scope)));
-    if (!isUnknown(evaluation)) return evaluation;
-    const failure = evaluation instanceof ExpressionFailure ? evaluation.why : undefined;
-    const truth = withField<boolean>(evaluation, field.get('key'));
-    return { truth, deciding: [], failure, reachedFailure: failure, messages: [], read: takeLastRead() };
-  };
+function evaluateCondition(field: Value, scope: Data): Evaluation {
+  takeLastRead();
+  const evaluation = orUnknown(() => boundedExpression(() => compileComparison(field)(scope)));
+  if (!isUnknown(evaluation)) return evaluation;
+  const failure = evaluation instanceof ExpressionFailure ? evaluation.why : undefined;
+  const truth = withField<boolean>(evaluation, field.get('key'));
+  return { truth, deciding: [], failure, reachedFailure: failure, messages: [], read: takeLastRead() };
 }
 
 /** Both this and its result throw an `Unknown` when there is no answer. */
-function compileComparison(field: Value): Conditions {
+const compileComparison = weakMemo((field: Value): ((scope: Data) => Evaluation) => {
   const name = field.get('operator').string ?? '';
   const message = field.get('message').string;
   const messages = message ? [message] : [];
@@ -128,7 +110,7 @@ function compileComparison(field: Value): Conditions {
     examine(value);
     return { truth: operator(key, value), deciding: [{ condition, key, value }], messages, read };
   };
-}
+});
 
 /** The conditions in words, each with the values that were found. */
 export function accountOf(comparisons: readonly Comparison[]): string {

@@ -1,6 +1,7 @@
 // Kyverno's `{{ variables }}`, which are JMESPath expressions.
 import { compile, registerFunction, TreeInterpreter, TYPE_ANY, type JSONValue } from '@jmespath-community/jmespath';
 import { ExpressionFailure, isUnknown, orUnknown, Unknown } from '../kubernetes/tristate';
+import { attempt } from '../util/attempt';
 import { dataAt } from '../yaml/data';
 import { isDataList, isDataMap, type Data } from '../yaml/node';
 import type { Path } from '../yaml/value';
@@ -26,7 +27,7 @@ const STANDARD_FUNCTIONS = `abs avg ceil contains ends_with floor join keys leng
   not_null reverse sort sort_by starts_with sum to_array to_number to_string type values`.split(/\s+/);
 
 /** Gives a value from the variables in scope. Throws an `Unknown` when there is no answer. */
-export type Expression = (scope: Data) => Data;
+type Expression = (scope: Data) => Data;
 
 countJmespath();
 for (const [name, implementation] of Object.entries(KYVERNO_FUNCTIONS)) {
@@ -125,12 +126,8 @@ function substituteText(written: string, scope: Data, path: Path | undefined): D
 
 /** Throws an `Unknown` for an expression that Podmit cannot evaluate. */
 function parse(expression: string): JmespathTree {
-  let tree: JmespathTree;
-  try {
-    tree = compile(expression, { enable_legacy_literals: true });
-  } catch {
-    throw new JmespathSyntaxError(`${expression} does not parse as JMESPath`);
-  }
+  const tree = attempt(() => compile(expression, { enable_legacy_literals: true }))?.value;
+  if (!tree) throw new JmespathSyntaxError(`${expression} does not parse as JMESPath`);
   checkSupported(tree);
   return tree;
 }

@@ -1,6 +1,7 @@
 // The operators of Kyverno's conditions. Operands of the wrong type make any of them false, the negative ones too.
 import { isDeepStrictEqual } from 'node:util';
 import { parseQuantity } from '../kubernetes/quantity';
+import { attempt } from '../util/attempt';
 import { isDataList, type Data } from '../yaml/node';
 import { boundedWildcard, spendOnSearch } from './bounded';
 import { compareVersions, parseDuration, parseNumber } from './measures';
@@ -112,13 +113,8 @@ function isSubset(key: Data, value: Data): boolean | undefined {
 }
 
 function listIn(value: Data): readonly Data[] | undefined {
-  if (typeof value !== 'string') return isDataList(value) ? value : undefined;
-  try {
-    const parsed = JSON.parse(value) as Data;
-    return isDataList(parsed) ? parsed : undefined;
-  } catch {
-    return undefined;
-  }
+  const data = typeof value === 'string' ? attempt(() => JSON.parse(value) as Data)?.value : value;
+  return isDataList(data) ? data : undefined;
 }
 
 /** A text as it is, and anything else as JSON. */

@@ -1,6 +1,7 @@
 // Go's regular expressions, which take time in proportion to the text whatever the pattern.
 import { RE2JS } from 're2js';
 import { Unknown } from '../kubernetes/tristate';
+import { attempt } from '../util/attempt';
 import { allocateText, spend, spendOnce, spendOnSearch } from './bounded';
 import { compiledOnce } from './cache';
 
@@ -13,11 +14,9 @@ const SHARE_OF_FURTHER_SEARCH = 1 / 16;
 
 const programOf = compiledOnce(
   (pattern): RE2JS => {
-    try {
-      return RE2JS.compile(pattern);
-    } catch {
-      throw new Unknown(`${pattern} is not a regular expression that Go accepts`);
-    }
+    const compiled = attempt(() => RE2JS.compile(pattern))?.value;
+    if (!compiled) throw new Unknown(`${pattern} is not a regular expression that Go accepts`);
+    return compiled;
   },
   { maxSize: MAX_CACHED_SIZE, sizeCalculation: (compiled) => compiled.programSize() },
 );

@@ -116,13 +116,7 @@ export function findingAt(rule: string, mode: Mode | 'note', span: Span, message
 
 export function toFinding(rule: string, violation: Violation): Finding {
   const { field, span = field.focus, mode = 'enforce', message, missing, related, explanation, proposals } = violation;
-  // Every such finding is copied to get its resource and workload, and adding a field to a copy is slow in Node 20.
-  const later = { resource: undefined, workload: undefined };
-  return Object.assign(
-    findingAt(rule, mode, span, message),
-    { field, missing, related, explanation, proposals },
-    later,
-  );
+  return Object.assign(findingAt(rule, mode, span, message), { field, missing, related, explanation, proposals });
 }
 
 /**

@@ -115,3 +115,7 @@ export function allOf(requirements: readonly Requirement[]): Requirement {
 export function settled(outcome: Outcome): Requirement {
   return { type: 'settled', outcome };
 }
+
+export function keyAttestor(keyName: string, signer: Signer): Pick<Attestor, 'name' | 'keyName' | 'signer'> {
+  return { name: `the key ${keyName}`, keyName, signer };
+}

@@ -2,7 +2,7 @@
 import type { RelatedLocation } from '../findings/finding';
 import { isDockerHub, type ImageReference } from '../kubernetes/image-reference';
 import { matchesStars } from '../util/wildcard';
-import type { Attestor, Requirement, RuleMatcher } from './requirement';
+import { type Attestor, keyAttestor, type Requirement, type RuleMatcher } from './requirement';
 
 /** Any one matching rule is enough, so together they make a single rule. */
 export function trustRuleMatcher(rules: readonly TrustRule[]): RuleMatcher {
@@ -43,14 +43,7 @@ function attestorOf({ key, keyless, notary, requireLog, annotations, repository 
     const signer = { certificates, subject, timestampCertificates: `${certificates}\n${timestampCertificates}` };
     return { ...common, name: subject ?? `a certificate under ${name}`, signer: { type: 'notary', ...signer } };
   }
-  if (key) {
-    return {
-      ...common,
-      name: `the key ${key.name}`,
-      keyName: key.name,
-      signer: { type: 'key', pem: key.pem, requireLog },
-    };
-  }
+  if (key) return { ...common, ...keyAttestor(key.name, { type: 'key', pem: key.pem, requireLog }) };
   return {
     ...common,
     name: `${keyless?.subject} from ${keyless?.issuer}`,

@@ -3,7 +3,7 @@ import type { Mode } from '../findings/finding';
 import { parseImageReference } from '../kubernetes/image-reference';
 import type { ImageUse } from '../kubernetes/image-use';
 import { isUnknown } from '../kubernetes/tristate';
-import { LookupError, NotCached } from '../registry/errors';
+import { NotCached, optional } from '../registry/errors';
 import { MINUTE_MS } from '../registry/lookup';
 import type { ImageInspector, InspectedImage, LookupOptions } from '../signatures/model';
 import { matchesStars } from '../util/wildcard';
@@ -153,15 +153,6 @@ async function withFacts(
       escaped &&
       `${escaped.label} would no longer cover this image, because its pattern does not match a reference with a digest.`,
   };
-}
-
-async function optional<T>(answer: Promise<T>): Promise<T | undefined> {
-  try {
-    return await answer;
-  } catch (error) {
-    if (error instanceof LookupError || error instanceof NotCached) return undefined;
-    throw error;
-  }
 }
 
 function skipped(reason: SkippedReason, detail: string): ImageVerdict {

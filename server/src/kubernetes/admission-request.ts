@@ -103,7 +103,7 @@ function makePodRequest(request: AdmissionRequest): AdmissionRequest {
   const object = orUnknown(request.object);
   const pod = isUnknown(object) ? undefined : withClaims(mapAt(object, ...template), object, name);
   const owned = pod && ownedBy(request, pod, 'v1', 'Pod');
-  return requestWith({ ...head, template: [], written: written?.get(...template) }, owned);
+  return requestWith({ template: [], written: written?.get(...template), ...head }, owned);
 }
 
 /** The same request for other data. Without any, the object is not known in full. */

@@ -3,11 +3,10 @@ import { constraintsMatch } from '../kubernetes/match-constraints';
 import { POLICY_KINDS } from '../kubernetes/policy-kinds';
 import type { Resource } from '../kubernetes/resource';
 import { all, Unknown, unknownIn } from '../kubernetes/tristate';
-import { runWithParams } from './params';
 import type { PodRule, RuleMatch } from './pod-rule';
 import type { LintResult, PolicyReader } from './reader';
 import { type CompiledPolicy, nameRule, type PolicySource } from './source';
-import { checksOf, modeOfActions } from './validations';
+import { checksOf, modeOfActions, runWithParams } from './validations';
 
 export function compileAdmissionPolicy(source: PolicySource): CompiledPolicy {
   const { resource, project, others } = source;

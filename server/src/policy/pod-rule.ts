@@ -6,9 +6,8 @@ import type { Pod } from '../kubernetes/pod';
 import type { Standard } from '../kubernetes/standard';
 import type { ExpressionFailure, Unknown } from '../kubernetes/tristate';
 import type { PodSecurityViolation } from '../rules/rule';
-import { weakMemo } from '../util/memo';
 import type { DataMap, Scalar } from '../yaml/node';
-import type { Path, Value } from '../yaml/value';
+import type { Path } from '../yaml/value';
 import type { Writes } from './writes';
 
 /** A rule of a Kyverno policy, or a whole policy of a kind that has no rules. */
@@ -89,10 +88,3 @@ export interface RequiredStandard {
 export function outcomeOfError({ why }: ExpressionFailure, failsClosed: boolean, path = takeLastRead()): RuleOutcome {
   return failsClosed ? { violations: [{ message: `The policy gives an error, as ${why}`, path, isGuess: true }] } : {};
 }
-
-/** The fields as JSON. */
-export function textOf(...fields: readonly Value[]): string {
-  return fields.map(jsonOf).join();
-}
-
-const jsonOf = weakMemo((field: Value) => JSON.stringify(field.toData() ?? null));

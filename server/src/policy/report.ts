@@ -19,7 +19,7 @@ import { firstKeyOf, focusOfLack, nearestWritten, placeOfData, samePlaceIn } fro
 import { formatPath, type Path, startsWith, type Value } from '../yaml/value';
 import { type PolicyViolation, type PodRule, type RequiredStandard, type PolicyRuleId } from './pod-rule';
 import { proposalsFor, settingName } from './proposals';
-import type { RuleResult, PolicyRun } from './run';
+import { placeholderIn, type PolicyRun, type RuleResult } from './run';
 import type { Writes } from './writes';
 
 export interface PolicyResult extends PolicyRuleId {
@@ -60,7 +60,7 @@ export class PolicyReport {
     private readonly run: PolicyRun,
     unevaluatedWrites: readonly Writes[],
   ) {
-    const { results, provisional } = run;
+    const { results } = run;
     const unsure = results.filter(({ rule, unknown }) => rule.stage === 'mutate' && unknown);
     this.possibleMutations = [...unevaluatedWrites, ...unsure.flatMap(({ rule }) => rule.writes ?? [])];
     this.standards = uniqueBy(
@@ -71,8 +71,6 @@ export class PolicyReport {
     );
     for (const result of results.filter(({ podSecurity }) => !podSecurity)) this.take(result);
     this.findings = [...this.violations.values()].map(findingOf);
-    // A rule that passed on a value which comes later may yet fail.
-    for (const { rule, mode, field } of provisional) this.record({ rule, mode, unknown: placeholderIn(field) });
   }
 
   /** The pod once every mutation has been applied. Nothing if none has changed it. */
@@ -227,8 +225,4 @@ function findingOf({ violation, rule, mode, field, path, missing, mutator, writt
     proposals: mutator ? [] : proposalsFor(unmet, written, mode),
   });
   return Object.assign(finding, { cause: rule.label, fromPolicy: true, isAboutTag });
-}
-
-function placeholderIn({ path }: Value): Unknown {
-  return new Unknown(`a variable stands for the value of ${path.findLast((step) => typeof step === 'string')}`);
 }

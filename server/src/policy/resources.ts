@@ -1,7 +1,10 @@
 // What a policy would ask the cluster for, as far as the project defines it.
 import { isDeepStrictEqual } from 'node:util';
 import { isCore, type Resource, stringsOf } from '../kubernetes/resource';
+import { selects } from '../kubernetes/selector';
 import { Unknown } from '../kubernetes/tristate';
+import type { Data } from '../yaml/node';
+import type { Value } from '../yaml/value';
 
 export interface PolicyResources {
   /** The project's resources of a kind, in any namespace. With a name, only those of that name. */
@@ -21,6 +24,12 @@ export function dataKindOf(plural: string): 'Secret' | 'ConfigMap' {
   throw new Unknown(`it asks the cluster for ${plural}`);
 }
 
+/** A resource that names no namespace is of a kind that has none, or may be applied to any. So it serves if no other does. */
+function inNamespace(resources: readonly Resource[], namespace: string | undefined): Resource[] {
+  const exact = resources.filter((resource) => resource.namespace === namespace);
+  return exact.length > 0 ? exact : resources.filter((resource) => !resource.namespace);
+}
+
 /** The `data` of a ConfigMap or Secret as the API server returns it. Throws an `Unknown` unless the project is clear. */
 export function dataOf(
   project: PolicyResources,
@@ -29,9 +38,7 @@ export function dataOf(
   name: string,
 ): Record<string, string> {
   const named = project.find(kind, name).filter((resource) => isCore(resource, kind));
-  const exact = named.filter((resource) => resource.namespace === namespace);
-  // A resource that names no namespace may be applied to any, so it counts too.
-  const found = exact.length > 0 ? exact : named.filter((resource) => !resource.namespace);
+  const found = inNamespace(named, namespace);
   const [first, ...others] = found.map(contentOf);
   const what = `the ${kind} ${namespace ? `${namespace}/` : ''}${name}`;
   if (!first) throw new Unknown(`${what} was not found in the project`);
@@ -47,4 +54,29 @@ function contentOf({ value }: Resource): Record<string, string> {
   const plain = [...stringsOf(value.get('stringData'))];
   const encoded = plain.map(([key, text]) => [key, Buffer.from(text).toString('base64')] as const);
   return Object.fromEntries([...stringsOf(value.get('data')), ...encoded]);
+}
+
+/** What a `paramRef` selects. Throws an `Unknown` unless the project has it, since the cluster still may. */
+export function paramsOf(
+  paramKind: Value,
+  paramRef: Value,
+  requestNamespace: string | undefined,
+  project: PolicyResources,
+): Data[] {
+  const kind = paramKind.get('kind').string ?? '';
+  const name = paramRef.get('name').string;
+  const namespace = paramRef.get('namespace').string || requestNamespace;
+  const isSelected = ({ value }: Resource): boolean =>
+    selects(paramRef.get('selector'), { known: stringsOf(value.get('metadata', 'labels')) }) === true;
+  const candidates = project.find(kind, name).filter(isSelected);
+  const found = inNamespace(candidates, namespace);
+  const what = `its parameters, ${name ? `the ${kind} ${name}` : `a ${kind}`},`;
+  if (found.length === 0) throw new Unknown(`${what} were not found in the project`, paramRef);
+  for (const resource of found) project.assertReadable?.(resource);
+
+  return found.map(({ value }) => {
+    const data = value.get('sops').isSet ? undefined : value.toData();
+    if (data === undefined) throw new Unknown(`${what} cannot be read`, paramRef);
+    return data;
+  });
 }

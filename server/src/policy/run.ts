@@ -5,7 +5,7 @@ import { asAssumed, type Mode } from '../findings/finding';
 import { type AdmissionRequest, requestWith, withoutNamespace } from '../kubernetes/admission-request';
 import { isPlaceholder } from '../kubernetes/resource';
 import { typedValues } from '../kubernetes/schema';
-import { isUnknown, type Unknown } from '../kubernetes/tristate';
+import { isUnknown, Unknown } from '../kubernetes/tristate';
 import type { Workload } from '../kubernetes/workload';
 import { mapAt } from '../yaml/data';
 import type { DataMap } from '../yaml/node';
@@ -34,16 +34,10 @@ export interface RuleResult {
   readonly placeholder?: Value;
 }
 
-/** A validating rule passed, but looked at a field whose value is a variable that nothing sets. */
-interface ProvisionalPass extends Pick<RuleResult, 'rule' | 'mode'> {
-  readonly field: Value;
-}
-
 export class PolicyRun {
   /** Those that are no pass. */
   readonly results: RuleResult[] = [];
   readonly mutations: Mutation[] = [];
-  readonly provisional: ProvisionalPass[] = [];
   private readonly placeholders: readonly Value[];
 
   /** With `isAssumed`, the namespace of the requests is only an assumption. */
@@ -59,9 +53,11 @@ export class PolicyRun {
   apply(rule: PodRule, request: AdmissionRequest): AdmissionRequest {
     const result = resultOf(rule, request, this.isAssumed, this.placeholders);
     if (!result) return request;
-    const { mutated, unknown, podSecurity, violations, mode, placeholder } = result;
+    const { mutated, unknown, podSecurity, violations, placeholder } = result;
     if (unknown || podSecurity || violations.length > 0) this.results.push(result);
-    else if (placeholder && rule.stage === 'validate') this.provisional.push({ rule, mode, field: placeholder });
+    // A rule that passed on a value which comes later may yet fail.
+    else if (placeholder && rule.stage === 'validate')
+      this.results.push({ ...result, unknown: placeholderIn(placeholder) });
     if (!mutated) return request;
     const next = requestWith(request, mutated);
     const [before, after] = [podIn(request), podIn(next)];
@@ -118,4 +114,8 @@ function fails(outcome: RuleOutcome | Unknown): boolean {
 /** Whether the rule fails whatever the namespace is. It is run on a request in which that is unknown. */
 function failsInAny(rule: PodRule, match: RuleMatch, request: AdmissionRequest): boolean {
   return fails(runLimited(rule, withoutNamespace(request), match.run).result);
+}
+
+export function placeholderIn({ path }: Value): Unknown {
+  return new Unknown(`a variable stands for the value of ${path.findLast((step) => typeof step === 'string')}`);
 }

@@ -1,12 +1,14 @@
 // The `variables` and validations in CEL that a ValidatingAdmissionPolicy, a ValidatingPolicy and `validate.cel` share.
-import { type Activation, evaluate, holds } from '../expressions/cel';
+import { type Activation, evaluate, holds, toCel } from '../expressions/cel';
 import { takeLastRead } from '../expressions/reads';
 import type { Mode } from '../findings/finding';
+import type { AdmissionRequest } from '../kubernetes/admission-request';
 import { isPlaceholder } from '../kubernetes/resource';
 import { ExpressionFailure, isUnknown, orUnknown, type Unknown } from '../kubernetes/tristate';
 import type { Path, Value } from '../yaml/value';
-import { conditionsHold, withVariables } from './activation';
+import { activationOf, conditionsHold, withVariables } from './activation';
 import { type PolicyViolation, outcomeOfError, type RuleOutcome } from './pod-rule';
+import { paramsOf, type PolicyResources } from './resources';
 
 export interface CelChecks {
   /** What has the `variables`. */
@@ -58,8 +60,23 @@ export function runValidations(checks: CelChecks, base: Activation, more: object
   return { violations };
 }
 
+/** Runs the validations once for each object that the reference selects, and once with none if the policy takes none. */
+export function runWithParams(
+  checks: CelChecks,
+  paramRef: Value,
+  request: AdmissionRequest,
+  project: PolicyResources,
+): RuleOutcome {
+  const activation = activationOf(request, project);
+  const paramKind = checks.spec.get('paramKind');
+  const all = paramKind.isSet && paramRef.isSet ? paramsOf(paramKind, paramRef, request.namespace, project) : [null];
+  return {
+    violations: all.flatMap((params) => runValidations(checks, activation, { params: toCel(params) }).violations ?? []),
+  };
+}
+
 /** As in the cluster, a message expression that fails gives way to the plain message. */
-function messageOf(validation: Value, activation: Activation): string | undefined {
+export function messageOf(validation: Value, activation: Activation): string | undefined {
   const expression = validation.get('messageExpression');
   const computed = expression.isSet ? orUnknown(() => evaluate(expression, activation)) : undefined;
   takeLastRead();

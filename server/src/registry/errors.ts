@@ -51,3 +51,11 @@ export async function gathered<T>(lookups: readonly Promise<readonly T[]>[]): Pr
   if (failure) throw new PartialList(found, failure);
   return found;
 }
+
+/** For facts that are only displayed. A failure to get one must not change the verdict. */
+export function optional<T>(answer: Promise<T>): Promise<T | undefined> {
+  return answer.catch((error: unknown) => {
+    if (error instanceof LookupError || error instanceof NotCached) return undefined;
+    throw error;
+  });
+}

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { untilAborted } from '../util/tasks';
 import type { Lookup } from './lookup';
 
 interface Flight<T> {
@@ -16,7 +17,7 @@ export class InFlight<T> {
   async share(key: string, lookup: Lookup, work: () => Promise<T>): Promise<T> {
     for (let other = this.running.get(key); other; other = this.running.get(key)) {
       try {
-        return await lookup.unlessAborted(other.result);
+        return await untilAborted(other.result, lookup.signal);
       } catch (error) {
         if (lookup.signal.aborted || !wasCutShort(other, lookup)) throw error;
       }

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { untilAborted } from '../util/tasks';
 import { LookupError } from './errors';
 
 export interface LookupTerms {
@@ -53,22 +54,11 @@ export class Lookup {
     this.awaited.push(party);
     this.running ??= { since: performance.now(), timer: setTimeout(() => this.expire(), Math.max(this.leftMs, 0)) };
     try {
-      return await this.unlessAborted(work());
+      return await untilAborted(work(), this.signal);
     } finally {
       this.awaited.splice(this.awaited.indexOf(party), 1);
       if (this.awaited.length === 0) this.pause();
     }
-  }
-
-  /** Stops waiting when the look-up ends, even for work that cannot be stopped. */
-  unlessAborted<T>(work: Promise<T>): Promise<T> {
-    const { signal } = this;
-    return new Promise((resolve, reject) => {
-      const abort = (): void => reject(signal.reason);
-      if (signal.aborted) abort();
-      signal.addEventListener('abort', abort, { once: true });
-      work.finally(() => signal.removeEventListener('abort', abort)).then(resolve, reject);
-    });
   }
 
   private pause(): void {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { HttpRequest, HttpResponse, Transport } from '../../../shared/http';
+import { untilAborted } from '../util/tasks';
 import { LookupError } from './errors';
 import { ConnectionError, retryAfterMs } from './faults';
 import type { Lookup } from './lookup';
@@ -32,7 +33,7 @@ export class ServerQueue {
         new Promise((endTurn) => void this.takeTurn(request, lookup, endTurn).then(resolve, reject).finally(endTurn));
       void this.limit(turn);
     });
-    return lookup.unlessAborted(response);
+    return untilAborted(response, lookup.signal);
   }
 
   /** For some time from now, requests fail with this error and are not sent. */

@@ -1,10 +1,14 @@
 // The Sigstore bundle, which cosign 3 writes.
 import { bundleFromJSON, type Bundle } from '@sigstore/bundle';
+import { attempt } from '../util/attempt';
 import { openEnvelope } from './claims';
 import { UnsupportedContent, type Signature } from './signature';
 
 export function readBundle(blob: Buffer): Signature[] {
-  const { content, verificationMaterial: material } = parse(blob);
+  // The parsers' own messages quote the content, which a stranger wrote.
+  const bundle = attempt(() => bundleFromJSON(JSON.parse(blob.toString())))?.value;
+  if (!bundle) throw new Error('it is not a valid bundle');
+  const { content, verificationMaterial: material } = bundle;
   if (content.$case !== 'dsseEnvelope') throw new UnsupportedContent('signs a file, not a statement about an image');
   const { payloadType, payload, signatures } = content.dsseEnvelope;
   const timestamps = material.timestampVerificationData?.rfc3161Timestamps ?? [];
@@ -16,15 +20,6 @@ export function readBundle(blob: Buffer): Signature[] {
     timestamps: timestamps.map(({ signedTimestamp }) => signedTimestamp),
     stamped: sig,
   }));
-}
-
-/** The parsers' own messages quote the content, which a stranger wrote. */
-function parse(blob: Buffer): Bundle {
-  try {
-    return bundleFromJSON(JSON.parse(blob.toString()));
-  } catch {
-    throw new Error('it is not a valid bundle');
-  }
 }
 
 function signerOf(content: Bundle['verificationMaterial']['content']): Pick<Signature, 'certificates' | 'keyHint'> {

@@ -1,7 +1,7 @@
 import { parseImageReference, type ImageReference } from '../kubernetes/image-reference';
 import type { Answer } from '../registry/cache';
 import type { CachedRepository } from '../registry/cached-repository';
-import { gathered, LookupError, NotCached, PartialList } from '../registry/errors';
+import { gathered, LookupError, optional, PartialList } from '../registry/errors';
 import { overLimit } from '../registry/faults';
 import type { Lookup } from '../registry/lookup';
 import { MEGABYTE } from '../registry/oci';
@@ -15,7 +15,7 @@ import { fetchSignatures, MAX_SIGNATURE_BYTES, type ParsedSignature } from './ev
 import type { Evidence, InspectedImage, LookupOptions, Signer, Verification } from './model';
 import { VerificationError } from './signature';
 import type { TrustedRoots } from './trusted-roots';
-import { verify } from './verify';
+import { verify, type VerifyOptions } from './verify';
 
 export interface InspectionContext {
   readonly registries: Registries;
@@ -27,6 +27,8 @@ export interface InspectionContext {
 interface EvidenceRecord {
   readonly content: ParsedSignature['content'];
   readonly repository: Repository;
+  /** By the signer, as JSON. Several workloads and rules may ask about the same one. */
+  readonly verifications: Map<string, Promise<Verification>>;
 }
 
 /** Each attestation has a limit of its own, but all of an image's are in memory together. */
@@ -77,7 +79,7 @@ export class Inspection implements InspectedImage {
     const lists = repositories.flatMap((repository) => [
       // Cosign 3.0 labels some attestations as signatures, so the content is read where that is cheap.
       this.signaturesIn(repository).then((all) => this.fetchSparingly(repository, all).then(() => all)),
-      this.attestationsIn(repository).catch(noneKnown),
+      optional(this.attestationsIn(repository)).then((all) => all ?? []),
     ]);
     const types = (await Promise.all(lists)).flat().map(async (attachment) => {
       const parsed = await this.parsed.get(attachment)?.catch(() => undefined);
@@ -91,8 +93,8 @@ export class Inspection implements InspectedImage {
     const { lookup, registries } = this.context;
     const { trustedRoot: file } = this.options;
     const digest = await this.digest();
-    const { content, repository } = this.recordOf(evidence);
-    return verify(content, signer, {
+    const { content, repository, verifications } = this.recordOf(evidence);
+    const options: VerifyOptions = {
       digest,
       now: new Date(lookup.now()),
       describeImage: () => this.ownRepository.describe(digest),
@@ -101,7 +103,8 @@ export class Inspection implements InspectedImage {
         const roots = await this.context.trustedRoots();
         return file === undefined ? roots.withPublic(lookup, check) : roots.withFile(file, check);
       },
-    });
+    };
+    return getOrCompute(verifications, JSON.stringify(signer), () => verify(content, signer, options));
   }
 
   async claimsThisImage(evidence: Evidence): Promise<boolean> {
@@ -163,7 +166,8 @@ export class Inspection implements InspectedImage {
     }
     const pending = attachments.map((one) => getOrCompute(this.parsed, one, () => fetchSignatures(repository, one)));
     return (await this.inPart(gathered(pending))).map(({ evidence, content }) => {
-      this.records.set(evidence, { content, repository: repository.client.repository });
+      const record = { content, repository: repository.client.repository, verifications: new Map() };
+      getOrCompute(this.records, evidence, () => record);
       return evidence;
     });
   }
@@ -197,10 +201,4 @@ function repositoryNamed(name: string): Repository {
   const parsed = parseImageReference(name);
   if (parsed && !parsed.tag && !parsed.digest) return parsed;
   throw new LookupError('unsupported', `"${name}" is not a repository. Write it as HOST/PATH.`);
-}
-
-/** For facts that are only displayed. A failure to get one must not change the verdict. */
-function noneKnown(error: unknown): Attachment[] {
-  if (error instanceof LookupError || error instanceof NotCached) return [];
-  throw error;
 }

@@ -1,5 +1,7 @@
 import crypto, { type KeyObject } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
+import { attempt } from '../util/attempt';
+import { getOrCompute } from '../util/collections';
 import type { DigestAlgorithm } from './model';
 import type { Signature } from './signature';
 
@@ -14,14 +16,8 @@ const keysByPem = new LRUCache<string, KeyObject>({ max: 64 });
 
 /** From a public key or a certificate: PEM as text, or a certificate as DER. */
 export function readPublicKey(source: string | Buffer): KeyObject | undefined {
-  try {
-    if (typeof source !== 'string') return new crypto.X509Certificate(source).publicKey;
-    const key = keysByPem.get(source) ?? crypto.createPublicKey(source);
-    keysByPem.set(source, key);
-    return key;
-  } catch {
-    return undefined;
-  }
+  if (typeof source !== 'string') return attempt(() => new crypto.X509Certificate(source).publicKey)?.value;
+  return attempt(() => getOrCompute(keysByPem, source, () => crypto.createPublicKey(source)))?.value;
 }
 
 export function hintFor(key: KeyObject): string {
@@ -41,11 +37,7 @@ export function isPrehashed(key: KeyObject, signature: Signature): boolean {
 }
 
 function verifies(algorithm: string | null, key: KeyObject, { message, value }: Signature): boolean {
-  try {
-    return crypto.verify(algorithm, message, key, value);
-  } catch {
-    return false;
-  }
+  return attempt(() => crypto.verify(algorithm, message, key, value))?.value === true;
 }
 
 /** Cosign signs with Ed25519ph, which Node lacks. */

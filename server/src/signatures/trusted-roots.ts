@@ -6,6 +6,7 @@ import { LookupError } from '../registry/errors';
 import { RecentAnswers } from '../registry/in-flight';
 import { Lookup, MINUTE_MS } from '../registry/lookup';
 import type { Registries } from '../registry/registries';
+import { getOrCompute } from '../util/collections';
 import { PUBLIC_SIGSTORE, type SigstoreInstance } from './public-sigstore';
 import { VerificationError } from './signature';
 
@@ -73,14 +74,11 @@ export class TrustedRoots {
   }
 
   private parse(text: string): TrustMaterial {
-    let trust = this.parsed.get(text);
-    if (!trust) {
+    return getOrCompute(this.parsed, text, () => {
       const root = TrustedRoot.fromJSON(JSON.parse(text));
       if (!root.mediaType.includes('trustedroot')) throw new Error('Not a trusted root.');
-      trust = toTrustMaterial(root);
-      this.parsed.set(text, trust);
-    }
-    return trust;
+      return toTrustMaterial(root);
+    });
   }
 }
 

@@ -110,6 +110,11 @@ export class Value {
     return items;
   }
 
+  /** The items of a list that are strings. */
+  get strings(): string[] {
+    return this.items.map(({ string }) => string).filter((item) => item !== undefined);
+  }
+
   /** The keys of a map; nothing for any other value. */
   get keys(): string[] {
     return this.node?.type === 'map' ? pairsInEffect(this.node).map(({ key }) => key) : [];

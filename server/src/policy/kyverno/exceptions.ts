@@ -9,8 +9,7 @@ import type { DataMap } from '../../yaml/node';
 import type { Value } from '../../yaml/value';
 import { conditionsHold } from '../activation';
 import type { PolicySource } from '../source';
-import { blockMatches } from './cluster-policy/match';
-import { stringsIn } from './cluster-policy/rules';
+import { compileBlock } from './cluster-policy/match';
 
 /** An exception that names the policy, and is not known to leave the request out. */
 export interface MatchedException {
@@ -29,11 +28,11 @@ export function exceptionsToRule(
   const policyName = policy.kind === 'Policy' ? `${policy.namespace ?? request.namespace}/${policy.name}` : policy.name;
   const namesRule = (item: Value): boolean =>
     item.get('policyName').string === policyName &&
-    stringsIn(item.get('ruleNames')).some((pattern) => matchesWildcard(pattern, name));
+    item.get('ruleNames').strings.some((pattern) => matchesWildcard(pattern, name));
   return matching(source, (spec) => {
     if (!spec.get('exceptions').items.some(namesRule)) return false;
     const { truth, failure } = evaluateConditions(spec.get('conditions'), scope());
-    return all([blockMatches(spec.get('match'), request), !failure && truth]);
+    return all([compileBlock(spec.get('match'))(request), !failure && truth]);
   });
 }
 

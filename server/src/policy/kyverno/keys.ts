@@ -1,9 +1,10 @@
 // Keys and certificates, as both kinds of policy give them.
-import type { X509Certificate } from 'node:crypto';
-import type { Attestor } from '../../images/requirement';
+import { X509Certificate } from 'node:crypto';
+import { type Attestor, keyAttestor } from '../../images/requirement';
 import { isUnknown, orUnknown, Unknown } from '../../kubernetes/tristate';
+import { certificatesIn, readPublicKey } from '../../signatures/keys';
 import type { DigestAlgorithm, Signer } from '../../signatures/model';
-import { nodeCrypto } from '../../util/node-crypto';
+import { attempt } from '../../util/attempt';
 import { formatPath, type Value } from '../../yaml/value';
 import { InvalidPolicy, type PolicyReader } from '../reader';
 import { dataOf } from '../resources';
@@ -18,7 +19,6 @@ export interface TlogOptions {
 
 const PUBLIC_LOG = 'https://rekor.sigstore.dev';
 const KEY_END = '-----END PUBLIC KEY-----';
-const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g;
 
 /** A text with several keys gives each. Anything else is left whole. */
 export function splitKeys(text: string): string[] {
@@ -66,7 +66,7 @@ export function byKey(
   { requireLog }: TlogOptions,
 ): Identified {
   const digestAlgorithm = digestAlgorithmOf(reader, algorithm);
-  return { name: `the key ${keyName}`, keyName, signer: { type: 'key', pem, digestAlgorithm, requireLog } };
+  return keyAttestor(keyName, { type: 'key', pem, digestAlgorithm, requireLog });
 }
 
 export function digestAlgorithmOf(reader: PolicyReader, field: Value): DigestAlgorithm {
@@ -84,36 +84,27 @@ export function byCertificate(
   digestAlgorithm: DigestAlgorithm = 'sha256',
 ): Identified {
   if (!cert && !chain) throw new InvalidPolicy('a certificate attestor needs cert or certChain', certField);
-  const authorities = chain ? certificatesIn(chain, chainField) : [];
-  if (!cert) {
-    return {
-      name: `a certificate under ${placeOf(chainField)}`,
-      signer: certificateSigner(chain, chainField, tlog),
-    };
-  }
-  const [leaf] = certificatesIn(cert.includes('-----') ? cert : Buffer.from(cert, 'base64').toString(), certField);
+  const authorities = chain ? validCertificates(chain, chainField) : [];
+  if (!cert)
+    return { name: `a certificate under ${placeOf(chainField)}`, signer: certificateSigner(chain, chainField, tlog) };
+  const [leaf] = validCertificates(cert.includes('-----') ? cert : Buffer.from(cert, 'base64').toString(), certField);
   if (!leaf || (chain && !authorities.some((issuer) => leaf.checkIssued(issuer) && leaf.verify(issuer.publicKey)))) {
     throw new InvalidPolicy('the certificate was not issued by any in certChain', certField);
   }
   if (chain)
     throw new Unknown('with both cert and certChain, Kyverno demands an SCT even if it is told not to', chainField);
-  const keyName = `of ${placeOf(certField)}`;
   const { requireLog } = tlog;
-  return {
-    name: `the key ${keyName}`,
-    keyName,
-    signer: { type: 'key', pem: leaf.toString(), digestAlgorithm, requireLog },
-  };
+  return keyAttestor(`of ${placeOf(certField)}`, { type: 'key', pem: leaf.toString(), digestAlgorithm, requireLog });
 }
 
 /** Kyverno trusts any signer under the certificates. */
 export function byNotary([certificates, field]: Sourced, forTimestamps?: Sourced): Identified {
-  const timestampCertificates = forTimestamps?.[0].trim() ? certificatesIn(...forTimestamps).join('\n') : undefined;
+  const timestampCertificates = forTimestamps?.[0].trim() ? validCertificates(...forTimestamps).join('\n') : undefined;
   return {
     name: `a certificate under ${placeOf(field)}`,
     signer: {
       type: 'notary',
-      certificates: certificatesIn(certificates, field).join('\n'),
+      certificates: validCertificates(certificates, field).join('\n'),
       timestampCertificates,
       asKyverno: true,
     },
@@ -122,7 +113,7 @@ export function byNotary([certificates, field]: Sourced, forTimestamps?: Sourced
 
 /** Without roots, the authorities are those of the trusted root. */
 export function certificateSigner(roots: string, field: Value, tlog: TlogOptions): Signer {
-  return { type: 'certificate', roots: roots ? certificatesIn(roots, field).join('\n') : undefined, ...tlog };
+  return { type: 'certificate', roots: roots ? validCertificates(roots, field).join('\n') : undefined, ...tlog };
 }
 
 /** Podmit verifies against one trusted root, so it cannot take a private Sigstore's keys from a policy. */
@@ -151,21 +142,11 @@ export function placeOf({ path }: Value): string {
 }
 
 function isPublicKey(text: string): boolean {
-  try {
-    return (
-      /^-----BEGIN (?:RSA )?PUBLIC KEY-----/m.test(text.trim()) &&
-      nodeCrypto().createPublicKey(text.trim()).type === 'public'
-    );
-  } catch {
-    return false;
-  }
+  return /^-----BEGIN (?:RSA )?PUBLIC KEY-----/m.test(text.trim()) && readPublicKey(text.trim()) !== undefined;
 }
 
-function certificatesIn(text: string, field: Value): X509Certificate[] {
-  try {
-    const { X509Certificate } = nodeCrypto();
-    return (text.match(CERTIFICATE) ?? ['']).map((pem) => new X509Certificate(pem));
-  } catch {
-    throw new InvalidPolicy('a certificate is not valid PEM. Paste all of it, with its line breaks', field);
-  }
+function validCertificates(text: string, field: Value): X509Certificate[] {
+  const certificates = attempt(() => certificatesIn(text).map((der) => new X509Certificate(der)))?.value;
+  if (certificates?.length) return certificates;
+  throw new InvalidPolicy('a certificate is not valid PEM. Paste all of it, with its line breaks', field);
 }

@@ -12,7 +12,6 @@ import type { AuditFields } from '../reader';
 import type { CompiledPolicy, PolicySource } from '../source';
 import { type CelChecks, checksOf, runValidations } from '../validations';
 import { auditFieldsOf, isForKubernetes, ruleOf } from './cel-policy';
-import { stringsIn } from './cluster-policy/rules';
 import { exceptionsTo, type MatchedException } from './exceptions';
 import { forTemplate, toPodRule } from './matcher';
 
@@ -42,7 +41,7 @@ function validate(source: PolicySource, checks: CelChecks, request: AdmissionReq
   const activation = activationOf(request, source.project);
   const matched = exceptionsTo(source, activation);
   // An exception that lists images or values excuses nothing by itself. The expressions read those lists.
-  const listed = (key: string): string[] => matched.flatMap((exception) => stringsIn(exception.spec.get(key)));
+  const listed = (key: string): string[] => matched.flatMap((exception) => exception.spec.get(key).strings);
   const isWhole = (exception: MatchedException): boolean =>
     ['images', 'allowedValues'].every((key) => exception.spec.get(key).items.length === 0);
   if (matched.some((exception) => exception.applies === true && isWhole(exception))) return {};

@@ -2,6 +2,7 @@
 import { evaluateConditions } from '../../../expressions/conditions';
 import { noteRead } from '../../../expressions/reads';
 import type { AdmissionRequest } from '../../../kubernetes/admission-request';
+import { POLICY_KINDS } from '../../../kubernetes/policy-kinds';
 import { all, any, ExpressionFailure, not, type Tristate, Unknown } from '../../../kubernetes/tristate';
 import type { DataMap } from '../../../yaml/node';
 import type { Value } from '../../../yaml/value';
@@ -21,37 +22,39 @@ interface Applicability {
   readonly applies: Tristate;
   /** Why a condition gives an error in the cluster too. */
   readonly failure?: string;
-  /** Those of `podSecurity` in the exceptions that apply. */
-  readonly exclusions?: readonly Value[];
+  /** The exceptions that only excuse some checks of a `podSecurity`. */
+  readonly inPart?: readonly MatchedException[];
 }
 
 /** `scope` has the variables of the preconditions, and `exceptionScope` gives those of the exceptions. */
-export function applicability(
-  { source, rule, name }: NamedRule,
-  request: AdmissionRequest,
-  scope: DataMap,
-  exceptionScope = (): DataMap => scope,
-): Applicability {
-  const webhookConditions = source.resource.value.get('spec', 'webhookConfiguration', 'matchConditions');
-  const isSent = webhookConditions.isUnset || conditionsHold(webhookConditions, activationOf(request, source.project));
-  if (isSent instanceof ExpressionFailure) return { applies: true, failure: isSent.why };
-  if (!isSent) return { applies: false };
-  // Unquoted, a name such as `n` or `on` is a boolean, and the cluster does not take the policy.
-  if (rule.get('context').items.some((entry) => entry.get('name').string === undefined))
-    throw new Unknown('a name in its context is not a string');
+type ApplicabilityTest = (request: AdmissionRequest, scope: DataMap, exceptionScope?: () => DataMap) => Applicability;
 
-  const exceptions = exceptionsToRule(source, name, request, exceptionScope);
+export function compileApplicability({ source, rule, name }: NamedRule): ApplicabilityTest {
+  const webhookConditions = source.resource.value.get('spec', 'webhookConfiguration', 'matchConditions');
+  const isAlwaysSent = webhookConditions.isUnset;
+  const preconditions = rule.get('preconditions');
+  // Unquoted, a name such as `n` or `on` is a boolean, and the cluster does not take the policy.
+  const hasBadName = rule.get('context').items.some((entry) => entry.get('name').string === undefined);
+  const hasExceptions = source.others(POLICY_KINDS.exception).length > 0;
+  const isForImages = entriesOf(rule).length > 0;
   const isInPart = ({ spec, applies }: MatchedException): boolean =>
     applies === true && rule.get('validate', 'podSecurity').isSet && spec.get('podSecurity').items.length > 0;
-  const isExcepted = any(exceptions.filter((exception) => !isInPart(exception)).map(({ applies }) => applies));
 
-  const preconditions = evaluateConditions(rule.get('preconditions'), scope);
-  const { truth, read } = preconditions;
-  const failure = truth !== false && entriesOf(rule).length > 0 ? preconditions.failure : preconditions.reachedFailure;
-  if (failure !== undefined && read) noteRead(read);
-  return {
-    applies: all([isSent, failure !== undefined || truth, not(isExcepted)]),
-    failure,
-    exclusions: exceptions.filter(isInPart).flatMap(({ spec }) => spec.get('podSecurity').items),
+  return (request, scope, exceptionScope = () => scope) => {
+    const isSent = isAlwaysSent || conditionsHold(webhookConditions, activationOf(request, source.project));
+    if (isSent instanceof ExpressionFailure) return { applies: true, failure: isSent.why };
+    if (!isSent) return { applies: false };
+    if (hasBadName) throw new Unknown('a name in its context is not a string');
+
+    const exceptions = hasExceptions ? exceptionsToRule(source, name, request, exceptionScope) : [];
+    const isExcepted = any(exceptions.map((exception) => !isInPart(exception) && exception.applies));
+    const { truth, read, failure: anyFailure, reachedFailure } = evaluateConditions(preconditions, scope);
+    const failure = isForImages && truth !== false ? anyFailure : reachedFailure;
+    if (failure !== undefined && read) noteRead(read);
+    return {
+      applies: all([isSent, failure !== undefined || truth, not(isExcepted)]),
+      failure,
+      inPart: exceptions.filter(isInPart),
+    };
   };
 }

@@ -9,7 +9,7 @@ import { InvalidPolicy, type PolicyReader, Templated } from '../../reader';
 import type { PolicySource } from '../../source';
 import { failsClosed } from '../../validations';
 import { type ImageTarget, type ImageTerms, refusalFor, spell } from '../matcher';
-import { applicability } from './applies';
+import { compileApplicability } from './applies';
 import { patternsOf, requirementOf, switchOf } from './entry';
 import { entriesOf } from './rules';
 import { readerOf, scopeOf } from './scope';
@@ -27,7 +27,8 @@ export function checkImage(source: PolicySource, rule: Value, target: ImageTarge
   const covering = entriesOf(rule).filter(coverage);
   if (covering.length === 0) return undefined;
   const verifying = covering.filter((entry) => skips(entry, image, reader) !== true);
-  const conditions = applicability({ source, rule, name }, request, scope, () => scopeOf(source, rule, request, image));
+  const applicability = compileApplicability({ source, rule, name });
+  const conditions = applicability(request, scope, () => scopeOf(source, rule, request, image));
   const { failure } = conditions;
   const applies = all([
     any(covering.map(coverage)),

@@ -6,20 +6,16 @@ import { isUnknown } from '../../../kubernetes/tristate';
 import { mapAt, withMapAt } from '../../../yaml/data';
 import type { DataMap } from '../../../yaml/node';
 import type { Path, Value } from '../../../yaml/value';
-import type { PolicySource } from '../../source';
 import { jsonPatch } from './json-patch';
-import { elementScope, elementsOf } from './scope';
+import { elementScope, elementsOf, type LoopPlace } from './scope';
 import { strategicMerge } from './strategic-merge';
 import { expanded, unlessFailed } from './validate';
 
-export interface MutationPlace {
-  readonly source: PolicySource;
+interface MutationPlace extends LoopPlace {
   /** The variables, for the object as it stands by then. */
   readonly scopeFor: (object: DataMap) => DataMap;
   /** Where a strategic merge starts. For a rule's copy, that is the controller's template. */
   readonly path: Path;
-  /** How many loops are around the mutation. */
-  readonly depth: number;
 }
 
 /** `mutation` is a rule's `mutate`, or one item of a `foreach`. Throws an `Unknown` when there is no answer. */
@@ -42,16 +38,15 @@ export function mutatedBy(mutation: Value, object: DataMap, place: MutationPlace
 
 /** All elements of one loop see the object as it was before that loop. */
 function mutatedInLoop(loop: Value, object: DataMap, place: MutationPlace): DataMap {
-  const { source, depth } = place;
   const outer = place.scopeFor(object);
   const elements = elementsOf(loop, outer);
   // A merge puts the item that it names first, so going backwards keeps the order.
   const order = loop.get('order').string ?? (loop.get('patchStrategicMerge').isSet ? 'Descending' : 'Ascending');
 
   return (order === 'Descending' ? elements.toReversed() : elements).reduce((current, { element, index }) => {
-    const scope = elementScope(source, loop, outer, { element, index, depth });
+    const scope = elementScope(loop, place, outer, element, index);
     const { truth } = unlessFailed(evaluateConditions(loop.get('preconditions'), scope));
     if (isUnknown(truth)) throw truth;
-    return truth ? mutatedBy(loop, current, { ...place, scopeFor: () => scope, depth: depth + 1 }) : current;
+    return truth ? mutatedBy(loop, current, { ...place, scopeFor: () => scope, depth: place.depth + 1 }) : current;
   }, object);
 }

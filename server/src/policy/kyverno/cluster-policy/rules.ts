@@ -26,10 +26,6 @@ export function enforces(action: Value): boolean {
   return action.string === 'Enforce' || action.string === 'enforce';
 }
 
-export function stringsIn(list: Value): string[] {
-  return list.items.flatMap(({ string }) => string ?? []);
-}
-
 /** The actions that a rule's entries set. They decide for the whole rule, and Enforce wins. */
 export function ownActions(rule: Value): Value[] {
   return entriesOf(rule)
@@ -74,7 +70,7 @@ function overrides(override: Value, request: AdmissionRequest): Tristate {
   const namespaces = override.get('namespaces');
   return all([
     override.get('action').isSet,
-    namespaces.isUnset || inNamespace(request, stringsIn(namespaces), namespaces),
+    namespaces.isUnset || inNamespace(request, namespaces.strings, namespaces),
     selectsNamespace(override.get('namespaceSelector'), request.namespaceLabels),
   ]);
 }

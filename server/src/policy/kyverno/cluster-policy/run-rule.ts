@@ -6,14 +6,14 @@ import { ExpressionFailure, Unknown } from '../../../kubernetes/tristate';
 import { mapAt } from '../../../yaml/data';
 import type { DataMap } from '../../../yaml/node';
 import type { Path, Value } from '../../../yaml/value';
-import { runWithParams } from '../../params';
 import { outcomeOfError, type RuleOutcome, type RuleRun } from '../../pod-rule';
-import { failsClosed } from '../../validations';
-import { applicability, type NamedRule } from './applies';
+import { failsClosed, runWithParams } from '../../validations';
+import type { MatchedException } from '../exceptions';
+import { compileApplicability, type NamedRule } from './applies';
 import { mutatedBy } from './mutate';
 import { requiredStandard } from './pod-security';
 import { scopeOf } from './scope';
-import { compileCheck } from './validate';
+import { violationsOf } from './validate';
 
 /** A rule as it stands for one kind of request: itself, or its copy for controllers. */
 interface PlacedRule extends NamedRule {
@@ -26,22 +26,23 @@ type RuleAction = (input: {
   readonly request: AdmissionRequest;
   readonly object: DataMap;
   readonly scope: DataMap;
-  readonly exclusions: readonly Value[];
+  readonly inPart: readonly MatchedException[];
 }) => RuleOutcome;
 
 export function compileRun(copy: PlacedRule): RuleRun {
   const { source, rule } = copy;
   const masked = maskedIn(rule.get('validate')) ?? maskedIn(rule.get('mutate'));
+  const applicability = compileApplicability(copy);
   const action = rule.get('validate').isUnset ? compileMutation(copy) : compileValidation(copy);
 
   const run: RuleRun = (request) => {
     const scope = scopeOf(source, rule, request);
-    const { applies, failure, exclusions = [] } = applicability(copy, request, scope);
+    const { applies, failure, inPart = [] } = applicability(request, scope);
     if (failure !== undefined) throw new ExpressionFailure(failure);
     if (!applies) return {};
     if (masked) throw masked;
 
-    const outcome = action({ request, object: request.object(), scope, exclusions });
+    const outcome = action({ request, object: request.object(), scope, inPart });
     if (applies === true) return outcome;
     // A condition that is unknown matters only if the rule would do something.
     const changes = outcome.mutated && !isDeepStrictEqual(outcome.mutated, request.object());
@@ -79,15 +80,23 @@ function compileValidation({ source, rule, path }: PlacedRule): RuleAction {
 
   const podSecurity = validate.get('podSecurity');
   if (podSecurity.isSet) {
-    const own = podSecurity.get('exclude').items;
-    return ({ exclusions }) => ({ podSecurity: requiredStandard(podSecurity, [...own, ...exclusions]) });
+    return ({ inPart }) => {
+      const exclusions = [podSecurity.get('exclude'), ...inPart.map(({ spec }) => spec.get('podSecurity'))];
+      return {
+        podSecurity: requiredStandard(
+          podSecurity,
+          exclusions.flatMap(({ items }) => items),
+        ),
+      };
+    };
   }
 
   const unevaluated = unevaluatedCheck(validate);
-  const check = compileCheck(validate, { source, message, depth: 0 });
   return ({ object, scope }) => {
     if (unevaluated) throw unevaluated;
-    return { violations: check({ scope, root: mapAt(object, ...path), path }) };
+    return {
+      violations: violationsOf(validate, { source, depth: 0, scope, root: mapAt(object, ...path), path, message }),
+    };
   };
 }
 

@@ -46,13 +46,15 @@ const builtInScope = weakMemo((request: AdmissionRequest) => {
   ]);
 });
 
-/** The scope within a `foreach`, for one element. `depth` counts the loops around that one. */
-export function elementScope(
-  source: PolicySource,
-  loop: Value,
-  outer: DataMap,
-  { element, index, depth }: { readonly element: Data; readonly index: number; readonly depth: number },
-): DataMap {
+export interface LoopPlace {
+  readonly source: PolicySource;
+  /** How many loops are around it. */
+  readonly depth: number;
+}
+
+/** The scope within a `foreach`, for one element. */
+export function elementScope(loop: Value, place: LoopPlace, outer: DataMap, element: Data, index: number): DataMap {
+  const { source, depth } = place;
   spend(STEPS_PER_SCOPE * (1 + loop.get('context').items.length));
   const scope = extend(outer, [
     ['element', () => element],

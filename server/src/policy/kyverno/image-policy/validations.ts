@@ -15,6 +15,7 @@ import { activationOf, withVariables } from '../../activation';
 import { PolicyReader } from '../../reader';
 import type { PolicyResources } from '../../resources';
 import { runLimited, SAMPLE_IMAGE } from '../../runaway';
+import { messageOf } from '../../validations';
 import { attestorOf, predicateTypeOf } from './attestors';
 
 export interface ValidationInput {
@@ -185,10 +186,7 @@ function outcomeOf({ truth, used, readPayload, activation }: ValidationRun, vali
   if (truth === true) return merge(used.filter((outcome) => outcome.result === 'pass'));
   // A field that an attestation lacks fails in Kyverno too. One that the object lacks may get a default in the cluster.
   if (isUnknown(truth) && !(truth instanceof MissingField && readPayload)) return unsupported(truth);
-  const computed =
-    validation.get('messageExpression').isSet &&
-    orUnknown(() => evaluate(validation.get('messageExpression'), activation));
-  const message = typeof computed === 'string' ? computed : validation.get('message').string;
+  const message = messageOf(validation, activation);
   const says = message ? ` The policy says: ${sentence(message.trim())}` : '';
   const cause = closest(used.filter((outcome) => outcome.result === 'fail'));
   const field = validation.get('expression');
