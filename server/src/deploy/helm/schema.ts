@@ -3,13 +3,13 @@
 import path from 'node:path';
 import { dereference, type OutputUnit, validate, type Schema, type SchemaDraft } from '@cfworker/json-schema';
 import { boundedRule, spend } from '../../expressions/bounded';
-import { regExpTest } from '../../expressions/regexp';
 import { isDefined } from '../../util/collections';
 import { readDocument } from '../../yaml/document';
 import { type DataMap, isDataMap } from '../../yaml/node';
 import type { Job } from '../tools/job';
 import { unpackChart } from './archive';
 import { CHART_FOLDER } from './job';
+import { replacePatterns } from './schema-patterns';
 
 /** A chart's files by their name within its folder. */
 type ChartContent = ReadonlyMap<string, string | Uint8Array>;
@@ -67,14 +67,9 @@ function validateCounted(schema: Schema, values: DataMap): OutputUnit[] {
       return known[uri];
     },
   });
-  // Helm's patterns are Go's, which take linear time. The library has no option for them, and calls `new RegExp`.
-  const native = RegExp;
-  globalThis.RegExp = new Proxy(native, { construct: (_, [pattern]: [string]) => ({ test: regExpTest(pattern) }) });
-  try {
-    return validate(values, schema, draftOf(schema), references, false).errors;
-  } finally {
-    globalThis.RegExp = native;
-  }
+  const asWritten = replacePatterns(schema, values);
+  const { errors } = validate(values, schema, draftOf(schema), references, false);
+  return errors.map((error) => ({ ...error, keywordLocation: asWritten(error.keywordLocation) }));
 }
 
 function draftOf({ $schema = '' }: Schema): SchemaDraft {
