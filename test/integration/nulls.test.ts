@@ -46,7 +46,7 @@ const annotations = { 'argocd.argoproj.io/sync-options': 'Prune=false, ServerSid
 const set = object('argoproj.io/v1alpha1', 'ApplicationSet', 'set', {
   spec: {
     generators: [{ list: { elements: [{}] } }],
-    template: { metadata: { name: 'web' }, spec: (child as any).spec },
+    template: { metadata: { name: 'web' }, spec: (child as { spec?: object }).spec },
   },
 });
 

@@ -35,7 +35,8 @@ export function mergePatched(under: Data | undefined, over: Data): Data {
   if (!isDataMap(over)) return over;
   const kept = Object.entries(mapAt(under)).filter(([key]) => !Object.hasOwn(over, key));
   const set = Object.entries(over).filter(([, value]) => value !== null);
-  return Object.fromEntries([...kept, ...set.map(([key, value]) => [key, mergePatched(dataAt(under, [key]), value)])]);
+  const patched = set.map(([key, value]) => [key, mergePatched(dataAt(under, [key]), value)] as const);
+  return Object.fromEntries([...kept, ...patched]);
 }
 
 /** The outermost list that a change reaches into. Helm merges maps, but takes a list whole from one file. */
