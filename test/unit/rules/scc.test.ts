@@ -37,6 +37,8 @@ describe('restricted-v2 fills in', () => {
   test('before a policy sees the pod', () => {
     const policy = admissionPolicy('object.spec.containers.all(c, c.securityContext.runAsNonRoot)');
     expect([resultOf(web(), under(policy, OPENSHIFT)), resultOf(web(), under(policy))]).toEqual(['pass', 'fail']);
+    const bare = pod(BARE_SPEC, { namespace: 'shop', annotations: { 'openshift.io/required-scc': 'restricted-v2' } });
+    expect(resultOf(bare, under(policy, OPENSHIFT))).toBe('pass');
   });
 
   test('no value that the author has set', () => {
