@@ -1,6 +1,6 @@
 // Compiles and evaluates CEL.
 import { Environment, EvaluationError, ParseError, type ASTNode, type ParseResult } from '@marcbachmann/cel-js';
-import { ExpressionFailure, isUnknown, orUnknown, type Tristate, Unknown, withField } from '../kubernetes/tristate';
+import { atField, ExpressionFailure, isUnknown, orUnknown, type Tristate, Unknown } from '../kubernetes/tristate';
 import { isDefined } from '../util/collections';
 import { isMasked } from '../util/mask';
 import { lazy } from '../util/memo';
@@ -140,10 +140,11 @@ function whyUnparsed(error: unknown, expression: string): Unknown {
 export function evaluate(field: Value, activation: Activation): unknown {
   const outer = host;
   host = activation.host;
-  const result = orUnknown(() => boundedExpression(() => run(field, activation)));
-  host = outer;
-  if (isUnknown(result)) throw withField(result, field);
-  return result;
+  try {
+    return atField(field, () => boundedExpression(() => run(field, activation)));
+  } finally {
+    host = outer;
+  }
 }
 
 export function holds(field: Value, activation: Activation): Tristate {

@@ -7,7 +7,7 @@ import { dataAt } from '../yaml/data';
 import { readDocument } from '../yaml/document';
 import { isDataList, isDataMap, type Data } from '../yaml/node';
 import { allocateItems, boundedReplace, boundedSplit, boundedWildcard, examine, spend } from './bounded';
-import { compareTexts, compareVersions, formatDuration, parseDuration } from './measures';
+import { compareTexts, compareVersions, formatDuration, ordersAs, parseDuration } from './measures';
 import { asText } from './operators';
 import { regExpTest, replaceMatches } from './regexp';
 
@@ -138,8 +138,7 @@ function inRange(version: string, range: string): boolean {
     // Kyverno takes a version that does not parse for 0.0.0.
     const order = compareVersions(version, bound) ?? compareVersions('0.0.0', bound);
     if (order === undefined) throw new Unknown(`Podmit does not read the version range ${range}`);
-    if (operator.startsWith('!')) return order !== 0;
-    return order === 0 ? operator === '' || operator.endsWith('=') : operator.startsWith(order < 0 ? '<' : '>');
+    return ordersAs(operator, order);
   };
   return range.split('||').some((part) => [...part.matchAll(/([<>!=]{0,2})\s*([^\s<>!=]+)/g)].every(holds));
 }

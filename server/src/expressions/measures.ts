@@ -40,3 +40,9 @@ export function compareVersions(a: string, b: string): number | undefined {
 export function compareTexts(a: string, b: string): number {
   return a < b ? -1 : a > b ? 1 : 0;
 }
+
+/** Whether an operator such as `>=` or `!=` holds for a difference. Without one, the two must be equal. */
+export function ordersAs(operator: string, difference: number): boolean {
+  if (operator.startsWith('!')) return difference !== 0;
+  return difference === 0 ? operator === '' || operator.endsWith('=') : operator.startsWith(difference < 0 ? '<' : '>');
+}

@@ -58,6 +58,13 @@ export function withField<T>(result: T | Unknown, field: Value): T | Unknown {
   return isUnknown(result) && !result.field ? like(result, field) : result;
 }
 
+/** The result of the work. An `Unknown` that it throws is given this line, if it has none yet. */
+export function atField<T>(field: Value, work: () => T): T {
+  const result = withField(orUnknown(work), field);
+  if (isUnknown(result)) throw result;
+  return result;
+}
+
 /** Says which file an `Unknown`'s line is in. */
 export function withFile(truth: Tristate, file: string): Tristate {
   return isUnknown(truth) ? like(truth, truth.field, file) : truth;

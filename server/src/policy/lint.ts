@@ -6,6 +6,7 @@ import { isUnknown, orUnknown, type Unknown } from '../kubernetes/tristate';
 import { policyAuditBlocks } from '../rules/policy-audit-blocks';
 import { policyInvalid } from '../rules/policy-invalid';
 import { policyUnsupported } from '../rules/policy-unsupported';
+import { decision, set } from '../rules/proposals';
 import { formatPath, type Value } from '../yaml/value';
 import { engineOf } from './engines';
 import { tooLarge } from './fields';
@@ -99,10 +100,8 @@ function auditFindings({ action, failurePolicy }: AuditFields): Finding[] {
   if (!isUnset && string !== 'Fail') return [];
   const field = isUnset ? action : failurePolicy;
   const message = `This policy only audits, but its failurePolicy is Fail${isUnset ? ' by default' : ''}, so pods are refused whenever Kyverno's call to the registry or an API does not finish in time. Set ${formatPath(path)}: Ignore.`;
-  const changes = [{ op: 'set', path, value: 'Ignore' } as const];
-  const proposals = [
-    { title: 'Set failurePolicy: Ignore (pods are admitted unchecked during an outage)', changes, safe: false },
-  ];
+  const title = 'Set failurePolicy: Ignore (pods are admitted unchecked during an outage)';
+  const proposals = [decision(title, set(failurePolicy, 'Ignore'))];
   return [
     toFinding(policyAuditBlocks.id, { mode: 'audit', field, message, missing: isUnset || action.isUnset, proposals }),
   ];

@@ -27,8 +27,8 @@ export interface PolicyResult extends PolicyRuleId {
   readonly mode: Mode;
 }
 
-/** A Pod Security Standard that a policy holds the pod to. */
-export interface PolicyStandard extends RequiredStandard, Pick<RuleResult, 'rule' | 'mode' | 'unknown'> {}
+/** A rule has failed, unless there is a reason why that is unknown. */
+type RuleVerdict = Pick<RuleResult, 'rule' | 'mode' | 'unknown'>;
 
 /** A violation, with the place that it has in the written resource. */
 interface PlacedViolation {
@@ -47,9 +47,8 @@ interface PlacedViolation {
 
 export class PolicyReport {
   readonly findings: readonly Finding[];
-  readonly standards: readonly PolicyStandard[];
-  private readonly listed: PolicyResult[] = [];
-  private readonly unknowns: Pick<RuleResult, 'rule' | 'mode' | 'unknown'>[] = [];
+  readonly standards: readonly (RequiredStandard & RuleVerdict)[];
+  private readonly recorded: RuleVerdict[] = [];
   /** The gravest of each rule for each container. */
   private readonly violations = new Map<string, PlacedViolation>();
   /** The mutations that may apply, and could not be evaluated. */
@@ -91,13 +90,8 @@ export class PolicyReport {
     return added.flatMap((container) => {
       const image = container.value.get('image');
       const addedBy = this.mutatorOf(image, root)?.label ?? 'A mutation';
-      return imageAt(image, resource).map((use) => ({
-        ...use,
-        value: pod.spec.get('containers'),
-        workload,
-        container,
-        addedBy,
-      }));
+      const value = pod.spec.get('containers');
+      return imageAt(image, resource).map((use) => ({ ...use, value, workload, container, addedBy }));
     });
   }
 
@@ -117,24 +111,21 @@ export class PolicyReport {
 
   /** Set if a mutation that could not be evaluated patches images. */
   whyImageMayChange(): Unknown | undefined {
-    const found = this.unknowns.find(({ rule }) =>
-      CONTAINER_LISTS.some((list) => rule.writes?.(['spec', list, 0, 'image'])),
+    const found = this.recorded.find(
+      ({ rule, unknown }) => unknown && CONTAINER_LISTS.some((list) => rule.writes?.(['spec', list, 0, 'image'])),
     );
     return found && new Unknown(`${found.rule.label} may replace it, and ${found.unknown?.why}`);
   }
 
-  /** Lists a rule as failed, or as unknown if there is a reason for that. */
-  record({ rule, mode, unknown }: Pick<RuleResult, 'rule' | 'mode' | 'unknown'>): void {
-    const { id } = rule;
-    this.listed.push({ kind: id.kind, name: id.name, rule: id.rule, mode, result: unknown ? 'unknown' : 'fail' });
-    if (unknown) this.unknowns.push({ rule, mode, unknown });
+  record(verdict: RuleVerdict): void {
+    this.recorded.push(verdict);
   }
 
   /** Each rule once, with its gravest result. */
   get results(): PolicyResult[] {
-    const gravestFirst = this.listed.toSorted(
-      (a, b) => compareTexts(a.result, b.result) || compareModes(a.mode, b.mode),
-    );
+    const gravestFirst = this.recorded
+      .map(resultOf)
+      .sort((a, b) => compareTexts(a.result, b.result) || compareModes(a.mode, b.mode));
     return uniqueBy(gravestFirst, ({ kind, name, rule }) => `${kind} ${name} ${rule}`);
   }
 
@@ -142,27 +133,26 @@ export class PolicyReport {
   get notes(): Finding[] {
     const { value, complete, pod } = this.run.workload;
     // A patch or a template is no pod yet, and is named as checked only in part.
-    if (this.unknowns.length === 0 || (!complete && pod?.standard)) return [];
+    if (!complete && pod?.standard) return [];
     const failed = new Set(this.findings.map(({ cause }) => cause));
-    const open = this.unknowns.filter(({ rule, mode }) => mode !== 'audit' && !failed.has(rule.label));
-    return Array.from(
-      groupBy(open, ({ unknown }) => unknown?.why),
-      ([why, same]) => {
-        const [{ rule, mode }] = same;
-        const others = new Set(same.map((one) => one.rule.label)).size - 1;
-        const who = others > 0 ? `${rule.label} and ${counted(others, 'other rule')}` : rule.label;
-        const message = `${who} could not be checked, because ${why}.`;
-        const note = toFinding(policyUnsupported.id, {
-          field: value,
-          span: firstKeyOf(value),
-          mode: 'note',
-          message,
-          related: rule.source,
-          proposals: [],
-        });
-        return { ...note, mode, cause: why };
-      },
+    const open = this.recorded.filter(
+      ({ rule, mode, unknown }) => unknown && mode !== 'audit' && !failed.has(rule.label),
     );
+    return [...groupBy(open, ({ unknown }) => unknown?.why)].map(([why, same]) => {
+      const [{ rule, mode }] = same;
+      const others = new Set(same.map((one) => one.rule.label)).size - 1;
+      const who = others > 0 ? `${rule.label} and ${counted(others, 'other rule')}` : rule.label;
+      const message = `${who} could not be checked, because ${why}.`;
+      const note = toFinding(policyUnsupported.id, {
+        field: value,
+        span: firstKeyOf(value),
+        mode: 'note',
+        message,
+        related: rule.source,
+        proposals: [],
+      });
+      return { ...note, mode, cause: why };
+    });
   }
 
   private take(result: RuleResult): void {
@@ -225,4 +215,7 @@ function findingOf({ violation, rule, mode, field, path, missing, mutator, writt
     proposals: mutator ? [] : proposalsFor(unmet, written, mode),
   });
   return Object.assign(finding, { cause: rule.label, fromPolicy: true, isAboutTag });
+}
+function resultOf({ rule: { id }, mode, unknown }: RuleVerdict): PolicyResult {
+  return { kind: id.kind, name: id.name, rule: id.rule, mode, result: unknown ? 'unknown' : 'fail' };
 }

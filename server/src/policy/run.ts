@@ -93,8 +93,7 @@ function resultOf(
   );
   const dependsOnNamespace = (any: RuleMatch): boolean =>
     any.unknown !== undefined || (fails(outcome) && !failsInAny(rule, any, request));
-  const mode =
-    matched.mode === 'enforce' && inAny && dependsOnNamespace(inAny) ? asAssumed(matched.mode) : matched.mode;
+  const mode = inAny && matched.mode !== 'audit' && dependsOnNamespace(inAny) ? asAssumed(matched.mode) : matched.mode;
   if (isUnknown(outcome)) return { rule, mode, request, violations: [], unknown: matched.unknown ?? outcome };
 
   const { violations = [], mutated, podSecurity } = outcome;

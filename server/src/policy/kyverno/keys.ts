@@ -2,6 +2,7 @@
 import { X509Certificate } from 'node:crypto';
 import { type Attestor, keyAttestor } from '../../images/requirement';
 import { isUnknown, orUnknown, Unknown } from '../../kubernetes/tristate';
+import { decision, set } from '../../rules/proposals';
 import { certificatesIn, readPublicKey } from '../../signatures/keys';
 import type { DigestAlgorithm, Signer } from '../../signatures/model';
 import { attempt } from '../../util/attempt';
@@ -130,8 +131,7 @@ export function assertKnownSigstore({ project }: PolicyReader, settings: readonl
 export function checkLogUrl(url: Value, holder: Value): void {
   if (!url.isUnset && url.string !== '') return;
   const name = formatPath(url.path.slice(-2));
-  const changes = [{ op: 'set', path: url.path, value: PUBLIC_LOG } as const];
-  const proposals = [{ title: `Set ${name}: ${PUBLIC_LOG}`, changes, safe: false }];
+  const proposals = [decision(`Set ${name}: ${PUBLIC_LOG}`, set(url, PUBLIC_LOG))];
   const why = `it needs ${name} here, although its reference gives ${PUBLIC_LOG} as the default`;
   throw new InvalidPolicy(why, holder, { missing: true, proposals });
 }

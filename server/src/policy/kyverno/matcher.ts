@@ -15,7 +15,6 @@ import { CONTROLLERS, KINDS, rowOf } from '../../kubernetes/kinds';
 import { CONTAINER_LISTS } from '../../kubernetes/pod';
 import { all, isUnknown, type Tristate, Unknown, unknownIn } from '../../kubernetes/tristate';
 import { getOrCompute } from '../../util/collections';
-import { lazy } from '../../util/memo';
 import { reread } from '../../yaml/document';
 import type { Path, Value } from '../../yaml/value';
 import type { PodRule, RuleMatch, RuleRun } from '../pod-rule';
@@ -140,7 +139,7 @@ export function toImageRule(
   };
 }
 
-const sampleReference = lazy(() => parseImageReference(SAMPLE_IMAGE) as ImageReference);
+const SAMPLE = { text: SAMPLE_IMAGE, image: parseImageReference(SAMPLE_IMAGE) as ImageReference, workload: undefined };
 
 function matchImage(
   rule: KyvernoRule,
@@ -152,8 +151,7 @@ function matchImage(
   if (!selected) return [];
   const { name } = copy ?? rule;
   const { result } = runLimited(copy ?? rule, request, (given, isSample) => {
-    const sample = { ...subject, text: SAMPLE_IMAGE, image: sampleReference(), workload: undefined };
-    const where = isSample ? { subject: sample, list: 'containers' } : { subject, list };
+    const where = isSample ? { subject: { ...subject, ...SAMPLE }, list: 'containers' } : { subject, list };
     return check({ ...where, name, request: given, seen: copy ? podRequestAfter(given) : given, isSample });
   });
   if (!result) return [];

@@ -5,6 +5,7 @@ import { SENDER } from '../../../kubernetes/admission-request';
 import type { Resource } from '../../../kubernetes/resource';
 import { LEVELS } from '../../../kubernetes/standard';
 import { isUnknown, orUnknown, Unknown } from '../../../kubernetes/tristate';
+import { decision, set } from '../../../rules/proposals';
 import type { Value } from '../../../yaml/value';
 import { fieldsOf } from '../../fields';
 import { celFields, checkExpression, readerFor } from '../../lint-cel';
@@ -181,8 +182,7 @@ function checkAuditMutation(mutateDigest: Value, action: Value, reader: PolicyRe
     ...(mutateDigest.isUnset ? ['mutateDigest is true'] : []),
   ];
   const why = `mutateDigest must be false when the failure action is Audit${defaults.length > 0 ? `. By default, ${defaults.join(' and ')}` : ''}`;
-  const changes = [{ op: 'set', path: mutateDigest.path, value: false } as const];
-  const fix = { title: 'Set mutateDigest: false (Kyverno stops adding digests)', changes, safe: false };
+  const fix = decision('Set mutateDigest: false (Kyverno stops adding digests)', set(mutateDigest, false));
   reader.report(new InvalidPolicy(why, mutateDigest, { missing: defaults.length > 0, proposals: [fix] }));
 }
 

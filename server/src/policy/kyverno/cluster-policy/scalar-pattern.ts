@@ -1,6 +1,6 @@
 // Whether one value fits one scalar of a pattern, such as `">=1Gi"`, `"!*:latest"` or `"a | b"`.
 import { boundedWildcard, examineText, spend } from '../../../expressions/bounded';
-import { parseDuration, parseNumber } from '../../../expressions/measures';
+import { ordersAs, parseDuration, parseNumber } from '../../../expressions/measures';
 import { parseQuantity } from '../../../kubernetes/quantity';
 import type { Data, Scalar } from '../../../yaml/node';
 
@@ -37,12 +37,7 @@ function fitsTerm(value: Data, term: string): boolean {
   const [operator = ''] = OPERATOR.exec(term) ?? [];
   const operand = term.slice(operator.length).trim();
   const difference = measuredDifference(value, operand);
-  if (difference !== undefined) {
-    if (operator === '!') return difference !== 0;
-    return difference === 0
-      ? operator === '' || operator.endsWith('=')
-      : operator.startsWith(difference < 0 ? '<' : '>');
-  }
+  if (difference !== undefined) return ordersAs(operator, difference);
   if (typeof value === 'object' || (operator !== '' && operator !== '!')) return false;
   return boundedWildcard(operand, String(value)) === (operator === '');
 }

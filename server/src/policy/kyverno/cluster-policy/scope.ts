@@ -15,7 +15,7 @@ import {
 import { parseImageReference, type ImageReference } from '../../../kubernetes/image-reference';
 import { CONTAINER_LISTS } from '../../../kubernetes/pod';
 import type { Resource } from '../../../kubernetes/resource';
-import { ExpressionFailure, isUnknown, orUnknown, Unknown, withField } from '../../../kubernetes/tristate';
+import { atField, ExpressionFailure, isUnknown, orUnknown, Unknown } from '../../../kubernetes/tristate';
 import { lazy, weakMemo } from '../../../util/memo';
 import { isDataList, isDataMap, type Data, type DataMap } from '../../../yaml/node';
 import type { Value } from '../../../yaml/value';
@@ -78,14 +78,7 @@ export function elementsOf(loop: Value, scope: DataMap): { element: Data; index:
 /** Adds the `context` of a rule or a loop. An entry sees only those before it, so none can depend on itself. */
 function withContext(source: PolicySource, holder: Value, outer: DataMap): DataMap {
   return holder.get('context').items.reduce((scope, entry) => {
-    const load = (): Data => {
-      const data = withField(
-        orUnknown(() => loadEntry(source, entry, scope)),
-        entry.get('name'),
-      );
-      if (isUnknown(data)) throw data;
-      return data;
-    };
+    const load = (): Data => atField(entry.get('name'), () => loadEntry(source, entry, scope));
     return extend(scope, [[entry.get('name').string ?? '', lazy(load)]]);
   }, outer);
 }

@@ -6,13 +6,13 @@ import { CONTAINER_LISTS } from '../../../kubernetes/pod';
 import {
   all,
   any,
+  atField,
   ExpressionFailure,
   isUnknown,
   not,
   orUnknown,
   type Tristate,
   unknownIn,
-  withField,
 } from '../../../kubernetes/tristate';
 import type { Value } from '../../../yaml/value';
 import { activationOf, conditionsHold, withVariables } from '../../activation';
@@ -75,10 +75,7 @@ function coversReference(patterns: Value, reference: string, { host }: Activatio
     const glob = pattern.get('glob');
     const expression = pattern.get('expression');
     if (expression.isSet) return holds(expression, { host, variables: { ref: reference } });
-    return withField(
-      orUnknown(() => glob.string !== undefined && matchesGlob(glob.string, reference)),
-      glob,
-    );
+    return orUnknown(() => atField(glob, () => glob.string !== undefined && matchesGlob(glob.string, reference)));
   };
   return patterns.kind !== 'unknown' && (patterns.items.length === 0 || any(patterns.items.map(matches)));
 }

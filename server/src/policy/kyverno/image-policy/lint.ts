@@ -7,7 +7,7 @@ import { type AuditFields, InvalidPolicy, type LintResult, NeedsNewKyverno, type
 import { checkWebhook } from '../webhook';
 import { attestorOf, predicateTypeOf } from './attestors';
 import { auditFieldsOf, isForKubernetes } from '../cel-policy';
-import { extractorPaths } from './extractors';
+import { extractorPaths } from './index';
 
 const WITH_EXPRESSIONS = ['matchConditions', 'matchImageReferences', 'images', 'variables', 'validations'];
 
