@@ -24,6 +24,7 @@ export class Value {
   /** Set for a value that is read again and again. Each path below it then gives the same object every time. */
   private memo?: { readonly children: Map<string | number, Value>; items?: Value[]; data?: Data };
   private knownPath?: Path;
+  readonly kind: ValueKind;
 
   private constructor(
     private readonly node: Resolved | undefined,
@@ -32,7 +33,10 @@ export class Value {
     /** The key or index that leads here from the parent. */
     readonly step?: string | number,
     private readonly pair?: Pair,
-  ) {}
+  ) {
+    if (node) this.kind = node.type === 'scalar' && node.value === null ? 'null' : node.type;
+    else this.kind = parent?.kind === 'unknown' ? 'unknown' : 'absent';
+  }
 
   static root(node: Node, offset: number): Value {
     return new Value(resolve(node), offset);
@@ -43,11 +47,6 @@ export class Value {
     const copy = new Value(this.node, this.offset, this.parent, this.step, this.pair);
     copy.memo = { children: new Map() };
     return copy;
-  }
-
-  get kind(): ValueKind {
-    if (!this.node) return this.parent?.kind === 'unknown' ? 'unknown' : 'absent';
-    return this.node.type === 'scalar' && this.node.value === null ? 'null' : this.node.type;
   }
 
   /** Kubernetes takes a null for a field that is not set. An unknown value is neither set nor unset. */
