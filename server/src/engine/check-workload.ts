@@ -56,7 +56,7 @@ export function checkWorkload(
   const [enforced, audited] = standardsFor(namespace, definitions, environment);
   const applied = { resource, workload, namespace, definitions };
   const constraints = constraintsFor(applied, environment.platform === 'openshift', grants);
-  const policies = environment.policies?.pluginsFor(workload, applied);
+  const policies = environment.policies?.pluginsFor(workload, applied, undecided.filter(isPlaceholder));
   const admission = { workload, applied, enforced, audited, constraints, policies, isCertain };
   const ofChain = admit(admission);
   const refusals = refusalsOf(admission);

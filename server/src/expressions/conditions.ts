@@ -9,7 +9,7 @@ import {
   Unknown,
   withField,
 } from '../kubernetes/tristate';
-import { weakMemo } from '../util/memo';
+import { lazy, weakMemo } from '../util/memo';
 import { mask } from '../util/mask';
 import type { Data } from '../yaml/node';
 import type { Path, Value } from '../yaml/value';
@@ -51,20 +51,32 @@ interface Condition {
 const MAX_SHOWN = 200;
 const STEPS_PER_CONDITION = 20;
 
+type Conditions = (scope: Data) => Evaluation;
+
 const NO_CONDITIONS: Evaluation = { truth: true, deciding: [], messages: [] };
 
 /** Takes one block of `any` and `all`, one condition, or a list of either, all of which must hold. */
 export function evaluateConditions(conditions: Value, scope: Data): Evaluation {
-  if (conditions.isUnset) return NO_CONDITIONS;
-  const each = (list: Value): Evaluation[] => list.items.map((item) => evaluateConditions(item, scope));
-  if (conditions.kind === 'list') return combine(all, each(conditions));
-  if (conditions.kind === 'unknown' || conditions.get('operator').isSet) return evaluateCondition(conditions, scope);
-  const alternatives = conditions.get('any').isSet ? [combine(any, each(conditions.get('any')))] : [];
-  return combine(all, [...alternatives, ...each(conditions.get('all'))]);
+  return conditions.isUnset ? NO_CONDITIONS : compileConditions(conditions)(scope);
 }
 
+const compileConditions = weakMemo((field: Value): Conditions => {
+  const joined = (logic: typeof all, list: Value, more: Conditions[] = []): Conditions => {
+    const parts = [...more, ...list.items.map(compileConditions)];
+    return parts.length === 1 && parts[0]
+      ? parts[0]
+      : (scope) =>
+          combine(
+            logic,
+            parts.map((part) => part(scope)),
+          );
+  };
+  if (field.kind === 'list') return joined(all, field);
+  if (field.kind === 'unknown' || field.get('operator').isSet) return compileCondition(field);
+  return joined(all, field.get('all'), field.get('any').isSet ? [joined(any, field.get('any'))] : []);
+});
+
 function combine(logic: (answers: Tristate[]) => Tristate, parts: readonly Evaluation[]): Evaluation {
-  if (parts.length === 1 && parts[0]) return parts[0];
   const truth = logic(parts.map((part) => part.truth));
   // Kyverno stops at the first condition that settles the list.
   const last = parts.findIndex((part) => part.truth === (logic === any));
@@ -81,17 +93,20 @@ function combine(logic: (answers: Tristate[]) => Tristate, parts: readonly Evalu
   };
 }
 
-function evaluateCondition(field: Value, scope: Data): Evaluation {
-  takeLastRead();
-  const evaluation = orUnknown(() => boundedExpression(() => compileComparison(field)(scope)));
-  if (!isUnknown(evaluation)) return evaluation;
-  const failure = evaluation instanceof ExpressionFailure ? evaluation.why : undefined;
-  const truth = withField<boolean>(evaluation, field.get('key'));
-  return { truth, deciding: [], failure, reachedFailure: failure, messages: [], read: takeLastRead() };
+function compileCondition(field: Value): Conditions {
+  const compare = lazy(() => compileComparison(field));
+  return (scope) => {
+    takeLastRead();
+    const evaluation = orUnknown(() => boundedExpression(() => compare()(scope)));
+    if (!isUnknown(evaluation)) return evaluation;
+    const failure = evaluation instanceof ExpressionFailure ? evaluation.why : undefined;
+    const truth = withField<boolean>(evaluation, field.get('key'));
+    return { truth, deciding: [], failure, reachedFailure: failure, messages: [], read: takeLastRead() };
+  };
 }
 
 /** Both this and its result throw an `Unknown` when there is no answer. */
-const compileComparison = weakMemo((field: Value): ((scope: Data) => Evaluation) => {
+function compileComparison(field: Value): Conditions {
   const name = field.get('operator').string ?? '';
   const message = field.get('message').string;
   const messages = message ? [message] : [];
@@ -110,7 +125,7 @@ const compileComparison = weakMemo((field: Value): ((scope: Data) => Evaluation)
     examine(value);
     return { truth: operator(key, value), deciding: [{ condition, key, value }], messages, read };
   };
-});
+}
 
 /** The conditions in words, each with the values that were found. */
 export function accountOf(comparisons: readonly Comparison[]): string {

@@ -115,8 +115,9 @@ export function findingAt(rule: string, mode: Mode | 'note', span: Span, message
 }
 
 export function toFinding(rule: string, violation: Violation): Finding {
-  const { field, span = field.focus, mode = 'enforce', message, missing, related, explanation, proposals } = violation;
-  return Object.assign(findingAt(rule, mode, span, message), { field, missing, related, explanation, proposals });
+  const { field, span = field.focus, message, missing, related, explanation, proposals } = violation;
+  const { severity, mode, via } = findingAt(rule, violation.mode ?? 'enforce', span, message);
+  return { rule, severity, mode, message, span, via, field, missing, related, explanation, proposals };
 }
 
 /**

@@ -49,8 +49,8 @@ export interface PolicySet extends ImageRules {
   extractsFrom(kind: string): boolean;
   /** The images that a policy's extractors find in the resource. */
   extractImages(resource: Resource): readonly Value[];
-  /** Nothing if no policy validates or mutates. */
-  pluginsFor(workload: Workload, applied: Applied): PolicyPlugins | undefined;
+  /** Nothing if no policy validates or mutates. A pass that depends on one of the `placeholders` is unknown. */
+  pluginsFor(workload: Workload, applied: Applied, placeholders?: readonly Value[]): PolicyPlugins | undefined;
   /** What is wrong with a resource that is itself a policy. `inChart` says that it is a template which gets rendered. */
   lint(resource: Resource, inChart?: boolean): readonly Finding[];
   /** Just the `policy-audit-blocks` findings of `lint`, for a policy that is in no checked file. */
@@ -84,9 +84,9 @@ export function compilePolicies(resources: readonly ProjectResource[], project: 
   );
   const unevaluatedWrites = compiled.flatMap(({ unevaluated }) => unevaluated?.writes ?? []);
 
-  const pluginsFor = (workload: Workload, { namespace }: Applied): PolicyPlugins | undefined => {
+  const pluginsFor: PolicySet['pluginsFor'] = (workload, { namespace }, placeholders = []) => {
     if (stages.size + unevaluatedWrites.length === 0) return undefined;
-    const run = new PolicyRun(workload, namespace === undefined);
+    const run = new PolicyRun(workload, namespace === undefined, placeholders);
     const pluginOf =
       (rules: readonly PodRule[] = []): Plugin =>
       (request) =>

@@ -3,8 +3,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { noticingTexts } from '../expressions/reads';
 import { asAssumed, type Mode } from '../findings/finding';
 import { type AdmissionRequest, requestWith, withoutNamespace } from '../kubernetes/admission-request';
-import { isPlaceholder } from '../kubernetes/resource';
-import { typedValues } from '../kubernetes/schema';
 import { isUnknown, Unknown } from '../kubernetes/tristate';
 import type { Workload } from '../kubernetes/workload';
 import { mapAt } from '../yaml/data';
@@ -38,16 +36,14 @@ export class PolicyRun {
   /** Those that are no pass. */
   readonly results: RuleResult[] = [];
   readonly mutations: Mutation[] = [];
-  private readonly placeholders: readonly Value[];
 
-  /** With `isAssumed`, the namespace of the requests is only an assumption. */
   constructor(
     readonly workload: Workload,
+    /** The namespace of the requests is only an assumption. */
     private readonly isAssumed: boolean,
-  ) {
-    const fields = workload.pod ? typedValues(workload.pod) : [];
-    this.placeholders = fields.map(({ value }) => value).filter(isPlaceholder);
-  }
+    /** The fields whose value is a variable that nothing sets. */
+    private readonly placeholders: readonly Value[],
+  ) {}
 
   /** Gives the request as the rule leaves it. */
   apply(rule: PodRule, request: AdmissionRequest): AdmissionRequest {

@@ -93,6 +93,7 @@ function distance(unmet: readonly PatternViolation[]): number {
 }
 
 function violationsInLoop(loop: Value, place: CheckPlace): PolicyViolation[] {
+  const { source, depth, message } = place;
   const elements = orUnknown(() => elementsOf(loop, place.scope));
   if (elements instanceof MissingKey) return [];
   if (isUnknown(elements)) throw elements;
@@ -107,7 +108,7 @@ function violationsInLoop(loop: Value, place: CheckPlace): PolicyViolation[] {
     if (reachedFailure !== undefined || !truth) return [];
     const { root, path } =
       (startsAtElement ?? isDataMap(element)) ? { root: element, path: pathOfWatched(element) } : place;
-    const violations = violationsOf(loop, { ...place, scope, root, path, depth: place.depth + 1 });
+    const violations = violationsOf(loop, { source, depth: depth + 1, scope, root, path, message });
     if (violations.length > 0 && isUnknown(truth)) throw truth;
     allocateItems(violations.length * ITEMS_PER_VIOLATION);
     return violations.map((violation) => (violation.path ? violation : { ...violation, path: listPath }));
