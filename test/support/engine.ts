@@ -10,7 +10,8 @@ import type { FileEdit } from '../../server/src/findings/fix';
 import { fixInBulk } from '../../server/src/fix/bulk';
 import { Draft, type FixContext } from '../../server/src/fix/draft';
 import { QuickFixes } from '../../server/src/fix/quick-fixes';
-import { Files, Snapshot } from '../../server/src/project/files/files';
+import { Files } from '../../server/src/project/files/files';
+import { TrackedReads } from '../../server/src/project/files/tracked-reads';
 import { bufferOf } from '../../server/src/project/files/text';
 import { applySplices } from '../../server/src/yaml/span';
 import { toYaml } from './folder';
@@ -46,7 +47,7 @@ const FILE = path.resolve('/project/file.yaml');
 function projectOf(source: Source, { user, ...context }: Context = {}) {
   const files = new Files();
   files.setBuffer(FILE, bufferOf(textOf(source)));
-  const sources = new Sources(path.dirname(FILE), new Snapshot(files));
+  const sources = new Sources(path.dirname(FILE), new TrackedReads(files));
   const target = new PlainFile(FILE, []);
   const render: FixContext['render'] = (_, edited) =>
     Promise.resolve(target.render(edited, { version: 0, ...context }));

@@ -7,6 +7,7 @@ import { describeWorkloadName } from '../findings/fix';
 import { describeWorkload } from '../kubernetes/workload';
 import { mayReplace, writeWhole } from '../project/files/replace';
 import { describeError, readText } from '../project/files/text';
+import { DISK } from '../project/files/tree';
 import { findRule } from '../rules';
 import { unreadable } from '../rules/unreadable';
 import { attempt } from '../util/attempt';
@@ -157,7 +158,7 @@ export class Baseline {
 }
 
 function readEntries(file: string, given: string): BaselineEntry[] {
-  const read = readText(file);
+  const read = readText(DISK, file);
   if ('why' in read) throw new UsageError(`${given}: ${read.why}. --write-baseline writes a baseline.`);
   const data: unknown = attempt(() => JSON.parse(read.text) as unknown)?.value;
   if (v.is(v.object({ version: v.pipe(v.number(), v.gtValue(FORMAT_VERSION)) }), data))

@@ -1,10 +1,9 @@
 // Edits as a unified diff that `git apply` takes.
-import fs from 'node:fs';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import type { FileEdit } from '../findings/fix';
 import { relativePath } from '../project/files/paths';
 import { encode } from '../project/files/text';
-import { statOf } from '../project/files/walk';
+import { DISK } from '../project/files/tree';
 import { applySplices } from '../yaml/span';
 import type { Run } from './run';
 import { colorsFor, withoutControls, write } from './terminal';
@@ -31,7 +30,7 @@ function patchOf(run: Run, { file, text, splices }: FileEdit): Buffer {
   const encoding = read.text === undefined || read.encoding.startsWith('utf-16') ? 'utf-8' : read.encoding;
   const bytesOf = (content: string): string => encode({ text: content, encoding }).toString('latin1');
   // Git patches no file through a symbolic link.
-  const name = statOf(file) ? relativePath(fs.realpathSync(run.cwd), fs.realpathSync(file)) : run.display(file);
+  const name = DISK.info(file) ? relativePath(DISK.realPath(run.cwd), DISK.realPath(file)) : run.display(file);
   const options = { context: 3, headerOptions: FILE_HEADERS_ONLY };
   const patch = createTwoFilesPatch(
     `a/${name}`,

@@ -4,14 +4,16 @@ import path from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import type { ConfigProblem } from '../project/config/config';
 import { isInside, relativePath } from '../project/files/paths';
+import { isRepository } from '../project/files/roots';
 import { decode, describeError, type Text, type Unread } from '../project/files/text';
-import { isFolder, statOf, walk } from '../project/files/walk';
+import { DISK, isFolder } from '../project/files/tree';
+import { walk } from '../project/files/walk';
 import { isHostPattern } from '../registry/host-patterns';
 import { caveatsOf } from '../service/project';
-import { Workspace, type CheckedFile } from '../service/workspace';
+import { type CheckedFile, Workspace } from '../service/workspace';
 import { mask } from '../util/mask';
 import { lazy } from '../util/memo';
-import { UsageError, type Options } from './options';
+import { type Options, UsageError } from './options';
 import { Positions } from './positions';
 import { printLines } from './terminal';
 
@@ -37,7 +39,7 @@ export class Run {
   /** The root of the git repository that the command runs in, if it runs in one. */
   private readonly repository = lazy(() => {
     const { root } = this.workspace.projectIn(this.cwd);
-    return statOf(path.join(root, '.git')) && root;
+    return isRepository(DISK, root) && root;
   });
 
   private constructor(
@@ -51,7 +53,7 @@ export class Run {
     this.named = paths.filter((given) => given !== '-').map(existing);
     const settings = {
       // A folder that the user names is a working folder too. Outside a repository, all below it is then one project.
-      folders: [this.cwd, ...this.named.filter(isFolder)],
+      folders: [this.cwd, ...this.named.filter((named) => isFolder(DISK, named))],
       named: this.named,
       flags: { level, version: pssVersion },
       clusterVersion: options.kubeVersion,
@@ -138,7 +140,7 @@ export class Run {
   fromRepository(file: string): string {
     const repository = this.repository();
     if (repository && isInside(repository, file)) return relativePath(repository, file);
-    const folder = this.files.has(file) || !isFolder(file) ? path.dirname(file) : file;
+    const folder = this.files.has(file) || !isFolder(DISK, file) ? path.dirname(file) : file;
     return relativePath(this.workspace.projectIn(folder).root, file);
   }
 
@@ -146,7 +148,10 @@ export class Run {
   requireValidConfigs(): void {
     const { workspace } = this;
     const files = [...this.files, ...this.related];
-    const folders = new Set([...this.named.filter(isFolder), ...files.map((file) => path.dirname(file))]);
+    const folders = new Set([
+      ...this.named.filter((named) => isFolder(DISK, named)),
+      ...files.map((file) => path.dirname(file)),
+    ]);
     this.refuse(
       new Map(
         [...folders].flatMap((folder) => [
@@ -168,10 +173,10 @@ export class Run {
   }
 
   private async add(named: string): Promise<void> {
-    const stats = statOf(named);
-    if (stats?.isDirectory()) return this.addFolder(named);
+    const { kind } = DISK.info(named) ?? {};
+    if (kind === 'folder') return this.addFolder(named);
     // A pipe, as from `podmit check <(kustomize build)`, belongs to the working folder as standard input does.
-    if (!stats?.isFile())
+    if (kind !== 'file')
       return this.addStream(path.join(this.cwd, `<${path.basename(named)}>`), fs.createReadStream(named));
     this.files.add(named);
     this.workspace.projectOf(named).index.include(named);
@@ -190,7 +195,10 @@ export class Run {
     const isIgnored = index.gitignore.ignores(start, true);
     const skip = (file: string, folder: boolean): boolean =>
       (!isIgnored && index.gitignore.ignores(file, folder)) || configs.of(file).excludes(file);
-    for (const { folder, files, error } of walk(start, { root: isInside(root, start) ? root : start, skip })) {
+    for (const { folder, files, error } of walk(this.workspace.files, start, {
+      root: isInside(root, start) ? root : start,
+      skip,
+    })) {
       if (error) throw new UsageError(`cannot list ${this.display(folder)}: ${describeError(error)}`);
       for (const file of files) {
         this.files.add(file);
@@ -202,6 +210,6 @@ export class Run {
 
 function existing(given: string): string {
   const file = path.resolve(given);
-  if (given === '' || !statOf(file)) throw new UsageError(`${given || 'An empty path'} does not exist`);
+  if (given === '' || !DISK.info(file)) throw new UsageError(`${given || 'An empty path'} does not exist`);
   return file;
 }

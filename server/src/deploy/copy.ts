@@ -1,5 +1,3 @@
-import fs from 'node:fs';
-import { statOf } from '../project/files/walk';
 import { NotRendered } from './not-rendered';
 import type { Sources } from './sources';
 
@@ -19,17 +17,16 @@ export class Copy {
     if (this.files.size > MAX_FILES) throw new NotRendered(`it has more than ${MAX_FILES} files`);
   }
 
-  /** For a file that need not be text, unless an editor has it open. */
+  /** For a file that need not be text. */
   addBytes(name: string, file: string): void {
     const mounted = this.sources.mountOf(file)?.files.get(file);
     if (mounted !== undefined) return this.add(name, mounted);
     this.admit(file);
-    const { snapshot, edited } = this.sources;
-    const isOpen = snapshot.observe('open', file, () => snapshot.files.hasBuffer(file));
-    if (isOpen || edited.has(file)) return this.add(name, this.textOf(file));
-    snapshot.dependOn(file);
+    const { reads, edited } = this.sources;
+    if (edited.has(file)) return this.add(name, this.textOf(file));
+    reads.dependOn(file);
     try {
-      this.add(name, fs.readFileSync(file));
+      this.add(name, reads.files.bytes(file));
     } catch (error) {
       throw error instanceof NotRendered ? error : this.refusal(file, 'cannot be read');
     }
@@ -46,7 +43,7 @@ export class Copy {
   private admit(file: string): void {
     const found = this.sources.guard.inspect(file);
     if (found.kind === 'refused') throw this.refusal(file, found.reason);
-    if (this.bytes + (statOf(file)?.size ?? 0) > MAX_BYTES)
+    if (this.bytes + (this.sources.reads.files.info(file)?.size ?? 0) > MAX_BYTES)
       throw new NotRendered(`it is larger than ${MAX_BYTES / 2 ** 20} MB`);
   }
 

@@ -41,10 +41,10 @@ function repositoryName(url: string): string {
 }
 
 /** Its sections on remotes. In a worktree or a submodule, `.git` is a file that says where the real folder is. */
-function gitConfigOf({ root, snapshot }: Sources): string {
-  const pointer = /^gitdir: (.*)/.exec(snapshot.text(path.join(root, '.git')) ?? '')?.[1];
+function gitConfigOf({ root, reads }: Sources): string {
+  const pointer = /^gitdir: (.*)/.exec(reads.text(path.join(root, '.git')) ?? '')?.[1];
   const own = path.resolve(root, pointer?.trim() ?? '.git');
-  const common = path.resolve(own, snapshot.text(path.join(own, 'commondir'))?.trim() ?? '.');
-  const sections = (snapshot.text(path.join(common, 'config')) ?? '').split(/^\s*(?=\[)/m);
+  const common = path.resolve(own, reads.text(path.join(own, 'commondir'))?.trim() ?? '.');
+  const sections = (reads.text(path.join(common, 'config')) ?? '').split(/^\s*(?=\[)/m);
   return sections.filter((section) => section.startsWith('[remote ')).join('\n');
 }

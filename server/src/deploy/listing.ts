@@ -1,8 +1,8 @@
 // Lists folders of the project, so that whatever is made from a listing depends on it.
-import fs from 'node:fs';
 import path from 'node:path';
 import picomatch from 'picomatch';
 import { relativePath } from '../project/files/paths';
+import { attempt } from '../util/attempt';
 import { NotRendered } from './not-rendered';
 import type { Sources } from './sources';
 
@@ -15,14 +15,13 @@ export interface FolderEntry {
 }
 
 /** Sorted. Throws `NotRendered` if the folder cannot be read. */
-export function namesIn(folder: string, { guard, snapshot }: Sources): string[] {
-  const names = snapshot.observe('names', folder, () => {
-    try {
-      return fs.readdirSync(folder).sort();
-    } catch {
-      return undefined;
-    }
-  });
+export function namesIn(folder: string, { guard, reads }: Sources): string[] {
+  const list = (): string[] =>
+    reads.files
+      .list(folder)
+      .map(({ name }) => name)
+      .sort();
+  const names = reads.observe('names', folder, () => attempt(list)?.value);
   if (!names) throw new NotRendered(`${guard.name(folder)} cannot be read`);
   return names;
 }

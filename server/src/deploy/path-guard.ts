@@ -1,8 +1,7 @@
 // What a target may read: real files and folders of the project, and nothing else.
-import fs from 'node:fs';
 import path from 'node:path';
-import type { Snapshot } from '../project/files/files';
 import { isInside, relativePath } from '../project/files/paths';
+import type { TrackedReads } from '../project/files/tracked-reads';
 
 export type PathLookup =
   | { readonly kind: 'file' | 'folder'; readonly path: string }
@@ -18,7 +17,7 @@ export class PathGuard {
 
   constructor(
     readonly root: string,
-    private readonly snapshot: Snapshot,
+    private readonly reads: TrackedReads,
   ) {}
 
   /** Resolves a name that a file in `folder` gives. It must mean the same in a copy of the project. */
@@ -31,22 +30,23 @@ export class PathGuard {
 
   inspect(file: string): PathLookup {
     if (!isInside(this.root, file)) return OUTSIDE;
-    const { found, linkedTo } = this.snapshot.observe('kind', file, () => this.look(file));
+    const { found, linkedTo } = this.reads.observe('kind', file, () => this.look(file));
     // A change to the file behind a link is reported under that file's own name.
-    if (linkedTo) this.snapshot.dependOn(linkedTo);
+    if (linkedTo) this.reads.dependOn(linkedTo);
     return found;
   }
 
   private look(file: string): { readonly found: PathLookup; readonly linkedTo?: string } {
+    const { files } = this.reads;
     try {
-      this.realRoot ??= fs.realpathSync.native(this.root);
-      const realFile = fs.realpathSync.native(file);
+      this.realRoot ??= files.realPath(this.root);
+      const realFile = files.realPath(file);
       if (!isInside(this.realRoot, realFile)) return { found: refused('links to outside the project') };
-      const stats = fs.statSync(file);
-      if (!stats.isFile() && !stats.isDirectory()) return { found: refused('is not a regular file') };
+      const { kind = 'other' } = files.info(file) ?? {};
+      if (kind === 'other') return { found: refused('is not a regular file') };
       const inRoot = path.join(this.root, path.relative(this.realRoot, realFile));
       return {
-        found: { kind: stats.isFile() ? 'file' : 'folder', path: file },
+        found: { kind, path: file },
         linkedTo: inRoot === file ? undefined : inRoot,
       };
     } catch {

@@ -6,7 +6,7 @@ import type { Finding, Location } from '../findings/finding';
 import { silencer } from '../findings/ignore-comments';
 import type { ImageUse } from '../kubernetes/image-use';
 import type { Resource } from '../kubernetes/resource';
-import { isChartTemplate } from '../project/project-index';
+import { isChartTemplate } from '../project/files/roots';
 import type { Document } from '../yaml/document';
 import type { Change } from '../yaml/edit/change';
 import { focusOf } from '../yaml/paths';
@@ -63,7 +63,12 @@ export class PlainFile implements Target {
     const file = this.manifest;
     const readings = this.owners.map((owner) => owner.unrendered(file, sources));
     const text = sources.text(file) ?? '';
-    const analysis = analyseUnrendered(file, text, readings, { environment, namespaces }, this.latest);
+    const analysis = analyseUnrendered(
+      text,
+      readings,
+      { environment, namespaces, template: isChartTemplate(sources.reads.files, file) },
+      this.latest,
+    );
     this.latest ??= analysis;
     // A resource may be older than the text, so its document is looked up where it is now.
     const documents = new Map(
@@ -121,14 +126,17 @@ class IdentityMap implements SourceMap {
  * explicit bad values are found.
  */
 export function analyseUnrendered(
-  file: string,
   text: string,
   readings: readonly UnrenderedReading[],
-  { environment, namespaces }: { readonly environment: Environment } & Pick<TextOptions, 'namespaces'>,
+  {
+    environment,
+    namespaces,
+    template,
+  }: { readonly environment: Environment } & Pick<TextOptions, 'namespaces' | 'template'>,
   previous?: Analysis,
 ): Analysis {
   const [first] = readings;
-  if (!first) return analyse(text, environment, { template: isChartTemplate(file), namespaces }, previous);
+  if (!first) return analyse(text, environment, { template, namespaces }, previous);
   const { defaultNamespace, forcedNamespace, embedded = [], fragments = [] } = first;
   const agreed = readings.every(
     (one) => one.defaultNamespace === defaultNamespace && one.forcedNamespace === forcedNamespace,

@@ -1,7 +1,8 @@
 import { LRUCache } from 'lru-cache';
-import { Snapshot } from '../project/files/files';
+import { MemoryTree } from '../project/files/memory-tree';
+import { TrackedReads } from '../project/files/tracked-reads';
 import { getOrCompute } from '../util/collections';
-import { readDocument, readDocuments, type Document } from '../yaml/document';
+import { type Document, readDocument, readDocuments } from '../yaml/document';
 import { mayHold } from '../yaml/split';
 import { PathGuard } from './path-guard';
 
@@ -9,14 +10,16 @@ import { PathGuard } from './path-guard';
 export type ParsedFiles = LRUCache<string, { readonly text: string; documents?: readonly Document[] }>;
 
 /** Files that are in no project: a fetched chart, or what Podmit derives from a resource. Each has a made-up path. */
-export class Mount {
+export class Mount extends MemoryTree {
   readonly documents = new Map<string, readonly Document[]>();
 
   constructor(
-    readonly files: ReadonlyMap<string, string | Buffer>,
+    files: MemoryTree['files'],
     /** They are somebody else's, and stand for no line of the project. */
     readonly isFetched = false,
-  ) {}
+  ) {
+    super(files);
+  }
 }
 
 /** A project's files as a target reads them: at one moment, within the project, and perhaps with edits on trial. */
@@ -26,27 +29,27 @@ export class Sources {
 
   constructor(
     readonly root: string,
-    readonly snapshot: Snapshot,
+    readonly reads: TrackedReads,
     private readonly parsed?: ParsedFiles,
     readonly edited: ReadonlyMap<string, string> = new Map(),
     readonly mounts: readonly Mount[] = [],
   ) {
-    this.guard = new PathGuard(root, snapshot);
+    this.guard = new PathGuard(root, reads);
   }
 
-  /** The same snapshot, with these texts in place of those files. */
+  /** The same, with these texts in place of those files. */
   with(edited: ReadonlyMap<string, string>): Sources {
-    return new Sources(this.root, this.snapshot, this.parsed, new Map([...this.edited, ...edited]), this.mounts);
+    return new Sources(this.root, this.reads, this.parsed, new Map([...this.edited, ...edited]), this.mounts);
   }
 
   /** For reading that nothing need depend on. */
   detached(): Sources {
-    return new Sources(this.root, new Snapshot(this.snapshot.files), this.parsed);
+    return new Sources(this.root, new TrackedReads(this.reads.files), this.parsed);
   }
 
   mounting(...mounts: readonly Mount[]): Sources {
     if (mounts.length === 0) return this;
-    return new Sources(this.root, this.snapshot, this.parsed, this.edited, [...mounts, ...this.mounts]);
+    return new Sources(this.root, this.reads, this.parsed, this.edited, [...mounts, ...this.mounts]);
   }
 
   mountOf(file: string): Mount | undefined {
@@ -60,7 +63,7 @@ export class Sources {
   text(file: string): string | undefined {
     const mounted = this.mountOf(file)?.files.get(file);
     if (mounted !== undefined) return mounted.toString();
-    return this.edited.get(file) ?? this.snapshot.observe('text', file, () => this.readShared(file));
+    return this.edited.get(file) ?? this.reads.observe('text', file, () => this.readShared(file));
   }
 
   /** Without the empty ones and the definitions of custom resources. */
@@ -81,7 +84,7 @@ export class Sources {
   }
 
   private readShared(file: string): string | undefined {
-    const { text } = this.snapshot.files.read(file);
+    const { text } = this.reads.files.read(file);
     const shared = this.parsed?.get(file);
     if (shared?.text === text) return shared?.text;
     if (text !== undefined) this.parsed?.set(file, { text });

@@ -2,7 +2,8 @@
 // found by building the targets that declare it, so the index is made again whenever more has been found.
 import { isCore, resourcesOf } from '../kubernetes/resource';
 import { isInside } from '../project/files/paths';
-import { isChartTemplate, type ProjectContents } from '../project/project-index';
+import { isChartTemplate } from '../project/files/roots';
+import type { ProjectContents } from '../project/project-index';
 import { getOrCompute, groupBy, uniqueBy } from '../util/collections';
 import { LocalChartTarget } from './helm/local-charts';
 import type { StandaloneTargets } from './standalone';
@@ -35,7 +36,7 @@ export class TargetIndex {
     private readonly declaredBy: DeclaredBy,
   ) {
     const plain = contents.declaringFiles.filter(
-      (file) => standalone.including(file).length === 0 && !isChartTemplate(file),
+      (file) => standalone.including(file).length === 0 && !isChartTemplate(standalone.sources.reads.files, file),
     );
     const trees = independent(
       [...plain.map((file) => standalone.plainFile(file)), ...standalone.tops].map((root) => this.treeOf(root)),

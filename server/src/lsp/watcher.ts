@@ -4,7 +4,8 @@ import path from 'node:path';
 import { DidChangeWatchedFilesNotification, type GlobPattern } from 'vscode-languageserver';
 import { URI } from 'vscode-uri';
 import { isInside } from '../project/files/paths';
-import { isFolder, statOf } from '../project/files/walk';
+import { isRepository } from '../project/files/roots';
+import { DISK, isFolder } from '../project/files/tree';
 import type { CheckedFile } from '../service/workspace';
 import { isDefined } from '../util/collections';
 import type { Documents } from './documents';
@@ -34,9 +35,9 @@ export class Watcher {
       if ([...this.documents.folders, ...this.elsewhere].some((watched) => isInside(watched, needed))) continue;
       this.elsewhere.add(needed);
       // A folder that is no repository may be a home folder, which is too much to watch.
-      const isTooLarge = needed === project.root && !statOf(path.join(needed, '.git'));
+      const isTooLarge = needed === project.root && !isRepository(DISK, needed);
       if (!this.editor.can.watchElsewhere || isTooLarge) this.missesChanges = true;
-      else if (isFolder(needed)) this.register({ baseUri: URI.file(needed).toString(), pattern: EVERYTHING });
+      else if (isFolder(DISK, needed)) this.register({ baseUri: URI.file(needed).toString(), pattern: EVERYTHING });
       else this.register({ baseUri: URI.file(path.dirname(needed)).toString(), pattern: path.basename(needed) });
     }
   }

@@ -10,9 +10,10 @@ import type { Document } from '../yaml/document';
 import type { ClusterSnapshot } from './cluster/snapshot';
 import type { Config } from './config/config';
 import { definedBy, documentsWith, isBrokenPolicy, mentioning, policyDocumentsIn } from './file-summary';
-import type { Snapshot } from './files/files';
 import { isInside } from './files/paths';
-import { isFolder, walk } from './files/walk';
+import type { TrackedReads } from './files/tracked-reads';
+import { isFolder } from './files/tree';
+import { walk } from './files/walk';
 import type { ProjectContents } from './project-index';
 import { contentsOfSecret, secretsOf } from './secrets';
 
@@ -24,7 +25,7 @@ export interface PolicySources {
   readonly cluster?: ClusterSnapshot;
   /** Files or folders that the user named, besides those that the config lists. */
   readonly namedPaths: readonly string[];
-  readonly snapshot: Snapshot;
+  readonly reads: TrackedReads;
   /** Those of an earlier result. A file that has not changed since is not parsed again. */
   readonly earlierFiles?: ProjectPolicies['files'];
 }
@@ -58,7 +59,7 @@ export interface BrokenPolicy {
 export interface ProjectPolicies {
   readonly set: PolicySet;
   readonly broken: readonly BrokenPolicy[];
-  readonly snapshot: Snapshot;
+  readonly reads: TrackedReads;
   readonly files: ReadonlyMap<string, PolicyFile>;
   /** What their messages may quote of Secrets. */
   readonly secrets: Secrets;
@@ -72,8 +73,8 @@ interface PolicyFile {
 
 /** `compile` is passed in because its code is large, and is loaded only for a project that needs it. */
 export function loadPolicies(sources: PolicySources, compile: typeof compilePolicies): ProjectPolicies {
-  const { root, config, contents, cluster, namedPaths, snapshot, earlierFiles } = sources;
-  const listedFiles = new Set([...config.policies, ...namedPaths].flatMap((listed) => filesAt(listed, snapshot)));
+  const { root, config, contents, cluster, namedPaths, reads, earlierFiles } = sources;
+  const listedFiles = new Set([...config.policies, ...namedPaths].flatMap((listed) => filesAt(listed, reads)));
   const isDiscovered = (file: string): boolean => config.discoverPolicies && !isInTestFolder(root, file);
   const renderings = sources.renderings.filter(
     ({ manifest, includes }) => isDiscovered(manifest) || [...listedFiles].some(includes),
@@ -93,7 +94,7 @@ export function loadPolicies(sources: PolicySources, compile: typeof compilePoli
   const files = new Map<string, PolicyFile>();
   for (const file of [...discovered, ...listedFiles].filter((one) => !isRendered(one))) {
     const isListed = listedFiles.has(file);
-    const text = snapshot.text(file);
+    const text = reads.text(file);
     const { documents, resources } = getOrCompute(files, file, () => parsed(text ?? '', earlierFiles?.get(file)));
     for (const resource of resources) policies.push({ file, resource });
     const isBroken = (document: Document): boolean =>
@@ -116,7 +117,7 @@ export function loadPolicies(sources: PolicySources, compile: typeof compilePoli
   const find = (kind: string, name?: string): Resource[] =>
     getOrCompute(found, `${kind} ${name}`, () => {
       const holders = [...(contents.filesByKind.get(kind) ?? []), ...outside].filter((file) => !isRendered(file));
-      const written = holders.flatMap((file) => mentioning(snapshot.text(file) ?? '', kind, name ?? ''));
+      const written = holders.flatMap((file) => mentioning(reads.text(file) ?? '', kind, name ?? ''));
       const all = [...renderings.flatMap((one) => one.resourcesOf(kind)), ...written];
       const fits = (resource: Resource): boolean =>
         resource.kind === kind && (name === undefined || resource.name === name);
@@ -125,9 +126,9 @@ export function loadPolicies(sources: PolicySources, compile: typeof compilePoli
     });
 
   const { keys, trustedRoot } = config.images;
-  const set = compile(policies, { find, keys, trustedRoot: trustedRoot && (snapshot.text(trustedRoot) ?? '') });
+  const set = compile(policies, { find, keys, trustedRoot: trustedRoot && (reads.text(trustedRoot) ?? '') });
   const secrets = joinSecrets([...renderings.map((one) => one.secrets), secretsReadBy(policies, find)]);
-  return { set, broken, snapshot, files, secrets };
+  return { set, broken, reads, files, secrets };
 }
 
 /** A policy can read a Secret through an expression or as its parameters, and may compute the name. */
@@ -165,10 +166,10 @@ function notAmong(own: readonly Resource[], ofCluster: readonly Resource[]): Res
   );
 }
 
-function filesAt(listed: string, snapshot: Snapshot): string[] {
-  return snapshot.observe('manifests', listed, () => {
-    if (!isFolder(listed)) return [listed];
-    return [...walk(listed, { root: listed, skip: () => false })].flatMap(({ files }) => files);
+function filesAt(listed: string, reads: TrackedReads): string[] {
+  return reads.observe('manifests', listed, () => {
+    if (!isFolder(reads.files, listed)) return [listed];
+    return [...walk(reads.files, listed, { root: listed, skip: () => false })].flatMap(({ files }) => files);
   });
 }
 

@@ -10,7 +10,9 @@ import { type FileSummary, summarizeFile } from './file-summary';
 import type { Files } from './files/files';
 import { Gitignore } from './files/gitignore';
 import { isChartFile, isInside, isKustomization, isManifestOrKustomization, isSamePath, upwards } from './files/paths';
-import { isFolder, isOtherProject, isRepository, stampOf, statOf, walk } from './files/walk';
+import { isChartTemplate, isOtherProject, isRepository } from './files/roots';
+import { isFolder } from './files/tree';
+import { walk } from './files/walk';
 
 /** How many folder entries are looked at. A folder that is no repository may be a home folder, or the whole disk. */
 const MAX_ENTRIES = { repository: 1_000_000, folder: 50_000 };
@@ -80,7 +82,7 @@ export class ProjectIndex {
     readonly root: string,
     private readonly options: IndexOptions,
   ) {
-    this.gitignore = new Gitignore(root, options.mayRunGit);
+    this.gitignore = new Gitignore(options.files, root, options.mayRunGit);
     this.pending.add(root);
   }
 
@@ -106,7 +108,7 @@ export class ProjectIndex {
         ? path.dirname(changed)
         : changed;
     const mayChangeIgnoring = affected !== changed || this.folders.has(changed) || isInside(changed, this.root);
-    if (mayChangeIgnoring) this.gitignore = new Gitignore(this.root, this.options.mayRunGit);
+    if (mayChangeIgnoring) this.gitignore = new Gitignore(this.options.files, this.root, this.options.mayRunGit);
     if (isInside(affected, this.root)) this.pending.add(this.root);
     else if (isInside(this.root, affected)) this.pending.add(affected);
   }
@@ -129,7 +131,7 @@ export class ProjectIndex {
 
   private async refresh(changed: string, yieldIfDue: () => Promise<void>): Promise<void> {
     const wasFolder = this.folders.has(changed);
-    const isFolderNow = isFolder(changed);
+    const isFolderNow = isFolder(this.options.files, changed);
     const found = new Set(isFolderNow ? await this.list(changed, yieldIfDue) : []);
     if (this.counts(changed)) found.add(changed);
 
@@ -150,19 +152,20 @@ export class ProjectIndex {
     const { files, excludes } = this.options;
     const isIncluded = this.included.has(file);
     if (!isIncluded && !isManifestOrKustomization(file)) return false;
-    if (!files.hasBuffer(file) && !statOf(file)?.isFile()) return false;
+    if (files.info(file)?.kind !== 'file') return false;
     return isIncluded || !(this.gitignore.ignores(file, false) || excludes(file) || this.isInOtherProject(file));
   }
 
   private isInOtherProject(entry: string): boolean {
     const other = [...upwards(entry)].find(
-      (one) => one !== this.root && isInside(this.root, one) && isOtherProject(one),
+      (one) => one !== this.root && isInside(this.root, one) && isOtherProject(this.options.files, one),
     );
     if (other) this.otherProjects.add(other);
     return other !== undefined;
   }
 
   private async list(start: string, yieldIfDue: () => Promise<void>): Promise<string[]> {
+    const { files: tree } = this.options;
     const home = os.homedir();
     const isToolState = (folder: string): boolean =>
       /^(?:\.|AppData$|Library$)/.test(path.basename(folder)) && isSamePath(path.dirname(folder), home);
@@ -170,12 +173,13 @@ export class ProjectIndex {
       (folder && isToolState(entry)) ||
       this.gitignore.ignores(entry, folder) ||
       this.options.excludes(entry) ||
-      (folder && isRepository(entry) && this.isInOtherProject(entry));
+      (folder && isRepository(tree, entry) && this.isInOtherProject(entry));
     if (start !== this.root && (skip(start, true) || this.isInOtherProject(start))) return [];
 
-    let budget = isRepository(this.root) && !isSamePath(this.root, home) ? MAX_ENTRIES.repository : MAX_ENTRIES.folder;
+    let budget =
+      isRepository(tree, this.root) && !isSamePath(this.root, home) ? MAX_ENTRIES.repository : MAX_ENTRIES.folder;
     const found: string[] = [];
-    for (const { files, size } of walk(start, { root: this.root, skip })) {
+    for (const { files, size } of walk(tree, start, { root: this.root, skip })) {
       this.truncated ||= budget <= 0;
       if (budget <= 0) break;
       for (const file of files) found.push(file);
@@ -188,7 +192,7 @@ export class ProjectIndex {
   /** A file that was not itself reported as changed is read again only if its stamp says so. */
   private async read(file: string, reported: boolean): Promise<void> {
     const { files, summarizeElsewhere } = this.options;
-    const stamp = stampOf(file);
+    const stamp = files.info(file)?.stamp;
     if (!reported && stamp !== undefined && stamp === this.stamps.get(file)) return;
     this.stamps.set(file, stamp);
     for (const folder of upwards(path.dirname(file))) {
@@ -210,7 +214,7 @@ export class ProjectIndex {
   /** Sorted, so that the result does not depend on the order in which the files came. */
   private gatherContents(): ProjectContents {
     const all = [...this.summaries].sort(([a], [b]) => (a < b ? -1 : 1));
-    const defining = all.filter(([file, { hasActions }]) => !hasActions || !isChartTemplate(file));
+    const defining = all.filter(([file, { hasActions }]) => !hasActions || !isChartTemplate(this.options.files, file));
     const filesWhere = (test: (summary: FileSummary) => boolean): string[] =>
       defining.filter(([, summary]) => test(summary)).map(([file]) => file);
 
@@ -247,11 +251,4 @@ function filesBy(
   for (const [file, summary] of summaries)
     for (const name of summary[key]) getOrCompute(byName, name, (): string[] => []).push(file);
   return byName;
-}
-
-/** Whether the file is below a chart's `templates/`. It asks the disk, so it is right before the project is indexed. */
-export function isChartTemplate(file: string): boolean {
-  const isTemplates = (folder: string): boolean =>
-    path.basename(folder) === 'templates' && statOf(path.join(folder, '..', 'Chart.yaml')) !== undefined;
-  return file.includes('templates') && [...upwards(path.dirname(file))].some(isTemplates);
 }

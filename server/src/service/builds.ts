@@ -7,7 +7,7 @@ import { type ParsedFiles, Sources } from '../deploy/sources';
 import type { Build, BuildContext, Target } from '../deploy/target';
 import { Runner } from '../deploy/tools/runner';
 import type { Environment } from '../engine/environment';
-import { Snapshot } from '../project/files/files';
+import { TrackedReads } from '../project/files/tracked-reads';
 import { getOrCompute } from '../util/collections';
 import { sameItems } from '../util/memo';
 import { untilAborted } from '../util/tasks';
@@ -53,8 +53,8 @@ export class Builds {
     this.runner = new Runner(cacheDir);
   }
 
-  sourcesAt(snapshot = new Snapshot(this.host.project.files)): Sources {
-    return new Sources(this.host.root, snapshot, this.parsed);
+  sourcesAt(reads = new TrackedReads(this.host.project.files)): Sources {
+    return new Sources(this.host.root, reads, this.parsed);
   }
 
   /** What its latest build asked the cache for, be it there or not. */
@@ -79,7 +79,7 @@ export class Builds {
       sources,
       environment: this.host.environmentOf(target.manifest),
       run: (job) => this.runner.run(job, { signal, afresh }),
-      fetched: this.store.contentFor(sources.snapshot, (remote) => remotes?.push(remote)),
+      fetched: this.store.contentFor(sources.reads, (remote) => remotes?.push(remote)),
       build: (other) => this.of(other, sources, signal),
       holdersOf: (name) => this.host.holdersOf(name),
     };
@@ -88,13 +88,13 @@ export class Builds {
   /** Rejects with `NotRendered`. The sources come to depend on all that the build has read. */
   async of(target: Target, sources: Sources, signal?: AbortSignal): Promise<Build> {
     const shared = this.sharedBuild(target);
-    sources.snapshot.include(shared.sources.snapshot);
+    sources.reads.include(shared.sources.reads);
     shared.waiting++;
     const result = await orReason(() => untilAborted(shared.result, signal)).finally(async () => {
       shared.waiting--;
       if (signal?.aborted && shared.waiting === 0) await this.abandon(target, shared);
     });
-    if (![...sources.edited.keys()].some((file) => shared.sources.snapshot.hasRead(file))) return orThrow(result);
+    if (![...sources.edited.keys()].some((file) => shared.sources.reads.hasRead(file))) return orThrow(result);
     const ofDraft = getOrCompute(this.ofDrafts, sources, () => new Map<string, Promise<Build>>());
     return getOrCompute(ofDraft, target.id, () => this.build(target, this.contextFor(target, sources, { signal })));
   }
@@ -122,7 +122,7 @@ export class Builds {
   private sharedBuild(target: Target): SharedBuild {
     const inputs = this.host.inputsOf(target);
     const known = this.shared.get(target.id);
-    if (known && sameItems(known.inputs, inputs) && known.sources.snapshot.isCurrent()) return known;
+    if (known && sameItems(known.inputs, inputs) && known.sources.reads.isCurrent()) return known;
 
     const { root, project } = this.host;
     const sources = this.sourcesAt();
@@ -133,7 +133,7 @@ export class Builds {
       reasons.push(...failures);
       // The cause may lie outside the files, as a missing program does, so any change on disk is worth another try.
       if (failures.some((failure) => !(failure instanceof Overrun)))
-        sources.snapshot.observe('revision', root, () => project.files.revision);
+        sources.reads.observe('revision', root, () => project.files.revision);
     };
     const result = this.build(target, this.contextFor(target, sources, { signal: controller.signal, remotes }));
     result.then(

@@ -10,15 +10,15 @@ import type { Target } from '../deploy/target';
 import type { Environment } from '../engine/environment';
 import type { Finding } from '../findings/finding';
 import type { FileEdit } from '../findings/fix';
-import { fixInBulk, isGenerated, type BulkFix, type BulkOptions } from '../fix/bulk';
+import { type BulkFix, type BulkOptions, fixInBulk, isGenerated } from '../fix/bulk';
 import { Draft, type FixContext } from '../fix/draft';
 import { addDigests, type PinRequest } from '../fix/pin';
-import { QuickFixes, type FixMenu } from '../fix/quick-fixes';
+import { type FixMenu, QuickFixes } from '../fix/quick-fixes';
 import type { ImageUse } from '../kubernetes/image-use';
 import type { Level } from '../kubernetes/standard';
-import { overridden, type FixOverrides } from '../project/environment';
-import { Snapshot } from '../project/files/files';
+import { type FixOverrides, overridden } from '../project/environment';
 import { relativePath } from '../project/files/paths';
+import { TrackedReads } from '../project/files/tracked-reads';
 import { LookupError, NotCached } from '../registry/errors';
 import { getOrCompute, groupBy, isDefined } from '../util/collections';
 import { weakMemo } from '../util/memo';
@@ -186,8 +186,8 @@ function contextFor(
 ): FixContext {
   const users = new Map<string, Promise<string | undefined>>();
   const { renderings, root } = project;
-  const snapshot = new Snapshot(workspace.files);
-  const sources = renderings?.sourcesAt(snapshot) ?? new Sources(root, snapshot);
+  const reads = new TrackedReads(workspace.files);
+  const sources = renderings?.sourcesAt(reads) ?? new Sources(root, reads);
   const plainFiles = new Map<string, PlainFile>();
   const plainFile = (file: string): PlainFile =>
     getOrCompute(plainFiles, file, () => {

@@ -90,5 +90,5 @@ export class Latest<T> {
 }
 
 function isFor(attempted: Attempted | undefined, inputs: readonly unknown[]): boolean {
-  return attempted !== undefined && sameItems(attempted.inputs, inputs) && attempted.sources.snapshot.isCurrent();
+  return attempted !== undefined && sameItems(attempted.inputs, inputs) && attempted.sources.reads.isCurrent();
 }

@@ -5,16 +5,17 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Environment } from '../engine/environment';
 import type { ImageVerifier } from '../images/verifier';
 import { mayDeclare } from '../kubernetes/declaration';
-import { NO_GRANTS, type ConstraintGrants } from '../kubernetes/openshift/grants';
+import { type ConstraintGrants, NO_GRANTS } from '../kubernetes/openshift/grants';
 import { mentionsPolicies } from '../kubernetes/policy-kinds';
 import type { compilePolicies, PolicySet } from '../policy';
-import { describeUnread, describeWebhooks, parseSnapshot, type ClusterSnapshot } from '../project/cluster/snapshot';
+import { type ClusterSnapshot, describeUnread, describeWebhooks, parseSnapshot } from '../project/cluster/snapshot';
 import type { Config, ConfigProblem } from '../project/config/config';
 import type { ConfigStore } from '../project/config/store';
 import { createEnvironment } from '../project/environment';
 import type { FileSummary } from '../project/file-summary';
-import { Snapshot, type Files } from '../project/files/files';
+import type { Files } from '../project/files/files';
 import { isInside, SNAPSHOT_NAME } from '../project/files/paths';
+import { TrackedReads } from '../project/files/tracked-reads';
 import { loadGrants } from '../project/grants';
 import { loadPolicies, type ProjectPolicies } from '../project/policies';
 import { type ProjectContents, ProjectIndex } from '../project/project-index';
@@ -33,7 +34,7 @@ export interface ProjectHost {
 }
 
 interface ConfigResults {
-  readonly cluster: Memo<{ readonly value?: ClusterSnapshot; readonly read: Snapshot }>;
+  readonly cluster: Memo<{ readonly value?: ClusterSnapshot; readonly read: TrackedReads }>;
   readonly policies: Memo<ProjectPolicies>;
   readonly environment: Memo<Environment>;
   readonly withoutPolicies: Memo<Environment>;
@@ -48,7 +49,7 @@ export class Project {
   private readonly declaringFiles = new Memo<readonly string[]>();
   private compile?: typeof compilePolicies;
   private readonly byConfig = new WeakMap<Config, ConfigResults>();
-  private readonly grantsMemo = new Memo<Snapshot>();
+  private readonly grantsMemo = new Memo<TrackedReads>();
   private lastGrants = NO_GRANTS;
 
   constructor(
@@ -109,9 +110,9 @@ export class Project {
   /** Nothing if the config names no snapshot and the project has none. */
   clusterFor(config: Config): ClusterSnapshot | undefined {
     const { files } = this.host;
-    const load = (): { value?: ClusterSnapshot; read: Snapshot } => {
+    const load = (): { value?: ClusterSnapshot; read: TrackedReads } => {
       const file = this.snapshotFileFor(config);
-      const read = new Snapshot(files);
+      const read = new TrackedReads(files);
       if (!read.exists(file) && !config.cluster.snapshot) return { read };
       const content = read.observe('content', file, () => files.read(file));
       return { read, value: parseSnapshot(file, content) };
@@ -144,18 +145,18 @@ export class Project {
             cluster,
             renderings: renderings ?? [],
             namedPaths: policyPaths ?? [],
-            snapshot: new Snapshot(host.files),
+            reads: new TrackedReads(host.files),
             earlierFiles: earlier?.files,
           },
           compile,
         ),
-      ({ snapshot }) => snapshot.isCurrent(),
+      ({ reads }) => reads.isCurrent(),
     );
   }
 
   /** The text of a file that a finding links to. A policy's is at hand, and is not read again at each keystroke. */
   relatedText(file: string, config: Config): string {
-    const read = this.policiesFor(config)?.snapshot;
+    const read = this.policiesFor(config)?.reads;
     return (read?.hasRead(file) ? read.text(file) : this.host.files.read(file).text) ?? '';
   }
 
@@ -182,8 +183,8 @@ export class Project {
   /** They are replaced only when they differ, so that typing beside a binding has nothing rendered again. */
   private grants(): ConstraintGrants {
     const { contents } = this.index;
-    const load = (): Snapshot => {
-      const snapshot = new Snapshot(this.host.files);
+    const load = (): TrackedReads => {
+      const snapshot = new TrackedReads(this.host.files);
       const grants = loadGrants(contents, snapshot);
       if (!isDeepStrictEqual(grants, this.lastGrants)) this.lastGrants = grants;
       return snapshot;

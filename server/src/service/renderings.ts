@@ -10,7 +10,7 @@ import { lineage, type Rendering, type Target } from '../deploy/target';
 import type { Analysis } from '../engine/analyse';
 import type { Environment } from '../engine/environment';
 import type { ImageReport, Report, WorkloadReport } from '../engine/report';
-import type { Snapshot } from '../project/files/files';
+import type { TrackedReads } from '../project/files/tracked-reads';
 import type { ProjectContents } from '../project/project-index';
 import { isDefined } from '../util/collections';
 import { joinSecrets, type Secrets } from '../util/mask';
@@ -46,8 +46,8 @@ export class Renderings {
     this.results = new Latest(() => this.sourcesAt());
   }
 
-  sourcesAt(snapshot?: Snapshot): Sources {
-    return this.targets.builds.sourcesAt(snapshot);
+  sourcesAt(reads?: TrackedReads): Sources {
+    return this.targets.builds.sourcesAt(reads);
   }
 
   /** The targets that the file is checked through, as far as they are known. */

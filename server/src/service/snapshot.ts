@@ -1,5 +1,4 @@
 // Takes a cluster snapshot, for the command and for the editor.
-import fs from 'node:fs';
 import path from 'node:path';
 import { ClusterError, Kubectl, type KubectlOptions } from '../project/cluster/kubectl';
 import { describeUnread, describeWebhooks, looksLikeSnapshot, printSnapshot } from '../project/cluster/snapshot';
@@ -7,6 +6,7 @@ import { CONFIG_NAME } from '../project/config/config';
 import { isInside } from '../project/files/paths';
 import { mayReplace, writeWhole } from '../project/files/replace';
 import { describeError } from '../project/files/text';
+import { DISK } from '../project/files/tree';
 import { attempt } from '../util/attempt';
 import { groupBy, isDefined } from '../util/collections';
 import { counted } from '../util/words';
@@ -30,10 +30,10 @@ export async function takeSnapshot(workspace: Workspace, request: SnapshotReques
   const project = workspace.projectIn(folder);
   const usual = project.snapshotFileFor(workspace.configs.in(folder));
   const file = output ?? usual;
-  const parent = attempt(() => fs.realpathSync(path.dirname(file)))?.value;
+  const parent = attempt(() => DISK.realPath(path.dirname(file)))?.value;
   if (parent === undefined) throw new ClusterError(`The folder of ${nameOf(file)} does not exist.`);
   // A repository's config must not choose a place outside it to write to.
-  if (output === undefined && !isInside(fs.realpathSync(project.root), parent))
+  if (output === undefined && !isInside(DISK.realPath(project.root), parent))
     throw new ClusterError(`The config names the snapshot ${nameOf(file)}, which is outside the project.`);
   if (!mayReplace(file, looksLikeSnapshot))
     throw new ClusterError(`${nameOf(file)} is no cluster snapshot, so it is not replaced.`);

@@ -2,6 +2,7 @@
 import { parentPort, workerData } from 'node:worker_threads';
 import { summarizeFile } from '../project/file-summary';
 import { readText } from '../project/files/text';
+import { DISK } from '../project/files/tree';
 
 const file = workerData as string;
-parentPort?.postMessage(summarizeFile(file, readText(file).text ?? ''));
+parentPort?.postMessage(summarizeFile(file, readText(DISK, file).text ?? ''));

@@ -182,7 +182,7 @@ export class Targets {
     return this.standaloneMemo.get(
       [targetFiles, configs, settings.named],
       () => new StandaloneTargets(targetFiles, configs, this.builds.sourcesAt(), settings.named ?? []),
-      ({ sources }) => sources.snapshot.isCurrent(),
+      ({ sources }) => sources.reads.isCurrent(),
     );
   }
 }

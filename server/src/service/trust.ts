@@ -5,13 +5,12 @@ import { Declined } from '../fix/draft';
 import { addTrustRule, type TrustedSigner } from '../fix/trust-rule';
 import { CONFIG_NAME } from '../project/config/config';
 import { isPublicKey, parseConfig } from '../project/config/load';
-import { Snapshot } from '../project/files/files';
 import { isInside, relativePath } from '../project/files/paths';
-import { readText } from '../project/files/text';
+import { TrackedReads } from '../project/files/tracked-reads';
 import { walk } from '../project/files/walk';
 import { timeSlicer } from '../util/tasks';
 import { applySplices } from '../yaml/span';
-import { DEFAULT_TIMEOUT_MS, verifyImage, type ImageInFile } from './images';
+import { DEFAULT_TIMEOUT_MS, type ImageInFile, verifyImage } from './images';
 import type { Project } from './project';
 import type { CheckedFile, Workspace } from './workspace';
 
@@ -26,13 +25,13 @@ export interface TrustEdit {
 }
 
 /** The files of a project that hold a public key. */
-export async function keysIn({ root, index }: Project): Promise<string[]> {
+export async function keysIn({ root, index, host }: Project): Promise<string[]> {
   const skip = (entry: string, isFolder: boolean): boolean => isFolder && index.gitignore.ignores(entry, true);
   const yieldIfDue = timeSlicer();
   const keys: string[] = [];
   let entries = 0;
-  for (const { files, size } of walk(root, { root, skip, isWanted: (name) => KEY_NAME.test(name) })) {
-    keys.push(...files.filter((file) => isPublicKey(readText(file).text ?? '')));
+  for (const { files, size } of walk(host.files, root, { root, skip, isWanted: (name) => KEY_NAME.test(name) })) {
+    keys.push(...files.filter((file) => isPublicKey(host.files.read(file).text ?? '')));
     entries += size;
     if (keys.length >= MAX_KEYS || entries > MAX_FOLDER_ENTRIES) break;
     await yieldIfDue();
@@ -42,7 +41,7 @@ export async function keysIn({ root, index }: Project): Promise<string[]> {
 
 /** A key of the project goes by its path. Any other is written out, since the next clone would not have the file. */
 export function signerForKey(checked: CheckedFile, keyFile: string): TrustedSigner | Declined {
-  const pem = readText(keyFile).text ?? '';
+  const pem = checked.project.host.files.read(keyFile).text ?? '';
   if (!isPublicKey(pem) || pem.includes('PRIVATE KEY'))
     return new Declined(`${path.basename(keyFile)} is not a public key in PEM form`);
   const { root, index } = checked.project;
@@ -65,7 +64,7 @@ export async function trustEdit(
   const attempt = async (requireLog: boolean): Promise<TrustEdit | Declined> => {
     const edit = addTrustRule(config, reference, signer, requireLog);
     if (edit instanceof Declined) return edit;
-    const edited = parseConfig(edit.file, applySplices(edit.text, edit.splices), new Snapshot(workspace.files));
+    const edited = parseConfig(edit.file, applySplices(edit.text, edit.splices), new TrackedReads(workspace.files));
     if (edited.problems[0]) return new Declined(edited.problems[0].message);
     const settings = { network: 'when-stale', timeoutMs: DEFAULT_TIMEOUT_MS, signal } as const;
     const verdict = await verifyImage(workspace, { checked: { ...checked, config: edited }, image }, settings);

@@ -8,10 +8,12 @@ import type { Report } from '../engine/report';
 import type { Config } from '../project/config/config';
 import { ConfigStore } from '../project/config/store';
 import type { Overrides } from '../project/environment';
-import { Files, Snapshot } from '../project/files/files';
+import { Files } from '../project/files/files';
 import { isInside } from '../project/files/paths';
+import { isChartTemplate, isOtherProject, projectRoot } from '../project/files/roots';
 import { describeError, type Text, type Unread } from '../project/files/text';
-import { isOtherProject, projectRoot } from '../project/files/walk';
+import { TrackedReads } from '../project/files/tracked-reads';
+import type { FileTree } from '../project/files/tree';
 import { fileUnreadable } from '../rules/unreadable';
 import type { InspectorOptions } from '../signatures/inspector';
 import type { ImageInspector } from '../signatures/model';
@@ -45,11 +47,11 @@ export interface CheckedFile {
 export interface CheckInputs {
   readonly values: readonly unknown[];
   /** The other files that were read for it. */
-  readonly snapshot: Snapshot;
+  readonly reads: TrackedReads;
 }
 
 export class Workspace implements ProjectHost {
-  readonly files = new Files();
+  readonly files: Files;
   private readonly configMemo = new Memo<ConfigStore>();
   private readonly inspectorMemo = new Memo<Promise<ImageInspector>>();
   private projects = new Map<string, Project>();
@@ -61,15 +63,18 @@ export class Workspace implements ProjectHost {
   constructor(
     private current: WorkspaceSettings,
     readonly onFault: (error: unknown, file: string) => void,
-  ) {}
+    tree?: FileTree,
+  ) {
+    this.files = new Files(tree);
+  }
 
   get settings(): WorkspaceSettings {
     return this.current;
   }
 
   get configs(): ConfigStore {
-    const create = (): ConfigStore => new ConfigStore(new Snapshot(this.files), this.settings.configFile);
-    return this.configMemo.get([this.settings.configFile], create, ({ snapshot }) => snapshot.isCurrent());
+    const create = (): ConfigStore => new ConfigStore(new TrackedReads(this.files), this.settings.configFile);
+    return this.configMemo.get([this.settings.configFile], create, ({ reads }) => reads.isCurrent());
   }
 
   /** What must be masked in a sentence that may be about any file. */
@@ -92,7 +97,7 @@ export class Workspace implements ProjectHost {
   }
 
   projectIn(folder: string): Project {
-    const root = getOrCompute(this.roots, folder, () => projectRoot(folder, this.settings.folders));
+    const root = getOrCompute(this.roots, folder, () => projectRoot(this.files, folder, this.settings.folders));
     return getOrCompute(this.projects, root, () => new Project(root, this));
   }
 
@@ -120,7 +125,7 @@ export class Workspace implements ProjectHost {
       const project = this.projectIn(folder);
       await project.update();
       const others = [...project.index.otherProjects].filter(
-        (other) => isInside(folder, other) && isOtherProject(other),
+        (other) => isInside(folder, other) && isOtherProject(this.files, other),
       );
       const own = project.index.manifests.filter((file) => isInside(folder, file));
       return [...own, ...(await Promise.all(others.map(below))).flat()];
@@ -180,8 +185,8 @@ export class Workspace implements ProjectHost {
     }
   }
 
-  isCurrent(file: string, { values, snapshot }: CheckInputs): boolean {
-    return sameItems(values, this.inputsOf(file)) && snapshot.isCurrent();
+  isCurrent(file: string, { values, reads }: CheckInputs): boolean {
+    return sameItems(values, this.inputsOf(file)) && reads.isCurrent();
   }
 
   private loadCodeFor(file: string): Promise<void> {
@@ -211,8 +216,12 @@ export class Workspace implements ProjectHost {
     const { renderings } = project;
     const targets = excluded ? [] : (renderings?.targetsOf(file) ?? []);
     const provisional = !project.index.isReady || (!excluded && renderings?.isPending(file) === true);
-    const context = { environment, namespaces: renderings?.namespaces.known(environment) };
-    const inputs = { values: this.inputsOf(file), snapshot: new Snapshot(this.files) };
+    const context = {
+      environment,
+      namespaces: renderings?.namespaces.known(environment),
+      template: isChartTemplate(this.files, file),
+    };
+    const inputs = { values: this.inputsOf(file), reads: new TrackedReads(this.files) };
     const secrets = joinSecrets([renderings?.secretsOf(file), project.policiesFor(config)?.secrets]);
     const common = { file, text, project, config, environment, excluded, provisional, secrets, inputs };
 
@@ -223,12 +232,12 @@ export class Workspace implements ProjectHost {
     if ('why' in read) return unreadable(read.why);
     try {
       if (!renderings || targets.length === 0) {
-        const analysis = analyseUnrendered(file, text, [], context, previous);
+        const analysis = analyseUnrendered(text, [], context, previous);
         return { analysis, report: analysis, ...common };
       }
-      const sources = renderings.sourcesAt(inputs.snapshot);
+      const sources = renderings.sourcesAt(inputs.reads);
       const readings = renderings.unrenderedOwnersOf(file).map((target) => target.unrendered(file, sources));
-      const analysis = analyseUnrendered(file, text, readings, context, previous);
+      const analysis = analyseUnrendered(text, readings, context, previous);
       return { ...common, analysis, report: renderings.report(file, text, analysis) };
     } catch (error) {
       this.onFault(error, file);

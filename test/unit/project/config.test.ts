@@ -6,7 +6,8 @@ import { parseImageReference } from '../../../server/src/kubernetes/image-refere
 import { Declined } from '../../../server/src/fix/draft';
 import { addTrustRule } from '../../../server/src/fix/trust-rule';
 import { loadConfig } from '../../../server/src/project/config/load';
-import { Files, Snapshot } from '../../../server/src/project/files/files';
+import { Files } from '../../../server/src/project/files/files';
+import { TrackedReads } from '../../../server/src/project/files/tracked-reads';
 import { applySplices } from '../../../server/src/yaml/span';
 import { folder, read } from '../../support/folder';
 import { yaml } from '../../support/manifests';
@@ -16,7 +17,7 @@ const { pem } = generateKey();
 
 function load(text: string, files: Record<string, unknown> = {}) {
   const root = folder({ '.podmit.yaml': text, ...files });
-  return { root, config: loadConfig(path.join(root, '.podmit.yaml'), new Snapshot(new Files())) };
+  return { root, config: loadConfig(path.join(root, '.podmit.yaml'), new TrackedReads(new Files())) };
 }
 
 test('the example in the docs loads whole, and fits the JSON schema', () => {

@@ -3,7 +3,8 @@ import path from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { writeEdits } from '../../../server/src/project/files/replace';
-import { Files, Snapshot } from '../../../server/src/project/files/files';
+import { Files } from '../../../server/src/project/files/files';
+import { TrackedReads } from '../../../server/src/project/files/tracked-reads';
 import { decode, encode, type Text } from '../../../server/src/project/files/text';
 import { folder, read, writeFiles } from '../../support/folder';
 
@@ -43,14 +44,11 @@ test.each([
     false,
   ],
   ['another file is written', { 'in/b.yaml': '' }, 'in/b.yaml', true],
-])('whether a snapshot is current when %s', (_, written, reported, expected) => {
+])('whether what was read is current when %s', (_, written, reported, expected) => {
   const [dir, files] = [folder({ 'in/a.yaml': 'old' }), new Files()];
-  const snapshot = new Snapshot(files);
-  expect([snapshot.text(path.join(dir, 'in/a.yaml')), snapshot.exists(path.join(dir, 'later'))]).toEqual([
-    'old',
-    false,
-  ]);
+  const reads = new TrackedReads(files);
+  expect([reads.text(path.join(dir, 'in/a.yaml')), reads.exists(path.join(dir, 'later'))]).toEqual(['old', false]);
   writeFiles(dir, written);
   files.changedOnDisk(path.join(dir, reported));
-  expect(snapshot.isCurrent()).toBe(expected);
+  expect(reads.isCurrent()).toBe(expected);
 });

@@ -1,7 +1,7 @@
 // A source of an Application that is a folder of plain manifests. No tool runs for it.
 import picomatch from 'picomatch';
 import { isChartFile, isKustomization, isManifestName, relativePath } from '../../project/files/paths';
-import { isChartTemplate } from '../../project/project-index';
+import { isChartTemplate } from '../../project/files/roots';
 import { listOf } from '../../util/words';
 import { mayHold } from '../../yaml/split';
 import type { Value } from '../../yaml/value';
@@ -25,7 +25,13 @@ export function planDirectory(folder: string, settings: Value, sources: Sources)
     .map((entry) => entry.path)
     .filter((file) => isIncluded(relativePath(folder, file)) && !isExcluded(relativePath(folder, file)));
   const isManifest = (file: string): boolean => {
-    if (!isManifestName(file) || isKustomization(file) || isChartFile(file) || isChartTemplate(file)) return false;
+    if (
+      !isManifestName(file) ||
+      isKustomization(file) ||
+      isChartFile(file) ||
+      isChartTemplate(sources.reads.files, file)
+    )
+      return false;
     const text = sources.text(file) ?? '';
     return !text.includes(SKIP_MARK) && mayHold(text, () => true);
   };

@@ -2,6 +2,7 @@
 import os from 'node:os';
 import path from 'node:path';
 import { readText } from '../../project/files/text';
+import { DISK } from '../../project/files/tree';
 import { readDocument } from '../../yaml/document';
 
 export interface HelmRepository {
@@ -19,7 +20,7 @@ export function helmRegistryLogins(env: NodeJS.ProcessEnv): string {
 
 export function helmRepositories(env: NodeJS.ProcessEnv): HelmRepository[] {
   const file = env['HELM_REPOSITORY_CONFIG'] || path.join(configFolder(env), 'repositories.yaml');
-  return readDocument(readText(file).text ?? '')
+  return readDocument(readText(DISK, file).text ?? '')
     .root.get('repositories')
     .items.map((entry) => {
       const textAt = (key: string): string => String(entry.get(key).scalar ?? '');

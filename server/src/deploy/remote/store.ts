@@ -1,7 +1,7 @@
 // The cache of fetched charts and files. Content is kept by its digest, and each address points to one digest.
 import path from 'node:path';
 import { LRUCache } from 'lru-cache';
-import type { Snapshot } from '../../project/files/files';
+import type { TrackedReads } from '../../project/files/tracked-reads';
 import { cacheFolder, DiskStore } from '../../registry/disk-store';
 import { digestOf, MEGABYTE } from '../../registry/oci';
 import { isChartSource } from '../helm/chart';
@@ -28,11 +28,11 @@ export class RemoteStore {
   }
 
   /** `onUse` hears of all that is asked for, be it there or not. What is read through it depends on the cache. */
-  contentFor(snapshot: Snapshot, onUse?: (remote: Remote) => void): FetchedContent {
+  contentFor(reads: TrackedReads, onUse?: (remote: Remote) => void): FetchedContent {
     const read = async <T>(remote: Remote, load: (digest: string) => Promise<T | undefined>): Promise<T> => {
       onUse?.(remote);
       const key = remoteKey(remote);
-      snapshot.dependOn(this.disk.fileOf(key));
+      reads.dependOn(this.disk.fileOf(key));
       const digest = await this.digestFor(remote);
 
       const content = digest && (await load(digest));

@@ -4,8 +4,8 @@ import type { TrustRule } from '../../images/trust';
 import { attributesOf } from '../../util/distinguished-name';
 import { readDocument, readDocuments } from '../../yaml/document';
 import type { Value } from '../../yaml/value';
-import type { Snapshot } from '../files/files';
 import { isInside, relativePath } from '../files/paths';
+import { TrackedReads } from '../files/tracked-reads';
 import { type Config, CONFIG_NAME, type ConfigProblem, DEFAULT_CONFIG } from './config';
 import type { ConfigData, TrustData } from './schema';
 import { problemAt, validate } from './validate';
@@ -13,15 +13,15 @@ import { problemAt, validate } from './validate';
 const PUBLIC_PEM = /-----BEGIN (?:(?:RSA )?PUBLIC KEY|CERTIFICATE)-----/;
 
 /** Never throws: a config that cannot be used comes back with its problems. */
-export function loadConfig(file: string, snapshot: Snapshot): Config {
-  const text = snapshot.text(file);
-  if (text !== undefined) return parseConfig(file, text, snapshot);
-  const read = snapshot.files.read(file);
+export function loadConfig(file: string, reads: TrackedReads): Config {
+  const text = reads.text(file);
+  if (text !== undefined) return parseConfig(file, text, reads);
+  const read = reads.files.read(file);
   const message = 'why' in read ? read.why : 'It cannot be read';
   return { ...DEFAULT_CONFIG, file, problems: [{ span: { start: 0, end: 0 }, message }] };
 }
 
-export function parseConfig(file: string, text: string, snapshot: Snapshot): Config {
+export function parseConfig(file: string, text: string, reads: TrackedReads): Config {
   const second = readDocuments(text).filter(({ root }) => !root.isUnset)[1];
   const document = readDocument(text);
   const data = second
@@ -29,7 +29,7 @@ export function parseConfig(file: string, text: string, snapshot: Snapshot): Con
     : validate(document);
   if (Array.isArray(data)) return { ...DEFAULT_CONFIG, file, text, problems: data };
 
-  const resolver = new ConfigResolver(file, snapshot);
+  const resolver = new ConfigResolver(file, reads);
   const config = resolver.config(data, document.root);
   const { problems, inputs } = resolver;
   return { ...(problems.length > 0 ? DEFAULT_CONFIG : config), file, text, problems, inputs };
@@ -43,7 +43,7 @@ class ConfigResolver {
 
   constructor(
     private readonly file: string,
-    private readonly snapshot: Snapshot,
+    private readonly reads: TrackedReads,
   ) {
     this.folder = path.dirname(file);
   }
@@ -52,7 +52,7 @@ class ConfigResolver {
     const { podSecurity, exclude = [], discoverPolicies = true, images = {}, helm = [], kinds = [] } = data;
     const rootField = root.get('images', 'trustedRoot');
     const trustedRoot = rootField.isSet ? this.existing(rootField) : undefined;
-    if (trustedRoot) this.snapshot.dependOn(trustedRoot);
+    if (trustedRoot) this.reads.dependOn(trustedRoot);
     // It need not exist yet, or no first snapshot could be taken.
     const snapshot = data.cluster?.snapshot && path.resolve(this.folder, data.cluster.snapshot);
     if (snapshot) this.inputs.push(snapshot);
@@ -110,7 +110,7 @@ class ConfigResolver {
   private key(given: string, value: Value): NonNullable<TrustRule['key']> {
     const inline = given.includes('-----BEGIN');
     const before = this.problems.length;
-    const pem = inline ? given : (this.snapshot.text(this.existing(value)) ?? '');
+    const pem = inline ? given : (this.reads.text(this.existing(value)) ?? '');
     if (this.problems.length === before && !isPublicKey(pem)) {
       this.problems.push(problemAt(value, 'is not a public key in PEM form'));
     }
@@ -138,7 +138,7 @@ class ConfigResolver {
   private certificates(value: Value): string {
     const given = value.string ?? '';
     const before = this.problems.length;
-    const pem = given.includes('-----BEGIN') ? given : (this.snapshot.text(this.existing(value)) ?? '');
+    const pem = given.includes('-----BEGIN') ? given : (this.reads.text(this.existing(value)) ?? '');
     if (this.problems.length === before && !(pem.includes('BEGIN CERTIFICATE') && isPublicKey(pem))) {
       this.problems.push(problemAt(value, 'holds no certificate in PEM form'));
     }
@@ -148,8 +148,7 @@ class ConfigResolver {
   private existing(value: Value): string {
     const file = path.resolve(this.folder, value.string ?? '');
     this.inputs.push(file);
-    if (!this.snapshot.exists(file))
-      this.problems.push(problemAt(value, `names ${value.string}, which does not exist`));
+    if (!this.reads.exists(file)) this.problems.push(problemAt(value, `names ${value.string}, which does not exist`));
     return file;
   }
 }

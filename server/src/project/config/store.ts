@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { getOrCompute } from '../../util/collections';
-import type { Snapshot } from '../files/files';
-import { CONFIG_NAME, DEFAULT_CONFIG, type Config } from './config';
+import type { TrackedReads } from '../files/tracked-reads';
+import { type Config, CONFIG_NAME, DEFAULT_CONFIG } from './config';
 import { loadConfig } from './load';
 
 /** Finds the config that applies to a file: the nearest one above it, unless the user named one. */
@@ -10,7 +10,7 @@ export class ConfigStore {
   private readonly byFile = new Map<string, Config>();
 
   constructor(
-    readonly snapshot: Snapshot,
+    readonly reads: TrackedReads,
     private readonly namedFile?: string,
   ) {}
 
@@ -22,13 +22,13 @@ export class ConfigStore {
     if (this.namedFile) return this.load(this.namedFile);
     return getOrCompute(this.byFolder, folder, () => {
       const file = path.join(folder, CONFIG_NAME);
-      if (this.snapshot.exists(file)) return this.load(file);
+      if (this.reads.exists(file)) return this.load(file);
       const parent = path.dirname(folder);
       return parent === folder ? DEFAULT_CONFIG : this.in(parent);
     });
   }
 
   private load(file: string): Config {
-    return getOrCompute(this.byFile, file, () => loadConfig(file, this.snapshot));
+    return getOrCompute(this.byFile, file, () => loadConfig(file, this.reads));
   }
 }

@@ -1,15 +1,13 @@
-// The files as the user sees them, and what was read from them at one moment.
-import { isDeepStrictEqual } from 'node:util';
-import { getOrCompute } from '../../util/collections';
+// The files as the user sees them.
 import { upwards } from './paths';
-import { readText, type Text, type Unread } from './text';
-import { stampOf, statOf } from './walk';
+import { encode, readText, type Text, type Unread } from './text';
+import { DISK, type EntryInfo, type FileTree, type ListedEntry } from './tree';
 
 /** Beyond this many, changes are no longer told apart, so that a long session does not grow without end. */
 const MAX_REMEMBERED_PATHS = 100_000;
 
-/** The disk, where an open buffer or what was piped in hides the file of the same name. It counts every change. */
-export class Files {
+/** A tree in which an open buffer, or what was piped in, hides the file of the same name. It counts every change. */
+export class Files implements FileTree {
   private readonly buffers = new Map<string, Text | Unread>();
   /** For each path, the revision at which it was last reported as changed. */
   private changedAt = new Map<string, number>();
@@ -19,12 +17,37 @@ export class Files {
   private diskChangedAt = 0;
   private count = 0;
 
+  constructor(private readonly below: FileTree = DISK) {}
+
+  get isCommitted(): boolean | undefined {
+    return this.below.isCommitted;
+  }
+
+  info(entry: string): EntryInfo | undefined {
+    const buffer = this.buffers.get(entry);
+    if (!buffer) return this.below.info(entry);
+    return { kind: 'file', size: buffer.text?.length ?? 0, stamp: `buffer ${this.changedAt.get(entry)}` };
+  }
+
+  list(folder: string): readonly ListedEntry[] {
+    return this.below.list(folder);
+  }
+
+  bytes(file: string): Buffer {
+    const buffer = this.buffers.get(file);
+    return buffer && 'encoding' in buffer ? encode(buffer) : this.below.bytes(file);
+  }
+
+  realPath(entry: string): string {
+    return this.below.realPath(entry);
+  }
+
   get revision(): number {
     return this.count;
   }
 
   read(file: string): Text | Unread {
-    return this.buffers.get(file) ?? readText(file);
+    return this.buffers.get(file) ?? readText(this.below, file);
   }
 
   get buffered(): string[] {
@@ -36,7 +59,7 @@ export class Files {
   }
 
   exists(file: string): boolean {
-    return this.hasBuffer(file) || statOf(file) !== undefined;
+    return this.info(file) !== undefined;
   }
 
   /** Without any content, the disk counts again. */
@@ -73,73 +96,5 @@ export class Files {
   changedSince(watched: string, revision: number): boolean {
     if ((this.touchedAt.get(watched) ?? 0) > revision) return true;
     return this.diskChangedAt > revision && this.revisionOf(watched) > revision;
-  }
-}
-
-interface Observation {
-  readonly path: string;
-  readonly value: unknown;
-  readonly look: () => unknown;
-}
-
-/**
- * A view of the files in which each question gets one answer, however often it is asked. It remembers the questions, so
- * whatever was computed through it depends on every file that it read or looked for.
- */
-export class Snapshot {
-  private readonly observations = new Map<string, Observation>();
-  private readonly included = new Set<Snapshot>();
-  private verifiedAt: number;
-  private outdated = false;
-
-  constructor(readonly files: Files) {
-    this.verifiedAt = files.revision;
-  }
-
-  /** The answer of `look`, which must depend only on what is at, above or below the path. */
-  observe<T>(question: string, watched: string, look: () => T): T {
-    const key = `${question} ${watched}`;
-    const observe = (): Observation => this.observed(key) ?? { path: watched, value: look(), look };
-    return getOrCompute(this.observations, key, observe).value as T;
-  }
-
-  /** For a result that is made from another. It then depends on all that the other does, and gets the same answers. */
-  include(other: Snapshot): void {
-    this.included.add(other);
-  }
-
-  hasRead(file: string): boolean {
-    return this.observed(`text ${file}`) !== undefined || this.observed(`stamp ${file}`) !== undefined;
-  }
-
-  text(file: string): string | undefined {
-    return this.observe('text', file, () => this.files.read(file).text);
-  }
-
-  exists(file: string): boolean {
-    return this.observe('exists', file, () => this.files.exists(file));
-  }
-
-  /** For a file that is read in some other way. */
-  dependOn(file: string): void {
-    this.observe('stamp', file, () => stampOf(file));
-  }
-
-  /** Whether every question would still get the same answer. */
-  isCurrent(): boolean {
-    const { files, verifiedAt } = this;
-    for (const other of this.included) this.outdated ||= !other.isCurrent();
-    if (this.outdated || verifiedAt === files.revision) return !this.outdated;
-    for (const { path: watched, value, look } of this.observations.values()) {
-      this.outdated ||= files.changedSince(watched, verifiedAt) && !isDeepStrictEqual(look(), value);
-    }
-    this.verifiedAt = files.revision;
-    return !this.outdated;
-  }
-
-  private observed(key: string): Observation | undefined {
-    let found = this.observations.get(key);
-    for (const other of this.included) found ??= other.observed(key);
-    return found;
   }
 }

@@ -1,16 +1,14 @@
 // Which files of a project git ignores.
-import { spawnSync } from 'node:child_process';
 import path from 'node:path';
-import ignore, { type Ignore } from 'ignore';
 import { getOrCompute } from '../../util/collections';
-import { findOnPath } from '../find-program';
+import { askGit } from './git';
 import { isInside, relativePath, upwards } from './paths';
 import { readText } from './text';
-import { statOf } from './walk';
+import type { FileTree } from './tree';
+import ignore, { type Ignore } from 'ignore';
 
 const NEVER_WALKED = ['.git', 'node_modules'];
 const MANIFEST_PATHSPECS = [':(icase)*.yaml', ':(icase)*.yml', ':(icase)*.json', '*Kustomization'];
-const GIT_LIMITS = { timeout: 20_000, maxBuffer: 256 * 2 ** 20 };
 
 interface FolderRules {
   /** The patterns of the folder's own `.gitignore` and of those above it, the nearest first. */
@@ -25,6 +23,7 @@ export class Gitignore {
   private tracked?: ReadonlySet<string> | 'unknown';
 
   constructor(
+    private readonly tree: FileTree,
     private readonly root: string,
     private readonly mayRunGit: boolean,
   ) {}
@@ -40,7 +39,7 @@ export class Gitignore {
     const folder = isFolder ? file : path.dirname(file);
     const names = folder.slice(this.root.length).split(path.sep);
     if (names.some((name) => NEVER_WALKED.includes(name))) return true;
-    if (!this.matches(file, isFolder)) return false;
+    if (this.tree.isCommitted || !this.matches(file, isFolder)) return false;
     this.tracked ??= this.listTracked();
     return this.tracked === 'unknown' || !this.tracked.has(file);
   }
@@ -61,8 +60,8 @@ export class Gitignore {
     return getOrCompute(this.rules, folder, () => {
       const isRoot = folder === this.root;
       const names = isRoot ? [path.join('.git', 'info', 'exclude'), '.gitignore'] : ['.gitignore'];
-      const present = names.map((name) => path.join(folder, name)).filter(statOf);
-      const text = present.map((file) => readText(file).text ?? '').join('\n');
+      const present = names.map((name) => path.join(folder, name)).filter((file) => this.tree.info(file));
+      const text = present.map((file) => readText(this.tree, file).text ?? '').join('\n');
       const above = isRoot ? [] : this.rulesIn(path.dirname(folder)).lists;
       const matched = this.matches(folder, true);
       if (!text.trim()) return { lists: above, matched };
@@ -76,18 +75,13 @@ export class Gitignore {
     const tracked = new Set<string>();
     // In a worktree or a submodule, `.git` is a file that says where the index is.
     const gitPath = path.join(this.root, '.git');
-    const hasIndex = statOf(gitPath)?.isFile() === true || statOf(path.join(gitPath, 'index')) !== undefined;
+    const hasIndex =
+      this.tree.info(gitPath)?.kind === 'file' || this.tree.info(path.join(gitPath, 'index')) !== undefined;
     if (!hasIndex) return tracked;
-    const git = this.mayRunGit ? findOnPath('git') : undefined;
-    if (!git) return 'unknown';
-    // A repository's own settings can name a file monitor, which git would start.
-    const args = ['-c', 'core.fsmonitor=false', 'ls-files', '-z', '--recurse-submodules', '--', ...MANIFEST_PATHSPECS];
-    // A hook runs with variables that point to a repository, which need not be this one.
-    const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG)/.test(name));
-    const env = { ...Object.fromEntries(inherited), GIT_ALLOW_PROTOCOL: 'none' };
-    const { status, stdout } = spawnSync(git, args, { cwd: this.root, env, windowsHide: true, ...GIT_LIMITS });
-    if (status !== 0) return 'unknown';
-    for (const name of stdout.toString().split('\0')) {
+    const args = ['ls-files', '-z', '--recurse-submodules', '--', ...MANIFEST_PATHSPECS];
+    const listing = this.mayRunGit ? askGit(this.root, args) : undefined;
+    if (!listing) return 'unknown';
+    for (const name of listing.toString().split('\0')) {
       for (const entry of upwards(path.join(this.root, name))) {
         if (tracked.has(entry)) break;
         tracked.add(entry);

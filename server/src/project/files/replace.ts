@@ -5,7 +5,7 @@ import { attempt } from '../../util/attempt';
 import { applySplices } from '../../yaml/span';
 import { discard, removeAbandoned, scratchBeside } from './scratch';
 import { describeError, encode, readText, type Text } from './text';
-import { statOf } from './walk';
+import { DISK } from './tree';
 
 /** A file could not be written. The message is a clause, such as "it is read-only". */
 export class WriteError extends Error {
@@ -34,7 +34,7 @@ function isReadOnly(file: string): boolean {
     fs.accessSync(file, fs.constants.W_OK);
     return (fs.statSync(file).mode & 0o222) === 0;
   } catch {
-    return statOf(file) !== undefined;
+    return DISK.info(file) !== undefined;
   }
 }
 
@@ -89,14 +89,14 @@ export function writeEdits(edits: readonly FileEdit[]): void {
 
 /** Whether a file that Podmit generates may take this one's place: it is absent, empty, or an earlier one of its sort. */
 export function mayReplace(file: string, isOwn: (text: string) => boolean): boolean {
-  if (!statOf(file)) return true;
-  const { text } = readText(file);
+  if (!DISK.info(file)) return true;
+  const { text } = readText(DISK, file);
   return text !== undefined && (text.trim() === '' || isOwn(text));
 }
 
 /** Creates or replaces a file. If that fails, it throws and the old one is as it was. */
 export function writeWhole(file: string, text: string): void {
-  const old = statOf(file);
+  const old = DISK.info(file) && fs.statSync(file);
   const target = old ? fs.realpathSync(file) : file;
   const why = whyUnwritable(target);
   if (why) throw new Error(why);
@@ -112,7 +112,7 @@ export function writeWhole(file: string, text: string): void {
 }
 
 function readUnchanged({ file, text }: FileEdit): Text {
-  const current = readText(file);
+  const current = readText(DISK, file);
   if (current.text !== text) throw new Error('it changed since it was read');
   return current;
 }

@@ -1,7 +1,7 @@
 // Bytes to text and back, so that an edit changes no byte that it did not mean to.
 import { isUtf8 } from 'node:buffer';
-import fs from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
+import type { FileTree } from './tree';
 
 /** `bytes` is anything that is not valid UTF-8, such as Latin-1 in a comment, which kubectl puts up with. */
 export type Encoding = 'utf-8' | 'utf-8-bom' | 'utf-16le' | 'utf-16be' | 'bytes';
@@ -25,11 +25,11 @@ const BOM = '\uFEFF';
 /** Stray bytes are kept as private-use characters from here on, since some of Latin-1's would count as line breaks. */
 const STRAY = 0xf700;
 
-export function readText(file: string): Text | Unread {
+export function readText(tree: FileTree, file: string): Text | Unread {
   try {
-    const stats = fs.statSync(file);
-    if (!stats.isFile()) return { why: 'It is not a regular file' };
-    return stats.size > MAX_FILE_BYTES ? { why: TOO_LARGE } : decode(fs.readFileSync(file));
+    const { kind = 'file', size = 0 } = tree.info(file) ?? {};
+    if (kind !== 'file') return { why: 'It is not a regular file' };
+    return size > MAX_FILE_BYTES ? { why: TOO_LARGE } : decode(tree.bytes(file));
   } catch (error) {
     return { why: `It cannot be read: ${describeError(error)}` };
   }
