@@ -71,7 +71,7 @@ export interface WorkloadSelection {
   readonly workload?: { readonly kind: string; readonly name: string };
 }
 
-/** A namespace, or a workload or something unchecked in one. */
+/** A cluster, a namespace, or a workload or something unchecked in one. */
 export interface OverviewRow {
   /** Stays the same from one answer to the next. */
   readonly id: string;

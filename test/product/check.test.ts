@@ -47,6 +47,7 @@ test('JSON has the fields of the contract', async () => {
   expect(files[0].workloads).toEqual([
     {
       kind: 'Pod',
+      cluster: null,
       name: 'web',
       namespace: 'shop',
       line: 2,

@@ -129,8 +129,9 @@ describe('an overlay', () => {
   });
 
   test('lacks what no patch could', async () => {
-    const replicas = [{ op: 'replace', path: '/spec/replicas', value: 3 }];
-    expect(await placesWithoutRendering(patched(replicas))).toEqual({ 'base/web.yaml: - name: web': MISSING_RULES });
+    const settings = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'settings' }, data: { a: 'b' } };
+    const files = { ...base(), ...overlay('prod', { patches: [{ patch: JSON.stringify(settings) }] }) };
+    expect(await placesWithoutRendering(files)).toEqual({ 'base/web.yaml: - name: web': MISSING_RULES });
   });
 
   test.each([

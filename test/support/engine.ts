@@ -2,7 +2,7 @@
 import path from 'node:path';
 import { FileView } from '../../server/src/deploy/file-view';
 import { locate } from '../../server/src/deploy/locate';
-import { PlainFile } from '../../server/src/deploy/plain';
+import { plainFile, plainRendering } from '../../server/src/deploy/plain';
 import { Sources } from '../../server/src/deploy/sources';
 import { analyse } from '../../server/src/engine/analyse';
 import type { Environment, TextOptions } from '../../server/src/engine/environment';
@@ -24,8 +24,7 @@ export type Context = Partial<Environment> & TextOptions & { user?: string };
 
 export const textOf = (source: Source) => (typeof source === 'string' ? source : toYaml(...[source].flat()));
 
-export const analysed = (source: Source, context?: Context) =>
-  analyse(textOf(source), { version: 0, ...context }, context);
+export const analysed = (source: Source, context?: Context) => analyse(textOf(source), { id: 0, ...context }, context);
 
 export const rules = (source: Source, context?: Context) =>
   analysed(source, context)
@@ -48,14 +47,14 @@ function projectOf(source: Source, { user, ...context }: Context = {}) {
   const files = new Files();
   files.setBuffer(FILE, bufferOf(textOf(source)));
   const sources = new Sources(path.dirname(FILE), new TrackedReads(files));
-  const target = new PlainFile(FILE, []);
-  const render: FixContext['render'] = (_, edited) =>
-    Promise.resolve(target.render(edited, { version: 0, ...context }));
+  const target = { id: FILE, target: plainFile(FILE), clusters: [undefined], environment: { id: 0, ...context } };
+  const render: FixContext['render'] = async (_, edited) =>
+    plainRendering(target, edited, analyse(edited.text(FILE)!, target.environment));
   const project: FixContext = {
     sources,
     render,
-    targetsIncluding: () => Promise.resolve([]),
-    plainFile: () => target,
+    placementsIncluding: () => [],
+    plainPlacements: () => [target],
     current: async () => locate(await render(target, sources)),
     userOf: () => Promise.resolve(user),
   };

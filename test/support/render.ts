@@ -77,7 +77,10 @@ export function editorOn(root: string, renderForbidden?: string, cacheDir?: stri
   const onError = (error: unknown) => {
     throw error;
   };
-  const workspace = new Workspace({ folders: [root], renderForbidden, registries: { cacheDir } }, onError);
+  const workspace = new Workspace(
+    { folders: [root], renderForbidden, locatesImages: true, registries: { cacheDir } },
+    onError,
+  );
   const at = (name: string) => path.join(root, name);
   const findings = async (name: string) => (await workspace.check(at(name))).report.findings;
   const text = (name: string) => workspace.files.read(at(name)).text!;

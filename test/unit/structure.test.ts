@@ -20,6 +20,7 @@ const LAYERS = [
   'engine',
   'project',
   'deploy',
+  'cluster',
   'fix',
   'service',
   'lsp',

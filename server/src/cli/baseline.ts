@@ -16,7 +16,7 @@ import { maskData, maskValues, type Secrets } from '../util/mask';
 import { counted, describeNewerFormat } from '../util/words';
 import { namedPath } from '../yaml/paths';
 import { UsageError } from './options';
-import { Run } from './run';
+import type { Run } from './run';
 
 /** Raise it only together with a way to read the older ones. */
 const FORMAT_VERSION = 1;

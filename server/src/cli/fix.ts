@@ -9,6 +9,7 @@ import { Writer } from './write';
 
 export async function fix(paths: readonly string[], options: Options): Promise<number> {
   const run = await Run.start(paths.length > 0 ? paths : ['.'], options);
+  run.requireListedPolicies();
   const writer = new Writer(run);
   const fixes = await bulkFixes(run.workspace, {
     files: [...run.files].sort(),

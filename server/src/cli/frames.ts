@@ -3,7 +3,7 @@ import type { Finding } from '../findings/finding';
 import { documentsWith } from '../project/file-summary';
 import { notRendered } from '../rules/not-rendered';
 import { unreadable } from '../rules/unreadable';
-import type { CheckedFile } from '../service/workspace';
+import type { CheckedFile } from '../service/check-file';
 import { isDefined } from '../util/collections';
 import { mask, maskValues } from '../util/mask';
 import { weakMemo } from '../util/memo';

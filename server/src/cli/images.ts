@@ -2,9 +2,8 @@
 import type { ImageReport } from '../engine/report';
 import type { ImageVerdict } from '../images/result';
 import { INSECURE_REGISTRIES } from '../registry/errors';
+import type { CheckedFile } from '../service/check-file';
 import { DEFAULT_TIMEOUT_MS, type Verdicts, verifyImage } from '../service/images';
-import type { CheckedFile } from '../service/workspace';
-import { uniqueBy } from '../util/collections';
 import type { Results } from './result';
 import { showProgress } from './terminal';
 
@@ -20,6 +19,7 @@ const PLAIN_HTTP = 'To allow plain HTTP to a registry, name it with --insecure-r
 
 export async function verifyFiles(results: Results): Promise<VerifiedFile[]> {
   const { run } = results;
+  run.requireListedPolicies();
   const { refresh, timeout } = run.options;
   const settings = {
     network: refresh ? 'always' : 'when-stale',
@@ -28,9 +28,7 @@ export async function verifyFiles(results: Results): Promise<VerifiedFile[]> {
 
   const files: CheckedFile[] = [];
   for await (const checked of run.checked()) files.push(checked);
-  for (const checked of uniqueBy(files, ({ environment }) => environment)) {
-    results.notePolicies(checked, checked.environment.policies?.inForce ?? []);
-  }
+  for (const checked of files) results.notePolicies(checked, 'inForce');
 
   const total = files.reduce((sum, { report }) => sum + report.images.length, 0);
   let finished = 0;

@@ -12,6 +12,7 @@ import { printText } from './terminal';
 /** It reports and does not judge, so a namespace that is not ready leaves the exit code at 0. */
 export async function namespaces(paths: readonly string[], options: Options): Promise<number> {
   const run = await Run.start(paths.length > 0 ? paths : ['.'], options);
+  run.requireListedPolicies();
   const results = new Results(run);
   const files: FileStanding[] = [];
   for await (const checked of run.checked()) {
@@ -23,7 +24,7 @@ export async function namespaces(paths: readonly string[], options: Options): Pr
   const whyLeft = await tryFix(run, standing);
   const format = options.format === 'json' ? formatNamespacesJson : formatNamespacesText;
   printText(format(standing, whyLeft, run), process.stdout);
-  return results.unchecked || run.fetchFailed ? EXIT.unchecked : EXIT.clean;
+  return results.isIncomplete ? EXIT.unchecked : EXIT.clean;
 }
 
 /** Tries `podmit fix --level restricted` without writing it, so that it is advised only where it works. */

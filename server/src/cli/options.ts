@@ -10,6 +10,7 @@ export interface Options {
   readonly kubeVersion?: string;
   readonly namespace?: string;
   readonly onlyNamespace?: readonly string[];
+  readonly cluster?: string;
   readonly config?: string;
   readonly policy?: readonly string[];
   readonly insecureRegistry?: readonly string[];

@@ -80,6 +80,7 @@ export function createProgram(): Command {
     .command('snapshot')
     .description("read a cluster's version, Namespaces and policies through kubectl, and keep them in a file")
     .option('--context <name>', 'the context of your kubeconfig (default: the current one)')
+    .option('--cluster <name>', 'the cluster of the project that this is the snapshot of')
     .option('--output <file>', "default: cluster.snapshot of the config, or .podmit-cluster.yaml at the project's root")
     .option('--config <file>', 'use this config in place of the nearest .podmit.yaml')
     .action(async (options: Options) => {
@@ -115,6 +116,7 @@ function withCommonOptions(command: Command, formats: readonly string[] = FORMAT
     .option('--kube-version <version>', "the cluster's version of Kubernetes, such as v1.34", parseClusterVersion)
     .option('--namespace <name>', 'the namespace of resources that name none')
     .option('--only-namespace <name>', 'pass over the resources of all other namespaces (repeatable)', collect)
+    .option('--cluster <name>', 'judge only in this cluster')
     .option('--config <file>', 'use this config in place of the nearest .podmit.yaml')
     .option('--policy <path>', 'a further file or folder of policies (repeatable)', collect)
     .option('--no-render', 'do not run Helm or Kustomize')

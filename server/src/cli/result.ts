@@ -1,38 +1,39 @@
 // What the output formats are given: plain data with lines and columns, which keeps no parsed file alive.
-import type { Environment } from '../engine/environment';
 import type { DeclaredReport, WorkloadReport } from '../engine/report';
+import { joinVerdicts, stateOf, type Unchecked, type Verdict, verdictOfFindings } from '../engine/verdict';
 import {
-  blocks,
   describeVia,
+  type Finding,
   hasSafeProposal,
   isNote,
-  type Finding,
   type RelatedLocation,
   type Via,
 } from '../findings/finding';
 import type { BulkFix } from '../fix/bulk';
 import type { ImageVerdict } from '../images/result';
+import { haveDifferentLevels } from '../kubernetes/namespace';
 import { describeWorkload } from '../kubernetes/workload';
 import type { PolicyName } from '../policy';
 import type { PolicyResult } from '../policy/report';
-import { imageUnverifiable } from '../rules/images';
-import { notRendered } from '../rules/not-rendered';
-import { policyUnsupported } from '../rules/policy-unsupported';
-import { allFindings, brokenPoliciesOf, describeBroken, hasImageRules, type Verdicts } from '../service/images';
-import type { CheckedFile } from '../service/workspace';
-import { getOrCompute } from '../util/collections';
+import { isGenerated } from '../project/files/text';
+import { isMalformed } from '../rules';
+import type { CheckedFile } from '../service/check-file';
+import { allFindings, hasImageRules, type Verdicts } from '../service/images';
+import { brokenPoliciesOf, verdictOfInputs } from '../service/verdict';
+import { getOrCompute, groupBy } from '../util/collections';
 import { maskData } from '../util/mask';
 import { namedPath } from '../yaml/paths';
-import { Baseline, entryOf, type BaselineEntry } from './baseline';
+import { Baseline, type BaselineEntry, entryOf } from './baseline';
 import { frameOf } from './frames';
-import { EXIT, UsageError } from './options';
-import { Positions, type Excerpt, type Place } from './positions';
+import { EXIT } from './options';
+import { type Excerpt, type Place, Positions } from './positions';
 import type { Run } from './run';
 
 export interface WorkloadResult extends Pick<WorkloadReport, 'checks' | 'complete'> {
   readonly kind: string;
   readonly name: string;
   readonly namespace: string | null;
+  readonly cluster: string | null;
   readonly line: number;
   readonly level: string;
   readonly version: string;
@@ -45,6 +46,7 @@ export interface ImageResult {
   readonly line: number;
   readonly verdict: ImageVerdict;
   readonly via: readonly string[];
+  readonly clusters: readonly string[];
   /** Those of the releases that deploy it. */
   readonly valuesFiles: readonly string[];
 }
@@ -55,6 +57,7 @@ export interface FindingResult
   readonly via: readonly string[];
   /** The same with their values files, as a sentence names them. */
   readonly renderedThrough: readonly string[];
+  readonly clusters: readonly string[];
   /** Only for the text format. */
   readonly excerpt?: Excerpt;
   /** The image of `--image` that it is about. Its place is then in no real file. */
@@ -111,14 +114,16 @@ export class Results {
   /** How many `not-rendered` notes there are, with those that a comment ignores. */
   notRendered = 0;
   readonly declared: DeclaredResult[] = [];
-  private blocked = false;
-  /** Something that could refuse a pod was not checked. */
-  unchecked = false;
-  /** The files with findings that the bulk fix may mend, their total length, and the declared targets of those. */
-  readonly fixable = { characters: 0, files: [] as string[], releases: new Set<Via>() };
+  private readonly verdicts: Verdict[] = [];
+  private lacksListedPolicy = false;
+  /** A workload lacks only settings that the bulk fix adds. */
+  mayBeFixable = false;
+  /** The Namespaces and policies that one cluster has in several versions. */
+  readonly conflicts = new Set<string>();
+  readonly clusters = new Set<string>();
   /** How many images were not looked up, in projects that say who must sign them. */
   unverifiedImages = 0;
-  private readonly environments = new Set<Environment>();
+  private readonly noted = new Set<string>();
   private readonly otherFiles = new Map<string, Positions>();
   private readonly knownPaths = new Map<string, Paths>();
 
@@ -130,46 +135,48 @@ export class Results {
   }
 
   get exitCode(): number {
-    return this.blocked ? EXIT.blocked : this.unchecked || this.run.fetchFailed ? EXIT.unchecked : EXIT.clean;
+    // A verdict without a policy that the user asked for must not look complete.
+    if (this.lacksListedPolicy) return EXIT.usage;
+    return stateOf(joinVerdicts(this.verdicts)) === 'refused'
+      ? EXIT.blocked
+      : this.isIncomplete
+        ? EXIT.unchecked
+        : EXIT.clean;
+  }
+
+  /** Something that could refuse a pod was not checked. */
+  get isIncomplete(): boolean {
+    const { render } = this.run.options;
+    const counts = ({ about, failsCommand }: Unchecked): boolean =>
+      failsCommand === true && (render || about !== 'target');
+    return this.run.fetchFailed || this.verdicts.some(({ unchecked }) => unchecked.some(counts));
   }
 
   add(checked: CheckedFile, verdicts: Verdicts = new Map()): void {
     const { file, text, report, config, secrets } = checked;
-    const { strict = false, render } = this.run.options;
+    const { strict } = this.run.options;
     const positions = new Positions(text);
     const findings = this.newAmong(allFindings(checked, verdicts).filter(this.shows), checked, positions);
-    const cluster = checked.project.clusterFor(config);
-    if (cluster) this.snapshots.add(`${this.run.display(cluster.file)} (${cluster.serverVersion})`);
     if (file !== config.file) this.filesRead++;
-    if (config.file) this.configs.add(this.run.display(config.file));
-    this.blocked ||= findings.some((finding) => blocks(finding, strict));
-    this.unchecked ||= findings.some(({ rule, mode }) =>
-      rule === notRendered.id
-        ? render
-        : [imageUnverifiable.id, policyUnsupported.id].includes(rule) && mode !== 'audit',
-    );
-    if (report.workloads.length > 0 && !this.environments.has(checked.environment)) {
-      this.environments.add(checked.environment);
-      this.notePolicies(checked, checked.environment.policies?.forPods ?? []);
-    }
-    const fixable = findings.filter(hasSafeProposal);
-    for (const via of fixable.flatMap((finding) => finding.via)) if (via.name) this.fixable.releases.add(via);
-    if (fixable.length > 0) {
-      this.fixable.files.push(file);
-      this.fixable.characters += text.length;
-    }
-    if (hasImageRules(checked)) this.unverifiedImages += report.images.length - verdicts.size;
+    this.verdicts.push(verdictOfFindings(findings, strict));
+    this.noteInputs(checked);
+    if (report.workloads.length > 0) this.notePolicies(checked, 'forPods');
+    this.mayBeFixable ||= lacksOnlySettings(findings) && (this.run.named.includes(file) || !isGenerated(text));
+    this.unverifiedImages += report.images.filter(
+      (image) => !verdicts.has(image) && hasImageRules({ checked, image }),
+    ).length;
     this.notRendered += report.notRendered?.length ?? 0;
     for (const { kind, name, rendered } of report.declared ?? [])
       this.declared.push({ kind, name, path: this.run.display(file), rendered });
     if (report.workloads.length + verdicts.size + findings.length === 0) return;
 
     const paths = this.pathsOf(file);
-    const images = Array.from(verdicts, ([{ use, span, via }, verdict]) => ({
+    const images = Array.from(verdicts, ([{ use, span, via, clusters = [] }, verdict]) => ({
       image: use.text,
       line: positions.of(span).line,
       verdict,
       via: this.foldersOf(via),
+      clusters,
       valuesFiles: via.flatMap(({ valuesFiles }) => valuesFiles).map((name) => this.run.display(name)),
     }));
     const workloads = report.workloads.map((workload) => this.workload(workload, positions));
@@ -182,19 +189,43 @@ export class Results {
     });
   }
 
-  /** Lists the policies that were applied, and those of the file's project that could not be. */
-  notePolicies(checked: CheckedFile, applied: readonly PolicyName[]): void {
+  /** Lists the policies that were applied, and those of the file's clusters that could not be. */
+  notePolicies(checked: CheckedFile, applied: 'forPods' | 'inForce'): void {
     const { run } = this;
-    for (const broken of brokenPoliciesOf(checked)) {
-      // To go on without a policy that the user asked for would give a verdict that looks complete.
-      if (broken.isListed)
-        throw new UsageError(`${run.display(broken.file)}: This policy could not be read. ${broken.why}.`);
-      run.warnings.add(describeBroken(broken, (file) => run.display(file)));
-      this.unchecked ||= run.options.render || !broken.isUnrendered;
-    }
+    if (!this.isNews(applied, checked)) return;
+    this.lacksListedPolicy ||= brokenPoliciesOf(checked).some(({ isListed }) => isListed);
+    const verdict = verdictOfInputs(checked, (file) => run.display(file));
+    this.verdicts.push(verdict);
+    for (const { reason, failsCommand } of verdict.unchecked) if (failsCommand !== undefined) run.warnings.add(reason);
     const describe = ({ kind, name, file }: PolicyName): string => `${kind} ${name} (${run.display(file)})`;
-    for (const policy of applied) this.policies.add(describe(policy));
-    for (const policy of checked.environment.policies?.unevaluated ?? []) this.unevaluated.add(describe(policy));
+    for (const { environment, policies } of checked.facts) {
+      for (const policy of environment.policies?.[applied] ?? []) this.policies.add(describe(policy));
+      for (const policy of environment.policies?.unevaluated ?? []) this.unevaluated.add(describe(policy));
+      for (const name of policies.conflicts) this.conflicts.add(name);
+    }
+  }
+
+  /** Lists the configs, snapshots and clusters in force, and what may have been missed of them. */
+  private noteInputs(checked: CheckedFile): void {
+    const { run } = this;
+    for (const { cluster, namespace, definitions } of checked.report.workloads) {
+      if (cluster !== undefined) this.clusters.add(cluster);
+      if (haveDifferentLevels(definitions)) this.conflicts.add(`Namespace ${namespace}`);
+    }
+    if (!this.isNews('inputs', checked)) return;
+    for (const { configFile, snapshot } of checked.facts) {
+      if (configFile) this.configs.add(run.display(configFile));
+      if (snapshot) this.snapshots.add(`${run.display(snapshot.file)} (${snapshot.serverVersion})`);
+    }
+    for (const { about, reason } of verdictOfInputs(checked).unchecked) {
+      if (about === 'project' || about === 'webhooks') run.warnings.add(reason);
+    }
+  }
+
+  /** Most files have the same facts as one before them. */
+  private isNews(topic: string, { project, facts }: CheckedFile): boolean {
+    const key = [topic, project.root, ...facts.map(({ environment }) => environment.id)].join();
+    return this.noted.size < this.noted.add(key).size;
   }
 
   /** Not knowing is never accepted through a baseline, so notes stay. */
@@ -221,13 +252,14 @@ export class Results {
   }
 
   private workload(
-    { workload, namespace, span, standard, checks, policies, complete, via }: WorkloadReport,
+    { workload, namespace, span, standard, checks, policies, complete, via, cluster }: WorkloadReport,
     positions: Positions,
   ): WorkloadResult {
     return {
       kind: workload.resource.kind,
       name: workload.name,
       namespace: namespace ?? null,
+      cluster: cluster ?? null,
       line: positions.of(span).line,
       level: standard.level,
       version: standard.version,
@@ -258,6 +290,7 @@ export class Results {
       excerpt: this.run.options.format === 'text' ? frameOf(finding, checked, positions) : undefined,
       looseImage: loose?.use.text,
       via: this.foldersOf(finding.via),
+      clusters: finding.clusters ?? [],
       related: related && this.related(related, file, positions),
       renderedThrough: finding.via.map((via) => describeVia(via, (name) => this.run.display(name))).sort(),
       explanation,
@@ -277,4 +310,12 @@ export class Results {
   private foldersOf(via: readonly Via[]): string[] {
     return [...new Set(via.map(({ folder }) => this.run.display(folder)))].sort();
   }
+}
+
+/** Whether some workload has no finding that takes a decision. */
+function lacksOnlySettings(findings: readonly Finding[]): boolean {
+  const open = findings.filter((finding) => finding.workload && !isNote(finding));
+  const isSafe = (own: readonly Finding[]): boolean =>
+    own.every(hasSafeProposal) || own.filter(isMalformed).some(hasSafeProposal);
+  return [...groupBy(open, ({ workload }) => workload).values()].some(isSafe);
 }

@@ -2,17 +2,21 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import type { ConfigProblem } from '../project/config/config';
+import type { ClusterFacts } from '../cluster/facts';
+import { CONFIG_NAME, type ConfigProblem } from '../project/config/config';
 import { isInside, relativePath } from '../project/files/paths';
 import { isRepository } from '../project/files/roots';
 import { decode, describeError, type Text, type Unread } from '../project/files/text';
 import { DISK, isFolder } from '../project/files/tree';
 import { walk } from '../project/files/walk';
 import { isHostPattern } from '../registry/host-patterns';
-import { caveatsOf } from '../service/project';
-import { type CheckedFile, Workspace } from '../service/workspace';
+import { type CheckedFile, checkFile } from '../service/check-file';
+import type { Project } from '../service/project';
+import { Workspace } from '../service/workspace';
+import { isDefined, uniqueBy } from '../util/collections';
 import { mask } from '../util/mask';
 import { lazy } from '../util/memo';
+import { listOf } from '../util/words';
 import { type Options, UsageError } from './options';
 import { Positions } from './positions';
 import { printLines } from './terminal';
@@ -55,6 +59,8 @@ export class Run {
       // A folder that the user names is a working folder too. Outside a repository, all below it is then one project.
       folders: [this.cwd, ...this.named.filter((named) => isFolder(DISK, named))],
       named: this.named,
+      cluster: options.cluster,
+      locatesImages: options.images,
       flags: { level, version: pssVersion },
       clusterVersion: options.kubeVersion,
       defaultNamespace: namespace,
@@ -91,6 +97,8 @@ export class Run {
     const files = [...this.files];
     await this.workspace.render(files);
     for (const file of this.workspace.relatedTo(files)) this.related.add(file);
+    this.requireKnownCluster();
+    this.requireValidConfigs();
   }
 
   /** The files, and those that their targets report on. */
@@ -106,21 +114,30 @@ export class Run {
   /** Each file in the order of the output. One that the config excludes is left out. */
   async *checked(): AsyncGenerator<CheckedFile> {
     const seen = new Set<string | undefined>();
-    for await (const checked of this.workspace.checkEach(this.everyFile)) {
-      const { file } = checked;
-      for (const { namespace } of [...checked.report.workloads, ...(checked.report.notRendered ?? [])])
-        seen.add(namespace);
+    const all = this.everyFile;
+    const withPolicies = new Map<string, Project>();
+    const used = new Set<ClusterFacts>();
+    for (const file of all) {
+      const checked = await this.workspace.check(file);
+      const { report, analysis, own, project } = checked;
+      for (const { namespace } of [...report.workloads, ...(report.notRendered ?? [])]) seen.add(namespace);
       if (checked.excluded) this.warnings.add(`${this.display(file)} was not checked, because the config excludes it.`);
       else yield checked;
-      const isLoneTemplate = checked.analysis.inputs.options.template && checked.report === checked.analysis;
-      if (isLoneTemplate && checked.report.workloads.length > 0) {
+      if (analysis.inputs.options.template && !own.isOwned && report.workloads.length > 0)
         this.warnings.add(
           `${this.display(file)} was not rendered, because its chart is ignored or outside the project.`,
         );
+      for (const facts of checked.facts.filter((one) => report.workloads.length > 0 && !used.has(one))) {
+        used.add(facts);
+        for (const policy of facts.policies.fromOutside) withPolicies.set(policy.file, project);
       }
-      for (const gap of caveatsOf(checked.project, checked.config)) this.warnings.add(gap);
     }
-    this.requireValidConfigs();
+    for (const file of all) withPolicies.delete(file);
+    for (const [file, project] of withPolicies) {
+      const checked = checkFile(project, file, { policiesOnly: true });
+      if (checked.report.findings.length > 0) yield checked;
+    }
+    if (used.size > 0) this.noteUnrenderedElsewhere();
     for (const name of this.options.onlyNamespace ?? []) {
       if (!seen.has(name)) this.warnings.add(`Nothing was found in the namespace ${name}.`);
     }
@@ -146,19 +163,54 @@ export class Run {
 
   /** Only a config or snapshot that applies to a checked file counts. One elsewhere is another team's concern. */
   requireValidConfigs(): void {
-    const { workspace } = this;
-    const files = [...this.files, ...this.related];
     const folders = new Set([
       ...this.named.filter((named) => isFolder(DISK, named)),
-      ...files.map((file) => path.dirname(file)),
+      ...this.everyFile.map((file) => path.dirname(file)),
     ]);
-    this.refuse(
-      new Map(
-        [...folders].flatMap((folder) => [
-          ...workspace.projectIn(folder).settingsProblems(workspace.configs.in(folder)),
-        ]),
-      ),
+    const problems = [...folders].flatMap((folder) => {
+      const project = this.workspace.projectIn(folder);
+      const file = path.join(folder, CONFIG_NAME);
+      // Until the project has been read, nobody knows which snapshots count.
+      const names = project.index.isReady ? project.selected(project.deployment.names) : [];
+      const { file: configFile = '', problems: own } = this.workspace.configs.in(folder);
+      return own.length > 0 ? [[configFile, own] as const] : [...project.problemsAround(file, names)];
+    });
+    this.refuse(new Map(problems));
+  }
+
+  /** For a command that would write something, or contact a registry, on the strength of the policies. */
+  requireListedPolicies(): void {
+    for (const [project, files] of this.workspace.byProject(this.everyFile)) {
+      const names = project.selected(project.deployment.names);
+      const groups = uniqueBy(files, (file) => path.dirname(file)).flatMap((file) => project.groupsOf(names, file));
+      const listed = groups.flatMap(({ facts }) => facts.policies.broken).find(({ isListed }) => isListed);
+      if (listed) throw new UsageError(`${this.display(listed.file)}: This policy could not be read. ${listed.why}.`);
+    }
+  }
+
+  private requireKnownCluster(): void {
+    const { cluster } = this.options;
+    const projects = [this.workspace.projectIn(this.cwd), ...this.workspace.byProject(this.everyFile).keys()];
+    const names = [...new Set(projects.flatMap(({ deployment }) => deployment.names))].filter(isDefined);
+    if (cluster === undefined || names.includes(cluster)) return;
+    const hint =
+      names.length > 0
+        ? `The project has ${listOf(names)}.`
+        : `The project names none. List them under clusters in ${CONFIG_NAME}.`;
+    throw new UsageError(`There is no cluster ${cluster}. ${hint}`);
+  }
+
+  /** Those that were asked about have a note each. */
+  private noteUnrenderedElsewhere(): void {
+    const counts = Array.from(
+      this.workspace.byProject(this.everyFile),
+      ([{ admissions }, files]) => admissions?.unrenderedBesides(files) ?? 0,
     );
+    const count = counts.reduce((sum, one) => sum + one, 0);
+    if (count > 0 && this.options.render)
+      this.warnings.add(
+        `Not rendered elsewhere in the project, so any policies in them are missing: ${count} of the charts, overlays and releases.`,
+      );
   }
 
   /** Throws a `UsageError` if there is any problem. */

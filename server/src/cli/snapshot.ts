@@ -14,6 +14,7 @@ export async function snapshot(options: Options): Promise<number> {
     const sentences = await takeSnapshot(run.workspace, {
       folder: run.cwd,
       output: options.output === undefined ? undefined : path.resolve(options.output),
+      cluster: options.cluster,
       context: options.context,
       interactive: process.stdin.isTTY && process.stderr.isTTY,
       nameOf,

@@ -3,11 +3,11 @@ import { bufferOf } from '../project/files/text';
 import { findRule } from '../rules';
 import { notRendered } from '../rules/not-rendered';
 import { unreadable } from '../rules/unreadable';
+import type { CheckedFile } from '../service/check-file';
 import { digestToPin } from '../service/images';
-import type { CheckedFile } from '../service/workspace';
 import { groupBy } from '../util/collections';
-import { verifyFiles, type VerifiedFile } from './images';
-import { UsageError, type Options } from './options';
+import { type VerifiedFile, verifyFiles } from './images';
+import { type Options, UsageError } from './options';
 import { print } from './output';
 import { Results } from './result';
 import { Run } from './run';
@@ -16,7 +16,7 @@ import { Writer } from './write';
 export async function verify(paths: readonly string[], options: Options): Promise<number> {
   const { image: images = [] } = options;
   if (images.some((image) => !image.trim())) throw new UsageError('--image needs an image reference');
-  const run = await Run.start(paths.length + images.length > 0 ? paths : ['.'], options);
+  const run = await Run.start(paths.length + images.length > 0 ? paths : ['.'], { ...options, images: true });
   if (images.length > 0) {
     run.addContent(run.loose, bufferOf(podOf(images)));
     run.requireValidConfigs();

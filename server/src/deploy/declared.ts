@@ -1,27 +1,30 @@
 // The targets that the resources of Flux and Argo CD declare. Each is found in the output of another target.
-import type { Location, Via } from '../findings/finding';
+import { createHash } from 'node:crypto';
 import { DECLARING_KINDS, isDeclaration, mayDeclare } from '../kubernetes/declaration';
 import type { Resource } from '../kubernetes/resource';
-import { getOrCompute, groupBy } from '../util/collections';
+import { groupBy } from '../util/collections';
 import { mask } from '../util/mask';
-import { namespaceCreatedFor, planApplication } from './argocd/application';
+import { weakMemo } from '../util/memo';
+import { planApplication } from './argocd/application';
 import { planApplicationSet } from './argocd/application-set';
+import { arrivesWithNulls, deploysNulls, destinationNameOf } from './argocd/sync';
 import type { Origin } from './derived';
 import { planHelmRelease } from './flux/helm-release';
 import { planKustomization } from './flux/kustomization';
 import { NotRendered, orReason, PIPE_CURE } from './not-rendered';
-import { type DeclarationPlanner, findResource, type PlanContext, resourcesIn, textsAt } from './references';
+import type { DeclarationPlanner, PlanContext } from './references';
+import { matchesIn, type Referent, type ResourceReference, resourcesIn } from './resources';
 import { buildWithInputs } from './secrets';
-import type { Sources } from './sources';
 import {
+  around,
   type Build,
   type BuildContext,
-  type Declaration,
   inputKey,
   lineage,
+  type Output,
   type Renderable,
+  type Site,
   type Target,
-  type UnrenderedReading,
   withoutFiles,
 } from './target';
 
@@ -45,97 +48,168 @@ const DECLARED_KINDS: Readonly<Record<string, DeclaredKind>> = {
 };
 
 /** No sound repository comes near this, and a chart can declare itself with new values for ever. */
-const MAX_NESTING = 40;
-const ARGO_GROUP = 'argoproj.io';
+const MAX_NESTING = 64;
 
-/** Rejects with `NotRendered` if the parent does not build. */
-export async function declaredBy(parent: Target, context: BuildContext): Promise<Target[]> {
-  const build = await context.build(parent);
-  if (!mayDeclare(build.text)) return [];
-  const ancestors = lineage(parent).filter((target) => target instanceof DeclaredTarget);
-  const targets = await Promise.all(
-    Array.from(declarationsIn(build), ([key, origin]) => DeclaredTarget.create(parent, key, origin, context)),
-  );
-  // The root of a repository usually deploys the folder that it is in.
-  return targets.filter((target) => !ancestors.some((ancestor) => ancestor.isSameAs(target)));
+/** What it takes to read a declaration. */
+export interface DeclarationContext extends Pick<BuildContext, 'sources' | 'settings'> {
+  /** Looks in the cluster that the declaration is applied to. */
+  find(reference: ResourceReference): Referent;
+  siteOf(declaration: Resource, destinationName: string | undefined): Site | undefined;
 }
 
-const declarationsByBuild = new WeakMap<Build, ReadonlyMap<string, Origin>>();
-
 /** By a key that stays the same from one build to the next. */
-function declarationsIn(build: Build): ReadonlyMap<string, Origin> {
-  return getOrCompute(declarationsByBuild, build, () => {
-    const resources = DECLARING_KINDS.flatMap((kind) => [...resourcesIn(build, kind).values()].flat()).filter(
-      isDeclaration,
-    );
-    const alike = groupBy(resources, ({ kind, namespace = '', name }) => `${kind} ${namespace}/${name}`);
-    return new Map(
-      [...alike].flatMap(([key, same]) =>
-        same.map((resource, ordinal): [string, Origin] => [
-          `${key} ${ordinal}`,
-          { build, resource, value: resource.value },
-        ]),
+export const declarationsIn = weakMemo((build: Build): ReadonlyMap<string, Origin> => {
+  const kinds = mayDeclare(build.text) ? DECLARING_KINDS : [];
+  const resources = kinds.flatMap((kind) => [...resourcesIn(build, kind).values()].flat()).filter(isDeclaration);
+  const alike = groupBy(resources, ({ kind, namespace = '', name }) => `${kind} ${namespace}/${name}`);
+  return new Map(
+    [...alike].flatMap(([key, same]) =>
+      same.map((resource, ordinal): [string, Origin] => [
+        `${key} ${ordinal}`,
+        { build, resource, value: resource.value },
+      ]),
+    ),
+  );
+});
+
+/** Nothing for a declaration of what leads to it, as the root of a repository usually deploys the folder that it is in. */
+export async function declare(
+  parent: Output,
+  [key, origin]: readonly [string, Origin],
+  context: DeclarationContext,
+): Promise<Target | undefined> {
+  const { resource } = origin;
+  const referents = new Map<string, Referent>();
+  const find = (reference: ResourceReference): Promise<Origin | undefined> => {
+    const referent = context.find(reference);
+    referents.set(keyOfReference(reference), referent);
+    return originOf(reference, referent, ({ build }) => Promise.resolve(build));
+  };
+  const site = context.siteOf(resource, await destinationNameOf(resource, find));
+  const deploys = deployedBy(resource);
+  const name = mask(resource.name, origin.build.secrets);
+  const ancestors = lineage(parent.target).filter((one) => one.site?.cluster === site?.cluster);
+  if (ancestors.some(({ declaration }) => declaration?.deploys === deploys && declaration.name === name))
+    return undefined;
+
+  const planned = await planOf(parent.target, origin, { ...context, find });
+  const { contents, home, inputs } = planned;
+  const behind = await Promise.all(inputs.map(async (one) => (await one.build.trace([])).filesBehind(one.resource)));
+  const inputFiles = new Set([home.file, ...behind.flat()]);
+
+  /** Edits on trial may reach the declaration, or what it refers to, through any number of targets. */
+  const planAgain = async (edited: BuildContext): Promise<Planned> => {
+    const now = declarationsIn(await edited.afterEdits(parent)).get(key);
+    if (!now) throw new NotRendered('it is no longer declared');
+    const findAgain: PlanContext['find'] = (reference) =>
+      originOf(reference, referents.get(keyOfReference(reference)), (holder) => edited.afterEdits(holder));
+    return planOf(parent.target, now, { ...edited, find: findAgain });
+  };
+  const render = async (inner: BuildContext): Promise<Build> => {
+    const now = inner.sources.edited.size > 0 ? await planAgain(inner) : planned;
+    const build = await buildWithInputs(now.contents, now.inputs, inner);
+    // A chart may pass on to its declarations the values that could not be seen.
+    return { ...build, unseen: [...new Set([...(build.unseen ?? []), ...(origin.build.unseen ?? [])])] };
+  };
+  return {
+    ...around(contents, render),
+    id: `${parent.target.id} > ${key}`,
+    noun: kindOf(resource).noun,
+    manifest: home.file,
+    via: {
+      folder: contents.folder ?? home.file,
+      valuesFiles: [],
+      name: `${resource.kind} ${name}`,
+      within: parent.target.via?.folder,
+    },
+    deployable: true,
+    namespace: targetNamespaceOf(origin),
+    site,
+    declaration: {
+      parent: parent.target,
+      kind: resource.kind,
+      name,
+      home,
+      inputs: new Set(inputs.map((one) => inputKey(one.resource))),
+      inputFiles,
+      signature: signatureOf(
+        [site, home, [...inputFiles], origin.build.defaultNamespace, origin.build.unseen, planned.keepsNulls],
+        inputs,
       ),
+      deploys,
+      keepsNulls: deploysNulls(resource),
+    },
+  };
+}
+
+function keyOfReference(reference: ResourceReference): string {
+  return `${inputKey(reference)} ${reference.namespace}`;
+}
+
+async function originOf(
+  reference: ResourceReference,
+  referent: Referent,
+  buildOf: (holder: Output) => Promise<Build | undefined>,
+): Promise<Origin | undefined> {
+  if (referent === 'ambiguous') {
+    const reason = `the project has different versions of ${reference.kind} ${reference.name}`;
+    throw new NotRendered(
+      reason,
+      undefined,
+      'If they are for different clusters, list those under clusters in .podmit.yaml.',
     );
-  });
+  }
+  const build = referent && (await buildOf(referent.holder));
+  const resource =
+    build && build === referent.holder.build ? referent.resource : build && matchesIn(build, reference)[0];
+  return build && resource && { build, resource, value: resource.value };
+}
+
+function signatureOf(circumstances: readonly unknown[], inputs: readonly Origin[]): string {
+  const data = inputs.map(({ value }) => value.toData());
+  return createHash('sha256')
+    .update(JSON.stringify([circumstances, data]))
+    .digest('hex');
 }
 
 /** A declaration as it reads now. */
-interface Planned {
+interface Planned extends Pick<PlanContext, 'home' | 'keepsNulls'> {
   readonly contents: Renderable;
-  readonly home: Location;
   /** The declaration, and the resources that it was found to refer to. */
   readonly inputs: readonly Origin[];
 }
 
-async function planOf(parent: Target, declaration: Origin, context: BuildContext): Promise<Planned> {
+async function planOf(
+  parent: Target,
+  declaration: Origin,
+  context: Pick<PlanContext, 'sources' | 'settings' | 'find'>,
+): Promise<Planned> {
   const { build, resource, value } = declaration;
   const home = (await build.trace([])).home({ resource, value: value.get('metadata', 'name') });
   const inputs = [declaration];
   const find: PlanContext['find'] = async (reference) => {
-    const found = await findResource(reference, parent, context);
+    const found = await context.find(reference);
     if (found) inputs.push(found);
     return found;
   };
   const namespace = resource.namespace ?? build.defaultNamespace;
+  const keepsNulls = arrivesWithNulls(resource, parent);
   const contents = await orReason(() => {
     if (value.toData() === undefined) throw new NotRendered('it is a template', undefined, PIPE_CURE);
     if (nestsWithoutEnd(parent, resource)) throw new NotRendered('it deploys itself again and again');
-    return kindOf(resource).plan(declaration, {
-      ...context,
-      home,
-      namespace,
-      keepsNulls: arrivesWithNulls(resource, parent),
-      find,
-    });
+    return kindOf(resource).plan(declaration, { ...context, home, namespace, keepsNulls, find });
   });
   return {
     home,
     inputs,
+    keepsNulls,
     contents: contents instanceof NotRendered ? withoutFiles(() => Promise.reject(contents)) : contents,
   };
 }
 
-/** Where nothing is seen to deploy it, Flux's own kinds are taken to come through Flux, and others through `kubectl apply`. */
-function arrivesWithNulls({ group, value }: Resource, { declaration }: Target): boolean {
-  if (!declaration) return group !== ARGO_GROUP;
-  const own = value.get('metadata', 'annotations', 'argocd.argoproj.io/sync-options').string?.split(/\s*,\s*/) ?? [];
-  return declaration.keepsNulls || (declaration.kind === 'Application' && own.some(isWholeObjectOption));
-}
-
-/** Flux applies on the server's side. Argo CD does so only when told to, and an ApplicationSet's templating drops nulls. */
-function deploysNulls({ group, kind, value }: Resource): boolean {
-  if (group !== ARGO_GROUP) return true;
-  return kind === 'Application' && textsAt(value, 'spec', 'syncPolicy', 'syncOptions').some(isWholeObjectOption);
-}
-
-function isWholeObjectOption(option: string): boolean {
-  return option === 'ServerSideApply=true' || option === 'Replace=true';
-}
-
 /** As when a Kustomization gives a prefix to the names in its own folder, and so is a new one each time. */
 function nestsWithoutEnd(parent: Target, resource: Resource): boolean {
-  const ancestors = lineage(parent).filter((target) => target instanceof DeclaredTarget);
+  const ancestors = lineage(parent).flatMap(({ declaration }) => declaration ?? []);
   const deploys = deployedBy(resource);
   return ancestors.length > MAX_NESTING || ancestors.filter((ancestor) => ancestor.deploys === deploys).length > 1;
 }
@@ -154,84 +228,4 @@ function deployedBy(resource: Resource): string {
     resource.kind,
     ...kindOf(resource).identifiedBy.map((key) => resource.value.get('spec', key).toData()),
   ]);
-}
-
-class DeclaredTarget implements Target {
-  readonly id: string;
-  readonly noun: Target['noun'];
-  readonly manifest: string;
-  readonly via: Via;
-  readonly deployable = true;
-  readonly deploys: string;
-  /** The declaration has it as it may be shown. */
-  private readonly name: string;
-
-  private constructor(
-    readonly declaration: Declaration,
-    private readonly key: string,
-    resource: Resource,
-    /** As of when it was found. A build reads the declaration again. */
-    private readonly contents: Renderable,
-    readonly namespace: string | undefined,
-  ) {
-    const { parent, kind, name, home } = declaration;
-    this.id = `${parent.id} > ${key}`;
-    this.noun = kindOf(resource).noun;
-    this.manifest = home.file;
-    this.via = {
-      folder: contents.folder ?? home.file,
-      valuesFiles: [],
-      name: `${kind} ${name}`,
-      within: parent.via?.folder,
-    };
-    this.deploys = deployedBy(resource);
-    this.name = resource.name;
-  }
-
-  static async create(parent: Target, key: string, origin: Origin, context: BuildContext): Promise<DeclaredTarget> {
-    const { contents, home, inputs } = await planOf(parent, origin, context);
-    const files = await Promise.all(
-      inputs.map(async ({ build, resource }) => (await build.trace([])).filesBehind(resource)),
-    );
-    const { kind, name, value } = origin.resource;
-    const declaration = {
-      parent,
-      kind,
-      name: mask(name, origin.build.secrets),
-      home,
-      inputs: new Set(inputs.map(({ resource }) => inputKey(resource))),
-      inputFiles: new Set([home.file, ...files.flat()]),
-      keepsNulls: deploysNulls(origin.resource),
-      createsNamespace: namespaceCreatedFor(value.get('spec')),
-    };
-    return new DeclaredTarget(declaration, key, origin.resource, contents, targetNamespaceOf(origin));
-  }
-
-  isSameAs(other: DeclaredTarget): boolean {
-    return this.deploys === other.deploys && this.name === other.name;
-  }
-
-  get misplacedFiles(): readonly string[] | undefined {
-    return this.contents.misplacedFiles;
-  }
-
-  includes(file: string): boolean {
-    return this.contents.includes(file);
-  }
-
-  files(): readonly string[] {
-    return this.contents.files();
-  }
-
-  unrendered(file: string, sources: Sources): UnrenderedReading {
-    return this.contents.unrendered(file, sources);
-  }
-
-  async build(context: BuildContext): Promise<Build> {
-    const { parent } = this.declaration;
-    const origin = declarationsIn(await context.build(parent)).get(this.key);
-    if (!origin) throw new NotRendered('it is no longer declared');
-    const { contents, inputs } = await planOf(parent, origin, context);
-    return buildWithInputs(contents, inputs, context);
-  }
 }

@@ -1,8 +1,15 @@
 // Puts together one file's report from its own text and from the renderings that it went into.
 import type { Analysis } from '../engine/analyse';
 import { isInScope } from '../engine/environment';
-import type { DeclaredReport, ImageReport, Report } from '../engine/report';
-import { compareModes, type Finding, findingAt, identify, inFileOrder, type Via } from '../findings/finding';
+import {
+  type DeclaredReport,
+  type ImageReport,
+  inClusters,
+  mergeReports,
+  type Report,
+  type WorkloadReport,
+} from '../engine/report';
+import { compareModes, type Finding, findingAt, identify } from '../findings/finding';
 import { describeWorkloadName } from '../findings/fix';
 import { misplacedFile } from '../rules/misplaced-file';
 import { notRendered } from '../rules/not-rendered';
@@ -10,8 +17,9 @@ import { getOrCompute, groupBy, isDefined, uniqueBy } from '../util/collections'
 import { listOf } from '../util/words';
 import { readDocument } from '../yaml/document';
 import { firstKeyOf } from '../yaml/paths';
-import { overlaps, type Span } from '../yaml/span';
-import type { Located, LocatedRendering } from './locate';
+import type { Span } from '../yaml/span';
+import type { RenderedCoverage } from './as-it-stands';
+import { type Located, type LocatedRendering, objectIdOf } from './locate';
 import {
   causeOf,
   isFailed,
@@ -30,8 +38,6 @@ export interface Occurrence<T> {
   readonly item: T;
   readonly span: Span;
 }
-
-type Occurrences<T> = readonly [Occurrence<T>, ...Occurrence<T>[]];
 
 export class FileView {
   private readonly renderings: readonly LocatedRendering[];
@@ -59,66 +65,37 @@ export class FileView {
     return all.filter((found) => found.span.start === span.start && found.item.use.text === use.text);
   }
 
-  /** Each finding once, with every rendering that has it. The one in the strictest mode comes first. */
-  private findings(): Occurrences<Finding>[] {
-    const occurrences = this.occurrences(({ findings }) => findings);
-    const strictestFirst = occurrences.sort((a, b) => compareModes(a.item.mode, b.item.mode));
-    return [...groupBy(strictestFirst, ({ item, span }) => `${span.start} ${identify(item)} ${item.about}`).values()];
-  }
-
-  /** Policies tell namespaces apart, so an image is listed for each. */
-  private images(): Occurrences<ImageReport>[] {
-    const keyOf = ({ item: { use }, span }: Occurrence<ImageReport>): string =>
-      [span.start, use.text, use.namespace, use.userTested].join();
-    const occurrences = this.occurrences(({ images }) => images);
-    return [...groupBy(occurrences, keyOf).values()];
-  }
-
-  /** `own` is the analysis of the text alone. Its findings are used on lines that were edited since the rendering. */
+  /** What the renderings say of the file, with the notes on those that failed. `own` is an analysis of its text. */
   report(own: Analysis, isCurrent: (result: RenderResult) => boolean): Report {
-    const findings = this.findings().map(merge);
-    const images = this.images().map((occurrences) => ({
-      ...merge(occurrences),
-      outdated: !occurrences.every(({ rendering }) => isCurrent(rendering)),
-    }));
-    const workloads = this.occurrences((rendering) => rendering.workloads).map(({ item, span, rendering }) => ({
-      ...item,
-      span,
-      via: rendering.target.via,
-    }));
+    const merged = mergeReports(this.renderings.map((rendering) => this.reportOf(rendering, !isCurrent(rendering))));
+    const notes = mergeNotes([...this.notes(), ...this.undeclaredNotes(own)]).filter(
+      ({ namespace }) => namespace === undefined || isInScope(namespace, own.inputs.environment),
+    );
+    const findings = [...notes, ...this.misplaced(), ...merged.findings];
+    return { ...merged, findings, notRendered: notes, declared: this.declared() };
+  }
 
+  get coverage(): RenderedCoverage {
     // A release that the file only declares renders nothing of the file's own text.
     const ofOwnText = this.results.filter(({ target }) => target.includes(this.file));
-    const allRendered = ofOwnText.length > 0 && !ofOwnText.some(isFailed);
-    const wasRendered = ({ span }: { readonly span: Span }): boolean =>
-      allRendered && ofOwnText.every((rendering) => this.positionsFrom(rendering).isOld(span));
-
-    const byRule = groupBy(findings, ({ rule }) => rule);
-    const addsSomething = (finding: Finding): boolean => {
-      const sameRule = byRule.get(finding.rule) ?? [];
-      if (this.owners.length === 0) return true;
-      if (!finding.workload) return sameRule.length === 0;
-      return !wasRendered(finding) && !sameRule.some(({ span }) => overlaps(span, finding.span));
-    };
-    const ownImages = own.images.filter(
-      (image) => !wasRendered(image) && !images.some(({ span }) => overlaps(span, image.span)),
-    );
-    const notes = uniqueBy(
-      [...this.notes(), ...this.undeclaredNotes(own)],
-      ({ span, message }) => `${span.start} ${message}`,
-    ).filter(({ namespace }) => namespace === undefined || isInScope(namespace, own.inputs.environment));
-    const rendered = [...notes, ...this.misplaced(), ...findings].filter(({ rule, span }) => !own.silences(rule, span));
-    const ownWorkloads = own.workloads.filter((workload) => !wasRendered(workload));
+    const texts = [...new Set(ofOwnText.map(({ sources }) => sources.text(this.file) ?? ''))];
     return {
-      workloads: inFileOrder([...workloads, ...ownWorkloads]),
-      images: inFileOrder([
-        ...images,
-        ...ownImages.map((image) => ({ ...image, outdated: !ofOwnText.every(isCurrent) })),
-      ]),
-      findings: inFileOrder([...rendered, ...own.findings.filter(addsSomething)]),
-      notRendered: notes,
-      declared: this.declared(),
+      isOwned: this.owners.length > 0,
+      renderedTexts: texts.length > 0 && !ofOwnText.some(isFailed) ? texts : undefined,
     };
+  }
+
+  private reportOf(rendering: LocatedRendering, outdated: boolean): Report {
+    const { via } = rendering.target;
+    const here = <T>(located: readonly Located<T>[]): (T & { span: Span })[] =>
+      this.occurrencesIn(rendering, located).map(({ item, span }) => ({ ...item, span }));
+    const workloads = groupBy(here(rendering.workloads), ({ workload }) => objectIdOf(rendering, workload));
+    const report = {
+      workloads: Array.from(workloads.values(), (same) => ({ ...same.reduce(asOneWorkload), via })),
+      images: here(rendering.images).map((image) => ({ ...image, via: [via].filter(isDefined), outdated })),
+      findings: here(rendering.findings).map((finding) => ({ ...finding, via: [via].filter(isDefined) })),
+    };
+    return inClusters(report, rendering.clusters);
   }
 
   /** Targets that fail alike, such as the releases of one chart, get one note. */
@@ -143,7 +120,8 @@ export class FileView {
       return {
         ...note,
         related,
-        via,
+        via: uniqueBy(via, (one) => JSON.stringify(one)),
+        clusters: same.flatMap(({ result: { clusters } }) => clusters.filter(isDefined)),
         about: result.target.via?.name,
         cause: causeOf(reason),
         namespace: otherNamespaces.length > 0 ? undefined : namespace,
@@ -174,7 +152,7 @@ export class FileView {
   }
 
   private declared(): DeclaredReport[] {
-    return this.results.flatMap((result) => {
+    return uniqueBy(this.results, ({ target }) => target.id).flatMap((result) => {
       const { declaration, manifest } = result.target;
       if (!declaration || manifest !== this.file) return [];
       return { kind: declaration.kind, name: declaration.name, rendered: reasonsOf(result).length === 0 };
@@ -182,11 +160,13 @@ export class FileView {
   }
 
   private occurrences<T>(select: (rendering: LocatedRendering) => readonly Located<T>[]): Occurrence<T>[] {
-    return this.renderings.flatMap((rendering) =>
-      select(rendering)
-        .filter(({ file }) => file === this.file)
-        .map(({ item, span }) => ({ rendering, item, span: this.positionsFrom(rendering).follow(span) })),
-    );
+    return this.renderings.flatMap((rendering) => this.occurrencesIn(rendering, select(rendering)));
+  }
+
+  private occurrencesIn<T>(rendering: LocatedRendering, located: readonly Located<T>[]): Occurrence<T>[] {
+    return located
+      .filter(({ file }) => file === this.file)
+      .map(({ item, span }) => ({ rendering, item, span: this.positionsFrom(rendering).follow(span) }));
   }
 
   private positionsFrom({ sources }: RenderResult): PositionMap {
@@ -195,8 +175,22 @@ export class FileView {
   }
 }
 
-function merge<T>(occurrences: Occurrences<T>): T & { span: Span; via: Via[] } {
-  const [{ item, span }] = occurrences;
-  const via = new Set(occurrences.map(({ rendering }) => rendering.target.via).filter(isDefined));
-  return { ...item, span, via: [...via] };
+function mergeNotes(notes: readonly Finding[]): Finding[] {
+  return Array.from(groupBy(notes, ({ span, message }) => `${span.start} ${message}`).values(), (same) => ({
+    ...same[0],
+    clusters: [...new Set(same.flatMap(({ clusters = [] }) => clusters))].sort(),
+  }));
+}
+
+/** A workload is listed once, with all that speaks against it as it is installed or as it is upgraded. */
+function asOneWorkload(install: WorkloadReport, upgrade: WorkloadReport): WorkloadReport {
+  const policies = [...install.policies, ...upgrade.policies];
+  return {
+    ...install,
+    checks: [...new Set([...install.checks, ...upgrade.checks])].sort(),
+    policies: uniqueBy(policies, (result) => JSON.stringify(result)),
+    otherRefusals: [...install.otherRefusals, ...upgrade.otherRefusals],
+    findingsAt: (level) => [...install.findingsAt(level), ...upgrade.findingsAt(level)],
+    complete: install.complete && upgrade.complete,
+  };
 }

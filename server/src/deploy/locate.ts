@@ -21,19 +21,21 @@ export interface LocatedRendering extends Rendering {
   readonly findings: readonly Located<Finding>[];
 }
 
-export async function locate(rendering: Rendering): Promise<LocatedRendering> {
+/** Tracing a chart's field takes further runs of Helm. So without `withImages`, each image is put where its resource begins. */
+export async function locate(rendering: Rendering, withImages = false): Promise<LocatedRendering> {
   const { analysis, target, sources } = rendering;
-  const imageField = ({ use, span }: ImageReport): Field => ({ resource: use.resource, value: use.value, span });
   const fieldAt = (span: Span): Field | undefined => fieldIn(analysis, span);
   // A related line without a file is in the rendered text, as the label of a rendered Namespace is.
   const relatedField = ({ related }: Finding): Field | undefined =>
     related && !related.file && target.via ? fieldAt(related.span) : undefined;
 
-  const sourceMap = await rendering.trace([
-    ...analysis.images.map(imageField),
+  const fields = [
     ...analysis.findings.flatMap(fieldsToTrace),
     ...analysis.findings.map(relatedField).filter(isDefined),
-  ]);
+  ];
+  const [sourceMap, imageMap] = await Promise.all([rendering.trace(fields), withImages && traceImages(rendering)]);
+  const locateImage = (image: ImageReport): SourceLocation =>
+    imageMap ? imageMap.locate(imageField(image)) : sourceMap.home(imageField(image));
   const locateFinding = (finding: Finding): Located<Finding> => {
     const label = relatedField(finding);
     const related = finding.related && label ? { ...finding.related, ...sourceMap.locate(label) } : finding.related;
@@ -48,9 +50,22 @@ export async function locate(rendering: Rendering): Promise<LocatedRendering> {
     ...rendering,
     sourceMap,
     workloads: analysis.workloads.map((item) => ({ item, ...sourceMap.home({ ...item.workload, span: item.span }) })),
-    images: analysis.images.map((item) => ({ item, ...sourceMap.locate(imageField(item)) })),
+    images: analysis.images.map((item) => ({ item, ...locateImage(item) })),
     findings: analysis.findings.map(locateFinding),
   };
+}
+
+export function traceImages({ trace, analysis }: Rendering): Promise<SourceMap> {
+  return trace(analysis.images.map(imageField));
+}
+
+function imageField({ use, span }: ImageReport): Field {
+  return { resource: use.resource, value: use.value, span };
+}
+
+/** Equal for a workload as it is installed and as it is upgraded. */
+export function objectIdOf({ objectId, resourceId }: Rendering, { resource, value }: Workload): string {
+  return `${(objectId ?? resourceId)(resource)} ${namedPath(value, resource.value)}`;
 }
 
 /** The same for a workload in every rendering of its target. */

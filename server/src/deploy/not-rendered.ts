@@ -32,6 +32,7 @@ export class NotRendered extends Error {
   }
 }
 
+export const FETCH_CURE = 'Run "podmit fetch", or Fetch Charts in the editor.';
 export const PIPE_CURE = 'Render it yourself, and pipe the result to "podmit check -".';
 
 /** The tool ran to its end and did not like its input. Other input might do. */
@@ -63,4 +64,9 @@ export async function unless<T>(expected: typeof NotRendered, attempt: () => Pro
     if (error instanceof expected) return undefined;
     throw error;
   }
+}
+
+/** A fault in Podmit itself stops one target, and is said on it. */
+export function asNotRendered(thrown: unknown): NotRendered {
+  return thrown instanceof NotRendered ? thrown : new NotRendered(`of an unexpected error: ${String(thrown)}`);
 }

@@ -5,13 +5,11 @@ import type { Resource } from '../kubernetes/resource';
 import { isDefined } from '../util/collections';
 import type { Span } from '../yaml/span';
 import type { LocatedRendering } from './locate';
-import type { NotRendered } from './not-rendered';
-import { FETCH_CURE } from './remote/remote';
+import { FETCH_CURE, type NotRendered } from './not-rendered';
 import type { Sources } from './sources';
-import type { Target } from './target';
+import type { Placement, Target } from './target';
 
-export interface FailedRendering {
-  readonly target: Target;
+export interface FailedRendering extends Placement {
   readonly sources: Sources;
   readonly error: NotRendered;
 }

@@ -1,17 +1,14 @@
 // Finds the resources that a declaration refers to: its source, and the ConfigMaps and Secrets that hold its values.
-import path from 'node:path';
 import type { Location } from '../findings/finding';
-import { type Resource, resourcesOf } from '../kubernetes/resource';
-import { documentsWith } from '../project/file-summary';
-import { isInside } from '../project/files/paths';
-import { getOrCompute, groupBy, isDefined, uniqueBy } from '../util/collections';
+import { isDefined } from '../util/collections';
 import type { Path, Value } from '../yaml/value';
 import type { Origin } from './derived';
-import { NotRendered, orReason, unless } from './not-rendered';
-import { type Build, type BuildContext, lineage, type Renderable, type Target } from './target';
+import { NotRendered, orReason } from './not-rendered';
+import type { ResourceReference } from './resources';
+import type { BuildContext, Renderable } from './target';
 
 /** What a planner is given. Whatever it finds through this is an input of the declaration. */
-export interface PlanContext extends BuildContext {
+export interface PlanContext extends Pick<BuildContext, 'sources' | 'settings'> {
   /** Where the declaration's name is written. */
   readonly home: Location;
   /** The declaration's own. */
@@ -24,65 +21,6 @@ export interface PlanContext extends BuildContext {
 
 /** Reads a declaration, and says what to render for it. Rejects with `NotRendered`. */
 export type DeclarationPlanner = (declaration: Origin, context: PlanContext) => Promise<Renderable>;
-
-export interface ResourceReference {
-  readonly kind: string;
-  readonly name: string;
-  readonly namespace?: string;
-  /** For a resource that has the name inside it, and is itself called something else. */
-  readonly test?: (resource: Resource) => boolean;
-}
-
-const resourcesByBuild = new WeakMap<Build, Map<string, ReadonlyMap<string, readonly Resource[]>>>();
-
-/** The resources of one kind in a build, by name. */
-export function resourcesIn(build: Build, kind: string): ReadonlyMap<string, readonly Resource[]> {
-  const byKind = getOrCompute(resourcesByBuild, build, () => new Map());
-  return getOrCompute(byKind, kind, () => {
-    const documents = build.text.includes(kind) ? documentsWith(build.text, (other) => other === kind) : [];
-    const resources = documents.filter(({ problem }) => !problem).flatMap(resourcesOf);
-    return groupBy(
-      resources.filter((resource) => resource.kind === kind),
-      ({ name }) => name,
-    );
-  });
-}
-
-/** It looks beside the declaration, then in what leads to it, and then in the rest of the project as that stands alone. */
-export async function findResource(
-  reference: ResourceReference,
-  parent: Target,
-  context: BuildContext,
-): Promise<Origin | undefined> {
-  for (const target of lineage(parent)) {
-    const [found] = matchesIn(await context.build(target), reference);
-    if (found) return found;
-  }
-  const foundIn = async (holders: readonly Target[]): Promise<Origin[]> => {
-    const builds = await Promise.all(holders.map((holder) => unless(NotRendered, () => context.build(holder))));
-    return builds.filter(isDefined).flatMap((build) => matchesIn(build, reference));
-  };
-  // A repository with several clusters has a folder for each, with sources and variables of the same names.
-  const cluster = path.dirname(lineage(parent).at(-1)?.manifest ?? '');
-  const holders = context.holdersOf(reference.name);
-  const nearby = await foundIn(holders.filter(({ manifest }) => isInside(cluster, manifest)));
-  const all = nearby.length > 0 ? nearby : await foundIn(holders);
-
-  const inNamespace = all.filter(({ resource }) => resource.namespace === reference.namespace);
-  const contentOf = ({ value }: Origin): string =>
-    JSON.stringify(['spec', 'data', 'stringData'].map((key) => value.get(key).toData()));
-  const [found, another] = uniqueBy(inNamespace.length > 0 ? inNamespace : all, contentOf);
-  if (another) throw new NotRendered(`the project has different versions of ${reference.kind} ${reference.name}`);
-  return found;
-}
-
-function matchesIn(build: Build, { kind, name, namespace, test }: ResourceReference): Origin[] {
-  const byName = resourcesIn(build, kind);
-  const named = test ? [...byName.values()].flat().filter(test) : (byName.get(name) ?? []);
-  const fits = (resource: Resource): boolean =>
-    !namespace || (resource.namespace ?? build.defaultNamespace ?? namespace) === namespace;
-  return named.filter(fits).map((resource) => ({ build, resource, value: resource.value }));
-}
 
 /** One entry of a ConfigMap or a Secret. */
 export interface DataItem {

@@ -1,51 +1,31 @@
-// Judges what a target has put out.
-import { analyse, type Analysis } from '../engine/analyse';
+// Renders one target, and picks out of the result what bears on other workloads of its cluster.
+import type { Location } from '../findings/finding';
 import { type Label, LABEL_PREFIX, type Namespace, toNamespace } from '../kubernetes/namespace';
-import { isPolicy } from '../kubernetes/policy-kinds';
+import { isPolicy, mentionsPolicies } from '../kubernetes/policy-kinds';
 import { type Resource, resourcesOf } from '../kubernetes/resource';
-import type { ProjectResource } from '../policy/source';
 import { policyDocumentsIn } from '../project/file-summary';
-import { isDefined } from '../util/collections';
-import { listOf } from '../util/words';
-import { NotRendered } from './not-rendered';
-import { resourcesIn } from './references';
-import type { Build, BuildContext, Field, Rendering, Target } from './target';
+import { configuredVariables, substituted } from './flux/substitution';
+import { resourcesIn } from './resources';
+import type { Build, BuildContext, Field, LocatedPolicy, Output, Target } from './target';
 
-/** The Namespaces of these names as other targets render them. Those that none does are left out. */
-export type NamespaceLookup = (names: readonly string[]) => Promise<ReadonlyMap<string, readonly Namespace[]>>;
-
-export async function judge(
-  target: Target,
-  build: Build,
-  { sources, environment }: Pick<BuildContext, 'sources' | 'environment'>,
-  lookUp: NamespaceLookup,
-): Promise<Rendering> {
-  const { text, defaultNamespace, unseen = [], gaps = [] } = build;
-  const alone = analyse(text, environment, { defaultNamespace });
-  const foreignNamespaces = foreignNamespacesOf(alone);
-  const namespaces = await lookUp(foreignNamespaces);
-  const analysis = namespaces.size > 0 ? analyse(text, environment, { defaultNamespace, namespaces }, alone) : alone;
-  const rendering = { ...build, target, sources, analysis, foreignNamespaces };
-  if (unseen.length === 0) return rendering;
-
-  // What cannot be seen may supply any setting that is missing, so that is no finding, and no pass either.
-  const lacking = analysis.findings.filter(({ missing, mode }) => missing && mode !== 'audit');
-  const rules = listOf([...new Set(lacking.map(({ rule }) => rule))]);
-  const reason = `its values from ${listOf(unseen)} cannot be read, and nothing else satisfies ${rules}`;
-  const gap = new NotRendered(reason, undefined, 'Set the security context among the values that can be read.');
-  const partial = analyse(text, environment, { defaultNamespace, namespaces, partial: true }, analysis);
-  return { ...rendering, analysis: partial, gaps: lacking.length > 0 ? [...gaps, gap] : gaps };
+/** Rejects with `NotRendered`. */
+export async function render(target: Target, context: BuildContext): Promise<Build> {
+  const build = await target.build(context);
+  // What applies a root is outside the repository, and substitutes the variables that the config gives.
+  const variables = configuredVariables(context.settings);
+  const isSubstituted = !target.declaration && target.noun !== 'chart' && variables.items.size > 0;
+  return isSubstituted ? substituted(build, variables, context) : build;
 }
 
-/** The namespaces that a text puts pods or images in, and does not define itself. */
-function foreignNamespacesOf({ workloads, images, inputs }: Analysis): string[] {
-  const names = [...workloads, ...images.map(({ use }) => use)].map(({ namespace }) => namespace).filter(isDefined);
-  return [...new Set(names)].filter((name) => !inputs.ownNamespaces.has(name));
+export async function factsIn(build: Build): Promise<Pick<Output, 'namespaces' | 'policies'>> {
+  const [namespaces, policies] = await Promise.all([namespacesIn(build), policiesIn(build)]);
+  return { namespaces, policies };
 }
 
 /** The Namespaces of a build, with each label at its place in the sources. */
-export async function namespacesIn(build: Build): Promise<Namespace[]> {
+async function namespacesIn(build: Build): Promise<Namespace[]> {
   const resources = [...resourcesIn(build, 'Namespace').values()].flat();
+  if (resources.length === 0) return [];
   const labelsOf = (resource: Resource): Field[] =>
     resource.value.get('metadata', 'labels').entries.map(([, value]) => ({ resource, value }));
   const map = await build.trace(
@@ -62,11 +42,12 @@ export async function namespacesIn(build: Build): Promise<Namespace[]> {
 }
 
 /** The policies of a build, each with a way back to the lines that a finding links to. */
-export async function policiesIn(build: Build): Promise<ProjectResource[]> {
-  const resources = policyDocumentsIn(build.text)
+async function policiesIn(build: Build): Promise<LocatedPolicy[]> {
+  const resources = (mentionsPolicies(build.text) ? policyDocumentsIn(build.text) : [])
     .filter(({ problem }) => !problem)
     .flatMap(resourcesOf)
     .filter(isPolicy);
+  if (resources.length === 0) return [];
   const linked = (resource: Resource): Field[] => {
     const spec = resource.value.get('spec');
     const values = [
@@ -77,8 +58,8 @@ export async function policiesIn(build: Build): Promise<ProjectResource[]> {
   };
   const map = await build.trace(resources.flatMap(linked));
   return resources.map((resource) => {
-    const { file, span } = map.home({ resource, value: resource.value });
-    const places = new Map(linked(resource).map((field) => [field.value.path.join(), map.locate(field)]));
-    return { file, resource, locate: ({ path }) => places.get(path.join()) ?? { file, span } };
+    const home = map.home({ resource, value: resource.value });
+    const places = linked(resource).map((field): [string, Location] => [field.value.path.join(), map.locate(field)]);
+    return { file: home.file, resource, places: new Map([['', home], ...places]) };
   });
 }

@@ -1,4 +1,4 @@
-import { LRUCache } from 'lru-cache';
+import type { LRUCache } from 'lru-cache';
 import { MemoryTree } from '../project/files/memory-tree';
 import { TrackedReads } from '../project/files/tracked-reads';
 import { getOrCompute } from '../util/collections';

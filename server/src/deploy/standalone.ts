@@ -1,53 +1,56 @@
-// The charts and overlays of a project that no other includes. They are known without running any tool.
+// The targets of a project that no other includes. They are known without running any tool.
 import path from 'node:path';
 import type { ConfigStore } from '../project/config/store';
 import { isChartFile, isKustomization } from '../project/files/paths';
-import { getOrCompute } from '../util/collections';
+import { isChartTemplate } from '../project/files/roots';
+import type { ProjectContents } from '../project/project-index';
+import { weakMemo } from '../util/memo';
 import { localCharts } from './helm/local-charts';
 import { Overlay, topOverlays } from './kustomize/overlay';
-import { PlainFile } from './plain';
+import { plainFile } from './plain';
 import type { Sources } from './sources';
-import type { Target } from './target';
+import { atSite, type Site, type Target } from './target';
+
+export interface StandaloneInputs extends Pick<ProjectContents, 'targetFiles' | 'declaringFiles'> {
+  readonly configs: ConfigStore;
+  readonly namedPaths: readonly string[];
+  /** Where a root with this manifest is deployed. It is a target for each. */
+  readonly sitesOf: (manifest: string) => readonly (Site | undefined)[];
+}
 
 export class StandaloneTargets {
-  readonly tops: readonly Target[];
+  /** The plain files that declare something, the charts and the overlays. Flux or Argo CD may turn out to deploy any. */
+  readonly roots: readonly Target[];
   /** The overlays that the user named, even if another includes them. */
   readonly named: readonly Target[];
-  private readonly byFile = new Map<string, readonly Target[]>();
-  private readonly plainFiles = new Map<string, Target>();
+  readonly namedPaths: readonly string[];
 
-  constructor(
-    targetFiles: readonly string[],
-    configs: ConfigStore,
-    readonly sources: Sources,
-    readonly namedPaths: readonly string[],
-  ) {
+  constructor({ targetFiles, declaringFiles, configs, namedPaths, sitesOf }: StandaloneInputs, sources: Sources) {
     const charts = localCharts(targetFiles.filter(isChartFile), configs, sources);
     const isInChart = (file: string): boolean => charts.some((chart) => chart.includes(file));
     const kustomizations = targetFiles.filter((file) => isKustomization(file) && !isInChart(file));
     const overlays = topOverlays(kustomizations, sources);
-    const isInflated = ({ manifest }: Target): boolean => overlays.some((overlay) => overlay.includes(manifest));
-    this.tops = [...charts.filter((chart) => chart.isListed || !isInflated(chart)), ...overlays];
+    const inOverlays = new Set(overlays.flatMap((overlay) => overlay.files()));
+    const plainFiles = declaringFiles
+      .filter((file) => !inOverlays.has(file) && !isInChart(file) && !isChartTemplate(sources.reads.files, file))
+      .map(plainFile);
+    const tops = [
+      ...plainFiles,
+      ...charts.filter((chart) => chart.isListed || !inOverlays.has(chart.manifest)),
+      ...overlays,
+    ];
+    const instancesOf = weakMemo((target: Target) =>
+      sitesOf(target.manifest).map((site) => (site ? atSite(target, site) : target)),
+    );
+    this.roots = tops.flatMap(instancesOf);
 
     const names = new Set(namedPaths);
     const isNamed = (file: string): boolean => names.has(file) || names.has(path.dirname(file));
+    this.namedPaths = namedPaths;
     this.named = kustomizations
-      .filter((file) => isNamed(file) && this.including(file).length > 0)
+      .filter((file) => isNamed(file) && inOverlays.has(file))
       .map((file) => overlays.find(({ manifest }) => manifest === file) ?? new Overlay(file, sources))
-      .filter(({ deployable }) => deployable);
-  }
-
-  including(file: string): readonly Target[] {
-    return getOrCompute(this.byFile, file, () => this.tops.filter((target) => target.includes(file)));
-  }
-
-  /** Those that include the file or, failing any, the file as it is written. */
-  holding(file: string): readonly Target[] {
-    const targets = this.including(file).filter(({ deployable }) => deployable);
-    return targets.length > 0 ? targets : [this.plainFile(file)];
-  }
-
-  plainFile(file: string): Target {
-    return getOrCompute(this.plainFiles, file, () => new PlainFile(file, []));
+      .filter(({ deployable }) => deployable)
+      .flatMap(instancesOf);
   }
 }

@@ -1,16 +1,19 @@
 // A target is something that gets deployed. It renders to objects, and has a way back from those to its sources.
 import type { Analysis } from '../engine/analyse';
 import type { Environment, TextOptions } from '../engine/environment';
+import type { ClusterNames } from '../engine/report';
 import type { Location, Via } from '../findings/finding';
 import type { ImageUse } from '../kubernetes/image-use';
+import type { Namespace } from '../kubernetes/namespace';
 import type { Resource } from '../kubernetes/resource';
 import type { Secrets } from '../util/mask';
+import { lazy } from '../util/memo';
 import type { Document } from '../yaml/document';
 import type { Change } from '../yaml/edit/change';
 import type { Span } from '../yaml/span';
 import type { Path, Value } from '../yaml/value';
 import type { NotRendered } from './not-rendered';
-import type { FetchedContent } from './remote/remote';
+import type { FetchedContent, Remote } from './remote/remote';
 import type { Sources } from './sources';
 import type { RunJob } from './tools/job';
 
@@ -42,8 +45,31 @@ export interface Target extends Renderable {
   /** False for a component or a library chart, which means nothing by itself and is never rendered. */
   readonly deployable: boolean;
   readonly declaration?: Declaration;
+  /** The config lists it, so it is judged even if another target uses its chart too. */
+  readonly isListed?: boolean;
+  /** Absent in a project that has one cluster. */
+  readonly site?: Site;
   /** Where it puts its pods, if it says so without being rendered. */
   readonly namespace?: string;
+}
+
+/** Where a target is deployed, as far as the project shows it. */
+export interface Site {
+  /** Absent if no cluster is seen to deploy it. It then holds in all that are `like` the same one. */
+  readonly cluster?: string;
+  /** More than the name of a folder says that this is a cluster. */
+  readonly isCertain?: boolean;
+  /** The first of the clusters that it is rendered alike for. */
+  readonly like?: string;
+  /** It goes to the cluster that Argo CD itself runs in. */
+  readonly isHub?: boolean;
+}
+
+/** What a cluster and the user's flags give to a rendering. Plain data. */
+export interface RenderSettings extends Pick<Environment, 'clusterVersion' | 'defaultNamespace' | 'kinds'> {
+  readonly apiVersions?: readonly string[];
+  /** What Flux substitutes from outside the repository. */
+  readonly variables?: Readonly<Record<string, string>>;
 }
 
 /** The resource, in the output of another target, that has a target deployed. */
@@ -57,21 +83,42 @@ export interface Declaration {
   readonly inputs: ReadonlySet<string>;
   /** The files that those are made from. */
   readonly inputFiles: ReadonlySet<string>;
+  /** Equal for declarations that deploy the same, from the same lines, to the same cluster. */
+  readonly signature: string;
+  /** Its kind, and the parts of its `spec` that say what it deploys. */
+  readonly deploys: string;
   /** Whether a null in what it deploys reaches the cluster. */
   readonly keepsNulls: boolean;
-  /** The Namespace that the controller creates and labels for it. */
-  readonly createsNamespace?: string;
 }
 
 export interface BuildContext {
   readonly sources: Sources;
-  readonly environment: Environment;
+  readonly settings: RenderSettings;
   readonly run: RunJob;
   readonly fetched: FetchedContent;
-  /** The output of another target, from the same files. */
-  build(target: Target): Promise<Build>;
-  /** The charts, overlays and plain files that may have a ConfigMap, a Secret or a Flux source of this name. */
-  holdersOf(name: string): readonly Target[];
+  /** What another target puts out once these sources' edits are made. Rejects with `NotRendered`. */
+  afterEdits(output: Output): Promise<Build>;
+}
+
+/** What came of rendering a target, and what that tells of its cluster. */
+export interface Output {
+  readonly target: Target;
+  readonly sources: Sources;
+  /** One of these two is set. */
+  readonly build?: Build;
+  readonly error?: NotRendered;
+  /** What it asked the cache of fetched content for, be it there or not. */
+  readonly remotes: readonly Remote[];
+  readonly namespaces: readonly Namespace[];
+  readonly policies: readonly LocatedPolicy[];
+}
+
+/** A policy, and where it is written. */
+export interface LocatedPolicy {
+  readonly file: string;
+  readonly resource: Resource;
+  /** For one of a rendering, whose own spans are in no file: the lines that a finding may link to, by their path. */
+  readonly places?: ReadonlyMap<string, Location>;
 }
 
 /** What a target puts out, before it is judged. */
@@ -87,19 +134,26 @@ export interface Build {
   readonly gaps?: readonly NotRendered[];
   /** Tells a rendered resource from the others, and is the same for it in the next rendering. */
   readonly resourceId: (resource: Resource) => string;
+  /** For a build that has an install and an upgrade: the same for an object in both. */
+  readonly objectId?: (resource: Resource) => string;
   /** Finds out where these fields come from. It may take further renderings. */
   readonly trace: (fields: readonly Field[]) => Promise<SourceMap>;
   /** What the tool would refuse in its input, but was not asked to check. */
   readonly inputErrors?: () => Promise<readonly string[]>;
 }
 
-export interface Rendering extends Build {
+/** A target in those of its clusters that have the same facts, and so judge it alike. */
+export interface Placement {
+  readonly id: string;
   readonly target: Target;
+  readonly clusters: ClusterNames;
+  readonly environment: Environment;
+}
+
+export interface Rendering extends Build, Placement {
   readonly sources: Sources;
   /** Its spans are in the rendered text. */
   readonly analysis: Analysis;
-  /** The namespaces that it puts pods in, and does not define itself. */
-  readonly foreignNamespaces?: readonly string[];
 }
 
 export interface UnrenderedReading extends TextOptions {
@@ -107,8 +161,6 @@ export interface UnrenderedReading extends TextOptions {
   readonly skipped?: readonly Span[];
   /** Whether the target deploys another image in place of this one. */
   readonly replaces?: (image: string) => boolean;
-  /** What becomes of a Namespace in the file shows only in a rendering. */
-  readonly hidesNamespaces?: boolean;
   /** What the file says about workloads without being one as it stands. */
   readonly fragments?: readonly Fragment[];
   /** YAML within the file's strings, which may have ignore comments of its own. */
@@ -171,6 +223,11 @@ export function lineage(target: Target): Target[] {
   return [target, ...(target.declaration ? lineage(target.declaration.parent) : [])];
 }
 
+/** The chart, overlay or plain file that leads to it. */
+export function rootOf(target: Target): Target {
+  return target.declaration ? rootOf(target.declaration.parent) : target;
+}
+
 /** Whether an edit to the file can change what the target deploys. */
 export function dependsOn(target: Target, file: string): boolean {
   return target.includes(file) || isDeclaredWith(target, file);
@@ -181,7 +238,7 @@ function isDeclaredWith({ declaration }: Target, file: string): boolean {
 }
 
 /** Names a resource that a declaration reads. The hash that Kustomize adds changes with the content, and is left out. */
-export function inputKey({ kind, name }: Resource): string {
+export function inputKey({ kind, name }: Pick<Resource, 'kind' | 'name'>): string {
   return `${kind} ${name.replace(/-[24-9bcdfghkmt]{10}$/, '')}`;
 }
 
@@ -191,9 +248,26 @@ export function around(inner: Renderable, build: Renderable['build']): Renderabl
     folder: inner.folder,
     misplacedFiles: inner.misplacedFiles,
     includes: (file) => inner.includes(file),
-    files: () => inner.files(),
+    files: lazy(() => inner.files()),
     unrendered: (file, sources) => inner.unrendered(file, sources),
     build,
+  };
+}
+
+/** The same target at one of several sites. */
+export function atSite(target: Target, site: Site): Target {
+  const { id, noun, manifest, via, deployable, namespace, isListed } = target;
+  const contents = around(target, (context) => target.build(context));
+  return {
+    ...contents,
+    id: `${id} in ${site.cluster ?? `any like ${site.like}`}`,
+    noun,
+    manifest,
+    via,
+    deployable,
+    namespace,
+    isListed,
+    site,
   };
 }
 

@@ -79,7 +79,7 @@ function namespacesIn(documents: readonly Document[]): DocumentInputs['ownNamesp
 
 function areSame(a: DocumentInputs, b: DocumentInputs): boolean {
   return (
-    a.environment.version === b.environment.version &&
+    a.environment.id === b.environment.id &&
     isDeepStrictEqual(a.options, b.options) &&
     isDeepStrictEqual(a.ownNamespaces, b.ownNamespaces) &&
     isDeepStrictEqual(a.ownGrants, b.ownGrants)

@@ -26,7 +26,7 @@ export interface DocumentInputs {
 }
 
 /** Whether documents of this kind are worth parsing. */
-export function isWanted(kind: string, { kinds = [], policies }: Environment): boolean {
+export function isWanted(kind: string, { kinds = [], policies }: Pick<Environment, 'kinds' | 'policies'>): boolean {
   const hasRow = (row: KindRow): boolean => row.kind === kind;
   const special = kind === 'Namespace' || builtInLike(kind) !== undefined || isWrapperKind(kind) || isPolicyKind(kind);
   return special || KINDS.some(hasRow) || kinds.some(hasRow) || policies?.extractsFrom(kind) === true;
@@ -51,7 +51,7 @@ function checkResource(resource: Resource, inputs: DocumentInputs): Report {
     options.forcedNamespace ?? resource.namespace ?? options.defaultNamespace ?? environment.defaultNamespace;
   const name = namespace ?? '';
   if (!isInScope(isCore(resource, 'Namespace') ? resource.name : namespace, environment)) return joinReports([]);
-  const inProject = ownNamespaces.get(name) ?? options.namespaces?.get(name) ?? environment.namespaces?.get(name) ?? [];
+  const inProject = ownNamespaces.get(name) ?? environment.namespaces?.get(name) ?? [];
   const definitions = withCluster(inProject, environment.clusterNamespaces?.get(name));
   const grants = [ownGrants, environment.grants ?? NO_GRANTS];
 
@@ -75,7 +75,12 @@ function checkResource(resource: Resource, inputs: DocumentInputs): Report {
   });
   return {
     workloads: checked.map(({ report }) => report),
-    images: uses.map((use) => ({ use: placed(use), span: use.addedBy ? use.value.focus : use.value.span, via: [] })),
+    images: uses.map((use) => ({
+      use: placed(use),
+      span: use.addedBy ? use.value.focus : use.value.span,
+      via: [],
+      environment,
+    })),
     findings: [...checked.flatMap(({ findings }) => findings), ...findingsOfResource(resource, workloads, inputs)],
   };
 }

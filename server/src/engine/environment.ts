@@ -6,10 +6,10 @@ import type { PolicySet } from '../policy';
 
 /**
  * All that an analysis knows besides the text. It never changes: whatever would change it makes a new one, with a new
- * version. With nothing else set, pods are held to restricted at latest.
+ * ID. With nothing else set, pods are held to restricted at latest.
  */
 export interface Environment {
-  readonly version: number;
+  readonly id: number;
   readonly flags?: Partial<Standard>;
   /** From `.podmit.yaml`. */
   readonly config?: Partial<Standard> & {
@@ -32,7 +32,7 @@ export interface Environment {
   readonly onlyNamespaces?: readonly string[];
   /** Who may use which of OpenShift's constraints, by the project's files. Those of the text itself come on top. */
   readonly grants?: ConstraintGrants;
-  /** The project's definitions of each Namespace. One in the text itself wins over them. */
+  /** The cluster's definitions of each Namespace. One in the text itself wins over them. */
   readonly namespaces?: ReadonlyMap<string, readonly Namespace[]>;
   /** Kinds that `.podmit.yaml` adds. */
   readonly kinds?: readonly KindRow[];
@@ -58,6 +58,4 @@ export interface TextOptions {
   readonly defaultNamespace?: string;
   /** For all resources, whichever they name. */
   readonly forcedNamespace?: string;
-  /** Namespaces as other targets render them. They win over the environment's. */
-  readonly namespaces?: ReadonlyMap<string, readonly Namespace[]>;
 }

@@ -1,12 +1,14 @@
 // What Podmit has to say about one text. Every span is in that text.
-import type { Finding, Via } from '../findings/finding';
+import { compareModes, type Finding, identify, inFileOrder, type Mode, type Via } from '../findings/finding';
 import type { ImageUse } from '../kubernetes/image-use';
 import type { Namespace } from '../kubernetes/namespace';
 import type { Constraints } from '../kubernetes/openshift/constraint';
 import type { Level } from '../kubernetes/standard';
 import type { Workload } from '../kubernetes/workload';
 import type { PolicyResult } from '../policy/report';
+import { groupBy, isDefined, uniqueBy } from '../util/collections';
 import type { Span } from '../yaml/span';
+import type { Environment } from './environment';
 import type { AppliedStandard } from './standards';
 
 export interface WorkloadReport {
@@ -28,12 +30,17 @@ export interface WorkloadReport {
   readonly findingsAt: (level: Level) => readonly Finding[];
   readonly complete: boolean;
   readonly via?: Via;
+  /** Absent for the cluster with no name. */
+  readonly cluster?: string;
 }
 
 export interface ImageReport {
   readonly use: ImageUse;
   readonly span: Span;
   readonly via: readonly Via[];
+  /** That of the clusters which it is to be verified for. */
+  readonly environment: Environment;
+  readonly clusters?: readonly string[];
   /** It comes from a rendering that is older than the files, so what is deployed now may be another image. */
   readonly outdated?: boolean;
 }
@@ -68,10 +75,53 @@ export function joinReports(reports: readonly Report[]): Report {
   return { workloads, images, findings };
 }
 
-/** Whether anything keeps the workload's pods out. Ignore comments do not change that. */
-export function isRefused({ checks, otherRefusals, policies }: WorkloadReport): boolean {
-  return (
-    checks.length + otherRefusals.length > 0 ||
-    policies.some(({ result, mode }) => result === 'fail' && mode !== 'audit')
+/** The names of some clusters. `undefined` is the one with no name. */
+export type ClusterNames = readonly (string | undefined)[];
+
+/** The same report as it holds for these clusters: with each workload once for each of them. */
+export function inClusters(report: Report, names: ClusterNames): Report {
+  const clusters = names.filter(isDefined);
+  if (clusters.length === 0) return report;
+  return {
+    workloads: report.workloads.flatMap((workload) => names.map((cluster) => ({ ...workload, cluster }))),
+    images: report.images.map((image) => ({ ...image, clusters })),
+    findings: report.findings.map((finding) => ({ ...finding, clusters })),
+  };
+}
+
+/** Of one text, from its reports for several targets or clusters. */
+export function mergeReports(reports: readonly Report[]): Report {
+  const { workloads, images, findings } = joinReports(reports);
+  // Policies tell namespaces apart, so an image is listed for each.
+  const alike = groupBy(images, ({ use, span, environment }) =>
+    [span.start, use.text, use.namespace, use.userTested, environment.id].join(),
   );
+  const merged = Array.from(alike.values(), (same) => ({
+    ...together(same),
+    outdated: same.some((one) => one.outdated),
+  }));
+  return { workloads: inFileOrder(workloads), images: inFileOrder(merged), findings: mergeFindings(findings) };
+}
+
+/** Each finding once, in its strictest mode. It is given again in a milder one for the clusters where it is only that. */
+export function mergeFindings(findings: readonly Finding[]): Finding[] {
+  const strictestFirst = findings.toSorted((a, b) => compareModes(a.mode, b.mode));
+  const alike = groupBy(strictestFirst, (finding) => `${finding.span.start} ${identify(finding)} ${finding.about}`);
+  const byMode = (same: readonly Finding[]): Finding[] => {
+    const modeIn = (cluster: string | undefined): Mode | undefined =>
+      same.find(({ clusters }) => (cluster === undefined ? !clusters?.length : clusters?.includes(cluster)))?.mode;
+    const each = same.flatMap((finding) =>
+      finding.clusters?.length ? finding.clusters.map((name) => ({ ...finding, clusters: [name] })) : finding,
+    );
+    return Array.from(groupBy(each, ({ clusters }) => modeIn(clusters?.[0])).values(), together);
+  };
+  return inFileOrder([...alike.values()].flatMap(byMode));
+}
+
+function together<T extends Pick<Finding, 'via' | 'clusters'>>(same: readonly [T, ...T[]]): T {
+  const via = uniqueBy(
+    same.flatMap((one) => one.via),
+    (one) => JSON.stringify(one),
+  );
+  return { ...same[0], via, clusters: [...new Set(same.flatMap(({ clusters = [] }) => clusters))].sort() };
 }

@@ -2,6 +2,7 @@
 import type { ImageUse } from '../kubernetes/image-use';
 import type { Resource } from '../kubernetes/resource';
 import type { Workload } from '../kubernetes/workload';
+import { listOf } from '../util/words';
 import type { Change } from '../yaml/edit/change';
 import { namedPath } from '../yaml/paths';
 import type { Span } from '../yaml/span';
@@ -88,6 +89,10 @@ export interface Finding {
   readonly span: Span;
   readonly related?: RelatedLocation;
   readonly via: readonly Via[];
+  /** The clusters that it holds for, if the project names any. */
+  readonly clusters?: readonly string[];
+  /** Stands for the next three, in a finding that is plain data. */
+  readonly identity?: string;
   /** These three belong to the text that was analysed, which for a chart or an overlay is its rendering. */
   readonly resource?: Resource;
   readonly workload?: Workload;
@@ -124,7 +129,8 @@ export function toFinding(rule: string, violation: Violation): Finding {
  * The identity of a finding within its workload or resource. It stays the same when lines move, when list items are
  * reordered, and from one rendering to another.
  */
-export function identify({ rule, field, workload, resource, cause = '' }: Finding): string {
+export function identify({ rule, field, workload, resource, cause = '', identity }: Finding): string {
+  if (identity !== undefined) return identity;
   const top = workload?.pod?.spec ?? workload?.value ?? resource?.value;
   return `${rule} ${field ? namedPath(field, top) : ''} ${cause}`;
 }
@@ -169,4 +175,9 @@ export const OUTCOMES = {
 
 export function hasSafeProposal({ proposals }: Finding): boolean {
   return proposals.some(({ safe }) => safe);
+}
+
+/** Such as "in the clusters prod, staging". Nothing where the project names no cluster. */
+export function describeClusters(clusters: readonly string[] = []): string | undefined {
+  return clusters.length > 0 ? `in the ${clusters.length > 1 ? 'clusters' : 'cluster'} ${listOf(clusters)}` : undefined;
 }

@@ -1,7 +1,7 @@
 // What an edit does to everything that is deployed from the edited files. Every kind of fix passes through here.
 import type { LocatedRendering } from '../deploy/locate';
 import { NotRendered, unless } from '../deploy/not-rendered';
-import { inputKey, type Rendering } from '../deploy/target';
+import { inputKey, type Placement, type Rendering } from '../deploy/target';
 import type { Finding } from '../findings/finding';
 import { describeWorkload, type Workload } from '../kubernetes/workload';
 import type { PolicyResult } from '../policy/report';
@@ -41,8 +41,8 @@ export type Expectation = (difference: Difference, workload: Workload | undefine
 export async function assess(start: Draft, draft: Draft, isExpected: Expectation): Promise<Assessment | Declined> {
   const files = draft.editsSince(start).map(({ file }) => file);
   const renderings = await affectedRenderings(start, files);
-  const targets = (await Promise.all(files.map((file) => start.context.targetsIncluding(file)))).flat();
-  const inputs = new Set(targets.flatMap(({ declaration }) => [...(declaration?.inputs ?? [])]));
+  const placements = files.flatMap((file) => start.context.placementsIncluding(file));
+  const inputs = new Set(placements.flatMap(({ target }) => [...(target.declaration?.inputs ?? [])]));
   const parts = await Promise.all(renderings.map((rendering) => assessRendering(rendering, draft, isExpected, inputs)));
 
   const assessments: Assessment[] = [];
@@ -85,11 +85,12 @@ export function describeSurprise(surprise: Surprise): string {
 }
 
 async function affectedRenderings(start: Draft, files: readonly string[]): Promise<LocatedRendering[]> {
+  const located = async (placements: readonly Placement[]): Promise<LocatedRendering[]> =>
+    (await Promise.all(placements.map((placement) => start.located(placement)))).filter(isDefined);
   const renderingsOf = async (file: string): Promise<LocatedRendering[]> => {
-    const targets = await start.context.targetsIncluding(file);
-    const renderings = (await Promise.all(targets.map((target) => start.located(target)))).filter(isDefined);
+    const renderings = await located(start.context.placementsIncluding(file));
     if (renderings.some(({ target }) => target.includes(file))) return renderings;
-    return [...renderings, await start.located(start.context.plainFile(file))].filter(isDefined);
+    return [...renderings, ...(await located(start.context.plainPlacements(file)))];
   };
   return [...new Set((await Promise.all(files.map(renderingsOf))).flat())];
 }
@@ -100,7 +101,7 @@ async function assessRendering(
   isExpected: Expectation,
   inputs: ReadonlySet<string>,
 ): Promise<Assessment | Declined> {
-  const after = await draft.rendering(before.target);
+  const after = await draft.rendering(before);
   if (!after) return new Declined(`the ${before.target.noun} would no longer render`);
   const harm = await harmBetween(before, after);
   if (harm) return harm;
@@ -171,8 +172,7 @@ function newlyFailed(before: WorkloadState, after: WorkloadState | undefined): P
 
 /** Charts make up passwords, certificates and names. What differs between two renderings of the same files is such. */
 async function randomnessOf(rendering: Rendering, context: FixContext): Promise<(difference: Difference) => boolean> {
-  const { target, sources } = rendering;
-  const again = await unless(NotRendered, () => context.render(target, sources, { afresh: true }));
+  const again = await unless(NotRendered, () => context.render(rendering, rendering.sources, { afresh: true }));
   const keyOf = (difference: Difference): string => [difference.resourceId, ...keysOf(difference)].join('/');
   const random = new Set(again && differencesBetween(rendering, again).map(keyOf));
   return (difference) => random.has(keyOf(difference));

@@ -1,10 +1,11 @@
 // The bulk fix. It only tightens, and touches only workloads that end up admitted, since half-hardening one breaks it
 // for nothing.
-import type { LocatedRendering } from '../deploy/locate';
-import type { Rendering, Target } from '../deploy/target';
+import { type LocatedRendering, objectIdOf } from '../deploy/locate';
+import type { Placement, Rendering, Target } from '../deploy/target';
 import { restrictedFindings } from '../engine/check-workload';
 import { isInScope } from '../engine/environment';
-import { isRefused, type WorkloadReport } from '../engine/report';
+import type { WorkloadReport } from '../engine/report';
+import { stateOf, verdictOfWorkload } from '../engine/verdict';
 import { type Finding, hasSafeProposal, identify } from '../findings/finding';
 import type { FileEdit, ImageRisk, WorkloadName } from '../findings/fix';
 import type { ImageUse } from '../kubernetes/image-use';
@@ -12,7 +13,7 @@ import { containerOf } from '../kubernetes/pod';
 import { describeWorkload } from '../kubernetes/workload';
 import { isMalformed } from '../rules';
 import { NEEDS_NON_ROOT_IMAGE } from '../rules/pod-security/run-as-non-root';
-import { groupBy, isDefined } from '../util/collections';
+import { groupBy, isDefined, uniqueBy } from '../util/collections';
 import { listOf } from '../util/words';
 import { startsWith } from '../yaml/value';
 import { assess, type Assessment, describeSurprise, type Effect, expectSettings } from './assess';
@@ -46,19 +47,20 @@ export interface BulkFix {
 /** The targets are fixed together, so those that share files must be given together. */
 export async function fixInBulk(
   context: FixContext,
-  targets: readonly Target[],
+  placements: readonly Placement[],
   options: BulkOptions,
 ): Promise<BulkFix> {
   const start = new Draft(context);
-  const renderings = (await Promise.all(targets.map((target) => start.located(target)))).filter(isDefined);
+  const renderings = (await Promise.all(placements.map((placement) => start.located(placement)))).filter(isDefined);
   const found = await Promise.all(renderings.map((rendering) => candidatesIn(start, rendering)));
   const isAskedFor = ({ state: { report }, files }: Candidate): boolean =>
     isInScope(report.namespace, options) && (options.isChosen?.(report) ?? true) && files.some(options.isInScope);
   const candidates = found.flat().filter((one) => openFindings(one.state, one).length > 0 && isAskedFor(one));
   const run = new BulkRun(start, candidates, options);
   await run.harden(candidates.filter((candidate) => !run.reasons.has(candidate)));
-  const skipped = candidates
-    .filter(({ rendering, state }) => !run.fixed.has(keyOf(rendering, state.index)))
+  const gravestFirst = candidates.toSorted((a, b) => Number(run.reasons.has(b)) - Number(run.reasons.has(a)));
+  const skipped = uniqueBy(gravestFirst, ({ rendering, state }) => countedAs(rendering, state))
+    .filter(({ rendering, state }) => !run.fixed.has(countedAs(rendering, state)))
     .map((candidate) => ({
       ...nameOf(candidate.rendering, candidate.state.index),
       reason: run.reasons.get(candidate) ?? 'the edit does not reach it',
@@ -69,12 +71,6 @@ export async function fixInBulk(
     skipped,
     risks: run.risks,
   };
-}
-
-/** Whether the comment that a file opens with says that a tool wrote it. */
-export function isGenerated(text: string): boolean {
-  const opening = text.slice(0, text.search(/^[ \t]*(?!---)[^\s#]/m));
-  return /\bDO NOT EDIT\b/i.test(opening);
 }
 
 /** An attempt that failed, and the candidates that are known to be the cause. */
@@ -154,8 +150,9 @@ class BulkRun {
       const mayBeChanged = (target: Target): boolean =>
         (target.includes(file) && target.unrendered(file, this.draft.sources).partial === true) ||
         changedInputs.some((input) => target.declaration?.inputs.has(input));
-      for (const target of (await draft.context.targetsIncluding(file)).filter(({ deployable }) => deployable)) {
-        if ((await this.draft.rendering(target)) || !mayBeChanged(target)) continue;
+      for (const placement of draft.context.placementsIncluding(file)) {
+        const { target } = placement;
+        if (!target.deployable || (await this.draft.rendering(placement)) || !mayBeChanged(target)) continue;
         return `${draft.nameOf(file)} also goes into ${target.via?.name ?? draft.nameOf(target.manifest)}, which was not rendered`;
       }
     }
@@ -201,7 +198,8 @@ class BulkRun {
         ? 'something overrides the settings that it lacks'
         : 'that would be half hardened, unless they are fixed together';
     if (left.length > 0) return needsDecision(left.filter((finding) => !hasSafeProposal(finding)));
-    if (isRefused(after.report)) return 'it would still be refused, for a finding that a comment ignores';
+    if (after.report.checks.length > 0 || stateOf(verdictOfWorkload(after.report)) === 'refused')
+      return 'it would still be refused, for a finding that a comment ignores';
 
     const earlier = restrictedFindings(before.report.workload);
     const later = restrictedFindings(after.report.workload);
@@ -218,7 +216,7 @@ class BulkRun {
 
   private record({ rendering, before, after }: Effect): void {
     const { index, findings, images } = before;
-    if (findings.length > 0) this.fixed.set(keyOf(rendering, index), nameOf(rendering, index));
+    if (findings.length > 0) this.fixed.set(countedAs(rendering, before), nameOf(rendering, index));
     for (const atRisk of newlyAtRisk(before, after)) this.addRisk(images[atRisk]);
     for (const { field, proposals } of findings) {
       const container = containerOf(field?.path ?? []) ?? [];
@@ -234,9 +232,10 @@ class BulkRun {
     if (use) this.risks.push({ image: use.text, caveat });
   }
 
-  private describe({ rendering: { target }, before }: Effect): string {
+  private describe({ rendering: { target, clusters }, before }: Effect): string {
     const where = target.via ? ` in ${this.draft.nameOf(target.via.folder)}` : '';
-    return describeWorkload(before.report.workload) + where;
+    const names = clusters.filter(isDefined);
+    return describeWorkload(before.report.workload) + where + (names.length > 0 ? ` (${listOf(names)})` : '');
   }
 }
 
@@ -251,8 +250,13 @@ function needsDecision(findings: readonly Finding[]): string {
   return `it needs a decision on ${[...new Set(findings.map(({ rule }) => rule))].join(', ')}`;
 }
 
-function keyOf({ target }: Rendering, index: number): string {
-  return `${target.id} ${index}`;
+function keyOf({ id }: Rendering, index: number): string {
+  return `${id} ${index}`;
+}
+
+/** A workload counts once, however many clusters judge it, and whether it is installed or upgraded. */
+function countedAs(rendering: Rendering, { report }: WorkloadState): string {
+  return `${rendering.target.id} ${objectIdOf(rendering, report.workload)}`;
 }
 
 function nameOf({ target, workloads }: LocatedRendering, index: number): WorkloadName {

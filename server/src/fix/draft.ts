@@ -2,26 +2,27 @@
 import { locate, type LocatedRendering } from '../deploy/locate';
 import { NotRendered, unless } from '../deploy/not-rendered';
 import type { Sources } from '../deploy/sources';
-import { dependsOn, type Rendering, type SourceChange, type Target } from '../deploy/target';
+import { dependsOn, type Placement, type Rendering, type SourceChange } from '../deploy/target';
 import type { FileEdit } from '../findings/fix';
 import type { ImageUse } from '../kubernetes/image-use';
 import type { Resource } from '../kubernetes/resource';
 import { getOrCompute, groupBy, isDefined, uniqueBy } from '../util/collections';
 import { editDocument } from '../yaml/edit';
 import type { Change } from '../yaml/edit/change';
-import { applySplices, joinTouching, spliceBetween, type Splice } from '../yaml/span';
+import { applySplices, joinTouching, type Splice, spliceBetween } from '../yaml/span';
 
 /** What the fix engine needs of a project. */
 export interface FixContext {
   /** The files as they are now. */
   readonly sources: Sources;
-  /** Every target that an edit to the file would reach. */
-  targetsIncluding(file: string): Promise<readonly Target[]>;
-  plainFile(file: string): Target;
-  /** The target's rendering of the files as they are now. Nothing if it does not render. */
-  current(target: Target): Promise<LocatedRendering | undefined>;
+  /** Every target that an edit to the file would reach, in all of its clusters. */
+  placementsIncluding(file: string): readonly Placement[];
+  /** The file as it is written, in all of its clusters. */
+  plainPlacements(file: string): readonly Placement[];
+  /** The rendering of the files as they are now. Nothing if it does not render. */
+  current(placement: Placement): Promise<LocatedRendering | undefined>;
   /** Rejects with `NotRendered`. With `afresh`, the tool runs even if its output for these sources is known. */
-  render(target: Target, sources: Sources, options?: { readonly afresh: boolean }): Promise<Rendering>;
+  render(placement: Placement, sources: Sources, options?: { readonly afresh: boolean }): Promise<Rendering>;
   /** The user that an image runs as, if an earlier look-up has left that in the cache. */
   userOf(use: ImageUse): Promise<string | undefined>;
 }
@@ -44,19 +45,19 @@ export class Draft {
   ) {}
 
   /** Nothing if the target does not render. */
-  rendering(target: Target): Promise<Rendering | undefined> {
-    if (!this.parent) return this.located(target);
-    if (!this.touches(target)) return this.parent.rendering(target);
-    const render = (): Promise<Rendering> => this.context.render(target, this.sources);
-    return getOrCompute(this.renderings, target.id, () => unless(NotRendered, render));
+  rendering(placement: Placement): Promise<Rendering | undefined> {
+    if (!this.parent) return this.located(placement);
+    if (!this.touches(placement)) return this.parent.rendering(placement);
+    const render = (): Promise<Rendering> => this.context.render(placement, this.sources);
+    return getOrCompute(this.renderings, placement.id, () => unless(NotRendered, render));
   }
 
   /** The same with its source map, which for a chart takes further renderings. */
-  located(target: Target): Promise<LocatedRendering | undefined> {
-    if (this.parent && !this.touches(target)) return this.parent.located(target);
-    return getOrCompute(this.locatedRenderings, target.id, async () => {
-      if (!this.parent) return this.context.current(target);
-      const rendering = await this.rendering(target);
+  located(placement: Placement): Promise<LocatedRendering | undefined> {
+    if (this.parent && !this.touches(placement)) return this.parent.located(placement);
+    return getOrCompute(this.locatedRenderings, placement.id, async () => {
+      if (!this.parent) return this.context.current(placement);
+      const rendering = await this.rendering(placement);
       return rendering && unless(NotRendered, () => locate(rendering));
     });
   }
@@ -105,7 +106,7 @@ export class Draft {
     return this.sources.guard.name(file);
   }
 
-  private touches(target: Target): boolean {
+  private touches({ target }: Placement): boolean {
     return this.step.some(({ file }) => dependsOn(target, file));
   }
 }

@@ -1,5 +1,6 @@
 // Adds verified digests to images, and keeps their tags.
 import type { Occurrence } from '../deploy/file-view';
+import { traceImages } from '../deploy/locate';
 import type { SourceChange } from '../deploy/target';
 import type { ImageReport } from '../engine/report';
 import type { FileEdit } from '../findings/fix';
@@ -46,9 +47,9 @@ async function waysToPin(
   { occurrences: [first], digest }: PinRequest,
 ): Promise<readonly (readonly SourceChange[])[]> {
   const index = first?.rendering.analysis.images.indexOf(first.item) ?? -1;
-  const rendering = first && (await draft.located(first.rendering.target));
+  const rendering = first && (await draft.rendering(first.rendering));
   const use = rendering?.analysis.images[index]?.use;
-  return rendering && use && !use.reference?.digest ? rendering.sourceMap.pins(use, digest) : [];
+  return rendering && use && !use.reference?.digest ? (await traceImages(rendering)).pins(use, digest) : [];
 }
 
 async function tryPins(

@@ -110,7 +110,7 @@ export class QuickFixes {
     const fix = await this.vet(draft, proposal, occurrences);
     if (fix instanceof Declined) return fix;
     for (const { rendering, item } of occurrences) {
-      const after = await draft.rendering(rendering.target);
+      const after = await draft.rendering(rendering);
       const owner = item.resource && rendering.resourceId(item.resource);
       const count = (one: Rendering): number =>
         one.analysis.findings.filter(
@@ -141,7 +141,7 @@ export class QuickFixes {
     const attempt = await applySafeChanges(start, [candidate]);
     if (attempt instanceof Declined) return attempt;
     const { draft, changes } = attempt;
-    const after = await draft.rendering(rendering.target);
+    const after = await draft.rendering(rendering);
     const state = after && statesOf(after).byId.get(candidate.state.id);
     const left = state && openFindings(state, candidate);
     if (!state || !left || left.length >= before.length) return new Declined('the edit has no effect');

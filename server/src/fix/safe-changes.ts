@@ -53,7 +53,8 @@ export async function candidatesIn(
 
 async function isSilenced(draft: Draft, { item, file, span }: Located<Finding>): Promise<boolean> {
   if (!draft.sources.text(file)?.includes(IGNORE)) return false;
-  const written = await draft.rendering(draft.context.plainFile(file));
+  const [placement] = draft.context.plainPlacements(file);
+  const written = placement && (await draft.rendering(placement));
   return written?.analysis.silences(item.rule, span) === true;
 }
 
@@ -99,11 +100,10 @@ async function nextChanges(
   draft: Draft,
   candidate: Candidate,
 ): Promise<{ wanted: readonly Change[]; inSources: readonly SourceChange[] } | Declined> {
-  const { target } = candidate.rendering;
-  const rendering = await draft.rendering(target);
+  const rendering = await draft.rendering(candidate.rendering);
   const state = rendering && statesOf(rendering).byId.get(candidate.state.id);
   const wanted = state ? safeChanges(openFindings(state, candidate)) : [];
-  const located = wanted.length > 0 ? await draft.located(target) : undefined;
+  const located = wanted.length > 0 ? await draft.located(candidate.rendering) : undefined;
   if (!state || !located) return { wanted: [], inSources: [] };
   const inSources = draft.toSource(located, state.report.workload.resource, wanted);
   return inSources instanceof Declined ? inSources : { wanted, inSources };

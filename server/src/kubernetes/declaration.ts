@@ -25,3 +25,8 @@ export function isDeclaration({ group, kind }: Resource): boolean {
 export function mayDeclare(text: string): boolean {
   return Object.entries(GROUPS).some(([kind, group]) => text.includes(`${group}/v`) && text.includes(kind));
 }
+
+/** Whether an Application with this server goes to the cluster that it is in. */
+export function isOwnServer(server: string): boolean {
+  return /^https:\/\/kubernetes\.default(?:\.svc(?:\.cluster\.local)?)?(?::443)?\/?$/.test(server);
+}

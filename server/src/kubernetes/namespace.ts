@@ -45,3 +45,13 @@ export function withCluster(definitions: readonly Namespace[], inCluster: Namesp
     annotations: new Map([...placed(inCluster.annotations), ...own.annotations]),
   }));
 }
+
+/** Whether definitions of one Namespace disagree on its Pod Security labels. */
+export function haveDifferentLevels(definitions: readonly Namespace[]): boolean {
+  const levelsOf = ({ labels }: Namespace): string =>
+    [...labels]
+      .flatMap(([key, { value }]) => (key.startsWith(LABEL_PREFIX) ? `${key}=${value}` : []))
+      .sort()
+      .join();
+  return definitions.length > 1 && new Set(definitions.map(levelsOf)).size > 1;
+}

@@ -1,17 +1,17 @@
 // The lightbulb's menu: fixes first, then what can be done about an image, and the ignore comments last.
 import {
-  CodeActionKind,
-  CodeActionTriggerKind,
   type CodeAction,
+  CodeActionKind,
   type CodeActionParams,
+  CodeActionTriggerKind,
   type Diagnostic,
   type Range,
 } from 'vscode-languageserver';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { COMMANDS } from '../../../shared/messages';
-import { FETCH_CURE } from '../deploy/remote/remote';
+import { FETCH_CURE } from '../deploy/not-rendered';
 import type { ImageReport } from '../engine/report';
-import { hasSafeProposal, type Finding } from '../findings/finding';
+import { type Finding, hasSafeProposal } from '../findings/finding';
 import type { Fix } from '../findings/fix';
 import { ignoreFixes } from '../findings/ignore-comments';
 import { imageDigest } from '../rules/images';

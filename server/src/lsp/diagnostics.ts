@@ -1,17 +1,17 @@
 // Findings as diagnostics, and the links to their rules.
 import fs from 'node:fs';
 import path from 'node:path';
-import { DiagnosticSeverity, type Diagnostic } from 'vscode-languageserver';
+import { type Diagnostic, DiagnosticSeverity } from 'vscode-languageserver';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { URI } from 'vscode-uri';
 import { COMMANDS } from '../../../shared/messages';
-import { describeVia, type Finding, type Via } from '../findings/finding';
+import { describeClusters, describeVia, type Finding, type Via } from '../findings/finding';
 import { relativePath } from '../project/files/paths';
+import type { CheckedFile } from '../service/check-file';
 import type { FileState } from '../service/session';
-import type { CheckedFile } from '../service/workspace';
 import { getOrCompute } from '../util/collections';
 import { listOf } from '../util/words';
-import { rangeOf, type Documents } from './documents';
+import { type Documents, rangeOf } from './documents';
 import type { Editor } from './editor';
 import { oneLine } from './markup';
 
@@ -27,7 +27,7 @@ const PACKAGE_ROOT = path.resolve(fs.realpathSync(process.argv[1] ?? '.'), '../.
 const PAGES = URI.file(installedFile('docs/rules')).toString();
 
 /** A file that ships with Podmit. */
-export function installedFile(name: string): string {
+function installedFile(name: string): string {
   return path.join(PACKAGE_ROOT, name);
 }
 
@@ -46,7 +46,7 @@ export function diagnosticsOf(state: FileState, editor: Editor, documents: Docum
   const lines = documents.linesOf(file, text);
   const linesByFile = new Map([[file, lines]]);
   const linesIn = (other: string): TextDocument =>
-    getOrCompute(linesByFile, other, () => documents.linesOf(other, project.relatedText(other, state.config)));
+    getOrCompute(linesByFile, other, () => documents.linesOf(other, project.host.files.read(other).text ?? ''));
 
   const withRelated = (finding: Finding): Diagnostic => {
     const diagnostic = diagnosticOf(state, lines, finding, editor);
@@ -68,13 +68,14 @@ export function diagnosticsOf(state: FileState, editor: Editor, documents: Docum
 export function diagnosticOf(state: FileState, lines: TextDocument, finding: Finding, editor: Editor): Diagnostic {
   const { rule, span, severity, message, via } = finding;
   const targets = via.length > 0 ? describeTargets(state, via) : '';
+  const where = [targets && `via ${targets}`, describeClusters(finding.clusters)].filter(Boolean).join(', ');
   return {
     range: rangeOf(lines, span),
     severity: SEVERITIES[severity],
     source: SOURCE,
     code: rule,
     codeDescription: { href: linkTo(rule, editor) },
-    message: oneLine(targets ? `${message} (via ${targets})` : message),
+    message: oneLine(where ? `${message} (${where})` : message),
   };
 }
 

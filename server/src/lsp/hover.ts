@@ -1,7 +1,7 @@
 import type { Hover, Position } from 'vscode-languageserver';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import type { ImageReport } from '../engine/report';
-import { quoteApiServer, type Finding } from '../findings/finding';
+import { describeClusters, type Finding, quoteApiServer } from '../findings/finding';
 import type { ImageSigner, UnnamedSigner } from '../images/result';
 import { findRule } from '../rules';
 import { labelOf } from '../service/images';
@@ -11,7 +11,7 @@ import { overlaps, type Span } from '../yaml/span';
 import { describeTargets, linkTo } from './diagnostics';
 import { rangeOf } from './documents';
 import type { Editor } from './editor';
-import { MARKDOWN, masking, PLAIN_TEXT, type Markup } from './markup';
+import { MARKDOWN, type Markup, masking, PLAIN_TEXT } from './markup';
 
 const UNNAMED: Readonly<Record<UnnamedSigner, string>> = {
   key: 'A signature was made with a key. To verify it, choose "Trust a public key…" from the lightbulb.',
@@ -40,13 +40,19 @@ export function hover(state: FileState, lines: TextDocument, position: Position,
     images.length > 0
       ? images.map((image) => describeImage(state, image, markup))
       : [
-          ...findings.map(({ explanation }) => explanation && markup.text(explanation.outcome)),
+          ...findings.map((finding) => describeOutcome(finding, markup)),
           ...findings.map((finding) => describeRule(finding, markup, editor)),
         ];
   return {
     contents: { kind: markup.kind, value: [...new Set(paragraphs.filter(isDefined))].join('\n\n') },
     range: rangeOf(lines, first.span),
   };
+}
+
+function describeOutcome({ explanation, clusters }: Finding, { text }: Markup): string | undefined {
+  const where = describeClusters(clusters);
+  const sentences = [explanation?.outcome, where && `This holds ${where}.`].filter(isDefined);
+  return sentences.length > 0 ? text(sentences.join(' ')) : undefined;
 }
 
 function describeRule({ rule: id, explanation }: Finding, { link, text }: Markup, editor: Editor): string {
@@ -67,6 +73,7 @@ function describeImage(state: FileState, image: ImageReport, markup: Markup): st
     ['Image', image.via.length > 0 || addedBy ? code(image.use.text) : undefined],
     ['Added by', addedBy && text(addedBy)],
     ['Rendered through', targets && text(targets)],
+    ['Clusters', image.clusters && text(image.clusters.join(', '))],
     ...signers.flatMap((signer) => factsOf(signer, markup)),
     ['Digest', digest && code(digest)],
     ['Attestations', attestationTypes.map(code).join(', ')],

@@ -1,22 +1,24 @@
-// The rows of the Podmit view: namespaces, then workloads.
+// The rows of the Podmit view: clusters if any has a name, then namespaces, then workloads.
 import path from 'node:path';
-import { OverviewChangedNotification, type OverviewAnswer, type OverviewRow } from '../../../shared/messages';
+import { type OverviewAnswer, OverviewChangedNotification, type OverviewRow } from '../../../shared/messages';
+import { stateOf, type Verdict } from '../engine/verdict';
 import { describeVia } from '../findings/finding';
 import { describeWorkloadName } from '../findings/fix';
-import { Overview, type WorkloadVerdict, type WorkspaceStanding } from '../service/overview';
-import { Session } from '../service/session';
+import { Overview, type WorkspaceStanding } from '../service/overview';
+import type { Session } from '../service/session';
 import {
   describeInForce,
-  NO_NAMESPACE,
   type NamespaceStanding,
+  NO_CLUSTER,
+  NO_NAMESPACE,
   type UncheckedPart,
   type WorkloadStanding,
 } from '../service/standing';
 import { groupBy, isDefined } from '../util/collections';
 import { maskData } from '../util/mask';
-import { listOf } from '../util/words';
-import { Documents } from './documents';
-import { Editor } from './editor';
+import { counted, listOf } from '../util/words';
+import type { Documents } from './documents';
+import type { Editor } from './editor';
 import { notice } from './markup';
 
 const GRAVEST_FIRST = ['refused', 'not-checked', 'admitted'] as const;
@@ -48,12 +50,16 @@ export class OverviewProvider {
     this.owesNotice = true;
     const { namespaces, warnings, verdictOf } = await this.overview.get(signal);
     const secrets = this.editor.secrets();
-    const rows = namespaces.map((namespace) => this.namespaceRow(namespace, verdictOf));
+    const byCluster = groupBy(namespaces, ({ cluster }) => cluster);
+    const rows = [...byCluster].flatMap(([cluster, own]) => {
+      const children = own.map((namespace) => this.namespaceRow(namespace, verdictOf));
+      return cluster === undefined && byCluster.size === 1 ? children : clusterRow(cluster, children);
+    });
     return { rows: maskData(rows, secrets), warnings: warnings.map((warning) => notice(warning, secrets)) };
   }
 
   private namespaceRow(namespace: NamespaceStanding, verdictOf: WorkspaceStanding['verdictOf']): OverviewRow {
-    const { name, passes, ready, workloads, parts } = namespace;
+    const { name, cluster = '', passes, ready, workloads, parts } = namespace;
     // Overlays on one base have the same workload, which gets one row if they fare alike.
     const alike = groupBy(workloads, (one) =>
       JSON.stringify([one.kind, one.name, one.file, one.line, one.obstacles, verdictOf(one)]),
@@ -64,7 +70,7 @@ export class OverviewProvider {
     ];
     // The same workload may be written twice, and VS Code refuses two rows with one ID.
     const children = [...groupBy(unnumbered, ({ id }) => id).values()]
-      .flatMap((same) => same.map((row, ordinal) => ({ ...row, id: `${name} ${row.id} ${ordinal}` })))
+      .flatMap((same) => same.map((row, ordinal) => ({ ...row, id: `${cluster} ${name} ${row.id} ${ordinal}` })))
       .sort((a, b) => a.label.localeCompare(b.label));
 
     const counts = GRAVEST_FIRST.map((state) => ({
@@ -83,7 +89,7 @@ export class OverviewProvider {
         : 'not known to be ready for restricted';
     const uris = [...new Set(children.flatMap(({ fix }) => fix?.uris ?? []))];
     return {
-      id: `namespace ${name ?? ''}`,
+      id: `namespace ${name ?? ''} ${cluster}`.trim(),
       label: name ?? NO_NAMESPACE,
       description: [present[0]?.state !== 'admitted' || isRestricted ? tally : outlook, level]
         .filter(isDefined)
@@ -98,16 +104,19 @@ export class OverviewProvider {
     };
   }
 
-  private workloadRow(
-    same: readonly [WorkloadStanding, ...WorkloadStanding[]],
-    { state, reasons }: WorkloadVerdict,
-  ): OverviewRow {
+  private workloadRow(same: readonly [WorkloadStanding, ...WorkloadStanding[]], verdict: Verdict): OverviewRow {
     const [workload] = same;
-    const { kind, name, namespace, file, line, obstacles, refusedBy, needsDecision } = workload;
+    const { kind, name, namespace, file, line, obstacles, standard, needsDecision } = workload;
+    const { refusedBy, unchecked } = verdict;
+    const state = stateOf(verdict);
+    const reasons =
+      state === 'refused'
+        ? [`It ${standard.mode === 'assumed' ? 'may be' : 'is'} refused for ${listOf(refusedBy)}.`]
+        : unchecked.map(({ reason }) => (reason.endsWith('.') ? reason : `It was not checked in full, as ${reason}.`));
     const uri = this.documents.uriOf(file);
     const sources = same.map(({ via }) => (via ? describeVia(via, shortened) : shortened(file)));
     const isInTheWay = state !== 'refused' && obstacles.length > 0;
-    const mayFix = obstacles.length + refusedBy.length > 0 && !needsDecision;
+    const mayFix = obstacles.length + workload.verdict.refusedBy.length > 0 && !needsDecision;
     const words = [wordsFor(state), isInTheWay ? 'not restricted' : undefined, kind];
     return {
       id: JSON.stringify([kind, name, file]),
@@ -136,6 +145,16 @@ export class OverviewProvider {
       location: { uri: this.documents.uriOf(file), line: line - 1 },
     };
   }
+}
+
+function clusterRow(name: string | undefined, children: readonly OverviewRow[]): OverviewRow {
+  const state = GRAVEST_FIRST.find((gravest) => children.some((row) => row.state === gravest)) ?? 'admitted';
+  const { length } = children.flatMap((row) => row.children ?? []).filter((row) => row.state === state);
+  const description = `${length} ${wordsFor(state)} · cluster`;
+  const details = [
+    `${name === undefined ? 'The cluster that Argo CD runs in' : `The cluster ${name}`}, with ${counted(children.length, 'namespace')}.`,
+  ];
+  return { id: `cluster ${name ?? ''}`, label: name ?? NO_CLUSTER, description, state, details, children };
 }
 
 function wordsFor(state: OverviewRow['state']): string {

@@ -2,12 +2,10 @@
 import type { InitializeParams, WorkspaceFoldersChangeEvent } from 'vscode-languageserver';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import type { InitializationOptions } from '../../../shared/settings';
+import type { WorkspaceSettings } from '../service/host';
 import { Session } from '../service/session';
-import type { WorkspaceSettings } from '../service/workspace';
 import type { InspectorOptions } from '../signatures/inspector';
 import { isDefined } from '../util/collections';
-import { Memo } from '../util/memo';
-import { installedFile } from './diagnostics';
 import { Documents, pathOf } from './documents';
 import type { Editor } from './editor';
 import { OverviewProvider } from './overview';
@@ -27,7 +25,7 @@ export class Server {
   readonly publisher: Publisher;
   readonly watcher: Watcher;
   readonly overview: OverviewProvider;
-  private readonly registries = new Memo<InspectorOptions>();
+  private registries?: { readonly terms: string; readonly options: InspectorOptions };
 
   constructor(
     readonly editor: Editor,
@@ -109,19 +107,17 @@ export class Server {
     const { settings, trusted, imagesForbidden } = this.preferences;
     const { level, version } = settings.podSecurity;
     const { allowedHosts, insecureRegistries } = settings.images;
-    const terms = [imagesForbidden, allowedHosts.join(), insecureRegistries.join()];
+    const terms = JSON.stringify([imagesForbidden, allowedHosts, insecureRegistries]);
+    if (terms !== this.registries?.terms)
+      this.registries = { terms, options: { allowedHosts, insecureRegistries, transport: this.editor.transport } };
     return {
       folders: this.documents.folders,
       // An editor reports the default like any other value, but a finding should not say that the user chose it.
       setting: { level: level === 'restricted' ? undefined : level, version },
       untrusted: !trusted,
       renderForbidden: trusted ? undefined : 'the workspace is not trusted',
-      summaryWorker: installedFile('dist/summary-worker.js'),
-      registries: this.registries.get(terms, () => ({
-        allowedHosts,
-        insecureRegistries,
-        transport: this.editor.transport,
-      })),
+      locatesImages: true,
+      registries: this.registries.options,
     };
   }
 }

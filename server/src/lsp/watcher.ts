@@ -6,7 +6,7 @@ import { URI } from 'vscode-uri';
 import { isInside } from '../project/files/paths';
 import { isRepository } from '../project/files/roots';
 import { DISK, isFolder } from '../project/files/tree';
-import type { CheckedFile } from '../service/workspace';
+import type { CheckedFile } from '../service/check-file';
 import { isDefined } from '../util/collections';
 import type { Documents } from './documents';
 import type { Editor } from './editor';

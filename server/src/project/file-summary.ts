@@ -1,42 +1,36 @@
 // What one file contributes to its project.
 import { mayDeclare } from '../kubernetes/declaration';
-import { toNamespace, type Namespace } from '../kubernetes/namespace';
+import { type Namespace, toNamespace } from '../kubernetes/namespace';
 import { mayGrant, mentionsConstraints } from '../kubernetes/openshift/grants';
 import { isPolicy, isPolicyKind, mayHoldPolicy, mentionsPolicies, POLICY_VERSION } from '../kubernetes/policy-kinds';
 import { isWrapperKind, type Resource, resourcesOf } from '../kubernetes/resource';
 import { isDefined } from '../util/collections';
-import { readDocuments, type Document } from '../yaml/document';
+import { type Document, readDocuments } from '../yaml/document';
 import { evidentKind, mayHold, mentionedKinds, split } from '../yaml/split';
-import { isKustomization } from './files/paths';
 
-/** Plain data, which keeps no part of the parsed file alive and can come from another thread. */
+/** Plain data, which keeps no part of the parsed file alive. */
 export interface FileSummary {
   readonly namespaces: readonly Namespace[];
   /** It has what looks like a policy, even if that does not parse. */
   readonly hasPolicies: boolean;
-  /** It, or what is rendered from it, may need the policy code. */
-  readonly mentionsPolicies: boolean;
-  /** It has a policy, if only as a template or a patch, or declares a release that is named for policies. */
+  /** It has a policy, if only as a template or a patch. */
   readonly mayYieldPolicies: boolean;
-  /** The kinds that it may hold. Its resources are parsed only when a policy asks for one of them. */
+  /** The kinds that it may hold. Its resources are parsed only when something asks for one of them. */
   readonly kinds: readonly string[];
-
-  /** It may have a Namespace, if only as a template or a patch. */
-  readonly mentionsNamespace: boolean;
   /** It may grant one of OpenShift's constraints. */
   readonly mayGrantConstraint: boolean;
   /** It may have a resource with which Flux or Argo CD deploy something. */
   readonly mayDeclare: boolean;
-  /** What it declares may use other files of the project, and so decides how those are checked. */
-  readonly mayPoint: boolean;
-  /** Every name in it, if it may define or generate something that a declaration refers to by name. */
-  readonly names: readonly string[];
+  readonly mentionsFlux: boolean;
+  /** The paths that a Flux bootstrap or a FluxInstance in it syncs a cluster with. */
+  readonly syncedPaths: readonly string[];
   /** It has `{{`, so it defines nothing if it is among a chart's templates. */
   readonly hasActions: boolean;
 }
 
-/** What a fetched chart holds shows only once it is rendered. One with this in its name is rendered for its policies. */
-export const POLICIES_BY_NAME = /polic(?:y|ies)/;
+const FLUX_VERSION = /(?:toolkit\.fluxcd\.io|fluxcd\.controlplane\.io)\/v\d/;
+const SYNC = /\bname\W+flux-system\b|\bFluxInstance\b/;
+const SYNC_KINDS = ['Kustomization', 'FluxInstance'];
 
 /** Nothing for a file that contributes nothing. */
 export function summarizeFile(file: string, text: string): FileSummary | undefined {
@@ -51,49 +45,31 @@ export function summarizeFile(file: string, text: string): FileSummary | undefin
       : [];
 
   const resources = definedBy(documents);
-  const declares = mayDeclare(text);
-  const declaresPolicies = declares && POLICIES_BY_NAME.test(text.match(/\bname: .*/g)?.join() ?? '');
-  const summary = {
+  const mentionsFlux = FLUX_VERSION.test(text);
+  if (kinds.size === 0 && !hasPolicyVersion) return undefined;
+  return structuredClone({
     namespaces: resources.map((resource) => toNamespace(resource, file)).filter(isDefined),
     hasPolicies: hasEvidentPolicy || resources.some(isPolicy) || documents.some(isBrokenPolicy),
-    mentionsPolicies: hasPolicyVersion || declaresPolicies,
-    mayYieldPolicies:
-      declaresPolicies || hasEvidentPolicy || documents.some((document) => mayHoldPolicy(document.text)),
-    kinds: structuredClone([...kinds]),
-    mentionsNamespace: kinds.has('Namespace') && text.includes('metadata'),
+    mayYieldPolicies: hasEvidentPolicy || documents.some((document) => mayHoldPolicy(document.text)),
+    kinds: [...kinds],
     mayGrantConstraint: [...kinds].some(mayGrant) && mentionsConstraints(text),
-    mayDeclare: declares,
-    mayPoint: (declares && POINTER.test(text)) || text.includes('repoURL'),
-    names:
-      REFERRED_KINDS.some((kind) => kinds.has(kind)) || (isKustomization(file) && text.includes('Generator'))
-        ? namesIn(text)
-        : [],
+    mayDeclare: mayDeclare(text),
+    mentionsFlux,
+    syncedPaths: mentionsFlux ? syncedPathsIn(text) : [],
     hasActions: text.includes('{{'),
-  };
-  const { names, hasActions: _, ...traits } = summary;
-  return kinds.size + names.length > 0 || Object.values(traits).includes(true) ? summary : undefined;
+  });
+}
+
+function syncedPathsIn(text: string): string[] {
+  const select = (source: string): boolean => SYNC.test(source) && mayHold(source, (kind) => SYNC_KINDS.includes(kind));
+  return definedBy(readDocuments(text, { select })).flatMap(({ kind, name, value }) => {
+    const isBootstrap = kind === 'Kustomization' && name === 'flux-system';
+    return value.get('spec', ...(isBootstrap ? [] : ['sync']), 'path').string ?? [];
+  });
 }
 
 function isEvidentPolicy(document: string): boolean {
   return POLICY_VERSION.test(document) && isPolicyKind(evidentKind(document) ?? '');
-}
-
-const REFERRED_KINDS = [
-  'ConfigMap',
-  'Secret',
-  'ExternalSecret',
-  'SealedSecret',
-  'GitRepository',
-  'HelmRepository',
-  'OCIRepository',
-  'HelmChart',
-  'ArtifactGenerator',
-];
-const POINTER = /kustomize\.toolkit\.fluxcd\.io\/v|GitRepository|ExternalArtifact|HelmChart|valuesFrom|ApplicationSet/;
-
-/** Copies, because a slice would keep the whole text in memory. */
-function namesIn(text: string): string[] {
-  return structuredClone([...new Set(text.match(/(?<=\bname["']?: *["']?)[a-z\d][a-z\d.-]*/g))]);
 }
 
 export function isBrokenPolicy({ problem, templated, text }: Document): boolean {
@@ -120,9 +96,4 @@ export function policyDocumentsIn(text: string, known?: readonly Document[]): Do
 /** A broken or templated document defines nothing. */
 export function definedBy(documents: readonly Document[]): Resource[] {
   return documents.filter(({ problem, templated }) => !problem && !templated).flatMap(resourcesOf);
-}
-
-/** The resources of a kind in a text, which is parsed only if it has the name in it. */
-export function mentioning(text: string, kind: string, name: string): Resource[] {
-  return text.includes(name) ? definedBy(documentsWith(text, (candidate) => candidate === kind)) : [];
 }

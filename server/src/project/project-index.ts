@@ -3,8 +3,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Namespace } from '../kubernetes/namespace';
-import { getOrCompute, groupBy } from '../util/collections';
-import { timeSlicer } from '../util/tasks';
+import { getOrCompute } from '../util/collections';
 import { CONFIG_NAME } from './config/config';
 import { type FileSummary, summarizeFile } from './file-summary';
 import type { Files } from './files/files';
@@ -16,51 +15,34 @@ import { walk } from './files/walk';
 
 /** How many folder entries are looked at. A folder that is no repository may be a home folder, or the whole disk. */
 const MAX_ENTRIES = { repository: 1_000_000, folder: 50_000 };
-/** Parsing a file of this size can take long enough to be felt while typing. */
-const LARGE_FILE_BYTES = 300_000;
 
 export interface IndexOptions {
   readonly files: Files;
   readonly excludes: (file: string) => boolean;
   readonly mayRunGit: boolean;
-  /** Summarizes a large file that is not open, without keeping this thread busy. */
-  readonly summarizeElsewhere?: (file: string) => Promise<FileSummary | undefined>;
 }
 
 /** Each part is replaced only when its content changes, so it can serve as the key of a cache. */
 export interface ProjectContents {
-  readonly namespaces: ReadonlyMap<string, readonly Namespace[]>;
+  readonly namespaces: readonly Namespace[];
   readonly policyFiles: readonly string[];
-  /** Those whose targets may render a policy. */
+  /** Those that have a policy, if only as a template or a patch. */
   readonly policySources: readonly string[];
   readonly filesByKind: ReadonlyMap<string, readonly string[]>;
   /** Every kustomization and every `Chart.yaml`. */
   readonly targetFiles: readonly string[];
-  readonly namespaceFiles: readonly string[];
   /** Those that may grant one of OpenShift's constraints. */
   readonly constraintFiles: readonly string[];
   readonly declaringFiles: readonly string[];
-  readonly pointingFiles: readonly string[];
-  /** The files that may define something that a declaration refers to, by its name. */
-  readonly filesByName: ReadonlyMap<string, readonly string[]>;
-  readonly mentionsPolicies: boolean;
+  readonly configFiles: readonly string[];
+  readonly fluxFiles: readonly string[];
+  /** The files that have Flux sync a cluster, each with its paths. */
+  readonly syncs: ReadonlyMap<string, readonly string[]>;
 }
 
 export class ProjectIndex {
   /** As of the last `update`. */
-  contents: ProjectContents = {
-    namespaces: new Map(),
-    policyFiles: [],
-    policySources: [],
-    filesByKind: new Map(),
-    targetFiles: [],
-    namespaceFiles: [],
-    constraintFiles: [],
-    declaringFiles: [],
-    pointingFiles: [],
-    filesByName: new Map(),
-    mentionsPolicies: false,
-  };
+  contents: ProjectContents;
   /** The project has more files than were looked at. */
   truncated = false;
   /** It has been listed and read at least once. */
@@ -76,7 +58,6 @@ export class ProjectIndex {
   private readonly included = new Set<string>();
   /** The files and folders that must be looked at again. */
   private readonly pending = new Set<string>();
-  private updating = Promise.resolve();
 
   constructor(
     readonly root: string,
@@ -84,6 +65,7 @@ export class ProjectIndex {
   ) {
     this.gitignore = new Gitignore(options.files, root, options.mayRunGit);
     this.pending.add(root);
+    this.contents = this.gatherContents();
   }
 
   /** The YAML and JSON files that are neither ignored nor excluded. */
@@ -113,26 +95,23 @@ export class ProjectIndex {
     else if (isInside(this.root, affected)) this.pending.add(affected);
   }
 
-  /** Works in short slices, so that typing is answered in between. */
-  update(): Promise<void> {
-    const work = async (): Promise<void> => {
-      if (this.pending.size === 0) return;
-      const yieldIfDue = timeSlicer();
-      for (const changed of this.pending) {
-        this.pending.delete(changed);
-        await this.refresh(changed, yieldIfDue);
-      }
-      this.contents = this.gatherContents();
-      this.isReady = true;
-    };
-    this.updating = this.updating.then(work, work);
-    return this.updating;
+  update(): void {
+    if (this.pending.size === 0) return;
+    for (const changed of this.pending) this.refresh(changed);
+    this.pending.clear();
+    const parts = Object.entries(this.gatherContents()).map(([key, part]): [string, unknown] => {
+      const old = this.contents[key as keyof ProjectContents];
+      return [key, isDeepStrictEqual(old, part) ? old : part];
+    });
+    const isSame = parts.every(([key, part]) => part === this.contents[key as keyof ProjectContents]);
+    if (!isSame) this.contents = { ...this.contents, ...Object.fromEntries(parts) };
+    this.isReady = true;
   }
 
-  private async refresh(changed: string, yieldIfDue: () => Promise<void>): Promise<void> {
+  private refresh(changed: string): void {
     const wasFolder = this.folders.has(changed);
     const isFolderNow = isFolder(this.options.files, changed);
-    const found = new Set(isFolderNow ? await this.list(changed, yieldIfDue) : []);
+    const found = new Set(isFolderNow ? this.list(changed) : []);
     if (this.counts(changed)) found.add(changed);
 
     const known = wasFolder ? this.manifests.filter((file) => isInside(changed, file)) : [changed];
@@ -141,11 +120,7 @@ export class ProjectIndex {
       if (isOutOfWalk && this.counts(file)) found.add(file);
       else this.forget(file);
     }
-    for (const file of found) {
-      await this.read(file, file === changed);
-      await yieldIfDue();
-    }
-    await yieldIfDue();
+    for (const file of found) this.read(file, file === changed);
   }
 
   private counts(file: string): boolean {
@@ -164,7 +139,7 @@ export class ProjectIndex {
     return other !== undefined;
   }
 
-  private async list(start: string, yieldIfDue: () => Promise<void>): Promise<string[]> {
+  private list(start: string): string[] {
     const { files: tree } = this.options;
     const home = os.homedir();
     const isToolState = (folder: string): boolean =>
@@ -184,14 +159,13 @@ export class ProjectIndex {
       if (budget <= 0) break;
       for (const file of files) found.push(file);
       budget -= size;
-      await yieldIfDue();
     }
     return found;
   }
 
   /** A file that was not itself reported as changed is read again only if its stamp says so. */
-  private async read(file: string, reported: boolean): Promise<void> {
-    const { files, summarizeElsewhere } = this.options;
+  private read(file: string, reported: boolean): void {
+    const { files } = this.options;
     const stamp = files.info(file)?.stamp;
     if (!reported && stamp !== undefined && stamp === this.stamps.get(file)) return;
     this.stamps.set(file, stamp);
@@ -199,9 +173,7 @@ export class ProjectIndex {
       if (this.folders.has(folder)) break;
       this.folders.add(folder);
     }
-    const text = files.read(file).text ?? '';
-    const isSlow = text.length > LARGE_FILE_BYTES && !files.hasBuffer(file);
-    const summary = isSlow && summarizeElsewhere ? await summarizeElsewhere(file) : summarizeFile(file, text);
+    const summary = summarizeFile(file, files.read(file).text ?? '');
     if (summary) this.summaries.set(file, summary);
     else this.summaries.delete(file);
   }
@@ -215,40 +187,26 @@ export class ProjectIndex {
   private gatherContents(): ProjectContents {
     const all = [...this.summaries].sort(([a], [b]) => (a < b ? -1 : 1));
     const defining = all.filter(([file, { hasActions }]) => !hasActions || !isChartTemplate(this.options.files, file));
-    const filesWhere = (test: (summary: FileSummary) => boolean): string[] =>
-      defining.filter(([, summary]) => test(summary)).map(([file]) => file);
-
-    const namespaces = defining.flatMap(([, summary]) => summary.namespaces);
-    const targetFiles = this.manifests.filter((file) => isKustomization(file) || isChartFile(file));
-    const anyFilesWhere = (trait: keyof FileSummary): string[] =>
-      all.filter(([, summary]) => summary[trait]).map(([file]) => file);
-    const next: ProjectContents = {
-      namespaces: groupBy(namespaces, ({ name }) => name),
-      policyFiles: filesWhere(({ hasPolicies }) => hasPolicies),
-      policySources: anyFilesWhere('mayYieldPolicies'),
-      filesByKind: filesBy('kinds', defining),
-      targetFiles: targetFiles.sort(),
-      namespaceFiles: anyFilesWhere('mentionsNamespace'),
-      constraintFiles: filesWhere(({ mayGrantConstraint }) => mayGrantConstraint),
-      declaringFiles: anyFilesWhere('mayDeclare'),
-      pointingFiles: anyFilesWhere('mayPoint'),
-      filesByName: filesBy('names', defining),
-      mentionsPolicies: all.some(([, summary]) => summary.mentionsPolicies),
+    const filesWith = (trait: keyof FileSummary, among: typeof all): string[] =>
+      among.filter(([, summary]) => summary[trait]).map(([file]) => file);
+    const filesByKind = new Map<string, string[]>();
+    for (const [file, { kinds }] of defining) {
+      for (const kind of kinds) getOrCompute(filesByKind, kind, (): string[] => []).push(file);
+    }
+    const manifests = this.manifests.sort();
+    return {
+      namespaces: defining.flatMap(([, summary]) => summary.namespaces),
+      policyFiles: filesWith('hasPolicies', defining),
+      policySources: filesWith('mayYieldPolicies', all),
+      filesByKind,
+      targetFiles: manifests.filter((file) => isKustomization(file) || isChartFile(file)),
+      constraintFiles: filesWith('mayGrantConstraint', defining),
+      declaringFiles: filesWith('mayDeclare', all),
+      configFiles: manifests.filter((file) => path.basename(file) === CONFIG_NAME),
+      fluxFiles: filesWith('mentionsFlux', defining),
+      syncs: new Map(
+        defining.flatMap(([file, { syncedPaths }]) => (syncedPaths.length > 0 ? [[file, syncedPaths]] : [])),
+      ),
     };
-    const parts = Object.entries(next).map(([key, part]): [string, unknown] => {
-      const old = this.contents[key as keyof ProjectContents];
-      return [key, isDeepStrictEqual(old, part) ? old : part];
-    });
-    return { ...next, ...Object.fromEntries(parts) };
   }
-}
-
-function filesBy(
-  key: 'names' | 'kinds',
-  summaries: readonly (readonly [string, FileSummary])[],
-): Map<string, string[]> {
-  const byName = new Map<string, string[]>();
-  for (const [file, summary] of summaries)
-    for (const name of summary[key]) getOrCompute(byName, name, (): string[] => []).push(file);
-  return byName;
 }

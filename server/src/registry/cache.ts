@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import * as v from 'valibot';
+import type * as v from 'valibot';
 import type { DiskStore, Entry } from './disk-store';
 import { NotCached } from './errors';
 import { InFlight } from './in-flight';
@@ -31,7 +31,7 @@ const MAX_UNSAVED_ENTRIES = 1024;
 const MAX_UNSAVED_BYTES = 32_768;
 
 /** Keeps what servers answered. Failures are never kept. */
-export class Cache {
+export class AnswerCache {
   private readonly inFlight = new InFlight<Entry>();
   /** What the disk would not take, so that an editor without a writable cache still does not ask on every save. */
   private readonly unsaved = new LRUCache<string, Entry>({ max: MAX_UNSAVED_ENTRIES });

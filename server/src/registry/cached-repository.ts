@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { isDigest } from '../kubernetes/image-reference';
-import { jsonCodec, type Answer, type Cache, type Question } from './cache';
+import { jsonCodec, type Answer, type AnswerCache, type Question } from './cache';
 import type { RepositoryClient } from './client';
 import { fetchUser } from './image-user';
 import { MINUTE_MS } from './lookup';
@@ -18,7 +18,7 @@ const TEXT = jsonCodec(v.string());
 export class CachedRepository {
   constructor(
     readonly client: RepositoryClient,
-    private readonly cache: Cache,
+    private readonly cache: AnswerCache,
   ) {}
 
   resolve(reference: string): Promise<Answer<string>> {

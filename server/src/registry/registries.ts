@@ -1,5 +1,5 @@
 import type { Transport } from '../../../shared/http';
-import { Cache } from './cache';
+import { AnswerCache } from './cache';
 import { CachedRepository } from './cached-repository';
 import { RepositoryClient } from './client';
 import { Credentials } from './credentials';
@@ -31,7 +31,7 @@ export interface RegistryOptions {
 /** The state that all look-ups share: connections, tokens, outages and the cache. */
 export interface Registries {
   readonly network: Network;
-  readonly cache: Cache;
+  readonly cache: AnswerCache;
   open(repository: Repository, lookup: Lookup): CachedRepository;
 }
 
@@ -41,7 +41,7 @@ export function createRegistries(options: RegistryOptions): Registries {
   const network = new Network(transport, new Guard({ allowLists, insecureRegistries, resolver }));
   const session = new RegistrySession(network, new Credentials(env, options.loginFiles));
   const cacheDir = options.cacheDir ?? cacheFolder(env);
-  const cache = new Cache(new DiskStore(cacheDir));
+  const cache = new AnswerCache(new DiskStore(cacheDir));
   return {
     network,
     cache,

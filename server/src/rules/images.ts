@@ -55,6 +55,7 @@ in the cluster will differ from the file.`,
 
 export const imageUnverifiable: Rule = {
   id: 'image-unverifiable',
+  leavesUnchecked: 'image',
   group: 'Images',
   risk: 'low',
   summary: 'Podmit could not tell whether an image would be accepted.',

@@ -8,6 +8,7 @@ import type { PodContext, ResourceContext, Rule } from './rule';
 
 export const injectedSidecar: Rule = {
   id: 'injected-sidecar',
+  injectorOf,
   group: 'Manifest',
   risk: 'low',
   summary: 'A webhook adds containers that the manifest does not show, and Pod Security judges those too.',
@@ -66,7 +67,7 @@ function injectorsOf({ labels, annotations }: Namespace): { injector: Injector; 
 }
 
 /** The name of an injector that adds containers to the pod, whatever level it is held to. */
-export function injectorOf(pod: Pod, definitions: readonly Namespace[]): string | undefined {
+function injectorOf(pod: Pod, definitions: readonly Namespace[]): string | undefined {
   const inherited = definitions.flatMap(injectorsOf).map(({ injector }) => injector);
   const isOn = (injector: Injector): boolean => {
     const own = switchOf(pod, injector);

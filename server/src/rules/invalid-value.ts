@@ -11,6 +11,7 @@ import type { Rule } from './rule';
 
 export const invalidValue: Rule = {
   id: 'invalid-value',
+  hidesValue: true,
   group: 'Manifest',
   summary: 'A security setting has the wrong type, or contradicts another.',
   details: `The API server refuses such an object before Pod Security sees it, at any level. Besides types (\`"false"\`

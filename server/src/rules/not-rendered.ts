@@ -4,6 +4,7 @@ export const notRendered: Rule = {
   id: 'not-rendered',
   group: 'Manifest',
   risk: 'low',
+  leavesUnchecked: 'target',
   summary: 'A chart, an overlay, a release or an application could not be rendered, so its pods were not all checked.',
   details: `Podmit judges a Helm chart, a Kustomize overlay, and what Flux or Argo CD deploy by what it renders to. Without a
 rendering it still finds explicit bad values in the project's own files, but cannot tell whether a setting is missing.

@@ -22,6 +22,7 @@ spec:
 
 export const policyUnsupported: Rule = {
   id: 'policy-unsupported',
+  leavesUnchecked: 'policy',
   group: 'Policies',
   risk: 'low',
   summary: 'Podmit cannot evaluate this part of a policy, so it cannot judge the pods and images that depend on it.',

@@ -34,6 +34,10 @@ export interface Rule {
   readonly malformed?: boolean;
   /** The finding keeps a well-formed pod out, whatever the Pod Security level. */
   readonly refusesAtAnyLevel?: boolean;
+  /** Its notes say that such a thing was not checked. */
+  readonly leavesUnchecked?: 'target' | 'image' | 'policy';
+  /** The value that it is about has no verdict under the other rules. */
+  readonly hidesValue?: boolean;
   /** Half-typed text often has this finding, so an editor shows a new one only after a pause. */
   readonly waitsForPause?: boolean;
 
@@ -47,6 +51,8 @@ export interface Rule {
   readonly checkDocument?: (document: Document, isWanted: (kind: string) => boolean) => Violation[];
   /** Not called for a document with a syntax error, since recovering from one invents structure. */
   readonly checkResource?: (resource: Resource, context: ResourceContext) => Violation[];
+  /** Names what adds containers to the pod that Podmit cannot see. */
+  readonly injectorOf?: (pod: Pod, definitions: readonly Namespace[]) => string | undefined;
   readonly checkPod?: (pod: Pod, context: PodContext) => Violation[];
 }
 

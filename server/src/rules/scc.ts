@@ -5,7 +5,7 @@ import { DEFAULT_CONSTRAINT } from '../kubernetes/openshift/grants';
 import { effective, scopesOf, type Pod, type Scope } from '../kubernetes/pod';
 import { isDefined, uniqueBy } from '../util/collections';
 import { listOf } from '../util/words';
-import { Value } from '../yaml/value';
+import type { Value } from '../yaml/value';
 import { allowPrivilegeEscalation } from './pod-security/allow-privilege-escalation';
 import { capabilities } from './pod-security/capabilities';
 import { hostNamespaces } from './pod-security/host-namespaces';

@@ -1,9 +1,11 @@
-// Fetches the charts and files that the targets of some files name.
+// Fetches the charts and files that targets name.
 import pLimit from 'p-limit';
-import { describeRemote, type Remote, remoteKey } from '../deploy/remote/remote';
-import { groupBy } from '../util/collections';
+import { describeRemote, NotFetched, type Remote, remoteKey } from '../deploy/remote/remote';
+import type { Output } from '../deploy/target';
+import { groupBy, uniqueBy } from '../util/collections';
 import { untilAborted } from '../util/tasks';
 import { counted, listOf } from '../util/words';
+import type { Admissions } from './admissions';
 import type { Workspace } from './workspace';
 
 const DOWNLOADS_AT_ONCE = 6;
@@ -15,7 +17,10 @@ export interface FetchOutcome {
 }
 
 export interface FetchOptions {
-  /** Only what keeps a target from rendering, and has not been tried yet. Otherwise ranges and tags are resolved again. */
+  /**
+   * Only what keeps a target of these files from rendering, and has not been tried yet. Otherwise it is all that their
+   * projects name, since any chart may hold policies, and ranges and tags are resolved again.
+   */
   readonly onlyMissing?: boolean;
   readonly signal?: AbortSignal;
   readonly progress?: (done: number, total: number) => void;
@@ -33,14 +38,17 @@ export async function fetchRemotes(
   const outcomes: FetchOutcome[] = [];
   await untilAborted(workspace.index(files), signal);
 
-  for (const [{ renderings }, own] of workspace.byProject(files)) {
-    if (!renderings) continue;
-    const downloader = new Downloader(renderings.targets.builds.store, workspace.settings.registries, signal);
+  for (const [{ admissions }, own] of workspace.byProject(files)) {
+    if (!admissions) continue;
+    const { renderer } = admissions;
+    const downloader = new Downloader(renderer.outputs.store, workspace.settings.registries, signal);
     const tried = new Set<string>();
     for (;;) {
-      await untilAborted(renderings.policies.refresh(signal), signal);
-      await untilAborted(renderings.targets.discover(own, { signal }), signal);
-      const wanted = renderings.targets.remotesOf(own, onlyMissing).filter((remote) => !tried.has(remoteKey(remote)));
+      await untilAborted(renderer.settle(own), signal);
+      const all = onlyMissing
+        ? missingFor(admissions, own)
+        : renderer.outputs.cache.values.flatMap(({ remotes }) => remotes);
+      const wanted = uniqueBy(all, remoteKey).filter((remote) => !tried.has(remoteKey(remote)));
       if (wanted.length === 0) break;
       const total = outcomes.length + wanted.length;
       const fetchOne = async (remote: Remote): Promise<void> => {
@@ -52,6 +60,16 @@ export async function fetchRemotes(
     }
   }
   return outcomes;
+}
+
+/** What keeps the targets of these files from rendering, without what an attempt to fetch has failed for. */
+export function missingFor({ renderer: { graph, outputs } }: Admissions, files: readonly string[]): Remote[] {
+  const isStopped = ({ error, build }: Output): boolean =>
+    [error, ...(build?.gaps ?? [])].some((reason) => reason instanceof NotFetched);
+  return files
+    .flatMap((file) => graph.checking(file).flatMap(({ id }) => outputs.cache.latest(id) ?? []))
+    .flatMap((output) => (isStopped(output) ? output.remotes : []))
+    .filter((remote) => !outputs.store.failures.has(remoteKey(remote)));
 }
 
 /** Such as "Fetched 3 charts and 1 file.", and a sentence on each failure. */

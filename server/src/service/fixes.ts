@@ -1,31 +1,36 @@
 // Every edit that Podmit offers. This lends the fix engine a project, and leaves the rest to it.
 import { setTimeout as delay } from 'node:timers/promises';
+import { type FixOverrides, overridden } from '../cluster/facts';
+import { analyseFile } from '../deploy/as-it-stands';
 import { FileView } from '../deploy/file-view';
 import { locate } from '../deploy/locate';
 import { NotRendered, unless } from '../deploy/not-rendered';
 import { isFailed } from '../deploy/notes';
-import { PlainFile } from '../deploy/plain';
+import { plainFile, plainRendering } from '../deploy/plain';
 import { Sources } from '../deploy/sources';
-import type { Target } from '../deploy/target';
+import type { Placement, Target } from '../deploy/target';
+import type { Analysis } from '../engine/analyse';
 import type { Environment } from '../engine/environment';
 import type { Finding } from '../findings/finding';
 import type { FileEdit } from '../findings/fix';
-import { type BulkFix, type BulkOptions, fixInBulk, isGenerated } from '../fix/bulk';
+import { type BulkFix, type BulkOptions, fixInBulk } from '../fix/bulk';
 import { Draft, type FixContext } from '../fix/draft';
 import { addDigests, type PinRequest } from '../fix/pin';
 import { type FixMenu, QuickFixes } from '../fix/quick-fixes';
 import type { ImageUse } from '../kubernetes/image-use';
 import type { Level } from '../kubernetes/standard';
-import { type FixOverrides, overridden } from '../project/environment';
 import { relativePath } from '../project/files/paths';
+import { isGenerated } from '../project/files/text';
 import { TrackedReads } from '../project/files/tracked-reads';
 import { LookupError, NotCached } from '../registry/errors';
 import { getOrCompute, groupBy, isDefined } from '../util/collections';
 import { weakMemo } from '../util/memo';
 import { untilAborted } from '../util/tasks';
+import { type CheckedFile, ownGroups } from './check-file';
+import type { WorkspaceSettings } from './host';
 import { DEFAULT_TIMEOUT_MS, digestToPin, type VerifiedImage } from './images';
 import type { Project } from './project';
-import type { CheckedFile, Workspace, WorkspaceSettings } from './workspace';
+import type { Workspace } from './workspace';
 
 /** Editors ask for fixes after every keystroke and cancel the request before. Only one that outlives this renders. */
 const SETTLE_MS = 300;
@@ -63,7 +68,7 @@ export async function quickFixes(
 ): Promise<FixMenu[]> {
   if (findings.length === 0) return [];
   const { file, project } = stale;
-  if (project.renderings?.isPending(file)) {
+  if (stale.provisional && project.admissions) {
     await delay(SETTLE_MS, undefined, { signal });
     await workspace.render([file], signal);
   }
@@ -83,8 +88,10 @@ export async function bulkFixes(workspace: Workspace, request: BulkRequest): Pro
   const { onlyNamespaces = workspace.settings.onlyNamespaces } = request;
   await workspace.render(files, signal);
   const isExcluded = (file: string): boolean => workspace.configs.of(file).excludes(file);
-  const isAround = ({ targets }: { readonly targets: readonly Target[] }): boolean =>
-    request.around?.some((file) => targets.some((target) => target.manifest === file || target.includes(file))) ?? true;
+  const isAround = ({ placements }: FixGroup): boolean =>
+    request.around?.some((file) =>
+      placements.some(({ target }) => target.manifest === file || target.includes(file)),
+    ) ?? true;
   const fixes: BulkFix[] = [];
   const overrides = overridesFor(request, workspace.settings);
   for (const [project, own] of workspace.byProject(files)) {
@@ -99,8 +106,17 @@ export async function bulkFixes(workspace: Workspace, request: BulkRequest): Pro
         return whyUnwritable?.(file);
       };
       const isInScope = (file: string): boolean => !isExcluded(file) && (!ownOnly || files.includes(file));
-      const targets = [...group.targets, ...group.plainFiles.map((file) => context.plainFile(file))];
-      fixes.push(await fixInBulk(context, targets, { isInScope, isChosen, onlyNamespaces, whyProtected }));
+      const plain = group.plainFiles
+        .flatMap((file) => context.plainPlacements(file))
+        .filter(({ clusters }) => project.selected(clusters).length > 0);
+      fixes.push(
+        await fixInBulk(context, [...group.placements, ...plain], {
+          isInScope,
+          isChosen,
+          onlyNamespaces,
+          whyProtected,
+        }),
+      );
     }
   }
   return fixes;
@@ -145,36 +161,46 @@ export async function pins(
 
 /** What a file's report was made from: its renderings, and failing those its own text. */
 async function viewsOf(start: Draft, { file, text, project }: CheckedFile): Promise<FileView[]> {
-  const own = [await start.located(start.context.plainFile(file))].filter(isDefined);
-  return [project.renderings?.resultsOf(file) ?? [], own].map((results) => new FileView(file, text, results));
+  const own = await Promise.all(start.context.plainPlacements(file).map((placement) => start.located(placement)));
+  return [project.admissions?.resultsOf(file) ?? [], own.filter(isDefined)].map(
+    (results) => new FileView(file, text, results),
+  );
 }
 
 /** What is fixed together: charts and overlays that share a file, or one plain file. */
-function groupsOf({ renderings }: Project, files: readonly string[]): { targets: Target[]; plainFiles: string[] }[] {
-  const asked = new Set(files.flatMap((file) => renderings?.targetsOf(file) ?? []));
+interface FixGroup {
+  readonly placements: readonly Placement[];
+  readonly plainFiles: readonly string[];
+}
+
+function groupsOf({ admissions }: Project, files: readonly string[]): FixGroup[] {
+  const placementsOf = (file: string): Placement[] => admissions?.placementsOf(file) ?? [];
+  const asked = new Map(files.flatMap(placementsOf).map((placement) => [placement.id, placement]));
   const hasRendered = (file: string): boolean =>
-    renderings?.resultsOf(file).some((result) => !isFailed(result) && result.target.includes(file)) === true;
-  const groups = [];
-  for (const first of asked) {
-    // The set grows while it is walked, until no other target shares a file with it.
-    const targets = new Set([first]);
+    admissions?.resultsOf(file).some((result) => !isFailed(result) && result.target.includes(file)) === true;
+  const groups: FixGroup[] = [];
+  for (const first of asked.values()) {
+    // The list grows while it is walked, until no other target shares a file with it.
+    const placements = [first];
     const shared = new Set<string>();
-    const plainFiles = new Set<string>();
-    for (const target of targets) {
-      asked.delete(target);
-      for (const file of [...target.files(), target.manifest]) if (!hasRendered(file)) plainFiles.add(file);
+    const own = new Set<string>();
+    asked.delete(first.id);
+    for (const { target } of placements) {
+      for (const file of [...target.files(), target.manifest]) own.add(file);
       for (const file of [...target.files(), ...(target.declaration?.inputFiles ?? [])].filter(
         (one) => !shared.has(one),
       )) {
         shared.add(file);
-        for (const other of renderings?.targetsOf(file) ?? []) if (asked.has(other)) targets.add(other);
+        placements.push(...placementsOf(file).filter(({ id }) => asked.delete(id)));
       }
     }
-    groups.push({ targets: [...targets], plainFiles: [...plainFiles] });
+    groups.push({ placements, plainFiles: [...own].filter((file) => !hasRendered(file)) });
   }
   const grouped = new Set(groups.flatMap(({ plainFiles }) => plainFiles));
-  const alone = files.filter((file) => !grouped.has(file) && !renderings?.ownersOf(file).length);
-  return [...groups, ...alone.map((file) => ({ targets: [], plainFiles: [file] }))];
+  const isOwned = (file: string): boolean =>
+    admissions?.renderer.graph.checking(file).some((target) => target.includes(file)) === true;
+  const alone = files.filter((file) => !grouped.has(file) && !isOwned(file));
+  return [...groups, ...alone.map((file) => ({ placements: [], plainFiles: [file] }))];
 }
 
 /** `known` is a check whose parsed documents can be used again. */
@@ -184,38 +210,61 @@ function contextFor(
   signal: AbortSignal | undefined,
   { known, overrides }: { readonly known?: CheckedFile; readonly overrides?: FixOverrides } = {},
 ): FixContext {
-  const users = new Map<string, Promise<string | undefined>>();
-  const { renderings, root } = project;
+  const { admissions, root } = project;
   const reads = new TrackedReads(workspace.files);
-  const sources = renderings?.sourcesAt(reads) ?? new Sources(root, reads);
-  const plainFiles = new Map<string, PlainFile>();
-  const plainFile = (file: string): PlainFile =>
-    getOrCompute(plainFiles, file, () => {
-      const owners = renderings?.unrenderedOwnersOf(file) ?? [];
-      return new PlainFile(file, owners, file === known?.file ? known.analysis : undefined);
-    });
+  const sources = admissions?.renderer.outputs.sourcesAt(reads) ?? new Sources(root, reads);
+  const users = new Map<string, Promise<string | undefined>>();
   const adjusted = weakMemo((usual: Environment) => (overrides ? overridden(usual, overrides) : usual));
-  const render: FixContext['render'] = (target, edited, options) => {
-    signal?.throwIfAborted();
-    const environment = adjusted(project.environmentFor(workspace.configs.of(target.manifest)));
-    if (renderings && target.via) return renderings.render(target, edited, { ...options, signal, environment });
-    return Promise.resolve(
-      plainFile(target.manifest).render(edited, environment, renderings?.namespaces.known(environment)),
+  const plain = new Map<
+    string,
+    { readonly placement: Placement; readonly owners: readonly Target[]; first?: Analysis }
+  >();
+  const plainByFile = new Map<string, readonly Placement[]>();
+
+  const plainPlacements = (file: string): readonly Placement[] =>
+    getOrCompute(plainByFile, file, () =>
+      ownGroups(project, file, admissions?.placementsIncluding(file) ?? [], (names) => names).map(
+        ({ clusters, facts, owners }) => {
+          const target = plainFile(file);
+          const placement = {
+            id: `${target.id} for ${clusters.join()}`,
+            target,
+            clusters,
+            environment: facts.environment,
+          };
+          plain.set(placement.id, { placement, owners, first: file === known?.file ? known.analysis : undefined });
+          return placement;
+        },
+      ),
     );
+  const usual = new Map<string, Environment>();
+  const render: FixContext['render'] = async (given, edited, options) => {
+    signal?.throwIfAborted();
+    const placement = { ...given, environment: adjusted(getOrCompute(usual, given.id, () => given.environment)) };
+    const written = plain.get(given.id);
+    if (!written && admissions) return admissions.afterEdits(placement, edited, { ...options, signal });
+    const { id, target, clusters, environment } = placement;
+    const file = target.manifest;
+    const analysis = analyseFile(
+      { file, text: edited.text(file) ?? '', owners: written?.owners ?? [] },
+      edited,
+      environment,
+      written?.first,
+    );
+    if (written) written.first ??= analysis;
+    return plainRendering({ id, target, clusters, environment }, edited, analysis);
   };
   return {
     sources,
     render,
-    targetsIncluding: async (file) => (await renderings?.targetsIncluding(file, signal)) ?? [],
-
-    plainFile,
-
-    async current(target) {
-      if (!renderings || !target.via) return locate(await render(target, sources));
-      await untilAborted(renderings.update(target), signal);
-      const result = renderings.resultOf(target);
-      if (!result || isFailed(result)) return undefined;
-      return overrides ? unless(NotRendered, async () => locate(await render(target, sources))) : result;
+    placementsIncluding: (file) => admissions?.placementsIncluding(file) ?? [],
+    plainPlacements,
+    async current(placement) {
+      if (!admissions || !placement.target.via || overrides)
+        return unless(NotRendered, async () => locate(await render(placement, sources)));
+      await untilAborted(admissions.update(placement), signal);
+      const result = admissions.resultOf(placement);
+      return result && !isFailed(result) ? result : undefined;
     },
     userOf: (use) => getOrCompute(users, use.text, () => cachedUser(workspace, use)),
   };

@@ -2,8 +2,9 @@
 import type { ImageVerdict } from '../images/result';
 import { groupBy, isDefined } from '../util/collections';
 import type { ImageResultCache } from './image-results';
-import { brokenInputOf, type ImageInFile } from './images';
+import type { ImageInFile } from './images';
 import { watchLogins } from './logins';
+import { brokenInputOf } from './verdict';
 import type { Workspace } from './workspace';
 
 /** What the user has allowed, and where an error in the background goes. */
@@ -36,7 +37,7 @@ export class ImageLookUps {
     const { workspace } = this.inputs;
     const own = await workspace.check(file);
     const found = own.report.images.map((image) => ({ checked: own, image }));
-    const around = own.project.renderings?.imagesAround(file) ?? [];
+    const around = own.project.admissions?.imagesAround(file) ?? [];
     for (const [other, located] of groupBy(around, (one) => one.file)) {
       if (other === file) continue;
       const checked = await workspace.check(other);

@@ -5,10 +5,13 @@ import type { ImageVerdict } from '../images/result';
 import type { LookupSettings } from '../images/verifier';
 import { getOrCompute, isDefined } from '../util/collections';
 import type { Tree } from '../yaml/node';
-import { brokenInputOf, DEFAULT_TIMEOUT_MS, hasImageRules, isEnforced, verifyImage, type ImageInFile } from './images';
-import type { CheckedFile, Workspace } from './workspace';
+import type { CheckedFile } from './check-file';
+import { DEFAULT_TIMEOUT_MS, hasImageRules, type ImageInFile, isEnforced, verifyImage } from './images';
+import { brokenInputOf } from './verdict';
+import type { Workspace } from './workspace';
 
 export interface ImageState {
+  readonly image: string;
   readonly verdict?: ImageVerdict;
   /** A registry is being asked about it. */
   readonly lookingUp: boolean;
@@ -19,8 +22,8 @@ export interface ImageState {
 interface ImageEntry {
   readonly verdict?: ImageVerdict;
   readonly enforced: boolean;
-  /** The version of the environment, and the YAML document, that it was reached for. */
-  readonly version: number;
+  /** The ID of the environment, and the YAML document, that it was reached for. */
+  readonly environment: number;
   readonly tree: WeakRef<Tree>;
 }
 
@@ -44,18 +47,24 @@ export class ImageResultCache {
     return this.byFile.has(file);
   }
 
-  stateOf({ checked, image }: ImageInFile): ImageState {
+  stateOf(found: ImageInFile): ImageState {
+    const { checked, image } = found;
     const own = this.byFile.get(checked.file);
-    if (!own || image.outdated) return { lookingUp: false, enforced: hasImageRules(checked) };
+    if (!own || image.outdated) return { image: image.use.text, lookingUp: false, enforced: hasImageRules(found) };
     const key = keyOf(image);
-    const { verdict, enforced = hasImageRules(checked) } = own.entries.get(key) ?? {};
-    return { verdict, enforced, lookingUp: [...own.lookups].some((lookup) => lookup.key === key) };
+    const { verdict, enforced = hasImageRules(found) } = own.entries.get(key) ?? {};
+    return {
+      image: image.use.text,
+      verdict,
+      enforced,
+      lookingUp: [...own.lookups].some((lookup) => lookup.key === key),
+    };
   }
 
   /** Brings the file's verdicts up to date from the disk cache alone. Without `mayVerify`, it has none. */
   async recall(checked: CheckedFile, mayVerify: boolean): Promise<void> {
     const { images } = checked.report;
-    if (!this.has(checked.file) && (images.length === 0 || !(mayVerify || hasImageRules(checked)))) return;
+    if (!this.has(checked.file) && !images.some((image) => mayVerify || hasImageRules({ checked, image }))) return;
     const { entries, controller } = this.entriesOf(checked.file);
     const present = new Set(images.map(keyOf));
     for (const key of entries.keys()) if (!present.has(key)) entries.delete(key);
@@ -64,7 +73,7 @@ export class ImageResultCache {
     const verifies = mayVerify && brokenInputOf(checked) === undefined;
     for (const image of images.filter(({ outdated }) => !outdated)) {
       const before = entries.get(keyOf(image));
-      if (before && isCurrent(before, { checked, image })) continue;
+      if (before && isCurrent(before, image)) continue;
       const entry = await this.evaluate({ checked, image }, verifies ? 'never' : undefined, controller.signal);
       // A look-up may have ended meanwhile, and knows better.
       if (entry && entries.get(keyOf(image)) === before) entries.set(keyOf(image), entry);
@@ -117,7 +126,7 @@ export class ImageResultCache {
         network && (await verifyImage(this.workspace, found, { network, signal, timeoutMs: DEFAULT_TIMEOUT_MS }));
       const enforced = await isEnforced(found);
       const tree = new WeakRef(found.image.use.resource.document.tree);
-      return signal.aborted ? undefined : { verdict, enforced, tree, version: found.checked.environment.version };
+      return signal.aborted ? undefined : { verdict, enforced, tree, environment: found.image.environment.id };
     } catch (error) {
       if (signal.aborted) return undefined;
       throw error;
@@ -134,14 +143,14 @@ export class ImageResultCache {
 }
 
 /** Whether verifying the image again from the cache could say nothing new. */
-function isCurrent({ verdict, version, tree }: ImageEntry, { checked, image }: ImageInFile): boolean {
-  if (version !== checked.environment.version) return false;
+function isCurrent({ verdict, environment, tree }: ImageEntry, image: ImageReport): boolean {
+  if (environment !== image.environment.id) return false;
   // The cache keeps no failures, so it would answer with whatever was true before this one.
   return verdict?.status === 'unknown' || tree.deref() === image.use.resource.document.tree;
 }
 
-function keyOf({ use: { text, resource, namespace, value }, via }: ImageReport): string {
+function keyOf({ use: { text, resource, namespace, value }, via, clusters }: ImageReport): string {
   // A chart may make up a new name each time that it is rendered.
   const name = via.length > 0 ? undefined : resource.name;
-  return JSON.stringify([text, resource.kind, name, namespace, value.path, via]);
+  return JSON.stringify([text, resource.kind, name, namespace, value.path, via, clusters]);
 }

@@ -1,14 +1,16 @@
 // From the images of a checked file to verdicts, and from verdicts to findings.
-import type { ImageReport } from '../engine/report';
-import { identify, inFileOrder, type Finding } from '../findings/finding';
+import type { Environment } from '../engine/environment';
+import { type ImageReport, mergeFindings } from '../engine/report';
+import { type Finding, inFileOrder } from '../findings/finding';
 import type { ImageSigner, ImageVerdict } from '../images/result';
+import type { ImagesConfig } from '../images/trust';
 import type { LookupSettings } from '../images/verifier';
-import type { BrokenPolicy } from '../project/policies';
+import type { Config } from '../project/config/config';
 import { checkImageUser } from '../rules/image-user';
-import { groupBy } from '../util/collections';
 import { mask, maskData, type Secrets } from '../util/mask';
-import { listOf } from '../util/words';
-import type { CheckedFile, Workspace } from './workspace';
+import { weakMemo } from '../util/memo';
+import type { CheckedFile } from './check-file';
+import type { Workspace } from './workspace';
 
 export const DEFAULT_TIMEOUT_MS = 10_000;
 
@@ -26,48 +28,35 @@ export interface VerifiedImage extends ImageInFile {
 /** Nothing when the network may not be used and the cache cannot answer. */
 export async function verifyImage(
   workspace: Workspace,
-  { checked, image }: ImageInFile,
+  found: ImageInFile,
   settings: Omit<LookupSettings, 'inspector'>,
+  config = configOf(found),
 ): Promise<ImageVerdict | undefined> {
-  const verifier = await checked.project.imageVerifierFor(checked.config, checked.environment);
-  return verifier.verify(image.use, { ...settings, inspector: await workspace.inspector() });
+  const verifier = await verifierFor(config.images)(found.image.environment);
+  return verifier.verify(found.image.use, { ...settings, inspector: await workspace.inspector() });
 }
 
-/** Whether anything in the file's project says who must sign images. */
-export function hasImageRules({ config: { images }, environment: { policies } }: CheckedFile): boolean {
-  return images.trust.length > 0 || images.uncovered === 'enforce' || Boolean(policies?.matchers.length);
+/** The one whose trust rules hold for the image. */
+export function configOf({ checked, image }: ImageInFile): Config {
+  return checked.project.clusters.configIn(image.clusters?.[0], checked.file);
+}
+
+const verifierFor = weakMemo((images: ImagesConfig) =>
+  weakMemo(
+    async ({ policies }: Environment) => new (await import('../images/verifier')).ImageVerifier(images, policies),
+  ),
+);
+
+/** Whether anything says who must sign images there. */
+export function hasImageRules(found: ImageInFile): boolean {
+  const { trust, uncovered } = configOf(found).images;
+  return trust.length > 0 || uncovered === 'enforce' || Boolean(found.image.environment.policies?.matchers.length);
 }
 
 /** Whether a rule would refuse the image if it failed. This contacts no registry. */
-export async function isEnforced({ checked, image }: ImageInFile): Promise<boolean> {
-  if (!hasImageRules(checked)) return false;
-  return (await checked.project.imageVerifierFor(checked.config, checked.environment)).isEnforced(image.use);
-}
-
-export function brokenPoliciesOf({ project, config }: CheckedFile): readonly BrokenPolicy[] {
-  return project.policiesFor(config)?.broken ?? [];
-}
-
-/** A sentence on a policy that judges nothing. `nameOf` shortens a path. */
-export function describeBroken(policy: BrokenPolicy, nameOf: (file: string) => string): string {
-  const { file, why, isListed, isUnrendered } = policy;
-  if (isUnrendered) return `The policies of ${nameOf(file)} may be missing or out of date. ${why}.`;
-  if (isListed) return `A policy in ${nameOf(file)} could not be read, so nothing was judged by it. ${why}.`;
-  return `A policy in ${nameOf(file)} has a syntax error, so nothing was judged by it.`;
-}
-
-/** A sentence on the policies for pods of kinds that Podmit does not evaluate, if there are any. */
-export function describeUnevaluated({ environment }: CheckedFile): string | undefined {
-  const names = environment.policies?.unevaluated.map(({ kind, name }) => `${kind} ${name}`) ?? [];
-  return names.length > 0 ? `Not evaluated: ${listOf(names)}.` : undefined;
-}
-
-/** The file that keeps any image of this one from being verified: a broken config, snapshot or listed policy. */
-export function brokenInputOf(checked: CheckedFile): string | undefined {
-  const { config, project } = checked;
-  if (config.problems.length > 0) return config.file;
-  const cluster = project.clusterFor(config);
-  return cluster?.problem ? cluster.file : brokenPoliciesOf(checked).find(({ isListed }) => isListed)?.file;
+export async function isEnforced(found: ImageInFile): Promise<boolean> {
+  const { image } = found;
+  return hasImageRules(found) && (await verifierFor(configOf(found).images)(image.environment)).isEnforced(image.use);
 }
 
 /** The file's findings with those of its images, as they may be shown. */
@@ -91,22 +80,18 @@ function withImageFindings({ report, analysis }: CheckedFile, verdicts: Verdicts
   if (verdicts.size === 0) return report.findings;
   const found = [...verdicts].flatMap(([image, verdict]) => findingsOf(image, verdict));
   // An image that several overlays render is verified for each, and what they agree on is said once.
-  const alike = groupBy(found, (finding) => `${finding.span.start} ${finding.mode} ${identify(finding)}`);
-  const merged = Array.from(alike.values(), (same) => ({
-    ...same[0],
-    via: [...new Set(same.flatMap(({ via }) => via))],
-  }));
-  const audible = merged.filter(({ rule, span }) => !analysis.silences(rule, span));
+  const audible = mergeFindings(found).filter(({ rule, span }) => !analysis.silences(rule, span));
   return inFileOrder([...report.findings, ...audible]);
 }
 
-function findingsOf({ use, span, via }: ImageReport, verdict: ImageVerdict): Finding[] {
+function findingsOf({ use, span, via, clusters }: ImageReport, verdict: ImageVerdict): Finding[] {
   const findings = [...verdict.findings, ...checkImageUser(use, span, verdict.user)];
   return findings.map((finding) => ({
     ...finding,
     message: use.addedBy ? `${use.addedBy} adds the image ${use.text}. ${finding.message}` : finding.message,
     span,
     via,
+    clusters,
     image: use,
     cause: `${use.text} ${finding.cause ?? ''}`,
   }));
@@ -132,11 +117,6 @@ export function signersToTrust({
 /** Whether the image has a signature that only a public key can verify, and no rule covers it yet. */
 export function mayTrustKey({ status, unnamed = [] }: ImageVerdict): boolean {
   return status === 'signed' && unnamed.includes('key');
-}
-
-/** Whether the image may yet turn out to be refused. */
-export function lacksAnswer(verdict: ImageVerdict | undefined): boolean {
-  return !verdict || verdict.status === 'unknown' || verdict.reason === 'templated';
 }
 
 /** The status in a word or two. An unknown image goes by its reason. */

@@ -1,6 +1,5 @@
 // The order in which files are published to an editor: the one being typed in first, then the other open ones, then the rest.
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { timeSlicer } from '../util/tasks';
 
 /** A queued message takes up to this many turns of the event loop to be read and handled. */
 const TURNS_PER_MESSAGE = 4;
@@ -24,14 +23,13 @@ export class PublishQueue {
   }
 
   private async drain(): Promise<void> {
-    const yieldIfDue = timeSlicer();
     await nextTurn();
     for (let queue = this.next(); queue; queue = this.next()) {
       if (queue === this.edited) await this.catchUp();
       const [file = ''] = queue;
       queue.delete(file);
       await this.publish(file, queue === this.edited);
-      await yieldIfDue();
+      await nextTurn();
     }
     this.draining = false;
   }

@@ -1,6 +1,7 @@
 // Keeps what an editor shows equal to what `podmit check` would say. A keystroke checks only its own file. Everything
 // else follows from one step, `refresh`, which runs after a pause in typing or a change on disk, and works out from the
 // inputs of each result whether that result still holds.
+import { setTimeout as delay } from 'node:timers/promises';
 import { hostOfRemote } from '../deploy/remote/remote';
 import type { ImageReport } from '../engine/report';
 import type { Finding } from '../findings/finding';
@@ -8,19 +9,22 @@ import type { ImageVerdict } from '../images/result';
 import type { ConfigProblem } from '../project/config/config';
 import { isInside } from '../project/files/paths';
 import { bufferOf } from '../project/files/text';
-import { timeSlicer, untilAborted } from '../util/tasks';
-import { type FetchOptions, type FetchOutcome, fetchRemotes } from './fetch';
+import { untilAborted } from '../util/tasks';
+import type { CheckedFile, CheckInputs } from './check-file';
+import { type FetchOptions, type FetchOutcome, fetchRemotes, missingFor } from './fetch';
+import type { WorkspaceSettings } from './host';
 import { ImageLookUps, type LookUpHost } from './image-look-ups';
 import { ImageResultCache, type ImageState } from './image-results';
 import { allFindings, type ImageInFile } from './images';
 import { PublishQueue } from './publish-queue';
 import { quieted, type ShownFindings, type TypingPhase } from './typing';
-import { Workspace, type CheckedFile, type CheckInputs, type WorkspaceSettings } from './workspace';
+import { Workspace } from './workspace';
 
 /** How long typing must pause before errors show, other files follow, and a registry may be asked. */
 const PAUSE_MS = 1000;
 /** A save and a checkout each come as a burst of events. */
 const BURST_MS = 50;
+const PROGRESS_MS = 1000;
 
 export interface SessionHost extends LookUpHost {
   /** Resolves when the settings are known, or have been waited for long enough. */
@@ -207,7 +211,7 @@ export class Session {
 
     const open = this.open.get(file);
     const findings = open ? quieted(checked, all, open.shown, open.phase) : all;
-    const problems = checked.project.settingsProblems(checked.config).get(file) ?? [];
+    const problems = checked.project.problemsAround(file, checked.project.deployment.names).get(file) ?? [];
     const holdsProblems = open?.phase === 'typing' && !open.shown?.hadConfigProblems;
     const configProblems = holdsProblems ? [] : problems;
     if (open) open.shown = { text: checked.text, findings, hadConfigProblems: configProblems.length > 0 };
@@ -248,18 +252,29 @@ export class Session {
     await workspace.index([...this.open.keys(), ...this.listed]);
     this.reconcile();
 
-    // A chart that is slow to render must hold up no other file.
-    const openFiles = [...this.open.keys()].map(async (file) => {
-      await workspace.render([file]);
-      if (workspace.projectOf(file).renderings) this.reconcile();
+    const open = [...this.open.keys()];
+    const settled = workspace.settle(open);
+    // A chart that is slow to render must hold up no other file, so what is there by now is shown from time to time.
+    const isLate = (): Promise<boolean> =>
+      Promise.race([settled.then(() => false), delay(PROGRESS_MS, true, { ref: false })]);
+    while (await isLate())
+      for (const file of open) this.show(file).catch((error: unknown) => this.host.fault(error, file));
+    const openFiles = open.map(async (file) => {
+      await this.show(file);
       await Promise.all([this.updateImagesOf(file), this.reportMissingCharts(file)]);
     });
     await Promise.all([...openFiles, this.refreshListed()]);
   }
 
+  private async show(file: string): Promise<void> {
+    await this.workspace.admit([file]);
+    if (this.workspace.projectOf(file).admissions) this.reconcile();
+  }
+
   /** While a fetch is under way this waits for the refresh that follows it. */
   private async reportMissingCharts(file: string): Promise<void> {
-    const missing = this.workspace.projectOf(file).renderings?.targets.remotesOf([file], true) ?? [];
+    const { admissions } = this.workspace.projectOf(file);
+    const missing = admissions ? missingFor(admissions, [file]) : [];
     const isBusy = this.fetching.size > 0 || this.pauseTimer !== undefined || this.stopped;
     if (missing.length > 0 && this.open.has(file) && !isBusy)
       await this.host.lacksCharts(file, missing.map(hostOfRemote));
@@ -269,10 +284,8 @@ export class Session {
     if (this.listed.length === 0) return;
     await this.workspace.render(this.listed);
     this.reconcile();
-    const yieldIfDue = timeSlicer();
     for (const file of [...this.shown.keys()].filter((one) => this.images.has(one) && !this.open.has(one))) {
       await this.images.recall(await this.workspace.check(file), this.host.mayVerify());
-      await yieldIfDue();
     }
   }
 
@@ -281,7 +294,7 @@ export class Session {
     if (this.stopped) return;
     const { workspace, shown } = this;
     const asked = [...this.open.keys(), ...this.listed];
-    const files = new Set([...asked, ...workspace.relatedTo(asked), ...this.brokenInputs()]);
+    const files = new Set([...asked, ...workspace.relatedTo(asked), ...this.inputsToShow()]);
     this.shown = new Map(Array.from(files, (file) => [file, shown.get(file)]));
     for (const file of shown.keys()) if (!files.has(file)) this.host.hide(file);
     workspace.retain([...files, ...[...this.fetching].flat()]);
@@ -289,14 +302,17 @@ export class Session {
     for (const file of files) this.queue.add(file, this.open.has(file) ? 'open' : 'closed');
   }
 
-  /** The configs, snapshots and policies that open files depend on and that have errors. Those are shown even while closed. */
-  private brokenInputs(): string[] {
-    return [...this.open.keys()].flatMap((file) => {
-      const config = this.workspace.configs.of(file);
-      const project = this.workspace.projectOf(file);
-      const policies = project.policiesFor(config)?.broken.filter(({ isUnrendered }) => !isUnrendered) ?? [];
-      return [...project.settingsProblems(config).keys(), ...policies.map((policy) => policy.file)];
-    });
+  /** The snapshots that open files depend on, and the configs and policies that have errors. Those are shown even while closed. */
+  private inputsToShow(): string[] {
+    return [...this.workspace.byProject([...this.open.keys()])].flatMap(([project, files]) => [
+      ...files.flatMap((file) => [...project.problemsAround(file, project.deployment.names).keys()]),
+      ...files
+        .flatMap((file) => project.groupsOf(project.deployment.names, file))
+        .flatMap(({ facts: { snapshot, policies } }) => [
+          ...(snapshot ? [snapshot.file] : []),
+          ...policies.broken.flatMap(({ file, isUnrendered }) => (isUnrendered ? [] : file)),
+        ]),
+    ]);
   }
 
   private async updateImagesOf(file: string): Promise<void> {

@@ -11,11 +11,13 @@ import { attempt } from '../util/attempt';
 import { groupBy, isDefined } from '../util/collections';
 import { counted } from '../util/words';
 import { stringAt } from '../yaml/data';
-import { Workspace } from './workspace';
+import type { Workspace } from './workspace';
 
 export interface SnapshotRequest extends KubectlOptions {
   /** A folder of the project. */
   readonly folder: string;
+  /** The cluster of the project that it is for. */
+  readonly cluster?: string;
   /** An absolute path. Without it, the snapshot goes where the project looks for one. */
   readonly output?: string;
   /** Is told which cluster is about to be read, before anything is contacted. With false, nothing is. */
@@ -28,7 +30,12 @@ export interface SnapshotRequest extends KubectlOptions {
 export async function takeSnapshot(workspace: Workspace, request: SnapshotRequest): Promise<string[]> {
   const { folder, output, confirm, nameOf } = request;
   const project = workspace.projectIn(folder);
-  const usual = project.snapshotFileFor(workspace.configs.in(folder));
+  await project.update();
+  const { clusters } = project;
+  const { snapshot } =
+    (request.cluster === undefined ? workspace.configs.in(folder) : clusters.find(request.cluster)?.entry)?.cluster ??
+    {};
+  const usual = snapshot ?? clusters.usualSnapshotFile(request.cluster);
   const file = output ?? usual;
   const parent = attempt(() => DISK.realPath(path.dirname(file)))?.value;
   if (parent === undefined) throw new ClusterError(`The folder of ${nameOf(file)} does not exist.`);
@@ -56,6 +63,8 @@ export async function takeSnapshot(workspace: Workspace, request: SnapshotReques
     `Wrote ${nameOf(file)}: ${[cluster, ...tally].join(', ')}.`,
     describeUnread(facts),
     describeWebhooks(facts),
-    file === usual ? undefined : `To use it, name it as cluster.snapshot in ${CONFIG_NAME}.`,
+    file === usual
+      ? undefined
+      : `To use it, name it as ${request.cluster ? `clusters.${request.cluster}` : 'cluster'}.snapshot in ${CONFIG_NAME}.`,
   ].filter(isDefined);
 }

@@ -1,37 +1,36 @@
 // How each namespace stands: the level in force, the strictest that its workloads pass, and what is in the way.
-import type { WorkloadReport } from '../engine/report';
+import type { ClusterNames, WorkloadReport } from '../engine/report';
 import type { AppliedStandard } from '../engine/standards';
-import { hasSafeProposal, type Finding } from '../findings/finding';
+import { joinVerdicts, type Unchecked, type Verdict, verdictOfWorkload } from '../engine/verdict';
+import { type Finding, hasSafeProposal } from '../findings/finding';
 import type { WorkloadName } from '../findings/fix';
-import { LEVELS, type Level } from '../kubernetes/standard';
-import { describeWebhooks } from '../project/cluster/snapshot';
-import { relativePath } from '../project/files/paths';
-import { injectorOf } from '../rules/injected-sidecar';
-import { invalidValue } from '../rules/invalid-value';
+import { type Level, LEVELS } from '../kubernetes/standard';
 import { unreadable } from '../rules/unreadable';
-import { groupBy, isDefined } from '../util/collections';
-import { brokenInputOf, brokenPoliciesOf, describeBroken, describeUnevaluated } from './images';
-import { gapsIn } from './project';
-import type { CheckedFile } from './workspace';
+import { groupBy, isDefined, uniqueBy } from '../util/collections';
+import type { CheckedFile } from './check-file';
+import { verdictOfInputs } from './verdict';
 
 /** The name of the row for all that names no namespace. */
 export const NO_NAMESPACE = '(no namespace)';
+/** Beside named clusters, the one that Argo CD runs in. */
+export const NO_CLUSTER = '(in-cluster)';
+
+/** Sorts after any name. */
+const LAST = '\uFFFF';
 
 /** Plain data, which keeps no parsed file alive. */
 export interface WorkloadStanding extends WorkloadName {
   /** Counted from 1. */
   readonly line: number;
   readonly standard: Pick<AppliedStandard, 'level' | 'mode'>;
-  /** What keeps its pods out today: the IDs of rules, and the names of policies. */
-  readonly refusedBy: readonly string[];
+  readonly cluster?: string;
+  readonly verdict: Verdict;
   /** As far as it was checked. */
   readonly passes: Level;
   /** The IDs of the rules that would keep it out of a restricted namespace. */
   readonly obstacles: readonly string[];
   /** One of those is something that the author asked for, so the bulk fix leaves the workload alone. */
   readonly needsDecision: boolean;
-  /** A clause. */
-  readonly whyUnchecked?: string;
   readonly images: readonly string[];
 }
 
@@ -39,6 +38,7 @@ export interface WorkloadStanding extends WorkloadName {
 export interface UncheckedPart {
   readonly file: string;
   readonly line: number;
+  readonly cluster?: string;
   readonly namespace?: string;
   /** Such as `HelmRelease web`, if a resource declares it. */
   readonly name?: string;
@@ -50,15 +50,14 @@ export interface UncheckedPart {
 export interface FileStanding {
   readonly workloads: readonly WorkloadStanding[];
   readonly parts: readonly UncheckedPart[];
-  /** Sentences on what was missed that may bear on any workload. */
-  readonly doubts: readonly string[];
-  /** A sentence on the cluster's webhooks. */
-  readonly webhooks?: string;
+  /** What was missed that may bear on any workload. */
+  readonly unchecked: readonly Unchecked[];
 }
 
 export interface NamespaceStanding {
   /** Absent for what names no namespace. */
   readonly name?: string;
+  readonly cluster?: string;
   /** The strictest that any of its workloads is held to. Like `passes`, it is absent if none was checked. */
   readonly standard?: WorkloadStanding['standard'];
   readonly passes?: Level;
@@ -73,113 +72,82 @@ export interface NamespaceStanding {
 export interface ProjectStanding {
   /** Sentences on what went unchecked and belongs to no one namespace. */
   readonly warnings: readonly string[];
-  /** By name. */
+  /** By cluster, and then by name. */
   readonly namespaces: readonly NamespaceStanding[];
 }
 
 /** `lineOf` gives the line of an offset in the file. */
 export function standingOf(checked: CheckedFile, lineOf: (offset: number) => number): FileStanding {
-  const { file, report, project, config } = checked;
+  const { file, report } = checked;
+  const clustersOf = ({ clusters }: Finding): ClusterNames => (clusters?.length ? clusters : checked.clusters);
   const unread = report.findings.filter(({ rule }) => rule === unreadable.id);
-  const parts = [...(report.notRendered ?? []), ...unread].map((finding) => ({
-    file,
-    line: lineOf(finding.span.start),
-    namespace: finding.namespace,
-    name: finding.about,
-    message: finding.message,
-    ignored: !report.findings.includes(finding),
-  }));
+  const parts = [...(report.notRendered ?? []), ...unread].flatMap((finding) =>
+    clustersOf(finding).map((cluster) => ({
+      file,
+      cluster,
+      line: lineOf(finding.span.start),
+      namespace: finding.namespace,
+      name: finding.about,
+      message: finding.message,
+      ignored: !report.findings.includes(finding),
+    })),
+  );
   const workloads = report.workloads.map((one) => ({
     ...workloadStanding(one, checked),
     line: lineOf(one.span.start),
   }));
 
-  const nameOf = (other: string): string => relativePath(project.root, other);
-  const brokenInput = brokenInputOf(checked);
-  const doubts = [
-    ...gapsIn(project, config),
-    ...brokenPoliciesOf(checked).map((policy) => describeBroken(policy, nameOf)),
-    brokenInput && `${nameOf(brokenInput)} has errors, so it does not apply.`,
-    describeUnevaluated(checked),
-  ];
-  const webhooks = describeWebhooks(project.clusterFor(config) ?? {});
   // A copy, because its strings are slices that would keep the whole text in memory.
-  return structuredClone({ workloads, parts, doubts: doubts.filter(isDefined), webhooks });
+  return structuredClone({ workloads, parts, unchecked: verdictOfInputs(checked).unchecked });
 }
 
 function workloadStanding(report: WorkloadReport, { file, provisional }: CheckedFile): Omit<WorkloadStanding, 'line'> {
-  const { workload, namespace, via, standard, policies, otherRefusals, constraints, findingsAt } = report;
+  const { workload, namespace, via, cluster, standard, otherRefusals, constraints, findingsAt } = report;
   const idsOf = (findings: readonly Finding[]): string[] => [...new Set(findings.map(({ rule }) => rule))].sort();
   const ofRestricted = findingsAt('restricted');
   const obstacles = [...otherRefusals, ...ofRestricted];
-  const failedPolicies = policies.filter(({ result, mode }) => result === 'fail' && mode !== 'audit');
-  const today = [...otherRefusals, ...(standard.mode === 'audit' ? [] : findingsAt(standard.level))];
+  const pending = provisional ? [{ about: 'pod', reason: 'it is still being checked' } as const] : [];
   return {
     kind: workload.resource.kind,
     name: workload.name,
     namespace,
     file,
     via,
+    cluster,
     standard: { level: standard.level, mode: standard.mode },
-    refusedBy: [...idsOf(today), ...new Set(failedPolicies.map(({ kind, name }) => `${kind} ${name}`))],
+    verdict: joinVerdicts([{ refusedBy: [], unchecked: pending }, verdictOfWorkload(report)]),
     passes: ofRestricted.length === 0 ? 'restricted' : findingsAt('baseline').length === 0 ? 'baseline' : 'privileged',
     obstacles: idsOf(obstacles),
     // Moving a misplaced field may mend the other findings.
     needsDecision:
       constraints.granted.length > 0 || !(obstacles.every(hasSafeProposal) || otherRefusals.some(hasSafeProposal)),
-    whyUnchecked: provisional ? 'it is still being checked' : whyUnchecked(report),
     images: workload.pod?.containers.map(({ value }) => value.get('image').string).filter(isDefined) ?? [],
   };
 }
 
-function whyUnchecked({
-  workload,
-  definitions,
-  complete,
-  policies,
-  otherRefusals,
-}: WorkloadReport): string | undefined {
-  if (!workload.complete) return 'a patch, a template or a controller may add to it';
-  if (!complete) return 'it depends on a variable, or on something that only the cluster knows';
-  const undecided = policies.find(({ result, mode }) => result === 'unknown' && mode !== 'audit');
-  if (undecided) return `${undecided.kind} ${undecided.name} has no result for it`;
-  // A value of the wrong type has no verdict.
-  if (otherRefusals.some(({ rule }) => rule === invalidValue.id)) return 'it has an invalid value';
-  const injector = workload.pod && injectorOf(workload.pod, definitions);
-  return injector && `${injector} adds containers to it`;
-}
-
 export function joinStandings(files: readonly FileStanding[]): ProjectStanding {
-  const workloads = groupBy(
-    files.flatMap((file) => file.workloads),
-    ({ namespace }) => namespace,
-  );
-  const parts = groupBy(
-    files.flatMap((file) => file.parts),
-    ({ namespace }) => namespace,
-  );
-  const strays = parts.get(undefined)?.filter(({ ignored }) => !ignored).length ?? 0;
-  const doubts = [
-    ...new Set(files.flatMap((file) => file.doubts)),
-    ...(strays > 0
-      ? [
-          `${strays} of the files and targets under ${NO_NAMESPACE} went unchecked, and may have pods for any namespace.`,
-        ]
-      : []),
-  ];
-  const all = new Set([...workloads.keys(), ...parts.keys()]);
-  const names = [...[...all].filter(isDefined).sort(), ...(all.has(undefined) ? [undefined] : [])];
+  const keyOf = ({ cluster, namespace }: Pick<UncheckedPart, 'cluster' | 'namespace'>): string =>
+    `${cluster ?? LAST}\0${namespace ?? LAST}`;
+  const allWorkloads = files.flatMap((file) => file.workloads);
+  const allParts = files.flatMap((file) => file.parts);
+  const [workloads, parts] = [groupBy(allWorkloads, keyOf), groupBy(allParts, keyOf)];
+  const strays = allParts.filter(({ namespace, ignored }) => namespace === undefined && !ignored).length;
+  const { unchecked } = joinVerdicts(files.map((file) => ({ refusedBy: [], unchecked: file.unchecked })));
+  const ofStrays = `${strays} of the files and targets under ${NO_NAMESPACE} went unchecked, and may have pods for any namespace.`;
+  // Nearly every cluster has webhooks, and no file can show what they do.
+  const isSure = strays === 0 && unchecked.every(({ about }) => about === 'webhooks');
+  const places = uniqueBy([...allWorkloads, ...allParts], keyOf).sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
   return {
-    namespaces: names.map((name) => {
-      const standing = namespaceStanding(workloads.get(name) ?? [], parts.get(name) ?? []);
-      return { ...standing, name, ready: standing.ready && doubts.length === 0 };
+    namespaces: places.map((place) => {
+      const standing = namespaceStanding(workloads.get(keyOf(place)) ?? [], parts.get(keyOf(place)) ?? []);
+      return { ...standing, name: place.namespace, cluster: place.cluster, ready: standing.ready && isSure };
     }),
-    warnings: [...doubts, ...new Set(files.map(({ webhooks }) => webhooks).filter(isDefined))],
+    warnings: [...unchecked.map(({ reason }) => reason), ...(strays > 0 ? [ofStrays] : [])],
   };
 }
 
 function namespaceStanding(workloads: readonly WorkloadStanding[], parts: readonly UncheckedPart[]): NamespaceStanding {
-  const unchecked = parts.length + workloads.filter((workload) => workload.whyUnchecked !== undefined).length;
+  const unchecked = parts.length + workloads.filter(({ verdict }) => verdict.unchecked.length > 0).length;
   const strictest = LEVELS.findLast((level) => workloads.some(({ standard }) => standard.level === level));
   return {
     standard: workloads.find(({ standard }) => standard.level === strictest)?.standard,

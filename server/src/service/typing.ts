@@ -1,10 +1,10 @@
 // Keeps typing quiet. Half-typed text is nearly always broken, and what it shows then is not worth a red line.
 import { PositionMap } from '../deploy/position-map';
-import { identify, inFileOrder, type Finding } from '../findings/finding';
+import { type Finding, identify, inFileOrder } from '../findings/finding';
 import { findRule } from '../rules';
 import { readDocuments } from '../yaml/document';
 import type { Span } from '../yaml/span';
-import type { CheckedFile } from './workspace';
+import type { CheckedFile } from './check-file';
 
 /** `paused` lasts from the pause in typing until the file is saved. */
 export type TypingPhase = 'typing' | 'paused' | 'saved';
@@ -74,6 +74,6 @@ function brokenDocuments({ file, text, analysis, project }: CheckedFile, isTypin
     )
     .map(({ document }) => document);
   // A values file or a patch is not parsed for its own sake, so its syntax error shows only as a failed rendering.
-  const mayHaveFailed = analysis.documents.length === 0 && Boolean(project.renderings?.whyNotRendered(file).length);
+  const mayHaveFailed = analysis.documents.length === 0 && Boolean(project.admissions?.whyNotRendered(file).length);
   return mayHaveFailed ? readDocuments(text).filter(({ problem, templated }) => problem && !templated) : broken;
 }

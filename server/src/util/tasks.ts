@@ -1,19 +1,6 @@
 // Helpers for work that takes a while.
 import { setMaxListeners } from 'node:events';
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { getOrCompute } from './collections';
-
-const SLICE_MS = 5;
-
-/** For a long loop: await the result in each step, and other work gets a turn every few milliseconds. */
-export function timeSlicer(): () => Promise<void> {
-  let deadline = performance.now() + SLICE_MS;
-  return async () => {
-    if (performance.now() < deadline) return;
-    await nextTurn();
-    deadline = performance.now() + SLICE_MS;
-  };
-}
 
 /** Stops waiting as soon as the signal aborts. The work itself goes on, since others may be waiting for it. */
 export function untilAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {

@@ -56,7 +56,7 @@ export function reread(text: string, start: number): Document {
 }
 
 /** The same document at another offset. */
-export function placedAt({ tree, text }: Document, start: number): Document {
+export function placedAt({ tree, text }: Pick<Document, 'tree' | 'text'>, start: number): Document {
   return place(tree, text, start);
 }
 

@@ -4,15 +4,15 @@ import { analyse, type Analysis } from '../../../server/src/engine/analyse';
 import { toYaml } from '../../support/folder';
 import { deployment, namespace, pod } from '../../support/manifests';
 
-const ENVIRONMENT = { version: 1 };
+const ENVIRONMENT = { id: 1 };
 
-test('only the document that changed is checked again, unless the environment has a new version', () => {
+test('only the document that changed is checked again, unless the environment has a new ID', () => {
   const first = analyse(toYaml(pod(), deployment()), ENVIRONMENT);
   const text = `# new\n${first.text}`;
   const reused = (next: Analysis) =>
     next.workloads.map(({ workload }, index) => workload === first.workloads[index]!.workload);
   expect(reused(analyse(text, ENVIRONMENT, {}, first))).toEqual([false, true]);
-  expect(reused(analyse(text, { version: 2 }, {}, first))).toEqual([false, false]);
+  expect(reused(analyse(text, { id: 2 }, {}, first))).toEqual([false, false]);
 });
 
 test('an analysis that builds on earlier ones equals one from nothing', () => {

@@ -21,8 +21,7 @@ function open(files: Record<string, unknown>, untrusted = false) {
     project,
     at,
     contents,
-    levels: async () =>
-      ((await contents()).namespaces.get('shop') ?? []).map(({ labels }) => [...labels.values()][0]?.value),
+    levels: async () => (await contents()).namespaces.map(({ labels }) => [...labels.values()][0]?.value),
     type: (name: string, text?: string) =>
       workspace.setBuffer(at(name), text === undefined ? undefined : bufferOf(text)),
     manifests: async () =>
@@ -48,9 +47,9 @@ test('ignored, excluded and templated definitions do not count', async () => {
   expect((await contents()).targetFiles).toEqual([at('base/Kustomization'), at('chart/Chart.yaml')]);
 });
 
-test('it follows buffers, and the environment gets a new version only when something in it has changed', async () => {
+test('it follows buffers, and the environment gets a new ID only when something in it has changed', async () => {
   const { levels, type, workspace, at } = open({ 'a.yaml': shop('baseline'), 'b.yaml': pod() });
-  const version = async () => (await levels(), await workspace.check(at('b.yaml'))).environment.version;
+  const version = async () => (await levels(), await workspace.check(at('b.yaml'))).facts[0]!.environment.id;
   const first = await version();
   type('b.yaml', toYaml(pod({ hostPID: true })));
   expect(await version()).toBe(first);
@@ -121,10 +120,7 @@ test('an edit to one policy counts at once, and has no other parsed again', asyn
   });
   const failed = async () =>
     (await workspace.check(at('app.yaml'))).report.workloads[0]?.policies.map(({ name }) => name);
-  const parsed = () =>
-    project()
-      .policiesFor(workspace.configs.of(at('app.yaml')))!
-      .files.get(at('house.yaml'))!.resources[0];
+  const parsed = () => project().allFacts[0]!.policies.policies.find(({ file }) => file === at('house.yaml'))!.resource;
   await workspace.index([at('app.yaml')]);
   expect(await failed()).toEqual(['house']);
 

@@ -1,5 +1,6 @@
 // One line for each finding, as compilers print them and editors read them.
-import { Results } from '../result';
+import { describeClusters } from '../../findings/finding';
+import type { Results } from '../result';
 import { printable } from '../terminal';
 import { labelOfFinding } from './summary';
 
@@ -8,8 +9,9 @@ export function formatConcise({ files }: Results): string {
     findings.map((finding) => {
       // The same file, by a name that starts no workflow command.
       const name = /^\s*::/.test(path) ? `./${path}` : path;
+      const where = describeClusters(finding.clusters);
       const place = finding.looseImage ?? `${name}:${finding.line}:${finding.column}`;
-      return `${printable(`${place}: ${labelOfFinding(finding)}: ${finding.message}`)}\n`;
+      return `${printable(`${place}: ${labelOfFinding(finding)}: ${finding.message}${where ? ` (${where})` : ''}`)}\n`;
     }),
   );
   return lines.join('');

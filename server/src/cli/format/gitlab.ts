@@ -1,6 +1,6 @@
 // GitLab's Code Quality report.
 import { keyOfEntry } from '../baseline';
-import { Results } from '../result';
+import type { Results } from '../result';
 import { toJson } from '../terminal';
 import { fingerprinter } from './fingerprints';
 import { fullMessage } from './summary';

@@ -6,7 +6,20 @@ import { toJson } from '../terminal';
 import { explanationOf } from './summary';
 
 export function formatJson(
-  { files, filesRead, configs, snapshots, baseline, policies, unevaluated, declared, notRendered, run }: Results,
+  {
+    files,
+    filesRead,
+    clusters,
+    conflicts,
+    configs,
+    snapshots,
+    baseline,
+    policies,
+    unevaluated,
+    declared,
+    notRendered,
+    run,
+  }: Results,
   changes: Changes | undefined,
 ): string {
   const output = {
@@ -19,6 +32,8 @@ export function formatJson(
     })),
     summary: {
       files: filesRead,
+      clusters: [...clusters].sort(),
+      conflicts: [...conflicts],
       configs: [...configs],
       snapshots: [...snapshots],
       baseline: baseline && { path: baseline.name, known: baseline.covered, stale: baseline.stale },
@@ -42,18 +57,18 @@ export function formatJson(
   return toJson({ ...output, summary: maskData(output.summary, run.workspace.secrets) });
 }
 
-function image({ image: name, line, via, valuesFiles, verdict }: ImageResult): object {
+function image({ image: name, line, via, clusters, valuesFiles, verdict }: ImageResult): object {
   const { status, reason = null, digest = null, detail, attestationTypes } = verdict;
   const signers = verdict.signers.map(({ signedAt, ...signer }) => ({
     ...signer,
     signedAt: signedAt === undefined ? undefined : new Date(signedAt).toISOString(),
   }));
-  return { image: name, line, status, reason, digest, signers, attestationTypes, detail, via, valuesFiles };
+  return { image: name, line, status, reason, digest, signers, attestationTypes, detail, via, clusters, valuesFiles };
 }
 
 function finding(result: FindingResult): object {
-  const { rule, severity, mode, message, line, column, endLine, endColumn, via } = result;
+  const { rule, severity, mode, message, line, column, endLine, endColumn, via, clusters } = result;
   const explanation = explanationOf(result).join(' ') || undefined;
   const related = result.related && { ...result.related, repositoryPath: undefined };
-  return { rule, severity, mode, message, explanation, line, column, endLine, endColumn, via, related };
+  return { rule, severity, mode, message, explanation, line, column, endLine, endColumn, via, clusters, related };
 }

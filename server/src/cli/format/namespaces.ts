@@ -3,16 +3,17 @@ import { describeWorkloadName } from '../../findings/fix';
 import {
   blockersOf,
   describeInForce,
-  NO_NAMESPACE,
   type NamespaceStanding,
+  NO_CLUSTER,
+  NO_NAMESPACE,
   type ProjectStanding,
   type UncheckedPart,
   type WorkloadStanding,
 } from '../../service/standing';
-import { groupBy } from '../../util/collections';
+import { groupBy, isDefined } from '../../util/collections';
 import { maskData } from '../../util/mask';
 import { counted } from '../../util/words';
-import { Run } from '../run';
+import type { Run } from '../run';
 import { printable, toJson } from '../terminal';
 
 /** Why the bulk fix leaves a workload alone, as a clause. Nothing if it gets the workload admitted. */
@@ -40,6 +41,7 @@ export function formatNamespacesJson(standing: ProjectStanding, whyLeft: WhyLeft
   };
   const namespaces = standing.namespaces.map((namespace) => ({
     name: namespace.name ?? null,
+    cluster: namespace.cluster ?? null,
     level: namespace.standard?.level ?? null,
     mode: namespace.standard?.mode ?? null,
     passes: namespace.passes ?? null,
@@ -54,6 +56,7 @@ export function formatNamespacesJson(standing: ProjectStanding, whyLeft: WhyLeft
 
 export function formatNamespacesText(standing: ProjectStanding, whyLeft: WhyLeft, run: Run): string {
   const { namespaces } = standing;
+  const hasClusters = namespaces.some(({ cluster }) => cluster !== undefined);
   const isFixable = (workload: WorkloadStanding): boolean => whyLeft(workload) === undefined;
   const row = (namespace: NamespaceStanding): string[] => {
     const { name = NO_NAMESPACE, passes, workloads, unchecked, ready } = namespace;
@@ -62,7 +65,14 @@ export function formatNamespacesText(standing: ProjectStanding, whyLeft: WhyLeft
     const counts = [workloads.length, unchecked, fixable, blockers.length - fixable].map(String);
     const passed = passes && unchecked > 0 && passes !== 'privileged' ? `${passes} at best` : passes;
     const verdict = ready ? 'yes' : blockers.length > 0 ? 'no' : 'not known';
-    return [run.mask(name), describeInForce(namespace) ?? '-', passed ?? '-', ...counts, verdict];
+    return [
+      ...(hasClusters ? [run.mask(namespace.cluster ?? NO_CLUSTER)] : []),
+      run.mask(name),
+      describeInForce(namespace) ?? '-',
+      passed ?? '-',
+      ...counts,
+      verdict,
+    ];
   };
   const { length: fixable } = namespaces.flatMap(blockersOf).filter(isFixable);
   const summary = [
@@ -73,7 +83,7 @@ export function formatNamespacesText(standing: ProjectStanding, whyLeft: WhyLeft
       : []),
   ];
   const blocks = [
-    namespaces.length > 0 ? table([HEADINGS, ...namespaces.map(row)]) : [],
+    namespaces.length > 0 ? table([hasClusters ? ['CLUSTER', ...HEADINGS] : HEADINGS, ...namespaces.map(row)]) : [],
     ...namespaces.map((namespace) => details(namespace, whyLeft, run)),
     summary,
   ];
@@ -84,7 +94,7 @@ export function formatNamespacesText(standing: ProjectStanding, whyLeft: WhyLeft
 }
 
 function table(rows: readonly (readonly string[])[]): string[] {
-  const widths = HEADINGS.map((_, column) => Math.max(...rows.map((cells) => cells[column]?.length ?? 0)));
+  const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((cells) => cells[column]?.length ?? 0)));
   return rows.map((cells) =>
     cells
       .map((cell, column) => cell.padEnd(widths[column] ?? 0))
@@ -120,15 +130,18 @@ function details(namespace: NamespaceStanding, whyLeft: WhyLeft, run: Run): stri
       gapsOf(namespace).map((gap) => `${place(gap)}: ${gap.message}`),
     ),
   ];
-  return sections.length > 0 ? [namespace.name ?? NO_NAMESPACE, ...sections] : [];
+  return sections.length > 0
+    ? [[namespace.name ?? NO_NAMESPACE, namespace.cluster].filter(isDefined).join(' in '), ...sections]
+    : [];
 }
 
 function gapsOf({ parts, workloads }: NamespaceStanding): Pick<UncheckedPart, 'file' | 'line' | 'message'>[] {
-  const partly = workloads.filter(({ whyUnchecked }) => whyUnchecked !== undefined);
-  return [
-    ...parts,
-    ...partly.map((one) => ({ ...one, message: `${describeWorkloadName(one)}: ${one.whyUnchecked}.` })),
-  ];
+  const partly = workloads.flatMap((one) =>
+    one.verdict.unchecked
+      .slice(0, 1)
+      .map(({ reason }) => ({ ...one, message: `${describeWorkloadName(one)}: ${reason}.` })),
+  );
+  return [...parts, ...partly];
 }
 
 function warningsOf({ warnings }: ProjectStanding, run: Run): string[] {

@@ -47,7 +47,7 @@ function describeRule(rule: Rule): object {
 function resultsOf({ path, repositoryPath, findings }: FileResult): object[] {
   const fingerprint = fingerprinter();
   return findings.map((finding) => {
-    const { rule, severity, mode, via, related, subject, looseImage } = finding;
+    const { rule, severity, mode, via, clusters, related, subject, looseImage } = finding;
     // GitHub rejects a result that is in no file, so an image of `--image` goes to the rule that it fails, if any.
     const place = looseImage && related ? location(related.repositoryPath, related) : location(repositoryPath, finding);
     return {
@@ -60,7 +60,7 @@ function resultsOf({ path, repositoryPath, findings }: FileResult): object[] {
         { ...location(related.repositoryPath, related), message: messageOf(related.message) },
       ],
       partialFingerprints: { 'podmit/v1': fingerprint([path, rule, subject].join('\n')) },
-      properties: { mode, via },
+      properties: { mode, via, clusters },
     };
   });
 }

@@ -1,6 +1,6 @@
 // The closing lines of the formats that people read, and the sentences that the formats share.
 import path from 'node:path';
-import { quoteApiServer } from '../../findings/finding';
+import { describeClusters, quoteApiServer } from '../../findings/finding';
 import { describeRisks } from '../../findings/fix';
 import type { SkippedWorkload } from '../../fix/bulk';
 import { CONFIG_NAME } from '../../project/config/config';
@@ -41,11 +41,14 @@ export function summaryLines(results: Results, { changes, advice }: Closing): st
     describeDeclared(results),
     describeNotRendered(results, findings),
 
+    results.clusters.size > 0 && `Clusters: ${listOf([...results.clusters].sort())}.`,
     configs.size > 0 && `Config: ${listOf([...configs])}.`,
     snapshots.size > 0 && `Cluster snapshot: ${listOf([...snapshots])}.`,
     policies.size > 0 && `Policies: ${listOf([...policies], MOST_POLICIES_NAMED)}.`,
     undecided > 0 && `Not decided: a policy has no result for ${counted(undecided, 'workload')}.`,
     unevaluated.size > 0 && `Not evaluated: ${listOf([...unevaluated], MOST_POLICIES_NAMED)}.`,
+    results.conflicts.size > 0 &&
+      `There are several versions of ${listOf([...results.conflicts], MOST_POLICIES_NAMED)}, and the strictest counts. If they are for different clusters, list those under clusters in ${CONFIG_NAME}.`,
     ...run.warnings,
     ...(changes ? describeAftermath(changes, run) : []),
     suggestExclude(results),
@@ -134,7 +137,8 @@ export function fullMessage(finding: FindingResult): string {
   const { message, renderedThrough, looseImage } = finding;
   if (looseImage) return `${looseImage}: ${message}`;
   const through = renderedThrough.length > 0 ? [`Rendered through ${listOf(renderedThrough)}.`] : [];
-  return [message, ...explanationOf(finding), ...through].join(' ');
+  const where = describeClusters(finding.clusters);
+  return [message, ...explanationOf(finding), ...through, ...(where ? [`This holds ${where}.`] : [])].join(' ');
 }
 
 /** Such as `warning[capabilities]`. */

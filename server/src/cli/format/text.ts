@@ -1,11 +1,11 @@
 import stringWidth from 'fast-string-width';
-import { quoteApiServer } from '../../findings/finding';
+import { describeClusters, quoteApiServer } from '../../findings/finding';
 import type { ImageSigner } from '../../images/result';
 import { notRendered } from '../../rules/not-rendered';
 import { groupBy, isDefined } from '../../util/collections';
 import { listOf } from '../../util/words';
 import type { Closing, FileResult, FindingResult, ImageResult, Results } from '../result';
-import { printable, type Colors } from '../terminal';
+import { type Colors, printable } from '../terminal';
 import { labelOfFinding, summaryLines } from './summary';
 
 const MIN_FOLDED = 3;
@@ -23,8 +23,8 @@ export function formatText(results: Results, closing: Closing, colors: Colors): 
   });
   // Findings on one token share a frame.
   const keyOf = ({ file, finding, folded }: ShownFinding): string => {
-    const { line, column, endLine, endColumn, renderedThrough } = finding;
-    return JSON.stringify([file.path, line, column, endLine, endColumn, renderedThrough, folded]);
+    const { line, column, endLine, endColumn, renderedThrough, clusters } = finding;
+    return JSON.stringify([file.path, line, column, endLine, endColumn, renderedThrough, clusters, folded]);
   };
   const frames = Array.from(groupBy(shown, keyOf).values(), (same) => frame(same, colors));
   const images = new Set(results.files.flatMap((file) => file.images.map((image) => imageLine(image, colors))));
@@ -56,6 +56,7 @@ function frame(shown: readonly [ShownFinding, ...ShownFinding[]], colors: Colors
     ...findings.map(({ explanation }) => explanation?.outcome),
     quoteApiServer(findings.flatMap(({ explanation }) => explanation?.phrases ?? [])),
     renderedThrough.length > 0 ? `rendered through ${listOf(renderedThrough)}` : undefined,
+    describeClusters(first.clusters),
     ...findings.map(({ related }) => related && `${related.path}:${related.line}: ${related.message}`),
     folded,
   ];
@@ -76,12 +77,15 @@ function frame(shown: readonly [ShownFinding, ...ShownFinding[]], colors: Colors
   return [heading, location, ...code, ...notes].join('\n');
 }
 
-function imageLine({ image, verdict, valuesFiles }: ImageResult, colors: Colors): string {
+function imageLine({ image, verdict, valuesFiles, clusters }: ImageResult, colors: Colors): string {
   const { status, reason, signers } = verdict;
   const { green, red, yellow, dim } = colors;
   const paint = { verified: green, signed: green, unsigned: red, rejected: red, unknown: yellow, skipped: dim }[status];
   const who = reason ?? signers.map(describeSigner).filter(Boolean).join(', ');
-  const detail = valuesFiles.length > 0 ? `${who} (with ${listOf(valuesFiles)})`.trim() : who;
+  const where = [valuesFiles.length > 0 && `with ${listOf(valuesFiles)}`, describeClusters(clusters)]
+    .filter(Boolean)
+    .join(', ');
+  const detail = where ? `${who} (${where})`.trim() : who;
   return `${paint(status.padEnd('verified'.length))}  ${printable(image)}${detail && dim(`  ${printable(detail)}`)}`;
 }
 

@@ -9,7 +9,8 @@ import { folderInGit } from '../git-source';
 import { joinBuilds } from '../join';
 import { componentsOf, kustomizationIn, overlayWith } from '../kustomize/controller';
 import { NotRendered, orReason, orThrow, PIPE_CURE } from '../not-rendered';
-import { type PlanContext, resourcesIn, textAt, textsAt } from '../references';
+import { type PlanContext, textAt, textsAt } from '../references';
+import { resourcesIn } from '../resources';
 import type { Sources } from '../sources';
 import { around, type Build, type Renderable } from '../target';
 import { planDirectory } from './directory';
@@ -108,7 +109,7 @@ function planKustomizeSource(folder: string, kustomize: Origin, { sources, home 
 }
 
 /** The name of the Namespace that Argo CD creates for an application with this `spec`, if it gives it a level. */
-export function namespaceCreatedFor(spec: Value): string | undefined {
+function namespaceCreatedFor(spec: Value): string | undefined {
   const policy = spec.get('syncPolicy');
   const hasLevel = policy.get('managedNamespaceMetadata', 'labels').keys.some((key) => key.startsWith(LABEL_PREFIX));
   const creates = textsAt(policy, 'syncOptions').includes('CreateNamespace=true');

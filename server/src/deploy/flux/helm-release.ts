@@ -5,7 +5,8 @@ import type { Location } from '../../findings/finding';
 import { isDefined } from '../../util/collections';
 import type { Value } from '../../yaml/value';
 import { below, fileOfOutput, itemsBelow, type Origin } from '../derived';
-import { ReleaseValues, releaseWith, type HelmSetting } from '../helm/settings';
+import { type HelmSetting, ReleaseValues, releaseWith } from '../helm/settings';
+import { withUpgrade } from '../helm/upgrade';
 import { overlayWith } from '../kustomize/controller';
 import { NotRendered } from '../not-rendered';
 import { type DataItem, dataReferredTo, type PlanContext, textAt } from '../references';
@@ -27,11 +28,12 @@ export async function planHelmRelease(declaration: Origin, context: PlanContext)
   };
   const release = releaseWith(plan, await valuesOf(spec, context), context.sources);
   const postRenderers = itemsBelow(spec, 'postRenderers').map((item) => below(item, 'kustomize'));
-  return around(release, async (inner) => {
+  const render = async (inner: BuildContext): Promise<Build> => {
     let build = await release.build(inner);
     for (const kustomize of postRenderers) build = await postRender(build, kustomize, context.home, inner);
     return build;
-  });
+  };
+  return around(release, (inner) => withUpgrade(inner, render));
 }
 
 /** `valuesFrom` in order, then `values`, then the entries of `valuesFrom` that have a `targetPath`. */

@@ -6,7 +6,8 @@ import type { Value } from '../../yaml/value';
 import { folderInGit } from '../git-source';
 import type { ReleasePlan } from '../helm/release';
 import { NotRendered } from '../not-rendered';
-import { type PlanContext, type ResourceReference, textAt, textsAt } from '../references';
+import { type PlanContext, textAt, textsAt } from '../references';
+import type { ResourceReference } from '../resources';
 
 export interface SourceFolder {
   readonly folder: string;

@@ -5,11 +5,12 @@ import { nearestWritten } from '../../yaml/paths';
 import type { Value } from '../../yaml/value';
 import { buildOfFile, fileOfOutput, type Origin } from '../derived';
 import { type DataItem, dataReferredTo, type PlanContext, textAt } from '../references';
-import type { Build, BuildContext, Field, SourceChange, SourceMap } from '../target';
+import type { Build, BuildContext, Field, RenderSettings, SourceChange, SourceMap } from '../target';
 import { envsubst, type VariableLookup, variablesIn } from './envsubst';
 
 export interface Variables {
-  readonly items: ReadonlyMap<string, DataItem>;
+  /** One that the config gives has no origin. */
+  readonly items: ReadonlyMap<string, Partial<DataItem>>;
   /** A source could not be read at all, so a variable that is not among the items may be set after all. */
   readonly isOpen: boolean;
 }
@@ -18,18 +19,28 @@ const DISABLED = /^ {4}kustomize\.toolkit\.fluxcd\.io\/substitute: ["']?disabled
 
 /** Nothing if Flux substitutes nothing. */
 export async function variablesOf(postBuild: Origin, context: PlanContext): Promise<Variables | undefined> {
-  const items = new Map<string, DataItem>();
+  const readsOthers = postBuild.value.get('substituteFrom').items.length > 0;
+  const items = new Map(readsOthers ? configuredVariables(context.settings).items : []);
   let isOpen = false;
   for (const reference of postBuild.value.get('substituteFrom').items) {
     const data = await dataReferredTo(reference, context);
     isOpen ||= !data;
-    for (const [name, item] of data ?? []) items.set(name, item);
+    // The config may give the value of an entry that is encrypted.
+    for (const [name, item] of data ?? []) {
+      const configured = context.settings.variables?.[name];
+      items.set(name, item.text === undefined && configured !== undefined ? { text: configured } : item);
+    }
   }
   for (const [name, value] of postBuild.value.get('substitute').entries) {
     items.set(name, { origin: { ...postBuild, value }, text: textAt(value) ?? '' });
   }
   const isAlways = textAt(postBuild.value, 'substituteStrategy') === 'Always';
   return items.size > 0 || isOpen || isAlways ? { items, isOpen } : undefined;
+}
+
+/** Those that the config says come from outside the repository. */
+export function configuredVariables({ variables = {} }: RenderSettings): Variables {
+  return { items: new Map(Object.entries(variables).map(([name, text]) => [name, { text }])), isOpen: true };
 }
 
 export async function substituted(build: Build, variables: Variables, context: BuildContext): Promise<Build> {
@@ -65,8 +76,8 @@ async function traceVariables(build: Build, variables: Variables, fields: readon
     // A text of several lines is a file within the resource, and has lines of its own to point to.
     const uses = written.includes('\n') ? [] : variablesIn(written);
     const last = uses.findLast(({ name }) => variables.items.get(name)?.text);
-    const item = last && variables.items.get(last.name);
-    return item && { item, written, use: last.use };
+    const { origin, text } = (last && variables.items.get(last.name)) ?? {};
+    return last && origin && { item: { origin, text }, written, use: last.use };
   };
   const origins = fields.map(({ value }) => useIn(value)?.item.origin).filter(isDefined);
   const inner = await build.trace(fields);

@@ -1,13 +1,14 @@
 // The charts of a project as targets, with their defaults or as the config lists them.
 import path from 'node:path';
 import type { Via } from '../../findings/finding';
-import type { HelmRelease } from '../../project/config/config';
+import type { HelmEntry } from '../../project/config/config';
 import type { ConfigStore } from '../../project/config/store';
 import type { Sources } from '../sources';
-import type { Target } from '../target';
+import type { Build, BuildContext, Target } from '../target';
 import { Release } from './release';
+import { withUpgrade } from './upgrade';
 
-export class LocalChartTarget extends Release implements Target {
+class LocalChartTarget extends Release implements Target {
   readonly noun = 'chart';
   readonly id: string;
   readonly manifest: string;
@@ -16,9 +17,8 @@ export class LocalChartTarget extends Release implements Target {
   readonly namespace?: string;
 
   constructor(
-    release: HelmRelease,
+    release: HelmEntry,
     sources: Sources,
-    /** The config lists it, so it is judged even if another target uses the chart too. */
     readonly isListed: boolean,
   ) {
     super(release, sources);
@@ -28,10 +28,14 @@ export class LocalChartTarget extends Release implements Target {
     this.namespace = release.namespace;
     this.deployable = sources.document(this.manifest).root.get('type').string !== 'library';
   }
+
+  override build(context: BuildContext): Promise<Build> {
+    return withUpgrade(context, (inner) => super.build(inner));
+  }
 }
 
 /** A subchart or a dependency is judged through its parent, unless the config lists a release of it. */
-export function localCharts(manifests: readonly string[], configs: ConfigStore, sources: Sources): LocalChartTarget[] {
+export function localCharts(manifests: readonly string[], configs: ConfigStore, sources: Sources): Target[] {
   const all = manifests.flatMap((manifest) => {
     const chart = path.dirname(manifest);
     const listed = configs.in(chart).helm.filter((release) => release.chart === chart);

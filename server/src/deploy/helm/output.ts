@@ -16,7 +16,7 @@ interface OutputSection extends Span {
 export type Counterparts = (field: Field) => Value | undefined;
 
 /** Charts make up random names, so an object is identified by its template, its kind and its position among those. */
-export class Output {
+export class HelmOutput {
   readonly sections: OutputSection[] = [];
 
   constructor(readonly text: string) {
@@ -42,7 +42,7 @@ export class Output {
 
   /** Reads another rendering of the chart, for the values that it has in the places of these fields. */
   compare(text: string, fields: readonly Field[]): Counterparts {
-    const other = new Output(text);
+    const other = new HelmOutput(text);
     const ids = new Set(fields.map(({ resource }) => this.sectionOf(resource)?.id));
     const documents = readDocuments(text, { select: (_, start) => ids.has(other.sectionAt(start)?.id) });
     const resources = new Map(documents.flatMap(resourcesOf).map((found) => [other.identify(found), found]));

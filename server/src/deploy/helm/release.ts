@@ -12,10 +12,9 @@ import { skippedBranches } from './branches';
 import { type ChartFiles, isChartSource, isTemplate, partsOf } from './chart';
 import { listWithDependencies, loadChart, type LoadedChart, type NamedChart } from './dependencies';
 import { CHART_FOLDER, jobFor, type ReleaseOptions, splitOutput, withoutNotes } from './job';
-import { Output } from './output';
+import { HelmOutput } from './output';
 import { renderChart } from './render';
 import { traceChart } from './source-map';
-import { admissionTraits, withUpgrade } from './upgrade';
 import { ValuesFiles } from './values-files';
 import { kubeVersionFor } from './versions';
 
@@ -65,7 +64,7 @@ export class Release implements Renderable {
   unrendered(file: string, sources: Sources): UnrenderedReading {
     const template = isTemplate(this.nameOf(file) ?? '');
     const skipped = template ? this.skippedIn(file, sources) : undefined;
-    return { template, partial: true, skipped, defaultNamespace: this.plan.namespace, hidesNamespaces: template };
+    return { template, partial: true, skipped, defaultNamespace: this.plan.namespace };
   }
 
   async build(context: BuildContext): Promise<Build> {
@@ -112,7 +111,7 @@ export class Release implements Renderable {
 }
 
 async function buildChart(loaded: LoadedChart, plan: ReleasePlan, context: BuildContext): Promise<Build> {
-  const { sources, environment } = context;
+  const { sources, settings } = context;
   const { folder } = loaded;
   const files = new Map(loaded.files);
   if (plan.defaults) files.delete('values.yaml');
@@ -124,12 +123,13 @@ async function buildChart(loaded: LoadedChart, plan: ReleasePlan, context: Build
     if (isChartSource(name)) copy.add(`${CHART_FOLDER}/${name}`, copy.textOf(file));
     else copy.addBytes(`${CHART_FOLDER}/${name}`, file);
   }
-  const defaultNamespace = plan.namespace ?? environment.defaultNamespace;
+  const defaultNamespace = plan.namespace ?? settings.defaultNamespace;
   const allowed = sources.document(path.join(folder, 'Chart.yaml')).root.get('kubeVersion').string;
-  const kubeVersion = kubeVersionFor(allowed, plan.kubeVersion ?? environment.clusterVersion);
+  const kubeVersion = kubeVersionFor(allowed, plan.kubeVersion ?? settings.clusterVersion);
+  const apiVersions = [...(settings.apiVersions ?? []), ...(plan.apiVersions ?? [])];
   const written = valuesFiles.map((file) => copy.textOf(file));
   const valuesTexts = plan.premerge?.(written) ?? written;
-  const job = jobFor(copy.files, valuesTexts, { ...plan, namespace: defaultNamespace, kubeVersion });
+  const job = jobFor(copy.files, valuesTexts, { ...plan, namespace: defaultNamespace, kubeVersion, apiVersions });
 
   const templates = [...files].filter(([name]) => isTemplate(name)).map(([, file]) => file);
   const input = {
@@ -142,16 +142,12 @@ async function buildChart(loaded: LoadedChart, plan: ReleasePlan, context: Build
     sources,
   };
   const install = await renderChart({ ...input, job, run: context.run }, loaded.missing);
-  const traitsOf = (text: string): string[] => admissionTraits(text, environment, { defaultNamespace });
-  const { printed, run, gap } = await withUpgrade(install.job, install.printed, context.run, traitsOf);
-
-  const { text, values } = splitOutput(printed);
-  const output = new Output(text);
-  const chart = { ...input, job: withoutNotes(install.job), run, values, output };
+  const { text, values } = splitOutput(install.printed);
+  const output = new HelmOutput(text);
+  const chart = { ...input, job: withoutNotes(install.job), run: context.run, values, output };
   return {
     text,
     defaultNamespace,
-    gaps: gap && [gap],
     resourceId: (resource) => output.identify(resource),
     trace: (fields) => traceChart(chart, fields),
     inputErrors: async () => (await import('./schema')).schemaErrors(copy.files, values),

@@ -10,7 +10,7 @@ import type { Job, RunJob } from '../tools/job';
 import { type ChartFiles, type ChartPart, dependenciesOf } from './chart';
 import { subchartNames } from './dependencies';
 import { CHART_FOLDER } from './job';
-import type { Output } from './output';
+import type { HelmOutput } from './output';
 
 /** A rendering, with all that it takes to make variations on it. */
 export interface RenderedChart {
@@ -28,7 +28,7 @@ export interface RenderedChart {
   /** What the variations start from. */
   readonly job: Job;
   readonly run: RunJob;
-  readonly output: Output;
+  readonly output: HelmOutput;
 }
 
 type Chart = Omit<RenderedChart, 'values' | 'output'>;

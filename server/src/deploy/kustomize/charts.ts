@@ -8,7 +8,7 @@ import { type Change, editDocument } from '../../yaml/edit';
 import type { Data } from '../../yaml/node';
 import { applySplices } from '../../yaml/span';
 import { mayHold } from '../../yaml/split';
-import { Value } from '../../yaml/value';
+import type { Value } from '../../yaml/value';
 import { type DerivedFile, fileOfOutput } from '../derived';
 import { mergePatched } from '../helm/data';
 import type { ReleasePlan } from '../helm/release';
@@ -93,7 +93,7 @@ export async function outputOf(
     throw build.at(build.place ?? { file: entry.file, span: field(entry.value, 'name').focus });
   // Only the kinds that Podmit looks at need the annotation, and parsing the others would take long.
   const select = (text: string): boolean =>
-    mayHold(text, (kind) => isWanted(kind, context.environment) || mayHaveShape(kind, text));
+    mayHold(text, (kind) => isWanted(kind, context.settings) || mayHaveShape(kind, text));
   const annotation: Change = { op: 'set', path: ['metadata', 'annotations', FROM_HELM], value: 'true' };
   const splices = readDocuments(build.text, { select }).flatMap(
     (document) => editDocument(document, [annotation]) ?? [],

@@ -1,6 +1,7 @@
 // A kustomization as a target, and which of a project's kustomizations are deployed as they stand.
 import path from 'node:path';
 import type { Location, Via } from '../../findings/finding';
+import { lazy } from '../../util/memo';
 import { buildWith, type FetchedFiles } from '../derived';
 import { inputErrorsOf } from '../join';
 import { NotRendered, orReason, orThrow, ToolError, unless } from '../not-rendered';
@@ -66,9 +67,10 @@ export class Overlay implements Target {
     return this.included.has(file) || this.releases.some((release) => release.includes(file));
   }
 
-  files(): readonly string[] {
-    return [...this.included, ...this.releases.flatMap((release) => release.files())];
-  }
+  readonly files = lazy((): readonly string[] => [
+    ...this.included,
+    ...this.releases.flatMap((release) => release.files()),
+  ]);
 
   unrendered(file: string, sources: Sources): UnrenderedReading {
     const release = this.included.has(file) ? undefined : this.releases.find((one) => one.includes(file));

@@ -1,22 +1,15 @@
 // What can be said of an overlay's files without Kustomize.
 import { KINDS } from '../../kubernetes/kinds';
 import type { Data } from '../../yaml/node';
-import { leavesOf, nearestWritten } from '../../yaml/paths';
-import type { Path, Value } from '../../yaml/value';
+import { nearestWritten } from '../../yaml/paths';
+import type { Value } from '../../yaml/value';
 import type { Sources } from '../sources';
 import type { Fragment, UnrenderedReading } from '../target';
 import { selects } from './images';
 import type { PatchStep, Transform } from './kustomization';
-import { isOperations, layersOfPatch, pointerOf, type Layer } from './layer';
+import { isOperations, layersOfPatch, pointerOf } from './layer';
 import { kustomizationAt, type OverlayTree } from './tree';
 
-/** Nothing at or below these keys bears on admission. */
-const HARMLESS = new Set(
-  `replicas strategy updateStrategy selector labels schedule suspend env envFrom resources args command imagePullPolicy
-  imagePullSecrets volumeMounts nodeSelector tolerations affinity topologySpreadConstraints priorityClassName
-  serviceAccountName`.split(/\s+/),
-);
-const IDENTITY = new Set(['apiVersion', 'kind', 'name', 'namespace']);
 const PODLESS_KINDS =
   /^(?:ConfigMap|Secret|Ingress|ServiceAccount|(?:Cluster)?Role(?:Binding)?|HorizontalPodAutoscaler)$/;
 
@@ -27,7 +20,6 @@ export function readUnrendered(file: string, tree: OverlayTree, sources: Sources
     const inline = patches.filter((patch) => patch.inline).flatMap((patch) => layersOfPatch(patch, sources));
     return {
       partial: true,
-      hidesNamespaces: true,
       fragments: patches.flatMap((patch) => fragmentsOf(patch, sources)),
       embedded: inline.flatMap(({ document, enclosure }) => (enclosure ? [] : document)),
     };
@@ -37,9 +29,8 @@ export function readUnrendered(file: string, tree: OverlayTree, sources: Sources
     members.map((member) => member.transforms.findLast((step) => step.type === 'namespace')?.name),
   );
   return {
-    partial: namespaces.size > 1 || transforms.some((step) => mattersToAdmission(step, sources)),
+    partial: namespaces.size > 1 || transforms.some((step) => mayChangePods(step, sources)),
     forcedNamespace: [...namespaces][0],
-    hidesNamespaces: namespaces.size > 1 || transforms.some((step) => step.type === 'opaque'),
     replaces: (image) => transforms.some((step) => step.type === 'image' && selects(step, image)),
   };
 }
@@ -51,21 +42,12 @@ function patchesIn(file: string, tree: OverlayTree, sources: Sources): PatchStep
   return steps.filter((step) => step.type === 'patch').filter((patch) => patch.file === file);
 }
 
-function mattersToAdmission(step: Transform, sources: Sources): boolean {
+/** A policy may read any field, so only a patch for another kind is sure to leave a workload's verdict alone. */
+function mayChangePods(step: Transform, sources: Sources): boolean {
   if (step.type !== 'patch') return step.type === 'opaque';
-  return layersOfPatch(step, sources).some((layer) => {
-    const kind = step.kind ?? layer.value.get('kind').string ?? '';
-    return !PODLESS_KINDS.test(kind) && (kind === 'Namespace' || !isHarmless(layer));
-  });
-}
-
-function isHarmless(layer: Layer): boolean {
-  const passesHarmlessKey = (path: Path): boolean => path.some((step) => HARMLESS.has(String(step)));
-  if (layer.document.problem) return false;
-  if (isOperations(layer)) return layer.value.items.every((operation) => passesHarmlessKey(pointerOf(operation)));
-  // Nulls and empty maps are no leaves, and the only ones that matter are security contexts and volume sources.
-  if (/securityContext|volumes/.test(layer.document.text)) return false;
-  return leavesOf(layer.value).every(({ path, step }) => IDENTITY.has(String(step)) || passesHarmlessKey(path));
+  return layersOfPatch(step, sources).some(
+    (layer) => !PODLESS_KINDS.test(step.kind ?? layer.value.get('kind').string ?? ''),
+  );
 }
 
 /**

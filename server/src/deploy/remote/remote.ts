@@ -2,7 +2,7 @@
 import { isDigest } from '../../kubernetes/image-reference';
 import { mask, type Secrets } from '../../util/mask';
 import { isExactVersion } from '../helm/versions';
-import { NotRendered } from '../not-rendered';
+import { FETCH_CURE, NotRendered } from '../not-rendered';
 import type { Mount } from '../sources';
 
 export interface RemoteChart {
@@ -38,8 +38,6 @@ export interface FetchedChart {
   readonly folder: string;
   readonly mount: Mount;
 }
-
-export const FETCH_CURE = 'Run "podmit fetch", or Fetch Charts in the editor.';
 
 export class NotFetched extends NotRendered {
   /** `failure` says why the last attempt to fetch it failed. */

@@ -1,7 +1,7 @@
 // What OpenShift's default constraint, restricted-v2, does with a pod. It fills in what is unset, and then judges it.
 import { listAt, mapAt } from '../../yaml/data';
 import type { Data, DataMap } from '../../yaml/node';
-import { Value } from '../../yaml/value';
+import type { Value } from '../../yaml/value';
 import { type AdmissionRequest, type Applied, requestWith } from '../admission-request';
 import type { Label, Namespace } from '../namespace';
 import { CONTAINER_LISTS } from '../pod';

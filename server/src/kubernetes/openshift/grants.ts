@@ -1,6 +1,6 @@
 // Which service accounts may use which of OpenShift's security context constraints, by the RBAC objects in sight.
 import { isDefined } from '../../util/collections';
-import { Value } from '../../yaml/value';
+import type { Value } from '../../yaml/value';
 import type { Resource } from '../resource';
 
 export const DEFAULT_CONSTRAINT = 'restricted-v2';

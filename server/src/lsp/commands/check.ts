@@ -1,11 +1,11 @@
 // Check Workspace, and the walk over a whole workspace that other commands share with it.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isNote } from '../../findings/finding';
 import { relativePath } from '../../project/files/paths';
-import { brokenInputOf, brokenPoliciesOf, isEnforced } from '../../service/images';
-import { caveatsOf } from '../../service/project';
+import { isEnforced } from '../../service/images';
 import type { FileState } from '../../service/session';
+import { brokenInputOf, brokenPoliciesOf, verdictOfInputs } from '../../service/verdict';
 import { isDefined } from '../../util/collections';
-import { timeSlicer } from '../../util/tasks';
 import { counted, listOf } from '../../util/words';
 import { CommandError, type Task } from './task';
 
@@ -43,25 +43,25 @@ export async function forEachFile(
 ): Promise<string[]> {
   if (documents.folders.length === 0) throw new CommandError('Open a folder first.');
   const files = await session.settleWorkspace(signal, options);
-  const { workspace } = session;
-  const yieldIfDue = timeSlicer();
+  const caveats = new Set<string>();
   const broken = new Set<string>();
   let unrendered = 0;
   for (const [index, file] of files.entries()) {
-    await yieldIfDue();
+    // The user may cancel meanwhile.
+    await nextTurn();
     signal.throwIfAborted();
     const state = await session.stateOf(file);
     unrendered += state.report.notRendered?.length ?? 0;
     const inputs = [brokenInputOf(state), ...brokenPoliciesOf(state).map((policy) => policy.file)].filter(isDefined);
     for (const input of inputs) broken.add(relativePath(state.project.root, input));
+    for (const { about, reason } of verdictOfInputs(state).unchecked)
+      if (about === 'project' || about === 'webhooks') caveats.add(reason);
     await visit(state);
     progress(index + 1, files.length);
   }
   return [
     ...(unrendered > 0 ? [`Charts, overlays or releases that were not rendered: ${unrendered}.`] : []),
     ...(broken.size > 0 ? [`Not applied, because of errors: ${listOf([...broken], 3)}.`] : []),
-    ...new Set(
-      documents.folders.flatMap((folder) => caveatsOf(workspace.projectIn(folder), workspace.configs.in(folder))),
-    ),
+    ...caveats,
   ];
 }

@@ -28,7 +28,7 @@ export async function makeRestricted(task: Task): Promise<string> {
   const nothing = findings.some((finding) => !isNote(finding))
     ? NOTHING_IN_BULK
     : 'There is nothing to fix in this file.';
-  return [...sentences, ...(project.renderings?.whyNotRendered(file).slice(0, 1) ?? [])].join(' ') || nothing;
+  return [...sentences, ...(project.admissions?.whyNotRendered(file).slice(0, 1) ?? [])].join(' ') || nothing;
 }
 
 /** The fix of a row in the Podmit view. It aims at restricted, whichever level is in force. */

@@ -1,9 +1,9 @@
 // Runs a command with progress and cancellation, and tells the user how it went.
+import type { WorkDoneProgressReporter } from 'vscode-languageserver';
 import {
   ErrorCodes,
   MessageType,
   ResponseError,
-  WorkDoneProgressReporter,
   type CancellationToken,
   type ExecuteCommandParams,
 } from 'vscode-languageserver';

@@ -3,10 +3,9 @@ import { PickKeyRequest } from '../../../../shared/messages';
 import { Declined } from '../../fix/draft';
 import type { TrustedSigner } from '../../fix/trust-rule';
 import { relativePath } from '../../project/files/paths';
-import { mayTrustKey, signersToTrust, type ImageInFile } from '../../service/images';
+import { configOf, type ImageInFile, mayTrustKey, signersToTrust } from '../../service/images';
 import type { Project } from '../../service/project';
 import { keysIn, signerForKey, trustEdit } from '../../service/trust';
-import type { CheckedFile } from '../../service/workspace';
 import { apply, CommandError, fileOf, type Task } from './task';
 import { imagesOfFile, lookUpAll } from './verify';
 
@@ -40,12 +39,12 @@ export async function trustKey(task: Task): Promise<string | undefined> {
   const found = (await lookUpAll(task, asked, 'when-stale')).find(({ verdict }) => mayTrustKey(verdict));
   if (!found) throw new CommandError('No image here is signed with a key that is not trusted yet.');
   const keyFile = await pickKey(task, found.checked.project);
-  return keyFile && addRule(task, found.image.use.text, (checked) => signerForKey(checked, keyFile));
+  return keyFile && addRule(task, found.image.use.text, (now) => signerForKey(now, keyFile));
 }
 
 /** Only VS Code has a file dialog. Any other editor gets the project's keys as the answers to a question. */
 async function pickKey({ server: { editor } }: Task, project: Project): Promise<string | undefined> {
-  const keys = (await keysIn(project)).map((file) => ({ file, label: relativePath(project.root, file) }));
+  const keys = keysIn(project).map((file) => ({ file, label: relativePath(project.root, file) }));
   if (editor.can.customMessages) return (await editor.connection.sendRequest(PickKeyRequest, { keys })) ?? undefined;
   if (keys.length === 0)
     throw new CommandError('The project has no public key. Copy the .pub file into it, and try again.');
@@ -59,13 +58,13 @@ async function pickKey({ server: { editor } }: Task, project: Project): Promise<
 async function addRule(
   task: Task,
   imageText: string,
-  signerFor: (checked: CheckedFile) => TrustedSigner | Declined,
+  signerFor: (found: ImageInFile) => TrustedSigner | Declined,
 ): Promise<string | undefined> {
   const { editor, session, documents } = task.server;
   const found = (await imagesOfFile(task)).images.find(({ image }) => image.use.text === imageText);
   if (!found) throw new CommandError('The image has changed meanwhile. Try again.');
   const { checked } = found;
-  const signer = signerFor(checked);
+  const signer = signerFor(found);
   const result = signer instanceof Declined ? signer : await trustEdit(session.workspace, found, signer, task.signal);
   if (result instanceof Declined) throw new CommandError(`No rule was added, because ${result.reason}.`);
 
@@ -75,7 +74,7 @@ async function addRule(
       'The signature is valid, but no transparency log vouches for it. Trust it all the same? Signatures made with a stolen key would then leave no public trace.';
     if ((await editor.ask(question, { yes: 'Trust Without the Log', no: 'Cancel' })) !== 'yes') return undefined;
   }
-  if (!checked.config.file && !editor.can.createFiles) {
+  if (!configOf(found).file && !editor.can.createFiles) {
     throw new CommandError(`This editor cannot create files. Create an empty ${edit.file}, then try again.`);
   }
   await apply(task, 'Add a trust rule', [edit]);

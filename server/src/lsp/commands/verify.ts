@@ -1,14 +1,8 @@
 // The commands that look images up.
 import { relativePath } from '../../project/files/paths';
 import { unreadable } from '../../rules/unreadable';
-import {
-  brokenInputOf,
-  brokenPoliciesOf,
-  describeBroken,
-  summarize,
-  type ImageInFile,
-  type VerifiedImage,
-} from '../../service/images';
+import { type ImageInFile, summarize, type VerifiedImage } from '../../service/images';
+import { brokenInputOf, verdictOfInputs } from '../../service/verdict';
 import { isDefined } from '../../util/collections';
 import { forEachFile } from './check';
 import { CommandError, fileOf, type Task } from './task';
@@ -41,10 +35,12 @@ export async function imagesOfFile(task: Task): Promise<{ images: ImageInFile[];
   const brokenInput = brokenInputOf(state);
   if (brokenInput) throw new CommandError(`No image was verified, because ${nameOf(brokenInput)} has errors.`);
   const gaps = [
-    state.project.renderings?.whyNotRendered(file)[0],
+    state.project.admissions?.whyNotRendered(file)[0],
     state.excluded && 'The config excludes this file.',
     state.report.findings.some(({ rule }) => rule === unreadable.id) && 'Part of this file could not be read.',
-    ...brokenPoliciesOf(state).map((policy) => describeBroken(policy, nameOf)),
+    ...verdictOfInputs(state).unchecked.flatMap(({ reason, failsCommand }) =>
+      failsCommand === undefined ? [] : reason,
+    ),
   ];
   return { images: await session.lookUps.imagesOf(file), gaps: gaps.filter((gap) => typeof gap === 'string') };
 }

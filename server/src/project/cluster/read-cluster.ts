@@ -8,9 +8,10 @@ import { getOrCompute, groupBy, isDefined, uniqueBy } from '../../util/collectio
 import { asValue, stringAt } from '../../yaml/data';
 import type { DataMap } from '../../yaml/node';
 import { configMapsNamedBy, policiesForPods, webhookForPods, type ConfigMapQuery } from './contents';
-import { Forbidden, Kubectl } from './kubectl';
+import type { Kubectl } from './kubectl';
+import { Forbidden } from './kubectl';
 import { storedConfigMap, storedPolicy, toStored } from './redact';
-import type { ClusterFacts } from './snapshot';
+import type { SnapshotHead } from './snapshot';
 
 /** Each request starts a kubectl, and perhaps a login plugin. */
 const PARALLEL_REQUESTS = 4;
@@ -20,7 +21,7 @@ const WEBHOOK_RESOURCES = ['mutating', 'validating'].map(
 );
 
 export interface ClusterContents {
-  readonly facts: ClusterFacts;
+  readonly facts: SnapshotHead;
   /** Sorted, so that an unchanged cluster gives an unchanged snapshot. */
   readonly resources: readonly DataMap[];
 }

@@ -28,9 +28,9 @@ const headSchema = v.object({
   webhooks: v.array(v.string()),
 });
 
-export type ClusterFacts = Omit<v.InferOutput<typeof headSchema>, 'version'>;
+export type SnapshotHead = Omit<v.InferOutput<typeof headSchema>, 'version'>;
 
-export interface ClusterSnapshot extends Partial<ClusterFacts> {
+export interface ClusterSnapshot extends Partial<SnapshotHead> {
   readonly file: string;
   /** With one, nothing else is set. */
   readonly problem?: ConfigProblem;
@@ -40,7 +40,7 @@ export interface ClusterSnapshot extends Partial<ClusterFacts> {
 }
 
 /** The platform comes last. A snapshot needs it, so one that is cut off anywhere is seen to be damaged. */
-export function printSnapshot({ platform, ...facts }: ClusterFacts, resources: readonly DataMap[]): string {
+export function printSnapshot({ platform, ...facts }: SnapshotHead, resources: readonly DataMap[]): string {
   return [HEADER, ...blockLines({ version: FORMAT_VERSION, ...facts, resources, platform }, STYLE), ''].join('\n');
 }
 
@@ -100,13 +100,13 @@ export function parseSnapshot(file: string, read: Text | Unread): ClusterSnapsho
 }
 
 /** A sentence on what the snapshot lacks, if it lacks anything. */
-export function describeUnread({ unread = [] }: Partial<ClusterFacts>): string | undefined {
+export function describeUnread({ unread = [] }: Partial<SnapshotHead>): string | undefined {
   if (unread.length === 0) return undefined;
   return `Not in the snapshot, because RBAC refused to show them: ${listOf(unread)}.`;
 }
 
 /** A sentence on the cluster's webhooks. Kyverno's are left out, since its policies are evaluated. */
-export function describeWebhooks({ webhooks = [] }: Partial<ClusterFacts>): string | undefined {
+export function describeWebhooks({ webhooks = [] }: Partial<SnapshotHead>): string | undefined {
   const names = new Set(webhooks.map((webhook) => webhook.replace(/^\w+ /, '')));
   const others = [...names].filter((name) => !name.startsWith('kyverno-'));
   if (others.length === 0) return undefined;

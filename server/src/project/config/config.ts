@@ -12,11 +12,20 @@ export interface ConfigProblem {
 }
 
 /** One entry of `helm:`. */
-export interface HelmRelease {
+export interface HelmEntry {
   /** The chart's folder. */
   readonly chart: string;
   readonly values: readonly string[];
   readonly namespace?: string;
+}
+
+/** One entry of `clusters:`. Its settings go on top of the config's own. */
+export interface ClusterEntry extends Pick<Config, 'cluster' | 'podSecurity' | 'policies'> {
+  readonly name: string;
+  readonly paths: readonly string[];
+  readonly destinations: readonly string[];
+  readonly variables: Readonly<Record<string, string>>;
+  readonly apiVersions: readonly string[];
 }
 
 /** A `.podmit.yaml`, checked, with its paths made absolute. */
@@ -30,12 +39,13 @@ export interface Config {
   readonly inputs: readonly string[];
   readonly podSecurity: Environment['config'];
   readonly cluster: { readonly version?: string; readonly platform?: Platform; readonly snapshot?: string };
+  readonly clusters: readonly ClusterEntry[];
   readonly exclude: readonly string[];
   readonly excludes: (file: string) => boolean;
   readonly policies: readonly string[];
   readonly discoverPolicies: boolean;
   readonly images: ImagesConfig;
-  readonly helm: readonly HelmRelease[];
+  readonly helm: readonly HelmEntry[];
   readonly kinds: readonly KindRow[];
 }
 
@@ -45,6 +55,7 @@ export const DEFAULT_CONFIG: Config = {
   inputs: [],
   podSecurity: undefined,
   cluster: {},
+  clusters: [],
   exclude: [],
   excludes: () => false,
   policies: [],

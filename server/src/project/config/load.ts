@@ -5,9 +5,9 @@ import { attributesOf } from '../../util/distinguished-name';
 import { readDocument, readDocuments } from '../../yaml/document';
 import type { Value } from '../../yaml/value';
 import { isInside, relativePath } from '../files/paths';
-import { TrackedReads } from '../files/tracked-reads';
-import { type Config, CONFIG_NAME, type ConfigProblem, DEFAULT_CONFIG } from './config';
-import type { ConfigData, TrustData } from './schema';
+import type { TrackedReads } from '../files/tracked-reads';
+import { type ClusterEntry, type Config, CONFIG_NAME, type ConfigProblem, DEFAULT_CONFIG } from './config';
+import type { ClusterData, ConfigData, TrustData } from './schema';
 import { problemAt, validate } from './validate';
 
 const PUBLIC_PEM = /-----BEGIN (?:(?:RSA )?PUBLIC KEY|CERTIFICATE)-----/;
@@ -53,13 +53,13 @@ class ConfigResolver {
     const rootField = root.get('images', 'trustedRoot');
     const trustedRoot = rootField.isSet ? this.existing(rootField) : undefined;
     if (trustedRoot) this.reads.dependOn(trustedRoot);
-    // It need not exist yet, or no first snapshot could be taken.
-    const snapshot = data.cluster?.snapshot && path.resolve(this.folder, data.cluster.snapshot);
-    if (snapshot) this.inputs.push(snapshot);
     return {
       ...DEFAULT_CONFIG,
       podSecurity,
-      cluster: { ...data.cluster, snapshot },
+      cluster: this.cluster(data.cluster ?? {}),
+      clusters: Object.entries(data.clusters ?? {}).map(([name, entry]) =>
+        this.entry(name, entry, root.get('clusters', name)),
+      ),
       discoverPolicies,
       exclude,
       excludes: excluder(this.folder, exclude),
@@ -84,6 +84,27 @@ class ConfigResolver {
         groups: [group.replace(/\/.*/, '')],
         podSpecs,
       })),
+    };
+  }
+
+  private cluster({ version, platform, snapshot: given }: NonNullable<ConfigData['cluster']>): Config['cluster'] {
+    // It need not exist yet, or no first snapshot could be taken.
+    const snapshot = given && path.resolve(this.folder, given);
+    if (snapshot) this.inputs.push(snapshot);
+    return { version, platform, snapshot };
+  }
+
+  private entry(name: string, data: ClusterData, value: Value): ClusterEntry {
+    const { podSecurity, destinations = [], variables = {}, apiVersions = [] } = data;
+    return {
+      name,
+      paths: value.get('paths').items.map((item) => this.existing(item)),
+      destinations,
+      variables: Object.fromEntries(Object.entries(variables).map(([key, setting]) => [key, String(setting)])),
+      apiVersions,
+      cluster: this.cluster(data),
+      podSecurity,
+      policies: value.get('policies').items.map((item) => this.existing(item)),
     };
   }
 

@@ -54,33 +54,51 @@ const trustRule = v.strictObject({
   mode: option(mode, 'With audit, a failure is a warning that does not fail the command. Default: enforce.'),
 });
 
+const podSecurity = option(
+  v.strictObject({
+    level: option(v.picklist(LEVELS), 'The level for namespaces without an enforce label. Default: restricted.'),
+    version: option(
+      v.pipe(v.string(), v.regex(VERSION_PATTERN, 'must be latest or v1.N')),
+      'latest, or v1.N. Default: latest.',
+    ),
+    mode: option(mode, 'With audit, findings are warnings that do not fail the command. Default: enforce.'),
+    namespaces: option(
+      v.record(v.string(), v.picklist(LEVELS)),
+      'The level of each namespace that has no enforce label. A name may have * in it.',
+    ),
+  }),
+  "The cluster's default Pod Security standard.",
+);
+
+const clusterKeys = {
+  version: option(
+    v.pipe(v.string(), v.regex(CLUSTER_VERSION_PATTERN, 'must be a version such as v1.34')),
+    'The version of Kubernetes, such as v1.34. It is what latest means, and what charts are rendered for.',
+  ),
+  platform: option(v.picklist(PLATFORMS), 'With openshift, the constraint restricted-v2 fills in and judges pods.'),
+  snapshot: option(text, "The file of podmit snapshot. Default: .podmit-cluster.yaml at the project's root."),
+};
+
+const clusterEntry = v.strictObject({
+  paths: option(texts, 'The files and folders that it is deployed from.'),
+  destinations: option(texts, 'The names and servers that Argo CD knows it by, besides its own name.'),
+  variables: option(
+    v.record(v.string(), v.union([v.string(), v.number(), v.boolean()])),
+    'What Flux substitutes there from outside the repository.',
+  ),
+  apiVersions: option(texts, 'The APIs that charts see there, besides the built-in ones.'),
+  ...clusterKeys,
+  podSecurity,
+  policies: option(texts, 'Files or folders of further policies that hold there.'),
+});
+
 export const configSchema = v.strictObject({
-  podSecurity: option(
-    v.strictObject({
-      level: option(v.picklist(LEVELS), 'The level for namespaces without an enforce label. Default: restricted.'),
-      version: option(
-        v.pipe(v.string(), v.regex(VERSION_PATTERN, 'must be latest or v1.N')),
-        'latest, or v1.N. Default: latest.',
-      ),
-      mode: option(mode, 'With audit, findings are warnings that do not fail the command. Default: enforce.'),
-      namespaces: option(
-        v.record(v.string(), v.picklist(LEVELS)),
-        'The level of each namespace that has no enforce label. A name may have * in it.',
-      ),
-    }),
-    "The cluster's default Pod Security standard.",
-  ),
+  podSecurity,
   cluster: option(
-    v.strictObject({
-      version: option(
-        v.pipe(v.string(), v.regex(CLUSTER_VERSION_PATTERN, 'must be a version such as v1.34')),
-        'The version of Kubernetes, such as v1.34. It is what latest means, and what charts are rendered for.',
-      ),
-      platform: option(v.picklist(PLATFORMS), 'With openshift, the constraint restricted-v2 fills in and judges pods.'),
-      snapshot: option(text, "The file of podmit snapshot. Default: .podmit-cluster.yaml at the project's root."),
-    }),
-    'The cluster that the project is deployed to.',
+    v.strictObject(clusterKeys),
+    'The cluster that the project is deployed to, or what all have in common.',
   ),
+  clusters: option(v.record(text, clusterEntry), 'The clusters that the project is deployed to, by name.'),
   exclude: option(texts, 'Glob patterns of files and folders to leave out, relative to this file.'),
   policies: option(texts, 'Files or folders of policies, besides those found in the project.'),
   discoverPolicies: option(v.boolean(), 'With false, only the listed policies count. Default: true.'),
@@ -126,3 +144,4 @@ export const configSchema = v.strictObject({
 
 export type ConfigData = v.InferOutput<typeof configSchema>;
 export type TrustData = v.InferOutput<typeof trustRule>;
+export type ClusterData = v.InferOutput<typeof clusterEntry>;

@@ -64,6 +64,7 @@ interface Shape {
   readonly type: string;
   readonly wrapped?: Shape;
   readonly item?: Shape;
+  readonly value?: Shape;
   readonly entries?: Readonly<Record<string, Shape>>;
 }
 
@@ -71,5 +72,5 @@ function keysAt(shape: Shape | undefined, path: Path): string[] {
   const [step, ...rest] = path;
   if (shape?.wrapped) return keysAt(shape.wrapped, path);
   if (step === undefined) return Object.keys(shape?.entries ?? {});
-  return keysAt(typeof step === 'number' ? shape?.item : shape?.entries?.[step], rest);
+  return keysAt(typeof step === 'number' ? shape?.item : (shape?.entries?.[step] ?? shape?.value), rest);
 }

@@ -85,3 +85,9 @@ export function describeError(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   return getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? error.message;
 }
+
+/** Whether the comment that a file opens with says that a tool wrote it. */
+export function isGenerated(text: string): boolean {
+  const opening = text.slice(0, text.search(/^[ \t]*(?!---)[^\s#]/m));
+  return /\bDO NOT EDIT\b/i.test(opening);
+}

@@ -59,7 +59,7 @@ export class TrackedReads {
     return true;
   }
 
-  private hasOwnAnswers(): boolean {
+  protected hasOwnAnswers(): boolean {
     const { files, verifiedAt } = this;
     if (this.outdated || verifiedAt === files.revision) return !this.outdated;
     for (const { path: watched, value, look } of this.observations.values()) {

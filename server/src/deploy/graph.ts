@@ -1,0 +1,163 @@
+// All the targets of a project that are known so far, and which of them check a file. What Flux and Argo CD deploy is
+// found by rendering the targets that declare it, so the graph is made again whenever more has been found.
+import { isInside } from '../project/files/paths';
+import { getOrCompute, groupBy } from '../util/collections';
+import type { StandaloneTargets } from './standalone';
+import { rootOf, type Target } from './target';
+
+/** The targets that a target's output declares, as far as they are known. */
+export type DeclaredBy = (parent: Target) => readonly Target[];
+
+/** A chart, an overlay or a plain file that nothing declares, with all that it leads to. */
+interface TargetTree {
+  readonly root: Target;
+  /** Those that the root declares and that count. */
+  readonly branches: readonly Target[];
+  /** One of its own targets deploys the root, which is then not judged by itself. */
+  readonly deploysItself: boolean;
+  readonly descendants: readonly Target[];
+}
+
+export class TargetGraph {
+  /** All that must be rendered, each after what declares it. */
+  readonly targets: readonly Target[];
+  /** Those whose output goes to a cluster. A plain file is not among them, since it is judged as it is written. */
+  readonly deployed: TargetSet;
+  /** The overlays that the user named although another includes them, with what they declare. */
+  private readonly named: TargetSet;
+  private readonly children = new Map<Target, readonly Target[]>();
+
+  constructor(
+    private readonly standalone: StandaloneTargets,
+    private readonly declaredBy: DeclaredBy,
+  ) {
+    const trees = independent(standalone.roots.map((root) => this.treeOf(root)));
+    const all = this.unfold(trees);
+    const replaced = new Set(trees.filter(({ deploysItself }) => deploysItself).map(({ root }) => root));
+    this.deployed = new TargetSet(
+      all.filter((target) => target.via && !replaced.has(target)),
+      this.children,
+    );
+
+    // An overlay that Flux or Argo CD deploy is judged as they deploy it, even if it is named.
+    const { targets: deployed } = this.deployed;
+    const isDeployed = (overlay: Target): boolean =>
+      standalone.roots.includes(overlay)
+        ? !deployed.includes(overlay)
+        : deployed.some(({ folder }) => folder === overlay.folder);
+    const named = standalone.named.filter((overlay) => !isDeployed(overlay));
+    const known = new Map(all.map((target) => [target.declaration?.signature, target]));
+    this.named = new TargetSet(
+      this.unfold(
+        named.map((overlay) => this.treeOf(overlay)),
+        known,
+      ),
+      this.children,
+    );
+    this.targets = [...new Set([...all, ...this.named.targets])].filter(({ deployable }) => deployable);
+  }
+
+  /** The targets that a file is checked through. If the user named an overlay that has it, other overlays do not count. */
+  checking(file: string): readonly Target[] {
+    const asked = this.named.dependingOn(file);
+    if (asked.length === 0) return this.deployed.dependingOn(file);
+    const isAskedFor = (target: Target): boolean =>
+      this.standalone.namedPaths.some((name) => isInside(name, rootOf(target).manifest));
+    return [...new Set([...asked, ...this.deployed.dependingOn(file).filter(isAskedFor)])];
+  }
+
+  /** Every target that an edit to the file would reach, whether the user asked about it or not. */
+  including(file: string): readonly Target[] {
+    return [...new Set([...this.named.dependingOn(file), ...this.deployed.dependingOn(file)])];
+  }
+
+  /** The roots and all below them. What several declare alike is there once, as in `known` if it is there. */
+  private unfold(trees: readonly TargetTree[], known = new Map<string | undefined, Target>()): Target[] {
+    const branches = new Map(trees.map(({ root, branches: own }) => [root, own]));
+    const all = new Set(branches.keys());
+    for (const target of all) {
+      const declared = branches.get(target) ?? this.declaredBy(target);
+      const children = declared.map((child) => getOrCompute(known, child.declaration?.signature, () => child));
+      this.children.set(target, children);
+      for (const child of children) all.add(child);
+    }
+    return [...all];
+  }
+
+  /** A root that one of its own targets deploys keeps only that one, which declares all the others again. */
+  private treeOf(root: Target): TargetTree {
+    const below = (tops: readonly Target[]): Target[] => {
+      const found = new Map(tops.map((top) => [top.declaration?.signature, top]));
+      for (const target of found.values()) {
+        for (const child of this.declaredBy(target)) getOrCompute(found, child.declaration?.signature, () => child);
+      }
+      return [...found.values()];
+    };
+    const all = this.declaredBy(root);
+    const own = all.find((branch) =>
+      below([branch]).some((target) => !root.isListed && target.files().includes(root.manifest)),
+    );
+    const branches = own ? [own] : all;
+    return { root, branches, deploysItself: own !== undefined, descendants: below(branches) };
+  }
+}
+
+/** Some targets, by the files that they are made from. */
+class TargetSet {
+  private readonly byFile = new Map<string, Target[]>();
+  private readonly byInputFile = new Map<string, Target[]>();
+  private readonly dependents = new Map<string, readonly Target[]>();
+
+  constructor(
+    readonly targets: readonly Target[],
+    private readonly children: ReadonlyMap<Target, readonly Target[]>,
+  ) {
+    for (const target of targets) {
+      for (const file of new Set(target.files())) getOrCompute(this.byFile, file, (): Target[] => []).push(target);
+      for (const file of target.declaration?.inputFiles ?? [])
+        getOrCompute(this.byInputFile, file, (): Target[] => []).push(target);
+    }
+  }
+
+  /** Those that have the file's own text in them. A chart also includes files that it does not list, such as its helpers. */
+  owning(file: string): readonly Target[] {
+    return getOrCompute(this.byFile, file, () => this.targets.filter((target) => target.includes(file)));
+  }
+
+  /** Also those that are declared with it, and all below these. */
+  dependingOn(file: string): readonly Target[] {
+    return getOrCompute(this.dependents, file, () => {
+      const declared = new Set(this.byInputFile.get(file));
+      for (const target of declared) for (const child of this.children.get(target) ?? []) declared.add(child);
+      return [...new Set([...this.owning(file), ...declared])];
+    });
+  }
+}
+
+/** Without the trees whose root another tree deploys. Of some that deploy each other, the first stays. */
+function independent(trees: readonly TargetTree[]): TargetTree[] {
+  const byManifest = groupBy(trees, ({ root }) => root.manifest);
+  const deployers = new Map(trees.map((tree) => [tree, new Set<TargetTree>()]));
+  for (const tree of trees) {
+    for (const target of tree.descendants) {
+      const covered = target
+        .files()
+        .flatMap((file) => (file === tree.root.manifest ? [] : (byManifest.get(file) ?? [])));
+      for (const other of covered.filter(({ root }) => takesPlaceOf(target, root))) deployers.get(other)?.add(tree);
+    }
+  }
+  const isDeployedBy = (some: ReadonlySet<TargetTree>, tree: TargetTree): boolean =>
+    [...(deployers.get(tree) ?? [])].some((deployer) => some.has(deployer));
+  const kept = new Set<TargetTree>();
+  for (let open = trees; open.length > 0; open = open.filter((tree) => !kept.has(tree) && !isDeployedBy(kept, tree))) {
+    const undecided = new Set(open);
+    const free = open.filter((tree) => !isDeployedBy(undecided, tree));
+    for (const tree of free.length > 0 ? free : open.slice(0, 1)) kept.add(tree);
+  }
+  return trees.filter((tree) => kept.has(tree));
+}
+
+/** What another cluster deploys too is still a root of its own. */
+function takesPlaceOf(target: Target, { isListed, site }: Target): boolean {
+  return !isListed && (!site?.isCertain || site.cluster === target.site?.cluster);
+}
