@@ -95,10 +95,7 @@ describe('an upgrade', () => {
     ['has another fault', { hostIPC: true }, { hostPID: true }, ['hostIPC: true', 'hostPID: true']],
   ])('whose pod %s', async (_, onUpgrade, onInstall, expected) => {
     const { lines, workloads } = await withTemplate(either(onUpgrade, onInstall)).check();
-    expect([lines, workloads.length]).toEqual([
-      expected.map((line) => `web/templates/deployment.yaml: ${line}`),
-      expected.length,
-    ]);
+    expect([lines, workloads.length]).toEqual([expected.map((line) => `web/templates/deployment.yaml: ${line}`), 1]);
   });
 
   test('is rendered although a helper wants a password that only the cluster has', async () => {

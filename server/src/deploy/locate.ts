@@ -29,8 +29,11 @@ export async function locate(rendering: Rendering, withImages = false): Promise<
   const relatedField = ({ related }: Finding): Field | undefined =>
     related && !related.file && target.via ? fieldAt(related.span) : undefined;
 
+  // A field that is missing has no origin. Where the image beside it came from shows where its container did.
+  const faulty = new Set(analysis.findings.map(({ resource }) => resource));
   const fields = [
     ...analysis.findings.flatMap(fieldsToTrace),
+    ...analysis.images.filter(({ use }) => faulty.has(use.resource)).map(imageField),
     ...analysis.findings.map(relatedField).filter(isDefined),
   ];
   const [sourceMap, imageMap] = await Promise.all([rendering.trace(fields), withImages && traceImages(rendering)]);

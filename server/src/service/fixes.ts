@@ -83,7 +83,11 @@ export async function quickFixes(
 }
 
 /** The bulk fix, in parts that can be written one by one. It writes nothing itself. */
-export async function bulkFixes(workspace: Workspace, request: BulkRequest): Promise<BulkFix[]> {
+export function bulkFixes(workspace: Workspace, request: BulkRequest): Promise<BulkFix[]> {
+  return workspace.holding(request.files, () => fixEachGroup(workspace, request));
+}
+
+async function fixEachGroup(workspace: Workspace, request: BulkRequest): Promise<BulkFix[]> {
   const { files, ownOnly, isChosen, named, whyUnwritable, signal } = request;
   const { onlyNamespaces = workspace.settings.onlyNamespaces } = request;
   await workspace.render(files, signal);

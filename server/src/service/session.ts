@@ -70,8 +70,7 @@ export class Session {
   /** The closed files that a command has asked to show. After Check Workspace, that is every manifest. */
   private listed: readonly string[] = [];
   private listsEverything = false;
-  /** The files of each fetch that is under way. What has been found of their targets must stay meanwhile. */
-  private readonly fetching = new Set<readonly string[]>();
+  private fetches = 0;
   private pauseTimer?: NodeJS.Timeout;
   private burstTimer?: NodeJS.Timeout;
   private stopped = false;
@@ -148,7 +147,7 @@ export class Session {
     clearTimeout(this.pauseTimer);
     clearTimeout(this.burstTimer);
     this.images.retain(() => false);
-    this.workspace.retain([]);
+    this.workspace.stop();
   }
 
   /** For a command. An editor does not report every change, so this looks at the disk again and waits for renderings. */
@@ -185,11 +184,11 @@ export class Session {
   }
 
   async fetch(files: readonly string[], options: FetchOptions): Promise<FetchOutcome[]> {
-    this.fetching.add(files);
+    this.fetches++;
     try {
-      return await fetchRemotes(this.workspace, files, options);
+      return await this.workspace.holding(files, () => fetchRemotes(this.workspace, files, options));
     } finally {
-      this.fetching.delete(files);
+      this.fetches--;
       this.refreshSoon();
     }
   }
@@ -275,7 +274,7 @@ export class Session {
   private async reportMissingCharts(file: string): Promise<void> {
     const { admissions } = this.workspace.projectOf(file);
     const missing = admissions ? missingFor(admissions, [file]) : [];
-    const isBusy = this.fetching.size > 0 || this.pauseTimer !== undefined || this.stopped;
+    const isBusy = this.fetches > 0 || this.pauseTimer !== undefined || this.stopped;
     if (missing.length > 0 && this.open.has(file) && !isBusy)
       await this.host.lacksCharts(file, missing.map(hostOfRemote));
   }
@@ -297,7 +296,7 @@ export class Session {
     const files = new Set([...asked, ...workspace.relatedTo(asked), ...this.inputsToShow()]);
     this.shown = new Map(Array.from(files, (file) => [file, shown.get(file)]));
     for (const file of shown.keys()) if (!files.has(file)) this.host.hide(file);
-    workspace.retain([...files, ...[...this.fetching].flat()]);
+    workspace.retain([...files]);
     this.images.retain((file) => files.has(file));
     for (const file of files) this.queue.add(file, this.open.has(file) ? 'open' : 'closed');
   }

@@ -25,6 +25,9 @@ export class Workspace implements ProjectHost {
   /** The latest check of each file that has a buffer. */
   private readonly checks = new Map<string, CheckedFile>();
 
+  /** The files of each piece of work that is under way. */
+  private readonly held = new Set<readonly string[]>();
+
   /** `onFault` is called for a fault in Podmit itself. The file gets an `unreadable` finding, and the rest goes on. */
   constructor(
     private current: WorkspaceSettings,
@@ -146,10 +149,21 @@ export class Workspace implements ProjectHost {
     ];
   }
 
+  /** Keeps what is known of these files' targets until the work is done, be they on show or not. */
+  async holding<T>(files: readonly string[], work: () => Promise<T>): Promise<T> {
+    const own = [...files];
+    this.held.add(own);
+    return work().finally(() => this.held.delete(own));
+  }
+
   /** Stops and forgets the work that none of these files needs. */
   retain(files: readonly string[]): void {
-    const groups = this.byProject(files);
+    const groups = this.byProject([...files, ...[...this.held].flat()]);
     for (const project of this.projects.values()) project.admissions?.retain(groups.get(project) ?? []);
+  }
+
+  stop(): void {
+    for (const { admissions } of this.projects.values()) admissions?.retain([]);
   }
 
   byProject(files: readonly string[]): Map<Project, string[]> {
@@ -174,7 +188,7 @@ export class Workspace implements ProjectHost {
 
   /** Which project a file belongs to has changed, so nothing that is known of the old ones holds. */
   private findProjectsAgain(): void {
-    this.retain([]);
+    this.stop();
     this.projects = new Map();
     this.roots = new Map();
   }
