@@ -43,7 +43,7 @@ const results = await Promise.all([
   // Split, so that `podmit check` never parses the signature, policy or protocol code.
   build({
     ...common,
-    entryPoints: { podmit: 'server/src/cli/main.ts' },
+    entryPoints: { podmit: 'server/src/cli/main.ts', worker: 'server/src/lsp/worker.ts' },
     outdir: 'dist',
     format: 'esm',
     splitting: true,

@@ -19,7 +19,10 @@ export interface ClientFeatures {
   readonly customMessages: boolean;
 }
 
-export function featuresOf({ capabilities, initializationOptions }: InitializeParams): ClientFeatures {
+export function featuresOf({
+  capabilities,
+  initializationOptions,
+}: Pick<InitializeParams, 'capabilities' | 'initializationOptions'>): ClientFeatures {
   const { textDocument = {}, workspace = {}, window = {} } = capabilities;
   const { documentChanges = false, resourceOperations = [] } = workspace.workspaceEdit ?? {};
   const refreshDiagnostics = workspace.diagnostics?.refreshSupport === true;

@@ -61,7 +61,9 @@ export async function codeActions(
   // The lines follow the editor's document, so they are read before anything is awaited.
   const images = wantsFixes ? near(state.report.images, lines, params.range) : [];
   const findings = wantsFixes ? near(state.findings, lines, params.range) : [];
-  const diagnosed = new Map(findings.map((finding) => [finding, diagnosticOf(state, lines, finding, server.editor)]));
+  const diagnosed = new Map(
+    findings.map((finding) => [finding, diagnosticOf(state.project.root, lines, finding, server.editor.can)]),
+  );
 
   const actions = await fixActions(request, diagnosed, images);
   if (asksFor(HARDEN_KIND)) {

@@ -7,12 +7,13 @@ import { URI } from 'vscode-uri';
 import { COMMANDS } from '../../../shared/messages';
 import { describeClusters, describeVia, type Finding, type Via } from '../findings/finding';
 import { relativePath } from '../project/files/paths';
-import type { CheckedFile } from '../service/check-file';
-import type { FileState } from '../service/session';
+import { readText } from '../project/files/text';
+import { DISK } from '../project/files/tree';
+import type { LiveState } from '../service/live-file';
 import { getOrCompute } from '../util/collections';
 import { listOf } from '../util/words';
+import type { ClientFeatures } from './capabilities';
 import { type Documents, rangeOf } from './documents';
-import type { Editor } from './editor';
 import { oneLine } from './markup';
 
 const SOURCE = 'podmit';
@@ -27,7 +28,7 @@ const PACKAGE_ROOT = path.resolve(fs.realpathSync(process.argv[1] ?? '.'), '../.
 const PAGES = URI.file(installedFile('docs/rules')).toString();
 
 /** A file that ships with Podmit. */
-function installedFile(name: string): string {
+export function installedFile(name: string): string {
   return path.join(PACKAGE_ROOT, name);
 }
 
@@ -36,20 +37,28 @@ export function pageOf(rule: string): string {
 }
 
 /** VS Code would open the page's Markdown source, so there the link runs a command that shows it rendered. */
-export function linkTo(rule: string, { can }: Editor): string {
+export function linkTo(rule: string, can: ClientFeatures): string {
   return can.customMessages ? `command:${COMMANDS.explain}?%5B%22${rule}%22%5D` : pageOf(rule);
 }
 
 /** The file's findings or, if it is a config, what is wrong with it. */
-export function diagnosticsOf(state: FileState, editor: Editor, documents: Documents): Diagnostic[] {
-  const { file, text, project, findings, configProblems } = state;
+export function diagnosticsOf(
+  state: Omit<LiveState, 'holdsBack'>,
+  can: ClientFeatures,
+  documents: Documents,
+): Diagnostic[] {
+  const { file, root, text, findings, configProblems } = state;
   const lines = documents.linesOf(file, text);
   const linesByFile = new Map([[file, lines]]);
   const linesIn = (other: string): TextDocument =>
-    getOrCompute(linesByFile, other, () => documents.linesOf(other, project.host.files.read(other).text ?? ''));
+    getOrCompute(
+      linesByFile,
+      other,
+      () => documents.get(other) ?? documents.linesOf(other, readText(DISK, other).text ?? ''),
+    );
 
   const withRelated = (finding: Finding): Diagnostic => {
-    const diagnostic = diagnosticOf(state, lines, finding, editor);
+    const diagnostic = diagnosticOf(root, lines, finding, can);
     if (!finding.related) return diagnostic;
     const { span, message } = finding.related;
     const target = linesIn(finding.related.file ?? file);
@@ -65,22 +74,22 @@ export function diagnosticsOf(state: FileState, editor: Editor, documents: Docum
   return [...problems, ...findings.map(withRelated)];
 }
 
-export function diagnosticOf(state: FileState, lines: TextDocument, finding: Finding, editor: Editor): Diagnostic {
+export function diagnosticOf(root: string, lines: TextDocument, finding: Finding, can: ClientFeatures): Diagnostic {
   const { rule, span, severity, message, via } = finding;
-  const targets = via.length > 0 ? describeTargets(state, via) : '';
+  const targets = via.length > 0 ? describeTargets(root, via) : '';
   const where = [targets && `via ${targets}`, describeClusters(finding.clusters)].filter(Boolean).join(', ');
   return {
     range: rangeOf(lines, span),
     severity: SEVERITIES[severity],
     source: SOURCE,
     code: rule,
-    codeDescription: { href: linkTo(rule, editor) },
+    codeDescription: { href: linkTo(rule, can) },
     message: oneLine(where ? `${message} (${where})` : message),
   };
 }
 
 /** Empty for a chart or an overlay that is the whole project, since naming it would tell nothing. */
-export function describeTargets({ project: { root } }: CheckedFile, via: readonly Via[]): string {
+export function describeTargets(root: string, via: readonly Via[]): string {
   const telling = via.filter(
     ({ folder, valuesFiles, name }) => folder !== root || valuesFiles.length > 0 || name !== undefined,
   );

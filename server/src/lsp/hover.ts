@@ -58,7 +58,7 @@ function describeOutcome({ explanation, clusters }: Finding, { text }: Markup): 
 function describeRule({ rule: id, explanation }: Finding, { link, text }: Markup, editor: Editor): string {
   const quote = quoteApiServer(explanation?.phrases);
   const words = quote ? ` ${text(quote)}` : '';
-  return `${link(id, linkTo(id, editor))}: ${findRule(id)?.summary}${words}`;
+  return `${link(id, linkTo(id, editor.can))}: ${findRule(id)?.summary}${words}`;
 }
 
 function describeImage(state: FileState, image: ImageReport, markup: Markup): string {
@@ -67,7 +67,7 @@ function describeImage(state: FileState, image: ImageReport, markup: Markup): st
   if (!verdict) return `${code(image.use.text)} ${lookingUp ? 'is being' : 'has not been'} verified.`;
   const { detail, signers, digest, attestationTypes, checkedAt, unnamed = [] } = verdict;
   const { addedBy } = image.use;
-  const targets = describeTargets(state, image.via);
+  const targets = describeTargets(state.project.root, image.via);
   const facts: [string, string | undefined][] = [
     // In a chart or an overlay, the line may hold only a part of the reference.
     ['Image', image.via.length > 0 || addedBy ? code(image.use.text) : undefined],

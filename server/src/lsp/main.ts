@@ -1,106 +1,33 @@
-// The language server: connects each message of the protocol to the code that answers it.
-import {
-  CodeActionKind,
-  DidChangeConfigurationNotification,
-  TextDocuments,
-  TextDocumentSyncKind,
-  type CancellationToken,
-  type Connection,
-  type InitializeParams,
-  type ServerCapabilities,
-} from 'vscode-languageserver';
-import { TextDocument } from 'vscode-languageserver-textdocument';
-import { createConnection } from 'vscode-languageserver/node';
-import { version } from '../../../package.json';
-import { COMMANDS, OverviewRequest, TrustNotification } from '../../../shared/messages';
-import { SECTION } from '../../../shared/settings';
-import type { FileState } from '../service/session';
-import { signalOf } from './cancellation';
-import { codeActions, HARDEN_KIND } from './code-actions';
-import { executeCommand } from './commands';
-import { Editor } from './editor';
-import { hover } from './hover';
-import { inlayHints } from './inlay-hints';
-import { Server } from './server';
+// The language server's own thread. It answers keystrokes, and passes all else to the worker and back.
+import { Worker } from 'node:worker_threads';
+import { ExitNotification, type Message, StreamMessageReader, StreamMessageWriter } from 'vscode-languageserver/node';
+import { installedFile } from './diagnostics';
+import { Keystrokes } from './keystrokes';
+
+/** How long the worker gets to end its programs and remove their folders. */
+const EXIT_MS = 2000;
 
 export function serve(): void {
   // Desktop VS Code sets this to run the server. A credential helper that is itself built on Electron must not see it.
   delete process.env.ELECTRON_RUN_AS_NODE;
-  const connection = createConnection(process.stdin, process.stdout);
-  connection.onInitialize((params: InitializeParams) => {
-    const editor = new Editor(connection, params, () => server.session.workspace.secrets);
-    const server: Server = new Server(editor, params);
-    process.on('uncaughtException', (error) => editor.fault(error));
-    followEvents(connection, server);
-    answerRequests(connection, server);
-    return { capabilities: capabilitiesFor(editor), serverInfo: { name: 'podmit', version } };
-  });
-  connection.listen();
-}
+  const worker = new Worker(installedFile('dist/worker.js'), { argv: process.argv.slice(2) });
+  const writer = new StreamMessageWriter(process.stdout);
+  // A write fails only when the editor has gone, and then its input ends too.
+  const toEditor = (message: Message): void => void writer.write(message).catch(() => {});
+  const keystrokes = new Keystrokes(toEditor);
 
-function capabilitiesFor({ can }: Editor): ServerCapabilities {
-  return {
-    textDocumentSync: { openClose: true, change: TextDocumentSyncKind.Incremental, save: true },
-    diagnosticProvider: can.pull ? { interFileDependencies: false, workspaceDiagnostics: false } : undefined,
-    codeActionProvider: { codeActionKinds: [CodeActionKind.QuickFix, HARDEN_KIND] },
-    hoverProvider: true,
-    inlayHintProvider: true,
-    executeCommandProvider: { commands: Object.values(COMMANDS), workDoneProgress: true },
-    workspace: { workspaceFolders: { supported: true, changeNotifications: true } },
+  new StreamMessageReader(process.stdin).listen((message) => {
+    if (!keystrokes.takeFromEditor(message)) worker.postMessage(message);
+  });
+  worker.on('message', (message: Message) => {
+    if (!keystrokes.takeFromWorker(message)) toEditor(message);
+  });
+
+  const stop = (): void => {
+    worker.postMessage({ jsonrpc: '2.0', method: ExitNotification.method });
+    setTimeout(() => process.exit(1), EXIT_MS);
   };
-}
-
-function followEvents(connection: Connection, server: Server): void {
-  const { editor, preferences } = server;
-  const documents = new TextDocuments(TextDocument);
-  documents.onDidChangeContent(({ document }) => server.openedOrEdited(document));
-  documents.onDidSave(({ document }) => server.saved(document));
-  documents.onDidClose(({ document }) => server.closed(document));
-  documents.listen(connection);
-
-  connection.onDidChangeWatchedFiles(({ changes }) => server.changedOnDisk(changes.map(({ uri }) => uri)));
-  connection.onDidChangeConfiguration(({ settings }) => editor.inBackground(preferences.load(settings)));
-  connection.onNotification(TrustNotification, () => preferences.grantTrust());
-  connection.onShutdown(() => server.session.stop());
-  connection.onInitialized(() => {
-    const { client, workspace } = connection;
-    const { can } = editor;
-    editor.inBackground(preferences.load());
-    if (can.workspaceFolders) workspace.onDidChangeWorkspaceFolders((event) => server.foldersChanged(event));
-    if (can.watchSettings) editor.send(client.register(DidChangeConfigurationNotification.type, { section: SECTION }));
-    server.watcher.start();
-  });
-}
-
-function answerRequests(connection: Connection, server: Server): void {
-  const { editor, documents, session, publisher } = server;
-
-  /** A fault is logged and shown, and the request gets an empty answer. */
-  const aboutDocument =
-    <P extends { textDocument: { uri: string } }, R>(
-      answer: (state: FileState, lines: TextDocument, params: P, signal: AbortSignal) => R | Promise<R>,
-      empty: NoInfer<R>,
-    ) =>
-    async (params: P, token: CancellationToken): Promise<R> => {
-      const file = documents.fileOf(params.textDocument.uri);
-      const signal = signalOf(token);
-      try {
-        const state = await session.stateOf(file);
-        return await answer(state, documents.linesOf(file, state.text), params, signal);
-      } catch (error) {
-        if (!signal.aborted) editor.fault(error, file);
-        return empty;
-      }
-    };
-
-  connection.languages.diagnostics.on(
-    aboutDocument((state) => ({ kind: 'full', items: publisher.pull(state) }), { kind: 'full', items: [] }),
-  );
-  connection.languages.inlayHint.on(aboutDocument((state, lines, { range }) => inlayHints(state, lines, range), []));
-  connection.onHover(aboutDocument((state, lines, { position }) => hover(state, lines, position, editor), null));
-  connection.onCodeAction(
-    aboutDocument((state, lines, params, signal) => codeActions(server, state, lines, params, signal), []),
-  );
-  connection.onRequest(OverviewRequest, (token) => server.overview.answer(signalOf(token)));
-  connection.onExecuteCommand((params, token, progress) => executeCommand(server, params, token, progress));
+  for (const event of ['end', 'close']) process.stdin.on(event, stop);
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, stop);
+  worker.on('exit', (code) => process.exit(code));
 }

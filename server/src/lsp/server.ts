@@ -42,8 +42,8 @@ export class Server {
       mayVerify: () => preferences.imagesForbidden === undefined,
       mayLookUp: (hosts) => preferences.allows('verify', hosts),
       lacksCharts: (file, hosts) => this.fetchUnbidden(file, hosts),
-      show: (state, edited) => {
-        this.publisher.show(state, edited);
+      show: (state) => {
+        this.publisher.show(state);
         this.overview.changed(state.file);
         if (this.documents.get(state.file)) this.watcher.cover(state);
       },
@@ -59,9 +59,9 @@ export class Server {
   openedOrEdited(document: TextDocument): void {
     const file = this.documents.fileOf(document.uri);
     const wasOpen = this.documents.get(file) !== undefined;
+    if (!wasOpen) this.publisher.hide(file);
     this.documents.add(file, document);
     if (wasOpen) return this.session.edited(file, document.getText());
-    this.publisher.opened(file);
     this.session.opened(file, document.getText());
     this.lookForUnreportedChanges();
   }

@@ -4,6 +4,7 @@ import { describeStandard } from '../engine/standards';
 import { joinVerdicts, stateOf, type Unchecked, type Verdict, verdictOfWorkload } from '../engine/verdict';
 import { isNote } from '../findings/finding';
 import { summarize } from '../service/images';
+import type { LiveState } from '../service/live-file';
 import type { FileState } from '../service/session';
 import { verdictOfImage, verdictOfInputs } from '../service/verdict';
 import { isDefined } from '../util/collections';
@@ -34,7 +35,7 @@ export function statusOf(state: FileState, imagesForbidden: string | undefined):
     if (lacking([verdict], 'input') > 0) return 'broken-config';
     if (notRendered || report.notRendered?.length) return 'not-rendered';
     if (count > 0 || refused) return 'findings';
-    if (state.provisional || state.holdsBack) return 'checking';
+    if (state.provisional) return 'checking';
     return stateOf(verdict) === 'admitted' && verdicts.every(({ status }) => status !== 'unknown')
       ? 'clean'
       : 'partly-checked';
@@ -62,4 +63,16 @@ export function statusOf(state: FileState, imagesForbidden: string | undefined):
     verifying: images.some(({ lookingUp }) => lookingUp),
     details: details.filter((detail) => typeof detail === 'string').map((detail) => oneLine(detail, state.secrets)),
   };
+}
+
+/** The worker's status, mended for what the user has typed since and for what is being held back. */
+export function statusWhileTyping(
+  status: FileStatus | undefined,
+  { findings, holdsBack }: LiveState,
+): FileStatus | undefined {
+  const count = findings.filter((finding) => !isNote(finding)).length;
+  if (count === (status?.count ?? 0) && !holdsBack) return status;
+  const known: FileStatus = status ?? { levels: [], state: 'checking', count, verifying: false, details: [] };
+  const stays = known.state === 'broken-config' || known.state === 'not-rendered';
+  return { ...known, count, state: stays ? known.state : count > 0 ? 'findings' : 'checking' };
 }

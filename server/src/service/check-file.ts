@@ -116,6 +116,7 @@ export function checkFile(
     report: { ...NOTHING, findings },
     own: { analyses: [], report: NOTHING, isOwned: false },
   });
+  if (excluded) return only([]);
   if ('why' in read) return only([fileUnreadable(read.why)]);
   if (policiesOnly || project.allFacts.some(({ snapshot }) => snapshot?.file === file))
     return only(auditFindings(project, file, text));

@@ -61,19 +61,17 @@ export async function isEnforced(found: ImageInFile): Promise<boolean> {
 
 /** The file's findings with those of its images, as they may be shown. */
 export function allFindings(checked: CheckedFile, verdicts: Verdicts): readonly Finding[] {
-  const { secrets } = checked;
-  const findings = withImageFindings(checked, verdicts);
-  return secrets.length > 0 ? findings.map((finding) => masked(finding, secrets)) : findings;
+  return masked(withImageFindings(checked, verdicts), checked.secrets);
 }
 
-function masked(finding: Finding, secrets: Secrets): Finding {
-  const { message, explanation, related } = finding;
-  return {
-    ...finding,
+export function masked(findings: readonly Finding[], secrets: Secrets): readonly Finding[] {
+  if (secrets.length === 0) return findings;
+  return findings.map(({ message, explanation, related, ...rest }) => ({
+    ...rest,
     message: mask(message, secrets),
     explanation: maskData(explanation, secrets),
     related: related && { ...related, message: mask(related.message, secrets) },
-  };
+  }));
 }
 
 function withImageFindings({ report, analysis }: CheckedFile, verdicts: Verdicts): readonly Finding[] {

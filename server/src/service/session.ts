@@ -1,6 +1,6 @@
-// Keeps what an editor shows equal to what `podmit check` would say. A keystroke checks only its own file. Everything
-// else follows from one step, `refresh`, which runs after a pause in typing or a change on disk, and works out from the
-// inputs of each result whether that result still holds.
+// Keeps what an editor shows equal to what `podmit check` would say. It runs in the worker. An edit has only its own file
+// checked. Everything else follows from one step, `refresh`, which runs after a pause in typing or a change on disk, and
+// works out from the inputs of each result whether that result still holds.
 import { setTimeout as delay } from 'node:timers/promises';
 import { hostOfRemote } from '../deploy/remote/remote';
 import type { ImageReport } from '../engine/report';
@@ -17,12 +17,10 @@ import { ImageLookUps, type LookUpHost } from './image-look-ups';
 import { ImageResultCache, type ImageState } from './image-results';
 import { allFindings, type ImageInFile } from './images';
 import { PublishQueue } from './publish-queue';
-import { quieted, type ShownFindings, type TypingPhase } from './typing';
+import { PAUSE_MS } from './typing';
 import { Workspace } from './workspace';
 
-/** How long typing must pause before errors show, other files follow, and a registry may be asked. */
-const PAUSE_MS = 1000;
-/** A save and a checkout each come as a burst of events. */
+/** A save, a checkout and fast typing each come as a burst of events. */
 const BURST_MS = 50;
 const PROGRESS_MS = 1000;
 
@@ -31,27 +29,23 @@ export interface SessionHost extends LookUpHost {
   readonly ready: Promise<void>;
   /** An open file needs charts from these hosts that are not in the cache. Resolves when any fetching is over. */
   lacksCharts(file: string, hosts: readonly string[]): Promise<void>;
-  /** `edited` says that this is the answer to a new version of the text. */
-  show(state: FileState, edited: boolean): void;
+  show(state: FileState): void;
   hide(file: string): void;
 }
 
 /** All that is known of a file right now. Every feature of the editor is a function of this. */
 export interface FileState extends CheckedFile {
-  /** Those to show: with the images' findings, and quieted while the user types. */
+  /** Those of its report and those of its images. */
   readonly findings: readonly Finding[];
   /** What is wrong with the file if it is a config or a cluster snapshot. */
   readonly configProblems: readonly ConfigProblem[];
   readonly images: ReadonlyMap<ImageReport, ImageState>;
   /** The images of the file's workloads that are written in other files, such as a chart's values. */
   readonly imagesElsewhere: readonly ImageState[];
-  /** A finding is being held back until typing pauses. */
-  readonly holdsBack: boolean;
 }
 
 interface OpenFile {
-  phase: TypingPhase;
-  shown?: ShownFindings & { readonly hadConfigProblems: boolean };
+  editTimer?: NodeJS.Timeout;
   imagesElsewhere: readonly ImageInFile[];
   /** It was opened or saved, so evidence that has grown old is worth a look-up too. */
   wantsFreshImages: boolean;
@@ -61,7 +55,7 @@ export class Session {
   readonly workspace: Workspace;
   readonly images: ImageResultCache;
   readonly lookUps: ImageLookUps;
-  private readonly queue = new PublishQueue((file, edited) => this.publish(file, edited));
+  private readonly queue = new PublishQueue((file) => this.publish(file));
   private readonly open = new Map<string, OpenFile>();
   /** Each file on show, with the inputs that it was last published for. */
   private shown = new Map<string, CheckInputs | undefined>();
@@ -93,25 +87,26 @@ export class Session {
   }
 
   opened(file: string, text: string): void {
-    this.open.set(file, { phase: 'saved', imagesElsewhere: [], wantsFreshImages: true });
+    this.open.set(file, { imagesElsewhere: [], wantsFreshImages: true });
     this.workspace.setBuffer(file, bufferOf(text));
     this.shown.set(file, undefined);
-    this.queue.add(file, 'edited');
+    this.republish(file);
     this.refreshSoon();
   }
 
   edited(file: string, text: string): void {
     const open = this.open.get(file);
-    if (open) open.phase = 'typing';
+    if (!open) return;
     this.workspace.setBuffer(file, bufferOf(text));
-    this.queue.add(file, 'edited');
+    clearTimeout(open.editTimer);
+    open.editTimer = setTimeout(() => this.republish(file), BURST_MS);
     clearTimeout(this.pauseTimer);
     this.pauseTimer = setTimeout(() => this.endTyping(), PAUSE_MS);
   }
 
   saved(file: string): void {
     const open = this.open.get(file);
-    if (open) Object.assign(open, { phase: 'saved', wantsFreshImages: true });
+    if (open) open.wantsFreshImages = true;
     this.workspace.changedOnDisk(file);
     this.endTyping();
   }
@@ -206,31 +201,20 @@ export class Session {
     const images = new Map(checked.report.images.map((image) => [image, this.images.stateOf({ checked, image })]));
     const verdicts = new Map<ImageReport, ImageVerdict>();
     for (const [image, { verdict }] of images) if (verdict) verdicts.set(image, verdict);
-    const all = allFindings(checked, verdicts);
-
     const open = this.open.get(file);
-    const findings = open ? quieted(checked, all, open.shown, open.phase) : all;
-    const problems = checked.project.problemsAround(file, checked.project.deployment.names).get(file) ?? [];
-    const holdsProblems = open?.phase === 'typing' && !open.shown?.hadConfigProblems;
-    const configProblems = holdsProblems ? [] : problems;
-    if (open) open.shown = { text: checked.text, findings, hadConfigProblems: configProblems.length > 0 };
     return {
       ...checked,
-      findings,
-      configProblems,
+      findings: allFindings(checked, verdicts),
+      configProblems: checked.project.problemsAround(file, checked.project.deployment.names).get(file) ?? [],
       images,
       imagesElsewhere: open?.imagesElsewhere.map((found) => this.images.stateOf(found)) ?? [],
-      holdsBack: open?.phase === 'typing' && findings !== all,
     };
   }
 
   private endTyping(): void {
     clearTimeout(this.pauseTimer);
     this.pauseTimer = undefined;
-    for (const [file, open] of this.open) {
-      if (open.phase === 'typing') open.phase = 'paused';
-      this.republish(file);
-    }
+    for (const file of this.open.keys()) this.republish(file);
     this.refreshSoon();
   }
 
@@ -336,17 +320,17 @@ export class Session {
     this.queue.add(file, this.open.has(file) ? 'open' : 'closed');
   }
 
-  private async publish(file: string, edited: boolean): Promise<void> {
+  private async publish(file: string): Promise<void> {
     const { workspace, host } = this;
     try {
       const inputs = this.shown.get(file);
-      const isForced = this.forced.delete(file) || edited;
+      const isForced = this.forced.delete(file);
       if (!this.shown.has(file) || (!isForced && inputs && workspace.isCurrent(file, inputs))) return;
       if (!workspace.files.exists(file)) return host.hide(file);
       const state = await this.stateOf(file);
       if (!this.shown.has(file)) return;
       this.shown.set(file, state.inputs);
-      host.show(state, edited);
+      host.show(state);
     } catch (error) {
       host.fault(error, file);
     }

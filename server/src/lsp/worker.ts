@@ -1,0 +1,107 @@
+// The worker, which indexes, renders and judges. It connects each message of the protocol to the code that answers it.
+import { type MessagePort, parentPort } from 'node:worker_threads';
+import {
+  CodeActionKind,
+  DidChangeConfigurationNotification,
+  TextDocuments,
+  TextDocumentSyncKind,
+  type CancellationToken,
+  type Connection,
+  type InitializeParams,
+  type ServerCapabilities,
+} from 'vscode-languageserver';
+import { TextDocument } from 'vscode-languageserver-textdocument';
+import { createConnection, PortMessageReader, PortMessageWriter } from 'vscode-languageserver/node';
+import { version } from '../../../package.json';
+import { COMMANDS, OverviewRequest, TrustNotification } from '../../../shared/messages';
+import { SECTION } from '../../../shared/settings';
+import type { FileState } from '../service/session';
+import { signalOf } from './cancellation';
+import { codeActions, HARDEN_KIND } from './code-actions';
+import { executeCommand } from './commands';
+import { Editor } from './editor';
+import { hover } from './hover';
+import { inlayHints } from './inlay-hints';
+import { Server } from './server';
+
+function serve(port: MessagePort): void {
+  const connection = createConnection(new PortMessageReader(port), new PortMessageWriter(port));
+  connection.onInitialize((params: InitializeParams) => {
+    const editor = new Editor(connection, params, () => server.session.workspace.secrets);
+    const server: Server = new Server(editor, params);
+    process.on('uncaughtException', (error) => editor.fault(error));
+    followEvents(connection, server);
+    answerRequests(connection, server);
+    return { capabilities: capabilitiesFor(editor), serverInfo: { name: 'podmit', version } };
+  });
+  connection.listen();
+}
+
+function capabilitiesFor({ can }: Editor): ServerCapabilities {
+  return {
+    textDocumentSync: { openClose: true, change: TextDocumentSyncKind.Incremental, save: true },
+    diagnosticProvider: can.pull ? { interFileDependencies: false, workspaceDiagnostics: false } : undefined,
+    codeActionProvider: { codeActionKinds: [CodeActionKind.QuickFix, HARDEN_KIND] },
+    hoverProvider: true,
+    inlayHintProvider: true,
+    executeCommandProvider: { commands: Object.values(COMMANDS), workDoneProgress: true },
+    workspace: { workspaceFolders: { supported: true, changeNotifications: true } },
+  };
+}
+
+function followEvents(connection: Connection, server: Server): void {
+  const { editor, preferences } = server;
+  const documents = new TextDocuments(TextDocument);
+  documents.onDidChangeContent(({ document }) => server.openedOrEdited(document));
+  documents.onDidSave(({ document }) => server.saved(document));
+  documents.onDidClose(({ document }) => server.closed(document));
+  documents.listen(connection);
+
+  connection.onDidChangeWatchedFiles(({ changes }) => server.changedOnDisk(changes.map(({ uri }) => uri)));
+  connection.onDidChangeConfiguration(({ settings }) => editor.inBackground(preferences.load(settings)));
+  connection.onNotification(TrustNotification, () => preferences.grantTrust());
+  connection.onShutdown(() => server.session.stop());
+  connection.onInitialized(() => {
+    const { client, workspace } = connection;
+    const { can } = editor;
+    editor.inBackground(preferences.load());
+    if (can.workspaceFolders) workspace.onDidChangeWorkspaceFolders((event) => server.foldersChanged(event));
+    if (can.watchSettings) editor.send(client.register(DidChangeConfigurationNotification.type, { section: SECTION }));
+    server.watcher.start();
+  });
+}
+
+function answerRequests(connection: Connection, server: Server): void {
+  const { editor, documents, session, publisher } = server;
+
+  /** A fault is logged and shown, and the request gets an empty answer. */
+  const aboutDocument =
+    <P extends { textDocument: { uri: string } }, R>(
+      answer: (state: FileState, lines: TextDocument, params: P, signal: AbortSignal) => R | Promise<R>,
+      empty: NoInfer<R>,
+    ) =>
+    async (params: P, token: CancellationToken): Promise<R> => {
+      const file = documents.fileOf(params.textDocument.uri);
+      const signal = signalOf(token);
+      try {
+        const state = await session.stateOf(file);
+        return await answer(state, documents.linesOf(file, state.text), params, signal);
+      } catch (error) {
+        if (!signal.aborted) editor.fault(error, file);
+        return empty;
+      }
+    };
+
+  connection.languages.diagnostics.on(
+    aboutDocument((state) => ({ kind: 'full', items: publisher.diagnosticsOf(state) }), { kind: 'full', items: [] }),
+  );
+  connection.languages.inlayHint.on(aboutDocument((state, lines, { range }) => inlayHints(state, lines, range), []));
+  connection.onHover(aboutDocument((state, lines, { position }) => hover(state, lines, position, editor), null));
+  connection.onCodeAction(
+    aboutDocument((state, lines, params, signal) => codeActions(server, state, lines, params, signal), []),
+  );
+  connection.onRequest(OverviewRequest, (token) => server.overview.answer(signalOf(token)));
+  connection.onExecuteCommand((params, token, progress) => executeCommand(server, params, token, progress));
+}
+
+if (parentPort) serve(parentPort);

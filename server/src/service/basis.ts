@@ -1,0 +1,87 @@
+// What the worker tells the server's thread about an open file, so that a keystroke can be answered there. Plain data.
+import type { ClusterFacts } from '../cluster/facts';
+import { mapResources, packResource, type PlainResource, type PolicyInputs } from '../cluster/policy-inputs';
+import type { RenderedCoverage, TextReading } from '../deploy/as-it-stands';
+import type { Environment } from '../engine/environment';
+import type { ClusterNames } from '../engine/report';
+import { type Finding, identify } from '../findings/finding';
+import type { ConfigProblem } from '../project/config/config';
+import type { Secrets } from '../util/mask';
+import type { FileState } from './session';
+
+export interface PlainEnvironment extends Omit<Environment, 'policies'> {
+  readonly policyInputs?: PolicyInputs<PlainResource>;
+}
+
+export interface Basis extends RenderedCoverage {
+  readonly file: string;
+  readonly root: string;
+  /** The version of the text that the worker checked. All spans are in it. */
+  readonly text: string;
+  readonly findings: readonly Finding[];
+  /** Those of the findings that come from renderings, and those that come from registries. */
+  readonly ofRenderings: readonly Finding[];
+  readonly ofImages: readonly Finding[];
+  readonly configProblems: readonly ConfigProblem[];
+  readonly hasFailedTarget: boolean;
+  readonly secrets: Secrets;
+  /** How to judge the text itself, for each group of clusters. */
+  readonly groups: readonly {
+    readonly environmentId: number;
+    readonly clusters: ClusterNames;
+    readonly reading: TextReading;
+  }[];
+  /** Those of the groups that the file's previous basis did not have. */
+  readonly environments: readonly PlainEnvironment[];
+}
+
+export function basisOf(state: FileState, previous: Pick<Basis, 'groups'> | undefined): Basis {
+  const { file, text, project, own, configProblems, secrets } = state;
+  const keyOf = (finding: Finding): string => `${finding.span.start} ${identify(finding)}`;
+  // A workload's finding without a resource is in a patch, which only the worker can read.
+  const ofOwnText = new Set(own.report.findings.filter(({ resource, workload }) => resource ?? !workload).map(keyOf));
+  const all = state.findings.map((finding) => ({ finding, plain: asPlainData(finding) }));
+  const others = all.filter(({ finding }) => !ofOwnText.has(keyOf(finding)));
+  const sent = new Set(previous?.groups.map(({ environmentId }) => environmentId));
+  return {
+    file,
+    root: project.root,
+    text,
+    findings: all.map(({ plain }) => plain),
+    ofRenderings: others.flatMap(({ finding, plain }) => (finding.image ? [] : plain)),
+    ofImages: others.flatMap(({ finding, plain }) => (finding.image ? plain : [])),
+    configProblems,
+    hasFailedTarget: Boolean(project.admissions?.whyNotRendered(file).length),
+    secrets,
+    isOwned: own.isOwned,
+    renderedTexts: own.renderedTexts,
+    groups: own.analyses.map(({ facts, clusters, analysis: { reading } }) => ({
+      environmentId: facts.environment.id,
+      clusters,
+      reading,
+    })),
+    environments: own.analyses.flatMap(({ facts }) => (sent.has(facts.environment.id) ? [] : packEnvironment(facts))),
+  };
+}
+
+/** Only what a diagnostic shows. */
+function asPlainData(finding: Finding): Finding {
+  const { rule, severity, mode, message, span, related, via, clusters, missing } = finding;
+  return {
+    rule,
+    severity,
+    mode,
+    message,
+    span,
+    related,
+    via,
+    clusters,
+    missing,
+    identity: identify(finding),
+    proposals: [],
+  };
+}
+
+function packEnvironment({ environment: { policies: _, ...plain }, policyInputs }: ClusterFacts): PlainEnvironment {
+  return { ...plain, policyInputs: policyInputs && mapResources(policyInputs, packResource) };
+}
