@@ -25,7 +25,7 @@ import { statusWhileTyping } from './status';
 /** A message that has queued up takes up to this many turns of the event loop to be read. */
 const TURNS_PER_MESSAGE = 4;
 
-type Changes = DidChangeTextDocumentParams['contentChanges'];
+type ContentChanges = DidChangeTextDocumentParams['contentChanges'];
 
 interface OpenDocument {
   readonly document: TextDocument;
@@ -58,7 +58,7 @@ export class Keystrokes {
     const { method, params, id } = message as RequestMessage;
     const { textDocument, contentChanges = [] } = (params ?? {}) as {
       textDocument?: TextDocumentItem;
-      contentChanges?: Changes;
+      contentChanges?: ContentChanges;
     };
     if (method === 'initialize') this.can = featuresOf(params as InitializeParams);
     if (method === 'textDocument/didOpen' && textDocument) this.opened(textDocument);
@@ -97,7 +97,7 @@ export class Keystrokes {
     this.open.set(uri, { live: new LiveFile(), pulls: [], ...this.open.get(uri), document });
   }
 
-  private edited(open: OpenDocument, changes: Changes, version: number): void {
+  private edited(open: OpenDocument, changes: ContentChanges, version: number): void {
     TextDocument.update(open.document, changes, version);
     open.live.phase = 'typing';
     this.edits++;

@@ -19,6 +19,7 @@ import { Renderer } from './renderer';
 const AT_ONCE = 6;
 
 export interface AdmissionHost extends ProjectOutline {
+  readonly allFacts: readonly ClusterFacts[];
   /** These clusters, by their facts for a file. */
   groupsOf(names: ClusterNames, file: string): ClusterGroup[];
   /** Without those that the user has not asked about. */
@@ -112,12 +113,14 @@ export class Admissions {
     });
   }
 
-  /** How many targets of the clusters in question were not rendered, and have no note in these files. */
+  /** How many targets of the clusters in question were not rendered, and are neither noted in these files nor named for their policies. */
   unrenderedBesides(files: readonly string[]): number {
     const { deployment } = this.renderer;
     const asked = new Set(files.flatMap((file) => this.resultsOf(file)).map(({ target }) => target.id));
     const outputs = new Set(this.project.selected(deployment.names).flatMap((name) => deployment.outputsIn(name)));
-    return [...outputs].filter(({ error, target }) => error && !asked.has(target.id)).length;
+    const named = new Set(this.project.allFacts.flatMap(({ policies }) => policies.broken.map(({ file }) => file)));
+    return [...outputs].filter(({ error, target }) => error && !asked.has(target.id) && !named.has(target.manifest))
+      .length;
   }
 
   /** What all renderings have taken from Secrets. */
