@@ -61,6 +61,7 @@ test('JSON has the fields of the contract', async () => {
   ]);
   expect(files[0].findings[0]).toEqual({
     rule: 'allow-privilege-escalation',
+    clusters: [],
     severity: 'warning',
     mode: 'assumed',
     message: expect.any(String),

@@ -54,6 +54,35 @@ test('imports run one way', () => {
   expect(inServer.filter(({ file, target }) => rank(file) < rank(target))).toEqual([]);
 });
 
+test('no file imports itself, however indirectly, not even for a type', () => {
+  const fileOf = (target: string) => [`${target}.ts`, `${target}/index.ts`].find((one) => fs.existsSync(one));
+  let edges = imports.map(({ file, target }) => [file, fileOf(target)]);
+  expect(edges.filter(([, to]) => to).length).toBeGreaterThan(1000);
+  // A file that imports nothing is in no circle. Once all such are taken out, only what leads into a circle is left.
+  for (let before = Infinity; edges.length < before;) {
+    before = edges.length;
+    const importing = new Set(edges.map(([from]) => from));
+    const imported = new Set(edges.map(([, to]) => to));
+    edges = edges.filter(([from, to]) => importing.has(to) && imported.has(from));
+  }
+  expect(edges).toEqual([]);
+});
+
+test("a project's files are read only through the file tree", () => {
+  const onDisk = imports
+    .filter(({ target }) => target.startsWith('node:fs'))
+    .map(({ file }) => file.slice('server/src/'.length));
+  // The others write files, or look at what is no part of a project.
+  expect(onDisk.filter((file) => /^(?:project|deploy|cluster|fix|service)\//.test(file)).sort()).toEqual([
+    'deploy/tools/runner.ts',
+    'deploy/tools/scratch.ts',
+    'project/files/replace.ts',
+    'project/files/scratch.ts',
+    'project/files/tree.ts',
+    'service/logins.ts',
+  ]);
+});
+
 test.each([
   [/^yaml$/, ['yaml']],
   [/^(?:@sigstore\/|sigstore$|tuf-js)/, ['signatures']],
@@ -79,7 +108,7 @@ test('the engine runs the table of rules, and imports no single rule', () => {
 
 test('the entry points run nothing of the analysis, the rendering or the fix engine, except through the service', () => {
   const runs =
-    /import \{[^}]*\b(analyse|analyseUnrendered|fixInBulk|QuickFixes|Draft|Runner|loadPolicies|ImageVerifier)\b/;
+    /import \{[^}]*\b(analyse|analyseFile|analyseText|fixInBulk|QuickFixes|Draft|Runner|compilePolicies|ImageVerifier)\b/;
   const files = new Set(imports.map(({ file }) => file).filter((file) => ['lsp', 'cli'].includes(layerOf(file))));
   expect([...files].filter((file) => runs.test(read(file)))).toEqual([]);
 });

@@ -18,5 +18,7 @@ export async function check(paths: readonly string[], options: Options): Promise
   }
   if (results.baseline?.isRecording) results.baseline.write();
   await print(results, { advice: results.mayBeFixable ? FIX_ADVICE : undefined });
+  // A verdict without a policy that the user asked for must not look complete.
+  run.requireListedPolicies();
   return results.baseline?.isRecording ? EXIT.clean : results.exitCode;
 }

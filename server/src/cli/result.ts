@@ -19,7 +19,7 @@ import { isGenerated } from '../project/files/text';
 import { isMalformed } from '../rules';
 import type { CheckedFile } from '../service/check-file';
 import { allFindings, hasImageRules, type Verdicts } from '../service/images';
-import { brokenPoliciesOf, verdictOfInputs } from '../service/verdict';
+import { verdictOfInputs } from '../service/verdict';
 import { getOrCompute, groupBy } from '../util/collections';
 import { maskData } from '../util/mask';
 import { namedPath } from '../yaml/paths';
@@ -115,7 +115,6 @@ export class Results {
   notRendered = 0;
   readonly declared: DeclaredResult[] = [];
   private readonly verdicts: Verdict[] = [];
-  private lacksListedPolicy = false;
   /** A workload lacks only settings that the bulk fix adds. */
   mayBeFixable = false;
   /** The Namespaces and policies that one cluster has in several versions. */
@@ -135,8 +134,6 @@ export class Results {
   }
 
   get exitCode(): number {
-    // A verdict without a policy that the user asked for must not look complete.
-    if (this.lacksListedPolicy) return EXIT.usage;
     return stateOf(joinVerdicts(this.verdicts)) === 'refused'
       ? EXIT.blocked
       : this.isIncomplete
@@ -193,7 +190,6 @@ export class Results {
   notePolicies(checked: CheckedFile, applied: 'forPods' | 'inForce'): void {
     const { run } = this;
     if (!this.isNews(applied, checked)) return;
-    this.lacksListedPolicy ||= brokenPoliciesOf(checked).some(({ isListed }) => isListed);
     const verdict = verdictOfInputs(checked, (file) => run.display(file));
     this.verdicts.push(verdict);
     for (const { reason, failsCommand } of verdict.unchecked) if (failsCommand !== undefined) run.warnings.add(reason);

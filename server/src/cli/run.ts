@@ -11,6 +11,7 @@ import { DISK, isFolder } from '../project/files/tree';
 import { walk } from '../project/files/walk';
 import { isHostPattern } from '../registry/host-patterns';
 import { type CheckedFile, checkFile } from '../service/check-file';
+import type { FetchOutcome } from '../service/fetch';
 import type { Project } from '../service/project';
 import { Workspace } from '../service/workspace';
 import { isDefined, uniqueBy } from '../util/collections';
@@ -19,7 +20,7 @@ import { lazy } from '../util/memo';
 import { listOf } from '../util/words';
 import { type Options, UsageError } from './options';
 import { Positions } from './positions';
-import { printLines } from './terminal';
+import { printLines, showProgress } from './terminal';
 
 export class Run {
   readonly cwd = process.cwd();
@@ -79,7 +80,7 @@ export class Run {
   /** Finds the files below the paths, and renders the targets that they are checked through. */
   static async start(paths: readonly string[], options: Options): Promise<Run> {
     const run = await Run.gather(paths, options);
-    if (options.fetch) await (await import('./fetch')).fetchFirst(run);
+    if (options.fetch) await run.fetchFirst();
     await run.render();
     return run;
   }
@@ -173,7 +174,7 @@ export class Run {
       // Until the project has been read, nobody knows which snapshots count.
       const names = project.index.isReady ? project.selected(project.deployment.names) : [];
       const { file: configFile = '', problems: own } = this.workspace.configs.in(folder);
-      return own.length > 0 ? [[configFile, own] as const] : [...project.problemsAround(file, names)];
+      return own.length > 0 ? [[configFile, own] as const] : [...project.configProblemsFor(file, names)];
     });
     this.refuse(new Map(problems));
   }
@@ -211,6 +212,20 @@ export class Run {
       this.warnings.add(
         `Not rendered elsewhere in the project, so any policies in them are missing: ${count} of the charts, overlays and releases.`,
       );
+  }
+
+  async fetch(): Promise<FetchOutcome[]> {
+    const { fetchRemotes } = await import('../service/fetch');
+    const progress = (done: number, total: number): void => showProgress(`Fetching: ${done} of ${total}`);
+    return fetchRemotes(this.workspace, [...this.files], { progress }).finally(() => showProgress(''));
+  }
+
+  /** For `--fetch`. A failure shows as a note, unless an older copy is in the cache, so the summary names it as well. */
+  private async fetchFirst(): Promise<void> {
+    const failed = (await this.fetch()).filter(({ failure }) => failure !== undefined);
+    const { describeFetch } = await import('../service/fetch');
+    if (failed.length > 0) for (const sentence of describeFetch(failed)) this.warnings.add(sentence);
+    this.fetchFailed = failed.length > 0;
   }
 
   /** Throws a `UsageError` if there is any problem. */

@@ -72,7 +72,7 @@ export class Deployment {
     const owners = graph?.deployed.owning(file).filter(({ deployable }) => deployable) ?? [];
     if (owners.length === 0) return this.clustersOfFile(file).includes(name);
     const own = owners.filter(({ site }) => this.clustersAt(site).includes(name));
-    return own.length > 0 && !own.some(({ id }) => outputs?.get(id)?.build);
+    return own.length > 0 && !own.some(({ id }) => outputs?.get(id)?.rendering);
   }
 
   /**
@@ -81,7 +81,7 @@ export class Deployment {
    */
   find(reference: ResourceReference, parent: Target): Referent {
     const matchesOf = (holder: Output | undefined): Exclude<Referent, undefined | string>[] =>
-      holder?.build ? matchesIn(holder.build, reference).map((resource) => ({ holder, resource })) : [];
+      holder?.rendering ? matchesIn(holder.rendering, reference).map((resource) => ({ holder, resource })) : [];
     const [beside] = lineage(parent).flatMap(({ id }) => matchesOf(this.rendered?.outputs.get(id)));
     if (beside) return beside;
 
@@ -114,7 +114,10 @@ export class Deployment {
       const files = (contents.filesByKind.get(kind) ?? []).filter((file) =>
         this.names.some((name) => this.getsAsWritten(name, file)),
       );
-      return [...outputs.filter(({ build }) => build && hasWord(build, kind)), ...files.map(rendered.written)];
+      return [
+        ...outputs.filter(({ rendering }) => rendering && hasWord(rendering, kind)),
+        ...files.map(rendered.written),
+      ];
     });
   }
 }

@@ -1,6 +1,6 @@
 // Gathers all that a cluster's verdicts depend on, from everything that it gets.
 import { isDeepStrictEqual } from 'node:util';
-import type { Build } from '../deploy/target';
+import type { Rendering } from '../deploy/target';
 import type { Environment } from '../engine/environment';
 import {
   BINDING_KINDS,
@@ -57,7 +57,7 @@ export function gatherFacts(name: string | undefined, sources: FactSources): Clu
   const snapshot = clusters.snapshotFor(config);
   const policies = findPolicies({ ...sources, contents, outputs, getsAsWritten, snapshot });
 
-  const builds = outputs.flatMap(({ build }) => build ?? []);
+  const renderings = outputs.flatMap(({ rendering }) => rendering ?? []);
   const writtenIn = (files: readonly string[]): string[] => files.map((file) => reads.text(file) ?? '');
   const documentsOfKind = (kind: string): string[] => {
     const files = new Set([
@@ -65,12 +65,12 @@ export function gatherFacts(name: string | undefined, sources: FactSources): Clu
       ...policies.listed.filter((file) => !isInside(sources.root, file)),
     ]);
     return [
-      ...builds.flatMap((build) => renderedDocuments(build, kind)),
+      ...renderings.flatMap((rendering) => renderedDocuments(rendering, kind)),
       ...writtenIn([...files]).flatMap((text) => documentsIn(text, kind)),
     ];
   };
   const granting = [
-    ...builds.filter(grantsConstraints).map(({ text }) => text),
+    ...renderings.filter(grantsConstraints).map(({ text }) => text),
     ...writtenIn(contents.constraintFiles.filter(getsAsWritten)),
   ];
   const written = contents.namespaces.filter(({ file = '' }) => getsAsWritten(file));
@@ -119,7 +119,7 @@ export function gatherFacts(name: string | undefined, sources: FactSources): Clu
   if (same) return same;
 
   const environment = { id: ++lastId, ...plain, policies: policyInputs && compileFrom(policyInputs, compile) };
-  const ofOutputs = outputs.flatMap(({ build, policies: own }) => (own.length > 0 ? [build?.secrets] : []));
+  const ofOutputs = outputs.flatMap(({ rendering, policies: own }) => (own.length > 0 ? [rendering?.secrets] : []));
   const secrets = joinSecrets([...ofOutputs, policyInputs && secretsReadBy(policyInputs)]);
   return { environment, policyInputs, configFile: config.file, snapshot, policies, secrets, signature };
 }
@@ -138,11 +138,11 @@ function documentsIn(text: string, kind: string): string[] {
   return texts.filter((one) => one.includes(kind) && mayHold(one, (other) => other === kind || isWrapperKind(other)));
 }
 
-const documentsByKind = weakMemo<Build, Map<string, readonly string[]>>(() => new Map());
-const grantsConstraints = weakMemo(({ text }: Build) => mentionsConstraints(text));
+const documentsByKind = weakMemo<Rendering, Map<string, readonly string[]>>(() => new Map());
+const grantsConstraints = weakMemo(({ text }: Rendering) => mentionsConstraints(text));
 
-function renderedDocuments(build: Build, kind: string): readonly string[] {
-  return getOrCompute(documentsByKind(build), kind, () => documentsIn(build.text, kind));
+function renderedDocuments(rendering: Rendering, kind: string): readonly string[] {
+  return getOrCompute(documentsByKind(rendering), kind, () => documentsIn(rendering.text, kind));
 }
 
 /** Who may use which of OpenShift's constraints. `granting` are the texts that name one. */

@@ -64,7 +64,7 @@ export function findPolicies(search: PolicySearch): FoundPolicies {
   const outputs = search.outputs.filter(
     ({ target }) => isDiscovered(target.manifest) || target.files().some((file) => listed.has(file)),
   );
-  const rendered = new Set(outputs.flatMap(({ target, build }) => (build ? target.files() : [])));
+  const rendered = new Set(outputs.flatMap(({ target, rendering }) => (rendering ? target.files() : [])));
   const discovered = contents.policyFiles.filter((file) => isDiscovered(file) && search.getsAsWritten(file));
 
   const sources = new Set(contents.policySources);

@@ -35,8 +35,8 @@ export function compileFrom(inputs: PolicyInputs, compile: typeof compilePolicie
 }
 
 export function asProjectResource({ file, resource, places }: LocatedPolicy): ProjectResource {
-  const home = places?.get('');
-  return { file, resource, locate: home && (({ path }) => places?.get(path.join()) ?? home) };
+  const definedAt = places?.get('');
+  return { file, resource, locate: definedAt && (({ path }) => places?.get(path.join()) ?? definedAt) };
 }
 
 function finderIn({ policies, readable, ofSnapshot }: PolicyInputs): PolicyResources['find'] {

@@ -14,11 +14,11 @@ import { planKustomization } from './flux/kustomization';
 import { NotRendered, orReason, PIPE_CURE } from './not-rendered';
 import type { DeclarationPlanner, PlanContext } from './references';
 import { matchesIn, type Referent, type ResourceReference, resourcesIn } from './resources';
-import { buildWithInputs } from './secrets';
+import { renderWithInputs } from './secrets';
 import {
-  around,
-  type Build,
-  type BuildContext,
+  withRender,
+  type Rendering,
+  type RenderContext,
   inputKey,
   lineage,
   type Output,
@@ -51,22 +51,22 @@ const DECLARED_KINDS: Readonly<Record<string, DeclaredKind>> = {
 const MAX_NESTING = 64;
 
 /** What it takes to read a declaration. */
-export interface DeclarationContext extends Pick<BuildContext, 'sources' | 'settings'> {
+export interface DeclarationContext extends Pick<RenderContext, 'sources' | 'settings'> {
   /** Looks in the cluster that the declaration is applied to. */
   find(reference: ResourceReference): Referent;
   siteOf(declaration: Resource, destinationName: string | undefined): Site | undefined;
 }
 
-/** By a key that stays the same from one build to the next. */
-export const declarationsIn = weakMemo((build: Build): ReadonlyMap<string, Origin> => {
-  const kinds = mayDeclare(build.text) ? DECLARING_KINDS : [];
-  const resources = kinds.flatMap((kind) => [...resourcesIn(build, kind).values()].flat()).filter(isDeclaration);
+/** By a key that stays the same from one rendering to the next. */
+export const declarationsIn = weakMemo((rendering: Rendering): ReadonlyMap<string, Origin> => {
+  const kinds = mayDeclare(rendering.text) ? DECLARING_KINDS : [];
+  const resources = kinds.flatMap((kind) => [...resourcesIn(rendering, kind).values()].flat()).filter(isDeclaration);
   const alike = groupBy(resources, ({ kind, namespace = '', name }) => `${kind} ${namespace}/${name}`);
   return new Map(
     [...alike].flatMap(([key, same]) =>
       same.map((resource, ordinal): [string, Origin] => [
         `${key} ${ordinal}`,
-        { build, resource, value: resource.value },
+        { rendering, resource, value: resource.value },
       ]),
     ),
   );
@@ -83,41 +83,46 @@ export async function declare(
   const find = (reference: ResourceReference): Promise<Origin | undefined> => {
     const referent = context.find(reference);
     referents.set(keyOfReference(reference), referent);
-    return originOf(reference, referent, ({ build }) => Promise.resolve(build));
+    return originOf(reference, referent, ({ rendering }) => Promise.resolve(rendering));
   };
   const site = context.siteOf(resource, await destinationNameOf(resource, find));
   const deploys = deployedBy(resource);
-  const name = mask(resource.name, origin.build.secrets);
+  const name = mask(resource.name, origin.rendering.secrets);
   const ancestors = lineage(parent.target).filter((one) => one.site?.cluster === site?.cluster);
   if (ancestors.some(({ declaration }) => declaration?.deploys === deploys && declaration.name === name))
     return undefined;
 
   const planned = await planOf(parent.target, origin, { ...context, find });
-  const { contents, home, inputs } = planned;
-  const behind = await Promise.all(inputs.map(async (one) => (await one.build.trace([])).filesBehind(one.resource)));
-  const inputFiles = new Set([home.file, ...behind.flat()]);
+  const { contents, definedAt, inputs } = planned;
+  const behind = await Promise.all(
+    inputs.map(async (one) => (await one.rendering.trace([])).filesBehind(one.resource)),
+  );
+  const inputFiles = new Set([definedAt.file, ...behind.flat()]);
 
   /** Edits on trial may reach the declaration, or what it refers to, through any number of targets. */
-  const planAgain = async (edited: BuildContext): Promise<Planned> => {
+  const planAgain = async (edited: RenderContext): Promise<Planned> => {
     const now = declarationsIn(await edited.afterEdits(parent)).get(key);
     if (!now) throw new NotRendered('it is no longer declared');
     const findAgain: PlanContext['find'] = (reference) =>
       originOf(reference, referents.get(keyOfReference(reference)), (holder) => edited.afterEdits(holder));
     return planOf(parent.target, now, { ...edited, find: findAgain });
   };
-  const render = async (inner: BuildContext): Promise<Build> => {
+  const render = async (inner: RenderContext): Promise<Rendering> => {
     const now = inner.sources.edited.size > 0 ? await planAgain(inner) : planned;
-    const build = await buildWithInputs(now.contents, now.inputs, inner);
+    const rendering = await renderWithInputs(now.contents, now.inputs, inner);
     // A chart may pass on to its declarations the values that could not be seen.
-    return { ...build, unseen: [...new Set([...(build.unseen ?? []), ...(origin.build.unseen ?? [])])] };
+    return {
+      ...rendering,
+      unreadValues: [...new Set([...(rendering.unreadValues ?? []), ...(origin.rendering.unreadValues ?? [])])],
+    };
   };
   return {
-    ...around(contents, render),
+    ...withRender(contents, render),
     id: `${parent.target.id} > ${key}`,
     noun: kindOf(resource).noun,
-    manifest: home.file,
+    manifest: definedAt.file,
     via: {
-      folder: contents.folder ?? home.file,
+      folder: contents.folder ?? definedAt.file,
       valuesFiles: [],
       name: `${resource.kind} ${name}`,
       within: parent.target.via?.folder,
@@ -129,11 +134,18 @@ export async function declare(
       parent: parent.target,
       kind: resource.kind,
       name,
-      home,
+      definedAt,
       inputs: new Set(inputs.map((one) => inputKey(one.resource))),
       inputFiles,
       signature: signatureOf(
-        [site, home, [...inputFiles], origin.build.defaultNamespace, origin.build.unseen, planned.keepsNulls],
+        [
+          site,
+          definedAt,
+          [...inputFiles],
+          origin.rendering.defaultNamespace,
+          origin.rendering.unreadValues,
+          planned.keepsNulls,
+        ],
         inputs,
       ),
       deploys,
@@ -149,7 +161,7 @@ function keyOfReference(reference: ResourceReference): string {
 async function originOf(
   reference: ResourceReference,
   referent: Referent,
-  buildOf: (holder: Output) => Promise<Build | undefined>,
+  renderingOf: (holder: Output) => Promise<Rendering | undefined>,
 ): Promise<Origin | undefined> {
   if (referent === 'ambiguous') {
     const reason = `the project has different versions of ${reference.kind} ${reference.name}`;
@@ -159,10 +171,12 @@ async function originOf(
       'If they are for different clusters, list those under clusters in .podmit.yaml.',
     );
   }
-  const build = referent && (await buildOf(referent.holder));
+  const rendering = referent && (await renderingOf(referent.holder));
   const resource =
-    build && build === referent.holder.build ? referent.resource : build && matchesIn(build, reference)[0];
-  return build && resource && { build, resource, value: resource.value };
+    rendering && rendering === referent.holder.rendering
+      ? referent.resource
+      : rendering && matchesIn(rendering, reference)[0];
+  return rendering && resource && { rendering, resource, value: resource.value };
 }
 
 function signatureOf(circumstances: readonly unknown[], inputs: readonly Origin[]): string {
@@ -173,7 +187,7 @@ function signatureOf(circumstances: readonly unknown[], inputs: readonly Origin[
 }
 
 /** A declaration as it reads now. */
-interface Planned extends Pick<PlanContext, 'home' | 'keepsNulls'> {
+interface Planned extends Pick<PlanContext, 'definedAt' | 'keepsNulls'> {
   readonly contents: Renderable;
   /** The declaration, and the resources that it was found to refer to. */
   readonly inputs: readonly Origin[];
@@ -184,23 +198,23 @@ async function planOf(
   declaration: Origin,
   context: Pick<PlanContext, 'sources' | 'settings' | 'find'>,
 ): Promise<Planned> {
-  const { build, resource, value } = declaration;
-  const home = (await build.trace([])).home({ resource, value: value.get('metadata', 'name') });
+  const { rendering, resource, value } = declaration;
+  const definedAt = (await rendering.trace([])).definedAt({ resource, value: value.get('metadata', 'name') });
   const inputs = [declaration];
   const find: PlanContext['find'] = async (reference) => {
     const found = await context.find(reference);
     if (found) inputs.push(found);
     return found;
   };
-  const namespace = resource.namespace ?? build.defaultNamespace;
+  const namespace = resource.namespace ?? rendering.defaultNamespace;
   const keepsNulls = arrivesWithNulls(resource, parent);
   const contents = await orReason(() => {
     if (value.toData() === undefined) throw new NotRendered('it is a template', undefined, PIPE_CURE);
     if (nestsWithoutEnd(parent, resource)) throw new NotRendered('it deploys itself again and again');
-    return kindOf(resource).plan(declaration, { ...context, home, namespace, keepsNulls, find });
+    return kindOf(resource).plan(declaration, { ...context, definedAt, namespace, keepsNulls, find });
   });
   return {
-    home,
+    definedAt,
     inputs,
     keepsNulls,
     contents: contents instanceof NotRendered ? withoutFiles(() => Promise.reject(contents)) : contents,
@@ -218,9 +232,9 @@ function kindOf({ kind }: Resource): DeclaredKind {
   return DECLARED_KINDS[kind] ?? { noun: 'application', plan: unsupported, identifiedBy: [] };
 }
 
-function targetNamespaceOf({ build, resource, value }: Origin): string | undefined {
+function targetNamespaceOf({ rendering, resource, value }: Origin): string | undefined {
   const named = value.get('spec', 'targetNamespace').string ?? value.get('spec', 'destination', 'namespace').string;
-  return named ?? (resource.kind === 'HelmRelease' ? (resource.namespace ?? build.defaultNamespace) : undefined);
+  return named ?? (resource.kind === 'HelmRelease' ? (resource.namespace ?? rendering.defaultNamespace) : undefined);
 }
 
 function deployedBy(resource: Resource): string {

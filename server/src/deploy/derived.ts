@@ -15,8 +15,8 @@ import { NotRendered, orReason } from './not-rendered';
 import { asWritten } from './plain';
 import { Mount, type Sources } from './sources';
 import {
-  type Build,
-  type BuildContext,
+  type Rendering,
+  type RenderContext,
   counterpart,
   type Field,
   type SourceChange,
@@ -24,24 +24,24 @@ import {
   type SourceMap,
 } from './target';
 
-/** A value of a resource, and the build that the resource is in. */
+/** A value of a resource, and the rendering that the resource is in. */
 export interface Origin extends Field {
-  readonly build: Build;
+  readonly rendering: Rendering;
 }
 
 export interface DerivedFile {
   /** A made-up path. */
   readonly file: string;
   readonly text: string;
-  readonly build: Build;
+  readonly rendering: Rendering;
   /**
-   * With `data`, each value of the file stands for one of the build. With `text`, the whole file is one string of the
-   * build. With `output`, the file is the build's own text.
+   * With `data`, each value of the file stands for one of the rendering. With `text`, the whole file is one string of the
+   * rendering. With `output`, the file is the rendering's own text.
    */
   readonly form: 'data' | 'text' | 'output';
-  /** The value of the build that a value of the file comes from. */
+  /** The value of the rendering that a value of the file comes from. */
   readonly fieldOf: (at: Path, document: Document) => Field | undefined;
-  /** For a value that the build spells in another way: what a change to it means there. */
+  /** For a value that the rendering spells in another way: what a change to it means there. */
   readonly respell?: (change: Change, field: Field) => Change | undefined;
 }
 
@@ -60,24 +60,24 @@ export function itemsBelow(origin: Origin, ...steps: Path): Origin[] {
 }
 
 /** A file with the data of a map. The map may be absent, and a fix then creates it. */
-export function fileOfData(file: string, { build, resource, value }: Origin, data: Data): DerivedFile {
+export function fileOfData(file: string, { rendering, resource, value }: Origin, data: Data): DerivedFile {
   const text = JSON.stringify(data);
-  return { file, text, build, form: 'data', fieldOf: (at) => ({ resource, value: value.get(...at) }) };
+  return { file, text, rendering, form: 'data', fieldOf: (at) => ({ resource, value: value.get(...at) }) };
 }
 
 /** A file with the content of a string. */
 export function fileOfText(file: string, origin: Origin, text = origin.value.string ?? ''): DerivedFile {
-  return { file, text, build: origin.build, form: 'text', fieldOf: () => origin };
+  return { file, text, rendering: origin.rendering, form: 'text', fieldOf: () => origin };
 }
 
-/** A file with all that a build has put out, or with `text`, which has the same documents in the same order. */
-export function fileOfOutput(file: string, build: Build, text = build.text): DerivedFile {
+/** A file with all that a rendering has put out, or with `text`, which has the same documents in the same order. */
+export function fileOfOutput(file: string, rendering: Rendering, text = rendering.text): DerivedFile {
   let originalStarts: ReadonlyMap<number, number | undefined> | undefined;
   const originals = new Map<number, Resource[]>();
   const originalOf = (document: Document): Resource[] => {
-    originalStarts ??= pairStarts(text, build.text);
+    originalStarts ??= pairStarts(text, rendering.text);
     const start = originalStarts.get(document.start);
-    return readDocuments(build.text, { select: (_, offset) => offset === start, known: [document] }).flatMap(
+    return readDocuments(rendering.text, { select: (_, offset) => offset === start, known: [document] }).flatMap(
       resourcesOf,
     );
   };
@@ -86,7 +86,7 @@ export function fileOfOutput(file: string, build: Build, text = build.text): Der
     const resource = resources.find(({ value }) => startsWith(at, value.path));
     return resource && { resource, value: resource.document.root.get(...at) };
   };
-  return { file, text, build, form: 'output', fieldOf };
+  return { file, text, rendering, form: 'output', fieldOf };
 }
 
 /** For each document of one text, where the one in its position starts in another. */
@@ -95,9 +95,11 @@ function pairStarts(text: string, other: string): Map<number, number | undefined
   return new Map(split(normalizeBreaks(text)).map(({ start }, index) => [start, others[index]?.start]));
 }
 
-/** A build that is just a derived file. */
-export function buildOfFile(derived: DerivedFile, context: BuildContext): Promise<Build> {
-  return buildWith(context, { derived: [derived] }, ({ sources }) => Promise.resolve(asWritten(derived.file, sources)));
+/** A rendering that is just a derived file. */
+export function renderingOfFile(derived: DerivedFile, context: RenderContext): Promise<Rendering> {
+  return renderWith(context, { derived: [derived] }, ({ sources }) =>
+    Promise.resolve(asWritten(derived.file, sources)),
+  );
 }
 
 export function mountOf(derived: readonly DerivedFile[]): Mount {
@@ -105,25 +107,25 @@ export function mountOf(derived: readonly DerivedFile[]): Mount {
 }
 
 /**
- * Runs a build that sees the derived and fetched files too. No place in its result, or in the reason why it fails, is
+ * Runs a rendering that sees the derived and fetched files too. No place in its result, or in the reason why it fails, is
  * in one of those files.
  */
-export async function buildWith(
-  context: BuildContext,
+export async function renderWith(
+  context: RenderContext,
   {
     derived = [],
     fetched = [],
   }: { readonly derived?: readonly DerivedFile[]; readonly fetched?: readonly FetchedFiles[] },
-  build: (context: BuildContext) => Promise<Build>,
-): Promise<Build> {
-  if (derived.length + fetched.length === 0) return build(context);
+  render: (context: RenderContext) => Promise<Rendering>,
+): Promise<Rendering> {
+  if (derived.length + fetched.length === 0) return render(context);
   const sources = context.sources.mounting(mountOf(derived), ...fetched.map(({ mount }) => mount));
   const files = new MountedFiles(derived, fetched, sources);
-  const inner = await orReason(() => build({ ...context, sources }));
+  const inner = await orReason(() => render({ ...context, sources }));
   if (inner instanceof NotRendered) throw files.outside(inner);
   return {
     ...inner,
-    gaps: inner.gaps?.map((gap) => files.outside(gap)),
+    unrenderedParts: inner.unrenderedParts?.map((unrenderedPart) => files.outside(unrenderedPart)),
     trace: async (fields) => DerivedSourceMap.create(await inner.trace(fields), files, fields),
   };
 }
@@ -150,7 +152,7 @@ class MountedFiles {
   /** The line that names a fetched file. */
   inLieuOf(file: string): SourceLocation | undefined {
     const namedAt = this.fetched.find(({ mount }) => mount.files.has(file))?.namedAt;
-    return namedAt && { ...namedAt, inLieu: true };
+    return namedAt && { ...namedAt, isStandIn: true };
   }
 
   valueAt({ file, span }: Location): DerivedValue | undefined {
@@ -174,23 +176,23 @@ class MountedFiles {
 }
 
 class DerivedSourceMap implements SourceMap {
-  private readonly origins = new Map<Build, SourceMap>();
+  private readonly origins = new Map<Rendering, SourceMap>();
 
   private constructor(
     private readonly inner: SourceMap,
     private readonly files: MountedFiles,
   ) {}
 
-  /** Traces, in the builds that the derived files come from, whatever the fields lead to. */
+  /** Traces, in the renderings that the derived files come from, whatever the fields lead to. */
   static async create(inner: SourceMap, files: MountedFiles, fields: readonly Field[]): Promise<SourceMap> {
     const map = new DerivedSourceMap(inner, files);
     const reached = fields.flatMap((field) => [map.derivedValueOf(field), ...map.writtenTo(field)]).filter(isDefined);
-    const byBuild = groupBy(reached, ({ derived }) => derived.build);
-    const builds = [...new Set(files.derived.map(({ build }) => build))];
+    const byRendering = groupBy(reached, ({ derived }) => derived.rendering);
+    const renderings = [...new Set(files.derived.map(({ rendering }) => rendering))];
     await Promise.all(
-      builds.map(async (build) => {
-        const origins = byBuild.get(build)?.map(({ origin }) => origin) ?? [];
-        map.origins.set(build, await build.trace(origins));
+      renderings.map(async (rendering) => {
+        const origins = byRendering.get(rendering)?.map(({ origin }) => origin) ?? [];
+        map.origins.set(rendering, await rendering.trace(origins));
       }),
     );
     return map;
@@ -204,20 +206,21 @@ class DerivedSourceMap implements SourceMap {
     return document ? { file: place.file, span: focusOf(document.root.get(...found.at)) } : place;
   }
 
-  home(field: Field): SourceLocation {
-    const place = this.inner.home(field);
+  definedAt(field: Field): SourceLocation {
+    const place = this.inner.definedAt(field);
     const found = this.files.valueAt(place);
     if (!found) return this.outside(place);
     const { derived, origin } = found;
-    return this.mapOf(derived).home(derived.form === 'output' ? counterpart(field, origin.resource) : origin);
+    return this.mapOf(derived).definedAt(derived.form === 'output' ? counterpart(field, origin.resource) : origin);
   }
 
   filesBehind(resource: Resource): string[] {
     return this.inner.filesBehind(resource).flatMap((file) => {
       const derived = this.files.derivedAt(file);
       if (!derived) return this.files.inLieuOf(file)?.file ?? file;
-      const home = this.files.valueAt(this.inner.home({ resource, value: resource.value }));
-      const found = home?.derived === derived ? home : this.files.valueOf(file, this.files.sources.document(file), []);
+      const definedAt = this.files.valueAt(this.inner.definedAt({ resource, value: resource.value }));
+      const found =
+        definedAt?.derived === derived ? definedAt : this.files.valueOf(file, this.files.sources.document(file), []);
       return found ? this.mapOf(derived).filesBehind(found.origin.resource) : [];
     });
   }
@@ -239,7 +242,7 @@ class DerivedSourceMap implements SourceMap {
   private derivedValueOf(field: Field): DerivedValue | undefined {
     const found = this.files.valueAt(this.inner.locate(field));
     if (found?.derived.form !== 'output') return found;
-    // What is underlined for a missing field is another field. The earlier build must be asked for the missing one.
+    // What is underlined for a missing field is another field. The earlier rendering must be asked for the missing one.
     return this.writtenTo(field).find(({ derived }) => derived === found.derived) ?? found;
   }
 
@@ -290,7 +293,7 @@ class DerivedSourceMap implements SourceMap {
     return this.files.inLieuOf(place.file) ?? place;
   }
 
-  private mapOf({ build }: DerivedFile): SourceMap {
-    return this.origins.get(build) ?? this.inner;
+  private mapOf({ rendering }: DerivedFile): SourceMap {
+    return this.origins.get(rendering) ?? this.inner;
   }
 }

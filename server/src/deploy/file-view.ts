@@ -105,12 +105,15 @@ export class FileView {
       .flatMap((result) =>
         reasonsOf(result).map((reason) => ({ result, reason, message: whyNotRendered(result, reason) })),
       );
-    const alike = groupBy(reasons, ({ result, message }) => `${result.target.declaration?.home.span.start} ${message}`);
+    const alike = groupBy(
+      reasons,
+      ({ result, message }) => `${result.target.declaration?.definedAt.span.start} ${message}`,
+    );
     return Array.from(alike.values(), (same) => {
       const [{ result, reason, message }] = same;
       const { place } = reason;
       const isHere = place?.file === this.file;
-      const here = isHere ? place : result.target.declaration?.home;
+      const here = isHere ? place : result.target.declaration?.definedAt;
       const span = here ? this.positionsFrom(result).follow(here.span) : firstKeyOf(readDocument(this.text).root);
       const related = place && !isHere ? { ...place, message: 'This is what stopped it' } : undefined;
       // A declaration is named in the message. What matters besides is where it was rendered from.

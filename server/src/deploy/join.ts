@@ -1,48 +1,49 @@
-// Several builds as one, such as the files of a folder or the sources of an application.
+// Several renderings as one, such as the files of a folder or the sources of an application.
 import type { Resource } from '../kubernetes/resource';
 import { getOrCompute, groupBy } from '../util/collections';
 import { joinSecrets } from '../util/mask';
 import { placedAt } from '../yaml/document';
 import { shift } from '../yaml/span';
-import { type Build, counterpart, type Field, type SourceMap } from './target';
+import { type Rendering, counterpart, type Field, type SourceMap } from './target';
 
 interface JoinedPart {
-  readonly build: Build;
+  readonly rendering: Rendering;
   /** Where its text begins in the whole. */
   readonly start: number;
 }
 
 const SEPARATOR = '\n---\n';
 
-export function joinBuilds(builds: readonly Build[]): Build {
-  const [only] = builds;
-  if (only && builds.length === 1) return only;
+export function joinRenderings(renderings: readonly Rendering[]): Rendering {
+  const [only] = renderings;
+  if (only && renderings.length === 1) return only;
   const parts: JoinedPart[] = [];
   let text = '';
-  for (const build of builds) {
+  for (const rendering of renderings) {
     text += SEPARATOR;
-    parts.push({ build, start: text.length });
+    parts.push({ rendering, start: text.length });
     // A byte-order mark may only open a text.
-    text += withoutFileComments(build.text).replace(/^\uFEFF/, '\n');
+    text += withoutFileComments(rendering.text).replace(/^\uFEFF/, '\n');
   }
   const whole = new JoinedText(parts);
   return {
     text,
     defaultNamespace: only?.defaultNamespace,
-    unseen: builds.flatMap(({ unseen = [] }) => unseen),
-    secrets: joinSecrets(builds.map(({ secrets }) => secrets)),
-    gaps: builds.flatMap(({ gaps = [] }) => gaps),
+    unreadValues: renderings.flatMap(({ unreadValues = [] }) => unreadValues),
+    secrets: joinSecrets(renderings.map(({ secrets }) => secrets)),
+    unrenderedParts: renderings.flatMap(({ unrenderedParts = [] }) => unrenderedParts),
     resourceId(resource) {
       const { part, field } = whole.inPart({ resource, value: resource.value });
-      return `${parts.indexOf(part)} ${part.build.resourceId(field.resource)}`;
+      return `${parts.indexOf(part)} ${part.rendering.resourceId(field.resource)}`;
     },
     trace: (fields) => traceParts(whole, parts, fields),
-    inputErrors: inputErrorsOf(builds),
+    inputErrors: inputErrorsOf(renderings),
   };
 }
 
-export function inputErrorsOf(builds: readonly Build[]): Build['inputErrors'] {
-  return async () => (await Promise.all(builds.map(async ({ inputErrors }) => (await inputErrors?.()) ?? []))).flat();
+export function inputErrorsOf(renderings: readonly Rendering[]): Rendering['inputErrors'] {
+  return async () =>
+    (await Promise.all(renderings.map(async ({ inputErrors }) => (await inputErrors?.()) ?? []))).flat();
 }
 
 /** Such a comment is meant for one file, and must not silence the others that end up in the same text. No offset moves. */
@@ -59,7 +60,7 @@ class JoinedText {
   inPart(field: Field): { readonly part: JoinedPart; readonly field: Field } {
     const { resource, span } = field;
     const part = this.parts.findLast(({ start }) => start < resource.document.end);
-    if (!part) throw new Error('The resource is in no part of the build.');
+    if (!part) throw new Error('The resource is in no part of the rendering.');
     const own = getOrCompute(this.resources, resource, () => {
       const document = placedAt(resource.document, resource.document.start - part.start);
       return { ...resource, document, value: document.root.get(...resource.value.path) };
@@ -78,7 +79,7 @@ async function traceParts(
     ({ part }) => part,
   );
   const maps = await Promise.all(
-    parts.map((part) => part.build.trace(byPart.get(part)?.map(({ field }) => field) ?? [])),
+    parts.map((part) => part.rendering.trace(byPart.get(part)?.map(({ field }) => field) ?? [])),
   );
   const ask = <T>(asked: Field, question: (map: SourceMap, field: Field) => T): T => {
     const { part, field } = whole.inPart(asked);
@@ -87,7 +88,7 @@ async function traceParts(
   const asField = (resource: Resource): Field => ({ resource, value: resource.value });
   return {
     locate: (asked) => ask(asked, (map, field) => map.locate(field)),
-    home: (asked) => ask(asked, (map, field) => map.home(field)),
+    definedAt: (asked) => ask(asked, (map, field) => map.definedAt(field)),
     filesBehind: (asked) => ask(asField(asked), (map, { resource }) => map.filesBehind(resource)),
     toSource: (asked, change) => ask(asField(asked), (map, { resource }) => map.toSource(resource, change)),
     pins: (use, digest) => ask(use, (map, field) => map.pins({ ...use, ...field }, digest)),

@@ -6,7 +6,7 @@ import { describeWorkload, type Workload } from '../kubernetes/workload';
 import { isDefined } from '../util/collections';
 import { firstKeyOf, namedPath, valueAt } from '../yaml/paths';
 import type { Span } from '../yaml/span';
-import type { Field, Rendering, SourceLocation, SourceMap } from './target';
+import type { Field, JudgedRendering, SourceLocation, SourceMap } from './target';
 
 /** Something of a rendering, and its place in the sources. */
 export interface Located<T> extends SourceLocation {
@@ -14,7 +14,7 @@ export interface Located<T> extends SourceLocation {
 }
 
 /** Its lists are in the order of those of its analysis. */
-export interface LocatedRendering extends Rendering {
+export interface LocatedRendering extends JudgedRendering {
   readonly sourceMap: SourceMap;
   readonly workloads: readonly Located<WorkloadReport>[];
   readonly images: readonly Located<ImageReport>[];
@@ -22,7 +22,7 @@ export interface LocatedRendering extends Rendering {
 }
 
 /** Tracing a chart's field takes further runs of Helm. So without `withImages`, each image is put where its resource begins. */
-export async function locate(rendering: Rendering, withImages = false): Promise<LocatedRendering> {
+export async function locate(rendering: JudgedRendering, withImages = false): Promise<LocatedRendering> {
   const { analysis, target, sources } = rendering;
   const fieldAt = (span: Span): Field | undefined => fieldIn(analysis, span);
   // A related line without a file is in the rendered text, as the label of a rendered Namespace is.
@@ -38,27 +38,30 @@ export async function locate(rendering: Rendering, withImages = false): Promise<
   ];
   const [sourceMap, imageMap] = await Promise.all([rendering.trace(fields), withImages && traceImages(rendering)]);
   const locateImage = (image: ImageReport): SourceLocation =>
-    imageMap ? imageMap.locate(imageField(image)) : sourceMap.home(imageField(image));
+    imageMap ? imageMap.locate(imageField(image)) : sourceMap.definedAt(imageField(image));
   const locateFinding = (finding: Finding): Located<Finding> => {
     const label = relatedField(finding);
     const related = finding.related && label ? { ...finding.related, ...sourceMap.locate(label) } : finding.related;
     const item = label ? { ...finding, related } : finding;
     const fault = faultOf(finding);
     if (fault) return { item: named(item, sourceMap), ...sourceMap.locate(fault) };
-    if (target.declaration) return { item, ...target.declaration.home };
+    if (target.declaration) return { item, ...target.declaration.definedAt };
     const span = target.via ? firstKeyOf(sources.document(target.manifest).root) : finding.span;
     return { item, file: target.manifest, span };
   };
   return {
     ...rendering,
     sourceMap,
-    workloads: analysis.workloads.map((item) => ({ item, ...sourceMap.home({ ...item.workload, span: item.span }) })),
+    workloads: analysis.workloads.map((item) => ({
+      item,
+      ...sourceMap.definedAt({ ...item.workload, span: item.span }),
+    })),
     images: analysis.images.map((item) => ({ item, ...locateImage(item) })),
     findings: analysis.findings.map(locateFinding),
   };
 }
 
-export function traceImages({ trace, analysis }: Rendering): Promise<SourceMap> {
+export function traceImages({ trace, analysis }: JudgedRendering): Promise<SourceMap> {
   return trace(analysis.images.map(imageField));
 }
 
@@ -67,19 +70,19 @@ function imageField({ use, span }: ImageReport): Field {
 }
 
 /** Equal for a workload as it is installed and as it is upgraded. */
-export function objectIdOf({ objectId, resourceId }: Rendering, { resource, value }: Workload): string {
+export function objectIdOf({ objectId, resourceId }: JudgedRendering, { resource, value }: Workload): string {
   return `${(objectId ?? resourceId)(resource)} ${namedPath(value, resource.value)}`;
 }
 
 /** The same for a workload in every rendering of its target. */
-export function workloadId(rendering: Rendering, { resource, value }: Workload): string {
+export function workloadId(rendering: JudgedRendering, { resource, value }: Workload): string {
   return `${rendering.resourceId(resource)} ${namedPath(value, resource.value)}`;
 }
 
 /** The workloads of a fetched chart all share the lines of its release, so a finding must say which one it is about. */
 function named(finding: Finding, sourceMap: SourceMap): Finding {
   const { workload, message } = finding;
-  if (!workload || !sourceMap.home(workload).inLieu) return finding;
+  if (!workload || !sourceMap.definedAt(workload).isStandIn) return finding;
   const about = describeWorkload(workload);
   return { ...finding, about, message: `${about}: ${message}` };
 }

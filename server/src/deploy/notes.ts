@@ -22,7 +22,7 @@ export function isFailed(result: RenderResult): result is FailedRendering {
 
 /** Why the target, or a part of it, was not rendered. */
 export function reasonsOf(result: RenderResult): readonly NotRendered[] {
-  return isFailed(result) ? [result.error] : (result.gaps ?? []);
+  return isFailed(result) ? [result.error] : (result.unrenderedParts ?? []);
 }
 
 export function whyNotRendered(result: RenderResult, reason: NotRendered): string {

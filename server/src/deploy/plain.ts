@@ -8,7 +8,7 @@ import type { Change } from '../yaml/edit/change';
 import { focusOf } from '../yaml/paths';
 import { normalizeBreaks, split } from '../yaml/split';
 import type { Sources } from './sources';
-import type { Build, Field, Placement, Rendering, SourceChange, SourceMap, Target } from './target';
+import type { Rendering, Field, Placement, JudgedRendering, SourceChange, SourceMap, Target } from './target';
 
 /** Its source map is the identity. */
 export function plainFile(file: string): Target {
@@ -20,12 +20,12 @@ export function plainFile(file: string): Target {
     includes: (other) => other === file,
     files: () => [file],
     unrendered: () => ({}),
-    build: ({ sources }) => Promise.resolve(asWritten(file, sources)),
+    render: ({ sources }) => Promise.resolve(asWritten(file, sources)),
   };
 }
 
 /** `analysis` is that of the file's text in the sources. */
-export function plainRendering(placement: Placement, sources: Sources, analysis: Analysis): Rendering {
+export function plainRendering(placement: Placement, sources: Sources, analysis: Analysis): JudgedRendering {
   // A resource may be older than the text, so its document is looked up where it is now.
   const documents = new Map(
     analysis.documents.flatMap((one) => one.resources.map((resource) => [resource, one.document])),
@@ -33,8 +33,8 @@ export function plainRendering(placement: Placement, sources: Sources, analysis:
   return { ...asWritten(placement.target.manifest, sources, documents), ...placement, sources, analysis };
 }
 
-/** The text of a file as a build. */
-export function asWritten(file: string, sources: Sources, documents?: ReadonlyMap<Resource, Document>): Build {
+/** The text of a file as a rendering. */
+export function asWritten(file: string, sources: Sources, documents?: ReadonlyMap<Resource, Document>): Rendering {
   const text = sources.text(file) ?? '';
   const map = new IdentityMap(file, documents);
   let ordinals: ReadonlyMap<number, number> | undefined;
@@ -59,7 +59,7 @@ class IdentityMap implements SourceMap {
     return { file: this.file, span: span ?? focusOf(value) };
   }
 
-  home(field: Field): Location {
+  definedAt(field: Field): Location {
     return this.locate(field);
   }
 

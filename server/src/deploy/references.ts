@@ -5,12 +5,12 @@ import type { Path, Value } from '../yaml/value';
 import type { Origin } from './derived';
 import { NotRendered, orReason } from './not-rendered';
 import type { ResourceReference } from './resources';
-import type { BuildContext, Renderable } from './target';
+import type { RenderContext, Renderable } from './target';
 
 /** What a planner is given. Whatever it finds through this is an input of the declaration. */
-export interface PlanContext extends Pick<BuildContext, 'sources' | 'settings'> {
+export interface PlanContext extends Pick<RenderContext, 'sources' | 'settings'> {
   /** Where the declaration's name is written. */
-  readonly home: Location;
+  readonly definedAt: Location;
   /** The declaration's own. */
   readonly namespace?: string;
   /** Whether a null in the declaration reaches its controller. A client-side apply drops it. */

@@ -6,33 +6,33 @@ import { type Resource, resourcesOf } from '../kubernetes/resource';
 import { policyDocumentsIn } from '../project/file-summary';
 import { configuredVariables, substituted } from './flux/substitution';
 import { resourcesIn } from './resources';
-import type { Build, BuildContext, Field, LocatedPolicy, Output, Target } from './target';
+import type { Rendering, RenderContext, Field, LocatedPolicy, Output, Target } from './target';
 
 /** Rejects with `NotRendered`. */
-export async function render(target: Target, context: BuildContext): Promise<Build> {
-  const build = await target.build(context);
+export async function render(target: Target, context: RenderContext): Promise<Rendering> {
+  const rendering = await target.render(context);
   // What applies a root is outside the repository, and substitutes the variables that the config gives.
   const variables = configuredVariables(context.settings);
   const isSubstituted = !target.declaration && target.noun !== 'chart' && variables.items.size > 0;
-  return isSubstituted ? substituted(build, variables, context) : build;
+  return isSubstituted ? substituted(rendering, variables, context) : rendering;
 }
 
-export async function factsIn(build: Build): Promise<Pick<Output, 'namespaces' | 'policies'>> {
-  const [namespaces, policies] = await Promise.all([namespacesIn(build), policiesIn(build)]);
+export async function factsIn(rendering: Rendering): Promise<Pick<Output, 'namespaces' | 'policies'>> {
+  const [namespaces, policies] = await Promise.all([namespacesIn(rendering), policiesIn(rendering)]);
   return { namespaces, policies };
 }
 
-/** The Namespaces of a build, with each label at its place in the sources. */
-async function namespacesIn(build: Build): Promise<Namespace[]> {
-  const resources = [...resourcesIn(build, 'Namespace').values()].flat();
+/** The Namespaces of a rendering, with each label at its place in the sources. */
+async function namespacesIn(rendering: Rendering): Promise<Namespace[]> {
+  const resources = [...resourcesIn(rendering, 'Namespace').values()].flat();
   if (resources.length === 0) return [];
   const labelsOf = (resource: Resource): Field[] =>
     resource.value.get('metadata', 'labels').entries.map(([, value]) => ({ resource, value }));
-  const map = await build.trace(
+  const map = await rendering.trace(
     resources.flatMap(labelsOf).filter(({ value }) => String(value.step).startsWith(LABEL_PREFIX)),
   );
   return resources.flatMap((resource) => {
-    const namespace = toNamespace(resource, map.home({ resource, value: resource.value }).file);
+    const namespace = toNamespace(resource, map.definedAt({ resource, value: resource.value }).file);
     const located = labelsOf(resource).map((field): [string, Label] => [
       String(field.value.step),
       { value: String(field.value.scalar), ...map.locate(field) },
@@ -41,9 +41,9 @@ async function namespacesIn(build: Build): Promise<Namespace[]> {
   });
 }
 
-/** The policies of a build, each with a way back to the lines that a finding links to. */
-async function policiesIn(build: Build): Promise<LocatedPolicy[]> {
-  const resources = (mentionsPolicies(build.text) ? policyDocumentsIn(build.text) : [])
+/** The policies of a rendering, each with a way back to the lines that a finding links to. */
+async function policiesIn(rendering: Rendering): Promise<LocatedPolicy[]> {
+  const resources = (mentionsPolicies(rendering.text) ? policyDocumentsIn(rendering.text) : [])
     .filter(({ problem }) => !problem)
     .flatMap(resourcesOf)
     .filter(isPolicy);
@@ -56,10 +56,10 @@ async function policiesIn(build: Build): Promise<LocatedPolicy[]> {
     ];
     return values.filter(({ isSet }) => isSet).map((value) => ({ resource, value }));
   };
-  const map = await build.trace(resources.flatMap(linked));
+  const map = await rendering.trace(resources.flatMap(linked));
   return resources.map((resource) => {
-    const home = map.home({ resource, value: resource.value });
+    const definedAt = map.definedAt({ resource, value: resource.value });
     const places = linked(resource).map((field): [string, Location] => [field.value.path.join(), map.locate(field)]);
-    return { file: home.file, resource, places: new Map([['', home], ...places]) };
+    return { file: definedAt.file, resource, places: new Map([['', definedAt], ...places]) };
   });
 }

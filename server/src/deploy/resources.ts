@@ -3,7 +3,7 @@ import { type Resource, resourcesOf } from '../kubernetes/resource';
 import { documentsWith } from '../project/file-summary';
 import { getOrCompute, groupBy } from '../util/collections';
 import { weakMemo } from '../util/memo';
-import type { Build, Output } from './target';
+import type { Rendering, Output } from './target';
 
 export interface ResourceReference {
   readonly kind: string;
@@ -13,18 +13,18 @@ export interface ResourceReference {
   readonly test?: (resource: Resource) => boolean;
 }
 
-const wordsOf = weakMemo<Build, Map<string, boolean>>(() => new Map());
-const kindsOf = weakMemo<Build, Map<string, ReadonlyMap<string, readonly Resource[]>>>(() => new Map());
+const wordsOf = weakMemo<Rendering, Map<string, boolean>>(() => new Map());
+const kindsOf = weakMemo<Rendering, Map<string, ReadonlyMap<string, readonly Resource[]>>>(() => new Map());
 
 /** Whether its text has the word, such as a kind or a name. */
-export function hasWord(build: Build, word: string): boolean {
-  return getOrCompute(wordsOf(build), word, () => build.text.includes(word));
+export function hasWord(rendering: Rendering, word: string): boolean {
+  return getOrCompute(wordsOf(rendering), word, () => rendering.text.includes(word));
 }
 
-/** The resources of one kind in a build, by name. */
-export function resourcesIn(build: Build, kind: string): ReadonlyMap<string, readonly Resource[]> {
-  return getOrCompute(kindsOf(build), kind, () => {
-    const documents = hasWord(build, kind) ? documentsWith(build.text, (other) => other === kind) : [];
+/** The resources of one kind in a rendering, by name. */
+export function resourcesIn(rendering: Rendering, kind: string): ReadonlyMap<string, readonly Resource[]> {
+  return getOrCompute(kindsOf(rendering), kind, () => {
+    const documents = hasWord(rendering, kind) ? documentsWith(rendering.text, (other) => other === kind) : [];
     const resources = documents.filter(({ problem }) => !problem).flatMap(resourcesOf);
     return groupBy(
       resources.filter((resource) => resource.kind === kind),
@@ -33,12 +33,12 @@ export function resourcesIn(build: Build, kind: string): ReadonlyMap<string, rea
   });
 }
 
-export function matchesIn(build: Build, { kind, name, namespace, test }: ResourceReference): Resource[] {
-  if (!hasWord(build, kind) || !hasWord(build, name)) return [];
-  const byName = resourcesIn(build, kind);
+export function matchesIn(rendering: Rendering, { kind, name, namespace, test }: ResourceReference): Resource[] {
+  if (!hasWord(rendering, kind) || !hasWord(rendering, name)) return [];
+  const byName = resourcesIn(rendering, kind);
   const named = test ? [...byName.values()].flat().filter(test) : (byName.get(name) ?? []);
   return named.filter(
-    (resource) => !namespace || (resource.namespace ?? build.defaultNamespace ?? namespace) === namespace,
+    (resource) => !namespace || (resource.namespace ?? rendering.defaultNamespace ?? namespace) === namespace,
   );
 }
 

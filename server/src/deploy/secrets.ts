@@ -1,18 +1,18 @@
-// Follows the text of Secrets into a build, so that nothing that is said of the build shows it.
+// Follows the text of Secrets into a rendering, so that nothing that is said of the rendering shows it.
 import { contentsOfSecret, secretsOf } from '../project/secrets';
 import { joinSecrets, type Secrets } from '../util/mask';
 import { lazy } from '../util/memo';
 import type { Origin } from './derived';
 import { NotRendered, orReason } from './not-rendered';
 import type { FetchedChart, FetchedContent } from './remote/remote';
-import type { Build, BuildContext, Renderable } from './target';
+import type { Rendering, RenderContext, Renderable } from './target';
 
 export interface SecretInputs {
-  /** The decoded entries of the Secrets that the build reads. */
+  /** The decoded entries of the Secrets that the rendering reads. */
   readonly contents: readonly string[];
   /** Only an error can quote them, since nothing copies them into another resource. */
   readonly stayPut?: boolean;
-  /** Those of the builds that it takes resources from. */
+  /** Those of the renderings that it takes resources from. */
   readonly inherited?: Secrets;
   /** The other texts that go into it. */
   readonly publicTexts: () => readonly string[];
@@ -23,8 +23,8 @@ const IS_SECRET = /^kind: *["']?Secret\b/m;
 const GENERATORS = /^secretGenerator:.*\r?\n(?:(?:[ \t#-].*)?\r?\n)*/gm;
 const MAY_HOLD_SECRET = /kind\W+Secret\b|secretGenerator/i;
 
-/** The build gets its `secrets`. They are masked in the reason why it fails, in whole or in part. */
-export async function withSecrets(inputs: SecretInputs, run: () => Promise<Build>): Promise<Build> {
+/** The rendering gets its `secrets`. They are masked in the reason why it fails, in whole or in part. */
+export async function withSecrets(inputs: SecretInputs, run: () => Promise<Rendering>): Promise<Rendering> {
   const { contents, stayPut, inherited, publicTexts } = inputs;
   if (contents.length === 0 && !inherited?.length) return run();
   const publicText = lazy(() => publicTexts().join('\n'));
@@ -32,21 +32,21 @@ export async function withSecrets(inputs: SecretInputs, run: () => Promise<Build
     joinSecrets([inherited, contents.length > 0 ? secretsOf(contents, shown, publicText()) : []]);
   const masked = (reason: NotRendered): NotRendered => reason.masked(secretsIn(`${reason.message}\n${reason.cure}`));
 
-  const build = await orReason(run);
-  if (build instanceof NotRendered) throw masked(build);
-  if (stayPut) return build;
+  const rendering = await orReason(run);
+  if (rendering instanceof NotRendered) throw masked(rendering);
+  if (stayPut) return rendering;
   // No message quotes a Secret of the output itself, and a target that reads one finds its contents there.
-  const secrets = joinSecrets([build.secrets, secretsIn(withoutDocuments(build.text, IS_SECRET))]);
-  return { ...build, secrets, gaps: build.gaps?.map(masked) };
+  const secrets = joinSecrets([rendering.secrets, secretsIn(withoutDocuments(rendering.text, IS_SECRET))]);
+  return { ...rendering, secrets, unrenderedParts: rendering.unrenderedParts?.map(masked) };
 }
 
-/** Builds what a declaration deploys. `inputs` are the declaration and the resources that it refers to. */
-export function buildWithInputs(
+/** Renders what a declaration deploys. `inputs` are the declaration and the resources that it refers to. */
+export function renderWithInputs(
   deployed: Renderable,
   inputs: readonly Origin[],
-  context: BuildContext,
-): Promise<Build> {
-  const inherited = joinSecrets(inputs.map(({ build }) => build.secrets));
+  context: RenderContext,
+): Promise<Rendering> {
+  const inherited = joinSecrets(inputs.map(({ rendering }) => rendering.secrets));
   const charts: FetchedChart[] = [];
   const fetched: FetchedContent = {
     file: (file) => context.fetched.file(file),
@@ -63,7 +63,7 @@ export function buildWithInputs(
     ...charts.flatMap(({ mount }) => [...mount.files.values()].filter((content) => typeof content === 'string')),
   ];
   const contents = inputs.flatMap(({ resource }) => contentsOfSecret(resource));
-  return withSecrets({ contents, inherited, publicTexts }, () => deployed.build({ ...context, fetched }));
+  return withSecrets({ contents, inherited, publicTexts }, () => deployed.render({ ...context, fetched }));
 }
 
 /** The part of a file that certainly holds no Secret. */

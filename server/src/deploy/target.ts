@@ -19,7 +19,7 @@ import type { RunJob } from './tools/job';
 
 /** Files, and the way to make objects of them. */
 export interface Renderable {
-  /** The folder of the project that it is built from, if there is one. */
+  /** The folder of the project that it is rendered from, if there is one. */
   readonly folder?: string;
   /** Whether the file goes into it, as resources, a patch, a template or values. */
   includes(file: string): boolean;
@@ -30,7 +30,7 @@ export interface Renderable {
   /** How to read one of its files when there is no rendering. */
   unrendered(file: string, sources: Sources): UnrenderedReading;
   /** Rejects with `NotRendered`. */
-  build(context: BuildContext): Promise<Build>;
+  render(context: RenderContext): Promise<Rendering>;
 }
 
 /** A plain file, an overlay, one release of a chart, or what a resource of Flux or Argo CD deploys. */
@@ -78,7 +78,7 @@ export interface Declaration {
   readonly kind: string;
   readonly name: string;
   /** Where its name is written. */
-  readonly home: Location;
+  readonly definedAt: Location;
   /** The resource and those that it refers to, each as `inputKey` names it. */
   readonly inputs: ReadonlySet<string>;
   /** The files that those are made from. */
@@ -91,13 +91,13 @@ export interface Declaration {
   readonly keepsNulls: boolean;
 }
 
-export interface BuildContext {
+export interface RenderContext {
   readonly sources: Sources;
   readonly settings: RenderSettings;
   readonly run: RunJob;
   readonly fetched: FetchedContent;
   /** What another target puts out once these sources' edits are made. Rejects with `NotRendered`. */
-  afterEdits(output: Output): Promise<Build>;
+  afterEdits(output: Output): Promise<Rendering>;
 }
 
 /** What came of rendering a target, and what that tells of its cluster. */
@@ -105,7 +105,7 @@ export interface Output {
   readonly target: Target;
   readonly sources: Sources;
   /** One of these two is set. */
-  readonly build?: Build;
+  readonly rendering?: Rendering;
   readonly error?: NotRendered;
   /** What it asked the cache of fetched content for, be it there or not. */
   readonly remotes: readonly Remote[];
@@ -122,19 +122,19 @@ export interface LocatedPolicy {
 }
 
 /** What a target puts out, before it is judged. */
-export interface Build {
+export interface Rendering {
   readonly text: string;
   /** For resources that name none. */
   readonly defaultNamespace?: string;
   /** The values that went in without being seen, each as the end of "its values from …". */
-  readonly unseen?: readonly string[];
+  readonly unreadValues?: readonly string[];
   /** What it has taken from Secrets. */
   readonly secrets?: Secrets;
   /** Why parts of the target are not in the text. */
-  readonly gaps?: readonly NotRendered[];
+  readonly unrenderedParts?: readonly NotRendered[];
   /** Tells a rendered resource from the others, and is the same for it in the next rendering. */
   readonly resourceId: (resource: Resource) => string;
-  /** For a build that has an install and an upgrade: the same for an object in both. */
+  /** For a rendering that has an install and an upgrade: the same for an object in both. */
   readonly objectId?: (resource: Resource) => string;
   /** Finds out where these fields come from. It may take further renderings. */
   readonly trace: (fields: readonly Field[]) => Promise<SourceMap>;
@@ -150,7 +150,7 @@ export interface Placement {
   readonly environment: Environment;
 }
 
-export interface Rendering extends Build, Placement {
+export interface JudgedRendering extends Rendering, Placement {
   readonly sources: Sources;
   /** Its spans are in the rendered text. */
   readonly analysis: Analysis;
@@ -194,14 +194,14 @@ export interface SourceChange {
 
 export interface SourceLocation extends Location {
   /** The real place is in a fetched file, and this is the line of the project that names it. */
-  readonly inLieu?: boolean;
+  readonly isStandIn?: boolean;
 }
 
 export interface SourceMap {
   /** The line that set the field, or the one where it belongs. */
   locate(field: Field): Location;
   /** Where a workload, or the resource that is one, begins. */
-  home(field: Field): SourceLocation;
+  definedAt(field: Field): SourceLocation;
   /** The files that a resource is made from. */
   filesBehind(resource: Resource): readonly string[];
   /** What to do to the sources so that a rendered resource changes in this way. Only a new rendering can prove it. */
@@ -242,22 +242,22 @@ export function inputKey({ kind, name }: Pick<Resource, 'kind' | 'name'>): strin
   return `${kind} ${name.replace(/-[24-9bcdfghkmt]{10}$/, '')}`;
 }
 
-/** The same files, built in another way. */
-export function around(inner: Renderable, build: Renderable['build']): Renderable {
+/** The same files, rendered in another way. */
+export function withRender(inner: Renderable, render: Renderable['render']): Renderable {
   return {
     folder: inner.folder,
     misplacedFiles: inner.misplacedFiles,
     includes: (file) => inner.includes(file),
     files: lazy(() => inner.files()),
     unrendered: (file, sources) => inner.unrendered(file, sources),
-    build,
+    render,
   };
 }
 
 /** The same target at one of several sites. */
 export function atSite(target: Target, site: Site): Target {
   const { id, noun, manifest, via, deployable, namespace, isListed } = target;
-  const contents = around(target, (context) => target.build(context));
+  const contents = withRender(target, (context) => target.render(context));
   return {
     ...contents,
     id: `${id} in ${site.cluster ?? `any like ${site.like}`}`,
@@ -272,6 +272,6 @@ export function atSite(target: Target, site: Site): Target {
 }
 
 /** For what includes no file of the project. */
-export function withoutFiles(build: Renderable['build']): Renderable {
-  return { includes: () => false, files: () => [], unrendered: () => ({}), build };
+export function withoutFiles(render: Renderable['render']): Renderable {
+  return { includes: () => false, files: () => [], unrendered: () => ({}), render };
 }

@@ -1,7 +1,7 @@
 // What an edit does to everything that is deployed from the edited files. Every kind of fix passes through here.
 import type { LocatedRendering } from '../deploy/locate';
 import { NotRendered, unless } from '../deploy/not-rendered';
-import { inputKey, type Placement, type Rendering } from '../deploy/target';
+import { inputKey, type Placement, type JudgedRendering } from '../deploy/target';
 import type { Finding } from '../findings/finding';
 import { describeWorkload, type Workload } from '../kubernetes/workload';
 import type { PolicyResult } from '../policy/report';
@@ -11,12 +11,12 @@ import type { Change } from '../yaml/edit/change';
 import { type Path, startsWith } from '../yaml/value';
 import { type Difference, differencesBetween, keysOf } from './differences';
 import { Declined, type Draft, type FixContext } from './draft';
-import { homeOf, statesOf, type WorkloadState } from './workloads';
+import { definitionOf, statesOf, type WorkloadState } from './workloads';
 
 /** What the edit does to one workload of one rendering. */
 export interface Effect {
   readonly rendering: LocatedRendering;
-  readonly home: string;
+  readonly definedAt: string;
   readonly before: WorkloadState;
   readonly after: WorkloadState;
 }
@@ -129,7 +129,7 @@ async function assessRendering(
       later &&
       getOrCompute(effects, state, () => ({
         rendering: before,
-        home: homeOf(before, state),
+        definedAt: definitionOf(before, state),
         before: state,
         after: later,
       }));
@@ -138,7 +138,7 @@ async function assessRendering(
   return { effects: [...effects.values()], surprises, changedInputs };
 }
 
-async function harmBetween(before: Rendering, after: Rendering): Promise<Declined | undefined> {
+async function harmBetween(before: JudgedRendering, after: JudgedRendering): Promise<Declined | undefined> {
   const containersOf = (state: WorkloadState | undefined): number | undefined =>
     state && (state.report.workload.guessed ? 0 : (state.report.workload.pod?.containers.length ?? 0));
   const lost = statesOf(before).all.find(
@@ -147,7 +147,7 @@ async function harmBetween(before: Rendering, after: Rendering): Promise<Decline
   if (lost) return new Declined(`${describeWorkload(lost.report.workload)} would lose or gain a container`);
 
   // Correcting one key may show a fault below it, so it is their number that must not grow.
-  const faults = ({ analysis }: Rendering): Finding[] => analysis.findings.filter(isMalformed);
+  const faults = ({ analysis }: JudgedRendering): Finding[] => analysis.findings.filter(isMalformed);
   if (faults(after).length > faults(before).length) return new Declined('the API server would refuse the result');
 
   const broken = statesOf(before)
@@ -171,7 +171,10 @@ function newlyFailed(before: WorkloadState, after: WorkloadState | undefined): P
 }
 
 /** Charts make up passwords, certificates and names. What differs between two renderings of the same files is such. */
-async function randomnessOf(rendering: Rendering, context: FixContext): Promise<(difference: Difference) => boolean> {
+async function randomnessOf(
+  rendering: JudgedRendering,
+  context: FixContext,
+): Promise<(difference: Difference) => boolean> {
   const again = await unless(NotRendered, () => context.render(rendering, rendering.sources, { afresh: true }));
   const keyOf = (difference: Difference): string => [difference.resourceId, ...keysOf(difference)].join('/');
   const random = new Set(again && differencesBetween(rendering, again).map(keyOf));

@@ -1,7 +1,7 @@
 // The bulk fix. It only tightens, and touches only workloads that end up admitted, since half-hardening one breaks it
 // for nothing.
 import { type LocatedRendering, objectIdOf } from '../deploy/locate';
-import type { Placement, Rendering, Target } from '../deploy/target';
+import type { Placement, JudgedRendering, Target } from '../deploy/target';
 import { restrictedFindings } from '../engine/check-workload';
 import { isInScope } from '../engine/environment';
 import type { WorkloadReport } from '../engine/report';
@@ -19,7 +19,7 @@ import { startsWith } from '../yaml/value';
 import { assess, type Assessment, describeSurprise, type Effect, expectSettings } from './assess';
 import { Declined, Draft, type FixContext } from './draft';
 import { applySafeChanges, type Candidate, candidatesIn, openFindings } from './safe-changes';
-import { homeOf, imageFault, newlyAtRisk, type WorkloadState } from './workloads';
+import { definitionOf, imageFault, newlyAtRisk, type WorkloadState } from './workloads';
 
 export interface BulkOptions {
   /** A workload is fixed if it, or one of its findings, is in such a file. */
@@ -132,8 +132,8 @@ class BulkRun {
     const { draft, changes } = attempt;
     const assessment = await assess(this.draft, draft, expectSettings(changes));
     if (assessment instanceof Declined) return unexplained(assessment.reason);
-    const unseen = await this.unseenEffect(draft, assessment);
-    if (unseen) return unexplained(unseen);
+    const unreadValues = await this.unseenEffect(draft, assessment);
+    if (unreadValues) return unexplained(unreadValues);
     const [surprise] = assessment.surprises;
     if (surprise) return unexplained(describeSurprise(surprise));
 
@@ -164,7 +164,7 @@ class BulkRun {
     candidates: readonly Candidate[],
   ): Promise<FailedAttempt | undefined> {
     const chosen = new Set(candidates);
-    const byHome = groupBy(candidates, ({ rendering, state }) => homeOf(rendering, state));
+    const byHome = groupBy(candidates, ({ rendering, state }) => definitionOf(rendering, state));
     const blamed = new Map<Candidate, Declined>();
     let reason: string | undefined;
     for (const effect of effects) {
@@ -174,7 +174,7 @@ class BulkRun {
       if (!whyHarmful) continue;
       reason = isChosen ? whyHarmful : `the edit would also reach ${this.describe(effect)}, and ${whyHarmful}`;
       // A workload from the same lines, in another overlay, is the one whose edit reached it.
-      for (const culprit of isChosen ? [candidate] : (byHome.get(effect.home) ?? []))
+      for (const culprit of isChosen ? [candidate] : (byHome.get(effect.definedAt) ?? []))
         blamed.set(culprit, new Declined(reason));
     }
     return reason === undefined ? undefined : { reason, blamed };
@@ -250,12 +250,12 @@ function needsDecision(findings: readonly Finding[]): string {
   return `it needs a decision on ${[...new Set(findings.map(({ rule }) => rule))].join(', ')}`;
 }
 
-function keyOf({ id }: Rendering, index: number): string {
+function keyOf({ id }: JudgedRendering, index: number): string {
   return `${id} ${index}`;
 }
 
 /** A workload counts once, however many clusters judge it, and whether it is installed or upgraded. */
-function countedAs(rendering: Rendering, { report }: WorkloadState): string {
+function countedAs(rendering: JudgedRendering, { report }: WorkloadState): string {
   return `${rendering.target.id} ${objectIdOf(rendering, report.workload)}`;
 }
 

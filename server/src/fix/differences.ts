@@ -1,5 +1,5 @@
 // Everything that differs between two renderings of one target, in objects of any kind.
-import { MARK_PREFIX, type Rendering } from '../deploy/target';
+import { MARK_PREFIX, type JudgedRendering } from '../deploy/target';
 import { resourcesOf, type Resource } from '../kubernetes/resource';
 import { readDocuments } from '../yaml/document';
 import type { Span } from '../yaml/span';
@@ -18,7 +18,7 @@ export interface Difference {
 /** A chart puts a hash of its values into an annotation, so that pods restart when they change. */
 const CHECKSUM = /^[\da-f]{32,}$/;
 
-export function differencesBetween(before: Rendering, after: Rendering): Difference[] {
+export function differencesBetween(before: JudgedRendering, after: JudgedRendering): Difference[] {
   const changed = changedDocuments(before.analysis.text, after.analysis.text);
   const earlier = resourcesById(before, changed.before);
   const later = resourcesById(after, changed.after);
@@ -56,7 +56,7 @@ function changedDocuments(before: string, after: string): Record<'before' | 'aft
   return { before: starts(earlier), after: starts(later) };
 }
 
-function resourcesById(rendering: Rendering, starts: ReadonlySet<number>): Map<string, Resource> {
+function resourcesById(rendering: JudgedRendering, starts: ReadonlySet<number>): Map<string, Resource> {
   const { text, documents } = rendering.analysis;
   const known = documents.map(({ document }) => document);
   const resources = readDocuments(text, { select: (_, start) => starts.has(start), known }).flatMap(resourcesOf);

@@ -2,7 +2,7 @@
 import { locate, type LocatedRendering } from '../deploy/locate';
 import { NotRendered, unless } from '../deploy/not-rendered';
 import type { Sources } from '../deploy/sources';
-import { dependsOn, type Placement, type Rendering, type SourceChange } from '../deploy/target';
+import { dependsOn, type Placement, type JudgedRendering, type SourceChange } from '../deploy/target';
 import type { FileEdit } from '../findings/fix';
 import type { ImageUse } from '../kubernetes/image-use';
 import type { Resource } from '../kubernetes/resource';
@@ -22,7 +22,7 @@ export interface FixContext {
   /** The rendering of the files as they are now. Nothing if it does not render. */
   current(placement: Placement): Promise<LocatedRendering | undefined>;
   /** Rejects with `NotRendered`. With `afresh`, the tool runs even if its output for these sources is known. */
-  render(placement: Placement, sources: Sources, options?: { readonly afresh: boolean }): Promise<Rendering>;
+  render(placement: Placement, sources: Sources, options?: { readonly afresh: boolean }): Promise<JudgedRendering>;
   /** The user that an image runs as, if an earlier look-up has left that in the cache. */
   userOf(use: ImageUse): Promise<string | undefined>;
 }
@@ -33,7 +33,7 @@ export class Declined {
 }
 
 export class Draft {
-  private readonly renderings = new Map<string, Promise<Rendering | undefined>>();
+  private readonly renderings = new Map<string, Promise<JudgedRendering | undefined>>();
   private readonly locatedRenderings = new Map<string, Promise<LocatedRendering | undefined>>();
 
   constructor(
@@ -45,10 +45,10 @@ export class Draft {
   ) {}
 
   /** Nothing if the target does not render. */
-  rendering(placement: Placement): Promise<Rendering | undefined> {
+  rendering(placement: Placement): Promise<JudgedRendering | undefined> {
     if (!this.parent) return this.located(placement);
     if (!this.touches(placement)) return this.parent.rendering(placement);
-    const render = (): Promise<Rendering> => this.context.render(placement, this.sources);
+    const render = (): Promise<JudgedRendering> => this.context.render(placement, this.sources);
     return getOrCompute(this.renderings, placement.id, () => unless(NotRendered, render));
   }
 

@@ -1,6 +1,6 @@
 // The lightbulb: a finding's own fixes, and "Make NAME restricted".
 import type { Occurrence } from '../deploy/file-view';
-import type { Rendering, SourceChange } from '../deploy/target';
+import type { JudgedRendering, SourceChange } from '../deploy/target';
 import { type Finding, identify, isNote, type Proposal } from '../findings/finding';
 import type { Fix } from '../findings/fix';
 import { rootDespiteNonRoot } from '../kubernetes/security-context';
@@ -12,7 +12,7 @@ import { listOf } from '../util/words';
 import { assess, describeSurprise, expectSettings } from './assess';
 import { Declined, type Draft } from './draft';
 import { applySafeChanges, candidatesIn, openFindings } from './safe-changes';
-import { homeOf, imageFault, newlyAtRisk, statesOf, type WorkloadState } from './workloads';
+import { definitionOf, imageFault, newlyAtRisk, statesOf, type WorkloadState } from './workloads';
 
 export interface FixMenu {
   readonly fixes: readonly Fix[];
@@ -112,7 +112,7 @@ export class QuickFixes {
     for (const { rendering, item } of occurrences) {
       const after = await draft.rendering(rendering);
       const owner = item.resource && rendering.resourceId(item.resource);
-      const count = (one: Rendering): number =>
+      const count = (one: JudgedRendering): number =>
         one.analysis.findings.filter(
           (other) =>
             other.rule === item.rule &&
@@ -167,10 +167,10 @@ export class QuickFixes {
     const ownHomes = new Set(
       occurrences.map(({ rendering, item }) => {
         const index = rendering.workloads.findIndex((located) => located.item.workload === item.workload);
-        return homeOf(rendering, { index });
+        return definitionOf(rendering, { index });
       }),
     );
-    const others = effects.filter(({ home }) => !ownHomes.has(home));
+    const others = effects.filter(({ definedAt }) => !ownHomes.has(definedAt));
     const unsure = others.find(({ after }) => !after.report.complete);
     if (safe && unsure) return new Declined(`it would also change ${describeWorkload(unsure.after.report.workload)}`);
     const stopped = effects.find(({ before, after }) => !wantsBothRootAndNot(before) && wantsBothRootAndNot(after));

@@ -1,6 +1,6 @@
 // The workloads of a rendering, as the fix engine follows them from one draft to the next.
 import { type LocatedRendering, workloadId } from '../deploy/locate';
-import type { Rendering } from '../deploy/target';
+import type { JudgedRendering } from '../deploy/target';
 import type { Analysis } from '../engine/analyse';
 import type { WorkloadReport } from '../engine/report';
 import { type Finding, isNote } from '../findings/finding';
@@ -27,7 +27,7 @@ interface States {
 
 const statesByAnalysis = new WeakMap<Analysis, States>();
 
-export function statesOf(rendering: Rendering): States {
+export function statesOf(rendering: JudgedRendering): States {
   const { analysis } = rendering;
   return getOrCompute(statesByAnalysis, analysis, () => {
     const findings = groupBy(
@@ -50,11 +50,11 @@ export function statesOf(rendering: Rendering): States {
 }
 
 /** Where a workload is written. Overlays on one base have their workloads' homes in common. */
-export function homeOf(rendering: LocatedRendering, { index }: Pick<WorkloadState, 'index'>): string {
-  const home = rendering.workloads[index];
+export function definitionOf(rendering: LocatedRendering, { index }: Pick<WorkloadState, 'index'>): string {
+  const definedAt = rendering.workloads[index];
   // The workloads of a fetched chart all have the line of its release.
-  const which = home?.inLieu ? workloadId(rendering, home.item.workload) : '';
-  return `${home?.file} ${home?.span.start} ${which}`;
+  const which = definedAt?.isStandIn ? workloadId(rendering, definedAt.item.workload) : '';
+  return `${definedAt?.file} ${definedAt?.span.start} ${which}`;
 }
 
 /** The images that now run under `runAsNonRoot` with no UID of the pod's own, and did not before. By their index. */

@@ -14,7 +14,7 @@ import { oneLine } from './markup';
 /** `imagesForbidden` says why no image may be verified, if that is so. */
 export function statusOf(state: FileState, imagesForbidden: string | undefined): FileStatus | undefined {
   const { file, project, report, findings } = state;
-  const workloads = report.workloads.length > 0 ? report.workloads : (project.admissions?.workloadsAround(file) ?? []);
+  const workloads = report.workloads.length > 0 ? report.workloads : (project.admissions?.workloadsBehind(file) ?? []);
   const images = [...state.images.values(), ...state.imagesElsewhere];
   const [notRendered, ...alsoNotRendered] = project.admissions?.whyNotRendered(file) ?? [];
   if (workloads.length + images.length + findings.length === 0 && !notRendered) return undefined;
@@ -23,10 +23,10 @@ export function statusOf(state: FileState, imagesForbidden: string | undefined):
   const verdicts = images.map(({ verdict }) => verdict).filter(isDefined);
   const ofWorkloads = workloads.map(verdictOfWorkload);
   const ofImages = images.map(({ image, verdict, enforced }) => verdictOfImage(image, verdict, enforced));
-  const around = verdictOfInputs(state).unchecked.filter(
+  const ofInputs = verdictOfInputs(state).unchecked.filter(
     ({ about }) => about !== 'policy' || images.length + workloads.length > 0,
   );
-  const verdict = joinVerdicts([...ofWorkloads, ...ofImages, { refusedBy: [], unchecked: around }]);
+  const verdict = joinVerdicts([...ofWorkloads, ...ofImages, { refusedBy: [], unchecked: ofInputs }]);
   const lacking = (all: readonly Verdict[], wanted: Unchecked['about']): number =>
     all.filter(({ unchecked }) => unchecked.some(({ about }) => about === wanted)).length;
   const refused = stateOf(verdict) === 'refused';
@@ -54,7 +54,7 @@ export function statusOf(state: FileState, imagesForbidden: string | undefined):
     verdicts.length > 0 && `Images: ${summarize(verdicts)}.`,
     notLookedUp > 0 && `Images not verified: ${notLookedUp}${imagesForbidden ? `, because ${imagesForbidden}` : ''}.`,
     enforced > 0 && `A trust rule or policy may refuse ${counted(enforced, 'image')} that Podmit has no answer for.`,
-    ...around.map(({ reason }) => reason),
+    ...ofInputs.map(({ reason }) => reason),
   ];
   return {
     levels: [...new Set(workloads.map(({ standard }) => standard.level))],

@@ -6,7 +6,7 @@ import { locate, type Located } from '../deploy/locate';
 import { asNotRendered, NotRendered } from '../deploy/not-rendered';
 import { isFailed, reasonsOf, type RenderResult, whyNotRendered } from '../deploy/notes';
 import type { Sources } from '../deploy/sources';
-import type { Output, Placement, Rendering, Target } from '../deploy/target';
+import type { Output, Placement, JudgedRendering, Target } from '../deploy/target';
 import type { RunOptions } from '../deploy/tools/runner';
 import type { ClusterNames, ImageReport, WorkloadReport } from '../engine/report';
 import { Cache } from '../project/files/cache';
@@ -71,13 +71,13 @@ export class Admissions {
   async update(placement: Placement): Promise<void> {
     const output = this.renderer.outputs.current(placement.target);
     if (!output) return;
-    const { sources, build, error } = output;
+    const { sources, rendering, error } = output;
     await this.results.update(placement.id, this.inputsOf(placement, output), async (_, signal) => {
-      if (!build) return { ...placement, sources, error: error ?? new NotRendered('it has no output') };
+      if (!rendering) return { ...placement, sources, error: error ?? new NotRendered('it has no output') };
       try {
         return await this.inTurn(() => {
           signal.throwIfAborted();
-          return locate(admit(placement, build, sources), this.project.host.settings.locatesImages);
+          return locate(admit(placement, rendering, sources), this.project.host.settings.locatesImages);
         });
       } catch (thrown) {
         return { ...placement, sources, error: asNotRendered(thrown) };
@@ -86,7 +86,7 @@ export class Admissions {
   }
 
   /** A rendering with edits on trial. It is not kept. Rejects with `NotRendered`. */
-  async afterEdits(placement: Placement, sources: Sources, options: RunOptions): Promise<Rendering> {
+  async afterEdits(placement: Placement, sources: Sources, options: RunOptions): Promise<JudgedRendering> {
     const { outputs } = this.renderer;
     const output = outputs.current(placement.target);
     if (!output) throw new NotRendered('its files have changed');
@@ -125,7 +125,7 @@ export class Admissions {
 
   /** What all renderings have taken from Secrets. */
   get secrets(): Secrets {
-    return joinSecrets(this.renderer.outputs.cache.values.map(({ build, error }) => (build ?? error)?.secrets));
+    return joinSecrets(this.renderer.outputs.cache.values.map(({ rendering, error }) => (rendering ?? error)?.secrets));
   }
 
   /** A sentence or two for each of the file's targets that was not rendered whole. */
@@ -137,15 +137,15 @@ export class Admissions {
   }
 
   /** The workloads that the file has a say in: its own or, for a file such as `values.yaml`, all those of its targets. */
-  workloadsAround(file: string): WorkloadReport[] {
+  workloadsBehind(file: string): WorkloadReport[] {
     const all = this.resultsOf(file).flatMap((result) => (isFailed(result) ? [] : result.workloads));
     const own = all.filter((located) => located.file === file);
     return (own.length > 0 ? own : all).map(({ item }) => item);
   }
 
   /** The images of those workloads, and any others of the file's targets that are in no workload. */
-  imagesAround(file: string): Located<ImageReport>[] {
-    const workloads = new Set(this.workloadsAround(file).map(({ workload }) => workload));
+  imagesBehind(file: string): Located<ImageReport>[] {
+    const workloads = new Set(this.workloadsBehind(file).map(({ workload }) => workload));
     const all = this.resultsOf(file).flatMap((result) => (isFailed(result) ? [] : result.images));
     return all.filter(({ item: { use } }) => !use.workload || workloads.has(use.workload));
   }

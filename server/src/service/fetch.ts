@@ -64,8 +64,8 @@ export async function fetchRemotes(
 
 /** What keeps the targets of these files from rendering, without what an attempt to fetch has failed for. */
 export function missingFor({ renderer: { graph, outputs } }: Admissions, files: readonly string[]): Remote[] {
-  const isStopped = ({ error, build }: Output): boolean =>
-    [error, ...(build?.gaps ?? [])].some((reason) => reason instanceof NotFetched);
+  const isStopped = ({ error, rendering }: Output): boolean =>
+    [error, ...(rendering?.unrenderedParts ?? [])].some((reason) => reason instanceof NotFetched);
   return files
     .flatMap((file) => graph.checking(file).flatMap(({ id }) => outputs.cache.latest(id) ?? []))
     .flatMap((output) => (isStopped(output) ? output.remotes : []))

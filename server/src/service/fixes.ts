@@ -40,7 +40,7 @@ export interface BulkRequest extends Pick<BulkOptions, 'isChosen' | 'onlyNamespa
   readonly files: readonly string[];
   readonly ownOnly?: boolean;
   /** Narrows `files` to the charts and overlays that share lines with these, however indirectly. */
-  readonly around?: readonly string[];
+  readonly sharingLinesWith?: readonly string[];
   /** The files that the user named. These are edited even if they are marked as generated. */
   readonly named: readonly string[];
   /** The level to harden for, if not the one in force. */
@@ -92,14 +92,14 @@ async function fixEachGroup(workspace: Workspace, request: BulkRequest): Promise
   const { onlyNamespaces = workspace.settings.onlyNamespaces } = request;
   await workspace.render(files, signal);
   const isExcluded = (file: string): boolean => workspace.configs.of(file).excludes(file);
-  const isAround = ({ placements }: FixGroup): boolean =>
-    request.around?.some((file) =>
+  const sharesLines = ({ placements }: FixGroup): boolean =>
+    request.sharingLinesWith?.some((file) =>
       placements.some(({ target }) => target.manifest === file || target.includes(file)),
     ) ?? true;
   const fixes: BulkFix[] = [];
   const overrides = overridesFor(request, workspace.settings);
   for (const [project, own] of workspace.byProject(files)) {
-    for (const group of groupsOf(project, own).filter(isAround)) {
+    for (const group of groupsOf(project, own).filter(sharesLines)) {
       signal?.throwIfAborted();
       const context = contextFor(workspace, project, signal, { overrides });
       const whyProtected = (file: string): string | undefined => {

@@ -37,8 +37,8 @@ export class ImageLookUps {
     const { workspace } = this.inputs;
     const own = await workspace.check(file);
     const found = own.report.images.map((image) => ({ checked: own, image }));
-    const around = own.project.admissions?.imagesAround(file) ?? [];
-    for (const [other, located] of groupBy(around, (one) => one.file)) {
+    const behind = own.project.admissions?.imagesBehind(file) ?? [];
+    for (const [other, located] of groupBy(behind, (one) => one.file)) {
       if (other === file) continue;
       const checked = await workspace.check(other);
       const texts = new Set(located.map(({ item }) => item.use.text));

@@ -7,7 +7,7 @@ import type { Remote } from '../deploy/remote/remote';
 import { RemoteStore } from '../deploy/remote/store';
 import { factsIn, render } from '../deploy/render';
 import { type ParsedFiles, Sources } from '../deploy/sources';
-import type { Build, BuildContext, Output, RenderSettings, Target } from '../deploy/target';
+import type { Rendering, RenderContext, Output, RenderSettings, Target } from '../deploy/target';
 import { Runner, type RunOptions } from '../deploy/tools/runner';
 import { Cache } from '../project/files/cache';
 import { TrackedReads } from '../project/files/tracked-reads';
@@ -35,7 +35,7 @@ export class Outputs {
     maxSize: PARSED_CHARACTERS,
     sizeCalculation: ({ text }) => text.length + 1,
   });
-  private readonly ofDrafts = weakMemo<Sources, Map<Output, Promise<Build>>>(() => new Map());
+  private readonly ofDrafts = weakMemo<Sources, Map<Output, Promise<Rendering>>>(() => new Map());
   /** It ends all programs, also those that only locate a finding. */
   private controller = new AbortController();
 
@@ -67,7 +67,7 @@ export class Outputs {
   update({ target, reads: planning }: PlannedTarget): Promise<void> {
     return this.cache.update(target.id, this.inputsOf(target), (reads, signal) => {
       if (planning) reads.include(planning);
-      return this.inTurn(() => this.render(target, this.sourcesAt(reads), AbortSignal.any([signal, this.stopped])));
+      return this.inTurn(() => this.outputOf(target, this.sourcesAt(reads), AbortSignal.any([signal, this.stopped])));
     });
   }
 
@@ -78,7 +78,7 @@ export class Outputs {
       return {
         target: plainFile(file),
         sources,
-        build: asWritten(file, sources),
+        rendering: asWritten(file, sources),
         remotes: [],
         namespaces: [],
         policies: [],
@@ -87,12 +87,12 @@ export class Outputs {
   }
 
   /** What the target would put out with the sources' edits. It is not kept. Rejects with `NotRendered`. */
-  async afterEdits(output: Output, sources: Sources, options: RunOptions): Promise<Build> {
-    const { target, build, error } = output;
-    const again = (): Promise<Build> => this.build(target, this.contextFor(target, sources, options));
+  async afterEdits(output: Output, sources: Sources, options: RunOptions): Promise<Rendering> {
+    const { target, rendering, error } = output;
+    const again = (): Promise<Rendering> => this.render(target, this.contextFor(target, sources, options));
     if (options.afresh) return again();
     const isEdited = [...sources.edited.keys()].some((file) => output.sources.reads.hasRead(file));
-    return isEdited ? getOrCompute(this.ofDrafts(sources), output, again) : (build ?? Promise.reject(error));
+    return isEdited ? getOrCompute(this.ofDrafts(sources), output, again) : (rendering ?? Promise.reject(error));
   }
 
   /** Forgets the other outputs, and ends the programs that run for them. */
@@ -113,31 +113,31 @@ export class Outputs {
     ];
   }
 
-  private async render(target: Target, sources: Sources, signal: AbortSignal): Promise<Output> {
+  private async outputOf(target: Target, sources: Sources, signal: AbortSignal): Promise<Output> {
     const { root, host } = this.project;
     const remotes: Remote[] = [];
     let output: Output;
     try {
       signal.throwIfAborted();
-      const build = await this.build(target, this.contextFor(target, sources, { signal }, remotes));
-      output = { target, sources, build, remotes, ...(await factsIn(build)) };
+      const rendering = await this.render(target, this.contextFor(target, sources, { signal }, remotes));
+      output = { target, sources, rendering, remotes, ...(await factsIn(rendering)) };
     } catch (thrown) {
       signal.throwIfAborted();
       output = { target, sources, error: asNotRendered(thrown), remotes, namespaces: [], policies: [] };
     }
     // The cause may lie outside the files, as a missing program does, so any change on disk is worth another try.
-    const reasons = output.error ? [output.error] : (output.build?.gaps ?? []);
+    const reasons = output.error ? [output.error] : (output.rendering?.unrenderedParts ?? []);
     if (reasons.some((reason) => !(reason instanceof Overrun)))
       sources.reads.observe('revision', root, () => host.files.revision);
     return output;
   }
 
-  private build(target: Target, context: BuildContext): Promise<Build> {
+  private render(target: Target, context: RenderContext): Promise<Rendering> {
     const { renderForbidden } = this.project.host.settings;
     return renderForbidden && target.via ? Promise.reject(new NotRendered(renderForbidden)) : render(target, context);
   }
 
-  private contextFor(target: Target, sources: Sources, options: RunOptions, remotes?: Remote[]): BuildContext {
+  private contextFor(target: Target, sources: Sources, options: RunOptions, remotes?: Remote[]): RenderContext {
     return {
       sources,
       settings: this.settingsOf(target),

@@ -45,11 +45,11 @@ export class Overview {
     );
     const verdictOf = (workload: WorkloadStanding): Verdict => {
       const ofImages = workload.images.flatMap((image) => images.get(imageKey(workload, image)) ?? []);
-      const around = entries.get(workload.file)?.standing.unchecked.filter(({ about }) => about !== 'webhooks') ?? [];
+      const ofInputs = entries.get(workload.file)?.standing.unchecked.filter(({ about }) => about !== 'webhooks') ?? [];
       return joinVerdicts([
         workload.verdict,
         ...ofImages.map(({ verdict }) => verdict),
-        { refusedBy: [], unchecked: around },
+        { refusedBy: [], unchecked: ofInputs },
       ]);
     };
     return { ...joinStandings(Array.from(entries.values(), ({ standing }) => standing)), verdictOf };

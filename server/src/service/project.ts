@@ -113,7 +113,7 @@ export class Project implements AdmissionHost {
   }
 
   /** What is wrong with the config of a file, or with the snapshot of one of these clusters, by file. */
-  problemsAround(file: string, names: ClusterNames): ReadonlyMap<string, readonly ConfigProblem[]> {
+  configProblemsFor(file: string, names: ClusterNames): ReadonlyMap<string, readonly ConfigProblem[]> {
     const { clusters } = this;
     const problemsOf = (config: Config): [string, readonly ConfigProblem[]][] => {
       if (config.file && config.problems.length > 0) return [[config.file, config.problems]];
@@ -130,7 +130,7 @@ export class Project implements AdmissionHost {
   }
 
   /** Sentences on what may have been missed of the project itself. */
-  get gaps(): string[] {
+  get unchecked(): string[] {
     return [
       this.index.truncated &&
         'The project is too large to search whole, so a Namespace or policy in it may have been missed.',

@@ -145,7 +145,7 @@ export class Renderer {
     const parents = graph.targets.flatMap((target) => this.outputs.current(target) ?? []);
     const found = await Promise.all(
       parents.map(async (parent) => {
-        const declarations = [...(parent.build ? declarationsIn(parent.build) : [])];
+        const declarations = [...(parent.rendering ? declarationsIn(parent.rendering) : [])];
         const targets = await Promise.all(declarations.map((one) => this.plan(parent, one, deployment)));
         return [parent.target.id, targets.filter(isDefined)] as const;
       }),

@@ -205,7 +205,7 @@ export class Session {
     return {
       ...checked,
       findings: allFindings(checked, verdicts),
-      configProblems: checked.project.problemsAround(file, checked.project.deployment.names).get(file) ?? [],
+      configProblems: checked.project.configProblemsFor(file, checked.project.deployment.names).get(file) ?? [],
       images,
       imagesElsewhere: open?.imagesElsewhere.map((found) => this.images.stateOf(found)) ?? [],
     };
@@ -288,7 +288,7 @@ export class Session {
   /** The snapshots that open files depend on, and the configs and policies that have errors. Those are shown even while closed. */
   private inputsToShow(): string[] {
     return [...this.workspace.byProject([...this.open.keys()])].flatMap(([project, files]) => [
-      ...files.flatMap((file) => [...project.problemsAround(file, project.deployment.names).keys()]),
+      ...files.flatMap((file) => [...project.configProblemsFor(file, project.deployment.names).keys()]),
       ...files
         .flatMap((file) => project.groupsOf(project.deployment.names, file))
         .flatMap(({ facts: { snapshot, policies } }) => [

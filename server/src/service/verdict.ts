@@ -26,7 +26,7 @@ export function verdictOfInputs(
     ...sentences('input', [
       brokenInput && `${nameOf(brokenInput)} has errors, so it does not apply and no image is verified.`,
     ]),
-    ...sentences('project', [...project.gaps, ...facts.map(({ snapshot = {} }) => describeUnread(snapshot))]),
+    ...sentences('project', [...project.unchecked, ...facts.map(({ snapshot = {} }) => describeUnread(snapshot))]),
     ...brokenPoliciesOf(checked).map((policy): Unchecked => ({
       about: 'policy',
       reason: describeBroken(policy, nameOf),
@@ -65,6 +65,6 @@ function describeBroken({ file, why, isListed, isUnrendered }: BrokenPolicy, nam
 
 /** The file that keeps any image of this one from being verified: a broken config, snapshot or listed policy. */
 export function brokenInputOf(checked: CheckedFile): string | undefined {
-  const [broken] = checked.project.problemsAround(checked.file, checked.clusters).keys();
+  const [broken] = checked.project.configProblemsFor(checked.file, checked.clusters).keys();
   return broken ?? brokenPoliciesOf(checked).find(({ isListed }) => isListed)?.file;
 }

@@ -1,19 +1,13 @@
 import type { KeyObject } from 'node:crypto';
 import type { TrustMaterial } from '@sigstore/verify';
-import type { ManifestFacts } from '../registry/oci';
-import type { SignedFiles } from '../registry/signed-files';
 import { hintFor, isPrehashed, isSignedBy, readPublicKey } from './keys';
 import type { Signer, Verification } from './model';
 import type { NotarySignature } from './notary/envelope';
-import { VerificationError, type Signature } from './signature';
+import type { NotaryOptions } from './notary/verify';
+import { type Signature, VerificationError } from './signature';
 import type { VerifiedSigner } from './trust';
 
-export interface VerifyOptions {
-  readonly digest: string;
-  readonly now: Date;
-  readonly describeImage: () => Promise<ManifestFacts>;
-  /** Gives revocation lists and OCSP responses. */
-  readonly signedFiles: SignedFiles;
+export interface VerifyOptions extends NotaryOptions {
   /** Runs a check against the trusted root. */
   withRoot(check: (trust: TrustMaterial) => VerifiedSigner): Promise<VerifiedSigner>;
 }

@@ -3,19 +3,19 @@ import path from 'node:path';
 import { readDocument } from '../../yaml/document';
 import { type Data, isDataList, isDataMap } from '../../yaml/node';
 import type { Value } from '../../yaml/value';
-import { below, buildOfFile, type DerivedFile, type Origin } from '../derived';
+import { below, renderingOfFile, type DerivedFile, type Origin } from '../derived';
 import { mergedData } from '../helm/data';
 import { NotRendered, orReason } from '../not-rendered';
 import { textAt } from '../references';
-import { type Build, type BuildContext, type Renderable, withoutFiles } from '../target';
+import { type Rendering, type RenderContext, type Renderable, withoutFiles } from '../target';
 import { generate, type GeneratorContext } from './generators';
 import { fillPlainly, goTemplateFiller } from './templates';
 
 export function planApplicationSet(declaration: Origin): Promise<Renderable> {
-  return Promise.resolve(withoutFiles((context) => buildApplications(declaration, context)));
+  return Promise.resolve(withoutFiles((context) => renderApplications(declaration, context)));
 }
 
-async function buildApplications(declaration: Origin, context: BuildContext): Promise<Build> {
+async function renderApplications(declaration: Origin, context: RenderContext): Promise<Rendering> {
   const spec = below(declaration, 'spec');
   const fill = spec.value.get('goTemplate').boolean ? goTemplateFiller(context.run) : fillPlainly;
   const generators = spec.value.get('generators').items;
@@ -24,19 +24,23 @@ async function buildApplications(declaration: Origin, context: BuildContext): Pr
       orReason(() => applicationsOf(generator, spec.value, { sources: context.sources, fill })),
     ),
   );
-  const gaps = results.filter((result) => result instanceof NotRendered);
-  if (gaps[0] && gaps.length === results.length) throw gaps[0];
+  const unrenderedParts = results.filter((result) => result instanceof NotRendered);
+  if (unrenderedParts[0] && unrenderedParts.length === results.length) throw unrenderedParts[0];
 
   const applications = results.flatMap((result) => (result instanceof NotRendered ? [] : result));
   const template = below(spec, 'template');
   const derived: DerivedFile = {
     file: path.join(context.sources.root, 'podmit-applications.yaml'),
     text: applications.map((application) => `---\n${JSON.stringify(application)}\n`).join(''),
-    build: declaration.build,
+    rendering: declaration.rendering,
     form: 'data',
     fieldOf: (at) => below(template, ...at),
   };
-  return { ...(await buildOfFile(derived, context)), gaps, defaultNamespace: declaration.resource.namespace };
+  return {
+    ...(await renderingOfFile(derived, context)),
+    unrenderedParts,
+    defaultNamespace: declaration.resource.namespace,
+  };
 }
 
 /** A generator's own template overrides that of the set, and `templatePatch` overrides both. */

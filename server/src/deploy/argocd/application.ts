@@ -4,15 +4,15 @@ import { LABEL_PREFIX } from '../../kubernetes/namespace';
 import { isDefined } from '../../util/collections';
 import { leavesOf } from '../../yaml/paths';
 import type { Value } from '../../yaml/value';
-import { below, buildOfFile, type DerivedFile, itemsBelow, type Origin } from '../derived';
+import { below, renderingOfFile, type DerivedFile, itemsBelow, type Origin } from '../derived';
 import { folderInGit } from '../git-source';
-import { joinBuilds } from '../join';
+import { joinRenderings } from '../join';
 import { componentsOf, kustomizationIn, overlayWith } from '../kustomize/controller';
 import { NotRendered, orReason, orThrow, PIPE_CURE } from '../not-rendered';
 import { type PlanContext, textAt, textsAt } from '../references';
 import { resourcesIn } from '../resources';
 import type { Sources } from '../sources';
-import { around, type Build, type Renderable } from '../target';
+import { withRender, type Rendering, type Renderable } from '../target';
 import { planDirectory } from './directory';
 import { type ApplicationInfo, planHelmSource } from './helm-source';
 
@@ -40,21 +40,25 @@ export async function planApplication(declaration: Origin, context: PlanContext)
       ...parts.find((part) => part.includes(file))?.unrendered(file, sources),
       defaultNamespace: namespace,
     }),
-    async build(inner) {
-      const results = await Promise.all(plans.map((plan) => orReason(() => orThrow(plan).build(inner))));
+    async render(inner) {
+      const results = await Promise.all(plans.map((plan) => orReason(() => orThrow(plan).render(inner))));
       const failures = results.filter((result) => result instanceof NotRendered);
-      const builds = results.filter((result): result is Build => !(result instanceof NotRendered));
-      if (failures[0] && builds.length === 0) throw failures[0];
-      const created = managedNamespace(spec, builds, inner.sources);
-      const whole = joinBuilds(created ? [...builds, await buildOfFile(created, inner)] : builds);
-      return { ...whole, defaultNamespace: namespace, gaps: [...failures, ...(whole.gaps ?? [])] };
+      const renderings = results.filter((result): result is Rendering => !(result instanceof NotRendered));
+      if (failures[0] && renderings.length === 0) throw failures[0];
+      const created = managedNamespace(spec, renderings, inner.sources);
+      const whole = joinRenderings(created ? [...renderings, await renderingOfFile(created, inner)] : renderings);
+      return {
+        ...whole,
+        defaultNamespace: namespace,
+        unrenderedParts: [...failures, ...(whole.unrenderedParts ?? [])],
+      };
     },
   };
 }
 
 /** Argo CD uses the tool that the source has settings for, and otherwise tells by the files. */
 function planSource(source: Origin, application: ApplicationInfo, context: PlanContext): Renderable {
-  const { sources, home } = context;
+  const { sources, definedAt } = context;
   const { value } = source;
   const url = textAt(value, 'repoURL') ?? '';
   if (value.get('plugin').isSet) throw new NotRendered('it needs a plugin', undefined, PIPE_CURE);
@@ -65,7 +69,7 @@ function planSource(source: Origin, application: ApplicationInfo, context: PlanC
     const [, repository = '', name = ''] = /^(.*)\/([^/]+)\/*$/.exec(address) ?? [];
     const version = textAt(value, 'targetRevision')?.replace(/^HEAD$/, '') ?? '';
     const remote = { type: 'chart', repository, name, version } as const;
-    return planHelmSource({ remote, namedAt: home }, source, application, context);
+    return planHelmSource({ remote, namedAt: definedAt }, source, application, context);
   }
 
   const folder = folderInGit(url, textAt(value, 'path') ?? '.', sources);
@@ -81,22 +85,22 @@ function planSource(source: Origin, application: ApplicationInfo, context: PlanC
     sources.isFile(path.join(folder, name)),
   );
   if (overrides === undefined) return plan;
-  return around(plan, async (inner) => {
-    const build = await plan.build(inner);
-    const gap = new NotRendered(
+  return withRender(plan, async (inner) => {
+    const rendering = await plan.render(inner);
+    const unrenderedPart = new NotRendered(
       `the overrides in ${overrides} were not applied`,
       undefined,
       'Move them into the Application.',
     );
-    return { ...build, gaps: [...(build.gaps ?? []), gap] };
+    return { ...rendering, unrenderedParts: [...(rendering.unrenderedParts ?? []), unrenderedPart] };
   });
 }
 
-function planKustomizeSource(folder: string, kustomize: Origin, { sources, home }: PlanContext): Renderable {
+function planKustomizeSource(folder: string, kustomize: Origin, { sources, definedAt }: PlanContext): Renderable {
   const { value } = kustomize;
   const fields = {
     origin: kustomize,
-    home,
+    definedAt,
     namespace: textAt(value, 'namespace'),
     namePrefix: textAt(value, 'namePrefix'),
     nameSuffix: textAt(value, 'nameSuffix'),
@@ -117,15 +121,16 @@ function namespaceCreatedFor(spec: Value): string | undefined {
 }
 
 /** That Namespace as a manifest. One that the application has among its own resources takes its place. */
-function managedNamespace(spec: Origin, builds: readonly Build[], sources: Sources): DerivedFile | undefined {
+function managedNamespace(spec: Origin, renderings: readonly Rendering[], sources: Sources): DerivedFile | undefined {
   const name = namespaceCreatedFor(spec.value);
-  if (name === undefined || builds.some((build) => resourcesIn(build, 'Namespace').has(name))) return undefined;
+  if (name === undefined || renderings.some((rendering) => resourcesIn(rendering, 'Namespace').has(name)))
+    return undefined;
   const managed = below(spec, 'syncPolicy', 'managedNamespaceMetadata');
   const metadata = { name, labels: managed.value.get('labels').toData() };
   return {
     file: path.join(sources.root, 'podmit-namespace.yaml'),
     text: JSON.stringify({ apiVersion: 'v1', kind: 'Namespace', metadata }),
-    build: spec.build,
+    rendering: spec.rendering,
     form: 'data',
     fieldOf: (at) => (at[1] === 'labels' ? below(managed, ...at.slice(1)) : managed),
   };

@@ -5,7 +5,7 @@ import { isChartTemplate } from '../../project/files/roots';
 import { listOf } from '../../util/words';
 import { mayHold } from '../../yaml/split';
 import type { Value } from '../../yaml/value';
-import { joinBuilds } from '../join';
+import { joinRenderings } from '../join';
 import { entriesBelow } from '../listing';
 import { NotRendered, PIPE_CURE } from '../not-rendered';
 import { asWritten } from '../plain';
@@ -43,10 +43,10 @@ export function planDirectory(folder: string, settings: Value, sources: Sources)
     includes: (file) => files.has(file),
     files: () => [...files],
     unrendered: () => ({}),
-    build(context) {
-      const gaps =
+    render(context) {
+      const unrenderedParts =
         jsonnet.length > 0 ? [new NotRendered(`${listOf(jsonnet, 3)} is Jsonnet`, undefined, PIPE_CURE)] : [];
-      if (gaps[0] && files.size === 0) return Promise.reject(gaps[0]);
+      if (unrenderedParts[0] && files.size === 0) return Promise.reject(unrenderedParts[0]);
       for (const file of files) {
         const problem = context.sources.documents(file).find((document) => document.problem)?.problem;
         if (problem)
@@ -54,7 +54,10 @@ export function planDirectory(folder: string, settings: Value, sources: Sources)
             new NotRendered(`${sources.guard.name(file)} is not valid YAML`, { file, span: problem }),
           );
       }
-      return Promise.resolve({ ...joinBuilds(Array.from(files, (file) => asWritten(file, context.sources))), gaps });
+      return Promise.resolve({
+        ...joinRenderings(Array.from(files, (file) => asWritten(file, context.sources))),
+        unrenderedParts,
+      });
     },
   };
 }

@@ -33,7 +33,7 @@ export function planHelmSource(
   const namedOutright = new Set(found.flatMap((files, index) => (isGlob(names[index] ?? '') ? [] : (files ?? []))));
   for (const [index, name] of names.entries()) {
     const files = found[index];
-    if (!files) values.unseen.push(`${name} in another repository`);
+    if (!files) values.unreadValues.push(`${name} in another repository`);
     else if (files.length === 0 && !mayLack)
       throw new NotRendered(`its values file ${name} does not exist`, undefined, 'Correct its valueFiles.');
     const isLeftOut = (file: string): boolean =>

@@ -10,7 +10,7 @@ import { withUpgrade } from '../helm/upgrade';
 import { overlayWith } from '../kustomize/controller';
 import { NotRendered } from '../not-rendered';
 import { type DataItem, dataReferredTo, type PlanContext, textAt } from '../references';
-import { around, type Build, type BuildContext, type Renderable } from '../target';
+import { withRender, type Rendering, type RenderContext, type Renderable } from '../target';
 import { chartOfRelease } from './sources';
 
 const MAX_RELEASE_NAME = 53;
@@ -28,12 +28,12 @@ export async function planHelmRelease(declaration: Origin, context: PlanContext)
   };
   const release = releaseWith(plan, await valuesOf(spec, context), context.sources);
   const postRenderers = itemsBelow(spec, 'postRenderers').map((item) => below(item, 'kustomize'));
-  const render = async (inner: BuildContext): Promise<Build> => {
-    let build = await release.build(inner);
-    for (const kustomize of postRenderers) build = await postRender(build, kustomize, context.home, inner);
-    return build;
+  const render = async (inner: RenderContext): Promise<Rendering> => {
+    let rendering = await release.render(inner);
+    for (const kustomize of postRenderers) rendering = await postRender(rendering, kustomize, context.definedAt, inner);
+    return rendering;
   };
-  return around(release, (inner) => withUpgrade(inner, render));
+  return withRender(release, (inner) => withUpgrade(inner, render));
 }
 
 /** `valuesFrom` in order, then `values`, then the entries of `valuesFrom` that have a `targetPath`. */
@@ -51,7 +51,7 @@ async function valuesOf(spec: Origin, context: PlanContext): Promise<ReleaseValu
     if (data && !item) throw new NotRendered(`${holder} has no key ${key}`, undefined, 'Correct its valuesKey.');
 
     if (targetPath !== undefined) settings.push(settingOf(targetPath, item ?? { origin: reference }, value));
-    else if (item?.text === undefined) values.unseen.push(holder);
+    else if (item?.text === undefined) values.unreadValues.push(holder);
     else values.addText(item.origin, item.text);
   }
   values.addData(below(spec, 'values'), context.keepsNulls);
@@ -66,18 +66,23 @@ function settingOf(key: string, { origin, text = '${UNSEEN}' }: DataItem, refere
   return { key, text: quoted ?? text, origin, isString: quoted !== undefined };
 }
 
-async function postRender(build: Build, kustomize: Origin, home: Location, context: BuildContext): Promise<Build> {
+async function postRender(
+  rendering: Rendering,
+  kustomize: Origin,
+  definedAt: Location,
+  context: RenderContext,
+): Promise<Rendering> {
   const folder = path.join(context.sources.root, 'podmit-post-renderer');
-  const output = fileOfOutput(path.join(folder, 'podmit-chart.yaml'), build);
+  const output = fileOfOutput(path.join(folder, 'podmit-chart.yaml'), rendering);
   const fields = {
     origin: kustomize,
-    home,
+    definedAt,
     patches: itemsBelow(kustomize, 'patches'),
     images: itemsBelow(kustomize, 'images'),
   };
   const overlay = overlayWith(folder, fields, context.sources, { resources: [output.file], outputs: [output] });
-  const { text, trace, resourceId } = await overlay.build(context);
-  return { ...build, text, trace, resourceId };
+  const { text, trace, resourceId } = await overlay.render(context);
+  return { ...rendering, text, trace, resourceId };
 }
 
 /** As Flux makes a long name fit Helm's limit. */

@@ -10,7 +10,7 @@ import { componentsOf, kustomizationIn, overlayWith } from '../kustomize/control
 import { entriesBelow } from '../listing';
 import { type PlanContext, textAt } from '../references';
 import type { Sources } from '../sources';
-import { around, type Renderable } from '../target';
+import { withRender, type Renderable } from '../target';
 import { folderOfSource, type SourceFolder } from './sources';
 import { substituted, variablesOf } from './substitution';
 
@@ -19,14 +19,14 @@ const IGNORED_BY_DEFAULT =
   '.github/\n.circleci/\n.travis.yml\n.gitlab-ci.yml\n.sops.yaml\n.flux.yaml\n.goreleaser.yml\n';
 
 export async function planKustomization(declaration: Origin, context: PlanContext): Promise<Renderable> {
-  const { sources, home } = context;
+  const { sources, definedAt } = context;
   const spec = below(declaration, 'spec');
   const source = await folderOfSource(spec.value.get('sourceRef'), textAt(spec.value, 'path') ?? '.', context);
   const { folder } = source;
   const mayLack = spec.value.get('ignoreMissingComponents').boolean === true;
   const fields = {
     origin: spec,
-    home,
+    definedAt,
     namespace: textAt(spec.value, 'targetNamespace'),
     namePrefix: textAt(spec.value, 'namePrefix'),
     nameSuffix: textAt(spec.value, 'nameSuffix'),
@@ -39,7 +39,7 @@ export async function planKustomization(declaration: Origin, context: PlanContex
   const overlay = withMisplaced(overlayWith(folder, fields, sources, scanned), scanned?.misplacedFiles ?? []);
   const variables = await variablesOf(below(spec, 'postBuild'), context);
   if (!variables) return overlay;
-  return around(overlay, async (inner) => substituted(await overlay.build(inner), variables, inner));
+  return withRender(overlay, async (inner) => substituted(await overlay.render(inner), variables, inner));
 }
 
 /** Flux fails on those files. Podmit says so on each, and goes on without them. */

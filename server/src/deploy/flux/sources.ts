@@ -71,7 +71,7 @@ export async function chartOfRelease(
     digest === undefined && range
       ? { version: range, tagFilter: textAt(source, 'ref', 'semverFilter') }
       : { version: digest ?? tag, isTag: true };
-  return { chart: { remote: { type: 'chart', repository, name, ...version }, namedAt: context.home } };
+  return { chart: { remote: { type: 'chart', repository, name, ...version }, namedAt: context.definedAt } };
 }
 
 /** `template` is the `chart.spec` of a HelmRelease, or the `spec` of a HelmChart. */
@@ -79,7 +79,7 @@ async function chartOfTemplate(
   template: Value,
   context: PlanContext,
 ): Promise<Pick<ReleasePlan, 'chart' | 'defaults'>> {
-  const { sources, home } = context;
+  const { sources, definedAt } = context;
   const name = textAt(template, 'chart');
   if (name === undefined) throw new NotRendered('it names no chart', undefined, 'Give it spec.chart or spec.chartRef.');
   const valuesFiles = [...textsAt(template, 'valuesFiles'), textAt(template, 'valuesFile')].filter(isDefined);
@@ -88,7 +88,7 @@ async function chartOfTemplate(
   if (reference.kind === 'HelmRepository') {
     const repository = textAt(await required(reference, context), 'url') ?? '';
     const remote = { type: 'chart', repository, name, version: textAt(template, 'version') ?? '' } as const;
-    return { chart: { remote, namedAt: home }, defaults: valuesFiles.length > 0 ? valuesFiles : undefined };
+    return { chart: { remote, namedAt: definedAt }, defaults: valuesFiles.length > 0 ? valuesFiles : undefined };
   }
   // In a git repository, values files are named from its root.
   const { folder } = await folderOfSource(template.get('sourceRef'), name, context);

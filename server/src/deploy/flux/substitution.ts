@@ -3,9 +3,9 @@ import path from 'node:path';
 import { groupBy, isDefined } from '../../util/collections';
 import { nearestWritten } from '../../yaml/paths';
 import type { Value } from '../../yaml/value';
-import { buildOfFile, fileOfOutput, type Origin } from '../derived';
+import { renderingOfFile, fileOfOutput, type Origin } from '../derived';
 import { type DataItem, dataReferredTo, type PlanContext, textAt } from '../references';
-import type { Build, BuildContext, Field, RenderSettings, SourceChange, SourceMap } from '../target';
+import type { Rendering, RenderContext, Field, RenderSettings, SourceChange, SourceMap } from '../target';
 import { envsubst, type VariableLookup, variablesIn } from './envsubst';
 
 export interface Variables {
@@ -43,13 +43,21 @@ export function configuredVariables({ variables = {} }: RenderSettings): Variabl
   return { items: new Map(Object.entries(variables).map(([name, text]) => [name, { text }])), isOpen: true };
 }
 
-export async function substituted(build: Build, variables: Variables, context: BuildContext): Promise<Build> {
-  const documents = build.text.split(/(?<=^---\r?\n)/m);
+export async function substituted(
+  rendering: Rendering,
+  variables: Variables,
+  context: RenderContext,
+): Promise<Rendering> {
+  const documents = rendering.text.split(/(?<=^---\r?\n)/m);
   const text = documents.map((one) => (DISABLED.test(one) ? one : envsubst(one, lookUpIn(variables)))).join('');
-  if (text === build.text) return build;
-  const trace = (fields: readonly Field[]): Promise<SourceMap> => traceVariables(build, variables, fields);
-  const output = fileOfOutput(path.join(context.sources.root, 'podmit-substituted.yaml'), { ...build, trace }, text);
-  return { ...build, text, trace: (await buildOfFile(output, context)).trace };
+  if (text === rendering.text) return rendering;
+  const trace = (fields: readonly Field[]): Promise<SourceMap> => traceVariables(rendering, variables, fields);
+  const output = fileOfOutput(
+    path.join(context.sources.root, 'podmit-substituted.yaml'),
+    { ...rendering, trace },
+    text,
+  );
+  return { ...rendering, text, trace: (await renderingOfFile(output, context)).trace };
 }
 
 /** Flux drops the line breaks of a value. */
@@ -70,7 +78,11 @@ interface VariableUse {
 }
 
 /** The fields are those before substitution. One that a variable decides is traced to where the variable is set. */
-async function traceVariables(build: Build, variables: Variables, fields: readonly Field[]): Promise<SourceMap> {
+async function traceVariables(
+  rendering: Rendering,
+  variables: Variables,
+  fields: readonly Field[],
+): Promise<SourceMap> {
   const useIn = (value: Value): VariableUse | undefined => {
     const written = nearestWritten(value).string ?? '';
     // A text of several lines is a file within the resource, and has lines of its own to point to.
@@ -80,12 +92,12 @@ async function traceVariables(build: Build, variables: Variables, fields: readon
     return last && origin && { item: { origin, text }, written, use: last.use };
   };
   const origins = fields.map(({ value }) => useIn(value)?.item.origin).filter(isDefined);
-  const inner = await build.trace(fields);
-  const maps = new Map<Build, SourceMap>();
-  for (const [holder, own] of groupBy(origins, (origin) => origin.build)) maps.set(holder, await holder.trace(own));
+  const inner = await rendering.trace(fields);
+  const maps = new Map<Rendering, SourceMap>();
+  for (const [holder, own] of groupBy(origins, (origin) => origin.rendering)) maps.set(holder, await holder.trace(own));
 
   const setVariable = ({ item: { origin } }: VariableUse, text: string): readonly SourceChange[] | undefined =>
-    maps.get(origin.build)?.toSource(origin.resource, { op: 'set', path: origin.value.path, value: text });
+    maps.get(origin.rendering)?.toSource(origin.resource, { op: 'set', path: origin.value.path, value: text });
   const toSource: SourceMap['toSource'] = (resource, change) => {
     const value = resource.document.root.get(...change.path);
     const found = useIn(value);
@@ -102,11 +114,11 @@ async function traceVariables(build: Build, variables: Variables, fields: readon
   };
   return {
     toSource,
-    home: (field) => inner.home(field),
+    definedAt: (field) => inner.definedAt(field),
     filesBehind: (resource) => inner.filesBehind(resource),
     locate(field) {
       const origin = useIn(field.value)?.item.origin;
-      return (origin && maps.get(origin.build)?.locate(origin)) ?? inner.locate(field);
+      return (origin && maps.get(origin.rendering)?.locate(origin)) ?? inner.locate(field);
     },
     pins(use, digest) {
       if (!useIn(use.value)) return inner.pins(use, digest);

@@ -5,7 +5,7 @@ import type { FetchedFiles } from '../derived';
 import { NotRendered, orReason } from '../not-rendered';
 import type { FetchedChart, RemoteChart } from '../remote/remote';
 import type { Sources } from '../sources';
-import type { BuildContext } from '../target';
+import type { RenderContext } from '../target';
 import {
   ADDED_DEPENDENCY,
   byName,
@@ -45,7 +45,7 @@ interface LocalChart {
 const LOCK_FILES = ['Chart.lock', 'requirements.lock'];
 
 /** `chart` is a folder of the project, or is from a repository. */
-export async function loadChart(chart: string | NamedChart, { sources, fetched }: BuildContext): Promise<LoadedChart> {
+export async function loadChart(chart: string | NamedChart, { sources, fetched }: RenderContext): Promise<LoadedChart> {
   if (typeof chart !== 'string') {
     const { folder, mount } = await fetched.chart(chart.remote);
     return { folder, files: filesOf({ folder, mount }), fetched: [{ mount, namedAt: chart.namedAt }], missing: [] };

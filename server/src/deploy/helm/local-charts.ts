@@ -4,7 +4,7 @@ import type { Via } from '../../findings/finding';
 import type { HelmEntry } from '../../project/config/config';
 import type { ConfigStore } from '../../project/config/store';
 import type { Sources } from '../sources';
-import type { Build, BuildContext, Target } from '../target';
+import type { Rendering, RenderContext, Target } from '../target';
 import { Release } from './release';
 import { withUpgrade } from './upgrade';
 
@@ -29,8 +29,8 @@ class LocalChartTarget extends Release implements Target {
     this.deployable = sources.document(this.manifest).root.get('type').string !== 'library';
   }
 
-  override build(context: BuildContext): Promise<Build> {
-    return withUpgrade(context, (inner) => super.build(inner));
+  override render(context: RenderContext): Promise<Rendering> {
+    return withUpgrade(context, (inner) => super.render(inner));
   }
 }
 

@@ -4,10 +4,10 @@ import { isInside, isManifestName, relativePath } from '../../project/files/path
 import type { Span } from '../../yaml/span';
 import type { Path } from '../../yaml/value';
 import { Copy } from '../copy';
-import { buildWith } from '../derived';
+import { renderWith } from '../derived';
 import { NotRendered } from '../not-rendered';
 import type { Sources } from '../sources';
-import type { Build, BuildContext, Renderable, UnrenderedReading } from '../target';
+import type { Rendering, RenderContext, Renderable, UnrenderedReading } from '../target';
 import { skippedBranches } from './branches';
 import { type ChartFiles, isChartSource, isTemplate, partsOf } from './chart';
 import { listWithDependencies, loadChart, type LoadedChart, type NamedChart } from './dependencies';
@@ -67,11 +67,11 @@ export class Release implements Renderable {
     return { template, partial: true, skipped, defaultNamespace: this.plan.namespace };
   }
 
-  async build(context: BuildContext): Promise<Build> {
+  async render(context: RenderContext): Promise<Rendering> {
     const url = this.plan.values.find((file) => file.includes('://'));
     if (url) throw new NotRendered(`its values file ${url} would have to be fetched`);
     const chart = await loadChart(this.plan.chart, context);
-    return buildWith(context, { fetched: chart.fetched }, (inner) => buildChart(chart, this.plan, inner));
+    return renderWith(context, { fetched: chart.fetched }, (inner) => renderRelease(chart, this.plan, inner));
   }
 
   /** Within the chart. A file of its own folder has one even if it is new, or if the folder cannot be listed. */
@@ -97,7 +97,7 @@ export class Release implements Renderable {
     });
   }
 
-  /** Empty if the folder cannot be listed. `build` says why. */
+  /** Empty if the folder cannot be listed. `render` says why. */
   private listed(): ChartFiles {
     const { chart } = this.plan;
     try {
@@ -110,7 +110,7 @@ export class Release implements Renderable {
   }
 }
 
-async function buildChart(loaded: LoadedChart, plan: ReleasePlan, context: BuildContext): Promise<Build> {
+async function renderRelease(loaded: LoadedChart, plan: ReleasePlan, context: RenderContext): Promise<Rendering> {
   const { sources, settings } = context;
   const { folder } = loaded;
   const files = new Map(loaded.files);

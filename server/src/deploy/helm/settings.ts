@@ -7,10 +7,10 @@ import { readDocument } from '../../yaml/document';
 import type { Change } from '../../yaml/edit';
 import { type Data, isDataList, isDataMap } from '../../yaml/node';
 import type { Path } from '../../yaml/value';
-import { buildWith, type DerivedFile, fileOfData, fileOfText, mountOf, type Origin } from '../derived';
+import { renderWith, type DerivedFile, fileOfData, fileOfText, mountOf, type Origin } from '../derived';
 import { NotRendered, orReason, ToolError } from '../not-rendered';
 import type { Sources } from '../sources';
-import { around, type Renderable } from '../target';
+import { withRender, type Renderable } from '../target';
 import { listAround, mergePatched } from './data';
 import { Release, type ReleasePlan } from './release';
 
@@ -31,13 +31,13 @@ export class ReleaseValues {
   readonly values: string[] = [];
   readonly settings = new Map<string, Path>();
   readonly derived: DerivedFile[] = [];
-  readonly unseen: string[] = [];
+  readonly unreadValues: string[] = [];
   /** Read only when a setting reaches into a list. */
   private readonly layers: (() => Data | undefined)[] = [];
 
   constructor(
     private readonly sources: Sources,
-    /** Tells the derived files from those of other releases in the same build. */
+    /** Tells the derived files from those of other releases in the same rendering. */
     private readonly prefix = 'podmit-values',
   ) {}
 
@@ -68,7 +68,7 @@ export class ReleaseValues {
     this.addDerived({
       file,
       text: JSON.stringify(data),
-      build: origin.build,
+      rendering: origin.rendering,
       form: 'data',
       fieldOf: () => origin,
       respell: (wanted, field) => {
@@ -113,15 +113,15 @@ function withValue(data: Data | undefined, [step, ...rest]: Path, value: Data): 
 
 /** A release whose values are partly derived files. */
 export function releaseWith(plan: Omit<ReleasePlan, 'values'>, values: ReleaseValues, sources: Sources): Renderable {
-  const { derived, unseen } = values;
+  const { derived, unreadValues } = values;
   const release = new Release(
     { ...plan, values: values.values, settings: values.settings },
     sources.mounting(mountOf(derived)),
   );
-  return around(release, async (context) => {
-    const build = await orReason(() => buildWith(context, { derived }, (inner) => release.build(inner)));
-    if (!(build instanceof NotRendered)) return { ...build, unseen };
-    if (!(build instanceof ToolError) || unseen.length === 0) throw build;
-    throw new NotRendered(build.message, build.place, `It may need its values from ${listOf(unseen)}.`);
+  return withRender(release, async (context) => {
+    const rendering = await orReason(() => renderWith(context, { derived }, (inner) => release.render(inner)));
+    if (!(rendering instanceof NotRendered)) return { ...rendering, unreadValues };
+    if (!(rendering instanceof ToolError) || unreadValues.length === 0) throw rendering;
+    throw new NotRendered(rendering.message, rendering.place, `It may need its values from ${listOf(unreadValues)}.`);
   });
 }

@@ -89,8 +89,8 @@ class ChartSourceMap implements SourceMap {
     return tag ?? [main, ...parts].filter(isDefined).sort((a, b) => b.strength - a.strength)[0];
   }
 
-  home({ resource }: Field): Location {
-    return this.templates.home(resource);
+  definedAt({ resource }: Field): Location {
+    return this.templates.definedAt(resource);
   }
 
   filesBehind(): string[] {

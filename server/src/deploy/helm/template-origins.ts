@@ -37,11 +37,11 @@ export class TemplateOrigins {
       const inItem = typeof link.step === 'number' ? this.keysIn({ resource, value: link })[0] : undefined;
       if (inItem) return inItem;
     }
-    return this.home(resource);
+    return this.definedAt(resource);
   }
 
   /** Where the template that printed the resource begins it. For a packed subchart, the entry in `Chart.yaml`. */
-  home(resource: Resource): Location {
+  definedAt(resource: Resource): Location {
     const { templates, sources, output, folder } = this.chart;
     const { source = '', ordinal = 0 } = output.sectionOf(resource) ?? {};
     const part = this.partOf(resource);

@@ -1,7 +1,7 @@
 // A chart may deploy other things when it is upgraded than when it is installed. Both are then judged.
-import { joinBuilds } from '../join';
+import { joinRenderings } from '../join';
 import { NotRendered, orReason } from '../not-rendered';
-import type { Build, BuildContext } from '../target';
+import type { Rendering, RenderContext } from '../target';
 import type { Job } from '../tools/job';
 import { withoutNotes } from './job';
 
@@ -9,10 +9,10 @@ const ASKS_FOR_UPGRADE = /\.(?:IsUpgrade|IsInstall)\b|\.Release\.Revision\b/;
 
 /** `render` runs a chart through Helm, and may then pass the result through Kustomize. */
 export async function withUpgrade(
-  context: BuildContext,
-  render: (context: BuildContext) => Promise<Build>,
-): Promise<Build> {
-  const changingJobs = (change: (job: Job) => Job): BuildContext => ({
+  context: RenderContext,
+  render: (context: RenderContext) => Promise<Rendering>,
+): Promise<Rendering> {
+  const changingJobs = (change: (job: Job) => Job): RenderContext => ({
     ...context,
     run: (job) => context.run(job.tool === 'helm' ? change(job) : job),
   });
@@ -36,13 +36,22 @@ export async function withUpgrade(
     // Without a pod at stake, an upgrade that cannot be rendered hides nothing.
     if (!asking.some(([, content]) => typeof content === 'string' && /\bcontainers:/.test(content))) return install;
   }
-  return { ...install, gaps: [...(install.gaps ?? []), new NotRendered(`as an upgrade, ${reason?.message}`)] };
+  return {
+    ...install,
+    unrenderedParts: [...(install.unrenderedParts ?? []), new NotRendered(`as an upgrade, ${reason?.message}`)],
+  };
 }
 
-function both(install: Build, upgrade: Build): Build {
-  const joined = joinBuilds([install, upgrade]);
-  const objectId: Build['objectId'] = (resource) => joined.resourceId(resource).replace(/^\d+ /, '');
-  return { ...joined, unseen: install.unseen, gaps: install.gaps, inputErrors: install.inputErrors, objectId };
+function both(install: Rendering, upgrade: Rendering): Rendering {
+  const joined = joinRenderings([install, upgrade]);
+  const objectId: Rendering['objectId'] = (resource) => joined.resourceId(resource).replace(/^\d+ /, '');
+  return {
+    ...joined,
+    unreadValues: install.unreadValues,
+    unrenderedParts: install.unrenderedParts,
+    inputErrors: install.inputErrors,
+    objectId,
+  };
 }
 
 function flaggedAsUpgrade(job: Job): Job {

@@ -16,7 +16,7 @@ import { ReleaseValues, releaseWith } from '../helm/settings';
 import { NotRendered, orReason } from '../not-rendered';
 import { asWritten } from '../plain';
 import type { Sources } from '../sources';
-import type { BuildContext, Renderable } from '../target';
+import type { RenderContext, Renderable } from '../target';
 import { field, listed } from './fields';
 import type { ChartEntry, Kustomization } from './kustomization';
 
@@ -27,7 +27,7 @@ export function releaseOf(entry: ChartEntry, { additions }: Kustomization, sourc
   const { file, document, value, folder } = entry;
   const textAt = (key: string): string | undefined => field(value, key).scalar?.toString();
   const resource = { value: document.root, document, kind: 'Kustomization', name: '' };
-  const inline = { build: asWritten(file, sources), resource, value: field(value, 'valuesInline') };
+  const inline = { rendering: asWritten(file, sources), resource, value: field(value, 'valuesInline') };
 
   const values = new ReleaseValues(sources, `podmit-values-${path.basename(entry.output, '.yaml')}`);
   const [main, ...additional] = field(value, 'valuesFile').isSet
@@ -86,17 +86,17 @@ function withoutBlanks(value: Value): Data {
 export async function outputOf(
   entry: ChartEntry,
   kustomization: Kustomization,
-  context: BuildContext,
+  context: RenderContext,
 ): Promise<DerivedFile> {
-  const build = await orReason(() => releaseOf(entry, kustomization, context.sources).build(context));
-  if (build instanceof NotRendered)
-    throw build.at(build.place ?? { file: entry.file, span: field(entry.value, 'name').focus });
+  const rendering = await orReason(() => releaseOf(entry, kustomization, context.sources).render(context));
+  if (rendering instanceof NotRendered)
+    throw rendering.at(rendering.place ?? { file: entry.file, span: field(entry.value, 'name').focus });
   // Only the kinds that Podmit looks at need the annotation, and parsing the others would take long.
   const select = (text: string): boolean =>
     mayHold(text, (kind) => isWanted(kind, context.settings) || mayHaveShape(kind, text));
   const annotation: Change = { op: 'set', path: ['metadata', 'annotations', FROM_HELM], value: 'true' };
-  const splices = readDocuments(build.text, { select }).flatMap(
+  const splices = readDocuments(rendering.text, { select }).flatMap(
     (document) => editDocument(document, [annotation]) ?? [],
   );
-  return fileOfOutput(entry.output, build, applySplices(build.text, splices));
+  return fileOfOutput(entry.output, rendering, applySplices(rendering.text, splices));
 }

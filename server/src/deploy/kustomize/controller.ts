@@ -4,10 +4,10 @@ import type { Location } from '../../findings/finding';
 import { relativePath } from '../../project/files/paths';
 import type { Data } from '../../yaml/node';
 import type { Path, Value } from '../../yaml/value';
-import { below, buildWith, type DerivedFile, fileOfText, mountOf, type Origin } from '../derived';
+import { below, renderWith, type DerivedFile, fileOfText, mountOf, type Origin } from '../derived';
 import { textsAt } from '../references';
 import type { Sources } from '../sources';
-import { around, type Renderable } from '../target';
+import { withRender, type Renderable } from '../target';
 import { imageParts } from './images';
 import { KUSTOMIZATION_NAMES } from './kustomization';
 import { Overlay } from './overlay';
@@ -16,7 +16,7 @@ import { Overlay } from './overlay';
 export interface ControllerFields {
   /** The resource that has them. */
   readonly origin: Origin;
-  readonly home: Location;
+  readonly definedAt: Location;
   readonly namespace?: string;
   readonly namePrefix?: string;
   readonly nameSuffix?: string;
@@ -48,13 +48,19 @@ export function overlayWith(
   if (generated) {
     const resources = generated.resources.map((resource) => `./${relativePath(folder, resource)}`);
     const text = JSON.stringify({ apiVersion: 'kustomize.config.k8s.io/v1beta1', kind: 'Kustomization', resources });
-    derived.push({ file: manifest, text, build: fields.origin.build, form: 'data', fieldOf: () => fields.origin });
+    derived.push({
+      file: manifest,
+      text,
+      rendering: fields.origin.rendering,
+      form: 'data',
+      fieldOf: () => fields.origin,
+    });
   }
   const overlay = new Overlay(manifest, sources.mounting(mountOf(derived)), {
     additions: additions[0].file,
-    home: fields.home,
+    definedAt: fields.definedAt,
   });
-  return around(overlay, (context) => buildWith(context, { derived }, (inner) => overlay.build(inner)));
+  return withRender(overlay, (context) => renderWith(context, { derived }, (inner) => overlay.render(inner)));
 }
 
 /** The file of fields, and a file for each patch. */
@@ -80,7 +86,7 @@ function additionsFor(folder: string, fields: ControllerFields): [DerivedFile, .
   const additions: DerivedFile = {
     file: path.join(folder, 'podmit-additions.yaml'),
     text: JSON.stringify(data),
-    build: origin.build,
+    rendering: origin.rendering,
     form: 'data',
     fieldOf(at) {
       const image = imageAt(at);

@@ -172,10 +172,10 @@ class KustomizationReader {
   }
 
   /** Kustomize looks for the chart in its `chartHome` before it downloads anything. */
-  private chart(entry: Mention, home = 'charts'): void {
+  private chart(entry: Mention, definedAt = 'charts'): void {
     const [name = '', version] = ['name', 'version'].map((key) => field(entry.value, key).scalar?.toString());
     const isRemote = field(entry.value, 'repo').isSet;
-    const place = isRemote && version ? `${home}/${name}-${version}/${name}` : `${home}/${name}`;
+    const place = isRemote && version ? `${definedAt}/${name}-${version}/${name}` : `${definedAt}/${name}`;
     const found = this.sources.guard.resolve(path.dirname(this.file), place);
     if (found.kind === 'refused' && !isRemote)
       return this.refuse(entry, `names the chart ${place}, which ${found.reason}`);

@@ -2,12 +2,12 @@
 import path from 'node:path';
 import type { Location, Via } from '../../findings/finding';
 import { lazy } from '../../util/memo';
-import { buildWith, type FetchedFiles } from '../derived';
+import { renderWith, type FetchedFiles } from '../derived';
 import { inputErrorsOf } from '../join';
 import { NotRendered, orReason, orThrow, ToolError, unless } from '../not-rendered';
 import { withSecrets } from '../secrets';
 import { Mount, type Sources } from '../sources';
-import type { Build, BuildContext, Renderable, SourceMap, Target, UnrenderedReading } from '../target';
+import type { Rendering, RenderContext, Renderable, SourceMap, Target, UnrenderedReading } from '../target';
 import type { Job } from '../tools/job';
 import { outputOf, releaseOf } from './charts';
 import { copyOf } from './copy';
@@ -18,11 +18,11 @@ import { kustomizationAt, type OverlayTree, readTree } from './tree';
 import { readUnrendered } from './unrendered';
 
 /** How Flux or Argo CD build a folder. */
-export interface ControllerBuild {
+export interface ControllerEdits {
   /** The derived file with their own fields for the kustomization. */
   readonly additions: string;
   /** Where the resource is that asks for the build. */
-  readonly home: Location;
+  readonly definedAt: Location;
 }
 
 export class Overlay implements Target {
@@ -39,7 +39,7 @@ export class Overlay implements Target {
   constructor(
     readonly manifest: string,
     private readonly sources: Sources,
-    private readonly controller?: ControllerBuild,
+    private readonly controller?: ControllerEdits,
   ) {
     this.id = manifest;
     this.folder = path.dirname(manifest);
@@ -79,13 +79,13 @@ export class Overlay implements Target {
     );
   }
 
-  async build(context: BuildContext): Promise<Build> {
+  async render(context: RenderContext): Promise<Rendering> {
     const { sources } = context;
     const tree = readTree(this.manifest, sources, this.controller?.additions);
-    return withSecrets(secretInputsOf(tree, [...this.included], sources), () => this.buildTree(tree, context));
+    return withSecrets(secretInputsOf(tree, [...this.included], sources), () => this.renderTree(tree, context));
   }
 
-  private async buildTree({ kustomizations, refusal }: OverlayTree, context: BuildContext): Promise<Build> {
+  private async renderTree({ kustomizations, refusal }: OverlayTree, context: RenderContext): Promise<Rendering> {
     if (refusal) throw refusal;
     // All is asked for before any failure is thrown, so that one round of fetching can get it all.
     const charts = kustomizations.flatMap((one) =>
@@ -96,14 +96,18 @@ export class Overlay implements Target {
     );
     const [outputs, contents] = await Promise.all([Promise.all(charts), Promise.all(remotes)]);
     const derived = outputs.map(orThrow);
-    const build = await buildWith(context, { derived, fetched: contents.map(orThrow) }, (inner) =>
+    const rendering = await renderWith(context, { derived, fetched: contents.map(orThrow) }, (inner) =>
       this.runKustomize(inner),
     );
-    const inner = derived.map((one) => one.build);
-    return { ...build, gaps: inner.flatMap(({ gaps = [] }) => gaps), inputErrors: inputErrorsOf(inner) };
+    const inner = derived.map((one) => one.rendering);
+    return {
+      ...rendering,
+      unrenderedParts: inner.flatMap(({ unrenderedParts = [] }) => unrenderedParts),
+      inputErrors: inputErrorsOf(inner),
+    };
   }
 
-  private async runKustomize({ sources, run }: BuildContext): Promise<Build> {
+  private async runKustomize({ sources, run }: RenderContext): Promise<Rendering> {
     const { manifest, controller } = this;
     const tree = readTree(manifest, sources, controller?.additions);
     const jobFor = (marked: boolean): Job => ({
@@ -115,7 +119,7 @@ export class Overlay implements Target {
     });
     // Marks are top-level keys, so they leave every pod as it is. An error, though, must be about the user's own text.
     const text = (await unless(ToolError, () => run(jobFor(true)))) ?? (await run(jobFor(false)));
-    const fallback = controller?.home ?? { file: manifest, span: sources.document(manifest).root.focus };
+    const fallback = controller?.definedAt ?? { file: manifest, span: sources.document(manifest).root.focus };
     let map: SourceMap | undefined;
     return {
       text,
@@ -125,7 +129,10 @@ export class Overlay implements Target {
   }
 }
 
-async function contentOf({ url, local, file, value }: RemoteMention, { fetched }: BuildContext): Promise<FetchedFiles> {
+async function contentOf(
+  { url, local, file, value }: RemoteMention,
+  { fetched }: RenderContext,
+): Promise<FetchedFiles> {
   const namedAt = { file, span: value.focus };
   const content = await orReason(() => fetched.file({ type: 'file', url }));
   if (content instanceof NotRendered) throw content.at(namedAt);

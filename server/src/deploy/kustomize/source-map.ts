@@ -13,7 +13,7 @@ import { listed } from './fields';
 import * as images from './images';
 import type { Generated, ImageStep } from './kustomization';
 import { layersOfFile, layersOfPatch, type Layer } from './layer';
-import { isRemoval, reachesOf, type Reach } from './reach';
+import { isRemoval, matchesIn, type LayerMatch } from './layer-match';
 import type { OverlayTree } from './tree';
 
 /** A resource's base, then the patches that went into it and the image entries that saw it, in order. */
@@ -49,8 +49,8 @@ export class OverlaySourceMap implements SourceMap {
     return placeIn(owner.layer, this.containerName(field, owner)?.focus ?? focusIn(owner, focusOfLack(owner.value)));
   }
 
-  home(field: Field): Location {
-    const [base] = this.reaches(field);
+  definedAt(field: Field): Location {
+    const [base] = this.matches(field);
     return base ? placeIn(base.layer, firstKeyOf(base.value)) : this.fallback;
   }
 
@@ -78,12 +78,12 @@ export class OverlaySourceMap implements SourceMap {
     }
     const writers = this.writers(field);
     // Removing a value from one patch would only uncover the same value below it.
-    const reaches = writers.length > 0 ? writers.slice(0, change.op === 'remove' ? undefined : 1) : [this.owner(field)];
+    const matches = writers.length > 0 ? writers.slice(0, change.op === 'remove' ? undefined : 1) : [this.owner(field)];
     const sourceChanges: SourceChange[] = [];
-    for (const reach of reaches) {
-      if (!reach || reach.layer.enclosure) return undefined;
-      const { file, document } = reach.layer;
-      sourceChanges.push({ file, document, change: translate(change, reach, chainTo(field.value, resource.value)) });
+    for (const match of matches) {
+      if (!match || match.layer.enclosure) return undefined;
+      const { file, document } = match.layer;
+      sourceChanges.push({ file, document, change: translate(change, match, chainTo(field.value, resource.value)) });
     }
     return sourceChanges;
   }
@@ -109,7 +109,7 @@ export class OverlaySourceMap implements SourceMap {
       .filter((field) => field.value.isUnset);
     const wasErased = (field: Field): boolean => {
       const depth = chainTo(field.value, resource.value).length;
-      return this.reaches(field).some((reach) => reach.depth === depth && reach.value.isSet && !isRemoval(reach));
+      return this.matches(field).some((match) => match.depth === depth && match.value.isSet && !isRemoval(match));
     };
     return lacking.every(wasErased) ? lacking : [];
   }
@@ -118,7 +118,7 @@ export class OverlaySourceMap implements SourceMap {
    * A setting that the pod lacks is underlined on the first container of this layer that lacks it too. Patches may
    * reorder them.
    */
-  private containerName({ value }: Field, { value: spec, operation }: Reach): Value | undefined {
+  private containerName({ value }: Field, { value: spec, operation }: LayerMatch): Value | undefined {
     const rendered = value.parent?.parent;
     if (!rendered || rendered.step !== spec.step || operation) return undefined;
     const lacks = (list: string, name: Value): boolean =>
@@ -169,11 +169,11 @@ export class OverlaySourceMap implements SourceMap {
   }
 
   /** The layers that set the field to what it is, the last first. Failing that, those that set it at all. */
-  private writers(field: Field): Reach[] {
+  private writers(field: Field): LayerMatch[] {
     if (field.value.kind === 'absent') return [];
     const depth = chainTo(field.value, field.resource.value).length;
-    const setting = this.reaches(field).filter((reach) => reach.depth === depth && !isRemoval(reach));
-    const agrees = ({ value }: Reach): boolean => String(value.scalar) === String(field.value.scalar);
+    const setting = this.matches(field).filter((match) => match.depth === depth && !isRemoval(match));
+    const agrees = ({ value }: LayerMatch): boolean => String(value.scalar) === String(field.value.scalar);
     const certain = setting.filter(({ doubtful }) => !doubtful);
     const best = [certain.filter(agrees), setting.filter(agrees).slice(-1), certain].find(({ length }) => length > 0);
     return best?.toReversed() ?? [];
@@ -183,19 +183,19 @@ export class OverlaySourceMap implements SourceMap {
    * A missing field belongs in the layer that added its container or resource, or in a later one that replaced the map
    * around it.
    */
-  private owner(field: Field): Reach | undefined {
+  private owner(field: Field): LayerMatch | undefined {
     const itemDepth =
       chainTo(field.value, field.resource.value).findLastIndex(({ step }) => typeof step === 'number') + 1;
-    const reaches = this.reaches(field).filter(({ doubtful }) => !doubtful);
-    const lastErasing = reaches.findLastIndex(({ erases }) => erases);
-    const standing = reaches.slice(Math.max(0, lastErasing));
+    const matches = this.matches(field).filter(({ doubtful }) => !doubtful);
+    const lastErasing = matches.findLastIndex(({ erases }) => erases);
+    const standing = matches.slice(Math.max(0, lastErasing));
     return standing.find(({ depth }) => depth >= itemDepth) ?? standing[0];
   }
 
-  private reaches({ resource, value }: Field): Reach[] {
+  private matches({ resource, value }: Field): LayerMatch[] {
     const chain = chainTo(value, resource.value);
     const mergesLists = GROUPS_WITH_SCHEMA.includes(resource.group ?? '');
-    return this.history(resource).flatMap((entry) => ('entry' in entry ? [] : reachesOf(entry, chain, mergesLists)));
+    return this.history(resource).flatMap((entry) => ('entry' in entry ? [] : matchesIn(entry, chain, mergesLists)));
   }
 
   private history(resource: Resource): History {
@@ -231,7 +231,7 @@ function placeIn({ file, enclosure }: Layer, span: Span): Location {
 }
 
 /** In a JSON 6902 operation, the `path` is underlined, since the key `value` does not say which field is meant. */
-function focusIn({ value, operation }: Reach, focus: Span): Span {
+function focusIn({ value, operation }: LayerMatch, focus: Span): Span {
   return operation && value.kind !== 'scalar' && isOperand(value, operation) ? operation.get('path').focus : focus;
 }
 
@@ -239,9 +239,9 @@ function isOperand(value: Value, operation: Value): boolean {
   return value.path.length === operation.path.length + 1;
 }
 
-function translate(change: Change, reach: Reach, chain: readonly Value[]): Change {
-  const { value, depth, operation } = reach;
-  if (operation && isRemoval(reach)) return { op: 'remove', path: operation.path };
+function translate(change: Change, match: LayerMatch, chain: readonly Value[]): Change {
+  const { value, depth, operation } = match;
+  if (operation && isRemoval(match)) return { op: 'remove', path: operation.path };
   if (operation && depth === chain.length && isOperand(value, operation)) {
     const pointer = operation.get('path');
     if (change.op === 'remove') return { op: 'remove', path: operation.path };

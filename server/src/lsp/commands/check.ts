@@ -17,7 +17,7 @@ export async function checkWorkspace(task: Task): Promise<string> {
   let problems = 0;
   let faultyFiles = 0;
   let unverified = 0;
-  const gaps = await forEachFile(task, { keepListing: true }, async (state) => {
+  const unchecked = await forEachFile(task, { keepListing: true }, async (state) => {
     const count = state.findings.filter((finding) => !isNote(finding)).length + state.configProblems.length;
     workloads += state.report.workloads.length;
     partly += state.report.workloads.filter(({ complete }) => !complete).length;
@@ -32,7 +32,7 @@ export async function checkWorkspace(task: Task): Promise<string> {
   const found = problems > 0 ? `${counted(problems, 'problem')} in ${counted(faultyFiles, 'file')}` : 'no problems';
   const images =
     unverified > 0 ? [`Not verified, although a rule or policy covers them: ${counted(unverified, 'image')}.`] : [];
-  return [`Checked ${checked}: ${found}.`, ...images, ...gaps].join(' ');
+  return [`Checked ${checked}: ${found}.`, ...images, ...unchecked].join(' ');
 }
 
 /** Visits every file of the workspace, with its charts and overlays rendered. Resolves to sentences on what was missed. */
@@ -43,7 +43,7 @@ export async function forEachFile(
 ): Promise<string[]> {
   if (documents.folders.length === 0) throw new CommandError('Open a folder first.');
   const files = await session.settleWorkspace(signal, options);
-  const caveats = new Set<string>();
+  const reasons = new Set<string>();
   const broken = new Set<string>();
   let unrendered = 0;
   for (const [index, file] of files.entries()) {
@@ -55,13 +55,13 @@ export async function forEachFile(
     const inputs = [brokenInputOf(state), ...brokenPoliciesOf(state).map((policy) => policy.file)].filter(isDefined);
     for (const input of inputs) broken.add(relativePath(state.project.root, input));
     for (const { about, reason } of verdictOfInputs(state).unchecked)
-      if (about === 'project' || about === 'webhooks') caveats.add(reason);
+      if (about === 'project' || about === 'webhooks') reasons.add(reason);
     await visit(state);
     progress(index + 1, files.length);
   }
   return [
     ...(unrendered > 0 ? [`Charts, overlays or releases that were not rendered: ${unrendered}.`] : []),
     ...(broken.size > 0 ? [`Not applied, because of errors: ${listOf([...broken], 3)}.`] : []),
-    ...caveats,
+    ...reasons,
   ];
 }

@@ -54,7 +54,7 @@ export async function fixWorkloads(task: Task): Promise<string | undefined> {
   const fixedBy = (fixes: readonly BulkFix[]): WorkloadName[] => fixes.flatMap(({ fixed }) => fixed);
   const isStuck = fixedBy(own).length === 0 && own.some(({ skipped }) => skipped.some(({ via }) => via));
   const together = isStuck
-    ? await bulkFixes(workspace, { ...request, files: await workspace.manifests(), around: files })
+    ? await bulkFixes(workspace, { ...request, files: await workspace.manifests(), sharingLinesWith: files })
     : [];
   const helping = together.filter(({ fixed }) => fixed.some(isSelected));
   if (helping.length === 0) return (await applyAndDescribe(task, own)).join(' ') || NOTHING_IN_BULK;

@@ -10,7 +10,7 @@ import { imagesOfFile, lookUpAll } from './verify';
 export async function pinImages(task: Task): Promise<string | undefined> {
   const { editor, session } = task.server;
   const [, only] = task.args;
-  const { images, gaps } = await imagesOfFile(task);
+  const { images, unchecked } = await imagesOfFile(task);
   const unpinned = images.filter(({ image: { use } }) => !use.reference?.digest && (only ?? use.text) === use.text);
   const onShow = (found: ImageInFile): VerifiedImage | undefined => {
     const { verdict } = session.images.stateOf(found);
@@ -35,12 +35,12 @@ export async function pinImages(task: Task): Promise<string | undefined> {
   const otherFiles = edits.filter((edit) => edit.file !== file).map((edit) => relativePath(root, edit.file));
   const sentences = [
     `Pinned ${counted(pinned, 'image')}${otherFiles.length > 0 ? `, in ${listOf(otherFiles)}` : ''}.`,
-    images.length + gaps.length === 0 && 'This file has no images.',
+    images.length + unchecked.length === 0 && 'This file has no images.',
     images.length > 0 && unpinned.length === 0 && 'Each already has a digest.',
     others.length > 0 && `Only a verified image is pinned, and the others are: ${summarize(others)}.`,
     chosen.length < verified.length && `You left ${counted(risky.length, 'image')} unpinned.`,
     ...declined.map(({ image, reason }) => `${image} was left alone: ${reason}.`),
-    ...gaps,
+    ...unchecked,
   ];
   return sentences.filter(Boolean).join(' ');
 }

@@ -8,25 +8,25 @@ import { forEachFile } from './check';
 import { CommandError, fileOf, type Task } from './task';
 
 export async function verifyFile(task: Task): Promise<string> {
-  const { images, gaps } = await imagesOfFile(task);
-  return summaryOf(await lookUpAll(task, images, 'always'), gaps);
+  const { images, unchecked } = await imagesOfFile(task);
+  return summaryOf(await lookUpAll(task, images, 'always'), unchecked);
 }
 
 export async function verifyWorkspace(task: Task): Promise<string> {
   requirePermission(task);
   const images: ImageInFile[] = [];
   const shown = new Set<string>();
-  const gaps = await forEachFile(task, { keepListing: false }, (checked) => {
+  const unchecked = await forEachFile(task, { keepListing: false }, (checked) => {
     const brokenInput = brokenInputOf(checked);
     if (checked.report.images.length > 0) shown.add(brokenInput ?? checked.file);
     if (!brokenInput) images.push(...checked.report.images.map((image) => ({ checked, image })));
   });
   task.server.session.narrowListing([...shown]);
-  return summaryOf(await lookUpAll(task, images, 'always'), gaps);
+  return summaryOf(await lookUpAll(task, images, 'always'), unchecked);
 }
 
 /** The images of the command's file, wherever they are written, and sentences on what keeps others from being seen. */
-export async function imagesOfFile(task: Task): Promise<{ images: ImageInFile[]; gaps: string[] }> {
+export async function imagesOfFile(task: Task): Promise<{ images: ImageInFile[]; unchecked: string[] }> {
   const { session } = task.server;
   const file = fileOf(task);
   requirePermission(task);
@@ -34,7 +34,7 @@ export async function imagesOfFile(task: Task): Promise<{ images: ImageInFile[];
   const nameOf = (other: string): string => relativePath(state.project.root, other);
   const brokenInput = brokenInputOf(state);
   if (brokenInput) throw new CommandError(`No image was verified, because ${nameOf(brokenInput)} has errors.`);
-  const gaps = [
+  const unchecked = [
     state.project.admissions?.whyNotRendered(file)[0],
     state.excluded && 'The config excludes this file.',
     state.report.findings.some(({ rule }) => rule === unreadable.id) && 'Part of this file could not be read.',
@@ -42,7 +42,10 @@ export async function imagesOfFile(task: Task): Promise<{ images: ImageInFile[];
       failsCommand === undefined ? [] : reason,
     ),
   ];
-  return { images: await session.lookUps.imagesOf(file), gaps: gaps.filter((gap) => typeof gap === 'string') };
+  return {
+    images: await session.lookUps.imagesOf(file),
+    unchecked: unchecked.filter((gap) => typeof gap === 'string'),
+  };
 }
 
 /** All at once: the registry layer bounds what is asked of each host. */
@@ -71,8 +74,8 @@ function requirePermission({ server }: Task): void {
   if (why) throw new CommandError(`No image was verified, because ${why}.`);
 }
 
-function summaryOf(images: readonly VerifiedImage[], gaps: readonly string[]): string {
-  const none = gaps.length > 0 ? 'No image was verified.' : 'There are no images to verify.';
+function summaryOf(images: readonly VerifiedImage[], unchecked: readonly string[]): string {
+  const none = unchecked.length > 0 ? 'No image was verified.' : 'There are no images to verify.';
   const found = images.length > 0 ? `Images: ${summarize(images.map(({ verdict }) => verdict))}.` : none;
-  return [found, ...gaps].join(' ');
+  return [found, ...unchecked].join(' ');
 }

@@ -1,14 +1,23 @@
 // Verifies a Notary Project signature against trusted certificates.
+import type { ManifestFacts } from '../../registry/oci';
+import type { SignedFiles } from '../../registry/signed-files';
 import { attributesOf } from '../../util/distinguished-name';
 import { certificatesIn } from '../keys';
 import type { Signer, Verification } from '../model';
 import { VerificationError } from '../signature';
-import type { VerifyOptions } from '../verify';
 import { algorithmOf, checkChain, MAX_CHAIN_LENGTH } from './chain';
 import { HEADER, type NotarySignature } from './envelope';
 import { checkRevocation } from './revocation';
 import type { StampedTime } from './timestamp';
 import { type Certificate, isAmong, isValidAt, readCertificates } from './x509';
+
+export interface NotaryOptions {
+  readonly digest: string;
+  readonly now: Date;
+  readonly describeImage: () => Promise<ManifestFacts>;
+  /** Gives revocation lists and OCSP responses. */
+  readonly signedFiles: SignedFiles;
+}
 
 type NotarySigner = Extract<Signer, { type: 'notary' }>;
 
@@ -18,7 +27,7 @@ const CONTENT_TYPE = 'application/vnd.cncf.notary.payload.v1+json';
 export async function verifyNotary(
   signature: NotarySignature,
   signer: NotarySigner,
-  { digest, now, describeImage, signedFiles }: Omit<VerifyOptions, 'withRoot'>,
+  { digest, now, describeImage, signedFiles }: NotaryOptions,
 ): Promise<Verification> {
   if (signature.chain.length > MAX_CHAIN_LENGTH)
     throw new VerificationError('unsupported', `Its chain has more than ${MAX_CHAIN_LENGTH} certificates.`);

@@ -2,7 +2,7 @@
 import type { Value } from '../../yaml/value';
 import { isOperations, pointerOf, type Layer } from './layer';
 
-export interface Reach {
+export interface LayerMatch {
   readonly layer: Layer;
   /** The last value on the path that the layer has. For an operation that removes, its path. */
   readonly value: Value;
@@ -19,8 +19,8 @@ export interface Reach {
 const MERGE_KEYS = ['containerPort', 'name'];
 
 /** `chain` leads from the rendered resource to the field. Kustomize merges lists only in kinds whose schema it has. */
-export function reachesOf(layer: Layer, chain: readonly Value[], mergesLists: boolean): Reach[] {
-  if (isOperations(layer)) return layer.value.items.flatMap((operation) => reachOfOperation(layer, operation, chain));
+export function matchesIn(layer: Layer, chain: readonly Value[], mergesLists: boolean): LayerMatch[] {
+  if (isOperations(layer)) return layer.value.items.flatMap((operation) => matchOfOperation(layer, operation, chain));
   const trail = follow(layer.value, chain);
   const erases = trail.some(
     (value) => value.kind === 'null' || hasDirective(value) || (value.kind === 'list' && !mergesLists),
@@ -28,11 +28,11 @@ export function reachesOf(layer: Layer, chain: readonly Value[], mergesLists: bo
   return [{ layer, value: trail.at(-1) ?? layer.value, depth: trail.length, erases }];
 }
 
-export function isRemoval({ operation }: Reach): boolean {
+export function isRemoval({ operation }: LayerMatch): boolean {
   return operation?.get('op').string === 'remove';
 }
 
-function reachOfOperation(layer: Layer, operation: Value, chain: readonly Value[]): Reach[] {
+function matchOfOperation(layer: Layer, operation: Value, chain: readonly Value[]): LayerMatch[] {
   const pointer = pointerOf(operation);
   const written = operation.get('value');
   const op = operation.get('op').string;
@@ -48,11 +48,11 @@ function reachOfOperation(layer: Layer, operation: Value, chain: readonly Value[
       return [];
     }
   }
-  const reach = { layer, operation, doubtful, erases: true };
-  if (op === 'remove') return [{ ...reach, value: operation.get('path'), depth: pointer.length }];
+  const match = { layer, operation, doubtful, erases: true };
+  if (op === 'remove') return [{ ...match, value: operation.get('path'), depth: pointer.length }];
   if (op !== 'add' && op !== 'replace') return [];
   const trail = follow(written, chain.slice(pointer.length));
-  return [{ ...reach, value: trail.at(-1) ?? written, depth: pointer.length + trail.length }];
+  return [{ ...match, value: trail.at(-1) ?? written, depth: pointer.length + trail.length }];
 }
 
 function follow(top: Value, chain: readonly Value[]): Value[] {
