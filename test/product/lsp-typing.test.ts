@@ -1,7 +1,12 @@
 // What is shown between keystrokes, and after a pause.
+import fs from 'node:fs';
+import path from 'node:path';
 import { expect, test } from 'vitest';
+import { folder, writeFiles } from '../support/folder';
 import { connect, eventually, expectRules, type Client } from '../support/lsp';
 import { barePod, hardPod, MISSING } from '../support/lsp-manifests';
+import { house, inContainers } from '../support/pod-policies';
+import { pathWithScript } from '../support/render';
 
 /** Types one character at a time, and gives the rules that were published for each. */
 async function typeAfter(client: Client, name: string, before: string, typed: string) {
@@ -83,3 +88,35 @@ test.runIf(process.platform !== 'win32')('keystrokes that have queued up share t
   await eventually(() => expect(client.published.at(-1)?.version).toBe(31));
   expect(client.published.length).toBeLessThan(5);
 });
+
+test.skipIf(process.platform === 'win32')(
+  'a keystroke is answered, by the same policies, while the worker is held up',
+  async () => {
+    // The worker waits for git whenever the list of tracked files may have changed.
+    const gate = folder();
+    const script = `
+    const fs = require('fs');
+    const hold = ${JSON.stringify(path.join(gate, 'hold'))};
+    if (fs.existsSync(hold)) fs.writeFileSync(hold + 'ing', '');
+    (function wait() { if (fs.existsSync(hold)) setTimeout(wait, 10); })();`;
+    const files = {
+      '.git/HEAD': 'ref: refs/heads/main\n',
+      '.gitignore': 'ignored.yaml\n',
+      'ignored.yaml': 'a: 1\n',
+      'house.yaml': house(inContainers({ image: '!*:latest' })),
+      'pod.yaml': hardPod('web:1'),
+    };
+    const client = await connect(files, { env: { PATH: pathWithScript('git', script) } });
+    await client.open('pod.yaml', hardPod('web:latest'));
+    await expectRules(client, 'pod.yaml', 'policy-violation');
+
+    writeFiles(gate, { hold: '' });
+    await client.touch('.git/index', 'changed');
+    await eventually(() => expect(fs.existsSync(path.join(gate, 'holding'))).toBe(true));
+    await client.replace('pod.yaml', 'web:latest', 'web:1');
+    await expectRules(client, 'pod.yaml');
+    await client.replace('pod.yaml', 'web:1', 'app:latest');
+    await expectRules(client, 'pod.yaml', 'policy-violation');
+    fs.rmSync(path.join(gate, 'hold'));
+  },
+);

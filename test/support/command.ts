@@ -41,6 +41,7 @@ export interface JsonWorkload extends Located {
   complete: boolean;
   policies: { kind: string; name: string; rule: string | null; result: string }[];
   via: string | null;
+  cluster: string | null;
 }
 export interface JsonImage extends Located {
   image: string;
@@ -59,6 +60,7 @@ export interface JsonFinding extends Located {
   endLine: number;
   endColumn: number;
   via: string[];
+  clusters: string[];
   related?: Located & { message: string };
 }
 
