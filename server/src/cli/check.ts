@@ -14,7 +14,7 @@ export async function check(paths: readonly string[], options: Options): Promise
     const { verifyFiles } = await import('./images');
     for (const { checked, verdicts } of await verifyFiles(results)) results.add(checked, verdicts);
   } else {
-    for await (const checked of run.checked()) results.add(checked);
+    await results.addEveryFile();
   }
   if (results.baseline?.isRecording) results.baseline.write();
   await print(results, { advice: results.mayBeFixable ? FIX_ADVICE : undefined });

@@ -34,7 +34,7 @@ export async function fix(paths: readonly string[], options: Options): Promise<n
   await writer.finish();
 
   const results = new Results(run);
-  for await (const checked of run.checked()) results.add(checked);
+  await results.addEveryFile();
   const changes = {
     files: writer.written,
     fixed: outcomes.flatMap(({ fixed }) => fixed),

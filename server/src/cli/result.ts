@@ -149,6 +149,11 @@ export class Results {
     return this.run.fetchFailed || this.verdicts.some(({ unchecked }) => unchecked.some(counts));
   }
 
+  /** No parsed file outlives this, so the memory is free again for the output. */
+  async addEveryFile(): Promise<void> {
+    for await (const checked of this.run.checked()) this.add(checked);
+  }
+
   add(checked: CheckedFile, verdicts: Verdicts = new Map()): void {
     const { file, text, report, config, secrets } = checked;
     const { strict } = this.run.options;

@@ -62,10 +62,18 @@ export function parseJsonTree(text: string): Tree | Problem {
           key = { name, span: { start, end: start + length } };
         },
         onLiteralValue(value: Scalar | null, start, length) {
-          const place = { start, end: start + length, parent: open.at(-1), keyEnd: keyEnd() };
           // The text of a template has placeholders where its actions were.
           const isMasked = typeof value === 'string' && value.includes(PLACEHOLDER);
-          add(isMasked ? { type: 'unknown', ...place } : { type: 'scalar', ...place, value });
+          // An object that is put together by spreading takes twice the memory.
+          const scalar = {
+            type: 'scalar',
+            start,
+            end: start + length,
+            parent: open.at(-1),
+            keyEnd: keyEnd(),
+            value,
+          } as const;
+          add(isMasked ? { ...scalar, type: 'unknown' } : scalar);
         },
         onError(code, start, length) {
           throw new Stopped({
