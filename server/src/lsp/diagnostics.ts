@@ -9,7 +9,7 @@ import { describeClusters, describeVia, type Finding, type Via } from '../findin
 import { relativePath } from '../project/files/paths';
 import { readText } from '../project/files/text';
 import { DISK } from '../project/files/tree';
-import type { LiveState } from '../service/live-file';
+import type { ShownFile } from '../service/basis';
 import { getOrCompute } from '../util/collections';
 import { listOf } from '../util/words';
 import type { ClientFeatures } from './capabilities';
@@ -42,11 +42,7 @@ export function linkTo(rule: string, can: ClientFeatures): string {
 }
 
 /** The file's findings or, if it is a config, what is wrong with it. */
-export function diagnosticsOf(
-  state: Omit<LiveState, 'holdsBack'>,
-  can: ClientFeatures,
-  documents: Documents,
-): Diagnostic[] {
+export function diagnosticsOf(state: ShownFile, can: ClientFeatures, documents: Documents): Diagnostic[] {
   const { file, root, text, findings, configProblems } = state;
   const lines = documents.linesOf(file, text);
   const linesByFile = new Map([[file, lines]]);

@@ -1,16 +1,15 @@
 import type { Hover, Position } from 'vscode-languageserver';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
-import type { ImageReport } from '../engine/report';
 import { describeClusters, type Finding, quoteApiServer } from '../findings/finding';
 import type { ImageSigner, UnnamedSigner } from '../images/result';
 import { findRule } from '../rules';
+import type { ShownFile, ShownImage } from '../service/basis';
 import { labelOf } from '../service/images';
-import type { FileState } from '../service/session';
 import { isDefined } from '../util/collections';
 import { overlaps, type Span } from '../yaml/span';
+import type { ClientFeatures } from './capabilities';
 import { describeTargets, linkTo } from './diagnostics';
 import { rangeOf } from './documents';
-import type { Editor } from './editor';
 import { MARKDOWN, type Markup, masking, PLAIN_TEXT } from './markup';
 
 const UNNAMED: Readonly<Record<UnnamedSigner, string>> = {
@@ -27,21 +26,21 @@ const AGE_UNITS = [
 ] as const;
 
 /** What is known of the image under the pointer, or else what the cluster will do about the findings there, and why. */
-export function hover(state: FileState, lines: TextDocument, position: Position, editor: Editor): Hover | null {
-  const markup = masking(editor.can.markdown ? MARKDOWN : PLAIN_TEXT, state.secrets);
+export function hover(state: ShownFile, lines: TextDocument, position: Position, can: ClientFeatures): Hover | null {
+  const markup = masking(can.markdown ? MARKDOWN : PLAIN_TEXT, state.secrets);
   const offset = lines.offsetAt(position);
   const isHere = ({ span }: { span: Span }): boolean => overlaps(span, { start: offset, end: offset });
-  const images = state.report.images.filter(isHere);
+  const images = state.images.filter(isHere);
   const findings = state.findings.filter(isHere);
   const [first] = [...images, ...findings];
   if (!first) return null;
 
   const paragraphs =
     images.length > 0
-      ? images.map((image) => describeImage(state, image, markup))
+      ? images.map((image) => describeImage(state.root, image, markup))
       : [
           ...findings.map((finding) => describeOutcome(finding, markup)),
-          ...findings.map((finding) => describeRule(finding, markup, editor)),
+          ...findings.map((finding) => describeRule(finding, markup, can)),
         ];
   return {
     contents: { kind: markup.kind, value: [...new Set(paragraphs.filter(isDefined))].join('\n\n') },
@@ -55,22 +54,21 @@ function describeOutcome({ explanation, clusters }: Finding, { text }: Markup): 
   return sentences.length > 0 ? text(sentences.join(' ')) : undefined;
 }
 
-function describeRule({ rule: id, explanation }: Finding, { link, text }: Markup, editor: Editor): string {
+function describeRule({ rule: id, explanation }: Finding, { link, text }: Markup, can: ClientFeatures): string {
   const quote = quoteApiServer(explanation?.phrases);
   const words = quote ? ` ${text(quote)}` : '';
-  return `${link(id, linkTo(id, editor.can))}: ${findRule(id)?.summary}${words}`;
+  return `${link(id, linkTo(id, can))}: ${findRule(id)?.summary}${words}`;
 }
 
-function describeImage(state: FileState, image: ImageReport, markup: Markup): string {
+function describeImage(root: string, image: ShownImage, markup: Markup): string {
   const { code, strong, text } = markup;
-  const { verdict, lookingUp } = state.images.get(image) ?? {};
-  if (!verdict) return `${code(image.use.text)} ${lookingUp ? 'is being' : 'has not been'} verified.`;
+  const { verdict, lookingUp, addedBy } = image;
+  if (!verdict) return `${code(image.image)} ${lookingUp ? 'is being' : 'has not been'} verified.`;
   const { detail, signers, digest, attestationTypes, checkedAt, unnamed = [] } = verdict;
-  const { addedBy } = image.use;
-  const targets = describeTargets(state.project.root, image.via);
+  const targets = describeTargets(root, image.via);
   const facts: [string, string | undefined][] = [
     // In a chart or an overlay, the line may hold only a part of the reference.
-    ['Image', image.via.length > 0 || addedBy ? code(image.use.text) : undefined],
+    ['Image', image.via.length > 0 || addedBy ? code(image.image) : undefined],
     ['Added by', addedBy && text(addedBy)],
     ['Rendered through', targets && text(targets)],
     ['Clusters', image.clusters && text(image.clusters.join(', '))],

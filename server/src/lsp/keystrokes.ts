@@ -1,4 +1,4 @@
-// Publishes the diagnostics and the status of open files, without waiting for the worker.
+// Gives the diagnostics, hovers, inlay hints and status of open files, without waiting for the worker.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
@@ -7,6 +7,8 @@ import {
   DiagnosticRefreshRequest,
   type DidChangeTextDocumentParams,
   type InitializeParams,
+  InlayHintRefreshRequest,
+  LSPErrorCodes,
   Message,
   PublishDiagnosticsNotification,
   type RequestMessage,
@@ -14,11 +16,16 @@ import {
 } from 'vscode-languageserver';
 import { TextDocument } from 'vscode-languageserver-textdocument';
 import { type FileStatus, StatusNotification } from '../../../shared/messages';
+import type { ShownFile } from '../service/basis';
 import { LiveFile } from '../service/live-file';
 import { PAUSE_MS } from '../service/typing';
+import { attempt } from '../util/attempt';
+import { isDefined } from '../util/collections';
+import { ANSWERS, type DocumentParams, PULL } from './answers';
 import { featuresOf } from './capabilities';
 import { diagnosticsOf } from './diagnostics';
 import { Documents } from './documents';
+import { hintFor } from './inlay-hints';
 import { BasisNotification, type BasisParams } from './publisher';
 import { statusWhileTyping } from './status';
 
@@ -30,13 +37,14 @@ type ContentChanges = DidChangeTextDocumentParams['contentChanges'];
 interface OpenDocument {
   readonly document: TextDocument;
   readonly live: LiveFile;
-  /** The client's requests for diagnostics that have no answer yet. */
-  readonly pulls: RequestMessage['id'][];
+  /** Those that wait for the text to be judged. */
+  readonly requests: RequestMessage[];
   /** These two come from the worker. */
   file?: string;
   status?: FileStatus;
-  /** What the client has, or has been told to pull. */
-  delivered?: { readonly version: number; readonly diagnostics: readonly Diagnostic[] };
+  shown?: ShownFile;
+  /** What the client has, or has been told to ask for. */
+  delivered?: { readonly version: number; readonly diagnostics: readonly Diagnostic[]; readonly hints: string };
 }
 
 export class Keystrokes {
@@ -49,13 +57,16 @@ export class Keystrokes {
   private edits = 0;
   private refreshes = 0;
 
-  constructor(private readonly toEditor: (message: Message) => void) {}
+  constructor(
+    private readonly toEditor: (message: Message) => void,
+    private readonly toWorker: (message: Message) => void,
+  ) {}
 
   /** True if the worker need not see the message. */
   takeFromEditor(message: Message): boolean {
     // The worker numbers its requests, so an answer to a named one is for this thread.
     if (Message.isResponse(message)) return typeof message.id === 'string';
-    const { method, params, id } = message as RequestMessage;
+    const { method, params } = message as RequestMessage;
     const { textDocument, contentChanges = [] } = (params ?? {}) as {
       textDocument?: TextDocumentItem;
       contentChanges?: ContentChanges;
@@ -68,9 +79,9 @@ export class Keystrokes {
     if (method === 'textDocument/didChange') this.edited(open, contentChanges, textDocument.version);
     if (method === 'textDocument/didSave') this.saved(open);
     if (method === 'textDocument/didClose') this.closed(open);
-    if (method !== 'textDocument/diagnostic') return false;
-    open.pulls.push(id);
-    this.publishSoon(open);
+    if (!ANSWERS.has(method)) return false;
+    open.requests.push(message as RequestMessage);
+    void this.inTurn(() => this.due.has(open) || this.answer(open));
     return true;
   }
 
@@ -94,7 +105,7 @@ export class Keystrokes {
 
   private opened({ uri, languageId, version, text }: TextDocumentItem): void {
     const document = TextDocument.create(uri, languageId, version, text);
-    this.open.set(uri, { live: new LiveFile(), pulls: [], ...this.open.get(uri), document });
+    this.open.set(uri, { live: new LiveFile(), requests: [], ...this.open.get(uri), document });
   }
 
   private edited(open: OpenDocument, changes: ContentChanges, version: number): void {
@@ -116,7 +127,8 @@ export class Keystrokes {
     const { uri } = open.document;
     this.open.delete(uri);
     this.due.delete(open);
-    this.answerPulls(open, []);
+    for (const { id } of open.requests.splice(0))
+      this.send({ id, error: { code: LSPErrorCodes.ContentModified, message: 'The file was closed.' } });
     if (open.file !== undefined) this.documents.remove(open.file);
     if (this.can.customMessages) this.send({ method: StatusNotification.method, params: { uri } });
     if (!this.can.pull && open.delivered)
@@ -159,20 +171,39 @@ export class Keystrokes {
     const diagnostics = diagnosticsOf(state, can, this.documents);
     const isEdited = delivered?.version !== version;
     const isNews = isEdited || !isDeepStrictEqual(diagnostics, delivered.diagnostics);
-    open.delivered = { version, diagnostics };
+    const hints = state.images.map(hintFor).filter(isDefined).join();
+    Object.assign(open, { shown: state, delivered: { version, diagnostics, hints } });
 
     if (!can.pull && isNews)
       this.send({ method: PublishDiagnosticsNotification.method, params: { uri, version, diagnostics } });
     // After an edit, a client that pulls asks by itself.
-    if (can.pull && can.refreshDiagnostics && isNews && !isEdited && open.pulls.length === 0)
-      this.send({ id: `refresh ${++this.refreshes}`, method: DiagnosticRefreshRequest.method });
-    this.answerPulls(open, diagnostics);
+    if (
+      can.pull &&
+      can.refreshDiagnostics &&
+      isNews &&
+      !isEdited &&
+      !open.requests.some(({ method }) => method === PULL)
+    )
+      this.refresh(DiagnosticRefreshRequest.method);
+    if (can.refreshHints && hints !== (delivered?.hints ?? '')) this.refresh(InlayHintRefreshRequest.method);
+    this.answer(open);
     if (can.customMessages)
       this.send({ method: StatusNotification.method, params: { uri, status: statusWhileTyping(open.status, state) } });
   }
 
-  private answerPulls({ pulls }: OpenDocument, items: readonly Diagnostic[]): void {
-    for (const id of pulls.splice(0)) this.send({ id, result: { kind: 'full', items } });
+  private answer({ requests, shown }: OpenDocument): void {
+    if (!shown) return;
+    for (const request of requests.splice(0)) {
+      const { id, method, params } = request;
+      const answer = attempt(() => ANSWERS.get(method)?.(shown, params as DocumentParams, this.can, this.documents));
+      // The worker runs into the same fault, and reports it.
+      if (answer) this.send({ id, result: answer.value });
+      else this.toWorker(request);
+    }
+  }
+
+  private refresh(method: string): void {
+    this.send({ id: `refresh ${++this.refreshes}`, method });
   }
 
   private send(message: object): void {

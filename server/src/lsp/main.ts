@@ -14,10 +14,11 @@ export function serve(): void {
   const writer = new StreamMessageWriter(process.stdout);
   // A write fails only when the editor has gone, and then its input ends too.
   const toEditor = (message: Message): void => void writer.write(message).catch(() => {});
-  const keystrokes = new Keystrokes(toEditor);
+  const toWorker = (message: Message): void => worker.postMessage(message);
+  const keystrokes = new Keystrokes(toEditor, toWorker);
 
   new StreamMessageReader(process.stdin).listen((message) => {
-    if (!keystrokes.takeFromEditor(message)) worker.postMessage(message);
+    if (!keystrokes.takeFromEditor(message)) toWorker(message);
   });
   worker.on('message', (message: Message) => {
     if (!keystrokes.takeFromWorker(message)) toEditor(message);
@@ -29,5 +30,7 @@ export function serve(): void {
   };
   for (const event of ['end', 'close']) process.stdin.on(event, stop);
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, stop);
+  // The worker reports its own faults, so this is its end, as when it has run out of memory.
+  worker.on('error', (error) => console.error(`Podmit has stopped: ${error.message}`));
   worker.on('exit', (code) => process.exit(code));
 }

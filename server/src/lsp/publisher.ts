@@ -2,13 +2,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Diagnostic, NotificationType } from 'vscode-languageserver';
 import type { FileStatus } from '../../../shared/messages';
-import { type Basis, basisOf } from '../service/basis';
+import { type Basis, basisOf, shownOf } from '../service/basis';
 import type { FileState } from '../service/session';
-import { isDefined } from '../util/collections';
 import { diagnosticsOf } from './diagnostics';
 import type { Documents } from './documents';
 import type { Editor } from './editor';
-import { hintFor } from './inlay-hints';
 import type { Preferences } from './preferences';
 import { statusOf } from './status';
 
@@ -24,8 +22,8 @@ export const BasisNotification = new NotificationType<BasisParams>('podmit/basis
 export class Publisher {
   /** The diagnostics that the client has for closed files. */
   private readonly delivered = new Map<string, readonly Diagnostic[]>();
-  /** What was last sent for each open file. */
-  private readonly open = new Map<string, Pick<Basis, 'groups'> & { readonly hints: string }>();
+  /** Of the basis that was last sent for each open file. */
+  private readonly open = new Map<string, Pick<Basis, 'groups'>>();
 
   constructor(
     private readonly editor: Editor,
@@ -38,7 +36,7 @@ export class Publisher {
     const { file } = state;
     const uri = documents.uriOf(file);
     if (documents.get(file)) return this.showOpen(uri, state);
-    const diagnostics = this.diagnosticsOf(state);
+    const diagnostics = diagnosticsOf(shownOf(state), editor.can, documents);
     if (isDeepStrictEqual(diagnostics, this.delivered.get(file) ?? [])) return;
     this.delivered.set(file, diagnostics);
     editor.send(editor.connection.sendDiagnostics({ uri, diagnostics }));
@@ -55,20 +53,11 @@ export class Publisher {
     this.open.delete(file);
   }
 
-  diagnosticsOf(state: FileState): Diagnostic[] {
-    return diagnosticsOf({ ...state, root: state.project.root }, this.editor.can, this.documents);
-  }
-
   private showOpen(uri: string, state: FileState): void {
     const { editor } = this;
-    const previous = this.open.get(state.file);
-    const basis = basisOf(state, previous);
+    const basis = basisOf(state, this.open.get(state.file));
     const status = editor.can.customMessages ? statusOf(state, this.preferences.imagesForbidden) : undefined;
     editor.send(editor.connection.sendNotification(BasisNotification, { uri, basis, status }));
-
-    const hints = Array.from(state.images.values(), hintFor).filter(isDefined).join();
-    this.open.set(state.file, { groups: basis.groups, hints });
-    if (hints !== (previous?.hints ?? '') && editor.can.refreshHints)
-      editor.send(editor.connection.languages.inlayHint.refresh());
+    this.open.set(state.file, { groups: basis.groups });
   }
 }

@@ -1,27 +1,27 @@
 // The worker, which indexes, renders and judges. It connects each message of the protocol to the code that answers it.
 import { type MessagePort, parentPort } from 'node:worker_threads';
 import {
-  CodeActionKind,
-  DidChangeConfigurationNotification,
-  TextDocuments,
-  TextDocumentSyncKind,
   type CancellationToken,
+  CodeActionKind,
   type Connection,
+  DidChangeConfigurationNotification,
   type InitializeParams,
   type ServerCapabilities,
+  TextDocuments,
+  TextDocumentSyncKind,
 } from 'vscode-languageserver';
 import { TextDocument } from 'vscode-languageserver-textdocument';
 import { createConnection, PortMessageReader, PortMessageWriter } from 'vscode-languageserver/node';
 import { version } from '../../../package.json';
 import { COMMANDS, OverviewRequest, TrustNotification } from '../../../shared/messages';
 import { SECTION } from '../../../shared/settings';
+import { shownOf } from '../service/basis';
 import type { FileState } from '../service/session';
+import { ANSWERS, type DocumentParams } from './answers';
 import { signalOf } from './cancellation';
 import { codeActions, HARDEN_KIND } from './code-actions';
 import { executeCommand } from './commands';
 import { Editor } from './editor';
-import { hover } from './hover';
-import { inlayHints } from './inlay-hints';
 import { Server } from './server';
 
 function serve(port: MessagePort): void {
@@ -72,36 +72,39 @@ function followEvents(connection: Connection, server: Server): void {
 }
 
 function answerRequests(connection: Connection, server: Server): void {
-  const { editor, documents, session, publisher } = server;
+  const { editor, documents, session } = server;
 
   /** A fault is logged and shown, and the request gets an empty answer. */
   const aboutDocument =
     <P extends { textDocument: { uri: string } }, R>(
-      answer: (state: FileState, lines: TextDocument, params: P, signal: AbortSignal) => R | Promise<R>,
-      empty: NoInfer<R>,
+      answer: (state: FileState, params: P, signal: AbortSignal) => R | Promise<R>,
     ) =>
-    async (params: P, token: CancellationToken): Promise<R> => {
+    async (params: P, token: CancellationToken): Promise<R | null> => {
       const file = documents.fileOf(params.textDocument.uri);
       const signal = signalOf(token);
       try {
-        const state = await session.stateOf(file);
-        return await answer(state, documents.linesOf(file, state.text), params, signal);
+        return await answer(await session.stateOf(file), params, signal);
       } catch (error) {
         if (!signal.aborted) editor.fault(error, file);
-        return empty;
+        return null;
       }
     };
 
-  connection.languages.diagnostics.on(
-    aboutDocument((state) => ({ kind: 'full', items: publisher.diagnosticsOf(state) }), { kind: 'full', items: [] }),
-  );
-  connection.languages.inlayHint.on(aboutDocument((state, lines, { range }) => inlayHints(state, lines, range), []));
-  connection.onHover(aboutDocument((state, lines, { position }) => hover(state, lines, position, editor), null));
+  // These get here only for a file that is not open.
+  for (const [method, answer] of ANSWERS)
+    connection.onRequest(
+      method,
+      aboutDocument((state, params: DocumentParams) => answer(shownOf(state), params, editor.can, documents)),
+    );
   connection.onCodeAction(
-    aboutDocument((state, lines, params, signal) => codeActions(server, state, lines, params, signal), []),
+    aboutDocument((state, params, signal) =>
+      codeActions(server, state, documents.linesOf(state.file, state.text), params, signal),
+    ),
   );
   connection.onRequest(OverviewRequest, (token) => server.overview.answer(signalOf(token)));
-  connection.onExecuteCommand((params, token, progress) => executeCommand(server, params, token, progress));
+  connection.onExecuteCommand((params, token, progress) =>
+    executeCommand(server, params, token, progress).finally(() => session.published),
+  );
 }
 
 if (parentPort) serve(parentPort);

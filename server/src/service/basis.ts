@@ -3,28 +3,39 @@ import type { ClusterFacts } from '../cluster/facts';
 import { mapResources, packResource, type PlainResource, type PolicyInputs } from '../cluster/policy-inputs';
 import type { RenderedCoverage, TextReading } from '../deploy/as-it-stands';
 import type { Environment } from '../engine/environment';
-import type { ClusterNames } from '../engine/report';
+import type { ClusterNames, ImageReport } from '../engine/report';
 import { type Finding, identify } from '../findings/finding';
 import type { ConfigProblem } from '../project/config/config';
 import type { Secrets } from '../util/mask';
+import type { ImageState } from './image-results';
 import type { FileState } from './session';
 
 export interface PlainEnvironment extends Omit<Environment, 'policies'> {
   readonly policyInputs?: PolicyInputs<PlainResource>;
 }
 
-export interface Basis extends RenderedCoverage {
+export interface ShownImage extends ImageState, Pick<ImageReport, 'span' | 'via' | 'clusters'> {
+  /** The mutation that adds it, if it is not written in the file. */
+  readonly addedBy?: string;
+}
+
+/** All that diagnostics, hovers and inlay hints are made from. */
+export interface ShownFile {
   readonly file: string;
   readonly root: string;
-  /** The version of the text that the worker checked. All spans are in it. */
+  /** All spans are in this version. */
   readonly text: string;
   readonly findings: readonly Finding[];
+  readonly configProblems: readonly ConfigProblem[];
+  readonly images: readonly ShownImage[];
+  readonly secrets: Secrets;
+}
+
+export interface Basis extends ShownFile, RenderedCoverage {
   /** Those of the findings that come from renderings, and those that come from registries. */
   readonly ofRenderings: readonly Finding[];
   readonly ofImages: readonly Finding[];
-  readonly configProblems: readonly ConfigProblem[];
   readonly hasFailedTarget: boolean;
-  readonly secrets: Secrets;
   /** How to judge the text itself, for each group of clusters. */
   readonly groups: readonly {
     readonly environmentId: number;
@@ -35,8 +46,20 @@ export interface Basis extends RenderedCoverage {
   readonly environments: readonly PlainEnvironment[];
 }
 
+export function shownOf({ file, project, text, findings, configProblems, images, secrets }: FileState): ShownFile {
+  const shown = Array.from(images, ([{ span, via, clusters, use }, { verdict, ...state }]) => ({
+    ...state,
+    span,
+    via,
+    clusters,
+    addedBy: use.addedBy,
+    verdict: verdict && { ...verdict, findings: [] },
+  }));
+  return { file, root: project.root, text, findings, configProblems, images: shown, secrets };
+}
+
 export function basisOf(state: FileState, previous: Pick<Basis, 'groups'> | undefined): Basis {
-  const { file, text, project, own, configProblems, secrets } = state;
+  const { file, project, own } = state;
   const keyOf = (finding: Finding): string => `${finding.span.start} ${identify(finding)}`;
   // A workload's finding without a resource is in a patch, which only the worker can read.
   const ofOwnText = new Set(own.report.findings.filter(({ resource, workload }) => resource ?? !workload).map(keyOf));
@@ -44,15 +67,11 @@ export function basisOf(state: FileState, previous: Pick<Basis, 'groups'> | unde
   const others = all.filter(({ finding }) => !ofOwnText.has(keyOf(finding)));
   const sent = new Set(previous?.groups.map(({ environmentId }) => environmentId));
   return {
-    file,
-    root: project.root,
-    text,
+    ...shownOf(state),
     findings: all.map(({ plain }) => plain),
     ofRenderings: others.flatMap(({ finding, plain }) => (finding.image ? [] : plain)),
     ofImages: others.flatMap(({ finding, plain }) => (finding.image ? plain : [])),
-    configProblems,
     hasFailedTarget: Boolean(project.admissions?.whyNotRendered(file).length),
-    secrets,
     isOwned: own.isOwned,
     renderedTexts: own.renderedTexts,
     groups: own.analyses.map(({ facts, clusters, analysis: { reading } }) => ({
@@ -64,14 +83,15 @@ export function basisOf(state: FileState, previous: Pick<Basis, 'groups'> | unde
   };
 }
 
-/** Only what a diagnostic shows. */
+/** Only what a diagnostic or a hover shows. */
 function asPlainData(finding: Finding): Finding {
-  const { rule, severity, mode, message, span, related, via, clusters, missing } = finding;
+  const { rule, severity, mode, message, explanation, span, related, via, clusters, missing } = finding;
   return {
     rule,
     severity,
     mode,
     message,
+    explanation,
     span,
     related,
     via,

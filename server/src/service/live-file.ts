@@ -10,12 +10,12 @@ import { type Finding, inFileOrder } from '../findings/finding';
 import { bufferOf } from '../project/files/text';
 import { attempt } from '../util/attempt';
 import { lazy } from '../util/memo';
-import type { Span } from '../yaml/span';
-import type { Basis, PlainEnvironment } from './basis';
+import { overlaps, type Span } from '../yaml/span';
+import type { Basis, PlainEnvironment, ShownFile, ShownImage } from './basis';
 import { masked } from './images';
-import { quieted, type ShownFindings, type TypingPhase } from './typing';
+import { quieted, type TypingPhase } from './typing';
 
-export interface LiveState extends ShownFindings, Pick<Basis, 'file' | 'root' | 'configProblems'> {
+export interface LiveState extends ShownFile {
   /** Something is being held back until typing pauses. */
   readonly holdsBack: boolean;
 }
@@ -53,19 +53,25 @@ export class LiveFile {
     this.analyses = attempt(() => this.analyse(basis, text, positions))?.value ?? [];
     const analysis = this.analyses[0]?.analysis ?? analyse('', { id: 0 });
 
-    let all = basis.findings;
+    let { findings: all, images } = basis;
     if (text !== basis.text) {
       const rendered = basis.ofRenderings.map(moved);
       // What a registry said of one image says nothing of the next.
-      const ofImages = basis.ofImages.map(moved).filter(({ span }) => positions().isOld(span));
+      const isSame = ({ image, span }: ShownImage): boolean =>
+        positions().isOld(span) || analysis.images.some((one) => one.use.text === image && overlaps(one.span, span));
+      images = images.map(moved).filter(isSame);
+      const ofImages = basis.ofImages
+        .map(moved)
+        .filter(({ span }) => images.some((one) => one.span.start === span.start));
       const own = ownAdditions(ownReport(this.analyses), text, { findings: rendered }, basis).findings;
       const isAudible = ({ rule, span }: Finding): boolean => !analysis.silences(rule, span);
       all = inFileOrder([...[...rendered, ...ofImages].filter(isAudible), ...masked(own, basis.secrets)]);
     }
-    const { file, root, hasFailedTarget } = basis;
+    const { file, root, secrets, hasFailedTarget } = basis;
     const findings = quieted({ text, analysis, hasFailedTarget }, all, shown, phase);
     const configProblems = phase === 'typing' && !shown?.configProblems.length ? [] : basis.configProblems.map(moved);
-    this.shown = { file, root, text, findings, configProblems, holdsBack: phase === 'typing' && findings !== all };
+    const holdsBack = phase === 'typing' && findings !== all;
+    this.shown = { file, root, text, findings, configProblems, images, secrets, holdsBack };
     return this.shown;
   }
 

@@ -4,19 +4,19 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 export class PublishQueue {
   private readonly open = new Set<string>();
   private readonly closed = new Set<string>();
-  private draining = false;
+  /** Absent while the queue is empty. */
+  drained?: Promise<void>;
 
   /** `publish` never rejects. */
   constructor(private readonly publish: (file: string) => Promise<void>) {}
 
   add(file: string, state: 'open' | 'closed'): void {
     this[state].add(file);
-    if (!this.draining) void this.drain();
+    this.drained ??= this.drain();
   }
 
   /** Messages are read between one file and the next. */
   private async drain(): Promise<void> {
-    this.draining = true;
     while (this.open.size + this.closed.size > 0) {
       await nextTurn();
       const queue = this.open.size > 0 ? this.open : this.closed;
@@ -24,6 +24,6 @@ export class PublishQueue {
       queue.delete(file);
       await this.publish(file);
     }
-    this.draining = false;
+    this.drained = undefined;
   }
 }

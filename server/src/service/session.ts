@@ -86,6 +86,11 @@ export class Session {
     });
   }
 
+  /** Resolves when all that is known by now has been shown. */
+  get published(): Promise<void> | undefined {
+    return this.queue.drained;
+  }
+
   opened(file: string, text: string): void {
     this.open.set(file, { imagesElsewhere: [], wantsFreshImages: true });
     this.workspace.setBuffer(file, bufferOf(text));
