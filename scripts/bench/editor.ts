@@ -5,14 +5,16 @@ import path from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { createMessageConnection, StreamMessageReader, StreamMessageWriter } from 'vscode-languageserver/node';
-import { folderOf } from './inputs';
-import { median, type Command, type Sample } from './measure';
+import { deployment, folderOf, forgetRenderings } from './inputs';
+import { median, PODMIT, type Command, type Sample } from './measure';
 
 /** No server may use the network. */
 const SETTINGS: Readonly<Record<string, object>> = {
   podmit: { images: { verify: 'off' } },
   yaml: { validate: true, schemaStore: { enable: false }, kubernetesCRDStore: { enable: false }, schemas: {} },
 };
+
+const OPENING_KEYSTROKES = 200;
 
 export interface Editor {
   /** Resolves, with a function that types one character, when the first diagnostics have come. */
@@ -33,6 +35,7 @@ export async function withEditor<T>(
     new StreamMessageReader(child.stdout),
     new StreamMessageWriter(child.stdin),
   );
+  const versions = new Map<string, number>();
   const published = new EventEmitter();
   const configured = new Promise<void>((resolve) => {
     connection.onRequest('workspace/configuration', ({ items }: { items: { section?: string }[] }) => {
@@ -41,10 +44,17 @@ export async function withEditor<T>(
     });
   });
   connection.onRequest(() => null);
-  connection.onNotification('textDocument/publishDiagnostics', ({ uri }: { uri: string }) => void published.emit(uri));
+  connection.onNotification(
+    'textDocument/publishDiagnostics',
+    ({ uri, version }: { uri: string; version?: number }) => {
+      // A further answer to an earlier keystroke must not pass for the answer to this one.
+      if (version === undefined || version === versions.get(uri)) published.emit(uri);
+    },
+  );
   connection.listen();
 
-  const notify = async (method: string, uri: string, params: object): Promise<Sample> => {
+  const notify = async (method: string, uri: string, params: object, version = 0): Promise<Sample> => {
+    versions.set(uri, version);
     const [start, arrived] = [performance.now(), once(published, uri, { signal: AbortSignal.timeout(120_000) })];
     await connection.sendNotification(`textDocument/${method}`, params);
     await arrived;
@@ -58,11 +68,11 @@ export async function withEditor<T>(
     const line = lines.findLastIndex((content) => /\b(?:image|tag): \S/.test(content));
     const start = { line, character: lines[line]?.length ?? 0 };
     let version = 1;
-    await notify('didOpen', uri, { textDocument: { uri, languageId: 'yaml', version, text } });
+    await notify('didOpen', uri, { textDocument: { uri, languageId: 'yaml', version, text } }, version);
     return () => {
       const end = { line, character: start.character + (version > 1 ? String(version).length : 0) };
       const contentChanges = [{ range: { start, end }, text: String(++version) }];
-      return notify('didChange', uri, { textDocument: { uri, version }, contentChanges });
+      return notify('didChange', uri, { textDocument: { uri, version }, contentChanges }, version);
     };
   };
   const close: Editor['close'] = async (name) => {
@@ -99,4 +109,19 @@ export function timeKeystroke(
     return median(25, () => delay(150).then(type));
   };
   return withEditor(server, work, root);
+}
+
+/** Types from the moment that a project is opened, and so while it is indexed and rendered for the first time. */
+export async function* openingRows(root: string): AsyncGenerator<string[]> {
+  yield ['While this is read', 'Keystrokes', 'Median', 'The longest wait'];
+  forgetRenderings();
+  const work = async (editor: Editor): Promise<number[]> => {
+    const type = await editor.open('manifest.yaml', deployment('web'));
+    const waits = [];
+    while (waits.length < OPENING_KEYSTROKES) waits.push((await delay(100).then(type)).ms);
+    return waits.sort((a, b) => a - b);
+  };
+  const waits = await withEditor([...PODMIT, 'lsp'], work, root);
+  const shown = [waits[waits.length >> 1], waits.at(-1)].map((ms = NaN) => `${ms.toFixed(1)} ms`);
+  yield [path.basename(root), String(waits.length), ...shown];
 }

@@ -1,8 +1,11 @@
 // How Podmit's own cost grows: with the input, and over a long time in an editor.
 import { once } from 'node:events';
+import { setTimeout as delay } from 'node:timers/promises';
 import { withEditor } from './editor';
-import { deployment, folderOf, overlays, releases, repository, times } from './inputs';
+import { deployment, folderOf, forgetRenderings, overlays, releases, repository, times } from './inputs';
 import { median, PODMIT, timeProcess, type Command } from './measure';
+
+const PAUSE_MS = 3000;
 
 const oneFile = (text: string): string => folderOf([['input.yaml', text]]);
 
@@ -25,7 +28,12 @@ export async function* scalingRows(): AsyncGenerator<string[]> {
     const [small, large] = [await make(size), await make(10 * size)];
     for (const { args, prints } of commands) {
       const time = async (cwd: string, runs: number): Promise<number> =>
-        (await median(runs, () => timeProcess([...PODMIT, ...args], { cwd, prints }))).ms;
+        (
+          await median(runs, () => {
+            forgetRenderings();
+            return timeProcess([...PODMIT, ...args], { cwd, prints });
+          })
+        ).ms;
       const [before, after] = [await time(small, 3), await time(large, 1)];
       const seconds = [before, after].map((ms) => `${(ms / 1000).toFixed(2)} s`);
       yield [`${size.toLocaleString('en')} ${name}`, `\`${args.join(' ')}\``, ...seconds, (after / before).toFixed(1)];
@@ -40,6 +48,8 @@ export function memoryRows(large: string): Promise<string[][]> {
   return withEditor(server, async (editor) => {
     const rows = [['Moment', 'Resident', 'Live heap']];
     const note = async (moment: string): Promise<void> => {
+      // The worker follows the edits in its own time.
+      await delay(PAUSE_MS);
       editor.process.send('measure');
       const [sizes] = (await once(editor.process, 'message')) as [number[]];
       rows.push([moment, ...sizes.map((bytes) => `${(bytes / 2 ** 20).toFixed(1)} MB`)]);

@@ -147,3 +147,10 @@ export function patternPolicies(count: number): string {
   };
   return folderOf(times(count, (n) => [`policy-${n}.yaml`, policy(n)]));
 }
+
+/** Fetched charts stay. */
+export function forgetRenderings(): void {
+  const cache = path.join(SCRATCH, 'cache');
+  for (const name of fs.existsSync(cache) ? fs.readdirSync(cache) : [])
+    if (name.startsWith('renderings')) fs.rmSync(path.join(cache, name), { recursive: true });
+}

@@ -4,18 +4,21 @@ import os from 'node:os';
 import path from 'node:path';
 import { Command, Option } from 'commander';
 import which from 'which';
+import { openingRows } from './editor';
 import { memoryRows, scalingRows } from './growth';
-import { installFile, patternPolicies, repository, SCRATCH } from './inputs';
-import { peerRows, policyRows } from './peers';
+import { installFile, patternPolicies, releases, repository, SCRATCH } from './inputs';
+import { peerRows, policyRows, renderingRows } from './peers';
 
-const PARTS = ['peers', 'policies', 'scaling', 'memory'];
+const PARTS = ['peers', 'rendering', 'opening', 'policies', 'scaling', 'memory'];
 const program = new Command('npm run bench --')
   .argument('[folder]', 'manifests to check (default: 441 generated files)')
   .option('--large <file>', 'the large file to type in (default: a generated one of 1.9 MB)')
   .option('--policies <folder>', 'the Kyverno policies to judge by (default: 18 generated ones)')
+  .option('--overlays <folder>', 'a repository of overlays to check twice')
+  .option('--gitops <folder>', 'the repository to type in while it is read (default: 100 generated releases)')
   .addOption(new Option('--only <part>', 'run one part').choices(PARTS))
   .parse();
-const { large: largeFile, policies, only } = program.opts<{ large?: string; policies?: string; only?: string }>();
+const { large: largeFile, policies, overlays, gitops, only } = program.opts<Record<string, string | undefined>>();
 const runs = (part: string): boolean => (only ?? part) === part;
 
 const needed = [
@@ -36,6 +39,8 @@ const [folder] = program.args;
 
 console.log(`${os.availableParallelism()} cores of ${os.cpus()[0]?.model}, Node ${process.versions.node}`);
 if (runs('peers')) await printTable(peerRows(large, folder ? path.resolve(folder) : repository(441)));
+if (runs('rendering')) await printTable(renderingRows(overlays && path.resolve(overlays)));
+if (runs('opening')) await printTable(openingRows(gitops ? path.resolve(gitops) : await releases(100)));
 if (runs('policies')) await printTable(policyRows(policies ? path.resolve(policies) : patternPolicies(18)));
 if (runs('scaling')) await printTable(scalingRows());
 if (runs('memory')) await printTable(await memoryRows(large));

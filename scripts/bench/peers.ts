@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { generateKey, startRegistry } from '../../test/support/registry';
 import { timeKeystroke } from './editor';
-import { deployment, folderOf, helmRelease, overlays, pod, releases, SCRATCH, times } from './inputs';
+import { deployment, folderOf, forgetRenderings, helmRelease, overlays, pod, releases, SCRATCH, times } from './inputs';
 import { medians, PODMIT, timeProcess, type Command, type Sample } from './measure';
 
 // prettier-ignore
@@ -31,9 +31,37 @@ export async function* peerRows(large: string, folder: string): AsyncGenerator<s
   yield row(`The same in a file of ${FAILING_PODS} failing pods`, 'yaml-language-server', await keystrokes(pods));
   yield row('`check`, one file', 'Trivy', await checks(folderOf([['web.yaml', small]]), 21));
   yield row('`check`, the folder', 'Trivy', await checks(folder, 5));
-  yield row(`\`check\`, ${OVERLAYS} overlays on one base`, '`kustomize build` in a loop', await overlayChecks());
-  yield row(`\`check\`, ${RELEASES} releases of one chart`, '`helm template` in a loop', await releaseChecks());
   yield row(`\`verify\`, ${IMAGES} images, cold cache`, 'cosign in a loop', await verifications());
+}
+
+/** The loops only render, and check nothing. `folder` is a real repository, whose second run is set against its first. */
+export async function* renderingRows(folder: string | undefined): AsyncGenerator<string[]> {
+  yield ['Work', 'Peer', 'Its median', "Podmit's", 'Ratio'];
+  const kustomize = 'for overlay in overlays/*; do kustomize build "$overlay"; done';
+  const helm = `for n in $(seq ${RELEASES}); do helm template app-$n web.tgz --set image.tag=app-$n; done`;
+  const cases = [
+    [`${OVERLAYS} overlays on one base`, 'kustomize build', kustomize, overlays(OVERLAYS), OVERLAYS],
+    [`${RELEASES} releases of one chart`, 'helm template', helm, await releases(RELEASES), RELEASES],
+  ] as const;
+  for (const [work, peer, script, cwd, count] of cases) {
+    const loop = (): Promise<Sample> =>
+      timeProcess(['sh', '-ec', `${script}; echo all done`], { cwd, prints: /all done/ });
+    const { first, second } = checksOf(cwd, new RegExp(`Checked ${count} workloads`));
+    yield row(`\`check\`, ${work}`, `\`${peer}\` in a loop`, await medians(5, loop, first));
+    yield row('The same again', `\`${peer}\` in a loop`, await medians(5, loop, second));
+  }
+  if (folder === undefined) return;
+  const { first, second } = checksOf(folder, /Checked [1-9]/);
+  yield row(`\`check\`, ${path.basename(folder)} again`, 'Its own first run', await medians(1, first, second));
+}
+
+function checksOf(cwd: string, prints: RegExp): Record<'first' | 'second', () => Promise<Sample>> {
+  const second = (): Promise<Sample> => timeProcess([...PODMIT, 'check'], { cwd, prints });
+  const first = (): Promise<Sample> => {
+    forgetRenderings();
+    return second();
+  };
+  return { first, second };
 }
 
 /** Every workload fails some of the policies, which costs more than passing. */
@@ -79,28 +107,6 @@ async function checks(cwd: string, runs: number): Promise<[Sample, Sample]> {
     runs,
     () => timeProcess(TRIVY, { cwd, prints: /"Misconfigurations"/ }),
     () => timeProcess(check, { cwd, prints: /"run-as-non-root"/ }),
-  );
-}
-
-/** The loop only renders, and checks nothing. */
-async function overlayChecks(): Promise<[Sample, Sample]> {
-  const cwd = overlays(OVERLAYS);
-  const loop: Command = ['sh', '-ec', 'for overlay in overlays/*; do kustomize build "$overlay"; done; echo all built'];
-  return medians(
-    5,
-    () => timeProcess(loop, { cwd, prints: /all built/ }),
-    () => timeProcess([...PODMIT, 'check'], { cwd, prints: new RegExp(`the ${OVERLAYS} workloads`) }),
-  );
-}
-
-/** The loop only renders, and checks nothing. */
-async function releaseChecks(): Promise<[Sample, Sample]> {
-  const cwd = await releases(RELEASES);
-  const script = `for n in $(seq ${RELEASES}); do helm template app-$n web.tgz --set image.tag=app-$n; done; echo all rendered`;
-  return medians(
-    5,
-    () => timeProcess(['sh', '-ec', script], { cwd, prints: /all rendered/ }),
-    () => timeProcess([...PODMIT, 'check'], { cwd, prints: new RegExp(`Checked ${RELEASES} workloads`) }),
   );
 }
 

@@ -1,7 +1,16 @@
-// Loaded into the server by the benchmark: answers each message with the resident size and the live heap.
-process.on('message', () => {
-  const resident = process.memoryUsage.rss();
+// Loaded into both threads of the server. It answers each message with the resident size and the live heap of the two.
+import { isMainThread } from 'node:worker_threads';
+
+const channel = new BroadcastChannel('heap');
+
+function liveHeap() {
   globalThis.gc();
   const { heapUsed, external } = process.memoryUsage();
-  process.send([resident, heapUsed + external]);
+  return heapUsed + external;
+}
+
+if (isMainThread) process.on('message', () => channel.postMessage(process.memoryUsage.rss()));
+channel.addEventListener('message', ({ data }) => {
+  if (isMainThread) process.send([data.resident, data.heap + liveHeap()]);
+  else channel.postMessage({ resident: data, heap: liveHeap() });
 });

@@ -12,9 +12,11 @@ export class Unknown extends Error {
     /** The file of that line, if it is not the policy's own. */
     readonly file?: string,
   ) {
+    // A stack takes long to record, and holds on to every function that was running and so to the policies of that time.
+    const { stackTraceLimit } = Error;
+    Error.stackTraceLimit = 0;
     super(why);
-    // A stack holds on to every function that was running, and through them to the policies of that time.
-    this.stack = undefined;
+    Error.stackTraceLimit = stackTraceLimit;
   }
 }
 

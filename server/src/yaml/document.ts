@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { gravest, type Problem, type Tree } from './node';
 import { parse } from './parse';
 import { refusedAsYaml } from './refusals';
@@ -26,6 +27,22 @@ export interface ReadOptions {
   readonly known?: readonly Document[];
 }
 
+const RECENT_CHARACTERS = 500_000;
+
+/** Overlays put out the same documents many times, and a fix reads its result to prove it, to compare and to report. */
+const recent = new LRUCache<string, Tree>({
+  maxSize: RECENT_CHARACTERS,
+  sizeCalculation: ({ text }) => text.length + 100,
+});
+
+/** A version that the user is typing is not `worthKeeping`. */
+function parseOnce(source: string, worthKeeping = true): Tree {
+  // A tree may be kept for long, and a slice of a text would keep that whole text alive with it.
+  const tree = recent.get(source) ?? parse(structuredClone(source));
+  if (worthKeeping) recent.set(tree.text, tree);
+  return tree;
+}
+
 export function readDocuments(text: string, { select, template = false, known }: ReadOptions = {}): Document[] {
   const readable = template ? maskActions(normalizeBreaks(text)) : normalizeBreaks(text);
   const trees = new Map(known?.map(({ tree }) => [tree.text, tree]));
@@ -33,8 +50,7 @@ export function readDocuments(text: string, { select, template = false, known }:
   for (const { start, end, problem: atStart } of split(readable)) {
     const source = readable.slice(start, end);
     if (select && !select(source, start)) continue;
-    // A tree may be kept for long, and a slice of the text would keep this whole version of the file alive with it.
-    const tree = trees.get(source) ?? parse(known ? structuredClone(source) : source);
+    const tree = trees.get(source) ?? parseOnce(source, known === undefined);
     const document = place(tree, readable === text ? tree.text : text.slice(start, end), start);
     const followsSeparator = start > 1 && readable[start - 1] !== '}';
     const asYaml = followsSeparator && isJson(source) ? refusedAsYaml(source, start) : undefined;
@@ -52,7 +68,7 @@ export function readDocument(text: string): Document {
 
 /** Reads text that is known to be a single document, such as one that was just edited. */
 export function reread(text: string, start: number): Document {
-  return place(parse(normalizeBreaks(text)), text, start);
+  return place(parseOnce(normalizeBreaks(text)), text, start);
 }
 
 /** The same document at another offset. */
