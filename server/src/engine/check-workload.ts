@@ -1,5 +1,5 @@
 // Takes one workload through the admission chain, and runs the other rules about pods on it.
-import { type Finding, toFinding, type Violation, type Proposal } from '../findings/finding';
+import { type Finding, type Proposal, toFinding, type Violation } from '../findings/finding';
 import type { ImageUse } from '../kubernetes/image-use';
 import type { Namespace } from '../kubernetes/namespace';
 import { constraintsFor } from '../kubernetes/openshift/constraint';
@@ -10,12 +10,14 @@ import type { Level } from '../kubernetes/standard';
 import type { Workload } from '../kubernetes/workload';
 import { findRule, isMalformed, RULES } from '../rules';
 import type { Rule } from '../rules/rule';
+import { lazy } from '../util/memo';
 import { listOf } from '../util/words';
 import { firstKeyOf } from '../yaml/paths';
 import type { Value } from '../yaml/value';
+import type { Admission } from './admission';
 import { admit } from './chain';
 import type { Environment } from './environment';
-import { failedChecks, refusalsOf, violationsAt } from './pod-security';
+import { failedChecks, violationsAt } from './pod-security';
 import type { WorkloadReport } from './report';
 import { standardsFor } from './standards';
 
@@ -57,9 +59,9 @@ export function checkWorkload(
   const applied = { resource, workload, namespace, definitions };
   const constraints = constraintsFor(applied, environment.platform === 'openshift', grants);
   const policies = environment.policies?.pluginsFor(workload, applied, undecided.filter(isPlaceholder));
-  const admission = { workload, applied, enforced, audited, constraints, policies, isCertain };
+  const refusals = lazy(() => failedChecks(admission, enforced));
+  const admission: Admission = { workload, applied, enforced, audited, constraints, policies, isCertain, refusals };
   const ofChain = admit(admission);
-  const refusals = refusalsOf(admission);
 
   const { level } = audited ?? enforced;
   // OpenShift assigns the UID, and refuses nearly any other.
@@ -73,7 +75,7 @@ export function checkWorkload(
 
   const dependsOnUnseen =
     undecided.some((field) => isPlaceholder(field) && field.step !== 'image') ||
-    (constraints.byDefault !== 'perhaps' && refusals.some(({ violation }) => violation.mode === 'assumed'));
+    (constraints.byDefault !== 'perhaps' && refusals().some(({ violation }) => violation.mode === 'assumed'));
   const report = {
     workload,
     namespace,
@@ -81,7 +83,7 @@ export function checkWorkload(
     constraints,
     span: firstKeyOf(value),
     standard: enforced,
-    checks: [...new Set(refusals.flatMap(({ violation }) => violation.checks))].sort(),
+    checks: [...new Set(refusals().flatMap(({ violation }) => violation.checks))].sort(),
     policies: policies?.report().results ?? [],
     otherRefusals: findings.filter((finding) => isMalformed(finding) || findRule(finding.rule)?.refusesAtAnyLevel),
     findingsAt: (other: Level): Finding[] =>

@@ -1,25 +1,15 @@
 // Runs the Pod Security checks on a pod, as it is once the cluster's policies have mutated it.
 import { compareModes, type Finding, OUTCOMES, toFinding, type Violation } from '../findings/finding';
-import { isFilledIn, type Constraints } from '../kubernetes/openshift/constraint';
-import type { Pod } from '../kubernetes/pod';
+import { type Constraints, isFilledIn } from '../kubernetes/openshift/constraint';
 import { LEVELS, minorOf, type Standard } from '../kubernetes/standard';
 import type { Workload } from '../kubernetes/workload';
 import type { PolicyReport } from '../policy/report';
 import { RULES } from '../rules';
 import { activeChecks, type CheckId, CHECKS } from '../rules/pod-security/checks';
-import type { PodSecurityViolation, Rule } from '../rules/rule';
 import { uniqueBy } from '../util/collections';
-import { weakMemo } from '../util/memo';
 import { focusOf, namedPath, nearestWritten, samePlaceIn } from '../yaml/paths';
-import type { Admission } from './admission';
+import type { Admission, FailedCheck } from './admission';
 import { type AppliedStandard, describeStandard } from './standards';
-
-interface FailedCheck {
-  readonly rule: Rule;
-  readonly violation: PodSecurityViolation;
-  /** The pod that the violation's field is in. */
-  readonly pod?: Pod;
-}
 
 const POD_SECURITY_CHECKS = RULES.flatMap((rule) =>
   Object.entries(rule.checks ?? {}).map(([id, check]) => ({ id: id as CheckId, rule, check })),
@@ -29,7 +19,7 @@ const POD_SECURITY_CHECKS = RULES.flatMap((rule) =>
 export function podSecurityFindings(admission: Admission): Finding[] {
   const { applied, enforced, audited } = admission;
   const who = applied.namespace ? `Namespace ${applied.namespace}` : 'The cluster';
-  const findings = refusalsOf(admission).map((found) => explained(found, enforced, who));
+  const findings = admission.refusals().map((found) => explained(found, enforced, who));
   const further = [
     ...(audited ? failedChecks(admission, audited).map((found) => explained(found, audited, who)) : []),
     ...policyStandardFindings(admission),
@@ -39,8 +29,6 @@ export function podSecurityFindings(admission: Admission): Finding[] {
   const strictestFirst = [...findings, ...further].sort((a, b) => compareModes(a.mode, b.mode));
   return uniqueBy(strictestFirst, ({ rule, field }) => `${rule} ${field?.path.join()}`);
 }
-
-export const refusalsOf = weakMemo((admission: Admission) => failedChecks(admission, admission.enforced));
 
 /** What Pod Security finds in the pod that the steps before it leave. */
 export function failedChecks(
