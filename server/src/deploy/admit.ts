@@ -11,7 +11,7 @@ export function admit(
   sources: Sources,
 ): JudgedRendering {
   const { text, defaultNamespace, unreadValues = [], unrenderedParts = [] } = rendering;
-  const analysis = analyse(text, environment, { defaultNamespace });
+  const analysis = analyse(text, environment, { defaultNamespace, isRendered: true });
   const judged = { ...rendering, id, target, clusters, environment, sources, analysis };
   if (unreadValues.length === 0) return judged;
 

@@ -52,7 +52,12 @@ export function analyse(
     (environment.policies !== undefined && mayHoldPolicy(source)) ||
     (namesConstraints && mayHold(source, mayGrant)) ||
     (mayIgnore && source.includes(IGNORE));
-  const parsed = readDocuments(text, { select, template: options.template, known });
+  const parsed = readDocuments(text, {
+    select,
+    template: options.template,
+    known,
+    mayRecur: options.isRendered === true,
+  });
   const ownGrants = namesConstraints ? grantsIn(parsed.flatMap(resourcesOf)) : NO_GRANTS;
   const inputs = { environment, options, ownNamespaces: namespacesIn(parsed), ownGrants };
 

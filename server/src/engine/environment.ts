@@ -52,6 +52,8 @@ export function isInScope(
 export interface TextOptions {
   /** The text is a Helm template. */
   readonly template?: boolean;
+  /** The text is what a tool has put out. */
+  readonly isRendered?: boolean;
   /** The text is a patch, or something may patch it, so nothing in it counts as missing. */
   readonly partial?: boolean;
   /** For resources that name none. It wins over the environment's. */

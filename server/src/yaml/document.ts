@@ -25,6 +25,8 @@ export interface ReadOptions {
   readonly template?: boolean;
   /** Documents of an earlier version of the text. Those that have not changed are not parsed again. */
   readonly known?: readonly Document[];
+  /** With false, its documents are not kept for other texts that may have them too. */
+  readonly mayRecur?: boolean;
 }
 
 const RECENT_CHARACTERS = 500_000;
@@ -35,22 +37,24 @@ const recent = new LRUCache<string, Tree>({
   sizeCalculation: ({ text }) => text.length + 100,
 });
 
-/** A version that the user is typing is not `worthKeeping`. */
-function parseOnce(source: string, worthKeeping = true): Tree {
+function parseOnce(source: string, mayRecur = true): Tree {
   // A tree may be kept for long, and a slice of a text would keep that whole text alive with it.
   const tree = recent.get(source) ?? parse(structuredClone(source));
-  if (worthKeeping) recent.set(tree.text, tree);
+  if (mayRecur) recent.set(tree.text, tree);
   return tree;
 }
 
-export function readDocuments(text: string, { select, template = false, known }: ReadOptions = {}): Document[] {
+export function readDocuments(
+  text: string,
+  { select, template = false, known, mayRecur = !known }: ReadOptions = {},
+): Document[] {
   const readable = template ? maskActions(normalizeBreaks(text)) : normalizeBreaks(text);
   const trees = new Map(known?.map(({ tree }) => [tree.text, tree]));
   const documents: Document[] = [];
   for (const { start, end, problem: atStart } of split(readable)) {
     const source = readable.slice(start, end);
     if (select && !select(source, start)) continue;
-    const tree = trees.get(source) ?? parseOnce(source, known === undefined);
+    const tree = trees.get(source) ?? parseOnce(source, mayRecur);
     const document = place(tree, readable === text ? tree.text : text.slice(start, end), start);
     const followsSeparator = start > 1 && readable[start - 1] !== '}';
     const asYaml = followsSeparator && isJson(source) ? refusedAsYaml(source, start) : undefined;
