@@ -130,3 +130,16 @@ test('the editor follows the snapshot, and is never clean beside one that is par
   await expectRules(client, FILE);
   await expectState('clean');
 });
+
+test('a snapshot is taken only for a cluster that the project has', async () => {
+  const files = { '.podmit.yaml': { clusters: { prod: {}, staging: {} } } };
+  const run = await podmit(['snapshot', '--cluster', 'prd'], { cwd: folder(files), env: { PATH: folder() } });
+  expect(run).toMatchObject({ code: 2, stderr: expect.stringContaining('There is no cluster prd') });
+
+  const client = await connect(files, { env: { PATH: folder() } });
+  const outcome = client.run('podmit.takeSnapshot');
+  const question = await client.question();
+  expect(question.message).toContain('Which cluster');
+  question.answer('staging');
+  expect(await outcome).toContain('kubectl');
+});

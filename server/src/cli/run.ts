@@ -189,7 +189,7 @@ export class Run {
     }
   }
 
-  private requireKnownCluster(): void {
+  requireKnownCluster(): void {
     const { cluster } = this.options;
     const projects = [this.workspace.projectIn(this.cwd), ...this.workspace.byProject(this.everyFile).keys()];
     const names = [...new Set(projects.flatMap(({ deployment }) => deployment.names))].filter(isDefined);

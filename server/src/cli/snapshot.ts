@@ -6,10 +6,15 @@ import { Run } from './run';
 import { printLines } from './terminal';
 
 export async function snapshot(options: Options): Promise<number> {
-  const run = await Run.gather([], options);
+  // Some clusters show only once the project is rendered. A snapshot under a misspelt name would never be used.
+  const run = await Run.gather([], { ...options, render: true });
   const nameOf = (file: string): string => run.display(file);
   const { file = '', problems } = run.workspace.configs.in(run.cwd);
   run.refuse(new Map([[file, problems]]));
+  if (options.cluster !== undefined) {
+    await run.workspace.renderProjectIn(run.cwd);
+    run.requireKnownCluster();
+  }
   try {
     const sentences = await takeSnapshot(run.workspace, {
       folder: run.cwd,

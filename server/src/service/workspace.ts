@@ -1,5 +1,6 @@
 // The projects that the command or the editor is working on, and the one way to check a file of theirs.
 import path from 'node:path';
+import { CONFIG_NAME } from '../project/config/config';
 import { ConfigStore } from '../project/config/store';
 import { Cache } from '../project/files/cache';
 import { Files } from '../project/files/files';
@@ -8,7 +9,7 @@ import { isOtherProject, projectRoot } from '../project/files/roots';
 import type { Text, Unread } from '../project/files/text';
 import type { FileTree } from '../project/files/tree';
 import type { ImageInspector } from '../signatures/model';
-import { getOrCompute, groupBy, uniqueBy } from '../util/collections';
+import { getOrCompute, groupBy, isDefined, uniqueBy } from '../util/collections';
 import { joinSecrets, type Secrets } from '../util/mask';
 import { sameItems } from '../util/memo';
 import { untilAborted } from '../util/tasks';
@@ -117,6 +118,13 @@ export class Workspace implements ProjectHost {
     await untilAborted(this.index(files), signal);
     await untilAborted(this.settle(files), signal);
     await untilAborted(this.admit(files), signal);
+  }
+
+  /** Resolves to the names of the project's clusters. */
+  async renderProjectIn(folder: string, signal?: AbortSignal): Promise<string[]> {
+    const files = [path.join(folder, CONFIG_NAME)];
+    await this.holding(files, () => this.render(files, signal));
+    return this.projectIn(folder).deployment.names.filter(isDefined);
   }
 
   /** Only renders, and does so for these files first. */

@@ -20,9 +20,15 @@ export async function takeClusterSnapshot({ server, args: [uri], signal }: Task)
   const config = workspace.configs.in(folder);
   if (config.file && config.problems.length > 0)
     throw new CommandError(`No snapshot was taken, because ${nameOf(config.file)} has errors.`);
+  const names = await workspace.renderProjectIn(folder, signal);
+  const answers = Object.fromEntries(names.map((name) => [name, name]));
+  const cluster =
+    names.length > 1 ? await editor.ask("Which cluster is kubectl's current context?", answers) : undefined;
+  if (names.length > 1 && cluster === undefined) return undefined;
   try {
     const sentences = await takeSnapshot(workspace, {
       folder,
+      cluster,
       signal,
       nameOf,
       allowedHosts: preferences.settings.images.allowedHosts,
