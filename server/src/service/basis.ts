@@ -3,20 +3,15 @@ import type { ClusterFacts } from '../cluster/facts';
 import { mapResources, packResource, type PlainResource, type PolicyInputs } from '../cluster/policy-inputs';
 import type { RenderedCoverage, TextReading } from '../deploy/as-it-stands';
 import type { Environment } from '../engine/environment';
-import type { ClusterNames, ImageReport } from '../engine/report';
+import type { ClusterNames } from '../engine/report';
 import { type Finding, identify } from '../findings/finding';
 import type { ConfigProblem } from '../project/config/config';
 import type { Secrets } from '../util/mask';
-import type { ImageState } from './image-results';
 import type { FileState } from './session';
+import { type ShownImage, shownImage } from './shown-image';
 
 export interface PlainEnvironment extends Omit<Environment, 'policies'> {
   readonly policyInputs?: PolicyInputs<PlainResource>;
-}
-
-export interface ShownImage extends ImageState, Pick<ImageReport, 'span' | 'via' | 'clusters'> {
-  /** The mutation that adds it, if it is not written in the file. */
-  readonly addedBy?: string;
 }
 
 /** All that diagnostics, hovers and inlay hints are made from. */
@@ -47,14 +42,7 @@ export interface Basis extends ShownFile, RenderedCoverage {
 }
 
 export function shownOf({ file, project, text, findings, configProblems, images, secrets }: FileState): ShownFile {
-  const shown = Array.from(images, ([{ span, via, clusters, use }, { verdict, ...state }]) => ({
-    ...state,
-    span,
-    via,
-    clusters,
-    addedBy: use.addedBy,
-    verdict: verdict && { ...verdict, findings: [] },
-  }));
+  const shown = Array.from(images, ([image, state]) => shownImage(image, state));
   return { file, root: project.root, text, findings, configProblems, images: shown, secrets };
 }
 

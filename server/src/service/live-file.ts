@@ -10,9 +10,10 @@ import { type Finding, inFileOrder } from '../findings/finding';
 import { bufferOf } from '../project/files/text';
 import { attempt } from '../util/attempt';
 import { lazy } from '../util/memo';
-import { overlaps, type Span } from '../yaml/span';
-import type { Basis, PlainEnvironment, ShownFile, ShownImage } from './basis';
+import type { Span } from '../yaml/span';
+import type { Basis, PlainEnvironment, ShownFile } from './basis';
 import { masked } from './images';
+import { followImages } from './shown-image';
 import { quieted, type TypingPhase } from './typing';
 
 export interface LiveState extends ShownFile {
@@ -56,10 +57,7 @@ export class LiveFile {
     let { findings: all, images } = basis;
     if (text !== basis.text) {
       const rendered = basis.ofRenderings.map(moved);
-      // What a registry said of one image says nothing of the next.
-      const isSame = ({ image, span }: ShownImage): boolean =>
-        positions().isOld(span) || analysis.images.some((one) => one.use.text === image && overlaps(one.span, span));
-      images = images.map(moved).filter(isSame);
+      images = followImages(images, positions(), analysis);
       const ofImages = basis.ofImages
         .map(moved)
         .filter(({ span }) => images.some((one) => one.span.start === span.start));

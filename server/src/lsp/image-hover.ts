@@ -1,0 +1,72 @@
+// What a hover says of an image.
+import type { ImageSigner, UnnamedSigner } from '../images/result';
+import type { ShownFile } from '../service/basis';
+import { labelOf } from '../service/images';
+import type { ShownImage } from '../service/shown-image';
+import { overlaps } from '../yaml/span';
+import { describeTargets } from './diagnostics';
+import type { Markup } from './markup';
+
+const UNNAMED: Readonly<Record<UnnamedSigner, string>> = {
+  key: 'A signature was made with a key. To verify it, choose "Trust a public key…" from the lightbulb.',
+  notary: 'It has a Notary signature. To verify that, name its certificates under images.trust in .podmit.yaml.',
+  'unknown-authority':
+    "The trusted root does not know a signature's authority. For a private Sigstore, set images.trustedRoot in .podmit.yaml.",
+};
+
+const AGE_UNITS = [
+  ['day', 86_400_000],
+  ['hour', 3_600_000],
+  ['minute', 60_000],
+] as const;
+
+export function imagesAt({ images }: ShownFile, offset: number): ShownImage[] {
+  return images.filter(({ span }) => overlaps(span, { start: offset, end: offset }));
+}
+
+export function describeImage(root: string, image: ShownImage, markup: Markup): string {
+  const { code, strong, text } = markup;
+  const { verdict, lookingUp, addedBy } = image;
+  if (!verdict) return `${code(image.image)} ${lookingUp ? 'is being' : 'has not been'} verified.`;
+  const { detail, signers, digest, attestationTypes, checkedAt, unnamed = [] } = verdict;
+  const targets = describeTargets(root, image.via);
+  const facts: [string, string | undefined][] = [
+    // In a chart or an overlay, the line may hold only a part of the reference.
+    ['Image', image.via.length > 0 || addedBy ? code(image.image) : undefined],
+    ['Added by', addedBy && text(addedBy)],
+    ['Rendered through', targets && text(targets)],
+    ['Clusters', image.clusters && text(image.clusters.join(', '))],
+    ...signers.flatMap((signer) => factsOf(signer, markup)),
+    ['Digest', digest && code(digest)],
+    ['Attestations', attestationTypes.map(code).join(', ')],
+    ['Checked', checkedAt === undefined ? undefined : ageOf(checkedAt)],
+  ];
+  const list = facts.flatMap(([name, value]) => (value ? `- ${name}: ${value}` : []));
+  return [
+    `${strong(labelOf(verdict))}: ${text(detail)}`,
+    ...[...new Set(unnamed)].map((why) => text(UNNAMED[why])),
+    list.join('\n'),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+function factsOf(signer: ImageSigner, { code }: Markup): [string, string | undefined][] {
+  const { subject, key, issuer, sourceRepository, signedAt } = signer;
+  return [
+    ['Signer', subject && code(subject)],
+    ['Key', key && code(key)],
+    ['Issuer', issuer && code(issuer)],
+    ['Source repository', sourceRepository && code(sourceRepository)],
+    [
+      'Signed',
+      signedAt === undefined ? undefined : `${new Date(signedAt).toISOString().slice(0, 16).replace('T', ' ')} UTC`,
+    ],
+  ];
+}
+
+function ageOf(time: number): string {
+  const age = Date.now() - time;
+  const [unit, length] = AGE_UNITS.find(([, ms]) => age >= ms) ?? [];
+  return unit ? new Intl.RelativeTimeFormat('en').format(-Math.floor(age / length), unit) : 'just now';
+}
