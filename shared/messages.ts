@@ -21,7 +21,7 @@ export const COMMANDS = {
   takeSnapshot: 'podmit.takeSnapshot',
   /** Takes a document's URI, an image as it is written, and the issuer and subject of one of its signers. */
   trustSigner: 'podmit.trustSigner',
-  /** Takes a document's URI and an image as it is written. Without the image, the file's first that a key has signed. */
+  /** Takes a document's URI and either an image as it is written or the position of the cursor. */
   trustKey: 'podmit.trustKey',
   /** Takes a rule's ID, and opens its page. */
   explain: 'podmit.explain',
@@ -30,8 +30,18 @@ export const COMMANDS = {
 export interface FileStatus {
   /** The Pod Security levels that the file's workloads are held to. */
   readonly levels: readonly string[];
-  /** `checking` and `partly-checked` have no findings, but something may still be refused. */
-  readonly state: 'clean' | 'checking' | 'findings' | 'partly-checked' | 'not-rendered' | 'broken-config';
+  readonly state:
+    | 'clean'
+    | 'findings'
+    // A workload is refused, although the file shows no finding.
+    | 'findings-ignored'
+    | 'findings-elsewhere'
+    // These have no findings, but something may still be refused.
+    | 'checking'
+    | 'images-unverified'
+    | 'partly-checked'
+    | 'not-rendered'
+    | 'broken-config';
   /** How many findings are more than notes. */
   readonly count: number;
   readonly verifying: boolean;

@@ -50,7 +50,13 @@ function describe({ state, count }: FileStatus): string {
     case 'checking':
       return 'checking…';
     case 'findings':
-      return count === 0 ? 'not met' : `${count} ${count === 1 ? 'problem' : 'problems'}`;
+      return `${count} ${count === 1 ? 'problem' : 'problems'}`;
+    case 'findings-ignored':
+      return 'refused, findings ignored';
+    case 'findings-elsewhere':
+      return 'problems in other files';
+    case 'images-unverified':
+      return 'admitted, images not verified';
     case 'partly-checked':
       return 'partly checked';
     case 'not-rendered':
