@@ -6,7 +6,7 @@ import { SendHttpRequest } from '../../shared/messages';
 import { read, writeFiles } from '../support/folder';
 import { connect, eventually, expectRules, type Client } from '../support/lsp';
 import { shop, verify } from '../support/lsp-images';
-import { barePod, CHART, hardPod } from '../support/lsp-manifests';
+import { barePod, CHART, hardPod, MISSING } from '../support/lsp-manifests';
 import { generateKey } from '../support/registry';
 
 async function inExtension(files: Record<string, unknown>, name: string, options: Parameters<typeof connect>[1] = {}) {
@@ -36,6 +36,19 @@ describe('the status bar', () => {
     const files = { '.podmit.yaml': { images: { trust } }, 'pod.yaml': hardPod('web:1') };
     const client = await inExtension(files, 'pod.yaml', { settings: { images: { verify: 'off' } } });
     await expectState(client, 'pod.yaml', state);
+  });
+
+  test('with no config, is clean only once the images have been looked up', async () => {
+    const { files } = await shop();
+    const client = await inExtension({ 'web.yaml': files['web.yaml'] }, 'web.yaml');
+    await expectState(client, 'web.yaml', 'images-unverified');
+    await verify(client, 'web.yaml');
+    await expectState(client, 'web.yaml', 'clean');
+  });
+
+  test('says that the findings of a refused pod are ignored', async () => {
+    const text = `# podmit-ignore-file: ${MISSING.join(', ')}\n${barePod()}`;
+    await expectState(await inExtension({ 'pod.yaml': text }, 'pod.yaml'), 'pod.yaml', 'findings-ignored');
   });
 
   test('says that a listed policy cannot be read, and so do the commands', async () => {

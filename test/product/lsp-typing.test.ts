@@ -35,11 +35,9 @@ async function opened(text: string, options?: Parameters<typeof connect>[1]) {
   return client;
 }
 
-test('typing a correct Pod shows no error on the way', async () => {
+test('typing a correct Pod shows nothing on the way', async () => {
   const client = await opened('#\n');
-  const shown = await typeAfter(client, 'pod.yaml', '#\n', hardPod('web:1'));
-  expect(shown.filter((rules) => /unreadable|invalid-value|misplaced-field/.test(rules))).toEqual([]);
-  await expectRules(client, 'pod.yaml');
+  expect(new Set(await typeAfter(client, 'pod.yaml', '#\n', hardPod('web:1')))).toEqual(new Set(['']));
 });
 
 test.each([
@@ -52,9 +50,35 @@ test.each([
   expect(new Set(shown)).toEqual(new Set([MISSING.join()]));
 });
 
-test('a bad value shows at once', async () => {
+test('a bad value waits for a pause, in the status bar too, and goes at once when it is mended', async () => {
+  const client = await opened(hardPod('web:1'), { initializationOptions: { customMessages: true } });
+  const status = () => client.statuses.get(client.uriOf('pod.yaml'));
+  expect(new Set(await typeAfter(client, 'pod.yaml', 'RuntimeDefault }\n', '  hostPID: true'))).toEqual(new Set(['']));
+  await eventually(() => expect(status()).toMatchObject({ state: 'checking', count: 0 }));
+  await expectRules(client, 'pod.yaml', 'host-namespaces');
+  await eventually(() => expect(status()).toMatchObject({ state: 'findings', count: 1 }));
+
+  await client.replace('pod.yaml', 'hostPID: true', 'hostPID: false');
+  const version = client.published.at(-1)!.version! + 1;
+  await eventually(() => expect(client.published.find((one) => one.version === version)?.diagnostics).toEqual([]));
+});
+
+test('no prefix of a value gets a finding', async () => {
   const client = await opened(hardPod('web:1'));
-  expect((await typeAfter(client, 'pod.yaml', 'RuntimeDefault }\n', '  hostPID: true')).at(-1)).toBe('host-namespaces');
+  const from = client.published.length;
+  await client.replace('pod.yaml', 'RuntimeDefault', '');
+  await typeAfter(client, 'pod.yaml', 'type: ', 'RuntimeDefault');
+  expect(client.published.slice(from).flatMap(({ diagnostics }) => diagnostics)).toEqual([]);
+});
+
+test("the findings stay while their container's name is typed", async () => {
+  const client = await opened(barePod());
+  expect(new Set(await typeAfter(client, 'pod.yaml', '- name: app', 'lication'))).toEqual(new Set([MISSING.join()]));
+});
+
+test('an entry of a list of capabilities that is left empty is called that', async () => {
+  const client = await opened(hardPod('web:1').replace('drop: [ALL]', 'drop: [ALL], add: [null]'));
+  expect(client.diagnostics('pod.yaml')).toMatchObject([{ message: expect.stringContaining('has an empty entry') }]);
 });
 
 test('a syntax error shows after a pause and stays, beside the last findings until the file is saved', async () => {
@@ -67,7 +91,10 @@ test('a syntax error shows after a pause and stays, beside the last findings unt
 });
 
 test('the status is not "clean" while an error is held back', async () => {
-  const client = await opened(hardPod('web:1'), { initializationOptions: { customMessages: true } });
+  const client = await opened(hardPod('web:1'), {
+    initializationOptions: { customMessages: true },
+    settings: { images: { verify: 'off' } },
+  });
   const state = () => client.statuses.get(client.uriOf('pod.yaml'))?.state;
   await eventually(() => expect(state()).toBe('clean'));
   await client.replace('pod.yaml', '[ALL]', 'ALL');

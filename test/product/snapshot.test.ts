@@ -114,7 +114,10 @@ test.each([
 });
 
 test('the editor follows the snapshot, and is never clean beside one that is partial or unusable', async () => {
-  const client = await connect({ ...WEB, [FILE]: VERSION_1 }, { initializationOptions: { customMessages: true } });
+  const client = await connect(
+    { ...WEB, [FILE]: VERSION_1 },
+    { settings: { images: { verify: 'off' } }, initializationOptions: { customMessages: true } },
+  );
   const expectState = (state: string) =>
     eventually(() => expect(client.statuses.get(client.uriOf('web.yaml'))?.state).toBe(state));
   await client.open('web.yaml');

@@ -56,7 +56,7 @@ export class Publisher {
   private showOpen(uri: string, state: FileState): void {
     const { editor } = this;
     const basis = basisOf(state, this.open.get(state.file));
-    const status = editor.can.customMessages ? statusOf(state, this.preferences.imagesForbidden) : undefined;
+    const status = editor.can.customMessages ? statusOf(state, this.preferences) : undefined;
     editor.send(editor.connection.sendNotification(BasisNotification, { uri, basis, status }));
     this.open.set(state.file, { groups: basis.groups });
   }

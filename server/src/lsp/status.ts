@@ -10,9 +10,9 @@ import { verdictOfImage, verdictOfInputs } from '../service/verdict';
 import { isDefined } from '../util/collections';
 import { counted } from '../util/words';
 import { oneLine } from './markup';
+import type { Preferences } from './preferences';
 
-/** `imagesForbidden` says why no image may be verified, if that is so. */
-export function statusOf(state: FileState, imagesForbidden: string | undefined): FileStatus | undefined {
+export function statusOf(state: FileState, { imagesForbidden, settings }: Preferences): FileStatus | undefined {
   const { file, project, report, findings } = state;
   const workloads = report.workloads.length > 0 ? report.workloads : (project.admissions?.workloadsBehind(file) ?? []);
   const images = [...state.images.values(), ...state.imagesElsewhere];
@@ -30,23 +30,28 @@ export function statusOf(state: FileState, imagesForbidden: string | undefined):
   const lacking = (all: readonly Verdict[], wanted: Unchecked['about']): number =>
     all.filter(({ unchecked }) => unchecked.some(({ about }) => about === wanted)).length;
   const refused = stateOf(verdict) === 'refused';
+  const notLookedUp = images.length - verdicts.length;
+  const isElsewhere =
+    project.admissions?.hasFindingsBesides(file) === true ||
+    state.imagesElsewhere.some((image) => image.verdict?.findings.length);
 
   const wordFor = (): FileStatus['state'] => {
     if (lacking([verdict], 'input') > 0) return 'broken-config';
     if (notRendered || report.notRendered?.length) return 'not-rendered';
-    if (count > 0 || refused) return 'findings';
+    if (count > 0) return 'findings';
     if (state.provisional) return 'checking';
-    return stateOf(verdict) === 'admitted' && verdicts.every(({ status }) => status !== 'unknown')
-      ? 'clean'
-      : 'partly-checked';
+    if (refused) return isElsewhere ? 'findings-elsewhere' : 'findings-ignored';
+    if (stateOf(verdict) !== 'admitted' || verdicts.some(({ status }) => status === 'unknown')) return 'partly-checked';
+    return notLookedUp > 0 && settings.images.verify !== 'off' ? 'images-unverified' : 'clean';
   };
   const [undecided, enforced] = [lacking(ofWorkloads, 'policy'), lacking(ofImages, 'image')];
-  const notLookedUp = images.length - verdicts.length;
   const details = [
     notRendered,
     alsoNotRendered.length > 0 && `${alsoNotRendered.length} more were not rendered either.`,
     ...new Set(workloads.map(({ standard }) => describeStandard(standard))),
-    refused && count === 0 && 'A workload is refused. Its findings are ignored, or are in another file.',
+    refused &&
+      count === 0 &&
+      `A workload is refused. ${isElsewhere ? 'Its findings are in another file.' : 'A comment silences its findings.'}`,
     workloads.some(({ complete }) => !complete) &&
       !notRendered &&
       'Only explicit values were checked, as a patch or a template may add others.',

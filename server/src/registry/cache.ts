@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type * as v from 'valibot';
 import type { DiskStore, Entry } from './disk-store';
-import { NotCached } from './errors';
+import { LookupError, NotCached } from './errors';
 import { InFlight } from './in-flight';
 import { parseJson } from './json';
 import type { Lookup } from './lookup';
@@ -54,11 +54,21 @@ export class AnswerCache {
   }
 
   private async refresh<T>(question: Question<T>, lookup: Lookup): Promise<Entry> {
-    const entry = { content: question.codec.encode(await question.ask()), at: lookup.now() };
+    const answer = await question.ask().catch(async (error: unknown) => {
+      // Unlike any other failure, this one says that the earlier answer no longer holds.
+      if (error instanceof LookupError && error.reason === 'not-found') await this.forget(question.key);
+      throw error;
+    });
+    const entry = { content: question.codec.encode(answer), at: lookup.now() };
     const saved = await this.disk.write(question.key, entry);
     if (saved || entry.content.length > MAX_UNSAVED_BYTES) this.unsaved.delete(question.key);
     else this.unsaved.set(question.key, entry);
     return entry;
+  }
+
+  private forget(key: string): Promise<void> {
+    this.unsaved.delete(key);
+    return this.disk.delete(key);
   }
 }
 

@@ -68,6 +68,10 @@ export class DiskStore {
     return true;
   }
 
+  delete(key: string): Promise<void> {
+    return remove(this.fileOf(key));
+  }
+
   /** Removes the oldest files until a quarter of the limit is free. */
   private async prune(): Promise<void> {
     const names = await fs.readdir(this.folder).catch(() => []);

@@ -40,7 +40,7 @@ spec:
   securityContext:
     runAsNonRoot: true`,
   malformed: true,
-  waitsForPause: true,
+  isAboutForm: true,
   checkResource: misnamedWorkload,
   checkPod(pod, { typed, isCertain }) {
     const mistyped = typed.filter(

@@ -42,7 +42,7 @@ spec:
       securityContext:
         allowPrivilegeEscalation: false`,
   malformed: true,
-  waitsForPause: true,
+  isAboutForm: true,
   checkResource: strayContainers,
   checkPod: misplacedFields,
 };

@@ -27,7 +27,7 @@ metadata:
   name: shop
   labels:
     pod-security.kubernetes.io/enforce: restricted`,
-  waitsForPause: true,
+  isAboutForm: true,
   checkResource: (resource) => (toNamespace(resource) ? checkLabels(resource) : []),
 };
 

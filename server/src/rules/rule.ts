@@ -38,8 +38,8 @@ export interface Rule {
   readonly leavesUnchecked?: 'target' | 'image' | 'policy';
   /** The value that it is about has no verdict under the other rules. */
   readonly hidesValue?: boolean;
-  /** Half-typed text often has this finding, so an editor shows a new one only after a pause. */
-  readonly waitsForPause?: boolean;
+  /** It is about the form of the text, which half-typed text gets wrong. The other findings then stay as they were. */
+  readonly isAboutForm?: boolean;
 
   // A rule has those of the following checks that it needs. Rules about images and policies get their findings from
   // the layers of those names.

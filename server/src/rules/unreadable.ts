@@ -24,7 +24,7 @@ kind: Pod
 metadata:
   name: web`,
   whyNoFix: 'the text cannot be read as it is',
-  waitsForPause: true,
+  isAboutForm: true,
   checkDocument: checkSyntax,
 };
 

@@ -143,6 +143,11 @@ export class Admissions {
     return (own.length > 0 ? own : all).map(({ item }) => item);
   }
 
+  /** Whether the file's targets have a finding that is placed in another file. */
+  hasFindingsBesides(file: string): boolean {
+    return this.resultsOf(file).some((result) => !isFailed(result) && result.findings.some((one) => one.file !== file));
+  }
+
   /** The images of those workloads, and any others of the file's targets that are in no workload. */
   imagesBehind(file: string): Located<ImageReport>[] {
     const workloads = new Set(this.workloadsBehind(file).map(({ workload }) => workload));

@@ -22,6 +22,8 @@ export interface ImageState {
 interface ImageEntry {
   readonly verdict?: ImageVerdict;
   readonly enforced: boolean;
+  /** When a registry was last asked and gave no answer. */
+  readonly failedAt?: number;
   /** The ID of the environment, and the YAML document, that it was reached for. */
   readonly environment: number;
   readonly tree: WeakRef<Tree>;
@@ -76,7 +78,8 @@ export class ImageResultCache {
       if (before && isCurrent(before, image)) continue;
       const entry = await this.evaluate({ checked, image }, verifies ? 'never' : undefined, controller.signal);
       // A look-up may have ended meanwhile, and knows better.
-      if (entry && entries.get(keyOf(image)) === before) entries.set(keyOf(image), entry);
+      if (entry && entries.get(keyOf(image)) === before)
+        entries.set(keyOf(image), verifies ? noOlderThan(before, entry) : entry);
       this.onChange(checked.file);
     }
   }
@@ -98,7 +101,8 @@ export class ImageResultCache {
         network,
         AbortSignal.any([controller.signal, cancelled].filter(isDefined)),
       );
-      if (entry) entries.set(lookup.key, entry);
+      const failedAt = entry?.verdict?.status === 'unknown' ? Date.now() : undefined;
+      if (entry) entries.set(lookup.key, { ...entry, failedAt });
       return entry?.verdict;
     } finally {
       lookups.delete(lookup);
@@ -143,10 +147,15 @@ export class ImageResultCache {
 }
 
 /** Whether verifying the image again from the cache could say nothing new. */
-function isCurrent({ verdict, environment, tree }: ImageEntry, image: ImageReport): boolean {
-  if (environment !== image.environment.id) return false;
-  // The cache keeps no failures, so it would answer with whatever was true before this one.
-  return verdict?.status === 'unknown' || tree.deref() === image.use.resource.document.tree;
+function isCurrent({ environment, tree }: ImageEntry, image: ImageReport): boolean {
+  return environment === image.environment.id && tree.deref() === image.use.resource.document.tree;
+}
+
+/** The cache keeps no failures, so it answers with whatever was true before one. Such an answer must not replace it. */
+function noOlderThan(before: ImageEntry | undefined, recalled: ImageEntry): ImageEntry {
+  const { failedAt, verdict } = before ?? {};
+  const checkedAt = recalled.verdict ? (recalled.verdict.checkedAt ?? Infinity) : 0;
+  return failedAt !== undefined && checkedAt < failedAt ? { ...recalled, verdict, failedAt } : recalled;
 }
 
 function keyOf({ use: { text, resource, namespace, value }, via, clusters }: ImageReport): string {

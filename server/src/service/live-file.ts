@@ -14,12 +14,9 @@ import type { Span } from '../yaml/span';
 import type { Basis, PlainEnvironment, ShownFile } from './basis';
 import { masked } from './images';
 import { followImages } from './shown-image';
-import { quieted, type TypingPhase } from './typing';
+import { quieted, type QuietedFindings, type TypingPhase } from './typing';
 
-export interface LiveState extends ShownFile {
-  /** Something is being held back until typing pauses. */
-  readonly holdsBack: boolean;
-}
+export interface LiveState extends ShownFile, QuietedFindings {}
 
 interface GroupAnalysis {
   readonly analysis: Analysis;
@@ -66,9 +63,8 @@ export class LiveFile {
       all = inFileOrder([...[...rendered, ...ofImages].filter(isAudible), ...masked(own, basis.secrets)]);
     }
     const { file, root, secrets, hasFailedTarget } = basis;
-    const findings = quieted({ text, analysis, hasFailedTarget }, all, shown, phase);
+    const { findings, holdsBack } = quieted({ text, analysis, hasFailedTarget }, all, shown, phase);
     const configProblems = phase === 'typing' && !shown?.configProblems.length ? [] : basis.configProblems.map(moved);
-    const holdsBack = phase === 'typing' && findings !== all;
     this.shown = { file, root, text, findings, configProblems, images, secrets, holdsBack };
     return this.shown;
   }

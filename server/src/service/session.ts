@@ -8,7 +8,8 @@ import type { Finding } from '../findings/finding';
 import type { ImageVerdict } from '../images/result';
 import type { ConfigProblem } from '../project/config/config';
 import { isInside } from '../project/files/paths';
-import { bufferOf } from '../project/files/text';
+import { bufferOf, readText } from '../project/files/text';
+import { DISK } from '../project/files/tree';
 import { untilAborted } from '../util/tasks';
 import type { CheckedFile, CheckInputs } from './check-file';
 import { type FetchOptions, type FetchOutcome, fetchRemotes, missingFor } from './fetch';
@@ -45,6 +46,9 @@ export interface FileState extends CheckedFile {
 }
 
 interface OpenFile {
+  text: string;
+  /** The file's text when it was last seen on disk. The tab has unsaved edits if it has another. */
+  savedText?: string;
   editTimer?: NodeJS.Timeout;
   imagesElsewhere: readonly ImageInFile[];
   /** It was opened or saved, so evidence that has grown old is worth a look-up too. */
@@ -92,8 +96,9 @@ export class Session {
   }
 
   opened(file: string, text: string): void {
-    this.open.set(file, { imagesElsewhere: [], wantsFreshImages: true });
+    this.open.set(file, { text, imagesElsewhere: [], wantsFreshImages: true });
     this.workspace.setBuffer(file, bufferOf(text));
+    this.compareWithDisk(file);
     this.shown.set(file, undefined);
     this.republish(file);
     this.refreshSoon();
@@ -102,6 +107,7 @@ export class Session {
   edited(file: string, text: string): void {
     const open = this.open.get(file);
     if (!open) return;
+    open.text = text;
     this.workspace.setBuffer(file, bufferOf(text));
     clearTimeout(open.editTimer);
     open.editTimer = setTimeout(() => this.republish(file), BURST_MS);
@@ -113,6 +119,7 @@ export class Session {
     const open = this.open.get(file);
     if (open) open.wantsFreshImages = true;
     this.workspace.changedOnDisk(file);
+    this.compareWithDisk(file);
     this.endTyping();
   }
 
@@ -126,6 +133,8 @@ export class Session {
   /** Without paths, anything may have changed. */
   changedOnDisk(paths?: readonly string[]): void {
     for (const changed of paths ?? [undefined]) this.workspace.changedOnDisk(changed);
+    for (const file of this.open.keys())
+      if (paths?.some((changed) => isInside(changed, file)) ?? true) this.compareWithDisk(file);
     this.refreshSoon();
   }
 
@@ -152,7 +161,7 @@ export class Session {
 
   /** For a command. An editor does not report every change, so this looks at the disk again and waits for renderings. */
   async settle(file: string, signal: AbortSignal): Promise<FileState> {
-    this.workspace.changedOnDisk();
+    this.changedOnDisk();
     this.endTyping();
     await this.workspace.render([file], signal);
     return this.stateOf(file);
@@ -160,7 +169,7 @@ export class Session {
 
   /** The same for the whole workspace. Resolves to its files. With `keepListing`, they stay on show from now on. */
   async settleWorkspace(signal: AbortSignal, { keepListing }: { readonly keepListing: boolean }): Promise<string[]> {
-    this.workspace.changedOnDisk();
+    this.changedOnDisk();
     const manifests = await untilAborted(this.workspace.manifests(), signal);
     const { listed, listsEverything } = this;
     this.listsEverything ||= keepListing;
@@ -209,11 +218,22 @@ export class Session {
     const open = this.open.get(file);
     return {
       ...checked,
-      findings: allFindings(checked, verdicts),
+      findings: open && !this.workspace.files.hasBuffer(file) ? [] : allFindings(checked, verdicts),
       configProblems: checked.project.configProblemsFor(file, checked.project.deployment.names).get(file) ?? [],
       images,
       imagesElsewhere: open?.imagesElsewhere.map((found) => this.images.stateOf(found)) ?? [],
     };
+  }
+
+  /** A file that has been deleted no longer counts, unless its tab has unsaved edits. */
+  private compareWithDisk(file: string): void {
+    const { workspace } = this;
+    const open = this.open.get(file);
+    if (!open) return;
+    const exists = DISK.info(file) !== undefined;
+    if (exists) open.savedText = readText(DISK, file).text;
+    const counts = exists || open.savedText === undefined || !isSameText(open.text, open.savedText);
+    if (counts !== workspace.files.hasBuffer(file)) workspace.setBuffer(file, counts ? bufferOf(open.text) : undefined);
   }
 
   private endTyping(): void {
@@ -331,7 +351,7 @@ export class Session {
       const inputs = this.shown.get(file);
       const isForced = this.forced.delete(file);
       if (!this.shown.has(file) || (!isForced && inputs && workspace.isCurrent(file, inputs))) return;
-      if (!workspace.files.exists(file)) return host.hide(file);
+      if (!workspace.files.exists(file) && !this.open.has(file)) return host.hide(file);
       const state = await this.stateOf(file);
       if (!this.shown.has(file)) return;
       this.shown.set(file, state.inputs);
@@ -340,4 +360,9 @@ export class Session {
       host.fault(error, file);
     }
   }
+}
+
+/** An editor gives all lines of a file the same ending. */
+function isSameText(a: string, b: string): boolean {
+  return a.replaceAll('\r\n', '\n') === b.replaceAll('\r\n', '\n');
 }

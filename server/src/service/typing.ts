@@ -1,12 +1,13 @@
-// Keeps typing quiet. Half-typed text is nearly always broken, and what it shows then is not worth a red line.
+// Keeps typing quiet. Half-typed text is nearly always wrong, and what it shows then is not worth a red line.
 import { PositionMap } from '../deploy/position-map';
+import type { Analysis } from '../engine/analyse';
 import { type Finding, identify, inFileOrder } from '../findings/finding';
 import { findRule } from '../rules';
+import { groupBy } from '../util/collections';
 import { readDocuments } from '../yaml/document';
 import type { Span } from '../yaml/span';
-import type { Analysis } from '../engine/analyse';
 
-/** How long typing must pause before errors show, other files follow, and a registry may be asked. */
+/** How long typing must pause before new findings show, other files follow, and a registry may be asked. */
 export const PAUSE_MS = 1000;
 
 /** `paused` lasts from the pause in typing until the file is saved. */
@@ -24,63 +25,70 @@ export interface ShownFindings {
   readonly findings: readonly Finding[];
 }
 
+export interface QuietedFindings {
+  readonly findings: readonly Finding[];
+  /** Something is being held back until typing pauses. */
+  readonly holdsBack: boolean;
+}
+
 /**
- * While the user types, a new syntax or type error is held back. A document that cannot be checked as it stands keeps
- * its last findings, moved to where their lines are now.
+ * While the user types, a finding that was not on show is held back, and one that is mended goes at once. A document that
+ * cannot be checked as it stands keeps its last findings, moved to where their lines are now.
  */
 export function quieted(
   typed: TypedText,
   findings: readonly Finding[],
   last: ShownFindings | undefined,
   phase: TypingPhase,
-): readonly Finding[] {
-  if (!last || phase === 'saved') return findings;
+): QuietedFindings {
+  if (!last || phase === 'saved') return { findings, holdsBack: false };
   const isTyping = phase === 'typing';
+  const positions = new PositionMap(last.text, typed.text);
+  const earlier = last.findings.map((finding) => ({ ...finding, span: positions.follow(finding.span) }));
+  const { known, gone } = compare(findings, earlier);
+
   const broken = brokenDocuments(typed, isTyping);
   // A container that has no image yet makes its workload look like a patch, in which nothing counts as missing.
   const unfinished = typed.analysis.documents
     .filter(({ workloads }) => isTyping && workloads.some(({ complete }) => !complete))
     .map(({ document }) => document);
-  if (broken.length + unfinished.length === 0 && !(isTyping && findings.some(waitsForPause))) return findings;
-
-  const positions = new PositionMap(last.text, typed.text);
-  const earlier = last.findings.map((finding) => ({ ...finding, span: positions.follow(finding.span) }));
   const isWithin = (documents: readonly Span[], { span }: Finding): boolean =>
     documents.some(({ start, end }) => start <= span.start && span.start <= end);
-  const keyOf = (finding: Finding): string => `${finding.span.start} ${identify(finding)}`;
-  // An error that is on show stays there until it is mended, wherever in the document the parser now stumbles.
-  const shownErrors = earlier.filter(waitsForPause);
-  const isNewError = (finding: Finding): boolean =>
-    waitsForPause(finding) &&
-    !shownErrors.some((shown) => identify(shown) === identify(finding) && inSameDocument(shown, finding, typed));
-
-  const current = findings.filter((finding) => !isTyping || !isNewError(finding));
-  const present = new Set(current.map(keyOf));
-  const staying = earlier.filter(
+  const staying = gone.filter(
     (finding) =>
-      !waitsForPause(finding) &&
-      !present.has(keyOf(finding)) &&
+      !isAboutForm(finding) &&
       (isWithin(broken, finding) || (finding.missing === true && isWithin(unfinished, finding))),
   );
-  return inFileOrder([...current, ...staying]);
+  const current = isTyping ? findings.filter((finding) => known.has(finding)) : findings;
+  return { findings: inFileOrder([...current, ...staying]), holdsBack: current.length < findings.length };
 }
 
-function waitsForPause({ rule }: Finding): boolean {
-  return findRule(rule)?.waitsForPause === true;
+/**
+ * Pairs each finding with one that was on show: first by its place, which survives a new name, and then by its identity,
+ * which survives a move.
+ */
+function compare(findings: readonly Finding[], earlier: readonly Finding[]): { known: Set<Finding>; gone: Finding[] } {
+  const known = new Set<Finding>();
+  let gone = [...earlier];
+  for (const keyOf of [({ rule, span }: Finding): string => `${rule} ${span.start}`, identify]) {
+    const unpaired = groupBy(gone, keyOf);
+    for (const finding of gone.length > 0 ? findings : [])
+      if (!known.has(finding) && unpaired.get(keyOf(finding))?.shift()) known.add(finding);
+    gone = [...unpaired.values()].flat();
+  }
+  return { known, gone };
 }
 
-function inSameDocument(a: Finding, b: Finding, { analysis }: TypedText): boolean {
-  const documentAt = ({ span }: Finding): number =>
-    analysis.documents.findLastIndex(({ document }) => document.start <= span.start);
-  return documentAt(a) === documentAt(b);
+/** A syntax error, or a value of the wrong type or in the wrong place. */
+function isAboutForm({ rule }: Finding): boolean {
+  return findRule(rule)?.isAboutForm === true;
 }
 
 /** Those that do not parse and, while the user types, those with a value of the wrong type, which hides what is below it. */
 function brokenDocuments({ text, analysis, hasFailedTarget }: TypedText, isTyping: boolean): Span[] {
   const broken = analysis.documents
     .filter(
-      ({ document, findings }) =>
-        (document.problem && !document.templated) || (isTyping && findings.some(waitsForPause)),
+      ({ document, findings }) => (document.problem && !document.templated) || (isTyping && findings.some(isAboutForm)),
     )
     .map(({ document }) => document);
   // A values file or a patch is not parsed for its own sake, so its syntax error shows only as a failed rendering.

@@ -59,6 +59,10 @@ function checkAdded({ label, securityContext }: Container, allowed: readonly str
     .filter((item) => item.kind !== 'unknown' && !allowed.includes(item.string ?? ''))
     .map((field) => {
       const name = canonical(field);
+      if (field.isUnset || field.string === '') {
+        const message = `${label} has an empty entry in capabilities.add, which the cluster refuses. Name a capability, or remove it`;
+        return { field, message, proposals: [decision('Remove the empty entry', removeEntry(field))] };
+      }
       const removal = decision(`Remove ${show(field)} (the container loses that capability)`, removeEntry(field));
       if (!allowed.includes(name)) {
         return { field, message: `${label} adds the capability ${show(field)}. Remove it`, proposals: [removal] };
