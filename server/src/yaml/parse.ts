@@ -50,7 +50,7 @@ function parseYaml(text: string, strictFrom?: number): Tree {
   const scanned = templated ? scan(readable, whole, strictFrom) : literal;
   const converter = new Converter(readable);
   const root = converter.node(compose(scanned, converter.problems), undefined, undefined);
-  const problem = gravest(converter.problems.sort((a, b) => a.start - b.start));
+  const problem = withLikelyCause(gravest(converter.problems.sort((a, b) => a.start - b.start)), text);
   const tree = { text, root, aliases: converter.aliases, comments: scanned.comments, templated, problem };
   if (!problem || problem.isValidYaml || strictFrom !== undefined) return tree;
 
@@ -59,6 +59,14 @@ function parseYaml(text: string, strictFrom?: number): Tree {
   const isOnItsLines = suspect && !text.slice(suspect.end, problem.start).includes('\n');
   const recovered = isOnItsLines ? parseYaml(text, suspect.start) : tree;
   return recovered.problem && !recovered.problem.isValidYaml ? recovered : tree;
+}
+
+/** Text that is pasted from a web page has no-break spaces, which look like any other. */
+function withLikelyCause(problem: Problem | undefined, text: string): Problem | undefined {
+  if (!problem || problem.isValidYaml) return problem;
+  const line = text.slice(text.lastIndexOf('\n', problem.start) + 1).split('\n', 1)[0] ?? '';
+  if (!line.includes('\u00a0')) return problem;
+  return { ...problem, message: `${problem.message}. This line has a no-break space, which YAML takes for text` };
 }
 
 /**

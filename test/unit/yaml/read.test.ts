@@ -52,6 +52,7 @@ test.each([
   ['content on the --- line', '--- {a: 1}', /Only a comment/],
   ['100,000 brackets', '['.repeat(100_000), /limit of 200/],
   ['100,000 dashes', '- '.repeat(100_000), /limit of 200/],
+  ['a no-break space after a key', 'a:\n  b:\u00a0c\n  d: e\n', /no-break space/],
 ])('%s is a problem', (_, text, message) => {
   expect(readDocuments(text).at(-1)?.problem?.message).toMatch(message);
 });
