@@ -6,13 +6,13 @@ import { isDeclaringKind, mayDeclare } from '../kubernetes/declaration';
 import { toNamespace } from '../kubernetes/namespace';
 import { grantsIn, mayGrant, mentionsConstraints, NO_GRANTS } from '../kubernetes/openshift/grants';
 import { mayHoldPolicy } from '../kubernetes/policy-kinds';
-import { resourcesOf, type Resource } from '../kubernetes/resource';
+import { type Resource, resourcesOf } from '../kubernetes/resource';
 import { mayHaveShape } from '../kubernetes/shapes';
-import { groupBy, isDefined } from '../util/collections';
-import { readDocuments, type Document } from '../yaml/document';
+import { getOrCompute, groupBy, isDefined } from '../util/collections';
+import { type Document, readDocuments } from '../yaml/document';
 import { shift, type Span } from '../yaml/span';
 import { mayHold } from '../yaml/split';
-import { checkDocument, isWanted, type DocumentInputs } from './check-document';
+import { checkDocument, type DocumentInputs, isWanted } from './check-document';
 import type { Environment, TextOptions } from './environment';
 import { joinReports, type Report } from './report';
 
@@ -23,6 +23,10 @@ export interface Analysis extends Report {
   readonly documents: readonly DocumentAnalysis[];
   readonly silences: Silencer;
   readonly inputs: DocumentInputs;
+  /** Whether the text names a constraint of OpenShift. */
+  readonly namesConstraints: boolean;
+  /** For the text of each document, whether it was worth parsing. */
+  readonly choices: ReadonlyMap<string, boolean>;
 }
 
 /**
@@ -44,14 +48,20 @@ export function analyse(
   const mayIgnore = text.includes(IGNORE);
   const namesConstraints = mentionsConstraints(text);
   const known = previous?.documents.map(({ document }) => document);
-  const wasWanted = new Set(previous?.inputs.environment === environment ? known?.map(({ tree }) => tree.text) : []);
-  const select = (source: string): boolean =>
-    wasWanted.has(source) ||
+  const isAsBefore = previous?.inputs.environment === environment && previous.namesConstraints === namesConstraints;
+  const choices = new Map<string, boolean>();
+  const isWorthParsing = (source: string): boolean =>
     (mayDeclare(source) && mayHold(source, isDeclaringKind)) ||
     mayHold(source, (kind) => isWanted(kind, environment) || mayHaveShape(kind, source)) ||
     (environment.policies !== undefined && mayHoldPolicy(source)) ||
     (namesConstraints && mayHold(source, mayGrant)) ||
     (mayIgnore && source.includes(IGNORE));
+  const select = (source: string): boolean =>
+    getOrCompute(
+      choices,
+      source,
+      () => (isAsBefore ? previous.choices.get(source) : undefined) ?? isWorthParsing(source),
+    );
   const parsed = readDocuments(text, {
     select,
     template: options.template,
@@ -73,7 +83,17 @@ export function analyse(
   const silences = silencer(parsed);
   const { workloads, images, findings } = joinReports(documents);
   const audible = findings.filter(({ rule, span }) => !silences(rule, span));
-  return { text, documents, silences, inputs, workloads, images, findings: inFileOrder(audible) };
+  return {
+    text,
+    documents,
+    silences,
+    inputs,
+    namesConstraints,
+    choices,
+    workloads,
+    images,
+    findings: inFileOrder(audible),
+  };
 }
 
 function namespacesIn(documents: readonly Document[]): DocumentInputs['ownNamespaces'] {

@@ -29,13 +29,19 @@ export function applySplices(text: string, splices: readonly Splice[]): string {
   return result + text.slice(copied);
 }
 
+const BLOCK = 4096;
+
 /** The one splice that turns `before` into `after`, leaving out the whole lines that both start and end with. */
 export function spliceBetween(before: string, after: string): Splice {
   const shortest = Math.min(before.length, after.length);
   let head = 0;
   let tail = 0;
+  // Whole blocks are compared much faster than their characters one by one.
+  const isSame = (from: number, to: number): boolean => before.slice(from, to) === after.slice(from, to);
+  while (head + BLOCK <= shortest && isSame(head, head + BLOCK)) head += BLOCK;
   while (head < shortest && before[head] === after[head]) head++;
   while (head > 0 && before[head - 1] !== '\n') head--;
+  while (tail + BLOCK <= shortest - head && isSame(-tail - BLOCK, -tail || Infinity)) tail += BLOCK;
   while (tail < shortest - head && before[before.length - 1 - tail] === after[after.length - 1 - tail]) tail++;
   const startsLine = (text: string): boolean => (text[text.length - 1 - tail] ?? '\n') === '\n';
   while (tail > 0 && !(startsLine(before) && startsLine(after))) tail--;
