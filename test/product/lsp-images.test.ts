@@ -5,7 +5,7 @@ import { SendHttpRequest } from '../../shared/messages';
 import { sendHttp } from '../../shared/send-http';
 import { connect, eventually, expectRules } from '../support/lsp';
 import { AUTO, expectHints, shop, verify } from '../support/lsp-images';
-import { barePod, MISSING } from '../support/lsp-manifests';
+import { barePod, hardPod, MISSING } from '../support/lsp-manifests';
 import { hang, type TestRegistry } from '../support/registry';
 
 const EXTENSION = { customMessages: true };
@@ -90,7 +90,7 @@ describe('a slow registry', () => {
     await eventually(() => expect(client.published.at(-1)).toMatchObject({ version: 2 }));
     await expectRules(client, 'pod.yaml', ...MISSING);
     release();
-    await expectHints(client, 'pod.yaml', '11 ✗ unsigned');
+    await expectHints(client, 'pod.yaml', '11 ⚠️ UNSIGNED');
     await eventually(() =>
       expect(client.diagnostics('pod.yaml')!.at(-1)).toMatchObject({
         code: 'image-signature',
@@ -152,6 +152,23 @@ describe('verifying', () => {
     await client.open('web.yaml');
     await expectHints(client, 'web.yaml', '9 ✓ verified');
     expect(registry.requests).toEqual([]);
+  });
+
+  test('the result follows a tag, and stands before a reference with a digest', async () => {
+    const { signed, unsigned, files } = await shop();
+    const client = await connect({
+      ...files,
+      'pod.yaml': `${hardPod(signed.reference)}---\n${hardPod(unsigned.pinned)}`,
+    });
+    await client.open('pod.yaml');
+    await verify(client, 'pod.yaml');
+    const range = client.rangeOf('pod.yaml', client.text('pod.yaml'));
+    await eventually(async () =>
+      expect(await client.about('inlayHint', 'pod.yaml', { range })).toEqual([
+        { label: '✓ verified', position: client.rangeOf('pod.yaml', signed.reference).end, paddingLeft: true },
+        { label: '⚠️ UNSIGNED', position: client.rangeOf('pod.yaml', unsigned.pinned).start, paddingRight: true },
+      ]),
+    );
   });
 
   test('the workspace command covers closed files', async () => {

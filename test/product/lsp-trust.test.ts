@@ -92,11 +92,30 @@ describe('a keyless signer', () => {
     await expectHints(client, 'pod.yaml', '9 ✓ verified');
   });
 
+  test.each([
+    ['Trust Every Release', '*'],
+    ['Trust Only This Release', 'v1.2.3'],
+  ])("whose subject ends in a release's tag: %s", async (answer, end) => {
+    const workflow = 'https://github.com/acme/api/.github/workflows/release.yml@refs/tags/';
+    const { client, trust } = await signedBy(`${workflow}v1.2.3`);
+    expect(await trust(answer)).toContain('@refs/tags/*');
+    expect(parse(client.text('.podmit.yaml')).images.trust[0].keyless.subject).toBe(workflow + end);
+    await expectHints(client, 'pod.yaml', '9 ✓ verified');
+  });
+
+  test('gets no pattern for a branch, and none that it brings along itself', async () => {
+    const branch = await signedBy('https://github.com/acme/api/.github/workflows/release.yml@refs/heads/main');
+    expect(await branch.trust('Trust')).not.toContain('*');
+    const starred = await signedBy('https://github.com/*@refs/tags/v1');
+    await starred.trust('Trust Every Release');
+    expect(starred.client.messages.at(-1)).toContain('would read as a wildcard');
+  });
+
   test('is not trusted by a rule that would not verify the image', async () => {
     const { client, image, trust } = await signedBy('https://git.test/release');
     // Only a config can name the root that this signer is verified with.
     await trust('Trust', () => client.touch('.podmit.yaml'));
-    expect(client.messages.at(-1)).toMatch(/^No rule was added, because the image would not verify/);
+    expect(client.messages.at(-1)).toMatch(/^No rule was added for \S+:v1, because the image would not verify/);
     await eventually(async () =>
       expect(await client.hover('pod.yaml', image.reference)).toContain('images.trustedRoot'),
     );
@@ -152,7 +171,7 @@ describe('a public key', () => {
     const { client, trust } = await signedWithKey();
     const running = trust();
     (await client.question()).answer('keys/other.pub');
-    expect(await running).toMatch(/^No rule was added, because the image would not verify/);
+    expect(await running).toMatch(/^No rule was added for \S+:v1, because the image would not verify/);
   });
 
   test('from outside the project is written into the rule', async () => {
@@ -168,6 +187,145 @@ describe('a public key', () => {
     expect(offered).toEqual(['keys/other.pub', 'keys/release.pub']);
     expect(parse(client.text('.podmit.yaml')).images.trust[0].key).toBe(key.pem);
     await expectHints(client, 'web.yaml', '9 ✓ verified');
+  });
+});
+
+describe('after a rotation', () => {
+  async function rotated(terms: object = {}) {
+    const [{ registry, unsigned: image }, old, next] = [await shop(), generateKey(), generateKey()];
+    await registry.sign(image, next, { form: 'legacy', annotations: { env: 'prod' } });
+    const rule = { images: [`${registry.host}/shop/*`], key: 'old.pub', requireLog: false, ...terms };
+    const client = await connect({
+      '.podmit.yaml': { images: { trust: [rule] } },
+      'old.pub': old.pem,
+      'new.pub': next.pem,
+      'pod.yaml': hardPod(image.reference),
+    });
+    await client.open('pod.yaml');
+    await verify(client, 'pod.yaml');
+    await expectHints(client, 'pod.yaml', '9 ⚠️ REJECTED');
+    registry.requests.length = 0;
+    const { title, command, arguments: args } = (await client.actions('pod.yaml', image.reference))[0]!.command!;
+    expect([title, registry.requests]).toEqual(['Trust a public key besides the rule that covers it…', []]);
+    const pick = async (key: string) => {
+      const running = client.run(command, args);
+      (await client.question()).answer(key);
+      return { running };
+    };
+    return { client, image, rule, pick };
+  }
+
+  test('the new key gets a rule on the terms of the old one, which the question names', async () => {
+    const terms = { annotations: { env: 'prod' }, mode: 'audit' };
+    const { client, image, rule, pick } = await rotated(terms);
+    const { running } = await pick('new.pub');
+    const question = await client.question();
+    expect(question.message).toContain(image.reference);
+    expect(question.message).toContain(`The rule for ${rule.images[0]} already covers this image`);
+    question.answer('Trust Without the Log');
+    await running;
+    expect(parse(client.text('.podmit.yaml')).images.trust).toEqual([
+      rule,
+      { images: [image.reference.replace(/:v1$/, '')], key: 'new.pub', requireLog: false, ...terms },
+    ]);
+    await expectHints(client, 'pod.yaml', '9 ✓ verified');
+  });
+
+  test.each([
+    ['old.pub', {}],
+    ['new.pub', { annotations: { env: 'staging' } }],
+  ])('nothing is written for %s under a rule with %j', async (key, terms) => {
+    const { client, pick } = await rotated(terms);
+    expect(await (await pick(key)).running).toContain('because the image would not verify');
+    expect(() => client.text('.podmit.yaml')).toThrow(TypeError);
+  });
+
+  test.each(['signature', 'attestation'])('a new keyless signer of the %s is offered', async (what) => {
+    const [{ registry, unsigned: image }, sigstore] = [await shop(), await createSigstore()];
+    const [issuer, predicateType] = ['https://issuer.test', 'https://slsa.dev/provenance/v1'];
+    const signer = await sigstore.keyless({ subject: 'new', issuer });
+    await (what === 'signature' ? registry.sign(image, signer) : registry.attest(image, signer, { predicateType }));
+    const terms = what === 'signature' ? {} : { attestation: predicateType };
+    const trust = [{ images: ['*'], keyless: { issuer, subject: 'old' }, ...terms }];
+    const client = await connect({
+      '.podmit.yaml': { images: { trust, trustedRoot: 'root.json' } },
+      'root.json': sigstore.trustedRoot,
+      'pod.yaml': hardPod(image.reference),
+    });
+    await client.open('pod.yaml');
+    expect(await client.run('podmit.trustKey', [client.uriOf('pod.yaml')])).toContain(
+      'signed by new, and not with a key',
+    );
+    const { title, command, arguments: args } = (await client.actions('pod.yaml', image.reference))[0]!.command!;
+    expect(title).toMatch(/^Trust this signer besides the rule that covers it: new/);
+    const running = client.run(command, args);
+    const question = await client.question();
+    expect(question.message).toContain('The rule for * already covers this image');
+    question.answer('Trust');
+    await running;
+    expect(parse(client.text('.podmit.yaml')).images.trust[1]).toMatchObject({ keyless: { subject: 'new' }, ...terms });
+    await expectHints(client, 'pod.yaml', '9 ✓ verified');
+  });
+});
+
+test('the palette command takes the image at the cursor, and otherwise asks which', async () => {
+  const { registry, key, signed, unsigned } = await shop();
+  const [api, jobs] = [registry.push('other/api:v1'), registry.push('other/jobs:v1')];
+  for (const image of [api, jobs]) await registry.sign(image, key);
+  const client = await connect({
+    '.podmit.yaml': { images: { trust: [{ images: ['*/shop/*'], key: 'key.pub', requireLog: false }] } },
+    'key.pub': key.pem,
+    'pods.yaml': [signed, unsigned, api, jobs].map(({ reference }, at) => hardPod(reference, `pod${at}`)).join('---\n'),
+  });
+  await client.open('pods.yaml');
+  const runOn = (needle: string) =>
+    client.run('podmit.trustKey', [
+      client.uriOf('pods.yaml'),
+      { ...client.rangeOf('pods.yaml', needle).start, character: 0 },
+    ]);
+  expect(await runOn(signed.reference)).toBe(`${signed.reference} is verified already. Signed by the key key.pub.`);
+  expect(await runOn(unsigned.reference)).toContain(`No public key would verify ${unsigned.reference} (unsigned).`);
+  for (const needle of [jobs.reference, 'kind']) {
+    const running = runOn(needle);
+    if (needle === 'kind') (await client.question()).answer(jobs.reference);
+    const question = await client.question();
+    expect(question.message).toBe(`Which public key signed ${jobs.reference}?`);
+    question.answer();
+    expect(await running).toBeNull();
+  }
+});
+
+describe('images.ignore', () => {
+  async function unsignedUnder(config: Record<string, unknown>) {
+    const { unsigned, files } = await shop();
+    const client = await connect({ ...config, 'worker.yaml': files['worker.yaml'] });
+    await client.open('worker.yaml');
+    await verify(client, 'worker.yaml');
+    await expectRules(client, 'worker.yaml', 'image-signature');
+    const actions = await client.actions('worker.yaml', unsigned.reference);
+    return { client, image: unsigned.reference, action: actions.find(({ title }) => title.includes('images.ignore')) };
+  }
+
+  test.each([
+    ['no config', {}, /^images:\n {2}ignore:\n {4}- \S+\/shop\/worker\n$/],
+    ['a list', { '.podmit.yaml': '# Ours.\nimages:\n  ignore:\n    - a # b\n' }, /^# Ours[^]*- a # b\n.*worker\n$/],
+    [
+      'a rule for other tags',
+      { '.podmit.yaml': { images: { trust: [{ images: ['*/worker:rc*'], key: generateKey().pem }] } } },
+      /worker:v1\n/,
+    ],
+  ])('is an action where the finding advises it, with %s', async (_, config, expected) => {
+    const { client, action } = await unsignedUnder(config);
+    expect(action!.diagnostics).toMatchObject([{ message: expect.stringContaining('images.ignore') }]);
+    await client.apply(action!.edit!);
+    expect(client.text('.podmit.yaml')).toMatch(expected);
+    await expectRules(client, 'worker.yaml');
+    await expectHints(client, 'worker.yaml', '9 skipped');
+  });
+
+  test('is not offered against a rule', async () => {
+    const trust = [{ images: ['*'], key: generateKey().pem }];
+    expect((await unsignedUnder({ '.podmit.yaml': { images: { trust } } })).action).toBeUndefined();
   });
 });
 
@@ -213,6 +371,70 @@ describe('a Kyverno policy', () => {
     await expectHints(client, 'web.yaml', '9 ✓ verified');
     await expectRules(client, 'web.yaml');
     expect(registry.requests).toEqual([]);
+  });
+
+  test.each([true, false])(
+    'that refuses the signer is never answered with a trust rule (one exists: %s)',
+    async (has) => {
+      const { registry, key, signed, files } = await shop();
+      const old = generateKey().pem;
+      const trust = has ? [{ images: [`${registry.host}/*`], key: old }] : [];
+      const client = await connect(
+        {
+          '.podmit.yaml': { images: { trust } },
+          'web.yaml': files['web.yaml'],
+          'policy.yaml': policy('*', old, NO_DIGEST),
+          'new.pub': key.pem,
+        },
+        {
+          capabilities: {
+            textDocument: { publishDiagnostics: {} },
+            workspace: { configuration: true },
+            window: { showDocument: { support: true } },
+          },
+        },
+      );
+      await client.open('web.yaml');
+      await verify(client, 'web.yaml');
+      const actions = await client.actions('web.yaml', signed.reference);
+      expect(actions.filter(({ title }) => /^(?:Trust|List)/.test(title))).toEqual([]);
+      const { title, command, arguments: args } = actions[0]!.command!;
+      expect(title).toMatch(/^Open the policy/);
+      expect(await client.run(command, args)).toContain(
+        `ClusterPolicy "signed", rule "release" refuses ${signed.reference}. No rule in .podmit.yaml overrides`,
+      );
+      const shown = client.others.find(({ method }) => method === 'window/showDocument');
+      expect(shown?.params).toMatchObject({ uri: client.uriOf('policy.yaml') });
+    },
+  );
+
+  test('that wants only a digest more does not stand in the way of a new key', async () => {
+    const { registry, key, signed, files } = await shop();
+    const client = await connect({
+      '.podmit.yaml': { images: { trust: [{ images: [`${registry.host}/*`], key: generateKey().pem }] } },
+      'web.yaml': files['web.yaml'],
+      'policy.yaml': policy('*', key.pem, { mutateDigest: false }),
+      'new.pub': key.pem,
+    });
+    await client.open('web.yaml');
+    const running = client.run('podmit.trustKey', [client.uriOf('web.yaml'), signed.reference]);
+    (await client.question()).answer('new.pub');
+    (await client.question()).answer('Trust Without the Log');
+    expect(await running).toMatch(/^Added a trust rule/);
+    await eventually(async () =>
+      expect((await client.actions('web.yaml', signed.reference))[0]!.title).toMatch(/^Pin/),
+    );
+  });
+
+  test('for other images narrows what is listed under images.ignore to the one tag', async () => {
+    const { key, unsigned, files } = await shop();
+    const client = await connect({ 'pod.yaml': files['worker.yaml'], 'policy.yaml': policy('*/web*', key.pem, {}) });
+    await client.open('pod.yaml');
+    await verify(client, 'pod.yaml');
+    const [action] = await client.actions('pod.yaml', unsigned.reference);
+    expect(action!.title).toContain('no policy is then checked');
+    await client.apply(action!.edit!);
+    expect(parse(client.text('.podmit.yaml')).images.ignore).toEqual([unsigned.reference]);
   });
 
   test('that would add the digest offers the pin as the fix', async () => {

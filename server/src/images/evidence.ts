@@ -5,7 +5,8 @@ import { isDefined } from '../util/collections';
 import { listOf } from '../util/words';
 import { closest, fail, merge, pass, unknownOutcome, unsupported, type FailedOutcome, type Outcome } from './outcome';
 import type { Attestor } from './requirement';
-import type { ImageSigner } from './result';
+import type { FoundSigners, ImageSigner } from './result';
+import type { TrustRule } from './trust';
 
 /** A valid signature also fails if it is by an identity that the attestor does not accept. */
 export type EvidenceOutcome = Outcome & { readonly stranger?: boolean };
@@ -106,6 +107,20 @@ export async function checkAnySignature(image: InspectedImage): Promise<Outcome>
     closest(outcomes.filter((outcome) => outcome.result === 'fail')) ??
     (await withoutSignature(image, all))
   );
+}
+
+/** Whoever made what the rule asks for, in the repository where the rule looks. */
+export async function findSigners(
+  image: InspectedImage,
+  { repository, attestation }: TrustRule,
+): Promise<FoundSigners> {
+  const all = await image.evidence({ repository, attestations: attestation !== undefined });
+  const wanted = all.filter(({ role, predicateType }) =>
+    attestation ? predicateType === attestation : role === 'signature',
+  );
+  const outcomes = await Promise.all(wanted.map((evidence) => checkSignature(image, evidence)));
+  const { signers, unnamed } = merge(outcomes.filter((outcome) => outcome.result === 'pass'));
+  return { signers: signers.map((signer) => ({ ...signer, attestation })), unnamed };
 }
 
 async function withoutSignature(image: InspectedImage, evidence: readonly Evidence[]): Promise<FailedOutcome> {

@@ -40,6 +40,8 @@ export interface MatchedRule {
   /** Starts a sentence: `ClusterPolicy "signed", rule "verify"`. */
   readonly label: string;
   readonly source: RelatedLocation;
+  /** It comes from `images.trust`, and not from a policy. */
+  readonly isTrustRule?: boolean;
   /** The policy comes from a rendering, so the spans of its fields are in no file. */
   readonly isRendered?: boolean;
   readonly mode: Mode;

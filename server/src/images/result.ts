@@ -1,4 +1,4 @@
-import type { Finding } from '../findings/finding';
+import type { Finding, Mode, RelatedLocation } from '../findings/finding';
 import type { UnknownReason } from '../registry/errors';
 
 export type RejectedReason =
@@ -37,6 +37,23 @@ export interface ImageSigner {
 /** Why a signature has no signer to show: it was made with a key or with Notation, or under an authority that the trusted root lacks. */
 export type UnnamedSigner = 'key' | 'unknown-authority' | 'notary';
 
+/** Who has signed an image, whether or not anyone trusts them. */
+export interface FoundSigners {
+  readonly signers: readonly ImageSigner[];
+  readonly unnamed?: readonly UnnamedSigner[];
+}
+
+/** A rule that an image fails. The trust rules that cover it count as one. */
+export interface FailedRule {
+  /** Starts a sentence. */
+  readonly label: string;
+  readonly source: RelatedLocation;
+  readonly mode: Mode;
+  readonly reason: RejectedReason | 'unsigned';
+  /** Otherwise it is a policy of the cluster, which no trust rule overrides. */
+  readonly isTrustRule?: boolean;
+}
+
 export type ImageVerdict = ImageStatus & {
   /** One sentence for a hover or a terminal. */
   readonly detail: string;
@@ -45,6 +62,8 @@ export type ImageVerdict = ImageStatus & {
   readonly unnamed?: readonly UnnamedSigner[];
   /** For an image that nothing covers and that has no signature: the keyless signers of its attestations. */
   readonly attesters?: readonly ImageSigner[];
+  /** The strictest first. */
+  readonly failedRules?: readonly FailedRule[];
   readonly attestationTypes: readonly string[];
   /** When the registry gave the oldest answer that this verdict rests on, in milliseconds since the epoch. */
   readonly checkedAt?: number;

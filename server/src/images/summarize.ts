@@ -5,7 +5,7 @@ import { uniqueBy } from '../util/collections';
 import type { ImageRuleResult } from './evaluate';
 import type { FailedOutcome, UnknownOutcome } from './outcome';
 import type { MatchedRule } from './requirement';
-import type { ImageSigner, ImageStatus, ImageVerdict } from './result';
+import type { FailedRule, ImageSigner, ImageStatus, ImageVerdict } from './result';
 
 const UNPLACED = { start: 0, end: 0 };
 
@@ -24,7 +24,8 @@ export function verdictOf(results: readonly ImageRuleResult[]): ImageVerdict {
     outcomes.find(({ result }) => result === 'fail') ?? outcomes.find(({ result }) => result === 'unknown');
   const unnamed = outcomes.flatMap((outcome) => (outcome.result === 'unknown' ? [] : (outcome.unnamed ?? [])));
   const attesters = against?.result === 'fail' ? against.attesters : undefined;
-  const common = { signers, unnamed, attesters, findings, attestationTypes: [] };
+  const failedRules = ordered.flatMap(failedRuleOf);
+  const common = { signers, unnamed, attesters, failedRules, findings, attestationTypes: [] };
   if (against && against.result !== 'pass')
     return { ...common, ...statusOf(against), detail: firstSentence(against.message) };
   return results.every(({ matchedRule }) => matchedRule)
@@ -39,6 +40,12 @@ export function verdictOf(results: readonly ImageRuleResult[]): ImageVerdict {
 function statusOf(outcome: FailedOutcome | UnknownOutcome): ImageStatus {
   if (outcome.result === 'unknown') return { status: 'unknown', reason: outcome.reason };
   return outcome.reason === 'unsigned' ? { status: 'unsigned' } : { status: 'rejected', reason: outcome.reason };
+}
+
+function failedRuleOf({ matchedRule, mode, outcome }: ImageRuleResult): FailedRule[] {
+  if (!matchedRule || outcome.result !== 'fail') return [];
+  const { label, source, isTrustRule } = matchedRule;
+  return [{ label, source, mode, reason: outcome.reason, isTrustRule }];
 }
 
 function findingsOf({ matchedRule, mode, outcome }: ImageRuleResult): Finding[] {

@@ -8,7 +8,7 @@ import { type Attestor, keyAttestor, type Requirement, type RuleMatcher } from '
 export function trustRuleMatcher(rules: readonly TrustRule[]): RuleMatcher {
   return ({ image }) => {
     const matching = rules.filter((rule) => matchesImage(rule.images, image));
-    const strictest = matching.find((rule) => rule.mode === 'enforce') ?? matching[0];
+    const strictest = ruleFor(matching, image);
     if (!strictest) return [];
     const of = matching.map((rule): Requirement => {
       const attestor = attestorOf(rule);
@@ -20,8 +20,15 @@ export function trustRuleMatcher(rules: readonly TrustRule[]): RuleMatcher {
       matching.length === 1
         ? `The trust rule for ${strictest.images.join(', ')}`
         : `Each of the ${matching.length} trust rules that cover it`;
-    return [{ label, source: strictest.source, mode: strictest.mode, requirement: { type: 'at-least', count: 1, of } }];
+    const { source, mode } = strictest;
+    return [{ label, source, mode, isTrustRule: true, requirement: { type: 'at-least', count: 1, of } }];
   };
+}
+
+/** The strictest of the rules that cover the image. */
+export function ruleFor(rules: readonly TrustRule[], image: ImageReference): TrustRule | undefined {
+  const matching = rules.filter((rule) => matchesImage(rule.images, image));
+  return matching.find((rule) => rule.mode === 'enforce') ?? matching[0];
 }
 
 export function matchesImage(patterns: readonly string[], image: ImageReference): boolean {

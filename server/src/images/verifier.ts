@@ -1,6 +1,6 @@
 // Verifies one use of an image: which rules match it, what the registry holds, and the verdict.
 import type { Mode } from '../findings/finding';
-import { parseImageReference } from '../kubernetes/image-reference';
+import { type ImageReference, parseImageReference } from '../kubernetes/image-reference';
 import type { ImageUse } from '../kubernetes/image-use';
 import { isUnknown } from '../kubernetes/tristate';
 import { NotCached, optional } from '../registry/errors';
@@ -8,12 +8,13 @@ import { MINUTE_MS } from '../registry/lookup';
 import type { ImageInspector, InspectedImage, LookupOptions } from '../signatures/model';
 import { matchesStars } from '../util/wildcard';
 import { evaluateRules, missingDigests } from './evaluate';
+import { findSigners } from './evidence';
 import { Inspections } from './inspections';
 import { unknownOutcome, unsupported, type UnknownOutcome } from './outcome';
 import type { ImageSubject, MatchedRule, Rewrite, RuleMatcher } from './requirement';
-import type { ImageVerdict, SkippedReason } from './result';
+import type { FoundSigners, ImageVerdict, SkippedReason } from './result';
 import { addedDigest, verdictOf } from './summarize';
-import { matchesImage, trustRuleMatcher, type ImagesConfig } from './trust';
+import { matchesImage, ruleFor, trustRuleMatcher, type ImagesConfig } from './trust';
 
 /** Evidence that verifies a digest stays true, so it may be this old. */
 const TRUSTED_FOR_MS = 24 * 60 * MINUTE_MS;
@@ -86,6 +87,16 @@ export class ImageVerifier {
       if (error instanceof NotCached) return undefined;
       throw error;
     }
+  }
+
+  /** Who has signed an image that a trust rule covers. Nothing if the look-up fails, or the cache cannot answer. */
+  async signersOf(
+    reference: ImageReference,
+    { inspector, ...options }: LookupSettings,
+  ): Promise<FoundSigners | undefined> {
+    const rule = ruleFor(this.images.trust, reference);
+    const lookup = { ...options, evidenceMaxAgeMs: TRUSTED_FOR_MS, trustedRoot: this.images.trustedRoot };
+    return rule && optional(this.inspections.using(inspector, reference, lookup, (image) => findSigners(image, rule)));
   }
 
   private matchRules(subject: ImageSubject): MatchedRule[] {

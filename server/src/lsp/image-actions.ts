@@ -1,45 +1,47 @@
 // What the lightbulb offers for an image.
-import type { CodeAction, Range } from 'vscode-languageserver';
+import { type CodeAction, CodeActionKind, type Range } from 'vscode-languageserver';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { COMMANDS } from '../../../shared/messages';
 import type { ImageReport } from '../engine/report';
 import { imageDigest } from '../rules/images';
 import { pins } from '../service/fixes';
-import { digestToPin, mayTrustKey, signersToTrust } from '../service/images';
+import { partsOf } from '../service/image-parts';
+import { digestToPin, type VerifiedImage } from '../service/images';
 import type { FileState } from '../service/session';
+import { failedPolicy, failedTrustRule, ignoreFix, trustChoices } from '../service/trust';
 import { type ActionRequest, commandAction, type Diagnosed, editAction, near } from './actions';
+import { spanOf } from './documents';
+import { workspaceEdit } from './edits';
 
-export function imagesNear({ report }: FileState, lines: TextDocument, range: Range): ImageReport[] {
-  return near(report.images, lines, range);
+/** The images that the range is on, or on a part of. */
+export function imagesNear(
+  { report, text }: Pick<FileState, 'report' | 'text'>,
+  lines: TextDocument,
+  range: Range,
+): ImageReport[] {
+  const rendered = report.images
+    .filter(({ via }) => via.length > 0)
+    .map((image) => ({ image, span: image.span, reference: image.use.text }));
+  const places = [
+    ...report.images.map((image) => ({ image, span: image.span })),
+    ...partsOf(rendered, text, spanOf(lines, range).start),
+  ];
+  return [...new Set(near(places, lines, range).map(({ image }) => image))];
 }
 
 export async function imageActions(
-  { server, state, uri, signal }: ActionRequest,
+  request: ActionRequest,
   image: ImageReport,
   diagnosed: Diagnosed,
 ): Promise<CodeAction[]> {
+  const { server, state, uri, signal } = request;
   const { text, reference } = image.use;
   const verdict = state.images.get(image)?.verdict;
   if (!reference || server.preferences.imagesForbidden) return [];
   if (!verdict || verdict.status === 'unknown')
     return [commandAction('Verify image signatures', COMMANDS.verifyImages, uri)];
 
-  if (!digestToPin(image, verdict)) {
-    const trustSigners = signersToTrust(verdict).map(({ issuer, subject, attestation }) => {
-      const title = `Trust this signer: ${subject}${attestation ? `, for ${attestation}` : ''}`;
-      return commandAction(
-        title,
-        COMMANDS.trustSigner,
-        uri,
-        text,
-        issuer,
-        subject,
-        ...(attestation ? [attestation] : []),
-      );
-    });
-    const trustKey = mayTrustKey(verdict) ? [commandAction('Trust a public key…', COMMANDS.trustKey, uri, text)] : [];
-    return [...trustSigners, ...trustKey];
-  }
+  if (!digestToPin(image, verdict)) return trustActions(request, { checked: state, image, verdict });
 
   const wantDigest = [...diagnosed].filter(
     ([{ rule, span }]) => rule === imageDigest.id && span.start === image.span.start,
@@ -57,4 +59,38 @@ export async function imageActions(
   const { edits, declined } = await pins(server.session.workspace, [{ checked: state, image, verdict }], signal);
   if (declined[0]) return [commandAction(`No pin: ${declined[0].reason}`, COMMANDS.explain, imageDigest.id)];
   return editAction(server, { title, edits, preferred: diagnostics.length > 0 }, diagnostics);
+}
+
+/** For an image that does not verify. */
+async function trustActions({ server, uri, signal }: ActionRequest, found: VerifiedImage): Promise<CodeAction[]> {
+  const { workspace } = server.session;
+  const { verdict } = found;
+  const { text } = found.image.use;
+  // For such an image, the command says why no key can help, and opens the policy.
+  if (verdict.status === 'rejected' && failedPolicy(verdict))
+    return [
+      commandAction('Open the policy that it fails (no trust rule overrides that)', COMMANDS.trustKey, uri, text),
+    ];
+
+  const { signers, key } = await trustChoices(workspace, found, signal);
+  const isCovered = failedTrustRule(verdict) !== undefined;
+  const actions = signers.map(({ issuer, subject, attestation }) => {
+    const verb = isCovered ? 'Trust this signer besides the rule that covers it' : 'Trust this signer';
+    const title = `${verb}: ${subject}${attestation ? `, for ${attestation}` : ''}`;
+    return commandAction(
+      title,
+      COMMANDS.trustSigner,
+      uri,
+      text,
+      issuer,
+      subject,
+      ...(attestation ? [attestation] : []),
+    );
+  });
+  const keyTitle = isCovered ? 'Trust a public key besides the rule that covers it…' : 'Trust a public key…';
+  if (key) actions.push(commandAction(keyTitle, COMMANDS.trustKey, uri, text));
+  const ignore = await ignoreFix(workspace, found, signal);
+  const edit = ignore && workspaceEdit(server, ignore.edits);
+  if (edit) actions.push({ title: ignore.title, kind: CodeActionKind.QuickFix, edit });
+  return actions;
 }

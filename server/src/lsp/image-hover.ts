@@ -1,6 +1,7 @@
 // What a hover says of an image.
 import type { ImageSigner, UnnamedSigner } from '../images/result';
 import type { ShownFile } from '../service/basis';
+import { partsOf } from '../service/image-parts';
 import { labelOf } from '../service/images';
 import type { ShownImage } from '../service/shown-image';
 import { overlaps } from '../yaml/span';
@@ -20,8 +21,13 @@ const AGE_UNITS = [
   ['minute', 60_000],
 ] as const;
 
-export function imagesAt({ images }: ShownFile, offset: number): ShownImage[] {
-  return images.filter(({ span }) => overlaps(span, { start: offset, end: offset }));
+/** An image that has a part there comes with the span of that part. */
+export function imagesAt({ images, text }: ShownFile, offset: number): ShownImage[] {
+  const isHere = ({ span }: ShownImage): boolean => overlaps(span, { start: offset, end: offset });
+  const rendered = images
+    .filter((image) => image.via.length > 0 && !isHere(image))
+    .map((image) => ({ ...image, reference: image.image }));
+  return [...images, ...partsOf(rendered, text, offset)].filter(isHere);
 }
 
 export function describeImage(root: string, image: ShownImage, markup: Markup): string {

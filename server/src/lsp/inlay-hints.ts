@@ -3,33 +3,43 @@ import type { TextDocument } from 'vscode-languageserver-textdocument';
 import type { ShownFile } from '../service/basis';
 import type { ImageState } from '../service/image-results';
 import { labelOf } from '../service/images';
-import { getOrCompute } from '../util/collections';
+import type { ShownImage } from '../service/shown-image';
+import { groupBy } from '../util/collections';
 import { overlaps } from '../yaml/span';
 import { spanOf } from './documents';
 import { oneLine } from './markup';
 
-const MARKS = { verified: '✓ ', signed: '', unsigned: '✗ ', rejected: '✗ ', unknown: '? ', skipped: '' };
+/** Hints have no colours, so a failure gets capitals and a sign that editors draw as a coloured emoji. */
+const HINTS = {
+  verified: '✓ verified',
+  signed: 'signed',
+  unsigned: '⚠️ UNSIGNED',
+  rejected: '⚠️ REJECTED',
+  skipped: 'skipped',
+};
+const DIGEST = /[\da-f]{64}/;
 
-/** One hint after each image that has been verified, or is being. */
+/** One hint for each image that has been verified, or is being. It follows the image, unless a digest would push it out of sight. */
 export function inlayHints(state: ShownFile, lines: TextDocument, range: Range): InlayHint[] {
   const shown = spanOf(lines, range);
   // Several overlays may render one line, each with its own verdict.
-  const labels = new Map<number, Set<string>>();
-  for (const image of state.images) {
-    const { span, addedBy } = image;
-    const label = overlaps(span, shown) ? hintFor(image) : undefined;
-    if (!label) continue;
-    // The hint for an image that a mutation adds stands after the key `containers`, which does not show what it is about.
-    getOrCompute(labels, span.end, () => new Set<string>()).add(addedBy ? `${image.image} ${label}` : label);
-  }
-  return [...labels].map(([offset, distinct]) => ({
-    position: lines.positionAt(offset),
-    label: oneLine([...distinct].join(', '), state.secrets),
-    paddingLeft: true,
-  }));
+  const hinted = state.images.filter((image) => overlaps(image.span, shown) && hintFor(image));
+  return Array.from(groupBy(hinted, ({ span }) => span.end).values(), (images) => {
+    const { start, end } = images[0].span;
+    const label = oneLine([...new Set(images.map(labelFor))].join(', '), state.secrets);
+    return DIGEST.test(state.text.slice(start, end))
+      ? { position: lines.positionAt(start), label, paddingRight: true }
+      : { position: lines.positionAt(end), label, paddingLeft: true };
+  });
+}
+
+/** The hint for an image that a mutation adds stands after the key `containers`, which does not show what it is about. */
+function labelFor(image: ShownImage): string | undefined {
+  return image.addedBy ? `${image.image.replace(/@.*/, '')} ${hintFor(image)}` : hintFor(image);
 }
 
 export function hintFor({ verdict, lookingUp }: ImageState): string | undefined {
   if (!verdict) return lookingUp ? 'verifying…' : undefined;
-  return verdict.reason === 'templated' ? undefined : MARKS[verdict.status] + labelOf(verdict);
+  if (verdict.reason === 'templated') return undefined;
+  return verdict.status === 'unknown' ? `? ${labelOf(verdict)}` : HINTS[verdict.status];
 }

@@ -2,7 +2,7 @@
 import type { Environment } from '../engine/environment';
 import { type ImageReport, mergeFindings } from '../engine/report';
 import { type Finding, inFileOrder } from '../findings/finding';
-import type { ImageSigner, ImageVerdict } from '../images/result';
+import type { FoundSigners, ImageVerdict } from '../images/result';
 import type { ImagesConfig } from '../images/trust';
 import type { LookupSettings } from '../images/verifier';
 import type { Config } from '../project/config/config';
@@ -34,6 +34,18 @@ export async function verifyImage(
 ): Promise<ImageVerdict | undefined> {
   const verifier = await verifierFor(config.images)(found.image.environment);
   return verifier.verify(found.image.use, { ...settings, inspector: await workspace.inspector() });
+}
+
+/** Who has signed an image that a trust rule covers, as far as the cache knows. */
+export async function cachedSigners(
+  workspace: Workspace,
+  found: ImageInFile,
+  signal: AbortSignal,
+): Promise<FoundSigners | undefined> {
+  const { use, environment } = found.image;
+  const verifier = await verifierFor(configOf(found).images)(environment);
+  const settings = { network: 'never', timeoutMs: DEFAULT_TIMEOUT_MS, signal } as const;
+  return use.reference && verifier.signersOf(use.reference, { ...settings, inspector: await workspace.inspector() });
 }
 
 /** The one whose trust rules hold for the image. */
@@ -101,20 +113,9 @@ export function digestToPin({ use }: ImageReport, verdict: ImageVerdict | undefi
   return verified && use.reference && !use.reference.digest && !use.addedBy ? verdict.digest : undefined;
 }
 
-/** The keyless signers of an image that no rule covers yet or, if it has no signature, of its attestations. */
-export function signersToTrust({
-  status,
-  signers,
-  attesters = [],
-}: ImageVerdict): (ImageSigner & { issuer: string; subject: string })[] {
-  return (status === 'signed' ? signers : attesters).flatMap(({ issuer, subject, ...rest }) =>
-    issuer && subject ? { ...rest, issuer, subject } : [],
-  );
-}
-
-/** Whether the image has a signature that only a public key can verify, and no rule covers it yet. */
-export function mayTrustKey({ status, unnamed = [] }: ImageVerdict): boolean {
-  return status === 'signed' && unnamed.includes('key');
+/** A reference for a title or a question, with its digest cut short. */
+export function shortened(reference: string): string {
+  return reference.replace(/(@\w+:\w{12})\w+$/, '$1…');
 }
 
 /** The status in a word or two. An unknown image goes by its reason. */

@@ -1,0 +1,49 @@
+import { expect, test } from 'vitest';
+import { partsOf } from '../../../server/src/service/image-parts';
+
+const DIGEST = `sha256:${'4f'.repeat(32)}`;
+
+/** The further parts of an image whose result is on `main`, from all lines. */
+function parts(text: string, main: string, reference: string): string[] {
+  const start = text.indexOf(main);
+  const images = [{ reference, span: { start, end: start + main.length } }];
+  const lineStarts = Array.from(text.matchAll(/^./gm), ({ index }) => index);
+  return lineStarts.flatMap((at) =>
+    partsOf(images, text, at).map(({ span }) => text.slice(span.start, span.end).trim()),
+  );
+}
+
+test.each([
+  [
+    'each key of the map',
+    `image:\n  registry: r.test:5000\n  repository: shop/web\n  tag: 1.10\n  digest: ${DIGEST}\n  pullPolicy: Always\n`,
+    `r.test:5000/shop/web:1.10@${DIGEST}`,
+    ['registry: r.test:5000', 'tag: 1.10', `digest: ${DIGEST}`],
+  ],
+  ['a tag that is left to the chart', 'image:\n  repository: shop/web\n  tag: ""\n', 'shop/web:2', ['tag: ""']],
+  ['a null tag', 'image:\n  repository: shop/web\n  tag:\nother: 1\n', 'shop/web:2', ['tag:']],
+  ['flat keys', 'name: web\nimage: shop/web\nimageTag: v1\nproxyTag: v1\n', 'shop/web:v1', ['imageTag: v1']],
+  ['a flow map', 'image: { repository: shop/web, tag: v1 }\n', 'shop/web:v1', ['tag: v1']],
+  ['no tag of another image', 'a:\n  repository: shop/web\nb:\n  repository: db\n  tag: v1\n', 'shop/web:v1', []],
+  ['no tag that was overridden', 'image:\n  repository: shop/web\n  tag: v1\n', 'shop/web:v10', []],
+  [
+    'a global',
+    'global:\n  imageRegistry: r.test\n  tag: v9\nimage: shop/web\n',
+    'r.test/shop/web:v1',
+    ['imageRegistry: r.test'],
+  ],
+  ['an overlay', 'images:\n  - name: app\n    newName: shop/web\n    newTag: v1\n', 'shop/web:v1', ['newTag: v1']],
+  [
+    'a block of text',
+    'a: 1\n---\nvalues: |\n  image:\n    repository: shop/web\n    tag: v1\n',
+    'shop/web:v1',
+    ['tag: v1'],
+  ],
+  ['CRLF', 'image:\r\n  repository: shop/web\r\n  tag: v1\r\n', 'shop/web:v1', ['tag: v1']],
+])('%s', (_, text, reference, expected) => {
+  expect(parts(text, 'shop/web', reference)).toEqual(expected);
+});
+
+test('a whole reference has no further part', () => {
+  expect(parts('image: web:v1\nversion: v1\ntag: ""\n', 'web:v1', 'web:v1')).toEqual([]);
+});
