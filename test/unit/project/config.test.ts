@@ -24,6 +24,7 @@ test('the example in the docs loads whole, and fits the JSON schema', () => {
   const text = /```yaml\n([^]*?)```/.exec(read('docs/configuration.md'))![1]!;
   const { root, config } = load(text, {
     'keys/cosign.pub': pem,
+    'clusters/prod/.keep': '',
     'platform/kyverno/.keep': '',
     'trusted_root.json': '{}',
     'charts/shop/Chart.yaml': '',
