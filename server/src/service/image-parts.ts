@@ -51,8 +51,6 @@ function otherParts(reference: string, main: Value, root: Value, text: string): 
     value.string ?? (value.isSet ? text.slice(value.span.start, value.span.end) : '');
   if (textOf(main) === reference) return [];
   const isPiece = (value: Value): boolean => holds(reference, textOf(value)) && !holds(textOf(main), textOf(value));
-  const hasPartKey = ({ step, kind }: Value): boolean =>
-    kind !== 'map' && kind !== 'list' && PART_KEY.test(String(step));
 
   // For a default of a fetched chart, the result is on the map that would override it.
   const map = main.kind === 'map' ? main : main.parent;
@@ -64,6 +62,12 @@ function otherParts(reference: string, main: Value, root: Value, text: string): 
     .flatMap((above) => leavesOf(above.get('global')))
     .filter((value) => hasPartKey(value) && isPiece(value) && !beside.some((one) => textOf(one) === textOf(value)));
   return [...beside, ...globals];
+}
+
+function hasPartKey({ step, kind, parent }: Value): boolean {
+  // A container is often named after its image, and its findings are on that name.
+  const isOtherName = step === 'name' && !/image$/i.test(String(parent?.step));
+  return kind !== 'map' && kind !== 'list' && PART_KEY.test(String(step)) && !isOtherName;
 }
 
 /** Whether the piece stands in the reference between separators. A chart may put a `v` before a tag. */

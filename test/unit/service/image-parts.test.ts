@@ -47,3 +47,9 @@ test.each([
 test('a whole reference has no further part', () => {
   expect(parts('image: web:v1\nversion: v1\ntag: ""\n', 'web:v1', 'web:v1')).toEqual([]);
 });
+
+test("a name is a part in the image's own map, and not in a container", () => {
+  expect(parts('image:\n  name: web\n  tag: v1\n', 'v1', 'web:v1')).toEqual(['name: web']);
+  expect(parts('containers:\n  - name: web\n    image: ${IMAGE}\n', '${IMAGE}', 'web:v1')).toEqual([]);
+  expect(parts('containers:\n  - name: web\n    image: {{ .Values.x }}\n', '{{ .Values.x }}', 'web:v1')).toEqual([]);
+});
