@@ -66,6 +66,22 @@ export const TrustNotification = new NotificationType0('podmit/trust');
 /** To the client: what a command found, to be shown with a button to the Problems panel. */
 export const SummaryNotification = new NotificationType<{ message: string }>('podmit/summary');
 
+export interface EditedParams {
+  readonly message: string;
+  /** The URIs of the changed files. */
+  readonly unsaved: readonly string[];
+  /** They are in the log. */
+  readonly hasDetails: boolean;
+}
+
+/** To the client: what a command changed, to be shown with buttons that save it and lead to the details. */
+export const EditedNotification = new NotificationType<EditedParams>('podmit/edited');
+
+/** To the client: a question that stays until it is answered or cancelled. Answers with one of `answers`. */
+export const AskRequest = new RequestType<{ question: string; answers: readonly string[] }, string | null, void>(
+  'podmit/ask',
+);
+
 /** To the client: lets the user choose one of these key files, or any other in a file dialog. Answers with its path. */
 export const PickKeyRequest = new RequestType<
   { keys: readonly { file: string; label: string }[] },
@@ -81,17 +97,27 @@ export interface WorkloadSelection {
   readonly workload?: { readonly kind: string; readonly name: string };
 }
 
+/** The line and the character count from 0. */
+export interface Place {
+  readonly uri: string;
+  readonly line: number;
+  readonly character: number;
+}
+
 /** A cluster, a namespace, or a workload or something unchecked in one. */
 export interface OverviewRow {
   /** Stays the same from one answer to the next. */
   readonly id: string;
+  readonly name: string;
+  /** The name, cut if it would push the description out of sight. */
   readonly label: string;
+  /** The verdict comes first. */
   readonly description: string;
-  readonly state: 'admitted' | 'refused' | 'not-checked';
+  readonly state: 'admitted' | 'refused' | 'may-be-refused' | 'not-checked';
   /** Sentences of plain text. */
   readonly details: readonly string[];
-  /** The line counts from 0. */
-  readonly location?: { readonly uri: string; readonly line: number };
+  /** That of its first finding, or else where it begins. */
+  readonly location?: Place;
   /** What `podmit.fixWorkloads` is to be given, if it may help. */
   readonly fix?: WorkloadSelection;
   readonly children?: readonly OverviewRow[];
@@ -103,7 +129,7 @@ export interface OverviewAnswer {
   readonly warnings: readonly string[];
 }
 
-/** To the server, which from then on checks the whole workspace. */
+/** To the server, which from then on checks the whole workspace. It answers only once all is rendered and judged. */
 export const OverviewRequest = new RequestType0<OverviewAnswer, void>('podmit/overview');
 
 /** To the client, once after each answer to that request: the answer may be out of date. */

@@ -1,38 +1,84 @@
 import { randomUUID } from 'node:crypto';
-import { commands, ProgressLocation, Uri, window, workspace, type CancellationToken, type Progress } from 'vscode';
+import {
+  CancellationTokenSource,
+  commands,
+  ProgressLocation,
+  Range,
+  Uri,
+  window,
+  workspace,
+  type Progress,
+} from 'vscode';
 import { ExecuteCommandRequest, WorkDoneProgress, type LanguageClient } from 'vscode-languageclient/node';
-import { COMMANDS } from '../../shared/messages';
+import { COMMANDS, type EditedParams, type Place } from '../../shared/messages';
 
 export const SHOW_OUTPUT = 'podmit.showOutput';
 
+/** With more answers than this, a dialog's buttons no longer fit. */
+const MOST_BUTTONS = 3;
+
 type Reporter = Progress<{ message?: string; increment?: number }>;
 
-/** Has the server run one of its commands, by default on the active file, with progress that can be cancelled. */
-export function runCommand(client: LanguageClient, command: string, given: readonly unknown[]): Thenable<unknown> {
-  const [target = window.activeTextEditor?.document.uri, ...rest] = given;
+/** Has the server run one of its commands, by default on the active file. Its progress is shown once the server begins it. */
+export function runCommand(client: LanguageClient, command: string, given: readonly unknown[]): Promise<unknown> {
+  const [target, ...rest] = given[0] !== undefined ? given : activePlace(command);
   const args = [target instanceof Uri ? client.code2ProtocolConverter.asUri(target) : target, ...rest];
   const params = { command, arguments: args, workDoneToken: randomUUID() };
   // These mostly wait for the user's answers.
   if (command === COMMANDS.trustSigner || command === COMMANDS.trustKey)
     return client.sendRequest(ExecuteCommandRequest.type, params);
 
-  const run = async (reporter: Reporter, token: CancellationToken): Promise<unknown> => {
-    let title = '';
-    let reported = 0;
-    const listener = client.onProgress(WorkDoneProgress.type, params.workDoneToken, (step) => {
-      if (step.kind === 'end') return;
-      if (step.kind === 'begin') title = step.title;
-      const { message, percentage = reported } = step;
-      reporter.report({ message: message ? `${title}, ${message}` : title, increment: percentage - reported });
-      reported = percentage;
-    });
-    try {
-      return await client.sendRequest(ExecuteCommandRequest.type, params, token);
-    } finally {
-      listener.dispose();
+  const cancellation = new CancellationTokenSource();
+  let reporter: Reporter | undefined;
+  let title = '';
+  let reported = 0;
+  const listener = client.onProgress(WorkDoneProgress.type, params.workDoneToken, (step) => {
+    if (step.kind === 'end') return;
+    if (step.kind === 'begin') {
+      title = step.title;
+      const options = { location: ProgressLocation.Notification, title: 'Podmit', cancellable: true };
+      void window.withProgress(options, (own, token) => {
+        reporter = own;
+        token.onCancellationRequested(() => cancellation.cancel());
+        return outcome.catch(() => {});
+      });
     }
-  };
-  return window.withProgress({ location: ProgressLocation.Notification, title: 'Podmit', cancellable: true }, run);
+    const { message, percentage = reported } = step;
+    reporter?.report({ message: message ? `${title}, ${message}` : title, increment: percentage - reported });
+    reported = percentage;
+  });
+  const outcome: Promise<unknown> = client.sendRequest(ExecuteCommandRequest.type, params, cancellation.token);
+  return outcome.finally(() => void listener.dispose());
+}
+
+/** The arguments of a command that is run from the palette. */
+function activePlace(command: string): unknown[] {
+  const editor = window.activeTextEditor;
+  if (!editor || command !== COMMANDS.trustKey) return [editor?.document.uri];
+  const { line, character } = editor.selection.active;
+  return [editor.document.uri, { line, character }];
+}
+
+/** A notification would slip away by itself, and leave the command waiting. */
+export async function ask(question: string, answers: readonly string[]): Promise<string | null> {
+  const chosen =
+    answers.length > MOST_BUTTONS
+      ? await window.showQuickPick(answers, { title: question, ignoreFocusOut: true })
+      : await window.showInformationMessage(question, { modal: true }, ...answers);
+  return chosen ?? null;
+}
+
+export async function showEdited({ message, unsaved, hasDetails }: EditedParams): Promise<void> {
+  const save = unsaved.length > 1 ? `Save ${unsaved.length} Files` : 'Save';
+  const buttons = [...(unsaved.length > 0 ? [save] : []), ...(hasDetails ? ['Show Details'] : [])];
+  const answer = await window.showInformationMessage(message, ...buttons);
+  if (answer === save) for (const uri of unsaved) await (await workspace.openTextDocument(Uri.parse(uri))).save();
+  else if (answer) await commands.executeCommand(SHOW_OUTPUT);
+}
+
+/** For the command `vscode.open`. */
+export function openArguments({ uri, line, character }: Place): unknown[] {
+  return [Uri.parse(uri), { selection: new Range(line, character, line, character) }];
 }
 
 export async function showRulePage(extension: Uri, rule: unknown): Promise<void> {

@@ -9,7 +9,9 @@ import {
 } from 'vscode';
 import { toOutcome, type HttpOutcome, type HttpRequest } from '../../shared/http';
 import {
+  AskRequest,
   COMMANDS,
+  EditedNotification,
   PickKeyRequest,
   RememberNotification,
   SendHttpRequest,
@@ -19,7 +21,7 @@ import {
 } from '../../shared/messages';
 import { sendHttp } from '../../shared/send-http';
 import { SECTION } from '../../shared/settings';
-import { pickKey, runCommand, SHOW_OUTPUT, showRulePage, showSummary } from './commands';
+import { ask, pickKey, runCommand, SHOW_OUTPUT, showEdited, showRulePage, showSummary } from './commands';
 import { PodmitClient } from './language-client';
 import { OverviewView } from './overview';
 import { StatusBar } from './status-bar';
@@ -46,6 +48,8 @@ export async function activate(context: ExtensionContext): Promise<void> {
       const setting = verify ? 'images.verify' : 'charts.fetch';
       await workspace.getConfiguration(SECTION).update(setting, verify ?? fetch, ConfigurationTarget.Global);
     }),
+    client.onNotification(EditedNotification, showEdited),
+    client.onRequest(AskRequest, ({ question, answers }) => ask(question, answers)),
     client.onRequest(SendHttpRequest, send),
     client.onRequest(PickKeyRequest, ({ keys }) => pickKey(keys)),
   );

@@ -2,12 +2,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import {
   EventEmitter,
-  Range,
   ThemeColor,
   ThemeIcon,
   TreeItem,
   TreeItemCollapsibleState,
-  Uri,
   commands,
   window,
   type Disposable,
@@ -16,19 +14,22 @@ import {
 } from 'vscode';
 import type { LanguageClient } from 'vscode-languageclient/node';
 import { COMMANDS, OverviewChangedNotification, OverviewRequest, type OverviewRow } from '../../shared/messages';
-import { runCommand } from './commands';
+import { openArguments, runCommand } from './commands';
 
 const VIEW = 'podmit.namespaces';
 const FIX_ROW = 'podmit.fixRow';
 
 /** Changes come in bursts, and a row that is redrawn loses its tooltip. */
 const REFRESH_MS = 500;
-/** With more rows than this, only the namespaces in which something is refused start out open. */
+/** An answer that takes longer than this is announced. */
+const PATIENCE_MS = 1000;
+/** With more rows than this, only the namespaces in which something may be refused start out open. */
 const MOST_ROWS_EXPANDED = 30;
 
 const ICONS = {
   admitted: new ThemeIcon('pass', new ThemeColor('charts.green')),
   refused: new ThemeIcon('error', new ThemeColor('problemsErrorIcon.foreground')),
+  'may-be-refused': new ThemeIcon('warning', new ThemeColor('problemsWarningIcon.foreground')),
   'not-checked': new ThemeIcon('question', new ThemeColor('problemsWarningIcon.foreground')),
 };
 
@@ -71,22 +72,18 @@ export class OverviewView implements TreeDataProvider<OverviewRow>, Disposable {
     return [...rows];
   }
 
-  getTreeItem({ id, label, description, state, details, location, fix, children }: OverviewRow): TreeItem {
+  getTreeItem({ id, name, label, description, state, details, location, fix, children }: OverviewRow): TreeItem {
     const { None, Collapsed, Expanded } = TreeItemCollapsibleState;
-    const item = new TreeItem(label, children ? (this.isLong && state !== 'refused' ? Collapsed : Expanded) : None);
-    const selection = location && new Range(location.line, 0, location.line, 0);
+    const startsOpen = !this.isLong || state === 'refused' || state === 'may-be-refused';
+    const item = new TreeItem(label, children ? (startsOpen ? Expanded : Collapsed) : None);
     return Object.assign(item, {
       id,
       description,
       iconPath: ICONS[state],
       tooltip: details.join('\n'),
       contextValue: fix && 'fixable',
-      accessibilityInformation: { label: `${label}, ${description}` },
-      command: location && {
-        title: 'Open',
-        command: 'vscode.open',
-        arguments: [Uri.parse(location.uri), { selection }],
-      },
+      accessibilityInformation: { label: `${name}, ${description}` },
+      command: location && { title: 'Open', command: 'vscode.open', arguments: openArguments(location) },
     } satisfies TreeItem);
   }
 
@@ -107,13 +104,21 @@ export class OverviewView implements TreeDataProvider<OverviewRow>, Disposable {
     const contents = this.view.visible ? await this.ask().catch(() => undefined) : undefined;
     if (turn !== this.refreshes) return;
     this.fetched = contents;
+    if (contents) this.view.message = contents.message;
     if (!contents || !isDeepStrictEqual(contents, this.shown)) this.changes.fire();
+  }
+
+  private announce(answer: Promise<unknown>): void {
+    this.view.message = this.shown ? 'Checking again… These rows may be out of date.' : 'Checking the workspace…';
+    void window.withProgress({ location: { viewId: VIEW } }, () => answer.catch(() => {}));
   }
 
   private async ask(): Promise<Contents> {
     // What a server said does not outlive it.
     if (!this.client.isRunning()) return { rows: [], message: "Podmit's language server is not running." };
-    const { rows, warnings } = await this.client.sendRequest(OverviewRequest);
+    const answer = this.client.sendRequest(OverviewRequest);
+    const timer = setTimeout(() => this.announce(answer), this.shown ? PATIENCE_MS : 0);
+    const { rows, warnings } = await answer.finally(() => clearTimeout(timer));
     const sentences = rows.length > 0 ? warnings : ['There is no Kubernetes workload in this workspace.', ...warnings];
     return { rows, message: sentences.join(' ') || undefined };
   }

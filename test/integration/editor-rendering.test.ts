@@ -112,7 +112,7 @@ test("Make File Restricted fixes only the file's own workloads, and names anothe
   );
   expect(() => client.text('o/b.yaml')).toThrow(TypeError);
   await client.open(template);
-  expect(await client.run('podmit.makeRestricted', [client.uriOf(template)])).toContain(`That changed ${values}.`);
+  expect(await client.run('podmit.makeRestricted', [client.uriOf(template)])).toContain(`Not saved yet: ${values}.`);
 });
 
 test('after any series of edits and file events, the server says what a fresh check says', () => {
@@ -152,5 +152,5 @@ test('a row whose workload shares a patch with others is fixed together with the
   const question = await client.question();
   expect(question.message).toContain('together: Pod a, Pod b, in shop.');
   question.answer('Fix Them All');
-  expect(await outcome).toMatch(/^Fixed Pod a, Pod b\. That changed/);
+  expect(await outcome).toMatch(/^Fixed Pod a, Pod b\. Not saved yet/);
 });

@@ -276,6 +276,20 @@ test('the editor asks first, and open files then follow the cluster', async () =
   await expectRules(client, 'agent.yaml');
 });
 
+test('VS Code asks modally, and shows progress only after a yes', async () => {
+  const client = await connect({}, { env, initializationOptions: { customMessages: true } });
+  const steps: string[] = [];
+  client.connection.onUnhandledProgress(({ value }) => steps.push(value.kind));
+  const params = { command: 'podmit.takeSnapshot', workDoneToken: 'own' };
+  const taken = client.connection.sendRequest('workspace/executeCommand', params);
+  const question = await client.question();
+  expect(question.isModal).toBe(true);
+  expect(steps).toEqual([]);
+  question.answer('Take Snapshot');
+  expect(await taken).toContain(`Wrote ${FILE}`);
+  expect(steps).toEqual(['begin', 'end']);
+});
+
 test('an untrusted workspace starts no kubectl', async () => {
   const client = await connect({}, { env, initializationOptions: { trusted: false } });
   expect(await client.run('podmit.takeSnapshot')).toContain('not trusted');

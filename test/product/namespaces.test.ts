@@ -125,7 +125,7 @@ describe('the view', () => {
     expect(await outline(client)).toEqual([
       'agents/agent admitted',
       'ready/web admitted',
-      'shop/HelmRelease chart not-checked',
+      'shop/chart not-checked',
       'shop/root admitted',
       'shop/web admitted, fixable',
     ]);
@@ -148,9 +148,9 @@ describe('the view', () => {
     const twins = toYaml(...['a', 'b'].map((name) => pod(BARE_SPEC, { name, namespace: 'shop' })));
     const client = await connect({ '.podmit.yaml': PROJECT['.podmit.yaml'], 'shop.yaml': twins }, options);
     const [shop] = (await overview(client)).rows;
-    expect(shop!.children![1]!.location).toEqual({ uri: client.uriOf('shop.yaml'), line: 10 });
+    expect(shop!.children![1]!.location).toEqual({ uri: client.uriOf('shop.yaml'), line: 10, character: 0 });
     expect(await client.run('podmit.fixWorkloads', [shop!.children![1]!.fix])).toMatch(
-      /^Fixed Pod b\. That changed shop\.yaml/,
+      /^Fixed Pod b\. Not saved yet: shop\.yaml/,
     );
     await eventually(async () =>
       expect(await outline(client)).toEqual(['shop/a admitted, fixable', 'shop/b admitted']),

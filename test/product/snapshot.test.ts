@@ -146,3 +146,17 @@ test('a snapshot is taken only for a cluster that the project has', async () => 
   question.answer('staging');
   expect(await outcome).toContain('kubectl');
 });
+
+test.each([true, false])('a question of the snapshot has no progress beside it (VS Code: %s)', async (isVsCode) => {
+  const files = { '.podmit.yaml': { clusters: { prod: {}, staging: {} } } };
+  const client = await connect(files, { initializationOptions: { customMessages: isVsCode } });
+  const steps: unknown[] = [];
+  client.connection.onUnhandledProgress((step) => steps.push(step));
+  const params = { command: 'podmit.takeSnapshot', workDoneToken: 'own' };
+  const outcome = client.connection.sendRequest('workspace/executeCommand', params);
+  const question = await client.question();
+  expect(question.isModal ?? false).toBe(isVsCode);
+  question.answer('Cancel');
+  expect(await outcome).toBeNull();
+  expect(steps).toEqual([]);
+});

@@ -7,6 +7,7 @@ import { expect, onTestFinished, vi } from 'vitest';
 import { TextDocument } from 'vscode-languageserver-textdocument';
 import {
   createMessageConnection,
+  MessageType,
   type ApplyWorkspaceEditParams,
   type ClientCapabilities,
   type CodeAction,
@@ -72,7 +73,9 @@ export async function connect(files: Record<string, unknown> = {}, options: Clie
     published: [] as PublishDiagnosticsParams[],
     messages: [] as string[],
     faults: [] as string[],
-    questions: [] as { message: string; answer: (title?: string) => void }[],
+    /** What the server logs besides faults. */
+    log: [] as string[],
+    questions: [] as { message: string; isModal?: boolean; answer: (title?: string) => void }[],
     /** The method of every request or notification that has no handler of its own. */
     others: [] as { method: string; params: unknown }[],
     statuses: new Map<string, FileStatus | undefined>(),
@@ -127,7 +130,13 @@ export async function connect(files: Record<string, unknown> = {}, options: Clie
   connection.onNotification('textDocument/publishDiagnostics', (params) => void seen.published.push(params));
   connection.onNotification('window/showMessage', ({ message }) => void seen.messages.push(message));
   connection.onNotification('podmit/summary', ({ message }) => void seen.messages.push(message));
-  connection.onNotification('window/logMessage', ({ message }) => void seen.faults.push(message));
+  connection.onNotification('window/logMessage', ({ type, message }) => {
+    seen[type === MessageType.Info ? 'log' : 'faults'].push(message);
+  });
+  connection.onNotification('podmit/edited', (params) => {
+    seen.messages.push(params.message);
+    record('podmit/edited', params);
+  });
   connection.onNotification('podmit/status', ({ uri, status }) => void seen.statuses.set(uri, status));
   connection.onRequest('workspace/configuration', () => [settings]);
   connection.onRequest('workspace/applyEdit', async ({ edit }: ApplyWorkspaceEditParams) => {
@@ -139,6 +148,14 @@ export async function connect(files: Record<string, unknown> = {}, options: Clie
     ({ message, actions }: ShowMessageRequestParams) =>
       new Promise((resolve) => {
         seen.questions.push({ message, answer: (title) => resolve(actions?.find((item) => item.title === title)) });
+      }),
+  );
+  connection.onRequest(
+    'podmit/ask',
+    ({ question, answers }: { question: string; answers: string[] }) =>
+      new Promise((resolve) => {
+        const answer = (title?: string) => resolve(answers.find((one) => one === title) ?? null);
+        seen.questions.push({ message: question, isModal: true, answer });
       }),
   );
   connection.listen();

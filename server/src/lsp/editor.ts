@@ -1,11 +1,11 @@
 import { MessageType, ShowMessageNotification, type Connection, type InitializeParams } from 'vscode-languageserver';
 import { fromOutcome, type Transport } from '../../../shared/http';
-import { SendHttpRequest, SummaryNotification } from '../../../shared/messages';
+import { AskRequest, EditedNotification, SendHttpRequest, SummaryNotification } from '../../../shared/messages';
 import { describeError } from '../project/files/text';
 import { mask, type Secrets } from '../util/mask';
 import { withToken } from './cancellation';
 import { featuresOf, type ClientFeatures } from './capabilities';
-import { notice } from './markup';
+import { notice, oneLine } from './markup';
 
 /** The other end of the connection, and the person behind it. */
 export class Editor {
@@ -36,6 +36,15 @@ export class Editor {
     this.send(this.connection.sendNotification(SummaryNotification, { message: notice(message, this.secrets()) }));
   }
 
+  /** For the outcome of a command that has changed these documents. The details go to the log. */
+  reportEdits(outcome: string, unsaved: readonly string[], details: readonly string[]): void {
+    const secrets = this.secrets();
+    for (const sentence of details) this.connection.console.info(oneLine(sentence, secrets));
+    if (!this.can.customMessages) return this.tell(outcome);
+    const params = { message: notice(outcome, secrets), unsaved, hasDetails: details.length > 0 };
+    this.send(this.connection.sendNotification(EditedNotification, params));
+  }
+
   /** In VS Code the extension sends the requests, since a child process gets neither its proxy nor its certificates. */
   get transport(): Transport | undefined {
     if (!this.can.customMessages) return undefined;
@@ -60,6 +69,20 @@ export class Editor {
       .showInformationMessage(notice(question, this.secrets()), ...items)
       .catch(() => {});
     return (Object.keys(answers) as K[]).find((key) => answers[key] === chosen?.title);
+  }
+
+  /** The same for a question that a command waits for, with a way to cancel. VS Code shows it until it is answered. */
+  async askModally(question: string, answers: readonly string[]): Promise<string | undefined> {
+    const secrets = this.secrets();
+    const titles = answers.map((answer) => notice(answer, secrets));
+    const message = notice(question, secrets);
+    const asked = this.can.customMessages
+      ? this.connection.sendRequest(AskRequest, { question: message, answers: titles })
+      : this.connection.window
+          .showInformationMessage(message, ...[...titles, 'Cancel'].map((title) => ({ title })))
+          .then((item) => item?.title);
+    const chosen = await asked.catch(() => {});
+    return answers.find((_, index) => titles[index] === chosen);
   }
 
   /** A fault in Podmit itself. One that comes back with every keystroke is logged each time, but shown once. */

@@ -1,12 +1,20 @@
 // The rows of the Podmit view: clusters if any has a name, then namespaces, then workloads.
 import path from 'node:path';
-import { type OverviewAnswer, OverviewChangedNotification, type OverviewRow } from '../../../shared/messages';
-import { stateOf, type Verdict } from '../engine/verdict';
+import {
+  type OverviewAnswer,
+  OverviewChangedNotification,
+  type OverviewRow,
+  type Place,
+} from '../../../shared/messages';
+import { stateOf } from '../engine/verdict';
 import { describeVia } from '../findings/finding';
 import { describeWorkloadName } from '../findings/fix';
+import { relativePath } from '../project/files/paths';
 import { Overview, type WorkspaceStanding } from '../service/overview';
+import type { SourcePlace, WorkloadOutcome } from '../service/overview-entry';
 import type { Session } from '../service/session';
 import {
+  blockersOf,
   describeInForce,
   type NamespaceStanding,
   NO_CLUSTER,
@@ -15,73 +23,122 @@ import {
   type WorkloadStanding,
 } from '../service/standing';
 import { groupBy, isDefined } from '../util/collections';
-import { maskData } from '../util/mask';
+import { mask, maskData } from '../util/mask';
 import { counted, listOf } from '../util/words';
 import type { Documents } from './documents';
 import type { Editor } from './editor';
 import { notice } from './markup';
+import { differingParts, shortLabels } from './row-names';
 
-const GRAVEST_FIRST = ['refused', 'not-checked', 'admitted'] as const;
+type State = OverviewRow['state'];
+type OutcomeOf = WorkspaceStanding['outcomeOf'];
+/** A row whose label depends on its siblings, and is not chosen yet. */
+type UnlabelledRow = Omit<OverviewRow, 'label'>;
+/** `source` is a path that tells the row from others of its name. */
+interface LeafRow {
+  readonly row: UnlabelledRow;
+  readonly source: string;
+}
+
+const GRAVEST_FIRST = ['refused', 'may-be-refused', 'not-checked', 'admitted'] as const;
 const MOST_SOURCES_NAMED = 3;
 
 export class OverviewProvider {
-  private readonly overview: Overview;
-  /** The client has an answer, and has not been told that it is out of date. */
+  readonly source: Overview;
+  /** The client has asked, and has not been told since that its answer is out of date. */
   private owesNotice = false;
 
   constructor(
     private readonly editor: Editor,
     private readonly documents: Documents,
-    session: Session,
+    private readonly session: Session,
   ) {
-    this.overview = new Overview(session, ({ file, text }) => {
-      const lines = documents.linesOf(file, text);
-      return (offset) => lines.positionAt(offset).line + 1;
+    this.source = new Overview(session, (file, text) => documents.linesOf(file, text));
+    this.source.onChange(() => {
+      if (this.owesNotice) editor.send(editor.connection.sendNotification(OverviewChangedNotification));
+      this.owesNotice = false;
     });
   }
 
   changed(file: string): void {
-    this.overview.changed(file);
-    if (this.owesNotice) this.editor.send(this.editor.connection.sendNotification(OverviewChangedNotification));
-    this.owesNotice = false;
+    this.source.changed(file);
   }
 
   async answer(signal: AbortSignal): Promise<OverviewAnswer> {
+    // From now on, the findings of closed files are listed and kept current too.
+    await this.session.everyFile(signal);
+    const { namespaces, warnings, outcomeOf } = await this.source.get(() => this.session.workspace.manifests(), signal);
     this.owesNotice = true;
-    const { namespaces, warnings, verdictOf } = await this.overview.get(signal);
     const secrets = this.editor.secrets();
     const byCluster = groupBy(namespaces, ({ cluster }) => cluster);
     const rows = [...byCluster].flatMap(([cluster, own]) => {
-      const children = own.map((namespace) => this.namespaceRow(namespace, verdictOf));
-      return cluster === undefined && byCluster.size === 1 ? children : clusterRow(cluster, children);
+      const children = own.map((namespace) => this.namespaceRow(namespace, outcomeOf));
+      if (cluster === undefined && byCluster.size === 1) return children;
+      const what = cluster === undefined ? 'The cluster that Argo CD runs in' : `The cluster ${cluster}`;
+      return {
+        id: `cluster ${cluster ?? ''}`,
+        name: cluster ?? NO_CLUSTER,
+        description: `${tally(own, outcomeOf)} · cluster`,
+        state: gravestOf(children),
+        details: [`${what}, with ${counted(children.length, 'namespace')}.`, totals(own)],
+        children: this.labelled(children),
+      };
     });
-    return { rows: maskData(rows, secrets), warnings: warnings.map((warning) => notice(warning, secrets)) };
+    return {
+      rows: maskData(this.labelled(rows), secrets),
+      warnings: warnings.map((warning) => notice(warning, secrets)),
+    };
   }
 
-  private namespaceRow(namespace: NamespaceStanding, verdictOf: WorkspaceStanding['verdictOf']): OverviewRow {
+  placeOf({ file, line, character }: SourcePlace): Place {
+    return { uri: this.documents.uriOf(file), line, character };
+  }
+
+  /** From the root of its project. */
+  readonly pathOf = (file: string): string => relativePath(this.session.workspace.projectOf(file).root, file);
+
+  /** A template may supply the name. The workload then goes by its chart and its file. */
+  nameOf({ name, file }: WorkloadStanding): string {
+    const { dir, name: stem } = path.parse(file);
+    const steps = dir.split(path.sep);
+    const templates = steps.lastIndexOf('templates');
+    return name || `${steps.at(templates > 0 ? templates - 1 : -1)}/${stem}`;
+  }
+
+  private labelled(rows: readonly UnlabelledRow[]): OverviewRow[] {
+    // A secret that has been cut would no longer be recognised.
+    const secrets = this.editor.secrets();
+    const labels = shortLabels(rows.map(({ name }) => mask(name, secrets)));
+    return rows.map((row, index) => ({ ...row, label: labels[index] ?? row.name }));
+  }
+
+  private namespaceRow(namespace: NamespaceStanding, outcomeOf: OutcomeOf): UnlabelledRow {
     const { name, cluster = '', passes, ready, workloads, parts } = namespace;
     // Overlays on one base have the same workload, which gets one row if they fare alike.
-    const alike = groupBy(workloads, (one) =>
-      JSON.stringify([one.kind, one.name, one.file, one.line, one.obstacles, verdictOf(one)]),
-    );
-    const unnumbered = [
-      ...Array.from(alike.values(), (same) => this.workloadRow(same, verdictOf(same[0]))),
+    const alike = groupBy(workloads, (one) => {
+      const { verdict, isCertain } = outcomeOf(one);
+      return JSON.stringify([one.kind, one.name, one.file, one.line, one.obstacles, verdict, isCertain]);
+    });
+    const leaves = [
+      ...Array.from(alike.values(), (same) => this.workloadRow(same, outcomeOf(same[0]))),
       ...parts.map((part) => this.partRow(part)),
     ];
-    // The same workload may be written twice, and VS Code refuses two rows with one ID.
-    const children = [...groupBy(unnumbered, ({ id }) => id).values()]
-      .flatMap((same) => same.map((row, ordinal) => ({ ...row, id: `${cluster} ${name} ${row.id} ${ordinal}` })))
-      .sort((a, b) => a.label.localeCompare(b.label));
+    const children = [...groupBy(leaves, ({ row }) => row.id).values()]
+      .flatMap((namesakes) => {
+        const differences = differingParts(namesakes.map(({ source }) => source));
+        return namesakes.map(({ row }, ordinal) => ({
+          ...row,
+          // VS Code refuses two rows with one ID.
+          id: `${cluster} ${name} ${row.id} ${ordinal}`,
+          description: [row.description, differences[ordinal]].filter(Boolean).join(' · '),
+        }));
+      })
+      .sort((a, b) => GRAVEST_FIRST.indexOf(a.state) - GRAVEST_FIRST.indexOf(b.state) || a.name.localeCompare(b.name));
 
-    const counts = GRAVEST_FIRST.map((state) => ({
-      state,
-      count: children.filter((row) => row.state === state).length,
-    }));
-    const present = counts.filter(({ count }) => count > 0);
-    const tally = present.map(({ state, count }) => `${count} ${wordsFor(state)}`).join(', ');
+    const state = gravestOf(children);
     const level = describeInForce(namespace);
     const isRestricted = namespace.standard?.level === 'restricted';
-    const blockers = [...alike.values()].filter(([{ obstacles }]) => obstacles.length > 0).length;
+    const { length: blockers } = blockersOf(namespace);
     const outlook = ready
       ? 'ready for restricted'
       : blockers > 0
@@ -90,78 +147,109 @@ export class OverviewProvider {
     const uris = [...new Set(children.flatMap(({ fix }) => fix?.uris ?? []))];
     return {
       id: `namespace ${name ?? ''} ${cluster}`.trim(),
-      label: name ?? NO_NAMESPACE,
-      description: [present[0]?.state !== 'admitted' || isRestricted ? tally : outlook, level]
+      name: name ?? NO_NAMESPACE,
+      description: [state !== 'admitted' || isRestricted ? tally([namespace], outcomeOf) : outlook, level]
         .filter(isDefined)
         .join(' · '),
-      state: present[0]?.state ?? 'not-checked',
+      state,
       details: [
+        `${name === undefined ? 'What names no namespace' : `The namespace ${name}`}: ${outlook}.`,
         ...(level ? [`The level in force is ${level}. What was checked passes ${passes}.`] : []),
-        `Workloads: ${tally}; ${outlook}.`,
+        totals([namespace]),
       ],
       fix: uris.length > 0 ? { uris, namespace: name } : undefined,
-      children,
+      children: this.labelled(children),
     };
   }
 
-  private workloadRow(same: readonly [WorkloadStanding, ...WorkloadStanding[]], verdict: Verdict): OverviewRow {
+  private workloadRow(same: readonly [WorkloadStanding, ...WorkloadStanding[]], outcome: WorkloadOutcome): LeafRow {
     const [workload] = same;
-    const { kind, name, namespace, file, line, obstacles, standard, needsDecision } = workload;
-    const { refusedBy, unchecked } = verdict;
-    const state = stateOf(verdict);
-    const reasons =
-      state === 'refused'
-        ? [`It ${standard.mode === 'assumed' ? 'may be' : 'is'} refused for ${listOf(refusedBy)}.`]
-        : unchecked.map(({ reason }) => (reason.endsWith('.') ? reason : `It was not checked in full, as ${reason}.`));
-    const uri = this.documents.uriOf(file);
-    const sources = same.map(({ via }) => (via ? describeVia(via, shortened) : shortened(file)));
-    const isInTheWay = state !== 'refused' && obstacles.length > 0;
+    const { kind, name, namespace, file, line, via, obstacles, needsDecision } = workload;
+    const { refusedBy, unchecked } = outcome.verdict;
+    const state = rowStateOf(outcome);
+    const isRefused = refusedBy.length > 0;
+    const sources = same.map((one) => (one.via ? describeVia(one.via, this.pathOf) : this.pathOf(file)));
+    const isInTheWay = !isRefused && obstacles.length > 0;
     const mayFix = obstacles.length + workload.verdict.refusedBy.length > 0 && !needsDecision;
-    const words = [wordsFor(state), isInTheWay ? 'not restricted' : undefined, kind];
-    return {
-      id: JSON.stringify([kind, name, file]),
-      label: name || kind,
-      description: words.filter(isDefined).join(' · '),
+    const verdict = wordsFor(isUndecided(workload, outcome) ? 'undecided' : state);
+    const words = [same.length > 1 ? `${verdict} ×${same.length}` : verdict, isInTheWay && 'not restricted', kind];
+    const row = {
+      id: JSON.stringify([kind, this.nameOf(workload)]),
+      name: this.nameOf(workload),
+      description: words.filter(Boolean).join(' · '),
       state,
       details: [
         `${describeWorkloadName(workload)}, from ${listOf(sources, MOST_SOURCES_NAMED)}, is held to ${describeInForce(workload)}.`,
-        ...reasons,
+        ...(isRefused ? [`It ${outcome.isCertain ? 'is' : 'may be'} refused for ${listOf(refusedBy)}.`] : []),
+        ...unchecked.map(({ reason }) => (reason.endsWith('.') ? reason : `It was not checked in full, as ${reason}.`)),
         ...(isInTheWay ? [`Restricted would refuse it for ${listOf(obstacles)}.`] : []),
         ...(needsDecision && obstacles.length > 0 ? ['That takes a decision, so there is no one-click fix.'] : []),
       ],
-      location: { uri, line: line - 1 },
-      fix: mayFix ? { uris: [uri], namespace, workload: { kind, name } } : undefined,
+      location: this.placeOf(outcome.place),
+      fix: mayFix ? { uris: [this.documents.uriOf(file)], namespace, workload: { kind, name } } : undefined,
     };
+    return { row, source: `${via ? describeVia(via, this.pathOf) : ''}/${this.pathOf(file)}/line ${line}` };
   }
 
-  private partRow({ file, line, name, message }: UncheckedPart): OverviewRow {
-    const label = name ?? shortened(file);
-    return {
-      id: JSON.stringify([label, file]),
-      label,
-      description: wordsFor('not-checked'),
+  private partRow({ file, line, name: declared, message }: UncheckedPart): LeafRow {
+    // A chart or an overlay goes by its folder, since their files all have the same names.
+    const isFolder = /^(?:chart|kustomization)(?:\.ya?ml)?$/i.test(path.basename(file));
+    const where = this.pathOf(isFolder ? path.dirname(file) : file) || path.basename(file);
+    const [, kind, name = where.split('/').slice(-2).join('/')] = /^(\S+) (.+)$/.exec(declared ?? '') ?? [];
+    const row: UnlabelledRow = {
+      id: JSON.stringify([kind, name]),
+      name,
+      description: [wordsFor('not-checked'), kind].filter(isDefined).join(' · '),
       state: 'not-checked',
-      details: [message],
-      location: { uri: this.documents.uriOf(file), line: line - 1 },
+      details: [`${this.pathOf(file)}: ${message}`],
+      location: this.placeOf({ file, line: line - 1, character: 0 }),
     };
+    return { row, source: `${where}/line ${line}` };
   }
 }
 
-function clusterRow(name: string | undefined, children: readonly OverviewRow[]): OverviewRow {
-  const state = GRAVEST_FIRST.find((gravest) => children.some((row) => row.state === gravest)) ?? 'admitted';
-  const { length } = children.flatMap((row) => row.children ?? []).filter((row) => row.state === state);
-  const description = `${length} ${wordsFor(state)} · cluster`;
-  const details = [
-    `${name === undefined ? 'The cluster that Argo CD runs in' : `The cluster ${name}`}, with ${counted(children.length, 'namespace')}.`,
-  ];
-  return { id: `cluster ${name ?? ''}`, label: name ?? NO_CLUSTER, description, state, details, children };
+function rowStateOf({ verdict, isCertain }: WorkloadOutcome): State {
+  const state = stateOf(verdict);
+  return state === 'refused' && !isCertain ? 'may-be-refused' : state;
 }
 
-function wordsFor(state: OverviewRow['state']): string {
-  return state.replace('-', ' ');
+/** The workload itself was checked in full. What is open is an image, or something of the whole project. */
+function isUndecided({ verdict }: WorkloadStanding, outcome: WorkloadOutcome): boolean {
+  return verdict.unchecked.length === 0 && rowStateOf(outcome) === 'not-checked';
 }
 
-/** The last two steps of a path. */
-function shortened(file: string): string {
-  return `${path.basename(path.dirname(file))}/${path.basename(file)}`;
+function gravestOf(rows: readonly UnlabelledRow[]): State {
+  return GRAVEST_FIRST.find((state) => rows.some((row) => row.state === state)) ?? 'not-checked';
+}
+
+/** Like `podmit namespaces`, it counts each rendering of a workload, and a refused one may be unchecked in part too. */
+function tally(namespaces: readonly NamespaceStanding[], outcomeOf: OutcomeOf): string {
+  const workloads = namespaces.flatMap((namespace) => namespace.workloads);
+  const inState = (state: State): number => workloads.filter((one) => rowStateOf(outcomeOf(one)) === state).length;
+  const counts = {
+    refused: inState('refused'),
+    'may-be-refused': inState('may-be-refused'),
+    'not-checked': uncheckedIn(namespaces),
+    undecided: workloads.filter((one) => isUndecided(one, outcomeOf(one))).length,
+    admitted: inState('admitted'),
+  };
+  return Object.entries(counts)
+    .filter(([, count]) => count > 0)
+    .map(([state, count]) => `${count} ${wordsFor(state)}`)
+    .join(', ');
+}
+
+/** The columns of `podmit namespaces`. */
+function totals(namespaces: readonly NamespaceStanding[]): string {
+  const { length: workloads } = namespaces.flatMap((namespace) => namespace.workloads);
+  const { length: blockers } = namespaces.flatMap(blockersOf);
+  return `Workloads: ${workloads}. Unchecked: ${uncheckedIn(namespaces)}. In the way of restricted: ${blockers}.`;
+}
+
+function uncheckedIn(namespaces: readonly NamespaceStanding[]): number {
+  return namespaces.reduce((sum, { unchecked }) => sum + unchecked, 0);
+}
+
+function wordsFor(state: string): string {
+  return state.replaceAll('-', ' ');
 }

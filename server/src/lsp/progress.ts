@@ -7,13 +7,21 @@ import type { Editor } from './editor';
 export interface Progress {
   readonly signal: AbortSignal;
   readonly progress: (done: number, total: number) => void;
+  /** For work that `asksFirst`: the user has agreed, so the progress is shown from now on. */
+  readonly begin: () => void;
 }
 
-/** `request` is the one that the work is for, if there is one. */
+/** The request that the work is for. */
+interface WorkRequest {
+  readonly token: CancellationToken;
+  readonly reporter: WorkDoneProgressReporter;
+  readonly asksFirst?: boolean;
+}
+
 export async function withProgress<T>(
   editor: Editor,
   title: string,
-  request: { readonly token: CancellationToken; readonly reporter: WorkDoneProgressReporter } | undefined,
+  request: WorkRequest | undefined,
   work: (progress: Progress) => Promise<T>,
 ): Promise<T> {
   const tokens = request ? [request.token] : [];
@@ -23,16 +31,21 @@ export async function withProgress<T>(
     tokens.push(own.token);
     reporter = own;
   }
+  let hasBegun = false;
+  const begin = (): void => {
+    if (!hasBegun) reporter.begin(title, 0, undefined, true);
+    hasBegun = true;
+  };
   let shown = -1;
   const progress = (done: number, total: number): void => {
     const percentage = Math.floor((100 * done) / total);
     if (percentage !== shown) reporter.report(percentage, `${done} of ${total}`);
     shown = percentage;
   };
-  reporter.begin(title, 0, undefined, true);
+  if (!request?.asksFirst) begin();
   try {
-    return await work({ signal: signalOf(...tokens), progress });
+    return await work({ signal: signalOf(...tokens), progress, begin });
   } finally {
-    reporter.done();
+    if (hasBegun) reporter.done();
   }
 }

@@ -52,7 +52,11 @@ function capabilitiesFor({ can }: Editor): ServerCapabilities {
 function followEvents(connection: Connection, server: Server): void {
   const { editor, preferences } = server;
   const documents = new TextDocuments(TextDocument);
-  documents.onDidChangeContent(({ document }) => server.openedOrEdited(document));
+  documents.onDidChangeContent(({ document }) => {
+    const isEdit = server.documents.get(server.documents.fileOf(document.uri)) !== undefined;
+    if (isEdit) server.overview.source.typed();
+    server.openedOrEdited(document);
+  });
   documents.onDidSave(({ document }) => server.saved(document));
   documents.onDidClose(({ document }) => server.closed(document));
   documents.listen(connection);

@@ -1,73 +1,116 @@
-// The standing of every file that a session has on show, kept for as long as that file's result is.
-import { joinVerdicts, type Verdict } from '../engine/verdict';
-import { getOrCompute, groupBy } from '../util/collections';
-import { isEnforced } from './images';
+// The standing of all workloads, for the view and for the count above a policy. It is never given half finished.
+import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises';
+import { joinVerdicts } from '../engine/verdict';
+import { groupBy } from '../util/collections';
+import { untilAborted } from '../util/tasks';
+import { entryOf, imageKey, type LinesOf, type OverviewEntry, type WorkloadOutcome } from './overview-entry';
 import type { Session } from './session';
-import type { FileState } from './session';
-import { type FileStanding, joinStandings, type ProjectStanding, standingOf, type WorkloadStanding } from './standing';
-import { verdictOfImage } from './verdict';
+import { joinStandings, type ProjectStanding, type WorkloadStanding } from './standing';
+import { PAUSE_MS } from './typing';
 
 export interface WorkspaceStanding extends ProjectStanding {
   /** With its images, and all else that is known. */
-  readonly verdictOf: (workload: WorkloadStanding) => Verdict;
-}
-
-interface OverviewEntry {
-  readonly standing: FileStanding;
-  /** They may be those of another file's workloads. */
-  readonly images: readonly { readonly key: string; readonly verdict: Verdict }[];
+  readonly outcomeOf: (workload: WorkloadStanding) => WorkloadOutcome;
 }
 
 export class Overview {
-  private readonly entries = new Map<string, Promise<OverviewEntry>>();
+  private readonly entries = new Map<string, OverviewEntry>();
+  private readonly listeners: (() => void)[] = [];
+  /** Counts the changes that the revision of the files does not show, such as an image's verdict. */
+  private changes = 0;
+  private typedAt = -Infinity;
 
   constructor(
     private readonly session: Session,
-    /** Gives the line of each offset in a file. */
-    private readonly linesIn: (state: FileState) => (offset: number) => number,
+    private readonly linesOf: LinesOf,
   ) {}
 
-  /** The session has published the file anew, or has hidden it. */
-  changed(file: string): void {
-    this.entries.delete(file);
+  /** The listener is called whenever an earlier standing may be out of date. */
+  onChange(listener: () => void): void {
+    this.listeners.push(listener);
   }
 
-  /** The first call has the whole workspace checked, and kept current from then on. */
-  async get(signal: AbortSignal): Promise<WorkspaceStanding> {
-    const entries = new Map<string, OverviewEntry>();
-    for (const file of await this.session.everyFile(signal)) {
-      entries.set(file, await getOrCompute(this.entries, file, () => this.entryOf(file)));
-      signal.throwIfAborted();
-    }
-    const images = groupBy(
-      [...entries.values()].flatMap((entry) => entry.images),
-      ({ key }) => key,
-    );
-    const verdictOf = (workload: WorkloadStanding): Verdict => {
-      const ofImages = workload.images.flatMap((image) => images.get(imageKey(workload, image)) ?? []);
-      const ofInputs = entries.get(workload.file)?.standing.unchecked.filter(({ about }) => about !== 'webhooks') ?? [];
-      return joinVerdicts([
-        workload.verdict,
-        ...ofImages.map(({ verdict }) => verdict),
-        { refusedBy: [], unchecked: ofInputs },
-      ]);
-    };
-    return { ...joinStandings(Array.from(entries.values(), ({ standing }) => standing)), verdictOf };
+  /** The session has published the file anew, or has hidden it. Without a file, something has changed on disk. */
+  changed(file?: string): void {
+    if (file !== undefined) this.entries.delete(file);
+    this.changes++;
+    for (const listener of this.listeners) listener();
   }
 
-  private async entryOf(file: string): Promise<OverviewEntry> {
-    const state = await this.session.stateOf(file);
-    const images = [];
-    for (const [image, found] of state.images) {
-      const { use, clusters = [] } = image;
-      const verdict = verdictOfImage(use.text, found.verdict, await isEnforced({ checked: state, image }));
-      for (const cluster of [undefined, ...clusters])
-        images.push({ key: imageKey({ ...use, cluster }, use.text), verdict });
+  /** Nothing is rendered or counted until the typing pauses. */
+  typed(): void {
+    this.typedAt = performance.now();
+  }
+
+  /** Frees what is kept. */
+  forget(): void {
+    this.entries.clear();
+  }
+
+  /** Of these files and all that their targets report on. It starts again if anything changes meanwhile. */
+  async get(listFiles: () => Promise<readonly string[]>, signal?: AbortSignal): Promise<WorkspaceStanding> {
+    const { session } = this;
+    const { workspace } = session;
+    for (;;) {
+      while (this.isTyping) await delay(this.typedAt + PAUSE_MS - performance.now(), undefined, { signal });
+      const { settings } = workspace;
+      const { revision } = workspace.files;
+      const isOvertaken = (): boolean => workspace.files.revision !== revision || workspace.settings !== settings;
+      const listed = await untilAborted(listFiles(), signal);
+      await workspace.render(listed, signal);
+      await session.published;
+
+      const { changes } = this;
+      const entries: OverviewEntry[] = [];
+      for (const file of new Set([...listed, ...workspace.relatedTo(listed)])) {
+        signal?.throwIfAborted();
+        if (isOvertaken()) break;
+        if (workspace.files.exists(file)) entries.push(await this.currentEntry(file));
+      }
+      if (!isOvertaken() && changes === this.changes) return joinEntries(entries);
     }
-    return { standing: standingOf(state, this.linesIn(state)), images };
+  }
+
+  private get isTyping(): boolean {
+    return performance.now() < this.typedAt + PAUSE_MS;
+  }
+
+  private async currentEntry(file: string): Promise<OverviewEntry> {
+    const { session, entries } = this;
+    const known = entries.get(file);
+    if (known && session.workspace.isCurrent(file, known.inputs)) return known;
+    // Messages are read between one file and the next.
+    await nextTurn();
+    const { changes } = this;
+    const entry = await entryOf(await session.stateOf(file), this.linesOf);
+    if (changes === this.changes) entries.set(file, entry);
+    return entry;
   }
 }
 
-function imageKey({ cluster, namespace }: Pick<WorkloadStanding, 'cluster' | 'namespace'>, image: string): string {
-  return JSON.stringify([cluster, namespace, image]);
+function joinEntries(entries: readonly OverviewEntry[]): WorkspaceStanding {
+  const images = groupBy(
+    entries.flatMap((entry) => entry.images),
+    ({ key }) => key,
+  );
+  const outcomes = new Map<WorkloadStanding, WorkloadOutcome>();
+  for (const { workloads, standing } of entries) {
+    const ofInputs = { refusedBy: [], unchecked: standing.unchecked.filter(({ about }) => about !== 'webhooks') };
+    for (const [workload, own] of workloads) {
+      const all = [own, ...workload.images.flatMap((image) => images.get(imageKey(workload, image)) ?? [])];
+      outcomes.set(workload, {
+        facts: own.facts,
+        verdict: joinVerdicts([...all.map(({ verdict }) => verdict), ofInputs]),
+        isCertain: all.some(({ isCertain }) => isCertain),
+        place: (all.find(({ verdict }) => verdict.refusedBy.length > 0) ?? own).place,
+        policies: all.flatMap(({ policies }) => policies),
+      });
+    }
+  }
+  const outcomeOf = (workload: WorkloadStanding): WorkloadOutcome => {
+    const outcome = outcomes.get(workload);
+    if (!outcome) throw new Error('The workload is of another standing.');
+    return outcome;
+  };
+  return { ...joinStandings(entries.map(({ standing }) => standing)), outcomeOf };
 }

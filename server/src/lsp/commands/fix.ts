@@ -1,16 +1,19 @@
 import * as v from 'valibot';
 import type { WorkloadSelection } from '../../../../shared/messages';
 import { isNote } from '../../findings/finding';
-import { describeRisks, describeWorkloadName, type WorkloadName } from '../../findings/fix';
+import { describeRisks, describeWorkloadName, imagesAtRisk, type WorkloadName } from '../../findings/fix';
 import type { BulkFix } from '../../fix/bulk';
 import { relativePath } from '../../project/files/paths';
 import { bulkFixes } from '../../service/fixes';
 import { NO_NAMESPACE } from '../../service/standing';
 import { groupBy } from '../../util/collections';
-import { listOf } from '../../util/words';
-import { apply, CommandError, fileOf, type Task } from './task';
+import { counted, listOf } from '../../util/words';
+import { apply, CommandError, type Edited, fileOf, type Task } from './task';
 
 const MOST_NAMED = 3;
+/** In characters. A notification shows about this much in four lines. */
+const LONGEST_MESSAGE = 200;
+const LONGEST_LIST = 70;
 const NOTHING_IN_BULK = 'Nothing here is fixed in bulk. The lightbulb has the fixes that take a decision.';
 
 const selectionSchema = v.object({
@@ -20,19 +23,20 @@ const selectionSchema = v.object({
 }) satisfies v.GenericSchema<unknown, WorkloadSelection>;
 
 /** The bulk fix for the workloads of one file. Their settings may belong in other files, which it then names. */
-export async function makeRestricted(task: Task): Promise<string> {
+export async function makeRestricted(task: Task): Promise<Edited | string> {
   const file = fileOf(task);
   const { project, findings } = await task.server.session.settle(file, task.signal);
   const request = { files: [file], named: [file], ownOnly: true, signal: task.signal };
-  const sentences = await applyAndDescribe(task, await bulkFixes(task.server.session.workspace, request), file);
+  const fixes = await bulkFixes(task.server.session.workspace, request);
+  const notes = project.admissions?.whyNotRendered(file).slice(0, 1);
   const nothing = findings.some((finding) => !isNote(finding))
     ? NOTHING_IN_BULK
     : 'There is nothing to fix in this file.';
-  return [...sentences, ...(project.admissions?.whyNotRendered(file).slice(0, 1) ?? [])].join(' ') || nothing;
+  return (await applyAndDescribe(task, fixes, { onScreen: file, notes })) || nothing;
 }
 
 /** The fix of a row in the Podmit view. It aims at restricted, whichever level is in force. */
-export async function fixWorkloads(task: Task): Promise<string | undefined> {
+export async function fixWorkloads(task: Task): Promise<Edited | string | undefined> {
   const [selection] = task.args;
   if (!v.is(selectionSchema, selection)) throw new CommandError('Choose a namespace or a workload in the Podmit view.');
   const { server, signal } = task;
@@ -57,37 +61,68 @@ export async function fixWorkloads(task: Task): Promise<string | undefined> {
     ? await bulkFixes(workspace, { ...request, files: await workspace.manifests(), sharingLinesWith: files })
     : [];
   const helping = together.filter(({ fixed }) => fixed.some(isSelected));
-  if (helping.length === 0) return (await applyAndDescribe(task, own)).join(' ') || NOTHING_IN_BULK;
+  if (helping.length === 0) return (await applyAndDescribe(task, own)) || NOTHING_IN_BULK;
   const places = new Set(fixedBy(helping).map((one) => one.namespace ?? NO_NAMESPACE));
   const question = `Other workloads are made from the same lines, so they can only be fixed together: ${namesOf(fixedBy(helping))}, in ${listOf([...places], MOST_NAMED)}.`;
-  const answer = await server.editor.ask(question, { yes: 'Fix Them All', no: 'Cancel' });
-  return answer === 'yes' ? (await applyAndDescribe(task, helping)).join(' ') : undefined;
+  const answer = await server.editor.askModally(question, ['Fix Them All']);
+  return answer === undefined ? undefined : applyAndDescribe(task, helping);
 }
 
-function namesOf(workloads: readonly WorkloadName[]): string {
-  return listOf([...new Set(workloads.map(describeWorkloadName))], MOST_NAMED);
+function namesOf(workloads: readonly WorkloadName[], most = MOST_NAMED): string {
+  return listOf([...new Set(workloads.map(describeWorkloadName))], most);
 }
 
-/** Resolves to sentences on what was done. They name each file that was changed, except the one on the screen. */
-async function applyAndDescribe(task: Task, fixes: readonly BulkFix[], onScreen?: string): Promise<string[]> {
-  const { workspace } = task.server.session;
-  const edits = fixes.flatMap((fix) => fix.edits);
+interface Surroundings {
+  /** A change to this file needs no mention. */
+  readonly onScreen?: string;
+  /** Further sentences on what was not done. */
+  readonly notes?: readonly string[];
+}
+
+/** Says all that was done if that is short. Otherwise it sums up, and leaves the rest to the details. */
+async function applyAndDescribe(
+  task: Task,
+  fixes: readonly BulkFix[],
+  { onScreen, notes = [] }: Surroundings = {},
+): Promise<Edited | string> {
+  const { session, documents } = task.server;
+  const edits = fixes.flatMap((fix) => fix.edits).sort((a, b) => a.file.localeCompare(b.file));
   if (edits.length > 0) await apply(task, 'Make restricted', edits);
 
   const fixed = fixes.flatMap((fix) => fix.fixed);
-  const skipped = groupBy(
-    fixes.flatMap((fix) => fix.skipped),
-    ({ reason }) => reason,
-  );
+  const skipped = fixes.flatMap((fix) => fix.skipped);
+  const risks = fixes.flatMap((fix) => fix.risks);
   const others = edits
     .filter(({ file }) => file !== onScreen)
-    .map(({ file }) => relativePath(workspace.projectOf(file).root, file));
-  const sentences = [
-    fixed.length > 0 && `Fixed ${namesOf(fixed)}.`,
-    others.length > 0 && `That changed ${listOf(others)}.`,
-    ...describeRisks(fixes.flatMap(({ risks }) => risks)),
-    ...[...skipped].slice(0, MOST_NAMED).map(([reason, workloads]) => `Left ${namesOf(workloads)} alone: ${reason}.`),
-    skipped.size > MOST_NAMED && 'More were left alone, and their lightbulbs say why.',
-  ];
-  return sentences.filter((sentence) => typeof sentence === 'string');
+    .map(({ file }) => relativePath(session.workspace.projectOf(file).root, file));
+  const details = sentences(
+    fixed.length > 0 && `Fixed ${namesOf(fixed, Infinity)}.`,
+    others.length > 0 && `Not saved yet: ${listOf(others, Infinity)}.`,
+    ...describeRisks(risks),
+    ...Array.from(
+      groupBy(skipped, ({ reason }) => reason),
+      ([reason, workloads]) => `Left ${namesOf(workloads, Infinity)} alone: ${reason}.`,
+    ),
+    ...notes,
+  );
+  const unsaved = others.length > 0 ? edits.map(({ file }) => documents.uriOf(file)) : [];
+  const whole = details.join(' ');
+  if (whole.length <= LONGEST_MESSAGE) return unsaved.length > 0 ? { message: whole, unsaved, details: [] } : whole;
+
+  const [first] = fixed;
+  const named = [MOST_NAMED, 2].find((most) => listOf(others, most).length <= LONGEST_LIST) ?? 1;
+  const summary = sentences(
+    first !== undefined &&
+      `Fixed ${fixed.length > 1 ? counted(fixed.length, 'workload') : describeWorkloadName(first)}.`,
+    others.length > 0 && `Not saved yet: ${listOf(others, named)}.`,
+    risks.length > 0 && `${counted(imagesAtRisk(risks).length, 'image')} may no longer start.`,
+    skipped.length > 0 && `Left ${counted(skipped.length, 'workload')} alone.`,
+    notes.length > 0 && 'Not all was rendered.',
+    'The log has details.',
+  );
+  return { message: summary.join(' '), unsaved, details };
+}
+
+function sentences(...all: readonly (string | false)[]): string[] {
+  return all.filter((sentence) => typeof sentence === 'string');
 }

@@ -18,7 +18,7 @@ import { fetchCharts } from './fetch';
 import { fixWorkloads, makeRestricted } from './fix';
 import { pinImages } from './pin';
 import { takeClusterSnapshot } from './snapshot';
-import { CommandError, type Task } from './task';
+import { CommandError, type Edited, type Task } from './task';
 import { trustKey, trustSigner } from './trust';
 import { verifyFile, verifyWorkspace } from './verify';
 
@@ -26,8 +26,10 @@ interface CommandHandler {
   readonly title: string;
   /** Its outcome sums up findings, so it comes with a way to see them. */
   readonly summarizes?: boolean;
+  /** Its progress is shown only once it calls `begin`. */
+  readonly asksFirst?: boolean;
   /** Resolves to what to tell the user, if anything. */
-  readonly run: (task: Task) => Promise<string | undefined>;
+  readonly run: (task: Task) => Promise<string | Edited | undefined>;
 }
 
 const BY_ID = new Map<string, CommandHandler>([
@@ -38,7 +40,7 @@ const BY_ID = new Map<string, CommandHandler>([
   [COMMANDS.checkWorkspace, { title: 'Checking the workspace', run: checkWorkspace, summarizes: true }],
   [COMMANDS.fetchCharts, { title: 'Fetching charts', run: fetchCharts }],
   [COMMANDS.fixWorkloads, { title: 'Making workloads restricted', run: fixWorkloads }],
-  [COMMANDS.takeSnapshot, { title: 'Taking a cluster snapshot', run: takeClusterSnapshot }],
+  [COMMANDS.takeSnapshot, { title: 'Taking a cluster snapshot', run: takeClusterSnapshot, asksFirst: true }],
   [COMMANDS.trustSigner, { title: 'Trusting a signer', run: trustSigner }],
   [COMMANDS.trustKey, { title: 'Trusting a key', run: trustKey }],
   [COMMANDS.explain, { title: 'Opening the page', run: explainRule }],
@@ -53,16 +55,20 @@ export async function executeCommand(
   const { editor, preferences } = server;
   const command = BY_ID.get(id);
   if (!command) throw new ResponseError(ErrorCodes.InvalidParams, `There is no command ${id}.`);
-  return withProgress(editor, command.title, { token, reporter }, async ({ signal, progress }) => {
+  return withProgress(editor, command.title, { token, reporter, asksFirst: command.asksFirst }, async (progress) => {
     try {
       await preferences.loaded;
-      const outcome = await command.run({ server, args, signal, progress });
+      const outcome = await command.run({ server, args, ...progress });
+      if (typeof outcome === 'object') {
+        editor.reportEdits(outcome.message, outcome.unsaved, outcome.details);
+        return mask(outcome.message, editor.secrets());
+      }
       if (outcome && command.summarizes) editor.summarize(outcome);
       else if (outcome) editor.tell(outcome);
       return outcome === undefined ? null : mask(outcome, editor.secrets());
     } catch (error) {
       if (error instanceof CommandError) editor.tell(error.message, MessageType.Warning);
-      else if (!signal.aborted) editor.fault(error);
+      else if (!progress.signal.aborted) editor.fault(error);
       return error instanceof CommandError ? mask(error.message, editor.secrets()) : null;
     }
   });

@@ -6,7 +6,7 @@ import { pathOf } from '../documents';
 import { CommandError, type Task } from './task';
 
 /** For the project of the document that the first argument names, or else of the first folder. */
-export async function takeClusterSnapshot({ server, args: [uri], signal }: Task): Promise<string | undefined> {
+export async function takeClusterSnapshot({ server, args: [uri], signal, begin }: Task): Promise<string | undefined> {
   const { editor, documents, preferences, session } = server;
   if (preferences.fetchForbidden)
     throw new CommandError(`No snapshot was taken, because ${preferences.fetchForbidden}.`);
@@ -21,9 +21,8 @@ export async function takeClusterSnapshot({ server, args: [uri], signal }: Task)
   if (config.file && config.problems.length > 0)
     throw new CommandError(`No snapshot was taken, because ${nameOf(config.file)} has errors.`);
   const names = await workspace.renderProjectIn(folder, signal);
-  const answers = Object.fromEntries(names.map((name) => [name, name]));
   const cluster =
-    names.length > 1 ? await editor.ask("Which cluster is kubectl's current context?", answers) : undefined;
+    names.length > 1 ? await editor.askModally("Which cluster is kubectl's current context?", names) : undefined;
   if (names.length > 1 && cluster === undefined) return undefined;
   try {
     const sentences = await takeSnapshot(workspace, {
@@ -34,7 +33,9 @@ export async function takeClusterSnapshot({ server, args: [uri], signal }: Task)
       allowedHosts: preferences.settings.images.allowedHosts,
       async confirm({ context, host }, file) {
         const question = `Read the version, Namespaces and policies of the cluster "${context}", at ${host}, into ${nameOf(file)}? Nothing in the cluster is changed.`;
-        return (await editor.ask(question, { yes: 'Take Snapshot', no: 'Cancel' })) === 'yes';
+        const agrees = (await editor.askModally(question, ['Take Snapshot'])) !== undefined;
+        if (agrees) begin();
+        return agrees;
       },
     });
     session.changedOnDisk();

@@ -9,6 +9,16 @@ export interface Task extends Progress {
   readonly args: readonly unknown[];
 }
 
+/** The outcome of a command that has changed files. */
+export interface Edited {
+  /** Short enough for a notification. */
+  readonly message: string;
+  /** The URIs of the changed files. */
+  readonly unsaved: readonly string[];
+  /** Sentences for the log, if the message leaves something out. */
+  readonly details: readonly string[];
+}
+
 /** A command cannot do what was asked, for a reason that the user can mend. The message is shown as a warning. */
 export class CommandError extends Error {}
 

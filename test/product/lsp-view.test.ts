@@ -1,0 +1,81 @@
+// What the rows of the Podmit view say, its wrench, and the snapshot's questions.
+import { expect, test } from 'vitest';
+import type { OverviewAnswer } from '../../shared/messages';
+import { connect, type Client } from '../support/lsp';
+import { barePod, hardPod, namespace } from '../support/lsp-manifests';
+import { house, READ_ONLY } from '../support/pod-policies';
+
+const EXTENSION = { initializationOptions: { customMessages: true } };
+const rowsOf = async (client: Client) => (await client.connection.sendRequest<OverviewAnswer>('podmit/overview')).rows;
+const workloadsOf = async (client: Client) => (await rowsOf(client)).flatMap(({ children = [] }) => children);
+
+test('a workload only may be refused, until a label or a policy makes that certain', async () => {
+  const client = await connect({ 'pod.yaml': barePod() }, EXTENSION);
+  expect(await rowsOf(client)).toMatchObject([
+    {
+      state: 'may-be-refused',
+      description: '1 may be refused · restricted (assumed)',
+      children: [{ state: 'may-be-refused', description: 'may be refused · Pod' }],
+    },
+  ]);
+  await client.touch('cluster.yaml', namespace('restricted'));
+  expect(await workloadsOf(client)).toMatchObject([{ state: 'refused', description: 'refused · Pod' }]);
+  await client.touch('cluster.yaml', house(READ_ONLY));
+  expect(await rowsOf(client)).toMatchObject([{ state: 'refused', description: '1 refused · restricted (assumed)' }]);
+});
+
+test('a row leads to its own first finding, and without one to where it begins', async () => {
+  const text = `${hardPod('web:1', 'a')}---\n${hardPod('web:1', 'b')}        privileged: true\n`;
+  const client = await connect({ 'pods.yaml': text }, EXTENSION);
+  await client.open('pods.yaml');
+  const [b, a] = await workloadsOf(client);
+  const uri = client.uriOf('pods.yaml');
+  expect(b!.location).toEqual({ uri, ...client.diagnostics('pods.yaml')![0]!.range.start });
+  expect(a!.location).toEqual({ uri, line: 0, character: 0 });
+});
+
+test('rows tell apart workloads that have no name, or the same one', async () => {
+  const chart = (name: string) => ({
+    [`charts/${name}/Chart.yaml`]: { apiVersion: 'v2', name, version: '1.0.0' },
+    [`charts/${name}/templates/pod.yaml`]: barePod('web:1', '{{ .Release.Name }}'),
+  });
+  const files = { ...chart('cart'), ...chart('till'), 'envs/prod/web.yaml': barePod(), 'envs/dev/web.yaml': barePod() };
+  const client = await connect(files, { initializationOptions: { customMessages: true, trusted: false } });
+  expect((await workloadsOf(client)).map(({ label, description }) => `${label}: ${description}`)).toEqual([
+    'web: may be refused · Pod · dev',
+    'web: may be refused · Pod · prod',
+    'cart/pod: not checked · Pod',
+    'till/pod: not checked · Pod',
+    'charts/cart: not checked',
+    'charts/till: not checked',
+  ]);
+});
+
+test('long names are cut where they still differ', async () => {
+  const names = ['integration-service-controller-manager', 'integration-webhook-controller-manager', 'x'.repeat(60)];
+  const client = await connect({ 'pods.yaml': names.map((name) => barePod('web:1', name)).join('---\n') }, EXTENSION);
+  const rows = await workloadsOf(client);
+  expect(rows.map(({ label }) => label)).toEqual([
+    'integration-se…nager',
+    'integration-we…nager',
+    'xxxxxxxxx…xxxxxxxxxx',
+  ]);
+  expect(rows.map(({ name }) => name)).toEqual(names);
+});
+
+test('the wrench says in short what it left unsaved, and logs the rest', async () => {
+  const names = Array.from({ length: 9 }, (_, index) => `service-${index}`);
+  const files = Object.fromEntries(names.map((name) => [`apps/${name}/pod.yaml`, barePod(`${name}:1`, name)]));
+  const agent = `${hardPod('agent:1', 'agent')}        privileged: true\n`;
+  const client = await connect({ ...files, 'apps/service-0/pod.yaml': `${barePod()}---\n${agent}` }, EXTENSION);
+  const [shop] = await rowsOf(client);
+  const message =
+    'Fixed 9 workloads. Not saved yet: apps/service-0/pod.yaml, apps/service-1/pod.yaml and 7 more. 9 images may no longer start. Left 1 workload alone. The log has details.';
+  expect(await client.run('podmit.fixWorkloads', [shop!.fix])).toBe(message);
+  expect(client.others).toContainEqual({
+    method: 'podmit/edited',
+    params: { message, unsaved: Object.keys(files).map(client.uriOf), hasDetails: true },
+  });
+  const log = client.log.join('\n');
+  for (const detail of [...Object.keys(files), 'service-8:1', 'Left Pod agent alone']) expect(log).toContain(detail);
+});
