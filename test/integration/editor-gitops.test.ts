@@ -1,5 +1,7 @@
 // The language server on Flux's and Argo CD's resources, with real Helm and Kustomize.
 import { expect, onTestFinished, test } from 'vitest';
+import type { CodeAction, Hover, MarkupContent } from 'vscode-languageserver';
+import { stringify } from 'yaml';
 import { startChartRepository, webChart } from '../support/chart-repository';
 import {
   application,
@@ -62,8 +64,34 @@ test('with auto, a failure is shown on the note, and is not tried again until th
   repository.requests.length = 0;
   await client.run('podmit.checkWorkspace');
   expect(repository.requests).toEqual([]);
-  await client.run('podmit.fetchCharts');
+  const [{ title, command }] = await client.actions(FILE, 'name: web');
+  expect(title).toBe('Fetch charts for this file');
+  await client.run(command!.command, command!.arguments);
   await expectRules(client, FILE, 'host-namespaces');
+});
+
+test('where an image shares the place of a finding, the menu says why there is no fix, and the hover has the verdict', async () => {
+  const spec = { hostPID: true, containers: [{ name: 'app', image: 'registry.example.com/web:1' }] };
+  const repository = await startChartRepository([
+    webChart('1.0.0', { 'templates/deployment.yaml': stringify(deployment(spec)) }),
+  ]);
+  onTestFinished(repository.close);
+  const files = {
+    ...NAMESPACES,
+    [FILE]: helmRelease(),
+    'source.yaml': source('HelmRepository', { url: repository.url }),
+  };
+  const client = await connect(files, { settings: { charts: { fetch: 'auto' }, images: { verify: 'manual' } } });
+  await client.open(FILE);
+  await expectRules(client, FILE, ...[...MISSING_RULES, 'host-namespaces'].sort());
+
+  const { range } = client.diagnostics(FILE)!.find(({ code }) => code === 'host-namespaces')!;
+  const actions = await client.about<CodeAction[]>('codeAction', FILE, { range, context: { diagnostics: [] } });
+  const titles = actions.map(({ title }) => title);
+  expect(titles).toContain('Verify image signatures');
+  expect(titles).toContainEqual(expect.stringMatching(/^No fix for .*: \w/));
+  const { contents } = await client.about<Hover>('hover', FILE, { position: range.start });
+  expect((contents as MarkupContent).value).toMatch(/^\*\*Namespace shop refuses this pod[^]*example\.com\/web:1/);
 });
 
 test.each([

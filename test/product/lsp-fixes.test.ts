@@ -42,11 +42,50 @@ test('a cursor anywhere on the line of a finding gets its fixes, and elsewhere n
   expect(await client.actions('pod.yaml', 'kind')).toEqual([]);
 });
 
-test('an ignore comment silences one rule', async () => {
+test('four findings on one token are ignored with one comment that names each rule', async () => {
   const client = await opened(barePod());
   const actions = await client.actions('pod.yaml', 'app');
-  await client.apply(actions.find(({ title }) => title === 'Ignore capabilities here')!.edit!);
-  await expectRules(client, 'pod.yaml', ...MISSING.filter((rule) => rule !== 'capabilities'));
+  expect(actions).toHaveLength(7);
+  expect(actions.slice(-2).map(({ title }) => title)).toEqual([
+    'Ignore allow-privilege-escalation, capabilities and 2 more here',
+    'Ignore allow-privilege-escalation, capabilities and 2 more in this file',
+  ]);
+  await client.apply(actions.at(-2)!.edit!);
+  await expectRules(client, 'pod.yaml');
+  await client.replace('pod.yaml', ' capabilities,', '');
+  await expectRules(client, 'pod.yaml', 'capabilities');
+});
+
+test.each([
+  ['an explicit value', `${barePod()}  hostPID: true # podmit-ignore: host-namespaces\n`],
+  ['a missing setting', `# podmit-ignore-file: capabilities\n${barePod()}`],
+  ['one of two values', `${barePod()}  hostPID: true # podmit-ignore: host-namespaces\n  hostIPC: maybe\n`],
+])('a pod that stays refused for %s that a comment ignores gets only the single fixes', async (_, text) => {
+  const client = await opened(text);
+  const titles = (await client.actions('pod.yaml', 'app #')).map(({ title }) => title);
+  expect(titles.filter((title) => title.startsWith('Make'))).toEqual([]);
+  expect(titles[0]).toContain('allowPrivilegeEscalation');
+});
+
+test('an ignore comment for what the whole fix cures anyway does not take that fix away', async () => {
+  const sidecar = '    # podmit-ignore: seccomp-profile\n    - name: side\n      image: side:1\n';
+  const client = await opened(barePod() + sidecar);
+  expect((await client.actions('pod.yaml', 'app #'))[0]!.title).toMatch(/^Make web restricted \(/);
+});
+
+test('where many findings are selected, the whole fixes stand for the single ones', async () => {
+  const text = `${barePod()}---\n${barePod('api:1', 'api')}`;
+  const client = await opened(text);
+  const actions = await client.actions('pod.yaml', text);
+  expect(actions.map(({ title }) => title.split(' ', 2).join(' '))).toEqual([
+    'Make web',
+    'Make api',
+    'Verify image',
+    'Ignore allow-privilege-escalation,',
+    'Ignore allow-privilege-escalation,',
+  ]);
+  await client.apply(actions.at(-2)!.edit!);
+  await expectRules(client, 'pod.yaml');
 });
 
 test('hardening is a source action of its own, and never part of source.fixAll', async () => {
@@ -87,7 +126,5 @@ test('a fault is logged each time and shown once, and the server goes on', async
   expect([await client.about('hover', 'pod.yaml'), await client.about('hover', 'pod.yaml')]).toEqual([null, null]);
   expect(client.messages).toEqual([expect.stringMatching(/^Podmit failed on .*pod\.yaml/)]);
   expect(client.faults.splice(0)).toHaveLength(2);
-  expect(await client.hover('pod.yaml', 'app')).toMatch(
-    /^Namespace shop may refuse this pod\. The level is restricted:latest, assumed because/,
-  );
+  expect(await client.hover('pod.yaml', 'app')).toMatch(/^\*\*Namespace shop may refuse this pod\./);
 });

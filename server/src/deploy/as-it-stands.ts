@@ -3,7 +3,7 @@ import { analyse, type Analysis } from '../engine/analyse';
 import type { Environment, TextOptions } from '../engine/environment';
 import { type ClusterNames, inClusters, mergeReports, type Report } from '../engine/report';
 import type { Finding } from '../findings/finding';
-import { silencer } from '../findings/ignore-comments';
+import { ignoreName, silencer } from '../findings/ignore-comments';
 import { isChartTemplate } from '../project/files/roots';
 import { groupBy } from '../util/collections';
 import { overlaps, type Span } from '../yaml/span';
@@ -47,7 +47,7 @@ export function analyseFile(
     ...analysis,
     reading,
     silences,
-    findings: [...analysis.findings, ...inFragments.filter(({ rule, span }) => !silences(rule, span))],
+    findings: [...analysis.findings, ...inFragments.filter((one) => !silences(ignoreName(one), one.span))],
     images: analysis.images.filter(({ use }) => !readings.every(({ replaces }) => replaces?.(use.text))),
   };
 }

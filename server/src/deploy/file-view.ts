@@ -127,6 +127,7 @@ export class FileView {
         clusters: same.flatMap(({ result: { clusters } }) => clusters.filter(isDefined)),
         about: result.target.via?.name,
         cause: causeOf(reason),
+        needsFetch: reason.needsFetch,
         namespace: otherNamespaces.length > 0 ? undefined : namespace,
       };
     });
@@ -151,6 +152,7 @@ export class FileView {
         ...findingAt(notRendered.id, 'note', span, whyNotDeclared(resource, owner, failure)),
         about: describeWorkloadName(resource),
         cause: failure && causeOf(failure.error),
+        needsFetch: failure?.error.needsFetch,
       }));
   }
 

@@ -5,6 +5,8 @@ import { mask, type Secrets } from '../util/mask';
 export class NotRendered extends Error {
   /** What the target had taken from Secrets when it stopped. */
   readonly secrets?: Secrets;
+  /** A fetch may cure it, even if the last one failed. */
+  readonly needsFetch: boolean = false;
 
   constructor(
     reason: string,

@@ -1,7 +1,7 @@
 // Text and environment in, findings out. Nothing here touches a disk, a clock or the network.
 import { isDeepStrictEqual } from 'node:util';
 import { inFileOrder } from '../findings/finding';
-import { IGNORE, silencer, type Silencer } from '../findings/ignore-comments';
+import { IGNORE, ignoreName, silencer, type Silencer } from '../findings/ignore-comments';
 import { isDeclaringKind, mayDeclare } from '../kubernetes/declaration';
 import { toNamespace } from '../kubernetes/namespace';
 import { grantsIn, mayGrant, mentionsConstraints, NO_GRANTS } from '../kubernetes/openshift/grants';
@@ -82,7 +82,7 @@ export function analyse(
 
   const silences = silencer(parsed);
   const { workloads, images, findings } = joinReports(documents);
-  const audible = findings.filter(({ rule, span }) => !silences(rule, span));
+  const audible = findings.filter((finding) => !silences(ignoreName(finding), finding.span));
   return {
     text,
     documents,

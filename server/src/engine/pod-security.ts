@@ -135,6 +135,6 @@ function explained({ rule, violation }: FailedCheck, standard: AppliedStandard, 
     mode,
     message,
     related,
-    explanation: { outcome, phrases },
+    explanation: { outcome, phrases, hasProposal: proposals.length > 0 },
   });
 }

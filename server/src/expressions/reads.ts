@@ -4,11 +4,25 @@ import type { Path } from '../yaml/value';
 
 /** Evaluation is synchronous, so one variable serves all. */
 let lastRead: Path | undefined;
+let wasAbsent = false;
+/** The reads that found nothing, right after another key of the same map was not found either. */
+const oneOfSeveral = new WeakSet<Path>();
 
 /** Under this key, watched data tells its path. */
 const PATH = Symbol('path');
 /** And under this one, the data that it watches. */
 const DATA = Symbol('data');
+
+/**
+ * The JMESPath library asks each map that a function gets for this key, to learn its type. A path that ends in it stands
+ * for all the keys of that map, and for those that it lacks. Baselines and fingerprints hold such paths.
+ */
+const ANY_KEY = 'expref';
+
+/** Whether the path stands for no one field, because a function went through the whole map. */
+export function isReadOfWholeMap(path: Path): boolean {
+  return path.at(-1) === ANY_KEY;
+}
 
 let onText: ((text: string) => void) | undefined;
 
@@ -30,7 +44,21 @@ export function noteText(text: string): void {
 /** `found` is what the field holds. */
 export function noteRead(path: Path, found?: unknown): void {
   if (typeof found === 'string') noteText(found);
-  lastRead = path;
+  const isAbsent = found === undefined;
+  const isFurther = isAbsent && wasAbsent && lastRead !== undefined && areSiblings(lastRead, path);
+  // A path may be shared with other reads, so a copy is marked.
+  lastRead = isFurther ? [...path] : path;
+  if (isFurther) oneOfSeveral.add(lastRead);
+  wasAbsent = isAbsent;
+}
+
+function areSiblings(a: Path, b: Path): boolean {
+  return a.length === b.length && a.findIndex((step, index) => step !== b[index]) === a.length - 1;
+}
+
+/** Whether a path from `takeLastRead` is only the last of several that were tried, as in `has(c.a) || has(c.b)`. */
+export function isOneOfSeveral(path: Path | undefined): boolean {
+  return path !== undefined && oneOfSeveral.has(path);
 }
 
 /** The path that was read last, if any was since the previous call. */

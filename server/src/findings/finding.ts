@@ -68,8 +68,12 @@ export interface Proposal {
 
 /** What goes with a finding about admission. */
 export interface Explanation {
-  /** Whole sentences on what the cluster will do, and where the level came from. */
+  /** Whole sentences. The first says what the cluster will do, and any others where the level came from, or the like. */
   readonly outcome: string;
+  /** The name of the policy that it is a violation of. */
+  readonly policy?: string;
+  /** The rule knows a change that mends it. */
+  readonly hasProposal?: boolean;
   /** The API server's own phrases, which people search for. */
   readonly phrases?: readonly string[];
 }
@@ -109,6 +113,8 @@ export interface Finding {
   readonly image?: ImageUse;
   /** For a note on a target that was not rendered: where that puts its pods, if it says so. */
   readonly namespace?: string;
+  /** For such a note: a fetch may cure it, even if the last one failed. */
+  readonly needsFetch?: boolean;
   readonly missing?: boolean;
   readonly proposals: readonly Proposal[];
 }

@@ -1,17 +1,26 @@
-// `# podmit-ignore: RULE, RULE -- reason` and `# podmit-ignore-file: …`.
+// `# podmit-ignore: RULE, policy-violation/POLICY -- reason` and `# podmit-ignore-file: …`.
+import { groupBy, isDefined } from '../util/collections';
+import { listOf } from '../util/words';
 import { readDocuments, type Document } from '../yaml/document';
 import { commentAbove } from '../yaml/edit';
-import type { Span } from '../yaml/span';
+import type { Span, Splice } from '../yaml/span';
 import { normalizeBreaks } from '../yaml/split';
 import type { Finding } from './finding';
 import type { Fix } from './fix';
 
 export const IGNORE = 'podmit-ignore';
 const DIRECTIVE = /(?:^|\s)#+[ \t]*podmit-ignore(-file)?:(.*)/;
+/** A slash belongs to the name only after `policy-violation`. Anywhere else it parts two rules, as a comma does. */
+const NAME = /policy-violation\/[^\s,]+|[\w-]+/g;
 const WHOLE_FILE = { start: 0, end: Infinity };
 
-/** Whether an ignore comment silences a rule at a place. */
-export type Silencer = (rule: string, span: Span) => boolean;
+/** Whether an ignore comment silences a rule, or a finding's `ignoreName`, at a place. */
+export type Silencer = (name: string, span: Span) => boolean;
+
+/** The narrowest name that silences a finding: its rule, and after a slash the policy that it is a violation of. */
+export function ignoreName({ rule, explanation }: Finding): string {
+  return explanation?.policy === undefined ? rule : `${rule}/${explanation.policy}`;
+}
 
 export function silencer(documents: readonly Document[]): Silencer {
   const scopes = new Map<string, Span[]>();
@@ -22,15 +31,16 @@ export function silencer(documents: readonly Document[]): Silencer {
       if (list === undefined) continue;
       const { start, end } = scopeOf(text, comment);
       const scope = wholeFile ? WHOLE_FILE : { start: start + document.start, end: end + document.start };
-      for (const rule of list.replace(/(?:^|\s)--.*/, '').match(/[\w-]+/g) ?? []) {
-        const known = scopes.get(rule) ?? [];
+      for (const name of list.replace(/(?:^|\s)--.*/, '').match(NAME) ?? []) {
+        const known = scopes.get(name) ?? [];
         known.push(scope);
-        scopes.set(rule, known);
+        scopes.set(name, known);
       }
     }
   }
-  const disjoint = new Map([...scopes].map(([rule, spans]) => [rule, merge(spans)]));
-  return (rule, span) => covers(disjoint.get(rule) ?? [], span.start);
+  if (scopes.size === 0) return () => false;
+  const disjoint = new Map([...scopes].map(([name, spans]) => [name, merge(spans)]));
+  return (name, { start }) => [name, name.replace(/\/.*/, '')].some((one) => covers(disjoint.get(one) ?? [], start));
 }
 
 /** A comment silences the line that it ends. On a line of its own it silences the node below. */
@@ -78,17 +88,60 @@ function covers(sorted: readonly Span[], offset: number): boolean {
   return (sorted[low]?.start ?? Infinity) <= offset;
 }
 
-/** The comments that would silence a finding. They work in any YAML file, such as a patch, values or a template. */
-export function ignoreFixes(file: string, text: string, { rule, span }: Finding): Fix[] {
-  const select = (source: string, start: number): boolean => start <= span.start && span.start <= start + source.length;
-  const document = readDocuments(text, { select }).at(-1);
+export interface IgnoreFix extends Fix {
+  /** Those that it silences. */
+  readonly findings: readonly Finding[];
+}
+
+/**
+ * At most `most` comments that would silence the findings. They work in any YAML file, such as a patch, values or a
+ * template.
+ */
+export function ignoreFixes(file: string, text: string, findings: readonly Finding[], most = 3): IgnoreFix[] {
+  // A policy's name may be no valid one, and would then read as several names, or end the comment.
+  const nameable = findings.filter((finding) => ignoreName(finding).match(NAME)?.[0] === ignoreName(finding));
+  const groups = inGroups(nameable, most);
+  const toFix = (group: readonly Finding[], where: string, splices: readonly Splice[]): IgnoreFix[] =>
+    splices.length > 0
+      ? [{ title: `Ignore ${listOf(namesOf(group), 2)} ${where}`, edits: [{ file, text, splices }], findings: group }]
+      : [];
+  const here = groups.flatMap((group) => toFix(group, 'here', commentsAbove(text, group)));
+  const inFile = groups.length === 1 ? toFix(nameable, 'in this file', commentForFile(text, nameable)) : [];
+  return [...here, ...inFile].slice(0, most);
+}
+
+/** One group for each name. If those are too many, policies keep a group of their own for as long as there is room. */
+function inGroups(findings: readonly Finding[], most: number): Finding[][] {
+  const byName = [...groupBy(findings, ignoreName).values()];
+  if (byName.length <= most) return byName;
+  const alone = byName.filter(([{ explanation }]) => explanation?.policy !== undefined).slice(0, most - 1);
+  return [...alone, byName.filter((group) => !alone.includes(group)).flat()];
+}
+
+function namesOf(findings: readonly Finding[]): string[] {
+  return [...new Set(findings.map(ignoreName))];
+}
+
+/** One comment above each line that has any of the findings. */
+function commentsAbove(text: string, findings: readonly Finding[]): Splice[] {
+  const lines = normalizeBreaks(text);
+  const byLine = groupBy(findings, ({ span }) => lines.slice(0, span.start).lastIndexOf('\n'));
+  const splices = Array.from(byLine.values(), (same) => {
+    const [{ span }] = same;
+    const document = documentAt(text, span.start);
+    return document && commentAbove(document, span.start, `${IGNORE}: ${namesOf(same).join(', ')}`);
+  });
+  return splices.filter(isDefined).sort((a, b) => a.start - b.start);
+}
+
+function commentForFile(text: string, findings: readonly Finding[]): Splice[] {
+  const document = documentAt(text, findings[0]?.span.start ?? 0);
   if (!document) return [];
   const firstLine = document.start + Math.max(0, document.text.search(/^[ \t]*[^\s#]/m));
-  const comments = [
-    { title: `Ignore ${rule} here`, splice: commentAbove(document, span.start, `${IGNORE}: ${rule}`) },
-    { title: `Ignore ${rule} in this file`, splice: commentAbove(document, firstLine, `${IGNORE}-file: ${rule}`) },
-  ];
-  return comments.flatMap(({ title, splice }) =>
-    splice ? [{ title, edits: [{ file, text, splices: [splice] }] }] : [],
-  );
+  return [commentAbove(document, firstLine, `${IGNORE}-file: ${namesOf(findings).join(', ')}`)].filter(isDefined);
+}
+
+function documentAt(text: string, offset: number): Document | undefined {
+  const select = (source: string, start: number): boolean => start <= offset && offset <= start + source.length;
+  return readDocuments(text, { select }).at(-1);
 }

@@ -16,6 +16,8 @@ import { definitionOf, imageFault, newlyAtRisk, statesOf, type WorkloadState } f
 
 export interface FixMenu {
   readonly fixes: readonly Fix[];
+  /** Those of the fixes that the first, "Make NAME restricted", includes. A long menu can do without them. */
+  readonly included?: readonly Fix[];
   /** A clause. Set when there is no fix. */
   readonly whyNone?: string;
 }
@@ -56,7 +58,7 @@ export class QuickFixes {
     const leads = isFix(whole) && own.some(isSafe);
     const ordered = (leads ? [whole, ...own] : [...own, whole]).filter(isFix);
     const fixes = ordered.map((fix, index) => ({ ...fix, preferred: index === 0 && (leads || isSafe(own[0])) }));
-    if (own.length > 0) return { fixes };
+    if (own.length > 0) return { fixes, included: fixes.filter((_, index) => leads && isSafe(ordered[index])) };
     const switchedOn = await this.switchOn(first);
     if (isFix(switchedOn)) return { fixes: [switchedOn, ...fixes] };
     const declined = results.find((result) => result instanceof Declined);
@@ -145,6 +147,8 @@ export class QuickFixes {
     const state = after && statesOf(after).byId.get(candidate.state.id);
     const left = state && openFindings(state, candidate);
     if (!state || !left || left.length >= before.length) return new Declined('the edit has no effect');
+    if (failsInSilence(state, left))
+      return new Declined('it would still be refused, for a finding that a comment ignores');
 
     const atRisk = newlyAtRisk(candidate.state, state)
       .map((index) => state.images[index])
@@ -205,6 +209,19 @@ function whyNoProposal({ rule, resource }: Finding): string {
 
 function isFix(result: Fix | Declined | undefined): result is Fix {
   return result !== undefined && !(result instanceof Declined);
+}
+
+/** Whether the workload fails a check or a policy that none of its open findings tells of. */
+function failsInSilence({ report }: WorkloadState, open: readonly Finding[]): boolean {
+  const failed = [...report.otherRefusals, ...report.findingsAt(report.standard.level)];
+  const refusing = report.policies.filter(({ result, mode }) => result === 'fail' && mode !== 'audit');
+  // A policy that holds pods to a level has the findings of Pod Security.
+  const isToldOf = (name: string): boolean =>
+    open.some(({ rule, explanation }) => explanation?.policy === name || findRule(rule)?.checks !== undefined);
+  return (
+    failed.some((finding) => !isNote(finding) && !open.some(({ rule }) => rule === finding.rule)) ||
+    refusing.some(({ name }) => !isToldOf(name))
+  );
 }
 
 /** Such a pod is admitted in a lenient namespace, but the kubelet never starts it. */

@@ -2,7 +2,7 @@
 import type { Located, LocatedRendering } from '../deploy/locate';
 import type { SourceChange } from '../deploy/target';
 import { identify, type Finding } from '../findings/finding';
-import { IGNORE } from '../findings/ignore-comments';
+import { IGNORE, ignoreName } from '../findings/ignore-comments';
 import { isMalformed } from '../rules';
 import { groupBy, isDefined } from '../util/collections';
 import type { Change } from '../yaml/edit/change';
@@ -55,7 +55,7 @@ async function isSilenced(draft: Draft, { item, file, span }: Located<Finding>):
   if (!draft.sources.text(file)?.includes(IGNORE)) return false;
   const [placement] = draft.context.plainPlacements(file);
   const written = placement && (await draft.rendering(placement));
-  return written?.analysis.silences(item.rule, span) === true;
+  return written?.analysis.silences(ignoreName(item), span) === true;
 }
 
 /** Those of a workload's findings that are neither notes nor silenced. */

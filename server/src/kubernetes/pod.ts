@@ -1,3 +1,5 @@
+import { asValue, mapAt } from '../yaml/data';
+import type { DataMap } from '../yaml/node';
 import type { Path, Value } from '../yaml/value';
 import { select, type KindRow } from './kinds';
 
@@ -77,4 +79,10 @@ export function containerOf(path: Path): Path | undefined {
     (step, index) => typeof step === 'number' && CONTAINER_LISTS.includes(String(path[index - 1])),
   );
   return at < 0 ? undefined : path.slice(0, at + 1);
+}
+
+/** The container of an object that a path leads into, if it does. */
+export function containerAt(object: DataMap, path: Path): Container | undefined {
+  const at = containerOf(path);
+  return at && toContainer(asValue(mapAt(object, ...at)), NOUNS[`${at.at(-2)}[]`] ?? 'Container');
 }

@@ -2,14 +2,15 @@
 import { type CodeAction, CodeActionKind, type CodeActionParams, CodeActionTriggerKind } from 'vscode-languageserver';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { COMMANDS } from '../../../shared/messages';
-import { FETCH_CURE } from '../deploy/not-rendered';
 import type { ImageReport } from '../engine/report';
-import { hasSafeProposal } from '../findings/finding';
-import { ignoreFixes } from '../findings/ignore-comments';
+import { type Finding, hasSafeProposal } from '../findings/finding';
+import type { Fix } from '../findings/fix';
+import { ignoreFixes, ignoreName } from '../findings/ignore-comments';
 import { bulkFixes, quickFixes } from '../service/fixes';
 import type { FileState } from '../service/session';
 import { groupBy } from '../util/collections';
 import { joinSecrets } from '../util/mask';
+import { listOf } from '../util/words';
 import { type ActionRequest, commandAction, type Diagnosed, editAction, near } from './actions';
 import { diagnosticOf } from './diagnostics';
 import { workspaceEdit } from './edits';
@@ -20,6 +21,9 @@ import type { Server } from './server';
 /** Not below `source.fixAll`, which users turn on for every extension at once: hardening changes how a pod runs. */
 export const HARDEN_KIND = 'source.harden.podmit';
 const HARDEN_TITLE = 'Make file restricted';
+/** Past this many, the single fixes that "Make NAME restricted" includes are left out. */
+const MOST_FIXES = 5;
+const MOST_IGNORES = 3;
 
 export async function codeActions(
   server: Server,
@@ -41,7 +45,8 @@ export async function codeActions(
     findings.map((finding) => [finding, diagnosticOf(state.project.root, lines, finding, server.editor.can)]),
   );
 
-  const actions = await fixActions(request, diagnosed, images);
+  const offered = merged(await fixActions(request, diagnosed, images));
+  const actions = offered.filter((action) => !isIgnore(action));
   if (asksFor(HARDEN_KIND)) {
     const fixes = await bulkFixes(server.session.workspace, {
       files: [state.file],
@@ -58,14 +63,10 @@ export async function codeActions(
     // As a command, so that a menu that merely lists it does not pay for hardening the whole file.
     actions.push({ ...commandAction(HARDEN_TITLE, COMMANDS.makeRestricted, lines.uri), kind: HARDEN_KIND });
   }
-  for (const [finding, diagnostic] of diagnosed) {
-    actions.push(
-      ...ignoreFixes(state.file, state.text, finding).flatMap((fix) => editAction(server, fix, [diagnostic])),
-    );
-  }
+  actions.push(...ignoreActions(request, diagnosed, offered.filter(isIgnore)));
   // A title may name the workloads of other files too.
   const secrets = joinSecrets([state.secrets, server.editor.secrets()]);
-  return merged(actions).map((action) => retitled(action, oneLine(action.title, secrets)));
+  return actions.map((action) => retitled(action, oneLine(action.title, secrets)));
 }
 
 function retitled(action: CodeAction, title: string): CodeAction {
@@ -87,22 +88,61 @@ async function fixActions(
     }),
   );
 
-  const fixes: CodeAction[] = [];
-  const reasons: CodeAction[] = [];
-  for (const [index, [finding, diagnostic]] of [...diagnosed].entries()) {
-    const { fixes: own = [], whyNone } = menus[index] ?? {};
-    fixes.push(...own.flatMap((fix) => editAction(server, fix, [diagnostic])));
-    if (finding.cause === FETCH_CURE && !server.preferences.fetchForbidden) {
-      const action = commandAction('Fetch charts for this file', COMMANDS.fetchCharts, request.uri, 'file');
-      fixes.push({ ...action, diagnostics: [diagnostic], isPreferred: true });
-      continue;
-    }
-    const hasImageAction = images.some(({ span }, at) => span.start === finding.span.start && ofImages[at]?.length);
-    if (!whyNone || hasImageAction) continue;
-    const title = `No fix for ${finding.rule}: ${whyNone}`;
-    reasons.push({ ...commandAction(title, COMMANDS.explain, finding.rule), diagnostics: [diagnostic] });
-  }
-  return [...fixes, ...ofImages.flat(), ...reasons];
+  const entries = Array.from(diagnosed, ([finding, diagnostic], index) => ({ finding, diagnostic, ...menus[index] }));
+  const editsWithout = (isLeftOut: (fix: Fix) => boolean): CodeAction[] =>
+    merged(
+      entries.flatMap(({ fixes = [], diagnostic }) =>
+        fixes.filter((fix) => !isLeftOut(fix)).flatMap((fix) => editAction(server, fix, [diagnostic])),
+      ),
+    );
+  const all = editsWithout(() => false);
+  const included = new Set(entries.flatMap((entry) => entry.included ?? []));
+  const edits = all.length > MOST_FIXES ? editsWithout((fix) => included.has(fix)) : all;
+
+  const mayFetch = ({ needsFetch }: Finding): boolean => needsFetch === true && !server.preferences.fetchForbidden;
+  const fetch = commandAction('Fetch charts for this file', COMMANDS.fetchCharts, request.uri, 'file');
+  const fetches = entries.flatMap(({ finding, diagnostic }) =>
+    mayFetch(finding) ? { ...fetch, diagnostics: [diagnostic], isPreferred: true } : [],
+  );
+
+  // On a HelmRelease, an image shares its place with findings that its actions do nothing for.
+  const hasImageAction = ({ image, span }: Finding): boolean =>
+    images.some(
+      (one, at) =>
+        one.use.text === image?.text && one.span.start === span.start && !(ofImages[at] ?? []).every(isIgnore),
+    );
+  const unfixed = entries.filter(({ finding, whyNone }) => whyNone && !mayFetch(finding) && !hasImageAction(finding));
+  const reasons = Array.from(
+    groupBy(unfixed, ({ whyNone }) => whyNone),
+    ([whyNone, same]) => {
+      const names = listOf([...new Set(same.map(({ finding }) => ignoreName(finding)))], 2);
+      const action = commandAction(`No fix for ${names}: ${whyNone}`, COMMANDS.explain, same[0].finding.rule);
+      return { ...action, diagnostics: same.map(({ diagnostic }) => diagnostic) };
+    },
+  );
+  const preferredFirst = [...fetches, ...edits].sort((a, b) => Number(!a.isPreferred) - Number(!b.isPreferred));
+  return [...preferredFirst, ...ofImages.flat(), ...reasons];
+}
+
+function isIgnore({ title }: CodeAction): boolean {
+  return title.startsWith('Ignore');
+}
+
+/** The ignore comments, and then the ways to ignore an image. At least one of those is kept. */
+function ignoreActions(
+  { server, state }: ActionRequest,
+  diagnosed: Diagnosed,
+  ofImages: readonly CodeAction[],
+): CodeAction[] {
+  const room = MOST_IGNORES - Math.min(ofImages.length, 1);
+  const comments = ignoreFixes(state.file, state.text, [...diagnosed.keys()], room).flatMap((fix) =>
+    editAction(
+      server,
+      fix,
+      fix.findings.flatMap((finding) => diagnosed.get(finding) ?? []),
+    ),
+  );
+  return [...comments, ...ofImages].slice(0, MOST_IGNORES);
 }
 
 /** "Make NAME restricted" comes with each of the workload's findings. Actions that do the same are listed once. */

@@ -1,9 +1,9 @@
 import type { Hover, Position } from 'vscode-languageserver';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
-import { describeClusters, type Finding, quoteApiServer } from '../findings/finding';
+import { compareModes, describeClusters, type Finding, quoteApiServer } from '../findings/finding';
 import { findRule } from '../rules';
 import type { ShownFile } from '../service/basis';
-import { isDefined } from '../util/collections';
+import { groupBy, isDefined } from '../util/collections';
 import { overlaps, type Span } from '../yaml/span';
 import type { ClientFeatures } from './capabilities';
 import { linkTo } from './diagnostics';
@@ -11,7 +11,7 @@ import { rangeOf } from './documents';
 import { describeImage, imagesAt } from './image-hover';
 import { MARKDOWN, type Markup, masking, PLAIN_TEXT } from './markup';
 
-/** What is known of the image under the pointer, or else what the cluster will do about the findings there, and why. */
+/** What the cluster will do about the findings under the pointer and what cures them, and then the images there. */
 export function hover(state: ShownFile, lines: TextDocument, position: Position, can: ClientFeatures): Hover | null {
   const markup = masking(can.markdown ? MARKDOWN : PLAIN_TEXT, state.secrets);
   const offset = lines.offsetAt(position);
@@ -21,27 +21,46 @@ export function hover(state: ShownFile, lines: TextDocument, position: Position,
   const [first] = [...images, ...findings];
   if (!first) return null;
 
-  const paragraphs =
-    images.length > 0
-      ? images.map((image) => describeImage(state.root, image, markup))
-      : [
-          ...findings.map((finding) => describeOutcome(finding, markup)),
-          ...findings.map((finding) => describeRule(finding, markup, can)),
-        ];
+  // An image's own text tells of its findings.
+  const told = findings.filter(({ rule }) => images.length === 0 || findRule(rule)?.group !== 'Images');
+  // VS Code shows each finding's message and the link to its rule above this text. Other editors may show neither.
+  const named = can.customMessages ? told.filter(({ explanation }) => !explanation) : told;
+  const paragraphs = [
+    ...describeVerdicts(told, markup),
+    ...named.map((finding) => describeRule(finding, markup, can)),
+    ...images.map((image) => describeImage(state.root, image, markup)),
+  ];
   return {
-    contents: { kind: markup.kind, value: [...new Set(paragraphs.filter(isDefined))].join('\n\n') },
+    contents: { kind: markup.kind, value: [...new Set(paragraphs)].join('\n\n') },
     range: rangeOf(lines, first.span),
   };
 }
 
-function describeOutcome({ explanation, clusters }: Finding, { text }: Markup): string | undefined {
-  const where = describeClusters(clusters);
-  const sentences = [explanation?.outcome, where && `This holds ${where}.`].filter(isDefined);
-  return sentences.length > 0 ? text(sentences.join(' ')) : undefined;
+/** The gravest verdict and the cure, and then the reasons and the other verdicts. Each is said once. */
+function describeVerdicts(findings: readonly Finding[], { strong, text }: Markup): string[] {
+  const explained = findings.filter(({ explanation }) => explanation).sort((a, b) => compareModes(a.mode, b.mode));
+  const alike = groupBy(explained, ({ explanation, clusters = [] }) => `${explanation?.outcome} ${clusters.join()}`);
+  return [...alike.values()].flatMap((same, index) => {
+    const [{ explanation, clusters }] = same;
+    const [, outcome, reason] = /^(.*?)\.(?: (.*))?$/s.exec(explanation?.outcome ?? '') ?? [];
+    const verdict = `${[outcome, describeClusters(clusters)].filter(isDefined).join(' ')}.`;
+    const quote = quoteApiServer(same.flatMap((finding) => finding.explanation?.phrases ?? []));
+    const more = text([reason, quote].filter(isDefined).join(' '));
+    if (index > 0) return `${strong(verdict)} ${more}`.trim();
+    return [`${strong(verdict)} ${cureOf(explained)}`, more].filter(Boolean);
+  });
 }
 
-function describeRule({ rule: id, explanation }: Finding, { link, text }: Markup, can: ClientFeatures): string {
-  const quote = quoteApiServer(explanation?.phrases);
-  const words = quote ? ` ${text(quote)}` : '';
-  return `${link(id, linkTo(id, can))}: ${findRule(id)?.summary}${words}`;
+/** The messages say what to set. Fixes are tried only when the lightbulb opens, which says why if one fails. */
+function cureOf(findings: readonly Finding[]): string {
+  const { length } = findings.filter(({ explanation }) => explanation?.hasProposal);
+  if (length === 0) return 'This takes a change by hand.';
+  if (length < findings.length) return `Open the lightbulb to fix ${length} of these ${findings.length} findings.`;
+  if (!findings.every(({ missing }) => missing)) return 'Open the lightbulb to fix this.';
+  return `Open the lightbulb to add the missing ${length > 1 ? 'settings' : 'setting'}.`;
+}
+
+function describeRule({ rule: id }: Finding, { link }: Markup, can: ClientFeatures): string {
+  const summary = findRule(id)?.summary ?? '';
+  return can.customMessages ? summary : `${link(id, linkTo(id, can))}: ${summary}`;
 }

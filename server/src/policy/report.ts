@@ -1,12 +1,13 @@
 // What the policies make of one workload, in terms of the text that the user wrote.
 import { isDeepStrictEqual } from 'node:util';
 import { compareTexts } from '../expressions/measures';
+import { isReadOfWholeMap } from '../expressions/reads';
 import { compareModes, type Finding, type Mode, OUTCOMES, toFinding } from '../findings/finding';
 import { sentence } from '../images/outcome';
 import type { AdmissionRequest } from '../kubernetes/admission-request';
 import { imageAt, type ImageUse } from '../kubernetes/image-use';
 import { builtInLike } from '../kubernetes/kinds';
-import { CONTAINER_LISTS, containerOf, type Pod, toPod } from '../kubernetes/pod';
+import { type Container, CONTAINER_LISTS, containerAt, containerOf, type Pod, toPod } from '../kubernetes/pod';
 import { isPlaceholder } from '../kubernetes/resource';
 import { Unknown } from '../kubernetes/tristate';
 import { policyUnsupported } from '../rules/policy-unsupported';
@@ -39,6 +40,8 @@ interface PlacedViolation {
   readonly field: Value;
   readonly path: Path;
   readonly missing: boolean;
+  /** The container that the field is in, as the policy saw it. */
+  readonly container?: Container;
   /** The rule that gave the field its value. */
   readonly mutator?: PodRule;
   /** The field of the resource that any path of the request's object stands for. */
@@ -188,7 +191,8 @@ export class PolicyReport {
     const mutator = this.mutatorAt(path, request);
     const missing = field.isUnset && !mutator;
     const mode = ruleMode === 'enforce' && missing && this.maySupply(field) ? 'assumed' : ruleMode;
-    return { violation, rule, mode, field, path, missing, mutator, written };
+    const container = containerAt(object, path);
+    return { violation, rule, mode, field, path, missing, container, mutator, written };
   }
 
   private mutatorAt(path: Path, { object, template }: AdmissionRequest): PodRule | undefined {
@@ -199,23 +203,45 @@ export class PolicyReport {
   }
 }
 
-function findingOf({ violation, rule, mode, field, path, missing, mutator, written }: PlacedViolation): Finding {
-  const { message, unmet = [], isAboutTag } = violation;
-  const own = sentence(message.replace(/\s+/g, ' ').trim() || `${rule.label} is not met at ${settingName(field)}`);
+function findingOf(placed: PlacedViolation): Finding {
+  const { violation, rule, mode, field, path, missing, mutator, written } = placed;
+  const { unmet = [], isAboutTag, isOneOfSeveral } = violation;
   // The underline of a missing field is on its parent, and does not show which field is meant.
-  const lack = missing ? ` It looks for ${formatPath(path)}.` : '';
+  const sought = path.slice(containerOf(path)?.length);
+  const isOneField = sought.length > 0 && !isReadOfWholeMap(path) && !isOneOfSeveral;
+  const lack = missing && isOneField ? ` The rule looks for ${formatPath(sought)}.` : '';
+  const proposals = mutator ? [] : proposalsFor(unmet, written, mode);
   const finding = toFinding(policyViolation.id, {
     field,
     span: field.isUnset || path.length === 0 ? focusOfLack(nearestWritten(field)) : field.focus,
-    message: mutator ? `${own} ${mutator.label} makes it so.` : own,
+    message: messageOf(placed),
     missing,
     mode,
     related: rule.source,
-    explanation: { outcome: `${rule.label} ${OUTCOMES[mode]}.${lack}` },
-    proposals: mutator ? [] : proposalsFor(unmet, written, mode),
+    explanation: {
+      outcome: `${rule.label} ${OUTCOMES[mode]}.${lack}`,
+      policy: rule.id.name,
+      hasProposal: proposals.length > 0,
+    },
+    proposals,
   });
   return Object.assign(finding, { cause: rule.label, fromPolicy: true, isAboutTag });
 }
+
+/** The policy's own words, with the container and its image. In a chart's values, the place shows neither. */
+function messageOf({ violation, rule, field, path, container, mutator }: PlacedViolation): string {
+  const setting = settingName(isReadOfWholeMap(path) ? (field.parent ?? field) : field);
+  const own = sentence(violation.message.replace(/\s+/g, ' ').trim() || `${rule.label} is not met at ${setting}`);
+  const image = container?.value.get('image').string;
+  const parts = [
+    container && `${container.label}:`,
+    own,
+    mutator && `${mutator.label} makes it so.`,
+    image && `Its image is ${image}.`,
+  ];
+  return parts.filter(Boolean).join(' ');
+}
+
 function resultOf({ rule: { id }, mode, unknown }: RuleVerdict): PolicyResult {
   return { kind: id.kind, name: id.name, rule: id.rule, mode, result: unknown ? 'unknown' : 'fail' };
 }

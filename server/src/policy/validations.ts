@@ -1,6 +1,6 @@
 // The `variables` and validations in CEL that a ValidatingAdmissionPolicy, a ValidatingPolicy and `validate.cel` share.
 import { type Activation, evaluate, holds, toCel } from '../expressions/cel';
-import { takeLastRead } from '../expressions/reads';
+import { isOneOfSeveral, takeLastRead } from '../expressions/reads';
 import type { Mode } from '../findings/finding';
 import type { AdmissionRequest } from '../kubernetes/admission-request';
 import { isPlaceholder } from '../kubernetes/resource';
@@ -48,7 +48,8 @@ export function runValidations(checks: CelChecks, base: Activation, more: object
     // A validation that only reads a variable has the fields of the one that first needed it.
     path = takeLastRead() ?? path;
     if (truth === false) {
-      violations.push({ message: messageOf(validation, activation) ?? checks.message ?? '', path, isGuess: true });
+      const message = messageOf(validation, activation) ?? checks.message ?? '';
+      violations.push({ message, path, isGuess: true, isOneOfSeveral: isOneOfSeveral(path) });
     } else if (truth instanceof ExpressionFailure) {
       violations.push(...(outcomeOfError(truth, checks.failsClosed, path).violations ?? []));
     } else if (isUnknown(truth)) {

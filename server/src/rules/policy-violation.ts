@@ -34,8 +34,9 @@ export const policyViolation: Rule = {
   group: 'Policies',
   summary: "One of the cluster's own policies refuses or reports this workload.",
   details: `The policy is a Kyverno ClusterPolicy, Policy or ValidatingPolicy, or a ValidatingAdmissionPolicy with a
-binding. The message is the policy's own, and the finding links to its rule. Enforce and Deny give an error. Audit and
-Warn give a warning.
+binding. The message is the policy's own, with the container at fault and its image, and the finding links to its
+rule. Enforce and Deny give an error. Audit and Warn give a warning. \`# podmit-ignore: policy-violation/NAME\` silences
+one policy.
 
 The policy sees the workload as the cluster would: with the API server's defaults, after every mutation, and both as
 itself and as the Pod that it creates. An expression that fails, as by reading a field that is not there, refuses the pod

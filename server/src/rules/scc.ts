@@ -82,7 +82,8 @@ function checkPod(pod: Pod, { workload, constraints, isCertain }: PodContext): V
   return violations.filter(isCertain).map((violation) => {
     const mode = isSure ? (violation.mode ?? 'enforce') : 'assumed';
     const outcome = `OpenShift's constraint ${DEFAULT_CONSTRAINT} ${OUTCOMES[mode]}.${others}`;
-    return { ...violation, mode, message: `${violation.message}.`, explanation: { outcome } };
+    const explanation = { outcome, hasProposal: violation.proposals.length > 0 };
+    return { ...violation, mode, message: `${violation.message}.`, explanation };
   });
 }
 

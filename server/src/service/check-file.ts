@@ -8,7 +8,7 @@ import type { Target } from '../deploy/target';
 import { analyse, type Analysis } from '../engine/analyse';
 import type { ClusterNames, Report } from '../engine/report';
 import { type Finding, inFileOrder } from '../findings/finding';
-import { IGNORE, silencer } from '../findings/ignore-comments';
+import { IGNORE, ignoreName, silencer } from '../findings/ignore-comments';
 import type { Config } from '../project/config/config';
 import { describeError } from '../project/files/text';
 import { TrackedReads } from '../project/files/tracked-reads';
@@ -148,7 +148,7 @@ export function checkFile(
       workloads: inFileOrder([...rendered.workloads, ...added.workloads]),
       images: inFileOrder([...rendered.images, ...added.images.map((image) => ({ ...image, outdated }))]),
       findings: inFileOrder([
-        ...rendered.findings.filter(({ rule, span }) => !analysis.silences(rule, span)),
+        ...rendered.findings.filter((finding) => !analysis.silences(ignoreName(finding), finding.span)),
         ...added.findings,
       ]),
     };

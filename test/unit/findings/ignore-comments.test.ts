@@ -37,10 +37,15 @@ test('above the first key it silences that document, and with -file every one', 
 
 test.each([
   ['another rule', 'hostPID: true # podmit-ignore: privileged'],
+  ['a policy with the name of the rule', 'hostPID: true # podmit-ignore: policy-violation/host-namespaces'],
   ['a rule in the reason', 'hostPID: true # podmit-ignore: privileged -- not host-namespaces'],
   ['text in a string', 'subdomain: |\n  # podmit-ignore-file: host-namespaces\nhostPID: true'],
 ])('%s silences nothing', (_, spec) => {
   expect(rules(podText(spec))).toEqual(['host-namespaces']);
+});
+
+test('a slash parts two rules as a comma does', () => {
+  expect(rules(podText('hostPID: true # podmit-ignore: privileged/host-namespaces'))).toEqual([]);
 });
 
 test('the cluster still refuses a silenced pod, so it is not half hardened', async () => {
@@ -54,7 +59,7 @@ test('in any style, an Ignore fix silences its finding and changes no data', () 
   fc.assert(
     fc.property(arbitraryStyle, fc.nat(5), (style, index) => {
       const { text, findings } = analysed(written(manifest, style));
-      const fixes = ignoreFixes('', text, findings[index]!);
+      const fixes = ignoreFixes('', text, [findings[index]!]);
       expect(fixes).toHaveLength(style.form.endsWith('json') ? 0 : 2);
       for (const after of fixes.map(({ edits }) => applySplices(text, edits[0]!.splices))) {
         expect(rules(after)).toEqual(rules(text).filter((rule) => rule !== findings[index]!.rule));

@@ -92,12 +92,12 @@ describe('one token is underlined for each container at fault', () => {
   });
 });
 
-test("the message is the policy's own, on one line, and the finding links to the rule", () => {
+test("the message is the policy's own, on one line with the container and its image, and the finding links to the rule", () => {
   const message = 'Pod {{ request.object.metadata.name }}\nmust be read-only';
   const policy = house({ validate: { ...READ_ONLY.validate, message } });
   expect(findingsOf(pod(), under(policy))).toMatchObject([
     {
-      message: 'Pod web must be read-only.',
+      message: 'Container "web": Pod web must be read-only. Its image is web:1.',
       related: { file: '/project/policy.yaml', message: 'ClusterPolicy "house", rule "rule-0"' },
     },
   ]);

@@ -40,11 +40,13 @@ export interface FetchedChart {
 }
 
 export class NotFetched extends NotRendered {
+  override readonly needsFetch = true;
+
   /** `failure` says why the last attempt to fetch it failed. */
   constructor(remote: Remote, failure?: string) {
     const what = describeRemote(remote);
-    if (failure === undefined) super(`${what} has not been fetched`, undefined, FETCH_CURE);
-    else super(`${what} could not be fetched`, undefined, failure);
+    const reason = failure === undefined ? 'has not been fetched' : 'could not be fetched';
+    super(`${what} ${reason}`, undefined, failure ?? FETCH_CURE);
   }
 }
 

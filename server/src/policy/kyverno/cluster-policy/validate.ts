@@ -3,7 +3,7 @@ import { allocateItems } from '../../../expressions/bounded';
 import { evaluateConditions, type Evaluation } from '../../../expressions/conditions';
 import { hasVariables, MissingKey, substitute } from '../../../expressions/jmespath';
 import { asText } from '../../../expressions/operators';
-import { noteRead, pathOfWatched, takeLastRead } from '../../../expressions/reads';
+import { isOneOfSeveral, noteRead, pathOfWatched, takeLastRead } from '../../../expressions/reads';
 import { containerOf } from '../../../kubernetes/pod';
 import { ExpressionFailure, isUnknown, orUnknown, Unknown } from '../../../kubernetes/tristate';
 import { groupBy } from '../../../util/collections';
@@ -62,9 +62,10 @@ function violationsOfDenial(conditions: Value, { scope, path, depth, message: ow
   if (isUnknown(truth)) throw truth;
   if (!truth) return [];
   const message = messageOf([own, ...messages].filter(Boolean).join('; '), scope);
+  const denial = { message, isOneOfSeveral: isOneOfSeveral(read) };
   const element = depth > 0 ? path : undefined;
-  if (!element) return [{ message, path: read, isGuess: true }];
-  return [{ message, path: read && startsWith(read, element) ? read : element }];
+  if (!element) return [{ ...denial, path: read, isGuess: true }];
+  return [{ ...denial, path: read && startsWith(read, element) ? read : element }];
 }
 
 /** One pattern must fit. If none does, the one that is the fewest edits away is shown. */

@@ -1,0 +1,145 @@
+// What the lightbulb and the hover say where several findings share a place.
+import { describe, expect, test } from 'vitest';
+import { type Client, connect, eventually } from '../support/lsp';
+import { barePod, hardPod } from '../support/lsp-manifests';
+
+const IN_VS_CODE = { initializationOptions: { customMessages: true } };
+
+const policy = (name: string, validate: object, failureAction = 'Enforce') => ({
+  apiVersion: 'kyverno.io/v1',
+  kind: 'ClusterPolicy',
+  metadata: { name },
+  spec: {
+    rules: [
+      {
+        name: 'r',
+        match: { any: [{ resources: { kinds: ['Pod'] } }] },
+        validate: { failureAction, message: `Breaks ${name}`, ...validate },
+      },
+    ],
+  },
+});
+const needing = (name: string, field: string, action?: string) =>
+  policy(name, { pattern: { spec: { containers: [{ [field]: '?*' }] } } }, action);
+
+async function opened(text: string, policies: object[] = [], options: object = IN_VS_CODE) {
+  const files = Object.fromEntries(policies.map((one, index) => [`policy-${index}.yaml`, one]));
+  const client = await connect({ ...files, 'pod.yaml': text }, options);
+  await client.open('pod.yaml');
+  return client;
+}
+
+const titlesAt = async (client: Client, needle: string) =>
+  (await client.actions('pod.yaml', needle)).map(({ title }) => title);
+
+/** Waits until just these policies have a finding. */
+function expectPolicies(client: Client, ...names: string[]) {
+  const shown = () =>
+    client.diagnostics('pod.yaml')?.flatMap(({ message }) => /Breaks (\S+)\./.exec(message as string)?.[1] ?? []);
+  return eventually(() => expect(shown()?.sort()).toEqual(names));
+}
+
+describe('ignoring a policy', () => {
+  const POLICIES = [needing('dir', 'workingDir'), needing('dir.v2', 'workingDir')];
+
+  test.each([
+    ['dir', 'dir.v2'],
+    ['dir.v2', 'dir'],
+  ])('%s leaves %s', async (ignored, other) => {
+    const client = await opened(barePod(), POLICIES);
+    await expectPolicies(client, 'dir', 'dir.v2');
+    const ignores = (await client.actions('pod.yaml', 'app')).filter(({ title }) => title.startsWith('Ignore'));
+    expect(ignores.map(({ title }) => title)).toEqual([
+      'Ignore policy-violation/dir here',
+      'Ignore policy-violation/dir.v2 here',
+      'Ignore allow-privilege-escalation, capabilities and 2 more here',
+    ]);
+    await client.apply(ignores.find(({ title }) => title.includes(`/${ignored} `))!.edit!);
+    await expectPolicies(client, other);
+  });
+
+  test('a comment with no name after the rule silences every policy', async () => {
+    const client = await opened(hardPod(), POLICIES);
+    await expectPolicies(client, 'dir', 'dir.v2');
+    await client.replace('pod.yaml', 'apiVersion', '# podmit-ignore: policy-violation\napiVersion');
+    await expectPolicies(client);
+  });
+
+  test('many policies share one reason and three Ignore entries', async () => {
+    const client = await opened(
+      hardPod(),
+      ['a', 'b', 'c', 'd'].map((name) => needing(name, 'workingDir')),
+    );
+    await expectPolicies(client, 'a', 'b', 'c', 'd');
+    expect(await titlesAt(client, 'app')).toEqual([
+      expect.stringMatching(/^No fix for policy-violation\/a, policy-violation\/b and 2 more: the policy does not/),
+      'Ignore policy-violation/a here',
+      'Ignore policy-violation/b here',
+      'Ignore policy-violation/c, policy-violation/d here',
+    ]);
+  });
+
+  test.each([
+    ['Enforce', false],
+    ['Audit', true],
+  ])('with %s, whether the pod can still be made restricted is %s', async (action, isOffered) => {
+    const text = `# podmit-ignore: policy-violation/dir\n${barePod()}`;
+    const client = await opened(text, [needing('dir', 'workingDir', action), needing('other', 'workingDir', 'Audit')]);
+    await expectPolicies(client, 'other');
+    expect((await titlesAt(client, 'app #')).some((title) => title.startsWith('Make'))).toBe(isOffered);
+  });
+});
+
+describe('the hover', () => {
+  test('of four findings has the verdict and the cure first, and no rule that VS Code names above it', async () => {
+    const client = await opened(barePod());
+    expect((await client.hover('pod.yaml', 'app'))!.split('\n\n')).toEqual([
+      '**Namespace shop may refuse this pod.** Open the lightbulb to add the missing settings.',
+      expect.stringMatching(
+        /^The level is restricted:latest, assumed .* The API server calls this ("[^"]+"(, |\.$)){4}/,
+      ),
+    ]);
+  });
+
+  test('has the gravest verdict first, and the field that a pattern asks for', async () => {
+    const client = await opened(barePod(), [needing('dir', 'workingDir')]);
+    await expectPolicies(client, 'dir');
+    expect((await client.hover('pod.yaml', 'app'))!.split('\n\n')).toEqual([
+      '**ClusterPolicy "dir", rule "r" refuses this pod.** Open the lightbulb to fix 4 of these 5 findings.',
+      'The rule looks for workingDir.',
+      expect.stringMatching(/^\*\*Namespace shop may refuse this pod\.\*\* The level is/),
+    ]);
+  });
+
+  test("on an image keeps a policy's verdict, and the message names the container and the image", async () => {
+    const noLatest = policy('tags', { pattern: { spec: { containers: [{ image: '!*:latest' }] } } });
+    const client = await opened(hardPod('web:latest'), [noLatest]);
+    await expectPolicies(client, 'tags');
+    expect(client.diagnostics('pod.yaml')![0]!.message).toBe('Container "app": Breaks tags. Its image is web:latest.');
+    expect(await client.hover('pod.yaml', 'web:latest')).toMatch(
+      /^\*\*ClusterPolicy "tags", rule "r" refuses this pod\.\*\* This takes a change by hand\.\n\n.*web:latest/,
+    );
+  });
+
+  const lacksKey = { key: 'livenessProbe', operator: 'AllNotIn', value: '{{ keys(element) }}' };
+  test.each([
+    [
+      'goes through all keys',
+      { foreach: [{ list: 'request.object.spec.containers', deny: { conditions: [lacksKey] } }] },
+    ],
+    [
+      'takes any of several fields',
+      {
+        cel: {
+          expressions: [{ expression: 'object.spec.containers.all(c, has(c.livenessProbe) || has(c.startupProbe))' }],
+        },
+      },
+    ],
+  ])('names no field for a rule that %s', async (_, validate) => {
+    const client = await opened(hardPod(), [policy('probes', validate)]);
+    await expectPolicies(client, 'probes');
+    expect(await client.hover('pod.yaml', 'app')).toBe(
+      '**ClusterPolicy "probes", rule "r" refuses this pod.** This takes a change by hand.',
+    );
+  });
+});
