@@ -23,6 +23,8 @@ export const COMMANDS = {
   trustSigner: 'podmit.trustSigner',
   /** Takes a document's URI and either an image as it is written or the position of the cursor. */
   trustKey: 'podmit.trustKey',
+  /** Takes a document's URI and the number of one of its policies, from 0. Lists the workloads that do not pass it. */
+  listWorkloads: 'podmit.listWorkloads',
   /** Takes a rule's ID, and opens its page. */
   explain: 'podmit.explain',
 } as const;
@@ -103,6 +105,17 @@ export interface Place {
   readonly line: number;
   readonly character: number;
 }
+
+export interface ListedPlace {
+  /** The heading that it stands under. */
+  readonly group: string;
+  readonly label: string;
+  readonly description: string;
+  readonly place: Place;
+}
+
+/** To the client: lets the user choose one of these places, and goes there. */
+export const ListNotification = new NotificationType<{ title: string; items: readonly ListedPlace[] }>('podmit/list');
 
 /** A cluster, a namespace, or a workload or something unchecked in one. */
 export interface OverviewRow {

@@ -3,14 +3,16 @@ import {
   CancellationTokenSource,
   commands,
   ProgressLocation,
+  QuickPickItemKind,
   Range,
   Uri,
   window,
   workspace,
   type Progress,
+  type QuickPickItem,
 } from 'vscode';
 import { ExecuteCommandRequest, WorkDoneProgress, type LanguageClient } from 'vscode-languageclient/node';
-import { COMMANDS, type EditedParams, type Place } from '../../shared/messages';
+import { COMMANDS, type EditedParams, type ListedPlace, type Place } from '../../shared/messages';
 
 export const SHOW_OUTPUT = 'podmit.showOutput';
 
@@ -74,6 +76,18 @@ export async function showEdited({ message, unsaved, hasDetails }: EditedParams)
   const answer = await window.showInformationMessage(message, ...buttons);
   if (answer === save) for (const uri of unsaved) await (await workspace.openTextDocument(Uri.parse(uri))).save();
   else if (answer) await commands.executeCommand(SHOW_OUTPUT);
+}
+
+export async function showList(title: string, places: readonly ListedPlace[]): Promise<void> {
+  const items = places.flatMap((item, index): (QuickPickItem & { place?: Place })[] =>
+    item.group === places[index - 1]?.group ? [item] : [{ label: item.group, kind: QuickPickItemKind.Separator }, item],
+  );
+  const picked = await window.showQuickPick(items, {
+    title,
+    placeHolder: 'Go to a workload',
+    matchOnDescription: true,
+  });
+  if (picked?.place) await commands.executeCommand('vscode.open', ...openArguments(picked.place));
 }
 
 /** For the command `vscode.open`. */

@@ -12,6 +12,7 @@ import {
   AskRequest,
   COMMANDS,
   EditedNotification,
+  ListNotification,
   PickKeyRequest,
   RememberNotification,
   SendHttpRequest,
@@ -21,7 +22,7 @@ import {
 } from '../../shared/messages';
 import { sendHttp } from '../../shared/send-http';
 import { SECTION } from '../../shared/settings';
-import { ask, pickKey, runCommand, SHOW_OUTPUT, showEdited, showRulePage, showSummary } from './commands';
+import { ask, pickKey, runCommand, SHOW_OUTPUT, showEdited, showList, showRulePage, showSummary } from './commands';
 import { PodmitClient } from './language-client';
 import { OverviewView } from './overview';
 import { StatusBar } from './status-bar';
@@ -49,6 +50,7 @@ export async function activate(context: ExtensionContext): Promise<void> {
       await workspace.getConfiguration(SECTION).update(setting, verify ?? fetch, ConfigurationTarget.Global);
     }),
     client.onNotification(EditedNotification, showEdited),
+    client.onNotification(ListNotification, ({ title, items }) => showList(title, items)),
     client.onRequest(AskRequest, ({ question, answers }) => ask(question, answers)),
     client.onRequest(SendHttpRequest, send),
     client.onRequest(PickKeyRequest, ({ keys }) => pickKey(keys)),

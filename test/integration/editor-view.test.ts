@@ -1,14 +1,15 @@
-// The Podmit view on charts and overlays, with real Helm and Kustomize.
+// The Podmit view and the lens above a policy, on charts and overlays, with real Helm and Kustomize.
 import fs from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import which from 'which';
 import type { OverviewAnswer } from '../../shared/messages';
 import { podmit } from '../support/command';
-import { folder } from '../support/folder';
+import { folder, toYaml } from '../support/folder';
 import { helmRelease } from '../support/gitops';
 import { connect, eventually, type Client } from '../support/lsp';
 import { barePod, hardPod, namespace } from '../support/lsp-manifests';
+import { house, inSpec, READ_ONLY } from '../support/pod-policies';
 import { shop, VALUES } from '../support/render-chart';
 
 const EXTENSION = { initializationOptions: { customMessages: true } };
@@ -88,4 +89,37 @@ test('its counts are those of `podmit namespaces`', async () => {
   expect(listed[0]).toMatchObject({ workloads: 4, unchecked: 2, blockers: { length: 3 } });
   expect(rows[0]!.description).toBe('3 refused, 2 not checked, 1 admitted · restricted');
   expect(rows[0]!.children!.map(({ description }) => description)).toContain('refused ×2 · Pod');
+});
+
+test("a policy's lens says that it is counting until the last chart is rendered", async () => {
+  const helm = await gatedHelm();
+  helm.hold();
+  const files = { ...shop(), 'pod.yaml': barePod(), 'policy.yaml': house(READ_ONLY) };
+  const capabilities = { workspace: { codeLens: { refreshSupport: true } } };
+  const client = await connect(files, { capabilities, env: helm.env });
+  await client.open('policy.yaml');
+  expect(await client.lenses('policy.yaml')).toEqual(['1 Counting the workloads that it refuses…']);
+  helm.release();
+  await eventually(() => expect(client.others.map(({ method }) => method)).toContain('workspace/codeLens/refresh'));
+  await eventually(async () => expect(await client.lenses('policy.yaml')).toEqual(['1 Refuses 2 of 2 workloads']));
+});
+
+test('a policy is counted through the overlay that renames it, its patch, and the template that makes it', async () => {
+  const templated = toYaml(house(inSpec({ hostname: '?*' }), {}, 'NAME')).replace('NAME', '{{ .Chart.Name }}-hosts');
+  const { apiVersion, kind, metadata } = house([], {}, 'patched');
+  const client = await connect({
+    'pod.yaml': barePod(),
+    'base/policy.yaml': house(READ_ONLY),
+    'base/kustomization.yaml': { resources: ['policy.yaml'] },
+    'prod/kustomization.yaml': { resources: ['../base'], namePrefix: 'prod-' },
+    'mild/policy.yaml': house(READ_ONLY, {}, 'patched'),
+    'mild/patch.yaml': { apiVersion, kind, metadata, spec: { validationFailureAction: 'Audit' } },
+    'mild/kustomization.yaml': { resources: ['policy.yaml'], patches: [{ path: 'patch.yaml' }] },
+    'rules/Chart.yaml': { apiVersion: 'v2', name: 'rules', version: '1.0.0' },
+    'rules/templates/policy.yaml': templated,
+  });
+  const lensesOf = (name: string) => client.open(name).then(() => client.lenses(name));
+  expect(await lensesOf('base/policy.yaml')).toEqual(['1 Refuses 1 of 1 workload']);
+  expect(await lensesOf('mild/patch.yaml')).toEqual(['1 Refuses 0 of 1 workload · only reports 1']);
+  expect(await lensesOf('rules/templates/policy.yaml')).toEqual(['1 Refuses 1 of 1 workload']);
 });

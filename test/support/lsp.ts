@@ -11,6 +11,7 @@ import {
   type ApplyWorkspaceEditParams,
   type ClientCapabilities,
   type CodeAction,
+  type CodeLens,
   type Diagnostic,
   type Hover,
   type InitializeResult,
@@ -213,6 +214,11 @@ export async function connect(files: Record<string, unknown> = {}, options: Clie
     async hints(name: string) {
       const hints = await about<InlayHint[]>('inlayHint', name, { range: rangeOf(name, text(name)) });
       return hints.map(({ position, label }) => `${position.line + 1} ${label as string}`);
+    },
+    /** As `LINE TITLE`, with lines from 1. */
+    async lenses(name: string) {
+      const lenses = await about<CodeLens[]>('codeLens', name);
+      return lenses.map(({ range, command }) => `${range.start.line + 1} ${command!.title}`);
     },
     run: (command: string, args: unknown[] = []) =>
       connection.sendRequest<string | null>('workspace/executeCommand', { command, arguments: args }),

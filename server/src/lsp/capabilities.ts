@@ -6,6 +6,7 @@ export interface ClientFeatures {
   readonly pull: boolean;
   readonly refreshDiagnostics: boolean;
   readonly refreshHints: boolean;
+  readonly refreshLenses: boolean;
   readonly markdown: boolean;
   readonly versionedEdits: boolean;
   readonly createFiles: boolean;
@@ -34,6 +35,7 @@ export function featuresOf({
     pull: textDocument.diagnostic !== undefined && !needsPush,
     refreshDiagnostics,
     refreshHints: workspace.inlayHint?.refreshSupport === true,
+    refreshLenses: workspace.codeLens?.refreshSupport === true,
     markdown: textDocument.hover?.contentFormat?.includes(MarkupKind.Markdown) === true,
     versionedEdits: documentChanges,
     createFiles: documentChanges && resourceOperations.includes(ResourceOperationKind.Create),

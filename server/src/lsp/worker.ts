@@ -22,6 +22,7 @@ import { signalOf } from './cancellation';
 import { codeActions, HARDEN_KIND } from './code-actions';
 import { executeCommand } from './commands';
 import { Editor } from './editor';
+import { PolicyLenses } from './policy-lenses';
 import { Server } from './server';
 
 function serve(port: MessagePort): void {
@@ -30,8 +31,9 @@ function serve(port: MessagePort): void {
     const editor = new Editor(connection, params, () => server.session.workspace.secrets);
     const server: Server = new Server(editor, params);
     process.on('uncaughtException', (error) => editor.fault(error));
-    followEvents(connection, server);
-    answerRequests(connection, server);
+    const lenses = new PolicyLenses(server);
+    followEvents(connection, server, lenses);
+    answerRequests(connection, server, lenses);
     return { capabilities: capabilitiesFor(editor), serverInfo: { name: 'podmit', version } };
   });
   connection.listen();
@@ -42,6 +44,7 @@ function capabilitiesFor({ can }: Editor): ServerCapabilities {
     textDocumentSync: { openClose: true, change: TextDocumentSyncKind.Incremental, save: true },
     diagnosticProvider: can.pull ? { interFileDependencies: false, workspaceDiagnostics: false } : undefined,
     codeActionProvider: { codeActionKinds: [CodeActionKind.QuickFix, HARDEN_KIND] },
+    codeLensProvider: {},
     hoverProvider: true,
     inlayHintProvider: true,
     executeCommandProvider: { commands: Object.values(COMMANDS), workDoneProgress: true },
@@ -49,7 +52,7 @@ function capabilitiesFor({ can }: Editor): ServerCapabilities {
   };
 }
 
-function followEvents(connection: Connection, server: Server): void {
+function followEvents(connection: Connection, server: Server, lenses: PolicyLenses): void {
   const { editor, preferences } = server;
   const documents = new TextDocuments(TextDocument);
   documents.onDidChangeContent(({ document }) => {
@@ -58,10 +61,18 @@ function followEvents(connection: Connection, server: Server): void {
     server.openedOrEdited(document);
   });
   documents.onDidSave(({ document }) => server.saved(document));
-  documents.onDidClose(({ document }) => server.closed(document));
+  documents.onDidClose(({ document }) => {
+    lenses.drop(server.documents.fileOf(document.uri));
+    server.closed(document);
+  });
   documents.listen(connection);
 
-  connection.onDidChangeWatchedFiles(({ changes }) => server.changedOnDisk(changes.map(({ uri }) => uri)));
+  connection.onDidChangeWatchedFiles(({ changes }) => {
+    const { files } = server.session.workspace;
+    const { revision } = files;
+    server.changedOnDisk(changes.map(({ uri }) => uri));
+    if (files.revision !== revision) server.overview.source.changed();
+  });
   connection.onDidChangeConfiguration(({ settings }) => editor.inBackground(preferences.load(settings)));
   connection.onNotification(TrustNotification, () => preferences.grantTrust());
   connection.onShutdown(() => server.session.stop());
@@ -75,7 +86,7 @@ function followEvents(connection: Connection, server: Server): void {
   });
 }
 
-function answerRequests(connection: Connection, server: Server): void {
+function answerRequests(connection: Connection, server: Server, lenses: PolicyLenses): void {
   const { editor, documents, session } = server;
 
   /** A fault is logged and shown, and the request gets an empty answer. */
@@ -105,9 +116,20 @@ function answerRequests(connection: Connection, server: Server): void {
       codeActions(server, state, documents.linesOf(state.file, state.text), params, signal),
     ),
   );
+  connection.onCodeLens(({ textDocument }, token) => {
+    const file = documents.fileOf(textDocument.uri);
+    return lenses.answer(file, signalOf(token)).catch((error: unknown) => {
+      editor.fault(error, file);
+      return null;
+    });
+  });
   connection.onRequest(OverviewRequest, (token) => server.overview.answer(signalOf(token)));
   connection.onExecuteCommand((params, token, progress) =>
-    executeCommand(server, params, token, progress).finally(() => session.published),
+    executeCommand(server, params, token, progress).finally(() => {
+      // It may have fetched a chart that no open file uses.
+      if (params.command === COMMANDS.fetchCharts) server.overview.source.changed();
+      return session.published;
+    }),
   );
 }
 

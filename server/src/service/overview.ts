@@ -1,5 +1,5 @@
 // The standing of all workloads, for the view and for the count above a policy. It is never given half finished.
-import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { joinVerdicts } from '../engine/verdict';
 import { groupBy } from '../util/collections';
 import { untilAborted } from '../util/tasks';
@@ -18,7 +18,8 @@ export class Overview {
   private readonly listeners: (() => void)[] = [];
   /** Counts the changes that the revision of the files does not show, such as an image's verdict. */
   private changes = 0;
-  private typedAt = -Infinity;
+  /** Absent unless the user is typing. */
+  private typing?: { readonly timer: NodeJS.Timeout; readonly paused: Promise<void> };
 
   constructor(
     private readonly session: Session,
@@ -30,16 +31,28 @@ export class Overview {
     this.listeners.push(listener);
   }
 
-  /** The session has published the file anew, or has hidden it. Without a file, something has changed on disk. */
+  /** The session has published the file anew, or has hidden it. Without a file, anything may have changed. */
   changed(file?: string): void {
     if (file !== undefined) this.entries.delete(file);
     this.changes++;
-    for (const listener of this.listeners) listener();
+    if (!this.typing) for (const listener of this.listeners) listener();
   }
 
   /** Nothing is rendered or counted until the typing pauses. */
   typed(): void {
-    this.typedAt = performance.now();
+    if (this.typing) return void this.typing.timer.refresh();
+    let endTyping: () => void;
+    const paused = new Promise<void>((resolve) => (endTyping = resolve));
+    const timer = setTimeout(() => {
+      this.typing = undefined;
+      this.changed();
+      endTyping();
+    }, PAUSE_MS);
+    this.typing = { timer, paused };
+  }
+
+  get paused(): Promise<void> | undefined {
+    return this.typing?.paused;
   }
 
   /** Frees what is kept. */
@@ -49,30 +62,35 @@ export class Overview {
 
   /** Of these files and all that their targets report on. It starts again if anything changes meanwhile. */
   async get(listFiles: () => Promise<readonly string[]>, signal?: AbortSignal): Promise<WorkspaceStanding> {
-    const { session } = this;
-    const { workspace } = session;
+    const { workspace } = this.session;
     for (;;) {
-      while (this.isTyping) await delay(this.typedAt + PAUSE_MS - performance.now(), undefined, { signal });
+      await this.paused;
       const { settings } = workspace;
       const { revision } = workspace.files;
       const isOvertaken = (): boolean => workspace.files.revision !== revision || workspace.settings !== settings;
       const listed = await untilAborted(listFiles(), signal);
-      await workspace.render(listed, signal);
-      await session.published;
-
-      const { changes } = this;
-      const entries: OverviewEntry[] = [];
-      for (const file of new Set([...listed, ...workspace.relatedTo(listed)])) {
-        signal?.throwIfAborted();
-        if (isOvertaken()) break;
-        if (workspace.files.exists(file)) entries.push(await this.currentEntry(file));
-      }
-      if (!isOvertaken() && changes === this.changes) return joinEntries(entries);
+      const entries = await workspace.holding(listed, () => this.entriesOf(listed, isOvertaken, signal));
+      if (entries) return joinEntries(entries);
     }
   }
 
-  private get isTyping(): boolean {
-    return performance.now() < this.typedAt + PAUSE_MS;
+  /** Nothing if they would not all be of the same state of the project. */
+  private async entriesOf(
+    listed: readonly string[],
+    isOvertaken: () => boolean,
+    signal?: AbortSignal,
+  ): Promise<OverviewEntry[] | undefined> {
+    const { workspace } = this.session;
+    await workspace.render(listed, signal);
+    await this.session.published;
+    const { changes } = this;
+    const entries: OverviewEntry[] = [];
+    for (const file of new Set([...listed, ...workspace.relatedTo(listed)])) {
+      signal?.throwIfAborted();
+      if (isOvertaken()) return undefined;
+      if (workspace.files.exists(file)) entries.push(await this.currentEntry(file));
+    }
+    return isOvertaken() || changes !== this.changes ? undefined : entries;
   }
 
   private async currentEntry(file: string): Promise<OverviewEntry> {

@@ -16,6 +16,7 @@ import type { Server } from '../server';
 import { checkWorkspace } from './check';
 import { fetchCharts } from './fetch';
 import { fixWorkloads, makeRestricted } from './fix';
+import { listWorkloads } from './list-workloads';
 import { pinImages } from './pin';
 import { takeClusterSnapshot } from './snapshot';
 import { CommandError, type Edited, type Task } from './task';
@@ -26,7 +27,7 @@ interface CommandHandler {
   readonly title: string;
   /** Its outcome sums up findings, so it comes with a way to see them. */
   readonly summarizes?: boolean;
-  /** Its progress is shown only once it calls `begin`. */
+  /** It starts with a question or a list, and its progress is shown only if it then calls `begin`. */
   readonly asksFirst?: boolean;
   /** Resolves to what to tell the user, if anything. */
   readonly run: (task: Task) => Promise<string | Edited | undefined>;
@@ -43,6 +44,7 @@ const BY_ID = new Map<string, CommandHandler>([
   [COMMANDS.takeSnapshot, { title: 'Taking a cluster snapshot', run: takeClusterSnapshot, asksFirst: true }],
   [COMMANDS.trustSigner, { title: 'Trusting a signer', run: trustSigner }],
   [COMMANDS.trustKey, { title: 'Trusting a key', run: trustKey }],
+  [COMMANDS.listWorkloads, { title: 'Listing workloads', run: listWorkloads, asksFirst: true }],
   [COMMANDS.explain, { title: 'Opening the page', run: explainRule }],
 ]);
 
