@@ -1,7 +1,7 @@
 // What the rows of the Podmit view say, its wrench, and the snapshot's questions.
 import { expect, test } from 'vitest';
 import type { OverviewAnswer } from '../../shared/messages';
-import { connect, type Client } from '../support/lsp';
+import { connect, eventually, type Client } from '../support/lsp';
 import { barePod, hardPod, namespace } from '../support/lsp-manifests';
 import { house, READ_ONLY } from '../support/pod-policies';
 
@@ -28,6 +28,7 @@ test('a row leads to its own first finding, and without one to where it begins',
   const text = `${hardPod('web:1', 'a')}---\n${hardPod('web:1', 'b')}        privileged: true\n`;
   const client = await connect({ 'pods.yaml': text }, EXTENSION);
   await client.open('pods.yaml');
+  await eventually(() => expect(client.diagnostics('pods.yaml')?.[0]).toBeDefined());
   const [b, a] = await workloadsOf(client);
   const uri = client.uriOf('pods.yaml');
   expect(b!.location).toEqual({ uri, ...client.diagnostics('pods.yaml')![0]!.range.start });
@@ -46,8 +47,8 @@ test('rows tell apart workloads that have no name, or the same one', async () =>
     'web: may be refused · Pod · prod',
     'cart/pod: not checked · Pod',
     'till/pod: not checked · Pod',
-    'charts/cart: not checked',
-    'charts/till: not checked',
+    'cart: not checked · charts',
+    'till: not checked · charts',
   ]);
 });
 
@@ -56,9 +57,9 @@ test('long names are cut where they still differ', async () => {
   const client = await connect({ 'pods.yaml': names.map((name) => barePod('web:1', name)).join('---\n') }, EXTENSION);
   const rows = await workloadsOf(client);
   expect(rows.map(({ label }) => label)).toEqual([
-    'integration-se…nager',
-    'integration-we…nager',
-    'xxxxxxxxx…xxxxxxxxxx',
+    'integration-ser…anager',
+    'integration-web…anager',
+    'xxxxxxxxxxx…xxxxxxxxxx',
   ]);
   expect(rows.map(({ name }) => name)).toEqual(names);
 });

@@ -195,11 +195,12 @@ export class OverviewProvider {
     // A chart or an overlay goes by its folder, since their files all have the same names.
     const isFolder = /^(?:chart|kustomization)(?:\.ya?ml)?$/i.test(path.basename(file));
     const where = this.pathOf(isFolder ? path.dirname(file) : file) || path.basename(file);
-    const [, kind, name = where.split('/').slice(-2).join('/')] = /^(\S+) (.+)$/.exec(declared ?? '') ?? [];
+    const { dir, base } = path.posix.parse(where);
+    const [, kind, name = base] = /^(\S+) (.+)$/.exec(declared ?? '') ?? [];
     const row: UnlabelledRow = {
-      id: JSON.stringify([kind, name]),
+      id: JSON.stringify([kind ?? dir, name]),
       name,
-      description: [wordsFor('not-checked'), kind].filter(isDefined).join(' · '),
+      description: [wordsFor('not-checked'), kind ?? dir].filter(Boolean).join(' · '),
       state: 'not-checked',
       details: [`${this.pathOf(file)}: ${message}`],
       location: this.placeOf({ file, line: line - 1, character: 0 }),

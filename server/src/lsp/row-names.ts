@@ -2,13 +2,13 @@
 import { groupBy } from '../util/collections';
 
 /** A side bar of the usual width has room for this many characters and a verdict. */
-const LONGEST_LABEL = 20;
+const LONGEST_LABEL = 22;
 
 /** Cuts each long name where that leaves it unlike the others. One that cannot be cut so stays whole. */
 export function shortLabels(names: readonly string[]): string[] {
   const distinct = [...new Set(names)];
   const kept = LONGEST_LABEL - 1;
-  const cuts = [9, 5, 14, 0, kept].map((head) => {
+  const cuts = [11, 6, 15, 0, kept].map((head) => {
     const cut = (name: string): string => `${name.slice(0, head)}…${name.slice(name.length - kept + head)}`;
     return { cut, byLabel: groupBy(distinct, cut) };
   });
