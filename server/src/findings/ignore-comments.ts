@@ -13,6 +13,8 @@ const DIRECTIVE = /(?:^|\s)#+[ \t]*podmit-ignore(-file)?:(.*)/;
 /** A slash belongs to the name only after `policy-violation`. Anywhere else it parts two rules, as a comma does. */
 const NAME = /policy-violation\/[^\s,]+|[\w-]+/g;
 const WHOLE_FILE = { start: 0, end: Infinity };
+/** More would bury the real fixes in the lightbulb's menu. */
+const MOST_FIXES = 3;
 
 /** Whether an ignore comment silences a rule, or a finding's `ignoreName`, at a place. */
 export type Silencer = (name: string, span: Span) => boolean;
@@ -93,28 +95,25 @@ export interface IgnoreFix extends Fix {
   readonly findings: readonly Finding[];
 }
 
-/**
- * At most `most` comments that would silence the findings. They work in any YAML file, such as a patch, values or a
- * template.
- */
-export function ignoreFixes(file: string, text: string, findings: readonly Finding[], most = 3): IgnoreFix[] {
+/** The comments that would silence the findings. They work in any YAML file, such as a patch, values or a template. */
+export function ignoreFixes(file: string, text: string, findings: readonly Finding[]): IgnoreFix[] {
   // A policy's name may be no valid one, and would then read as several names, or end the comment.
   const nameable = findings.filter((finding) => ignoreName(finding).match(NAME)?.[0] === ignoreName(finding));
-  const groups = inGroups(nameable, most);
+  const groups = inGroups(nameable);
   const toFix = (group: readonly Finding[], where: string, splices: readonly Splice[]): IgnoreFix[] =>
     splices.length > 0
       ? [{ title: `Ignore ${listOf(namesOf(group), 2)} ${where}`, edits: [{ file, text, splices }], findings: group }]
       : [];
   const here = groups.flatMap((group) => toFix(group, 'here', commentsAbove(text, group)));
   const inFile = groups.length === 1 ? toFix(nameable, 'in this file', commentForFile(text, nameable)) : [];
-  return [...here, ...inFile].slice(0, most);
+  return [...here, ...inFile];
 }
 
 /** One group for each name. If those are too many, policies keep a group of their own for as long as there is room. */
-function inGroups(findings: readonly Finding[], most: number): Finding[][] {
+function inGroups(findings: readonly Finding[]): Finding[][] {
   const byName = [...groupBy(findings, ignoreName).values()];
-  if (byName.length <= most) return byName;
-  const alone = byName.filter(([{ explanation }]) => explanation?.policy !== undefined).slice(0, most - 1);
+  if (byName.length <= MOST_FIXES) return byName;
+  const alone = byName.filter(([{ explanation }]) => explanation?.policy !== undefined).slice(0, MOST_FIXES - 1);
   return [...alone, byName.filter((group) => !alone.includes(group)).flat()];
 }
 

@@ -23,7 +23,6 @@ export const HARDEN_KIND = 'source.harden.podmit';
 const HARDEN_TITLE = 'Make file restricted';
 /** Past this many, the single fixes that "Make NAME restricted" includes are left out. */
 const MOST_FIXES = 5;
-const MOST_IGNORES = 3;
 
 export async function codeActions(
   server: Server,
@@ -45,8 +44,7 @@ export async function codeActions(
     findings.map((finding) => [finding, diagnosticOf(state.project.root, lines, finding, server.editor.can)]),
   );
 
-  const offered = merged(await fixActions(request, diagnosed, images));
-  const actions = offered.filter((action) => !isIgnore(action));
+  const actions = merged(await fixActions(request, diagnosed, images));
   if (asksFor(HARDEN_KIND)) {
     const fixes = await bulkFixes(server.session.workspace, {
       files: [state.file],
@@ -63,7 +61,10 @@ export async function codeActions(
     // As a command, so that a menu that merely lists it does not pay for hardening the whole file.
     actions.push({ ...commandAction(HARDEN_TITLE, COMMANDS.makeRestricted, lines.uri), kind: HARDEN_KIND });
   }
-  actions.push(...ignoreActions(request, diagnosed, offered.filter(isIgnore)));
+  for (const fix of ignoreFixes(state.file, state.text, findings)) {
+    const diagnostics = fix.findings.flatMap((finding) => diagnosed.get(finding) ?? []);
+    actions.push(...editAction(server, fix, diagnostics));
+  }
   // A title may name the workloads of other files too.
   const secrets = joinSecrets([state.secrets, server.editor.secrets()]);
   return actions.map((action) => retitled(action, oneLine(action.title, secrets)));
@@ -107,10 +108,7 @@ async function fixActions(
 
   // On a HelmRelease, an image shares its place with findings that its actions do nothing for.
   const hasImageAction = ({ image, span }: Finding): boolean =>
-    images.some(
-      (one, at) =>
-        one.use.text === image?.text && one.span.start === span.start && !(ofImages[at] ?? []).every(isIgnore),
-    );
+    images.some((one, at) => one.use.text === image?.text && one.span.start === span.start && ofImages[at]?.length);
   const unfixed = entries.filter(({ finding, whyNone }) => whyNone && !mayFetch(finding) && !hasImageAction(finding));
   const reasons = Array.from(
     groupBy(unfixed, ({ whyNone }) => whyNone),
@@ -122,27 +120,6 @@ async function fixActions(
   );
   const preferredFirst = [...fetches, ...edits].sort((a, b) => Number(!a.isPreferred) - Number(!b.isPreferred));
   return [...preferredFirst, ...ofImages.flat(), ...reasons];
-}
-
-function isIgnore({ title }: CodeAction): boolean {
-  return title.startsWith('Ignore');
-}
-
-/** The ignore comments, and then the ways to ignore an image. At least one of those is kept. */
-function ignoreActions(
-  { server, state }: ActionRequest,
-  diagnosed: Diagnosed,
-  ofImages: readonly CodeAction[],
-): CodeAction[] {
-  const room = MOST_IGNORES - Math.min(ofImages.length, 1);
-  const comments = ignoreFixes(state.file, state.text, [...diagnosed.keys()], room).flatMap((fix) =>
-    editAction(
-      server,
-      fix,
-      fix.findings.flatMap((finding) => diagnosed.get(finding) ?? []),
-    ),
-  );
-  return [...comments, ...ofImages].slice(0, MOST_IGNORES);
 }
 
 /** "Make NAME restricted" comes with each of the workload's findings. Actions that do the same are listed once. */
