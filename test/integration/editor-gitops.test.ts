@@ -94,6 +94,28 @@ test('where an image shares the place of a finding, the menu says why there is n
   expect((contents as MarkupContent).value).toMatch(/^\*\*Namespace shop refuses this pod[^]*example\.com\/web:1/);
 });
 
+test("a release's comment silences one policy, and its pod is then not made restricted", async () => {
+  const { client } = await editorWith('auto', {}, { debug: false });
+  const validate = { failureAction: 'Enforce', pattern: { spec: { containers: [{ workingDir: '?*' }] } } };
+  const rules = [{ name: 'r', match: { any: [{ resources: { kinds: ['Pod'] } }] }, validate }];
+  for (const name of ['one', 'two'])
+    await client.touch(`${name}.yaml`, {
+      apiVersion: 'kyverno.io/v1',
+      kind: 'ClusterPolicy',
+      metadata: { name },
+      spec: { rules },
+    });
+
+  await expectRules(client, FILE, ...[...MISSING_RULES, 'policy-violation', 'policy-violation'].sort());
+  const actions = await client.actions(FILE, client.text(FILE));
+  await client.apply(actions.find(({ title }) => title === 'Ignore policy-violation/one here')!.edit!);
+  await expectRules(client, FILE, ...[...MISSING_RULES, 'policy-violation'].sort());
+  expect(client.diagnostics(FILE)!.find(({ code }) => code === 'policy-violation')!.message).toMatch(
+    /^Deployment \S+: Container "\w+": ClusterPolicy "two".* Its image is web:v1\.0\.0\./,
+  );
+  expect((await client.actions(FILE, client.text(FILE))).filter(({ title }) => title.startsWith('Make'))).toEqual([]);
+});
+
 test.each([
   ['in an untrusted workspace', { initializationOptions: { trusted: false } }, 'the workspace is not trusted'],
   [
