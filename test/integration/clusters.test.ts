@@ -68,7 +68,7 @@ describe('clusters are told apart only on evidence', () => {
     ],
   ])('%s', async (_, files, names) => {
     const { workloads } = await gitopsProject({ ...APPS, ...files }).check();
-    expect(workloads.map(({ cluster }) => cluster).sort()).toEqual(names);
+    expect(workloads.map(({ cluster }) => String(cluster)).sort()).toEqual(names.map(String));
   });
 });
 

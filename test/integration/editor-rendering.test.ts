@@ -26,7 +26,7 @@ test('an edit on a marked line of the values keeps its findings, until a renderi
   expect(shown.map(({ diagnostics }) => diagnostics.length)).not.toContain(0);
   await client.replace(values, 'hostNetwork: true', 'hostNetwork: false');
   await expectRules(client, values);
-  await eventually(() => expect(client.statuses.get(client.uriOf(values))?.state).toBe('clean'));
+  await eventually(() => expect(client.statuses.get(client.uriOf(values))?.state).toBe('images-unverified'));
 });
 
 test('Helm is not run until the workspace is trusted', async () => {

@@ -221,7 +221,7 @@ export class Run {
   }
 
   /** For `--fetch`. A failure shows as a note, unless an older copy is in the cache, so the summary names it as well. */
-  private async fetchFirst(): Promise<void> {
+  async fetchFirst(): Promise<void> {
     const failed = (await this.fetch()).filter(({ failure }) => failure !== undefined);
     const { describeFetch } = await import('../service/fetch');
     if (failed.length > 0) for (const sentence of describeFetch(failed)) this.warnings.add(sentence);

@@ -10,7 +10,9 @@ import type { Secrets } from '../util/mask';
 import type { FileState } from './session';
 import { type ShownImage, shownImage } from './shown-image';
 
-export interface PlainEnvironment extends Omit<Environment, 'policies'> {
+export interface PlainEnvironment extends Environment {
+  /** Compiled policies are no plain data, so what they were compiled from takes their place. */
+  readonly policies: undefined;
   readonly policyInputs?: PolicyInputs<PlainResource>;
 }
 
@@ -90,6 +92,10 @@ function asPlainData(finding: Finding): Finding {
   };
 }
 
-function packEnvironment({ environment: { policies: _, ...plain }, policyInputs }: ClusterFacts): PlainEnvironment {
-  return { ...plain, policyInputs: policyInputs && mapResources(policyInputs, packResource) };
+function packEnvironment({ environment, policyInputs }: ClusterFacts): PlainEnvironment {
+  return {
+    ...environment,
+    policies: undefined,
+    policyInputs: policyInputs && mapResources(policyInputs, packResource),
+  };
 }
