@@ -7,6 +7,7 @@ import { analyse, type Analysis } from '../engine/analyse';
 import type { Environment } from '../engine/environment';
 import type { ClusterNames } from '../engine/report';
 import { type Finding, inFileOrder } from '../findings/finding';
+import { ignoreName } from '../findings/ignore-comments';
 import { bufferOf } from '../project/files/text';
 import { attempt } from '../util/attempt';
 import { lazy } from '../util/memo';
@@ -59,7 +60,7 @@ export class LiveFile {
         .map(moved)
         .filter(({ span }) => images.some((one) => one.span.start === span.start));
       const own = ownAdditions(ownReport(this.analyses), text, { findings: rendered }, basis).findings;
-      const isAudible = ({ rule, span }: Finding): boolean => !analysis.silences(rule, span);
+      const isAudible = (finding: Finding): boolean => !analysis.silences(ignoreName(finding), finding.span);
       all = inFileOrder([...[...rendered, ...ofImages].filter(isAudible), ...masked(own, basis.secrets)]);
     }
     const { file, root, secrets, hasFailedTarget } = basis;
