@@ -4,6 +4,7 @@ import type { CodeLens } from 'vscode-languageserver';
 import { toYaml } from '../support/folder';
 import { helmRelease } from '../support/gitops';
 import { connect, eventually, type Client } from '../support/lsp';
+import { shop } from '../support/lsp-images';
 import { barePod, hardPod } from '../support/lsp-manifests';
 import { admissionPolicy, denying, house, inContainers, READ_ONLY } from '../support/pod-policies';
 
@@ -109,4 +110,15 @@ test('a file with no policy has no lens', async () => {
   const client = await withPolicy(house(READ_ONLY));
   await client.open('a.yaml');
   expect(await client.lenses('a.yaml')).toEqual([]);
+});
+
+test('a policy for images refuses a workload once its image has been looked up', async () => {
+  const { key, files } = await shop();
+  const attestors = [{ entries: [{ keys: { publicKeys: key.pem, rekor: { ignoreTlog: true } } }] }];
+  const policy = house({ verifyImages: [{ imageReferences: ['*/shop/*'], attestors }] });
+  const client = await withPolicy(policy, { 'web.yaml': files['web.yaml'], 'worker.yaml': files['worker.yaml'] });
+  expect(await titles(client)).toEqual(['Refuses 0 of 2 workloads · cannot decide 2']);
+  await client.run('podmit.verifyWorkspace');
+  await eventually(async () => expect(await titles(client)).toEqual(['Refuses 1 of 2 workloads']));
+  expect(await click(client)).toContain('It refuses Pod worker (worker.yaml:9');
 });
