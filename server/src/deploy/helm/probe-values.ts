@@ -20,23 +20,36 @@ const MAX_HALVINGS = 3;
 /** Helm prints larger numbers with an exponent. */
 const FIRST_NUMBER = 910_000;
 
-/** Swaps scalars for recognisable ones. Each stays true in a condition, and a text keeps its beginning. */
-export async function probeScalars(
+/** The finders for some scalars and for some maps. One rendering serves both, unless their marks break it. */
+export async function probeValues(
   chart: RenderedChart,
-  paths: readonly Path[],
+  scalars: readonly Path[],
+  maps: readonly Path[],
   fields: readonly Field[],
-): Promise<ValuesFinder> {
-  const marks = paths.map((path, index): Change => {
+): Promise<[ValuesFinder, ValuesFinder]> {
+  const marks = [scalarMarks(chart, scalars), mapMarks(maps)];
+  const both = marks.every(({ length }) => length > 0) ? await renderWith(chart, marks.flat(), fields, 0) : [];
+  const [ofScalars = [], ofMaps = []] = await Promise.all(
+    marks.map(async (own) => (both.length > 0 ? both : renderWith(chart, own, fields, MAX_HALVINGS))),
+  );
+  return [scalarFinder(scalars, ofScalars), await mapFinder(chart, maps, fields, ofMaps)];
+}
+
+/** Swaps scalars for recognisable ones. Each stays true in a condition, and a text keeps its beginning. */
+function scalarMarks(chart: RenderedChart, paths: readonly Path[]): Change[] {
+  return paths.map((path, index) => {
     const data = dataAt(chart.values, path);
     const value =
       typeof data === 'number' ? FIRST_NUMBER + index : `${typeof data === 'string' ? data : ''}podmit${index}x`;
     return { op: 'set', path, value };
   });
+}
+
+function scalarFinder(paths: readonly Path[], renderings: readonly Counterparts[]): ValuesFinder {
   const numbersIn = (scalar: Scalar | undefined): number[] =>
     Array.from(String(scalar).matchAll(/podmit(\d+)x|\b91\d{4}\b/g), ([mark, index]) =>
       index === undefined ? Number(mark) - FIRST_NUMBER : Number(index),
     );
-  const renderings = await renderWith(chart, marks, fields, MAX_HALVINGS);
   return (field) =>
     pick(
       paths,
@@ -45,15 +58,18 @@ export async function probeScalars(
 }
 
 /** Adds a key to maps. That switches on a `with` around an empty one, just as a fix in that map would. */
-export async function probeMaps(
+function mapMarks(paths: readonly Path[]): Change[] {
+  return paths.map((path, index) => ({ op: 'set', path: [...path, `podmit${index}k`], value: true }));
+}
+
+async function mapFinder(
   chart: RenderedChart,
   paths: readonly Path[],
   fields: readonly Field[],
+  renderings: readonly Counterparts[],
 ): Promise<ValuesFinder> {
-  const marks = paths.map((path, index): Change => ({ op: 'set', path: [...path, `podmit${index}x`], value: true }));
   const numbersIn = (keys: readonly string[] = []): number[] =>
-    keys.map((key) => Number(/^podmit(\d+)x$/.exec(key)?.[1]));
-  const renderings = await renderWith(chart, marks, fields, MAX_HALVINGS);
+    keys.map((key) => Number(/^podmit(\d+)k$/.exec(key)?.[1]));
   const marksIn: ValuesFinder = (field) =>
     pick(
       paths,
@@ -71,11 +87,8 @@ export async function probeMaps(
   );
   const hiding = new Set(maps.filter(lostItsKeys).flatMap(marksIn));
   if (hiding.size === 0) return marksIn;
-  const fallbacksIn = await probeMaps(
-    chart,
-    paths.filter((candidate) => !hiding.has(candidate)),
-    fields,
-  );
+  const others = paths.filter((candidate) => !hiding.has(candidate));
+  const [, fallbacksIn] = await probeValues(chart, [], others, fields);
   return (field) => (lostItsKeys(field) ? fallbacksIn(field) : marksIn(field));
 }
 

@@ -11,7 +11,7 @@ import type { Field, SourceChange, SourceMap } from '../target';
 import { ValueCandidates } from './candidate-values';
 import { isChartSource, liftedFromLibrary } from './chart';
 import { type KeyFinder, probeKeys } from './probe-keys';
-import { probeMaps, probeScalars, type ValuesFinder } from './probe-values';
+import { probeValues, type ValuesFinder } from './probe-values';
 import type { RenderedChart } from './render';
 import { TemplateOrigins } from './template-origins';
 import { ValuesFiles, type WrittenValue } from './values-files';
@@ -40,10 +40,7 @@ export async function traceChart(chart: RenderedChart, fields: readonly Field[])
   const images = fields.map(({ value }) => value).filter(({ step }) => step === 'image');
   const wantsTag = fields.some(({ isAboutTag }) => isAboutTag);
   const imageParts = candidates.imageParts(images).filter((part) => wantsTag || values.isSetByRelease(part));
-  const valueProbes = Promise.all([
-    probeScalars(chart, [...new Set([...scalars, ...imageParts])], fields),
-    probeMaps(chart, maps, fields),
-  ]);
+  const valueProbes = probeValues(chart, [...new Set([...scalars, ...imageParts])], maps, fields);
   const mapWith = async (keyProbe: KeyFinder | Promise<KeyFinder>): Promise<ChartSourceMap> => {
     const [keyOf, [marksIn, mapsIn]] = await Promise.all([keyProbe, valueProbes]);
     const scalarsIn: ValuesFinder = (field) => marksIn(field).filter((path) => scalars.includes(path));
