@@ -3,6 +3,8 @@ import { window, workspace, type LogOutputChannel } from 'vscode';
 import { CloseAction, ErrorAction, LanguageClient, TransportKind, type Middleware } from 'vscode-languageclient/node';
 import { COMMANDS } from '../../shared/messages';
 import { SECTION, type InitializationOptions } from '../../shared/settings';
+import { ErrorLog, withoutContents } from './log';
+import { tickWalkthrough } from './walkthrough';
 
 /** Other extensions give a chart's templates the `helm` IDs. Whether a file is a manifest is decided by its content. */
 const LANGUAGES = ['yaml', 'helm', 'helm-template', 'json'];
@@ -10,14 +12,13 @@ const LANGUAGES = ['yaml', 'helm', 'helm-template', 'json'];
 const MAX_CRASHES = 4;
 const CRASH_WINDOW_MS = 3 * 60_000;
 
-/** How the trace's text format names a message. What follows is its content. */
-const TRACE_HEADING = /^[^{\n]*?(?:Sending|Received) \w+ '[^'\n]*'(?: in \d+ms)?/;
-
 export class PodmitClient extends LanguageClient {
+  private readonly errorLog: ErrorLog;
   private crashes: number[] = [];
   private hasGivenUp = false;
 
   constructor(module: string, outputChannel: LogOutputChannel, middleware: Middleware) {
+    const errorLog = new ErrorLog(outputChannel);
     super(
       SECTION,
       'Podmit',
@@ -25,10 +26,10 @@ export class PodmitClient extends LanguageClient {
       {
         documentSelector: LANGUAGES.flatMap((language) => ['file', 'untitled'].map((scheme) => ({ language, scheme }))),
         initializationOptions: (): InitializationOptions => ({ trusted: workspace.isTrusted, customMessages: true }),
-        outputChannel,
+        outputChannel: errorLog.channel,
         traceOutputChannel: withoutContents(outputChannel),
         markdown: { isTrusted: { enabledCommands: [COMMANDS.explain] } },
-        middleware,
+        middleware: { ...middleware, provideCodeActions: tickWalkthrough },
         initializationFailedHandler: () => false,
         errorHandler: {
           error: () => ({ action: ErrorAction.Continue, handled: true }),
@@ -36,6 +37,7 @@ export class PodmitClient extends LanguageClient {
         },
       },
     );
+    this.errorLog = errorLog;
   }
 
   /** The library would show a message for each step of a failure. They go to the log only. */
@@ -59,7 +61,7 @@ export class PodmitClient extends LanguageClient {
       "Podmit's language server is not running, so nothing is being checked.",
       'Show Log',
     );
-    if (answer) this.outputChannel.show();
+    if (answer) this.errorLog.show();
   }
 
   private afterCrash(): CloseAction {
@@ -73,10 +75,4 @@ export class PodmitClient extends LanguageClient {
     if (!this.hasGivenUp) void this.showFailure();
     this.hasGivenUp = true;
   }
-}
-
-/** The channel for the protocol trace. It only names each message, since those hold logins and the text of Secrets. */
-function withoutContents(channel: LogOutputChannel): LogOutputChannel {
-  const trace = (message: string): void => channel.trace(TRACE_HEADING.exec(message)?.[0] ?? '(a message)');
-  return Object.create(channel, { trace: { value: trace } }) as LogOutputChannel;
 }
