@@ -5,11 +5,11 @@ import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { QUIET_SETTINGS, startCodeServer, type CodeServer } from '../support/editor/code-server';
 import { packageExtension } from '../support/editor/package';
 import { exampleProject } from '../support/editor/project';
-import { persistently, workbench } from '../support/editor/workbench';
-import { read, writeFiles } from '../support/folder';
+import { workbench } from '../support/editor/workbench';
+import { folder, read, writeFiles } from '../support/folder';
 import { barePod, CHART, hardPod } from '../support/lsp-manifests';
 import { house, READ_ONLY } from '../support/pod-policies';
-import { createSigstore, generateKey } from '../support/registry';
+import { createSigstore, generateKey, serve } from '../support/registry';
 
 const SIGNER = {
   subject: 'https://github.com/acme/api/.github/workflows/release.yml@refs/heads/main',
@@ -24,6 +24,8 @@ const SETTINGS = {
 };
 
 let project: Awaited<ReturnType<typeof exampleProject>>;
+/** A cluster that never answers, so that a snapshot stays in progress. */
+let cluster: Awaited<ReturnType<typeof serve>>;
 let editor: CodeServer;
 let ui: ReturnType<typeof workbench>;
 const eventually = (check: () => unknown) => vi.waitFor(check, { timeout: 60_000, interval: 200 });
@@ -54,7 +56,14 @@ beforeAll(async () => {
     'keyless/root.json': sigstore.trustedRoot,
     'keyless/api.yaml': hardPod(api.reference, 'api'),
   });
-  editor = await startCodeServer({ vsix: await packageExtension(), workspaceTrust: true, settings: SETTINGS });
+  cluster = await serve(() => new Promise(() => {}));
+  const kubeconfig = {
+    'current-context': 'staging',
+    contexts: [{ name: 'staging', context: { cluster: 'staging' } }],
+    clusters: [{ name: 'staging', cluster: { server: `http://${cluster.host}` } }],
+  };
+  const env = { KUBECONFIG: path.join(folder({ kubeconfig }), 'kubeconfig') };
+  editor = await startCodeServer({ vsix: await packageExtension(), workspaceTrust: true, settings: SETTINGS, env });
   ui = workbench(editor.page);
   await editor.open(root, { openFile: path.join(root, 'deployment.yaml') });
 });
@@ -66,6 +75,7 @@ afterEach(async ({ task }) => {
 afterAll(async () => {
   await editor?.close();
   await project?.close();
+  await cluster?.close();
 });
 
 test('in Restricted Mode, missing settings get squiggles and the status bar names the level', async () => {
@@ -105,7 +115,7 @@ test('the palette command verifies the images and sums up', async () => {
   await ui.openFile('deployment.yaml');
   await ui.palette('Podmit: Verify Image Signatures');
   await ui.toast('1 verified, 1 unsigned').waitFor();
-  await eventually(async () => expect(await ui.text()).toMatch(/web:v1\s*✓ verified[^]*worker:v1\s*✗ unsigned/));
+  await eventually(async () => expect(await ui.text()).toMatch(/web:v1\s*✓ verified[^]*worker:v1\s*⚠️ UNSIGNED/));
   await ui.screenshot('verified');
 });
 
@@ -114,16 +124,45 @@ test('the hover of an image gives its key and digest', async () => {
   expect(hover.text).toContain(`Key: keys/cosign.pub\nDigest: ${project.web.digest}`);
 });
 
+test('the walkthrough shows its picture with no network, and an ignore comment does not tick "Fix a pod"', async () => {
+  await ui.lightbulb('name: web', /^Make/);
+  await ui.acceptLast();
+  await eventually(async () => expect(await ui.text()).toContain('podmit-ignore'));
+  await editor.page.keyboard.press('ControlOrMeta+z');
+
+  // In a narrow editor, VS Code shows only the list of steps.
+  await ui.palette('View: Toggle Primary Side Bar Visibility');
+  await ui.openWalkthrough('Get started with Podmit');
+  const picture = editor.page.getByRole('img', { name: /lightbulb/ });
+  await eventually(async () => expect(await picture.evaluate((image) => image.naturalWidth)).toBeGreaterThan(0));
+  expect(await ui.isTicked('Fix a pod')).toBe(false);
+  // The undo brings the findings back after a pause, although their tab is now hidden.
+  await editor.page.locator('[id="status.problems"][aria-label*="Errors: 7"]').waitFor();
+  await ui.screenshot('walkthrough');
+  await editor.page.getByRole('heading', { name: 'Keep an exception' }).click();
+  await ui.webview.getByText('The cluster still refuses the pod').waitFor();
+  await ui.screenshot('walkthrough-ignore');
+  await ui.palette('View: Toggle Primary Side Bar Visibility');
+  await ui.palette('View: Close Editor');
+});
+
 test('the lightbulb makes the workload restricted, and one undo takes that back', async () => {
   const before = await ui.text();
   const titles = await ui.lightbulb('name: web', /^Make/);
   expect(titles[0]).toMatch(/^Make shop restricted/);
+  expect(titles.filter((title) => title.startsWith('Ignore')).length).toBeLessThanOrEqual(3);
   await ui.screenshot('lightbulb');
   await ui.acceptFirst();
   await eventually(async () => expect(await ui.status.innerText()).toContain('restricted: 1 problem'));
   await ui.screenshot('fixed');
   await editor.page.keyboard.press('ControlOrMeta+z');
   await eventually(async () => expect(await ui.text()).toBe(before));
+});
+
+test('that fix has ticked "Fix a pod"', async () => {
+  await ui.openWalkthrough('Get started with Podmit');
+  await eventually(async () => expect(await ui.isTicked('Fix a pod')).toBe(true));
+  await ui.palette('View: Close Editor');
 });
 
 test('the lightbulb pins a verified image', async () => {
@@ -141,7 +180,7 @@ test('trusting a signer shows who it is first, and then verifies the image', asy
   expect(hover.text).toContain(`Signer: ${SIGNER.subject}`);
   expect(hover.links).toBe(0);
 
-  expect(await ui.lightbulb('acme/api:v2', /^Trust/)).toEqual([`Trust this signer: ${SIGNER.subject}`]);
+  expect((await ui.lightbulb('acme/api:v2', /^Trust/))[0]).toBe(`Trust this signer: ${SIGNER.subject}`);
   await ui.acceptFirst();
   expect(await ui.toast('Trust this signer for').innerText()).toContain(SIGNER.issuer);
   await ui.screenshot('trust');
@@ -184,7 +223,7 @@ test('a Pod that is typed gets its findings, which link to a rendered page, and 
 
   await ui.lightbulb('- name: app', /^Make typed restricted/);
   await ui.acceptFirst();
-  await eventually(async () => expect(await ui.status.innerText()).toContain('restricted: no problems'));
+  await eventually(async () => expect(await ui.status.innerText()).toContain('admitted, images not verified'));
   await ui.screenshot('typed-and-fixed');
 });
 
@@ -212,6 +251,17 @@ test('a HelmRelease has its chart fetched from the lightbulb, and is then fixed 
   await ui.screenshot('release-fixed');
 });
 
+test('the lens above a policy counts the workloads that it refuses, and a click leads to one', async () => {
+  await ui.palette('Notifications: Clear All Notifications');
+  await ui.openFile('house/testdata/house.yaml');
+  await ui.lens(/Refuses\s1\sof/).click();
+  const workload = editor.page.locator('.quick-input-list').getByText('Pod ledger');
+  await workload.waitFor();
+  await ui.screenshot('lens');
+  await workload.click();
+  await eventually(async () => expect(await ui.text()).toContain('name: ledger'));
+});
+
 test("a policy's finding has the policy's message, and is fixed from the lightbulb", async () => {
   await ui.palette('Notifications: Clear All Notifications');
   await ui.openFile('house/ledger.yaml');
@@ -224,6 +274,32 @@ test("a policy's finding has the policy's message, and is fixed from the lightbu
   await ui.acceptFirst();
   await eventually(async () => expect(await ui.status.innerText()).toContain('no problems'));
   expect(await ui.text()).toContain('readOnlyRootFilesystem: true');
+
+  await ui.openFile('house/testdata/house.yaml');
+  await ui.lens(/Refuses\s0\sof/).waitFor();
+  await ui.palette('View: Close Editor');
+});
+
+test('a snapshot asks in a dialog, and shows progress and contacts the cluster only after a yes', async () => {
+  await ui.palette('Notifications: Clear All Notifications');
+  await ui.openFile('deployment.yaml');
+  const dialog = editor.page.locator('.monaco-dialog-box').filter({ hasText: 'the cluster "staging"' });
+  const progress = ui.toast('Taking a cluster snapshot');
+  await ui.palette('Podmit: Take Cluster Snapshot');
+  await dialog.waitFor();
+  await ui.screenshot('snapshot-question');
+  expect(await progress.count()).toBe(0);
+  await dialog.getByRole('button', { name: 'Cancel' }).click();
+
+  await ui.palette('Podmit: Take Cluster Snapshot');
+  await dialog.waitFor();
+  expect(cluster.requests).toEqual([]);
+  await dialog.getByRole('button', { name: 'Take Snapshot' }).click();
+  await progress.waitFor();
+  await eventually(() => expect(cluster.requests).not.toEqual([]));
+  await ui.screenshot('snapshot-progress');
+  await ui.answer('Taking a cluster snapshot', 'Cancel');
+  await progress.waitFor({ state: 'hidden' });
 });
 
 test('the Podmit view leads to a refused workload, fixes it from its row, and follows', async () => {
@@ -231,12 +307,12 @@ test('the Podmit view leads to a refused workload, fixes it from its row, and fo
   await ui.palette('Explorer: Focus on Podmit View');
   const view = editor.page.getByRole('tree', { name: 'Podmit' });
   const row = (state: string) => view.getByRole('treeitem', { name: new RegExp(`^billing, ${state} · Pod`) });
-  await row('refused').click();
+  await row('may be refused').click();
   await eventually(async () => expect(await ui.text()).toContain('name: billing'));
   await ui.screenshot('view');
 
-  await row('refused').hover();
-  await row('refused').getByRole('button', { name: 'Make Restricted' }).click();
+  await row('may be refused').hover();
+  await row('may be refused').getByRole('button', { name: 'Make Restricted' }).click();
   await ui.toast('Fixed Pod billing').waitFor();
   await row('admitted').waitFor();
   expect(await ui.text()).toContain('runAsNonRoot: true');
@@ -259,28 +335,33 @@ test('the summary of Check Workspace leads to the Problems panel, whose links op
   await ui.palette('View: Toggle Panel Visibility');
 });
 
-test("the extension's page is written for its user, and has no picture or link that could be broken", async () => {
+test("the extension's page has a drawing, nothing that could be broken, and the changelog", async () => {
+  await ui.palette('View: Join All Editor Groups');
+  await ui.palette('Notifications: Clear All Notifications');
   await ui.palette('View: Show Extensions');
   await editor.page.locator('.extension-list-item').filter({ hasText: 'Podmit' }).first().click();
   await ui.webview.getByRole('heading', { name: 'Fix a pod' }).waitFor();
+  expect(await ui.webview.innerText()).toMatch(/│ Make web restricted[^]*podmit-ignore:/);
   expect(await ui.webview.locator('img, a[href]:not([href="#"])').count()).toBe(0);
   await ui.screenshot('extension-page');
+
+  await editor.page.locator('.extension-editor .navbar').getByText('Changelog').click();
+  await ui.webview.getByRole('heading', { name: 'Do this' }).first().waitFor();
+  await ui.screenshot('changelog');
 });
 
-test('a server that cannot start gives one message, with a button to the log', async () => {
+test('a server that cannot start gives one message, whose button shows why, even in a window that is still busy', async () => {
   fs.writeFileSync(editor.serverFile(), "throw new Error('a broken install');");
-  const log = editor.page.locator('.output-view .view-lines');
-  // Right after a reload, VS Code now and then ignores the request to show a log. The click has closed the message by
-  // then, so the next try starts with another reload.
-  await persistently(async () => {
-    await editor.open(project.root, { openFile: path.join(project.root, 'deployment.yaml') });
-    await ui.toast('language server is not running').waitFor();
-    expect.soft(await ui.toast(/Podmit/).count()).toBe(1);
-    await ui.screenshot('not-running');
-    await ui.answer('language server is not running', 'Show Log');
-    await log.waitFor({ timeout: 10_000 });
-  });
-  // The view shows only the end of the log, which may be the error's stack trace.
-  await eventually(async () => expect(await log.innerText()).toMatch(/error|at\s.*extension\.cjs/is));
+  // VS Code finishes its start-up in idle time, and this page never has any.
+  await editor.page.addInitScript('window.requestIdleCallback = () => 0');
+  await editor.open(project.root, { openFile: path.join(project.root, 'deployment.yaml') });
+  await ui.toast('language server is not running').waitFor();
+  expect(await ui.toast(/Podmit/).count()).toBe(1);
+  await ui.screenshot('not-running');
+  await ui.answer('language server is not running', 'Show Log');
+  const log = editor.page.locator('.output-view .monaco-editor');
+  await log.click();
+  await editor.page.keyboard.press('ControlOrMeta+Home');
+  await eventually(async () => expect(await log.innerText()).toMatch(/a\sbroken\sinstall/));
   await ui.screenshot('log');
 });

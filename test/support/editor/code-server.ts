@@ -15,6 +15,8 @@ export const QUIET_SETTINGS = {
   'workbench.secondarySideBar.defaultVisibility': 'hidden',
   'workbench.colorTheme': 'Default Dark Modern',
   'workbench.welcomePage.walkthroughs.openOnInstall': false,
+  // A page that has just opened takes the focus late, which would close the palette.
+  'workbench.quickOpen.closeOnFocusLost': false,
   'editor.minimap.enabled': false,
   'editor.stickyScroll.enabled': false,
   'chat.disableAIFeatures': true,

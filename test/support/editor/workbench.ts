@@ -5,7 +5,7 @@ import { vi } from 'vitest';
 const ATTEMPT = { timeout: 5000 };
 
 /** The editor redraws by itself, and a gesture that meets a redraw is lost. A person would just repeat it. */
-export const persistently = <T>(gesture: () => Promise<T>) => vi.waitFor(gesture, { timeout: 60_000 });
+const persistently = <T>(gesture: () => Promise<T>) => vi.waitFor(gesture, { timeout: 60_000 });
 
 export function workbench(page: Page) {
   /** The editor draws spaces as no-break spaces. */
@@ -39,6 +39,7 @@ export function workbench(page: Page) {
     toast,
     status: page.locator('[id="podmit.podmit.status"]'),
     squiggles: (severity: 'error' | 'warning' | 'info') => page.locator(`.squiggly-${severity}`),
+    lens: (title: RegExp) => page.locator('.codelens-decoration').getByText(title),
     palette: (title: string) => quickPick(`>${title}`, title),
     async openFile(name: string) {
       await quickPick(name, name.split('/').at(-1)!);
@@ -61,7 +62,7 @@ export function workbench(page: Page) {
       });
       const shown = { text: await widget.innerText(), links: await widget.locator('a').count() };
       await screenshot(name);
-      if (link) await widget.locator('.markdown-hover').getByText(link, { exact: true }).first().click();
+      if (link) await widget.getByText(link, { exact: true }).first().click();
       await page.mouse.move(0, 0, { steps: 3 });
       await page.keyboard.press('Escape');
       await widget.waitFor({ state: 'hidden' });
@@ -84,6 +85,18 @@ export function workbench(page: Page) {
     },
     /** Takes the first entry of the open menu. An invisible overlay would swallow a click. */
     acceptFirst: () => page.keyboard.press('Enter'),
+    async acceptLast() {
+      await page.keyboard.press('ArrowUp');
+      await page.keyboard.press('Enter');
+    },
+    async openWalkthrough(title: string) {
+      await quickPick('>Welcome: Open Walkthrough...', 'Welcome: Open Walkthrough...');
+      await page.locator('.quick-input-list .label-name').getByText(title).click();
+    },
+    async isTicked(step: string) {
+      const mark = page.locator('.getting-started-step').filter({ hasText: step }).locator('[data-done-step-id]');
+      return /\bcomplete\b/.test((await mark.getAttribute('class'))!);
+    },
     answer: (question: string, button: string) => toast(question).getByRole('button', { name: button }).click(),
     screenshot,
   };
