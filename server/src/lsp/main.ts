@@ -3,6 +3,7 @@ import { Worker } from 'node:worker_threads';
 import { ExitNotification, type Message, StreamMessageReader, StreamMessageWriter } from 'vscode-languageserver/node';
 import { installedFile } from './diagnostics';
 import { Keystrokes } from './keystrokes';
+import { FaultNotification } from './publisher';
 
 /** How long the worker gets to end its programs and remove their folders. */
 const EXIT_MS = 2000;
@@ -23,6 +24,10 @@ export function serve(): void {
   worker.on('message', (message: Message) => {
     if (!keystrokes.takeFromWorker(message)) toEditor(message);
   });
+
+  process.on('uncaughtException', (error) =>
+    worker.postMessage({ jsonrpc: '2.0', method: FaultNotification.method, params: { error } }),
+  );
 
   const stop = (): void => {
     worker.postMessage({ jsonrpc: '2.0', method: ExitNotification.method });

@@ -19,6 +19,9 @@ export interface BasisParams {
 /** It never reaches the editor. */
 export const BasisNotification = new NotificationType<BasisParams>('podmit/basis');
 
+/** The other way: a fault on the server's thread, which the worker reports like its own. */
+export const FaultNotification = new NotificationType<{ readonly error: unknown }>('podmit/fault');
+
 export class Publisher {
   /** The diagnostics that the client has for closed files. */
   private readonly delivered = new Map<string, readonly Diagnostic[]>();
@@ -57,7 +60,7 @@ export class Publisher {
     const { editor } = this;
     const basis = basisOf(state, this.open.get(state.file));
     const status = editor.can.customMessages ? statusOf(state, this.preferences) : undefined;
-    editor.send(editor.connection.sendNotification(BasisNotification, { uri, basis, status }));
+    editor.inBackground(editor.connection.sendNotification(BasisNotification, { uri, basis, status }), state.file);
     this.open.set(state.file, { groups: basis.groups });
   }
 }

@@ -23,6 +23,7 @@ import { codeActions, HARDEN_KIND } from './code-actions';
 import { executeCommand } from './commands';
 import { Editor } from './editor';
 import { PolicyLenses } from './policy-lenses';
+import { FaultNotification } from './publisher';
 import { Server } from './server';
 
 function serve(port: MessagePort): void {
@@ -75,6 +76,7 @@ function followEvents(connection: Connection, server: Server, lenses: PolicyLens
   });
   connection.onDidChangeConfiguration(({ settings }) => editor.inBackground(preferences.load(settings)));
   connection.onNotification(TrustNotification, () => preferences.grantTrust());
+  connection.onNotification(FaultNotification, ({ error }) => editor.fault(error));
   connection.onShutdown(() => server.session.stop());
   connection.onInitialized(() => {
     const { client, workspace } = connection;
