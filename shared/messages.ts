@@ -46,7 +46,8 @@ export interface FileStatus {
     | 'broken-config';
   /** How many findings are more than notes. */
   readonly count: number;
-  readonly verifying: boolean;
+  /** Something is being rendered, or an image looked up. */
+  readonly isBusy: boolean;
   /** Sentences of plain text. */
   readonly details: readonly string[];
 }

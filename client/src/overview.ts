@@ -119,7 +119,20 @@ export class OverviewView implements TreeDataProvider<OverviewRow>, Disposable {
     const answer = this.client.sendRequest(OverviewRequest);
     const timer = setTimeout(() => this.announce(answer), this.shown ? PATIENCE_MS : 0);
     const { rows, warnings } = await answer.finally(() => clearTimeout(timer));
-    const sentences = rows.length > 0 ? warnings : ['There is no Kubernetes workload in this workspace.', ...warnings];
-    return { rows, message: sentences.join(' ') || undefined };
+    return {
+      rows: warnings.length > 0 ? [warningsRow(warnings), ...rows] : rows,
+      message: rows.length > 0 ? undefined : 'There is no Kubernetes workload in this workspace.',
+    };
   }
+}
+
+/** The view's message does not scroll, so a long one would push every row out of sight. */
+function warningsRow(warnings: readonly string[]): OverviewRow {
+  const row = (id: string, name: string, details: readonly string[]): OverviewRow => {
+    return { id, name, label: name, description: '', state: 'not-checked', details };
+  };
+  return {
+    ...row('warnings', 'Not everything was checked', warnings.slice(0, 1)),
+    children: warnings.map((warning, index) => row(`warning ${index}`, warning, [warning])),
+  };
 }

@@ -32,10 +32,10 @@ export class StatusBar implements Disposable {
   private draw(): void {
     const status = this.statuses.get(window.activeTextEditor?.document.uri.toString() ?? '');
     if (!status) return this.item.hide();
-    const { levels, state, verifying, details } = status;
+    const { levels, state, isBusy, details } = status;
     const label = `${levels.join(', ') || 'Podmit'}: ${describe(status)}`;
     const unchecked = state === 'not-rendered' || state === 'broken-config';
-    this.item.text = `$(${verifying ? 'sync~spin' : 'shield'}) ${label}`;
+    this.item.text = `$(${isBusy ? 'sync~spin' : 'shield'}) ${label}`;
     this.item.tooltip = ['Podmit', ...details].join('\n');
     this.item.backgroundColor = unchecked ? new ThemeColor('statusBarItem.warningBackground') : undefined;
     this.item.accessibilityInformation = { label: `Podmit, ${label}` };

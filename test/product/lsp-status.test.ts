@@ -46,6 +46,16 @@ describe('the status bar', () => {
     await expectState(client, 'web.yaml', 'clean');
   });
 
+  test('keeps its tooltip short, however many policies are broken', async () => {
+    const policy = 'apiVersion: kyverno.io/v1\nkind: ClusterPolicy\nspec: [\n';
+    const files = Object.fromEntries(['a', 'b', 'c', 'd', 'e'].map((name) => [`${name}.yaml`, policy]));
+    const client = await inExtension({ ...files, 'pod.yaml': hardPod('web:1') }, 'pod.yaml');
+    await expectState(client, 'pod.yaml', 'partly-checked');
+    const { details } = client.statuses.get(client.uriOf('pod.yaml'))!;
+    expect(details.filter((detail) => detail.includes('syntax error'))).toHaveLength(3);
+    expect(details.at(-1)).toBe('The Podmit view lists 2 more.');
+  });
+
   test('says that the findings of a refused pod are ignored', async () => {
     const text = `# podmit-ignore-file: ${MISSING.join(', ')}\n${barePod()}`;
     await expectState(await inExtension({ 'pod.yaml': text }, 'pod.yaml'), 'pod.yaml', 'findings-ignored');

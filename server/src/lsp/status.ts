@@ -12,6 +12,9 @@ import { counted } from '../util/words';
 import { oneLine } from './markup';
 import type { Preferences } from './preferences';
 
+/** Of those that bear on the whole project. A tooltip cannot be scrolled. */
+const MOST_REASONS = 3;
+
 export function statusOf(state: FileState, { imagesForbidden, settings }: Preferences): FileStatus | undefined {
   const { file, project, report, findings } = state;
   const workloads = report.workloads.length > 0 ? report.workloads : (project.admissions?.workloadsBehind(file) ?? []);
@@ -45,7 +48,9 @@ export function statusOf(state: FileState, { imagesForbidden, settings }: Prefer
     return notLookedUp > 0 && settings.images.verify !== 'off' ? 'images-unverified' : 'clean';
   };
   const [undecided, enforced] = [lacking(ofWorkloads, 'policy'), lacking(ofImages, 'image')];
+  const isReading = project.admissions?.renderer.isBusy === true;
   const details = [
+    isReading && 'The project is still being rendered, so this may change.',
     notRendered,
     alsoNotRendered.length > 0 && `${alsoNotRendered.length} more were not rendered either.`,
     ...new Set(workloads.map(({ standard }) => describeStandard(standard))),
@@ -59,13 +64,14 @@ export function statusOf(state: FileState, { imagesForbidden, settings }: Prefer
     verdicts.length > 0 && `Images: ${summarize(verdicts)}.`,
     notLookedUp > 0 && `Images not verified: ${notLookedUp}${imagesForbidden ? `, because ${imagesForbidden}` : ''}.`,
     enforced > 0 && `A trust rule or policy may refuse ${counted(enforced, 'image')} that Podmit has no answer for.`,
-    ...ofInputs.map(({ reason }) => reason),
+    ...ofInputs.slice(0, MOST_REASONS).map(({ reason }) => reason),
+    ofInputs.length > MOST_REASONS && `The Podmit view lists ${ofInputs.length - MOST_REASONS} more.`,
   ];
   return {
     levels: [...new Set(workloads.map(({ standard }) => standard.level))],
     state: wordFor(),
     count,
-    verifying: images.some(({ lookingUp }) => lookingUp),
+    isBusy: isReading || images.some(({ lookingUp }) => lookingUp),
     details: details.filter((detail) => typeof detail === 'string').map((detail) => oneLine(detail, state.secrets)),
   };
 }
@@ -77,7 +83,7 @@ export function statusWhileTyping(
 ): FileStatus | undefined {
   const count = findings.filter((finding) => !isNote(finding)).length;
   if (count === (status?.count ?? 0) && !holdsBack) return status;
-  const known: FileStatus = status ?? { levels: [], state: 'checking', count, verifying: false, details: [] };
+  const known: FileStatus = status ?? { levels: [], state: 'checking', count, isBusy: false, details: [] };
   const stays = known.state === 'broken-config' || known.state === 'not-rendered';
   return { ...known, count, state: stays ? known.state : count > 0 ? 'findings' : 'checking' };
 }

@@ -266,12 +266,21 @@ export class Session {
     const isLate = (): Promise<boolean> =>
       Promise.race([settled.then(() => false), delay(PROGRESS_MS, true, { ref: false })]);
     while (await isLate())
-      for (const file of open) this.show(file).catch((error: unknown) => this.host.fault(error, file));
+      for (const file of open) this.showSoFar(file).catch((error: unknown) => this.host.fault(error, file));
     const openFiles = open.map(async (file) => {
       await this.show(file);
       await Promise.all([this.updateImagesOf(file), this.reportMissingCharts(file)]);
     });
     await Promise.all([...openFiles, this.refreshListed()]);
+  }
+
+  /** Leaves the listed files alone. Checking thousands of them each time would starve the renderings. */
+  private async showSoFar(file: string): Promise<void> {
+    await this.workspace.admit([file]);
+    for (const one of this.open.has(file) ? [file, ...this.workspace.relatedTo([file])] : []) {
+      this.shown.set(one, this.shown.get(one));
+      this.queue.add(one, this.open.has(one) ? 'open' : 'closed');
+    }
   }
 
   private async show(file: string): Promise<void> {

@@ -13,10 +13,10 @@ export async function fetchCharts(task: Task): Promise<string> {
       ? [fileOf(task)]
       : [...documents.files, ...(await untilAborted(session.workspace.manifests(), signal))];
   const outcomes = await session.fetch(files, { signal, progress });
-  const summary = describeFetch(outcomes).slice(0, MOST_SENTENCES).join(' ');
-  if (outcomes.some(({ failure }) => failure !== undefined)) throw new CommandError(summary);
-  return summary;
+  const sentences = describeFetch(outcomes);
+  if (outcomes.every(({ failure }) => failure === undefined)) return sentences.join(' ');
+  // The first sentence may say what was fetched. Each failure is on its own note as well.
+  const shown = outcomes.some(({ failure }) => failure === undefined) ? 2 : 1;
+  const others = sentences.length > shown ? ['The other failures are on the notes of their files.'] : [];
+  throw new CommandError([...sentences.slice(0, shown), ...others].join(' '));
 }
-
-/** Each failure is on its own note as well. */
-const MOST_SENTENCES = 3;
