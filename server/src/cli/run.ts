@@ -191,9 +191,10 @@ export class Run {
 
   requireKnownCluster(): void {
     const { cluster } = this.options;
+    if (cluster === undefined) return;
     const projects = [this.workspace.projectIn(this.cwd), ...this.workspace.byProject(this.everyFile).keys()];
     const names = [...new Set(projects.flatMap(({ deployment }) => deployment.names))].filter(isDefined);
-    if (cluster === undefined || names.includes(cluster)) return;
+    if (names.includes(cluster)) return;
     const hint =
       names.length > 0
         ? `The project has ${listOf(names)}.`

@@ -54,7 +54,7 @@ export function basisOf(state: FileState, previous: Pick<Basis, 'groups'> | unde
   // A workload's finding without a resource is in a patch, which only the worker can read.
   const ofOwnText = new Set(own.report.findings.filter(({ resource, workload }) => resource ?? !workload).map(keyOf));
   const all = state.findings.map((finding) => ({ finding, plain: asPlainData(finding) }));
-  const others = all.filter(({ finding }) => !ofOwnText.has(keyOf(finding)));
+  const others = all.filter(({ plain }) => !ofOwnText.has(keyOf(plain)));
   const sent = new Set(previous?.groups.map(({ environmentId }) => environmentId));
   return {
     ...shownOf(state),
