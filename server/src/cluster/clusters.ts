@@ -112,6 +112,9 @@ export class Clusters {
       kinds: config.kinds,
       variables,
       apiVersions,
+      clusters: this.named.flatMap(({ entry }) =>
+        entry ? { name: entry.name, destinations: entry.destinations, labels: entry.labels } : [],
+      ),
     };
   }
 

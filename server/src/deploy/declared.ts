@@ -14,6 +14,7 @@ import { planKustomization } from './flux/kustomization';
 import { NotRendered, orReason, PIPE_CURE } from './not-rendered';
 import type { DeclarationPlanner, PlanContext } from './references';
 import { matchesIn, type Referent, type ResourceReference, resourcesIn } from './resources';
+import { withinProject } from './repositories';
 import { renderWithInputs } from './secrets';
 import {
   withRender,
@@ -51,7 +52,7 @@ const DECLARED_KINDS: Readonly<Record<string, DeclaredKind>> = {
 const MAX_NESTING = 64;
 
 /** What it takes to read a declaration. */
-export interface DeclarationContext extends Pick<RenderContext, 'sources' | 'settings'> {
+export interface DeclarationContext extends Pick<RenderContext, 'sources' | 'settings' | 'fetched'> {
   /** Looks in the cluster that the declaration is applied to. */
   find(reference: ResourceReference): Referent;
   siteOf(declaration: Resource, destinationName: string | undefined): Site | undefined;
@@ -196,7 +197,7 @@ interface Planned extends Pick<PlanContext, 'definedAt' | 'keepsNulls'> {
 async function planOf(
   parent: Target,
   declaration: Origin,
-  context: Pick<PlanContext, 'sources' | 'settings' | 'find'>,
+  context: Pick<PlanContext, 'sources' | 'settings' | 'fetched' | 'find'>,
 ): Promise<Planned> {
   const { rendering, resource, value } = declaration;
   const definedAt = (await rendering.trace([])).definedAt({ resource, value: value.get('metadata', 'name') });
@@ -217,7 +218,10 @@ async function planOf(
     definedAt,
     inputs,
     keepsNulls,
-    contents: contents instanceof NotRendered ? withoutFiles(() => Promise.reject(contents)) : contents,
+    contents:
+      contents instanceof NotRendered
+        ? withoutFiles(() => Promise.reject(contents))
+        : withinProject(contents, definedAt),
   };
 }
 

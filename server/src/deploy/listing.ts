@@ -46,9 +46,9 @@ export function entriesBelow(top: string, sources: Sources, enters: (folder: str
   return entries;
 }
 
-/** What a pattern matches. The pattern is relative to the project's root, and only `**` in it crosses a `/`. */
-export function entriesMatching(pattern: string, sources: Sources): FolderEntry[] {
-  const { guard, root } = sources;
+/** What a pattern matches. The pattern is relative to `root`, and only `**` in it crosses a `/`. */
+export function entriesMatching(pattern: string, sources: Sources, root = sources.root): FolderEntry[] {
+  const { guard } = sources;
   const { base, glob } = picomatch.scan(pattern);
   const top = guard.resolve(root, base || '.');
   if (top.kind === 'refused') return [];

@@ -8,7 +8,7 @@ import type { ResourceReference } from './resources';
 import type { RenderContext, Renderable } from './target';
 
 /** What a planner is given. Whatever it finds through this is an input of the declaration. */
-export interface PlanContext extends Pick<RenderContext, 'sources' | 'settings'> {
+export interface PlanContext extends Pick<RenderContext, 'sources' | 'settings' | 'fetched'> {
   /** Where the declaration's name is written. */
   readonly definedAt: Location;
   /** The declaration's own. */

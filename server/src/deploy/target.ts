@@ -6,6 +6,7 @@ import type { Location, Via } from '../findings/finding';
 import type { ImageUse } from '../kubernetes/image-use';
 import type { Namespace } from '../kubernetes/namespace';
 import type { Resource } from '../kubernetes/resource';
+import type { ClusterEntry } from '../project/config/config';
 import type { Secrets } from '../util/mask';
 import { lazy } from '../util/memo';
 import type { Document } from '../yaml/document';
@@ -70,6 +71,8 @@ export interface RenderSettings extends Pick<Environment, 'clusterVersion' | 'de
   readonly apiVersions?: readonly string[];
   /** What Flux substitutes from outside the repository. */
   readonly variables?: Readonly<Record<string, string>>;
+  /** All the clusters that the config lists. */
+  readonly clusters?: readonly Pick<ClusterEntry, 'name' | 'destinations' | 'labels'>[];
 }
 
 /** The resource, in the output of another target, that has a target deployed. */

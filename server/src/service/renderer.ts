@@ -182,6 +182,7 @@ export class Renderer {
       const target = await declare(parent, declaration, {
         sources: this.outputs.sourcesAt(reads),
         settings: this.outputs.settingsOf(parent.target),
+        fetched: this.outputs.store.contentFor(reads),
         siteOf: (resource, serverName) => clusters.siteOf(resource, parent.target.site, serverName),
         find,
       }).catch((error: unknown) => host.onFault(error, parent.target.manifest));

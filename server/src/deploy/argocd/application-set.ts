@@ -6,23 +6,22 @@ import type { Value } from '../../yaml/value';
 import { below, renderingOfFile, type DerivedFile, type Origin } from '../derived';
 import { mergedData } from '../helm/data';
 import { NotRendered, orReason } from '../not-rendered';
-import { textAt } from '../references';
+import { type PlanContext, textAt } from '../references';
+import type { RepositoryContext } from '../repositories';
 import { type Rendering, type RenderContext, type Renderable, withoutFiles } from '../target';
 import { generate, type GeneratorContext } from './generators';
 import { fillPlainly, goTemplateFiller } from './templates';
 
-export function planApplicationSet(declaration: Origin): Promise<Renderable> {
-  return Promise.resolve(withoutFiles((context) => renderApplications(declaration, context)));
+export function planApplicationSet(declaration: Origin, { definedAt }: PlanContext): Promise<Renderable> {
+  return Promise.resolve(withoutFiles((context) => renderApplications(declaration, { ...context, definedAt })));
 }
 
-async function renderApplications(declaration: Origin, context: RenderContext): Promise<Rendering> {
+async function renderApplications(declaration: Origin, context: RenderContext & RepositoryContext): Promise<Rendering> {
   const spec = below(declaration, 'spec');
   const fill = spec.value.get('goTemplate').boolean ? goTemplateFiller(context.run) : fillPlainly;
   const generators = spec.value.get('generators').items;
   const results = await Promise.all(
-    generators.map((generator) =>
-      orReason(() => applicationsOf(generator, spec.value, { sources: context.sources, fill })),
-    ),
+    generators.map((generator) => orReason(() => applicationsOf(generator, spec.value, { ...context, fill }))),
   );
   const unrenderedParts = results.filter((result) => result instanceof NotRendered);
   if (unrenderedParts[0] && unrenderedParts.length === results.length) throw unrenderedParts[0];

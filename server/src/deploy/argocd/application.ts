@@ -5,16 +5,17 @@ import { isDefined } from '../../util/collections';
 import { leavesOf } from '../../yaml/paths';
 import type { Value } from '../../yaml/value';
 import { below, renderingOfFile, type DerivedFile, itemsBelow, type Origin } from '../derived';
-import { folderInGit } from '../git-source';
 import { joinRenderings } from '../join';
 import { componentsOf, kustomizationIn, overlayWith } from '../kustomize/controller';
 import { NotRendered, orReason, orThrow, PIPE_CURE } from '../not-rendered';
 import { type PlanContext, textAt, textsAt } from '../references';
+import { folderInRepository } from '../repositories';
 import { resourcesIn } from '../resources';
 import type { Sources } from '../sources';
 import { withRender, type Rendering, type Renderable } from '../target';
 import { planDirectory } from './directory';
 import { type ApplicationInfo, planHelmSource } from './helm-source';
+import { repositoryAt } from './repository';
 
 const OVERRIDES = '.argocd-source.yaml';
 
@@ -57,7 +58,7 @@ export async function planApplication(declaration: Origin, context: PlanContext)
 }
 
 /** Argo CD uses the tool that the source has settings for, and otherwise tells by the files. */
-function planSource(source: Origin, application: ApplicationInfo, context: PlanContext): Renderable {
+async function planSource(source: Origin, application: ApplicationInfo, context: PlanContext): Promise<Renderable> {
   const { sources, definedAt } = context;
   const { value } = source;
   const url = textAt(value, 'repoURL') ?? '';
@@ -72,12 +73,13 @@ function planSource(source: Origin, application: ApplicationInfo, context: PlanC
     return planHelmSource({ remote, namedAt: definedAt }, source, application, context);
   }
 
-  const folder = folderInGit(url, textAt(value, 'path') ?? '.', sources);
+  const repository = repositoryAt(url, textAt(value, 'targetRevision'));
+  const { root, folder } = await folderInRepository(repository, textAt(value, 'path') ?? '.', context);
   const hasSettings = (tool: string): boolean => leavesOf(value.get(tool)).some(({ scalar }) => Boolean(scalar));
   const isChart = hasSettings('helm') || (!hasSettings('kustomize') && sources.isFile(path.join(folder, 'Chart.yaml')));
   let plan: Renderable;
   if (hasSettings('directory')) plan = planDirectory(folder, value.get('directory'), sources);
-  else if (isChart) plan = planHelmSource(folder, source, application, context);
+  else if (isChart) plan = await planHelmSource(folder, source, application, context, root);
   else if (kustomizationIn(folder, sources)) plan = planKustomizeSource(folder, below(source, 'kustomize'), context);
   else plan = planDirectory(folder, value.get('directory'), sources);
 
@@ -101,11 +103,13 @@ function planKustomizeSource(folder: string, kustomize: Origin, { sources, defin
   const fields = {
     origin: kustomize,
     definedAt,
-    namespace: textAt(value, 'namespace'),
-    namePrefix: textAt(value, 'namePrefix'),
-    nameSuffix: textAt(value, 'nameSuffix'),
-    labels: value.get('commonLabels').toData(),
-    components: componentsOf(value, folder, value.get('ignoreMissingComponents').boolean === true, sources),
+    settings: {
+      namespace: textAt(value, 'namespace'),
+      namePrefix: textAt(value, 'namePrefix'),
+      nameSuffix: textAt(value, 'nameSuffix'),
+      labels: [{ pairs: value.get('commonLabels').toData() ?? {} }],
+      components: componentsOf(value, folder, value.get('ignoreMissingComponents').boolean === true, sources),
+    },
     patches: itemsBelow(kustomize, 'patches'),
     images: itemsBelow(kustomize, 'images'),
   };

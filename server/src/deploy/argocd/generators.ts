@@ -1,19 +1,20 @@
 // The generators of an ApplicationSet that need only the repository: `list`, `git`, and a `matrix` of those.
 import path from 'node:path';
+import { relativePath } from '../../project/files/paths';
 import { readDocument } from '../../yaml/document';
 import { type DataMap, isDataList, isDataMap } from '../../yaml/node';
 import type { Value } from '../../yaml/value';
-import { folderInGit, isThisRepositoryByName } from '../git-source';
 import { mergedData } from '../helm/data';
 import { selects } from '../../kubernetes/selector';
 import { entriesMatching } from '../listing';
 import { NotRendered } from '../not-rendered';
 import { textAt } from '../references';
+import { isThisRepositoryByName, type RepositoryContext, rootOfRepository } from '../repositories';
 import type { Sources } from '../sources';
+import { repositoryAt } from './repository';
 import { flattened, type TemplateFiller } from './templates';
 
-export interface GeneratorContext {
-  readonly sources: Sources;
+export interface GeneratorContext extends RepositoryContext {
   readonly fill: TemplateFiller;
 }
 
@@ -39,11 +40,14 @@ function fromList(settings: Value): DataMap[] {
   return [...settings.get('elements').items, ...inText.items].map((element) => element.toData()).filter(isDataMap);
 }
 
-async function fromGit(settings: Value, { sources, fill }: GeneratorContext): Promise<DataMap[]> {
-  folderInGit(textAt(settings, 'repoURL'), '.', sources);
+async function fromGit(settings: Value, context: GeneratorContext): Promise<DataMap[]> {
+  const { sources, fill } = context;
+  const repository = repositoryAt(textAt(settings, 'repoURL'), textAt(settings, 'revision'));
+  const [pattern = '.'] = ['directories', 'files'].flatMap((key) => textAt(settings, key, 0, 'path') ?? []);
+  const root = await rootOfRepository(repository, pattern, context);
   const prefix = textAt(settings, 'pathParamPrefix');
   const withPath = (data: DataMap, folder: string, file?: string): DataMap => {
-    const described = { path: describePath(sources.guard.name(folder), file && path.basename(file)) };
+    const described = { path: describePath(relativePath(root, folder), file && path.basename(file)) };
     return { ...data, ...(prefix === undefined ? described : { [prefix]: described }) };
   };
   const ofFile = (file: string): DataMap[] => {
@@ -51,11 +55,11 @@ async function fromGit(settings: Value, { sources, fill }: GeneratorContext): Pr
     return (isDataList(data) ? data : [data]).filter(isDataMap).map((one) => withPath(one, path.dirname(file), file));
   };
   const all = [
-    ...selectedBy(settings.get('directories'), true, sources).map((folder) => withPath({}, folder)),
-    ...selectedBy(settings.get('files'), false, sources).flatMap(ofFile),
+    ...selectedBy(settings.get('directories'), true, sources, root).map((folder) => withPath({}, folder)),
+    ...selectedBy(settings.get('files'), false, sources, root).flatMap(ofFile),
   ];
   // In a repository without remotes, this is the only sign that the generator reads another one.
-  if (all.length === 0 && !isThisRepositoryByName(textAt(settings, 'repoURL'), sources)) {
+  if (all.length === 0 && root === sources.root && !isThisRepositoryByName(textAt(settings, 'repoURL'), sources)) {
     throw new NotRendered(
       'its git generator matches nothing here',
       undefined,
@@ -67,14 +71,14 @@ async function fromGit(settings: Value, { sources, fill }: GeneratorContext): Pr
 }
 
 /** Argo CD passes over folders whose name starts with a dot. */
-function selectedBy(patterns: Value, wantsFolders: boolean, sources: Sources): string[] {
+function selectedBy(patterns: Value, wantsFolders: boolean, sources: Sources, root: string): string[] {
   const matching = (excludes: boolean): string[] =>
     patterns.items
       .filter((pattern) => (pattern.get('exclude').boolean === true) === excludes)
-      .flatMap((pattern) => entriesMatching(textAt(pattern, 'path') ?? '', sources))
+      .flatMap((pattern) => entriesMatching(textAt(pattern, 'path') ?? '', sources, root))
       .filter(
         (entry) =>
-          entry.isFolder === wantsFolders && !(wantsFolders && /(?:^|\/)\./.test(sources.guard.name(entry.path))),
+          entry.isFolder === wantsFolders && !(wantsFolders && /(?:^|\/)\./.test(relativePath(root, entry.path))),
       )
       .map((entry) => entry.path);
   const excluded = new Set(matching(true));

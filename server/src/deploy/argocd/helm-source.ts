@@ -1,14 +1,15 @@
 // A source of an Application that is a chart.
 import path from 'node:path';
+import { relativePath } from '../../project/files/paths';
 import { below, itemsBelow, type Origin } from '../derived';
-import { isThisRepository } from '../git-source';
 import type { ReleasePlan } from '../helm/release';
 import { ReleaseValues, releaseWith } from '../helm/settings';
 import { entriesMatching } from '../listing';
 import { NotRendered } from '../not-rendered';
 import { type PlanContext, textAt, textsAt } from '../references';
-import type { Sources } from '../sources';
+import { rootOfRepository } from '../repositories';
 import type { Renderable } from '../target';
+import { repositoryAt } from './repository';
 
 /** What a source needs to know of its application. */
 export interface ApplicationInfo {
@@ -18,27 +19,29 @@ export interface ApplicationInfo {
   readonly sources: readonly Origin[];
 }
 
-export function planHelmSource(
+/** `root` is the top folder of the repository that has the chart. */
+export async function planHelmSource(
   chart: ReleasePlan['chart'],
   source: Origin,
   application: ApplicationInfo,
-  { sources, keepsNulls }: PlanContext,
-): Renderable {
+  context: PlanContext,
+  root = context.sources.root,
+): Promise<Renderable> {
+  const { sources, keepsNulls } = context;
   const helm = below(source, 'helm');
   const values = new ReleaseValues(sources);
   const mayLack = helm.value.get('ignoreMissingValueFiles').boolean === true;
   const names = textsAt(helm.value, 'valueFiles').map((name) => withVariables(name, application));
-  const found = names.map((name) => valueFilesNamed(name, chart, application, sources));
+  const found = await Promise.all(names.map((name) => valueFilesNamed(name, chart, root, application, context)));
   // A file that is named outright keeps its own position, whatever patterns also match it.
-  const namedOutright = new Set(found.flatMap((files, index) => (isGlob(names[index] ?? '') ? [] : (files ?? []))));
+  const namedOutright = new Set(found.flatMap((files, index) => (isGlob(names[index] ?? '') ? [] : files)));
   for (const [index, name] of names.entries()) {
-    const files = found[index];
-    if (!files) values.unreadValues.push(`${name} in another repository`);
-    else if (files.length === 0 && !mayLack)
+    const files = found[index] ?? [];
+    if (files.length === 0 && !mayLack)
       throw new NotRendered(`its values file ${name} does not exist`, undefined, 'Correct its valueFiles.');
     const isLeftOut = (file: string): boolean =>
       isGlob(name) && (namedOutright.has(file) || values.values.includes(file));
-    for (const file of files?.filter((one) => !isLeftOut(one)) ?? []) values.addFile(file);
+    for (const file of files.filter((one) => !isLeftOut(one))) values.addFile(file);
   }
 
   const hasText = helm.value.get('valuesObject').isUnset && textAt(helm.value, 'values') !== undefined;
@@ -74,15 +77,16 @@ export function planHelmSource(
 }
 
 /**
- * The files that one entry of `valueFiles` names, which may be none. Nothing if they are in another repository. One in a
- * chart that must be fetched is named from the chart's folder.
+ * The files that one entry of `valueFiles` names, which may be none. One in a chart that must be fetched is
+ * named from the chart's folder.
  */
-function valueFilesNamed(
+async function valueFilesNamed(
   name: string,
   chart: ReleasePlan['chart'],
+  chartRoot: string,
   application: ApplicationInfo,
-  sources: Sources,
-): string[] | undefined {
+  context: PlanContext,
+): Promise<string[]> {
   if (name.includes('://'))
     throw new NotRendered(
       `its values file ${name} would have to be fetched`,
@@ -91,16 +95,18 @@ function valueFilesNamed(
     );
   const [, reference, rest = name] = /^\$([^/]+)\/(.*)/.exec(name) ?? [];
   let fromRoot = rest;
+  let root = chartRoot;
   if (reference !== undefined) {
     const lender = application.sources.find(({ value }) => textAt(value, 'ref') === reference);
     if (!lender) throw new NotRendered(`no source has the ref ${reference}`, undefined, 'Correct its valueFiles.');
-    if (!isThisRepository(textAt(lender.value, 'repoURL'), sources)) return undefined;
+    const repository = repositoryAt(textAt(lender.value, 'repoURL'), textAt(lender.value, 'targetRevision'));
+    root = await rootOfRepository(repository, rest, context);
   } else if (typeof chart !== 'string') {
     return [path.posix.join('.', name)];
   } else if (!name.startsWith('/')) {
-    fromRoot = path.posix.join(sources.guard.name(chart), name);
+    fromRoot = path.posix.join(relativePath(root, chart), name);
   }
-  const entries = entriesMatching(fromRoot.replace(/^\/+/, ''), sources);
+  const entries = entriesMatching(fromRoot.replace(/^\/+/, ''), context.sources, root);
   return entries.filter(({ isFolder }) => !isFolder).map((entry) => entry.path);
 }
 

@@ -11,7 +11,7 @@ import { overlayWith } from '../kustomize/controller';
 import { NotRendered } from '../not-rendered';
 import { type DataItem, dataReferredTo, type PlanContext, textAt } from '../references';
 import { withRender, type Rendering, type RenderContext, type Renderable } from '../target';
-import { chartOfRelease } from './sources';
+import { chartOfRelease } from './chart-source';
 
 const MAX_RELEASE_NAME = 53;
 

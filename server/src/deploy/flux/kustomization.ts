@@ -27,11 +27,13 @@ export async function planKustomization(declaration: Origin, context: PlanContex
   const fields = {
     origin: spec,
     definedAt,
-    namespace: textAt(spec.value, 'targetNamespace'),
-    namePrefix: textAt(spec.value, 'namePrefix'),
-    nameSuffix: textAt(spec.value, 'nameSuffix'),
-    labels: spec.value.get('commonMetadata', 'labels').toData(),
-    components: componentsOf(spec.value, folder, mayLack, sources),
+    settings: {
+      namespace: textAt(spec.value, 'targetNamespace'),
+      namePrefix: textAt(spec.value, 'namePrefix'),
+      nameSuffix: textAt(spec.value, 'nameSuffix'),
+      labels: [{ pairs: spec.value.get('commonMetadata', 'labels').toData() ?? {} }],
+      components: componentsOf(spec.value, folder, mayLack, sources),
+    },
     patches: itemsBelow(spec, 'patches'),
     images: itemsBelow(spec, 'images'),
   };

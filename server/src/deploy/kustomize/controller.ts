@@ -17,11 +17,8 @@ export interface ControllerFields {
   /** The resource that has them. */
   readonly origin: Origin;
   readonly definedAt: Location;
-  readonly namespace?: string;
-  readonly namePrefix?: string;
-  readonly nameSuffix?: string;
-  readonly labels?: Data;
-  readonly components?: readonly string[];
+  /** Those that go in as they are, under Kustomize's names. */
+  readonly settings?: Readonly<Record<string, Data | undefined>>;
   /** Each with `patch` and `target`. */
   readonly patches?: readonly Origin[];
   /** Each an entry as Kustomize has them, or a string such as `web=registry.example.com/web:2`. */
@@ -65,16 +62,12 @@ export function overlayWith(
 
 /** The file of fields, and a file for each patch. */
 function additionsFor(folder: string, fields: ControllerFields): [DerivedFile, ...DerivedFile[]] {
-  const { origin, namespace, namePrefix, nameSuffix, labels, components, patches = [], images = [] } = fields;
+  const { origin, settings, patches = [], images = [] } = fields;
   const patchFiles = patches.map((patch, index) =>
     fileOfText(path.join(folder, `podmit-patch-${index}.yaml`), below(patch, 'patch')),
   );
   const data = {
-    namespace,
-    namePrefix,
-    nameSuffix,
-    labels: labels && [{ pairs: labels }],
-    components,
+    ...settings,
     patches: patches.map(({ value }, index) => ({
       path: `podmit-patch-${index}.yaml`,
       target: value.get('target').toData(),

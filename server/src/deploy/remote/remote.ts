@@ -25,6 +25,16 @@ export interface RemoteFile {
   readonly url: string;
 }
 
+/** A git repository or an OCI artifact, at one revision. */
+export interface RemoteRepository {
+  readonly type: 'git' | 'artifact';
+  readonly url: string;
+  /** In git a commit, a full reference, or the name of a branch or tag. In a registry a tag or a digest. */
+  readonly revision?: string;
+  /** A range of versions among its tags. It goes before `revision`, if any tag is within it. */
+  readonly range?: string;
+}
+
 export type Remote = RemoteChart | RemoteFile;
 
 /** What has been fetched. It never touches the network, and rejects with `NotFetched` for anything else. */

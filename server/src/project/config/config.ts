@@ -24,6 +24,7 @@ export interface ClusterEntry extends Pick<Config, 'cluster' | 'podSecurity' | '
   readonly name: string;
   readonly paths: readonly string[];
   readonly destinations: readonly string[];
+  readonly labels: Readonly<Record<string, string>>;
   readonly variables: Readonly<Record<string, string>>;
   readonly apiVersions: readonly string[];
 }

@@ -95,11 +95,12 @@ class ConfigResolver {
   }
 
   private entry(name: string, data: ClusterData, value: Value): ClusterEntry {
-    const { podSecurity, destinations = [], variables = {}, apiVersions = [] } = data;
+    const { podSecurity, destinations = [], labels = {}, variables = {}, apiVersions = [] } = data;
     return {
       name,
       paths: value.get('paths').items.map((item) => this.existing(item)),
       destinations,
+      labels,
       variables: Object.fromEntries(Object.entries(variables).map(([key, setting]) => [key, String(setting)])),
       apiVersions,
       cluster: this.cluster(data),

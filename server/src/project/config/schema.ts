@@ -82,6 +82,7 @@ const clusterKeys = {
 const clusterEntry = v.strictObject({
   paths: option(texts, 'The files and folders that it is deployed from.'),
   destinations: option(texts, 'The names and servers that Argo CD knows it by, besides its own name.'),
+  labels: option(v.record(v.string(), v.string()), "Its labels, for an ApplicationSet's clusters generator."),
   variables: option(
     v.record(v.string(), v.union([v.string(), v.number(), v.boolean()])),
     'What Flux substitutes there from outside the repository.',
