@@ -1,4 +1,6 @@
 // What was once true is not shown after it has stopped being so.
+import fs from 'node:fs';
+import path from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { read } from '../support/folder';
 import { connect, eventually, expectRules } from '../support/lsp';
@@ -23,6 +25,13 @@ describe('a Namespace whose tab is open', () => {
     await expectRules(client, 'base/ns.yaml');
     await client.touch('base/ns.yaml', PRIVILEGED);
     await expectRules(client, 'web.yaml');
+  });
+
+  test('stops counting when the wrench finds it deleted, although no event has said so', async () => {
+    const client = await opened();
+    fs.rmSync(path.join(client.root, 'base/ns.yaml'));
+    await client.run('podmit.fixWorkloads', [{ uris: [client.uriOf('web.yaml')], namespace: 'other' }]);
+    await expectRules(client, 'web.yaml', 'host-namespaces');
   });
 
   test('still counts if it has unsaved edits', async () => {

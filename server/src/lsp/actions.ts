@@ -3,7 +3,7 @@ import { type CodeAction, CodeActionKind, type Diagnostic, type Range } from 'vs
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import type { Finding } from '../findings/finding';
 import type { Fix } from '../findings/fix';
-import type { FileState } from '../service/session';
+import type { FileState } from '../service/file-state';
 import { overlaps, type Span } from '../yaml/span';
 import { spanOf } from './documents';
 import { workspaceEdit } from './edits';

@@ -7,7 +7,7 @@ import { type Finding, hasSafeProposal } from '../findings/finding';
 import type { Fix } from '../findings/fix';
 import { ignoreFixes, ignoreName } from '../findings/ignore-comments';
 import { bulkFixes, quickFixes } from '../service/fixes';
-import type { FileState } from '../service/session';
+import type { FileState } from '../service/file-state';
 import { groupBy } from '../util/collections';
 import { joinSecrets } from '../util/mask';
 import { listOf } from '../util/words';

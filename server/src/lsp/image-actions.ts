@@ -7,7 +7,7 @@ import { imageDigest } from '../rules/images';
 import { pins } from '../service/fixes';
 import { partsOf } from '../service/image-parts';
 import { digestToPin, type VerifiedImage } from '../service/images';
-import type { FileState } from '../service/session';
+import type { FileState } from '../service/file-state';
 import { failedPolicy, failedTrustRule, ignoreFix, trustChoices } from '../service/trust';
 import { type ActionRequest, commandAction, type Diagnosed, editAction, near } from './actions';
 import { spanOf } from './documents';

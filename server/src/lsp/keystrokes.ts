@@ -18,7 +18,7 @@ import { TextDocument } from 'vscode-languageserver-textdocument';
 import { type FileStatus, StatusNotification } from '../../../shared/messages';
 import type { ShownFile } from '../service/basis';
 import { LiveFile } from '../service/live-file';
-import { PAUSE_MS } from '../service/typing';
+import { TypingPause } from '../service/typing';
 import { attempt } from '../util/attempt';
 import { isDefined } from '../util/collections';
 import { ANSWERS, type DocumentParams, PULL } from './answers';
@@ -53,7 +53,7 @@ export class Keystrokes {
   private readonly due = new Set<OpenDocument>();
   private readonly documents = new Documents();
   private readonly inTurn = pLimit(1);
-  private pauseTimer?: NodeJS.Timeout;
+  private readonly typing = new TypingPause(() => this.endTyping());
   private edits = 0;
   private refreshes = 0;
 
@@ -113,8 +113,7 @@ export class Keystrokes {
     open.live.phase = 'typing';
     this.edits++;
     this.publishSoon(open);
-    clearTimeout(this.pauseTimer);
-    this.pauseTimer = setTimeout(() => this.endTyping(), PAUSE_MS);
+    this.typing.typed();
   }
 
   private saved(open: OpenDocument): void {
@@ -136,6 +135,7 @@ export class Keystrokes {
   }
 
   private endTyping(): void {
+    this.typing.end();
     for (const open of this.open.values()) {
       if (open.live.phase !== 'typing') continue;
       open.live.phase = 'paused';

@@ -44,7 +44,7 @@ export class PolicyLenses {
     const currentText = (): string => documents.get(file)?.getText() ?? '';
     if (!this.files.has(file) && policiesIn(currentText()).length === 0) return [];
     await preferences.ready;
-    await overview.source.paused;
+    await session.paused;
     if (signal.aborted) return [];
     if (policiesIn(currentText()).length === 0) {
       this.drop(file);

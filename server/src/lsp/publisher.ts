@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Diagnostic, NotificationType } from 'vscode-languageserver';
 import type { FileStatus } from '../../../shared/messages';
 import { type Basis, basisOf, shownOf } from '../service/basis';
-import type { FileState } from '../service/session';
+import type { FileState } from '../service/file-state';
 import { diagnosticsOf } from './diagnostics';
 import type { Documents } from './documents';
 import type { Editor } from './editor';

@@ -51,6 +51,7 @@ export class Server {
         this.publisher.hide(file);
         this.overview.changed(file);
       },
+      paused: () => this.overview.source.changed(),
       fault: (error, file) => editor.fault(error, file),
     });
     this.overview = new OverviewProvider(editor, this.documents, this.session);

@@ -5,7 +5,7 @@ import { joinVerdicts, stateOf, type Unchecked, type Verdict, verdictOfWorkload 
 import { isNote } from '../findings/finding';
 import { summarize } from '../service/images';
 import type { LiveState } from '../service/live-file';
-import type { FileState } from '../service/session';
+import type { FileState } from '../service/file-state';
 import { verdictOfImage, verdictOfInputs } from '../service/verdict';
 import { isDefined } from '../util/collections';
 import { counted } from '../util/words';

@@ -16,7 +16,7 @@ import { version } from '../../../package.json';
 import { COMMANDS, OverviewRequest, TrustNotification } from '../../../shared/messages';
 import { SECTION } from '../../../shared/settings';
 import { shownOf } from '../service/basis';
-import type { FileState } from '../service/session';
+import type { FileState } from '../service/file-state';
 import { ANSWERS, type DocumentParams } from './answers';
 import { signalOf } from './cancellation';
 import { codeActions, HARDEN_KIND } from './code-actions';
@@ -56,11 +56,7 @@ function capabilitiesFor({ can }: Editor): ServerCapabilities {
 function followEvents(connection: Connection, server: Server, lenses: PolicyLenses): void {
   const { editor, preferences } = server;
   const documents = new TextDocuments(TextDocument);
-  documents.onDidChangeContent(({ document }) => {
-    const isEdit = server.documents.get(server.documents.fileOf(document.uri)) !== undefined;
-    if (isEdit) server.overview.source.typed();
-    server.openedOrEdited(document);
-  });
+  documents.onDidChangeContent(({ document }) => server.openedOrEdited(document));
   documents.onDidSave(({ document }) => server.saved(document));
   documents.onDidClose(({ document }) => {
     lenses.drop(server.documents.fileOf(document.uri));

@@ -7,7 +7,7 @@ import type { ClusterNames } from '../engine/report';
 import { type Finding, identify } from '../findings/finding';
 import type { ConfigProblem } from '../project/config/config';
 import type { Secrets } from '../util/mask';
-import type { FileState } from './session';
+import type { FileState } from './file-state';
 import { type ShownImage, shownImage } from './shown-image';
 
 export interface PlainEnvironment extends Environment {

@@ -9,7 +9,7 @@ import type { ImageVerdict } from '../images/result';
 import { getOrCompute, groupBy } from '../util/collections';
 import type { CheckInputs } from './check-file';
 import { isEnforced } from './images';
-import type { FileState } from './session';
+import type { FileState } from './file-state';
 import { type FileStanding, standingOf, type WorkloadStanding } from './standing';
 import { verdictOfImage } from './verdict';
 

@@ -6,7 +6,6 @@ import { untilAborted } from '../util/tasks';
 import { entryOf, imageKey, type LinesOf, type OverviewEntry, type WorkloadOutcome } from './overview-entry';
 import type { Session } from './session';
 import { joinStandings, type ProjectStanding, type WorkloadStanding } from './standing';
-import { PAUSE_MS } from './typing';
 
 export interface WorkspaceStanding extends ProjectStanding {
   /** With its images, and all else that is known. */
@@ -18,8 +17,6 @@ export class Overview {
   private readonly listeners: (() => void)[] = [];
   /** Counts the changes that the revision of the files does not show, such as an image's verdict. */
   private changes = 0;
-  /** Absent unless the user is typing. */
-  private typing?: { readonly timer: NodeJS.Timeout; readonly paused: Promise<void> };
 
   constructor(
     private readonly session: Session,
@@ -35,24 +32,7 @@ export class Overview {
   changed(file?: string): void {
     if (file !== undefined) this.entries.delete(file);
     this.changes++;
-    if (!this.typing) for (const listener of this.listeners) listener();
-  }
-
-  /** Nothing is rendered or counted until the typing pauses. */
-  typed(): void {
-    if (this.typing) return void this.typing.timer.refresh();
-    let endTyping: () => void;
-    const paused = new Promise<void>((resolve) => (endTyping = resolve));
-    const timer = setTimeout(() => {
-      this.typing = undefined;
-      this.changed();
-      endTyping();
-    }, PAUSE_MS);
-    this.typing = { timer, paused };
-  }
-
-  get paused(): Promise<void> | undefined {
-    return this.typing?.paused;
+    if (!this.session.paused) for (const listener of this.listeners) listener();
   }
 
   /** Frees what is kept. */
@@ -64,7 +44,8 @@ export class Overview {
   async get(listFiles: () => Promise<readonly string[]>, signal?: AbortSignal): Promise<WorkspaceStanding> {
     const { workspace } = this.session;
     for (;;) {
-      await this.paused;
+      // Nothing is rendered or counted until the typing pauses.
+      await this.session.paused;
       const { settings } = workspace;
       const { revision } = workspace.files;
       const isOvertaken = (): boolean => workspace.files.revision !== revision || workspace.settings !== settings;

@@ -4,72 +4,44 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { hostOfRemote } from '../deploy/remote/remote';
 import type { ImageReport } from '../engine/report';
-import type { Finding } from '../findings/finding';
 import type { ImageVerdict } from '../images/result';
-import type { ConfigProblem } from '../project/config/config';
 import { isInside } from '../project/files/paths';
-import { bufferOf, readText } from '../project/files/text';
-import { DISK } from '../project/files/tree';
 import { untilAborted } from '../util/tasks';
-import type { CheckedFile, CheckInputs } from './check-file';
 import { type FetchOptions, type FetchOutcome, fetchRemotes, missingFor } from './fetch';
+import type { FileState } from './file-state';
 import type { WorkspaceSettings } from './host';
 import { ImageLookUps, type LookUpHost } from './image-look-ups';
-import { ImageResultCache, type ImageState } from './image-results';
-import { allFindings, type ImageInFile } from './images';
-import { PublishQueue } from './publish-queue';
-import { PAUSE_MS } from './typing';
+import { ImageResultCache } from './image-results';
+import { allFindings } from './images';
+import { OpenFiles } from './open-files';
+import { type Display, ShownFiles } from './shown-files';
+import { TypingPause } from './typing';
 import { Workspace } from './workspace';
 
 /** A save, a checkout and fast typing each come as a burst of events. */
 const BURST_MS = 50;
 const PROGRESS_MS = 1000;
 
-export interface SessionHost extends LookUpHost {
+export interface SessionHost extends LookUpHost, Display {
   /** Resolves when the settings are known, or have been waited for long enough. */
   readonly ready: Promise<void>;
   /** An open file needs charts from these hosts that are not in the cache. Resolves when any fetching is over. */
   lacksCharts(file: string, hosts: readonly string[]): Promise<void>;
-  show(state: FileState): void;
-  hide(file: string): void;
-}
-
-/** All that is known of a file right now. Every feature of the editor is a function of this. */
-export interface FileState extends CheckedFile {
-  /** Those of its report and those of its images. */
-  readonly findings: readonly Finding[];
-  /** What is wrong with the file if it is a config or a cluster snapshot. */
-  readonly configProblems: readonly ConfigProblem[];
-  readonly images: ReadonlyMap<ImageReport, ImageState>;
-  /** The images of the file's workloads that are written in other files, such as a chart's values. */
-  readonly imagesElsewhere: readonly ImageState[];
-}
-
-interface OpenFile {
-  text: string;
-  /** The file's text when it was last seen on disk. The tab has unsaved edits if it has another. */
-  savedText?: string;
-  editTimer?: NodeJS.Timeout;
-  imagesElsewhere: readonly ImageInFile[];
-  /** It was opened or saved, so evidence that has grown old is worth a look-up too. */
-  wantsFreshImages: boolean;
+  /** The user has stopped typing. */
+  paused(): void;
 }
 
 export class Session {
   readonly workspace: Workspace;
   readonly images: ImageResultCache;
   readonly lookUps: ImageLookUps;
-  private readonly queue = new PublishQueue((file) => this.publish(file));
-  private readonly open = new Map<string, OpenFile>();
-  /** Each file on show, with the inputs that it was last published for. */
-  private shown = new Map<string, CheckInputs | undefined>();
-  /** Those of them that have changed in a way that is not among the inputs of their check. */
-  private readonly forced = new Set<string>();
+  private readonly open: OpenFiles;
+  private readonly shown: ShownFiles;
+  private readonly typing = new TypingPause(() => this.endTyping());
   /** The closed files that a command has asked to show. After Check Workspace, that is every manifest. */
   private listed: readonly string[] = [];
   private listsEverything = false;
   private fetches = 0;
-  private pauseTimer?: NodeJS.Timeout;
   private burstTimer?: NodeJS.Timeout;
   private stopped = false;
 
@@ -78,63 +50,59 @@ export class Session {
     private readonly host: SessionHost,
   ) {
     this.workspace = new Workspace(settings, (error, file) => host.fault(error, file));
+    this.open = new OpenFiles(this.workspace);
+    this.shown = new ShownFiles(this.workspace, this.open, (file) => this.stateOf(file), host);
     this.images = new ImageResultCache(this.workspace, (file) => {
-      for (const affected of [file, ...this.open.keys()]) this.republish(affected);
+      for (const affected of [file, ...this.open.files]) this.shown.republish(affected);
     });
     this.lookUps = new ImageLookUps({
       workspace: this.workspace,
       results: this.images,
       host,
-      openFiles: () => this.open.keys(),
+      openFiles: () => this.open.files,
       onOutdated: () => this.refreshSoon(),
     });
   }
 
   /** Resolves when all that is known by now has been shown. */
   get published(): Promise<void> | undefined {
-    return this.queue.drained;
+    return this.shown.published;
+  }
+
+  /** Absent unless the user is typing. Resolves at the pause. */
+  get paused(): Promise<void> | undefined {
+    return this.typing.paused;
   }
 
   opened(file: string, text: string): void {
-    this.open.set(file, { text, imagesElsewhere: [], wantsFreshImages: true });
-    this.workspace.setBuffer(file, bufferOf(text));
-    this.compareWithDisk(file);
-    this.shown.set(file, undefined);
-    this.republish(file);
+    this.open.opened(file, text);
+    this.shown.add(file);
+    this.shown.republish(file);
     this.refreshSoon();
   }
 
   edited(file: string, text: string): void {
-    const open = this.open.get(file);
+    const open = this.open.edited(file, text);
     if (!open) return;
-    open.text = text;
-    this.workspace.setBuffer(file, bufferOf(text));
     clearTimeout(open.editTimer);
-    open.editTimer = setTimeout(() => this.republish(file), BURST_MS);
-    clearTimeout(this.pauseTimer);
-    this.pauseTimer = setTimeout(() => this.endTyping(), PAUSE_MS);
+    open.editTimer = setTimeout(() => this.shown.republish(file), BURST_MS);
+    this.typing.typed();
   }
 
   saved(file: string): void {
-    const open = this.open.get(file);
-    if (open) open.wantsFreshImages = true;
-    this.workspace.changedOnDisk(file);
-    this.compareWithDisk(file);
+    this.open.saved(file);
     this.endTyping();
   }
 
   closed(file: string): void {
-    this.open.delete(file);
-    this.workspace.setBuffer(file, undefined);
+    this.open.closed(file);
     this.reconcile();
     this.refreshSoon();
   }
 
   /** Without paths, anything may have changed. */
   changedOnDisk(paths?: readonly string[]): void {
-    for (const changed of paths ?? [undefined]) this.workspace.changedOnDisk(changed);
-    for (const file of this.open.keys())
-      if (paths?.some((changed) => isInside(changed, file)) ?? true) this.compareWithDisk(file);
+    this.open.changedOnDisk(paths);
     this.refreshSoon();
   }
 
@@ -146,14 +114,14 @@ export class Session {
     if (removed.length > 0)
       this.listed = this.listed.filter((file) => settings.folders.some((folder) => isInside(folder, file)));
     this.workspace.configure(settings);
-    for (const open of this.open.values()) open.wantsFreshImages = true;
+    this.open.wantFreshImages();
     this.refreshSoon();
   }
 
   stop(): void {
     this.stopped = true;
     this.lookUps.stop();
-    clearTimeout(this.pauseTimer);
+    this.typing.end();
     clearTimeout(this.burstTimer);
     this.images.retain(() => false);
     this.workspace.stop();
@@ -189,7 +157,7 @@ export class Session {
   /** The files of the whole workspace, which stay on show from now on. Only the first call waits for renderings. */
   async everyFile(signal: AbortSignal): Promise<string[]> {
     if (!this.listsEverything) return this.settleWorkspace(signal, { keepListing: true });
-    return [...new Set([...this.listed, ...this.shown.keys()])].filter((file) => this.workspace.files.exists(file));
+    return [...new Set([...this.listed, ...this.shown.files])].filter((file) => this.workspace.files.exists(file));
   }
 
   async fetch(files: readonly string[], options: FetchOptions): Promise<FetchOutcome[]> {
@@ -225,27 +193,15 @@ export class Session {
     };
   }
 
-  /** A file that has been deleted no longer counts, unless its tab has unsaved edits. */
-  private compareWithDisk(file: string): void {
-    const { workspace } = this;
-    const open = this.open.get(file);
-    if (!open) return;
-    const exists = DISK.info(file) !== undefined;
-    if (exists) open.savedText = readText(DISK, file).text;
-    const counts = exists || open.savedText === undefined || !isSameText(open.text, open.savedText);
-    if (counts !== workspace.files.hasBuffer(file)) workspace.setBuffer(file, counts ? bufferOf(open.text) : undefined);
-  }
-
   private endTyping(): void {
-    clearTimeout(this.pauseTimer);
-    this.pauseTimer = undefined;
-    for (const file of this.open.keys()) this.republish(file);
+    if (this.typing.end()) this.host.paused();
+    for (const file of this.open.files) this.shown.republish(file);
     this.refreshSoon();
   }
 
   /** While the user types, the refresh comes with the pause. */
   private refreshSoon(): void {
-    if (this.pauseTimer || this.burstTimer || this.stopped) return;
+    if (this.paused || this.burstTimer || this.stopped) return;
     this.burstTimer = setTimeout(() => {
       this.burstTimer = undefined;
       this.refresh().catch((error: unknown) => this.host.fault(error));
@@ -257,42 +213,40 @@ export class Session {
     const { workspace } = this;
     await this.host.ready;
     if (this.listsEverything) this.listed = await workspace.manifests();
-    await workspace.index([...this.open.keys(), ...this.listed]);
+    await workspace.index([...this.open.files, ...this.listed]);
     this.reconcile();
 
-    const open = [...this.open.keys()];
+    const open = this.open.files;
     const settled = workspace.settle(open);
     // A chart that is slow to render must hold up no other file, so what is there by now is shown from time to time.
     const isLate = (): Promise<boolean> =>
       Promise.race([settled.then(() => false), delay(PROGRESS_MS, true, { ref: false })]);
     while (await isLate())
       for (const file of open) this.showSoFar(file).catch((error: unknown) => this.host.fault(error, file));
-    const openFiles = open.map(async (file) => {
-      await this.show(file);
-      await Promise.all([this.updateImagesOf(file), this.reportMissingCharts(file)]);
-    });
-    await Promise.all([...openFiles, this.refreshListed()]);
+    await Promise.all([this.refreshOpen(open), this.refreshListed()]);
   }
 
   /** Leaves the listed files alone. Checking thousands of them each time would starve the renderings. */
   private async showSoFar(file: string): Promise<void> {
     await this.workspace.admit([file]);
-    for (const one of this.open.has(file) ? [file, ...this.workspace.relatedTo([file])] : []) {
-      this.shown.set(one, this.shown.get(one));
-      this.queue.add(one, this.open.has(one) ? 'open' : 'closed');
-    }
+    if (this.open.has(file)) for (const one of [file, ...this.workspace.relatedTo([file])]) this.shown.add(one);
   }
 
-  private async show(file: string): Promise<void> {
-    await this.workspace.admit([file]);
-    if (this.workspace.projectOf(file).admissions) this.reconcile();
+  /** Each file is shown as soon as it is judged. Looking through all that is on show is done once. */
+  private async refreshOpen(files: readonly string[]): Promise<void> {
+    const judged = files.map((file) => this.showSoFar(file));
+    const followUps = files.map(async (file, index) => {
+      await judged[index];
+      await Promise.all([this.updateImagesOf(file), this.reportMissingCharts(file)]);
+    });
+    await Promise.all([...followUps, Promise.all(judged).then(() => this.reconcile())]);
   }
 
   /** While a fetch is under way this waits for the refresh that follows it. */
   private async reportMissingCharts(file: string): Promise<void> {
     const { admissions } = this.workspace.projectOf(file);
     const missing = admissions ? missingFor(admissions, [file]) : [];
-    const isBusy = this.fetches > 0 || this.pauseTimer !== undefined || this.stopped;
+    const isBusy = this.fetches > 0 || this.paused !== undefined || this.stopped;
     if (missing.length > 0 && this.open.has(file) && !isBusy)
       await this.host.lacksCharts(file, missing.map(hostOfRemote));
   }
@@ -301,35 +255,17 @@ export class Session {
     if (this.listed.length === 0) return;
     await this.workspace.render(this.listed);
     this.reconcile();
-    for (const file of [...this.shown.keys()].filter((one) => this.images.has(one) && !this.open.has(one))) {
+    for (const file of this.shown.files.filter((one) => this.images.has(one) && !this.open.has(one))) {
       await this.images.recall(await this.workspace.check(file), this.host.mayVerify());
     }
   }
 
-  /** Works out which files are on show, hides the others, and has each looked at. */
+  /** Works out which files are on show, and forgets what none of them needs. */
   private reconcile(): void {
     if (this.stopped) return;
-    const { workspace, shown } = this;
-    const asked = [...this.open.keys(), ...this.listed];
-    const files = new Set([...asked, ...workspace.relatedTo(asked), ...this.inputsToShow()]);
-    this.shown = new Map(Array.from(files, (file) => [file, shown.get(file)]));
-    for (const file of shown.keys()) if (!files.has(file)) this.host.hide(file);
-    workspace.retain([...files]);
-    this.images.retain((file) => files.has(file));
-    for (const file of files) this.queue.add(file, this.open.has(file) ? 'open' : 'closed');
-  }
-
-  /** The snapshots that open files depend on, and the configs and policies that have errors. Those are shown even while closed. */
-  private inputsToShow(): string[] {
-    return [...this.workspace.byProject([...this.open.keys()])].flatMap(([project, files]) => [
-      ...files.flatMap((file) => [...project.configProblemsFor(file, project.deployment.names).keys()]),
-      ...files
-        .flatMap((file) => project.groupsOf(project.deployment.names, file))
-        .flatMap(({ facts: { snapshot, policies } }) => [
-          ...(snapshot ? [snapshot.file] : []),
-          ...policies.broken.flatMap(({ file, isUnrendered }) => (isUnrendered ? [] : file)),
-        ]),
-    ]);
+    this.shown.reconcile(this.listed);
+    this.workspace.retain(this.shown.files);
+    this.images.retain((file) => this.shown.has(file));
   }
 
   private async updateImagesOf(file: string): Promise<void> {
@@ -337,41 +273,14 @@ export class Session {
     const found = await lookUps.imagesOf(file);
     const open = this.open.get(file);
     // A file that is closed, or is being typed in again, is no reason to contact anyone.
-    const isSettled = (): boolean => this.open.get(file) === open && !this.pauseTimer && !this.stopped;
+    const isSettled = (): boolean => this.open.get(file) === open && !this.paused && !this.stopped;
     if (!open || !isSettled()) return;
     open.imagesElsewhere = found.filter(({ checked }) => checked.file !== file);
-    if (open.imagesElsewhere.length > 0) this.republish(file);
+    if (open.imagesElsewhere.length > 0) this.shown.republish(file);
     for (const checked of new Set(found.map((one) => one.checked))) await images.recall(checked, host.mayVerify());
 
     const due = isSettled() ? lookUps.due(found, open.wantsFreshImages) : [];
     if (due.length > 0) open.wantsFreshImages = false;
     await Promise.all(due.map((one) => lookUps.lookUp(one, 'when-stale')));
   }
-
-  private republish(file: string): void {
-    if (!this.shown.has(file)) return;
-    this.forced.add(file);
-    this.queue.add(file, this.open.has(file) ? 'open' : 'closed');
-  }
-
-  private async publish(file: string): Promise<void> {
-    const { workspace, host } = this;
-    try {
-      const inputs = this.shown.get(file);
-      const isForced = this.forced.delete(file);
-      if (!this.shown.has(file) || (!isForced && inputs && workspace.isCurrent(file, inputs))) return;
-      if (!workspace.files.exists(file) && !this.open.has(file)) return host.hide(file);
-      const state = await this.stateOf(file);
-      if (!this.shown.has(file)) return;
-      this.shown.set(file, state.inputs);
-      host.show(state);
-    } catch (error) {
-      host.fault(error, file);
-    }
-  }
-}
-
-/** An editor gives all lines of a file the same ending. */
-function isSameText(a: string, b: string): boolean {
-  return a.replaceAll('\r\n', '\n') === b.replaceAll('\r\n', '\n');
 }

@@ -8,7 +8,33 @@ import { readDocuments } from '../yaml/document';
 import type { Span } from '../yaml/span';
 
 /** How long typing must pause before new findings show, other files follow, and a registry may be asked. */
-export const PAUSE_MS = 1000;
+const PAUSE_MS = 1000;
+
+/** Times the pause in typing. */
+export class TypingPause {
+  /** Absent unless the user is typing. Resolves at `end`. */
+  paused?: Promise<void>;
+  private resolve?: () => void;
+  private timer?: NodeJS.Timeout;
+
+  /** `onPause` is to call `end`, which a save may call sooner. */
+  constructor(private readonly onPause: () => void) {}
+
+  typed(): void {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(this.onPause, PAUSE_MS);
+    this.paused ??= new Promise((resolve) => (this.resolve = resolve));
+  }
+
+  /** True if the user was typing. */
+  end(): boolean {
+    const wasTyping = this.paused !== undefined;
+    clearTimeout(this.timer);
+    this.paused = undefined;
+    this.resolve?.();
+    return wasTyping;
+  }
+}
 
 /** `paused` lasts from the pause in typing until the file is saved. */
 export type TypingPhase = 'typing' | 'paused' | 'saved';

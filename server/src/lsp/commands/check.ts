@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isNote } from '../../findings/finding';
 import { relativePath } from '../../project/files/paths';
 import { isEnforced } from '../../service/images';
-import type { FileState } from '../../service/session';
+import type { FileState } from '../../service/file-state';
 import { brokenInputOf, brokenPoliciesOf, verdictOfInputs } from '../../service/verdict';
 import { isDefined } from '../../util/collections';
 import { counted, listOf } from '../../util/words';

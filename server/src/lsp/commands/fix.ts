@@ -46,7 +46,7 @@ export async function fixWorkloads(task: Task): Promise<Edited | string | undefi
     one.namespace === namespace && (!chosen || (one.kind === chosen.kind && one.name === chosen.name));
   const files = selection.uris.map((uri) => server.documents.fileOf(uri));
   const request = { files, named: [], level: 'restricted', signal } as const;
-  workspace.changedOnDisk();
+  server.session.changedOnDisk();
   const own = await bulkFixes(workspace, {
     ...request,
     isChosen: ({ namespace: its, workload: { name, resource } }) =>
