@@ -31,8 +31,17 @@ export async function planHelmSource(
   const helm = below(source, 'helm');
   const values = new ReleaseValues(sources);
   const mayLack = helm.value.get('ignoreMissingValueFiles').boolean === true;
-  const names = textsAt(helm.value, 'valueFiles').map((name) => withVariables(name, application));
-  const found = await Promise.all(names.map((name) => valueFilesNamed(name, chart, root, application, context)));
+  const expand = expanderFor(source, application);
+  const filesNamed = (name: string): Promise<string[]> => valueFilesNamed(name, chart, root, application, context);
+  // The name of another source is no variable.
+  const expandPath = (name: string): string => {
+    const prefix = application.sources
+      .map(({ value }) => `$${textAt(value, 'ref')}/`)
+      .find((one) => name.startsWith(one));
+    return (prefix ?? '') + expand(name.slice(prefix?.length));
+  };
+  const names = textsAt(helm.value, 'valueFiles').map(expandPath);
+  const found = await Promise.all(names.map(filesNamed));
   // A file that is named outright keeps its own position, whatever patterns also match it.
   const namedOutright = new Set(found.flatMap((files, index) => (isGlob(names[index] ?? '') ? [] : files)));
   for (const [index, name] of names.entries()) {
@@ -40,7 +49,7 @@ export async function planHelmSource(
     if (files.length === 0 && !mayLack)
       throw new NotRendered(`its values file ${name} does not exist`, undefined, 'Correct its valueFiles.');
     const isLeftOut = (file: string): boolean =>
-      isGlob(name) && (namedOutright.has(file) || values.values.includes(file));
+      values.values.includes(file) || (isGlob(name) && namedOutright.has(file));
     for (const file of files.filter((one) => !isLeftOut(one))) values.addFile(file);
   }
 
@@ -50,27 +59,27 @@ export async function planHelmSource(
   for (const parameter of itemsBelow(helm, 'parameters')) {
     values.addSetting({
       key: textAt(parameter.value, 'name') ?? '',
-      text: withVariables(textAt(parameter.value, 'value') ?? '', application),
+      text: withCommasEscaped(expand(textAt(parameter.value, 'value') ?? '')),
       isString: parameter.value.get('forceString').boolean === true,
       origin: below(parameter, 'value'),
     });
   }
   for (const parameter of itemsBelow(helm, 'fileParameters')) {
-    values.addSetting({
-      key: textAt(parameter.value, 'name') ?? '',
-      text: '${UNSEEN}',
-      isString: true,
-      origin: parameter,
-    });
+    const name = expandPath(textAt(parameter.value, 'path') ?? '');
+    const [file] = isGlob(name) ? [] : await filesNamed(name);
+    if (!file) throw new NotRendered(`its file ${name} does not exist`, undefined, 'Correct its fileParameters.');
+    values.addFileSetting(textAt(parameter.value, 'name') ?? '', file, below(parameter, 'path'));
   }
 
+  const apiVersions = textsAt(helm.value, 'apiVersions');
   const plan = {
     chart,
     name: textAt(helm.value, 'releaseName') ?? application.name,
     namespace: textAt(helm.value, 'namespace') ?? application.namespace,
     kubeVersion: textAt(helm.value, 'kubeVersion'),
-    apiVersions: textsAt(helm.value, 'apiVersions'),
-    skipTests: true,
+    apiVersions,
+    isBlindToCluster: apiVersions.length > 0,
+    skipTests: helm.value.get('skipTests').boolean === true,
     mayLackValues: mayLack,
   };
   return releaseWith(plan, values, sources);
@@ -114,10 +123,31 @@ function isGlob(name: string): boolean {
   return /[*?[]/.test(name);
 }
 
-/** Of Argo CD's build environment, the variables that are known without the cluster. */
-function withVariables(text: string, { name, namespace = '' }: ApplicationInfo): string {
-  return text.replace(
-    /\$(?:ARGOCD_APP_(NAME|NAMESPACE)\b|\{ARGOCD_APP_(NAME|NAMESPACE)\})/g,
-    (_, bare?: string, braced?: string) => ((bare ?? braced) === 'NAME' ? name : namespace),
-  );
+/** A list in braces keeps its commas. */
+function withCommasEscaped(text: string): string {
+  return /^\{.*\}$/s.test(text) ? text : text.replace(/(?<!\\),/g, '\\,');
+}
+
+/** Fills in Argo CD's build environment. */
+function expanderFor({ resource, value }: Origin, application: ApplicationInfo): (text: string) => string {
+  const revision = textAt(value, 'targetRevision') ?? '';
+  const commit = /^[\da-f]{40}$/.test(revision) ? revision : undefined;
+  const known = new Map([
+    ['$', '$'],
+    ['ARGOCD_APP_NAME', application.name],
+    ['ARGOCD_APP_NAMESPACE', application.namespace ?? ''],
+    ['ARGOCD_APP_PROJECT_NAME', textAt(resource.value, 'spec', 'project') ?? 'default'],
+    ['ARGOCD_APP_REVISION', commit ?? '${ARGOCD_APP_REVISION}'],
+    ['ARGOCD_APP_REVISION_SHORT', commit?.slice(0, 7) ?? '${ARGOCD_APP_REVISION_SHORT}'],
+    ['ARGOCD_APP_REVISION_SHORT_8', commit?.slice(0, 8) ?? '${ARGOCD_APP_REVISION_SHORT_8}'],
+    ['ARGOCD_APP_SOURCE_REPO_URL', textAt(value, 'repoURL') ?? ''],
+    ['ARGOCD_APP_SOURCE_PATH', textAt(value, 'path') ?? ''],
+    ['ARGOCD_APP_SOURCE_TARGET_REVISION', revision],
+  ]);
+  // Argo CD empties any other variable. One in braces stays an unknown value, since it may be filled in before Argo CD sees it.
+  return (text) =>
+    text.replace(
+      /\$(?:([$*#@!?\d-]|\w+)|\{([^}]*)\})/g,
+      (whole, bare?: string, braced?: string) => known.get(bare ?? braced ?? '') ?? (bare ? '' : whole),
+    );
 }

@@ -3,15 +3,14 @@ import { createHash } from 'node:crypto';
 import path from 'node:path';
 import type { Location } from '../../findings/finding';
 import { isDefined } from '../../util/collections';
-import type { Value } from '../../yaml/value';
 import { below, fileOfOutput, itemsBelow, type Origin } from '../derived';
-import { type HelmSetting, ReleaseValues, releaseWith } from '../helm/settings';
+import { releaseWith } from '../helm/settings';
 import { withUpgrade } from '../helm/upgrade';
 import { overlayWith } from '../kustomize/controller';
-import { NotRendered } from '../not-rendered';
-import { type DataItem, dataReferredTo, type PlanContext, textAt } from '../references';
+import { type PlanContext, textAt } from '../references';
 import { withRender, type Rendering, type RenderContext, type Renderable } from '../target';
 import { chartOfRelease } from './chart-source';
+import { valuesOfRelease } from './release-values';
 
 const MAX_RELEASE_NAME = 53;
 
@@ -26,7 +25,7 @@ export async function planHelmRelease(declaration: Origin, context: PlanContext)
     namespace: targetNamespace ?? context.namespace,
     skipTests: spec.value.get('test', 'enable').boolean !== true,
   };
-  const release = releaseWith(plan, await valuesOf(spec, context), context.sources);
+  const release = releaseWith(plan, await valuesOfRelease(spec, context), context.sources);
   const postRenderers = itemsBelow(spec, 'postRenderers').map((item) => below(item, 'kustomize'));
   const render = async (inner: RenderContext): Promise<Rendering> => {
     let rendering = await release.render(inner);
@@ -34,36 +33,6 @@ export async function planHelmRelease(declaration: Origin, context: PlanContext)
     return rendering;
   };
   return withRender(release, (inner) => withUpgrade(inner, render));
-}
-
-/** `valuesFrom` in order, then `values`, then the entries of `valuesFrom` that have a `targetPath`. */
-async function valuesOf(spec: Origin, context: PlanContext): Promise<ReleaseValues> {
-  const values = new ReleaseValues(context.sources);
-  const settings: HelmSetting[] = [];
-  for (const reference of itemsBelow(spec, 'valuesFrom')) {
-    const { value } = reference;
-    const key = textAt(value, 'valuesKey') ?? 'values.yaml';
-    const targetPath = textAt(value, 'targetPath');
-    const holder = `${textAt(value, 'kind')} ${textAt(value, 'name')}`;
-    const data = await dataReferredTo(value, context);
-    const item = data?.get(key);
-    if (data?.size === 0 && value.get('optional').boolean) continue;
-    if (data && !item) throw new NotRendered(`${holder} has no key ${key}`, undefined, 'Correct its valuesKey.');
-
-    if (targetPath !== undefined) settings.push(settingOf(targetPath, item ?? { origin: reference }, value));
-    else if (item?.text === undefined) values.unreadValues.push(holder);
-    else values.addText(item.origin, item.text);
-  }
-  values.addData(below(spec, 'values'), context.keepsNulls);
-  for (const setting of settings) values.addSetting(setting);
-  return values;
-}
-
-/** One that cannot be read gets a placeholder, so that only what reads that path is unknown. */
-function settingOf(key: string, { origin, text = '${UNSEEN}' }: DataItem, reference: Value): HelmSetting {
-  const quoted = /^(["'])(.*)\1$/s.exec(text)?.[2];
-  if (reference.get('literal').boolean) return { key, text, origin, isString: true };
-  return { key, text: quoted ?? text, origin, isString: quoted !== undefined };
 }
 
 async function postRender(

@@ -1,8 +1,10 @@
 // How Helm is called.
 import { type Data, type DataMap, isDataMap } from '../../yaml/node';
+import { type Path, startsWith } from '../../yaml/value';
 import { withoutFileComments } from '../join';
 import { NotRendered } from '../not-rendered';
 import type { Job } from '../tools/job';
+import { pathOfKey } from './assignments';
 
 export const CHART_FOLDER = 'chart';
 
@@ -13,6 +15,16 @@ const DNS_LABEL = /^[a-z\d](?:[a-z\d-]*[a-z\d])?$/;
 /** One more template prints the values as Helm merged them, with those of packed subcharts and the globals. */
 const VALUES_TEMPLATE = 'kind: PodmitValues\nvalues: {{ toJson .Values | b64enc }}\n';
 const PRINTED_VALUES = /^---\r?\n# Source: .*\r?\nkind: PodmitValues\r?\nvalues: (.*)\r?\n/m;
+
+/** In the order in which Helm applies them. */
+export const SET_FLAGS = ['set', 'set-string', 'set-file'] as const;
+
+export interface SetFlag {
+  readonly name: (typeof SET_FLAGS)[number];
+  readonly key: string;
+  /** What follows the `=`. */
+  readonly text: string;
+}
 
 /** What Helm is told about a release, besides its values. */
 export interface ReleaseOptions {
@@ -57,6 +69,28 @@ export function jobFor(chart: Job['files'], valuesTexts: readonly string[], opti
 export function withValues(job: Job, text: string): Job {
   const name = `values-${job.args.length}.yaml`;
   return { ...job, files: new Map([...job.files, [name, text]]), args: [...job.args, `--values=${name}`] };
+}
+
+/** `read` gives the text of the file that a `--set-file` names. */
+export function withFlag(job: Job, { name, key, text }: SetFlag, read: (file: string) => string): Job {
+  if (name !== 'set-file') return { ...job, args: [...job.args, `--${name}=${key}=${text}`] };
+  // Helm would read or fetch whatever follows an `=` in the key.
+  if (/[=,]/.test(key.replace(/\\./gs, ''))) throw new NotRendered(`${JSON.stringify(key)} is not the name of a value`);
+  const file = `file-${job.args.length}`;
+  return {
+    ...job,
+    files: new Map([...job.files, [file, read(text)]]),
+    args: [...job.args, `--${name}=${key}=${file}`],
+  };
+}
+
+/** A flag beats every file of values. These paths are left to the files. */
+export function withoutFlagsFor(job: Job, paths: readonly Path[]): Job {
+  const isInTheWay = (arg: string): boolean => {
+    const key = /^--set[\w-]*=((?:\\.|[^=\\])*)/s.exec(arg)?.[1];
+    return key !== undefined && paths.some((at) => startsWith(at, pathOfKey(key)));
+  };
+  return { ...job, args: job.args.filter((arg) => !isInTheWay(arg)) };
 }
 
 /** Charts check their values in the notes, where a mark would fail the check. Nothing in them is deployed. */

@@ -8,7 +8,7 @@ import type { Path } from '../../yaml/value';
 import { ToolError, unless } from '../not-rendered';
 import type { Field } from '../target';
 import { withItsList } from './data';
-import { withValues } from './job';
+import { withoutFlagsFor, withValues } from './job';
 import type { Counterparts } from './output';
 import type { RenderedChart } from './render';
 
@@ -104,7 +104,9 @@ async function renderWith(
 ): Promise<Counterparts[]> {
   if (marks.length === 0) return [];
   const values = patched({}, toPatch(marks.flatMap((mark) => withItsList(mark, chart.values))));
-  const printed = await unless(ToolError, () => chart.run(withValues(chart.job, JSON.stringify(values))));
+  const marked = marks.map(({ path }) => path);
+  const job = withoutFlagsFor(withValues(chart.job, JSON.stringify(values)), marked);
+  const printed = await unless(ToolError, () => chart.run(job));
   if (printed !== undefined) return [chart.output.compare(printed, fields)];
   if (marks.length === 1 || halvings === 0) return [];
   const halves = [marks.slice(0, marks.length >> 1), marks.slice(marks.length >> 1)];

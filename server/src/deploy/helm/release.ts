@@ -11,7 +11,7 @@ import type { Rendering, RenderContext, Renderable, UnrenderedReading } from '..
 import { skippedBranches } from './branches';
 import { type ChartFiles, isChartSource, isTemplate, partsOf } from './chart';
 import { listWithDependencies, loadChart, type LoadedChart, type NamedChart } from './dependencies';
-import { CHART_FOLDER, jobFor, type ReleaseOptions, splitOutput, withoutNotes } from './job';
+import { CHART_FOLDER, jobFor, type ReleaseOptions, type SetFlag, splitOutput, withFlag, withoutNotes } from './job';
 import { HelmOutput } from './output';
 import { renderChart } from './render';
 import { traceChart } from './source-map';
@@ -27,8 +27,12 @@ export interface ReleasePlan extends ReleaseOptions {
   readonly mayLackValues?: boolean;
   /** Those of them that stand for a `--set`, each with the one path that it sets. */
   readonly settings?: ReadonlyMap<string, Path>;
+  /** Those of them in whose place Helm gets a flag. */
+  readonly flags?: ReadonlyMap<string, SetFlag>;
   /** Files that take the place of the chart's `values.yaml`, by their path from the chart's folder. */
   readonly defaults?: readonly string[];
+  /** The chart sees the plan's `apiVersions` in place of the cluster's APIs, and not besides them. */
+  readonly isBlindToCluster?: boolean;
   /** For a tool that merges some of the values files itself: from their texts to those that it gives to Helm. */
   readonly premerge?: (texts: readonly string[]) => readonly string[];
 }
@@ -126,10 +130,13 @@ async function renderRelease(loaded: LoadedChart, plan: ReleasePlan, context: Re
   const defaultNamespace = plan.namespace ?? settings.defaultNamespace;
   const allowed = sources.document(path.join(folder, 'Chart.yaml')).root.get('kubeVersion').string;
   const kubeVersion = kubeVersionFor(allowed, plan.kubeVersion ?? settings.clusterVersion);
-  const apiVersions = [...(settings.apiVersions ?? []), ...(plan.apiVersions ?? [])];
-  const written = valuesFiles.map((file) => copy.textOf(file));
+  const apiVersions = [...(plan.isBlindToCluster ? [] : (settings.apiVersions ?? [])), ...(plan.apiVersions ?? [])];
+  const written = valuesFiles.filter((file) => !plan.flags?.has(file)).map((file) => copy.textOf(file));
   const valuesTexts = plan.premerge?.(written) ?? written;
-  const job = jobFor(copy.files, valuesTexts, { ...plan, namespace: defaultNamespace, kubeVersion, apiVersions });
+  const job = [...(plan.flags?.values() ?? [])].reduce(
+    (sofar, flag) => withFlag(sofar, flag, (name) => copy.textOf(path.resolve(folder, name))),
+    jobFor(copy.files, valuesTexts, { ...plan, namespace: defaultNamespace, kubeVersion, apiVersions }),
+  );
 
   const templates = [...files].filter(([name]) => isTemplate(name)).map(([, file]) => file);
   const input = {

@@ -1,26 +1,23 @@
-// Single values that are given as with Helm's `--set`: Argo CD's parameters, and Flux's `targetPath`.
+// The values of a release: files, parts of a resource, and single values that are given as with Helm's `--set`.
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { listOf } from '../../util/words';
-import { dataAt } from '../../yaml/data';
-import { readDocument } from '../../yaml/document';
-import type { Change } from '../../yaml/edit';
-import { type Data, isDataList, isDataMap } from '../../yaml/node';
+import type { Data } from '../../yaml/node';
 import type { Path } from '../../yaml/value';
 import { renderWith, type DerivedFile, fileOfData, fileOfText, mountOf, type Origin } from '../derived';
 import { NotRendered, orReason, ToolError } from '../not-rendered';
 import type { Sources } from '../sources';
 import { withRender, type Renderable } from '../target';
-import { listAround, mergePatched } from './data';
+import { pathOfKey, withValue } from './assignments';
+import { mergePatched } from './data';
+import { SET_FLAGS, type SetFlag } from './job';
 import { Release, type ReleasePlan } from './release';
-
-/** One step of a key such as `a.b\.c[0].d`. */
-const KEY_STEP = /((?:\\.|[^.[\\])+)|\[(\d{1,4})\]/g;
 
 export interface HelmSetting {
   readonly key: string;
+  /** As it stands after the `=` on Helm's command line, where a comma needs a backslash. */
   readonly text: string;
-  /** The text is taken as it is, and not as a number, a boolean or a list. */
+  /** It is given with `--set-string`. */
   readonly isString: boolean;
   /** Where the text is written. */
   readonly origin: Origin;
@@ -30,10 +27,9 @@ export interface HelmSetting {
 export class ReleaseValues {
   readonly values: string[] = [];
   readonly settings = new Map<string, Path>();
+  readonly flags = new Map<string, SetFlag>();
   readonly derived: DerivedFile[] = [];
   readonly unreadValues: string[] = [];
-  /** Read only when a setting reaches into a list. */
-  private readonly layers: (() => Data | undefined)[] = [];
 
   constructor(
     private readonly sources: Sources,
@@ -43,7 +39,6 @@ export class ReleaseValues {
 
   addFile(file: string): void {
     this.values.push(file);
-    this.layers.push(() => this.sources.document(file).root.toData());
   }
 
   /** Without `keepsNulls`, they are lost on the way to the controller, and take no default away. */
@@ -57,12 +52,16 @@ export class ReleaseValues {
   }
 
   addSetting({ key, text, isString, origin }: HelmSetting): void {
-    const at = Array.from(key.matchAll(KEY_STEP), ([, name, index]) => name?.replace(/\\(.)/g, '$1') ?? Number(index));
-    const change: Change = { op: 'set', path: at, value: isString ? text : typed(text) };
-    // A values file replaces a list whole, where `--set` changes one item.
-    const list = listAround(change);
-    const earlier = list && this.layers.map((layer) => dataAt(layer() ?? null, list)).findLast(isDataList);
-    const data = withValue(list && earlier ? withValue(undefined, list, earlier) : undefined, at, change.value);
+    this.addFlag({ name: isString ? 'set-string' : 'set', key, text }, origin);
+  }
+
+  /** As with `--set-file`. A file that is not absolute is within the chart. */
+  addFileSetting(key: string, file: string, origin: Origin): void {
+    this.addFlag({ name: 'set-file', key, text: file }, origin);
+  }
+
+  /** Values that are there only to set one path. The text at `origin` says to what. Returns their file. */
+  addSingle(at: Path, data: Data, origin: Origin): string {
     const file = this.nextFile();
     this.settings.set(file, at);
     this.addDerived({
@@ -72,17 +71,24 @@ export class ReleaseValues {
       form: 'data',
       fieldOf: () => origin,
       respell: (wanted, field) => {
+        if (this.flags.get(file)?.name === 'set-file') return undefined;
         const value = wanted.op === 'remove' ? null : wanted.op === 'set' ? wanted.value : [];
         if (!isDeepStrictEqual(wanted.path, at) || (value !== null && typeof value === 'object')) return undefined;
         return { op: 'set', path: field.value.path, value: String(value) };
       },
     });
+    return file;
+  }
+
+  /** Helm gets the flag. The file beside it only leads findings and fixes to the origin. */
+  private addFlag(flag: SetFlag, origin: Origin): void {
+    const at = pathOfKey(flag.key);
+    this.flags.set(this.addSingle(at, withValue(undefined, at, flag.text), origin), flag);
   }
 
   private addDerived(derived: DerivedFile): void {
     this.values.push(derived.file);
     this.derived.push(derived);
-    this.layers.push(() => readDocument(derived.text).root.toData());
   }
 
   private nextFile(): string {
@@ -90,34 +96,13 @@ export class ReleaseValues {
   }
 }
 
-function typed(text: string): Data {
-  const items = /^\{(.*)\}$/s.exec(text)?.[1];
-  if (items !== undefined) return items === '' ? [] : items.split(',').map(typed);
-  if (/^(?:true|false|null)$/i.test(text)) return JSON.parse(text.toLowerCase()) as Data;
-  return /^(?:0|-?[1-9]\d{0,14})$/.test(text) ? Number(text) : text;
-}
-
-/** Creates the maps and lists on the way. */
-function withValue(data: Data | undefined, [step, ...rest]: Path, value: Data): Data {
-  if (step === undefined) return value;
-  if (typeof step === 'string') {
-    const map = isDataMap(data) ? data : {};
-    return { ...map, [step]: withValue(dataAt(map, [step]), rest, value) };
-  }
-  const items = isDataList(data) ? data : [];
-  const length = Math.max(items.length, step + 1);
-  return Array.from({ length }, (_, index) =>
-    index === step ? withValue(items[index], rest, value) : (items[index] ?? null),
-  );
-}
-
 /** A release whose values are partly derived files. */
 export function releaseWith(plan: Omit<ReleasePlan, 'values'>, values: ReleaseValues, sources: Sources): Renderable {
-  const { derived, unreadValues } = values;
-  const release = new Release(
-    { ...plan, values: values.values, settings: values.settings },
-    sources.mounting(mountOf(derived)),
-  );
+  const { derived, unreadValues, settings, flags } = values;
+  // Helm takes all files first, and then each kind of flag in turn, whatever their order on its command line.
+  const turnOf = (file: string): number => SET_FLAGS.findIndex((name) => name === flags.get(file)?.name);
+  const files = values.values.toSorted((a, b) => turnOf(a) - turnOf(b));
+  const release = new Release({ ...plan, values: files, settings, flags }, sources.mounting(mountOf(derived)));
   return withRender(release, async (context) => {
     const rendering = await orReason(() => renderWith(context, { derived }, (inner) => release.render(inner)));
     if (!(rendering instanceof NotRendered)) return { ...rendering, unreadValues };
