@@ -1,11 +1,13 @@
 // What each cluster is seen to get, as far as the project has been rendered. It never changes.
 import type { TargetGraph } from '../deploy/graph';
 import { hasWord, matchesIn, type Referent, type ResourceReference } from '../deploy/resources';
-import { lineage, type Output, rootOf, type Site, type Target } from '../deploy/target';
+import { lineage, type Output, type Rendering, rootOf, type Site, type Target } from '../deploy/target';
 import type { ClusterNames } from '../engine/report';
+import { apisDefinedIn, DEFINITION } from '../kubernetes/definitions';
 import type { Resource } from '../kubernetes/resource';
 import type { ProjectContents } from '../project/project-index';
 import { getOrCompute, isDefined, uniqueBy } from '../util/collections';
+import { weakMemo } from '../util/memo';
 import type { Clusters } from './clusters';
 
 /** What has been rendered. A project without targets has none. */
@@ -86,17 +88,13 @@ export class Deployment {
     if (beside) return beside;
 
     const names = this.clustersAt(parent.site);
-    const isInCluster = ({ target }: Output): boolean =>
-      target.via
-        ? this.clustersAt(target.site).some((name) => names.includes(name))
-        : names.some((name) => this.getsAsWritten(name, target.manifest));
     const distanceOf = ({ target }: Output): number => {
       if (rootOf(target).id === rootOf(parent).id) return 0;
       return (target.via ? target.site?.cluster !== undefined : this.clusters.at(target.manifest).length > 0) ? 1 : 2;
     };
     const all = this.holdersOf(reference.kind)
       .flatMap(matchesOf)
-      .filter(({ holder }) => isInCluster(holder) && holder.sources.reads.isCurrent());
+      .filter(({ holder }) => this.isIn(names, holder) && holder.sources.reads.isCurrent());
     const nearest = Math.min(...all.map(({ holder }) => distanceOf(holder)));
     const near = all.filter(({ holder }) => distanceOf(holder) === nearest);
     const inNamespace = near.filter(({ resource }) => resource.namespace === reference.namespace);
@@ -104,6 +102,20 @@ export class Deployment {
       contentOf(resource),
     );
     return another ? 'ambiguous' : found;
+  }
+
+  /** The APIs that the target's clusters get definitions for. What it deploys itself is not there before it. */
+  customApisFor(target: Target): string[] {
+    const names = this.clustersAt(target.site);
+    return this.holdersOf(DEFINITION)
+      .filter((holder) => this.isIn(names, holder) && !lineage(holder.target).some(({ id }) => id === target.id))
+      .flatMap(({ rendering }) => (rendering ? definedApisOf(rendering) : []));
+  }
+
+  private isIn(names: ClusterNames, { target }: Output): boolean {
+    return target.via
+      ? this.clustersAt(target.site).some((name) => names.includes(name))
+      : names.some((name) => this.getsAsWritten(name, target.manifest));
   }
 
   private holdersOf(kind: string): readonly Output[] {
@@ -115,12 +127,21 @@ export class Deployment {
         this.names.some((name) => this.getsAsWritten(name, file)),
       );
       return [
-        ...outputs.filter(({ rendering }) => rendering && hasWord(rendering, kind)),
+        ...outputs.filter(({ rendering }) => rendering && mayHave(rendering, kind)),
         ...files.map(rendered.written),
       ];
     });
   }
 }
+
+function mayHave(rendering: Rendering, kind: string): boolean {
+  return hasWord(rendering, kind) || (kind === DEFINITION && rendering.unprintedApis !== undefined);
+}
+
+const definedApisOf = weakMemo((rendering: Rendering): string[] => [
+  ...apisDefinedIn(rendering.text),
+  ...(rendering.unprintedApis?.() ?? []),
+]);
 
 export function contentOf({ value }: Resource): string {
   return JSON.stringify(['spec', 'data', 'stringData'].map((key) => value.get(key).toData()));

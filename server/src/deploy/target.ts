@@ -7,6 +7,7 @@ import type { ImageUse } from '../kubernetes/image-use';
 import type { Namespace } from '../kubernetes/namespace';
 import type { Resource } from '../kubernetes/resource';
 import type { ClusterEntry } from '../project/config/config';
+import type { TrackedReads } from '../project/files/tracked-reads';
 import type { Secrets } from '../util/mask';
 import { lazy } from '../util/memo';
 import type { Document } from '../yaml/document';
@@ -66,9 +67,14 @@ export interface Site {
   readonly isHub?: boolean;
 }
 
-/** What a cluster and the user's flags give to a rendering. Plain data. */
-export interface RenderSettings extends Pick<Environment, 'clusterVersion' | 'defaultNamespace' | 'kinds'> {
+/** What a cluster and the user's flags give to a rendering. */
+export interface RenderSettings extends Pick<
+  Environment,
+  'clusterVersion' | 'defaultNamespace' | 'kinds' | 'platform'
+> {
   readonly apiVersions?: readonly string[];
+  /** The APIs of the definitions that the cluster gets, in the wanted groups. `reads` then depend on the answer. */
+  readonly customApis?: (isWanted: (group: string) => boolean, reads: TrackedReads) => readonly string[];
   /** What Flux substitutes from outside the repository. */
   readonly variables?: Readonly<Record<string, string>>;
   /** All the clusters that the config lists. */
@@ -133,6 +139,8 @@ export interface Rendering {
   readonly unreadValues?: readonly string[];
   /** What it has taken from Secrets. */
   readonly secrets?: Secrets;
+  /** The APIs of the definitions that it deploys without having them in its text. */
+  readonly unprintedApis?: () => readonly string[];
   /** Why parts of the target are not in the text. */
   readonly unrenderedParts?: readonly NotRendered[];
   /** Tells a rendered resource from the others, and is the same for it in the next rendering. */

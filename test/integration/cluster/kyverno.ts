@@ -1,29 +1,16 @@
 // The real Kyverno CLI. It has no offline switch, so it runs with no network, except for a test's own registry.
 import { execFile } from 'node:child_process';
-import { once } from 'node:events';
 import fs from 'node:fs';
-import net from 'node:net';
 import path from 'node:path';
-import { pipeline } from 'node:stream';
 import { promisify } from 'node:util';
 import { parseAllDocuments } from 'yaml';
 import { folder, read, toYaml } from '../../support/folder';
+import { relayTo } from './relay-to';
 
 interface ReportedResult {
   policy: string;
   result: 'pass' | 'fail' | 'warn' | 'error' | 'skip';
   resources: [{ name: string }];
-}
-
-/** Lets a program in another network namespace reach one server of this test. It is run after `command`. */
-async function relayTo(host: string) {
-  const { port } = new URL(`http://${host}`);
-  const socket = path.join(folder(), 'relay');
-  const server = net.createServer((client) =>
-    pipeline(client, net.connect(Number(port), '127.0.0.1'), client, () => {}),
-  );
-  await once(server.listen(socket), 'listening');
-  return { server, command: [process.execPath, path.join(import.meta.dirname, 'relay.mjs'), port, socket] };
 }
 
 async function apply(policies: object[], resources: object[], flags: string[], registry?: string) {

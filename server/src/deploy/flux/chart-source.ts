@@ -7,11 +7,10 @@ import { NotRendered } from '../not-rendered';
 import { type PlanContext, textAt, textsAt } from '../references';
 import { folderOfArtifact, folderOfSource, referenceOf, required } from './sources';
 
+type ChartPlan = Pick<ReleasePlan, 'chart' | 'defaults' | 'mayLackValues'>;
+
 /** The chart of a HelmRelease with this `spec`. */
-export async function chartOfRelease(
-  spec: Value,
-  context: PlanContext,
-): Promise<Pick<ReleasePlan, 'chart' | 'defaults'>> {
+export async function chartOfRelease(spec: Value, context: PlanContext): Promise<ChartPlan> {
   if (spec.get('chartRef').isUnset) return chartOfTemplate(spec.get('chart', 'spec'), context);
   const reference = referenceOf(spec.get('chartRef'), context.namespace);
   if (reference.kind === 'ExternalArtifact') return { chart: (await folderOfArtifact(reference, '.', context)).folder };
@@ -28,24 +27,31 @@ export async function chartOfRelease(
 }
 
 /** `template` is the `chart.spec` of a HelmRelease, or the `spec` of a HelmChart. */
-async function chartOfTemplate(
-  template: Value,
-  context: PlanContext,
-): Promise<Pick<ReleasePlan, 'chart' | 'defaults'>> {
-  const { sources, definedAt } = context;
+async function chartOfTemplate(template: Value, context: PlanContext): Promise<ChartPlan> {
+  const { definedAt } = context;
   const name = textAt(template, 'chart');
   if (name === undefined) throw new NotRendered('it names no chart', undefined, 'Give it spec.chart or spec.chartRef.');
-  const valuesFiles = [...textsAt(template, 'valuesFiles'), textAt(template, 'valuesFile')].filter(isDefined);
+  const valuesFiles = [textAt(template, 'valuesFile'), ...textsAt(template, 'valuesFiles')].filter(isDefined);
+  // They replace the chart's defaults even if none of them is there.
+  const defaults = valuesFiles.length > 0 ? valuesFiles : undefined;
+  const mayLackValues = template.get('ignoreMissingValuesFiles').boolean === true;
   const reference = referenceOf(template.get('sourceRef'), context.namespace);
 
   if (reference.kind === 'HelmRepository') {
     const repository = textAt(await required(reference, context), 'url') ?? '';
     const remote = { type: 'chart', repository, name, version: textAt(template, 'version') ?? '' } as const;
-    return { chart: { remote, namedAt: definedAt }, defaults: valuesFiles.length > 0 ? valuesFiles : undefined };
+    return { chart: { remote, namedAt: definedAt }, defaults, mayLackValues };
   }
-  // In a git repository, values files are named from its root.
-  const { root, folder } = await folderOfSource(template.get('sourceRef'), name, context);
-  const mayLack = template.get('ignoreMissingValuesFiles').boolean === true;
-  const files = valuesFiles.map((file) => path.join(root, file)).filter((file) => !mayLack || sources.isFile(file));
-  return { chart: folder, defaults: files.length > 0 ? files.map((file) => path.relative(folder, file)) : undefined };
+  const isPacked = /\.(?:tgz|tar\.gz)$/.test(name);
+  const { root, folder } = await folderOfSource(
+    template.get('sourceRef'),
+    isPacked ? path.posix.dirname(name) : name,
+    context,
+  );
+  return {
+    chart: isPacked ? { archive: path.join(folder, path.posix.basename(name)), namedAt: definedAt } : folder,
+    // In a git repository, values files are named from its root.
+    defaults: defaults?.map((file) => path.join(root, path.posix.join('/', file))),
+    mayLackValues,
+  };
 }

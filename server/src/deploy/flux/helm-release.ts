@@ -3,10 +3,13 @@ import { createHash } from 'node:crypto';
 import path from 'node:path';
 import type { Location } from '../../findings/finding';
 import { isDefined } from '../../util/collections';
+import type { Value } from '../../yaml/value';
 import { below, fileOfOutput, itemsBelow, type Origin } from '../derived';
+import { type Hook, keeping, mayHaveHooks } from '../helm/hooks';
 import { releaseWith } from '../helm/settings';
 import { withUpgrade } from '../helm/upgrade';
-import { overlayWith } from '../kustomize/controller';
+import { joinRenderings } from '../join';
+import { type ControllerFields, overlayWith } from '../kustomize/controller';
 import { type PlanContext, textAt } from '../references';
 import { withRender, type Rendering, type RenderContext, type Renderable } from '../target';
 import { chartOfRelease } from './chart-source';
@@ -23,32 +26,80 @@ export async function planHelmRelease(declaration: Origin, context: PlanContext)
     ...(await chartOfRelease(spec.value, context)),
     name: shortened(name),
     namespace: targetNamespace ?? context.namespace,
-    skipTests: spec.value.get('test', 'enable').boolean !== true,
   };
   const release = releaseWith(plan, await valuesOfRelease(spec, context), context.sources);
-  const postRenderers = itemsBelow(spec, 'postRenderers').map((item) => below(item, 'kustomize'));
-  const render = async (inner: RenderContext): Promise<Rendering> => {
-    let rendering = await release.render(inner);
-    for (const kustomize of postRenderers) rendering = await postRender(rendering, kustomize, context.definedAt, inner);
+  const passes = postRenderersOf(spec, context.definedAt);
+  const postRendered = async (first: Rendering, inner: RenderContext): Promise<Rendering> => {
+    let rendering = first;
+    for (const fields of passes) rendering = await postRender(rendering, fields, inner);
     return rendering;
+  };
+  const render = async (inner: RenderContext): Promise<Rendering> => {
+    const whole = await release.render(inner);
+    const parts = await Promise.all(
+      partsOf(whole, passes.length > 0 ? textAt(spec.value, 'postRenderStrategy') : undefined).map(
+        async ({ part, isPostRendered }) => (isPostRendered ? postRendered(part, inner) : part),
+      ),
+    );
+    const { text, trace, resourceId } = joinRenderings(parts);
+    const rendering = { ...whole, text, trace, resourceId };
+    return mayHaveHooks(rendering) ? keeping(rendering, (hook) => !hook || runs(hook, spec.value)) : rendering;
   };
   return withRender(release, (inner) => withUpgrade(inner, render));
 }
 
-async function postRender(
-  rendering: Rendering,
-  kustomize: Origin,
-  definedAt: Location,
-  context: RenderContext,
-): Promise<Rendering> {
+/** Post-renderers get hooks together with the other objects, unless the release has another strategy. */
+function partsOf(whole: Rendering, strategy: string | undefined): { part: Rendering; isPostRendered: boolean }[] {
+  if (!mayHaveHooks(whole) || (strategy !== 'nohooks' && strategy !== 'separate'))
+    return [{ part: whole, isPostRendered: true }];
+  return [
+    { part: keeping(whole, (hook) => !hook), isPostRendered: true },
+    { part: keeping(whole, isDefined), isPostRendered: strategy === 'separate' },
+  ];
+}
+
+/** Whether the release has any of the hook's events, with hooks turned on. */
+function runs({ name, events }: Hook, spec: Value): boolean {
+  return events.some((event) => {
+    if (event.startsWith('test')) return isTested(name, spec.get('test'));
+    const action = event.replace(/^(?:pre|post)-/, '').replace('delete', 'uninstall');
+    return spec.get(action, 'disableHooks').boolean !== true;
+  });
+}
+
+function isTested(name: string | undefined, test: Value): boolean {
+  const filters = test.get('filters').items;
+  const namesOf = (isExcluded: boolean): (string | undefined)[] =>
+    filters.filter((one) => (one.get('exclude').boolean ?? false) === isExcluded).map((one) => textAt(one, 'name'));
+  const isChosen = namesOf(false).length === 0 || namesOf(false).includes(name);
+  return test.get('enable').boolean === true && isChosen && !namesOf(true).includes(name);
+}
+
+/** One run of Kustomize for each of `postRenderers`, and then one for `commonMetadata`. */
+function postRenderersOf(spec: Origin, definedAt: Location): ControllerFields[] {
+  const passes = itemsBelow(spec, 'postRenderers').map((item): ControllerFields => {
+    const origin = below(item, 'kustomize');
+    return { origin, definedAt, patches: itemsBelow(origin, 'patches'), images: itemsBelow(origin, 'images') };
+  });
+  const origin = below(spec, 'commonMetadata');
+  // Unlike Kustomize's own common labels and annotations, these do not reach into pod templates.
+  const transformers = Object.entries({ labels: 'LabelTransformer', annotations: 'AnnotationsTransformer' })
+    .filter(([key]) => origin.value.get(key).keys.length > 0)
+    .map(([key, kind]) =>
+      JSON.stringify({
+        apiVersion: 'builtin',
+        kind,
+        metadata: { name: key },
+        [key]: origin.value.get(key).toData(),
+        fieldSpecs: [{ path: `metadata/${key}`, create: true }],
+      }),
+    );
+  return transformers.length > 0 ? [...passes, { origin, definedAt, settings: { transformers } }] : passes;
+}
+
+async function postRender(rendering: Rendering, fields: ControllerFields, context: RenderContext): Promise<Rendering> {
   const folder = path.join(context.sources.root, 'podmit-post-renderer');
   const output = fileOfOutput(path.join(folder, 'podmit-chart.yaml'), rendering);
-  const fields = {
-    origin: kustomize,
-    definedAt,
-    patches: itemsBelow(kustomize, 'patches'),
-    images: itemsBelow(kustomize, 'images'),
-  };
   const overlay = overlayWith(folder, fields, context.sources, { resources: [output.file], outputs: [output] });
   const { text, trace, resourceId } = await overlay.render(context);
   return { ...rendering, text, trace, resourceId };

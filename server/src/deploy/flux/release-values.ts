@@ -13,7 +13,7 @@ import { type DataItem, dataReferredTo, type PlanContext, textAt } from '../refe
 const UNFIT_CURE = 'Flux fails on it too. Correct the targetPath, or set literal: true if the value has a comma.';
 
 /** One value that a `targetPath` sets. */
-class Setting {
+class PathSetting {
   readonly at: Path;
 
   constructor(readonly written: HelmSetting) {
@@ -32,19 +32,24 @@ class Setting {
     return !isString && isTyped(text) && /\d/.test(text);
   }
 
+  /** Helm's parser stops early at an empty value, and then adds no new item to a list. */
+  get isEmptyInItem(): boolean {
+    return this.written.text === '' && this.at.slice(0, -1).some((step) => typeof step === 'number');
+  }
+
   toJSON(): Data {
     return this.data;
   }
 }
 
 /** Values that are changed in place, as Go's are. */
-type Tree = Record<string | number, unknown>;
+type MutableValues = Record<string | number, unknown>;
 
-type Layer = Setting | Required<DataItem>;
+type ValuesEntry = PathSetting | Required<DataItem>;
 
 export async function valuesOfRelease(spec: Origin, context: PlanContext): Promise<ReleaseValues> {
   const values = new ReleaseValues(context.sources);
-  const layers: Layer[] = [];
+  const layers: ValuesEntry[] = [];
   for (const reference of itemsBelow(spec, 'valuesFrom')) {
     const { value } = reference;
     const key = textAt(value, 'valuesKey') ?? 'values.yaml';
@@ -60,12 +65,12 @@ export async function valuesOfRelease(spec: Origin, context: PlanContext): Promi
   }
 
   const inline = below(spec, 'values');
-  const settings = layers.filter((layer) => layer instanceof Setting);
+  const settings = layers.filter((layer) => layer instanceof PathSetting);
   const merged = settings.length > 0 ? mergeAll(layers, inline.value.toData()) : {};
   const winners = settings.filter((setting) => (dataAt(merged as Data, setting.at) as unknown) === setting);
   for (const layer of layers) {
-    if (!(layer instanceof Setting)) values.addText(layer.origin, layer.text);
-    else if (!winners.includes(layer)) addSetting(layer, {}, values);
+    if (!(layer instanceof PathSetting)) values.addText(layer.origin, layer.text);
+    else if (!winners.includes(layer)) addSetting(layer, merged, values);
   }
   values.addData(inline, context.keepsNulls);
   for (const setting of winners) {
@@ -76,18 +81,18 @@ export async function valuesOfRelease(spec: Origin, context: PlanContext): Promi
 }
 
 /** One that cannot be read gets a placeholder, so that only what reads that path is unknown. */
-function settingsOf(reference: Value, { origin, text = '${UNSEEN}' }: DataItem): Setting[] {
+function settingsOf(reference: Value, { origin, text = '${UNSEEN}' }: DataItem): PathSetting[] {
   const key = textAt(reference, 'targetPath') ?? '';
   if (reference.get('literal').boolean)
-    return [new Setting({ key, text: text.replace(/[\\,{}]/g, '\\$&'), origin, isString: true })];
+    return [new PathSetting({ key, text: text.replace(/[\\,{}]/g, '\\$&'), origin, isString: true })];
   const isString = /^(["']).*\1$/s.test(text);
   const assignments = assignmentsIn(`${key}=${isString ? text.replace(/^["']+|["']+$/g, '') : text}`);
   if (!assignments) throw new NotRendered(`the value for its targetPath ${key} does not parse`, undefined, UNFIT_CURE);
-  return assignments.map((assignment) => new Setting({ ...assignment, origin, isString }));
+  return assignments.map((assignment) => new PathSetting({ ...assignment, origin, isString }));
 }
 
 /** A values file replaces a list whole, so the list that a setting is in comes along. */
-function addSetting({ at, data, written }: Setting, merged: Tree, values: ReleaseValues): void {
+function addSetting({ at, data, written }: PathSetting, merged: MutableValues, values: ReleaseValues): void {
   const list = listAround({ op: 'remove', path: at });
   const items = list && dataAt(merged as Data, list);
   values.addSingle(at, list && items ? withValue({}, list, items) : withValue({}, at, data), written.origin);
@@ -97,32 +102,32 @@ function addSetting({ at, data, written }: Setting, merged: Tree, values: Releas
  * Flux merges `values` in before each `targetPath`, and once more at the end. So a `targetPath` beats `values` only
  * where it happens to write into a map or list of `values` itself, and not into a copy.
  */
-function mergeAll(layers: readonly Layer[], inline: Data | undefined): Tree {
+function mergeAll(layers: readonly ValuesEntry[], inline: Data | undefined): MutableValues {
   const values = treeOf(inline);
-  let result: Tree = {};
+  let result: MutableValues = {};
   for (const [index, layer] of layers.entries()) {
-    if (!(layer instanceof Setting)) {
+    if (!(layer instanceof PathSetting)) {
       result = mergeMaps(result, treeOf(readDocument(layer.text).root.toData()));
       continue;
     }
     const previous = layers[index - 1];
-    const isSameEntry = previous instanceof Setting && previous.written.origin === layer.written.origin;
+    const isSameEntry = previous instanceof PathSetting && previous.written.origin === layer.written.origin;
     if (!isSameEntry) result = mergeMaps(result, values);
     setIn(result, layer.at, layer);
   }
   return mergeMaps(result, values);
 }
 
-function treeOf(data: Data | undefined): Tree {
+function treeOf(data: Data | undefined): MutableValues {
   return isMap(data) ? structuredClone(data) : {};
 }
 
-function isMap(data: unknown): data is Tree {
-  return typeof data === 'object' && data !== null && !Array.isArray(data) && !(data instanceof Setting);
+function isMap(data: unknown): data is MutableValues {
+  return typeof data === 'object' && data !== null && !Array.isArray(data) && !(data instanceof PathSetting);
 }
 
 /** A map that only one side has is shared with that side. */
-function mergeMaps(under: Tree, over: Tree): Tree {
+function mergeMaps(under: MutableValues, over: MutableValues): MutableValues {
   const merged = Object.entries(over).map(([key, value]) => {
     const earlier = own(under, key);
     return [key, isMap(value) && isMap(earlier) ? mergeMaps(earlier, value) : value] as const;
@@ -131,20 +136,23 @@ function mergeMaps(under: Tree, over: Tree): Tree {
 }
 
 /** Returns what now stands in place of `data`. That is `data` itself, unless it is new or a list that had to grow. */
-function setIn(data: unknown, [step, ...rest]: Path, setting: Setting, isItem = false): unknown {
+function setIn(data: unknown, [step, ...rest]: Path, setting: PathSetting, isItem = false): unknown {
   if (step === undefined) return setting;
   const isList = typeof step === 'number';
-  const found = data instanceof Setting ? data.data : data;
+  const found = data instanceof PathSetting ? data.data : data;
   const fits = isList ? Array.isArray(found) : isMap(found);
   const mayReplace = found === undefined || (isItem && (!isList || found === null));
   if (!fits && !mayReplace)
     throw new NotRendered('a targetPath of it leads through a value of another type', undefined, UNFIT_CURE);
   let holder = fits ? found : isList ? [] : {};
-  if (Array.isArray(holder) && isList && step >= holder.length) holder = [...(holder as unknown[])];
-  const value = setIn(own(holder as Tree, step), rest, setting, isList);
+  if (Array.isArray(holder) && isList && step >= holder.length) {
+    if (setting.isEmptyInItem) return holder;
+    holder = [...(holder as unknown[])];
+  }
+  const value = setIn(own(holder as MutableValues, step), rest, setting, isList);
   return Object.defineProperty(holder, step, { value, enumerable: true, writable: true, configurable: true });
 }
 
-function own(tree: Tree, step: string | number): unknown {
+function own(tree: MutableValues, step: string | number): unknown {
   return Object.hasOwn(tree, step) ? tree[step] : undefined;
 }

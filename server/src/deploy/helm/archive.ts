@@ -2,8 +2,7 @@
 import { gunzipSync } from 'node:zlib';
 import { Parser } from 'tar/parse';
 import type { ReadEntry } from 'tar/read-entry';
-
-const MAX_UNPACKED_BYTES = 100 * 2 ** 20;
+import { MAX_UNPACKED_BYTES } from './chart';
 
 /** A chart's files by their name within its folder. Throws if the archive is no chart, too large, or leads outside. */
 export function unpackChart(archive: Uint8Array): Map<string, Buffer> {

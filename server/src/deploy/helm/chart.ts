@@ -32,6 +32,7 @@ const OWN_TEMPLATE = new RegExp(String.raw`^(?:charts/${ADDED_DEPENDENCY}\d+/)*t
 const SUBCHART = /^charts\/[^/]+\/Chart\.yaml$/;
 /** The second is for charts of `apiVersion: v1`. */
 const DEPENDENCY_LISTS = ['Chart.yaml', 'requirements.yaml'];
+export const MAX_UNPACKED_BYTES = 100 * 2 ** 20;
 const MAX_ENTRIES = 50_000;
 
 /** The metadata, values and templates. Any other file in the folder is ordinary YAML or none. */

@@ -1,10 +1,13 @@
 // Puts a chart together as `helm dependency build` would, without writing anything.
+import path from 'node:path';
 import type { Location } from '../../findings/finding';
+import { attempt } from '../../util/attempt';
 import { isDefined, uniqueBy } from '../../util/collections';
+import { Copy } from '../copy';
 import type { FetchedFiles } from '../derived';
 import { NotRendered, orReason } from '../not-rendered';
 import type { FetchedChart, RemoteChart } from '../remote/remote';
-import type { Sources } from '../sources';
+import { Mount, type Sources } from '../sources';
 import type { RenderContext } from '../target';
 import {
   ADDED_DEPENDENCY,
@@ -20,6 +23,12 @@ import { satisfies } from './versions';
 /** A chart from a repository, and the line of the project that names it. */
 export interface NamedChart {
   readonly remote: RemoteChart;
+  readonly namedAt: Location;
+}
+
+/** A chart that a repository has as an archive, and the line of the project that names it. */
+export interface PackedChart {
+  readonly archive: string;
   readonly namedAt: Location;
 }
 
@@ -44,10 +53,15 @@ interface LocalChart {
 
 const LOCK_FILES = ['Chart.lock', 'requirements.lock'];
 
-/** `chart` is a folder of the project, or is from a repository. */
-export async function loadChart(chart: string | NamedChart, { sources, fetched }: RenderContext): Promise<LoadedChart> {
+/** A string is the chart's folder. */
+export async function loadChart(
+  chart: string | PackedChart | NamedChart,
+  { sources, fetched }: RenderContext,
+): Promise<LoadedChart> {
   if (typeof chart !== 'string') {
-    const { folder, mount } = await fetched.chart(chart.remote);
+    const { folder, mount } = await ('archive' in chart
+      ? unpacked(chart.archive, sources)
+      : fetched.chart(chart.remote));
     return { folder, files: filesOf({ folder, mount }), fetched: [{ mount, namedAt: chart.namedAt }], missing: [] };
   }
   const { files, remotes, missing } = listWithDependencies(chart, sources);
@@ -62,6 +76,16 @@ export async function loadChart(chart: string | NamedChart, { sources, fetched }
     for (const [name, file] of filesOf(dependency)) files.set(inside + name, file);
   }
   return { folder: chart, files, fetched: mounts, missing };
+}
+
+async function unpacked(archive: string, sources: Sources): Promise<FetchedChart> {
+  const copy = new Copy(sources);
+  copy.addBytes('', archive);
+  const { unpackChart } = await import('./archive');
+  const content = attempt(() => unpackChart(Buffer.from(copy.files.get('') ?? '')))?.value;
+  if (!content) throw new NotRendered(`${sources.guard.name(archive)} is no packed chart`);
+  const files = Array.from(content, ([name, bytes]): [string, Buffer] => [path.join(archive, name), bytes]);
+  return { folder: archive, mount: new Mount(new Map(files), true) };
 }
 
 /** What `.helmignore` names was left out when the chart was packed. Applied again, it could hide what Podmit adds. */

@@ -57,7 +57,7 @@ export function jobFor(chart: Job['files'], valuesTexts: readonly string[], opti
       `../${CHART_FOLDER}`,
       `--namespace=${namespace ?? 'default'}`,
       `--kube-version=${kubeVersion}`,
-      ...apiVersions.map((version) => `--api-versions=${version}`),
+      ...(apiVersions.length > 0 ? [`--api-versions=${[...new Set(apiVersions)].join()}`] : []),
       ...(skipTests ? ['--skip-tests'] : []),
       ...(packed ? ['--skip-schema-validation'] : []),
     ],

@@ -1,6 +1,7 @@
 // A chart with one set of values.
 import path from 'node:path';
 import { isInside, isManifestName, relativePath } from '../../project/files/paths';
+import { lazy } from '../../util/memo';
 import type { Span } from '../../yaml/span';
 import type { Path } from '../../yaml/value';
 import { Copy } from '../copy';
@@ -9,8 +10,9 @@ import { NotRendered } from '../not-rendered';
 import type { Sources } from '../sources';
 import type { Rendering, RenderContext, Renderable, UnrenderedReading } from '../target';
 import { skippedBranches } from './branches';
+import { apisDefinedBy, apisSeenBy } from './capabilities';
 import { type ChartFiles, isChartSource, isTemplate, partsOf } from './chart';
-import { listWithDependencies, loadChart, type LoadedChart, type NamedChart } from './dependencies';
+import { listWithDependencies, loadChart, type LoadedChart, type NamedChart, type PackedChart } from './dependencies';
 import { CHART_FOLDER, jobFor, type ReleaseOptions, type SetFlag, splitOutput, withFlag, withoutNotes } from './job';
 import { HelmOutput } from './output';
 import { renderChart } from './render';
@@ -19,8 +21,8 @@ import { ValuesFiles } from './values-files';
 import { kubeVersionFor } from './versions';
 
 export interface ReleasePlan extends ReleaseOptions {
-  /** A folder of the project, or a chart from a repository. */
-  readonly chart: string | NamedChart;
+  /** A folder or an archive of the project, or a chart from a repository. */
+  readonly chart: string | PackedChart | NamedChart;
   /** Values files, the strongest last. One that is not absolute is within the chart. */
   readonly values: readonly string[];
   /** A values file within the chart is left out if the chart does not have it. */
@@ -29,7 +31,7 @@ export interface ReleasePlan extends ReleaseOptions {
   readonly settings?: ReadonlyMap<string, Path>;
   /** Those of them in whose place Helm gets a flag. */
   readonly flags?: ReadonlyMap<string, SetFlag>;
-  /** Files that take the place of the chart's `values.yaml`, by their path from the chart's folder. */
+  /** Files that take the place of the chart's `values.yaml`, named in the same way. There may be none. */
   readonly defaults?: readonly string[];
   /** The chart sees the plan's `apiVersions` in place of the cluster's APIs, and not besides them. */
   readonly isBlindToCluster?: boolean;
@@ -52,9 +54,9 @@ export class Release implements Renderable {
 
   includes(file: string): boolean {
     const { chart, values, defaults = [] } = this.plan;
-    if (values.includes(file)) return true;
-    if (typeof chart !== 'string') return false;
-    return isChartSource(this.nameOf(file) ?? '') || defaults.some((name) => path.join(chart, name) === file);
+    if (values.includes(file) || defaults.includes(file)) return true;
+    if (typeof chart !== 'string') return 'archive' in chart && chart.archive === file;
+    return isChartSource(this.nameOf(file) ?? '');
   }
 
   files(): readonly string[] {
@@ -130,9 +132,11 @@ async function renderRelease(loaded: LoadedChart, plan: ReleasePlan, context: Re
   const defaultNamespace = plan.namespace ?? settings.defaultNamespace;
   const allowed = sources.document(path.join(folder, 'Chart.yaml')).root.get('kubeVersion').string;
   const kubeVersion = kubeVersionFor(allowed, plan.kubeVersion ?? settings.clusterVersion);
-  const apiVersions = [...(plan.isBlindToCluster ? [] : (settings.apiVersions ?? [])), ...(plan.apiVersions ?? [])];
   const written = valuesFiles.filter((file) => !plan.flags?.has(file)).map((file) => copy.textOf(file));
   const valuesTexts = plan.premerge?.(written) ?? written;
+  const given = [...valuesTexts, ...Array.from(plan.flags?.values() ?? [], ({ text }) => text)];
+  const ofCluster = plan.isBlindToCluster ? [] : apisSeenBy(copy.files, given, kubeVersion, context);
+  const apiVersions = [...ofCluster, ...(plan.apiVersions ?? [])];
   const job = [...(plan.flags?.values() ?? [])].reduce(
     (sofar, flag) => withFlag(sofar, flag, (name) => copy.textOf(path.resolve(folder, name))),
     jobFor(copy.files, valuesTexts, { ...plan, namespace: defaultNamespace, kubeVersion, apiVersions }),
@@ -157,6 +161,7 @@ async function renderRelease(loaded: LoadedChart, plan: ReleasePlan, context: Re
     defaultNamespace,
     resourceId: (resource) => output.identify(resource),
     trace: (fields) => traceChart(chart, fields),
+    unprintedApis: lazy(() => apisDefinedBy(input, values)),
     inputErrors: async () => (await import('./schema')).schemaErrors(copy.files, values),
   };
 }

@@ -50,6 +50,7 @@ function both(install: Rendering, upgrade: Rendering): Rendering {
     unreadValues: install.unreadValues,
     unrenderedParts: install.unrenderedParts,
     inputErrors: install.inputErrors,
+    unprintedApis: install.unprintedApis,
     objectId,
   };
 }

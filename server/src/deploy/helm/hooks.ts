@@ -1,0 +1,37 @@
+// Helm's hooks: objects that are made only at some events in the life of a release.
+import { readDocument } from '../../yaml/document';
+import { normalizeBreaks, split } from '../../yaml/split';
+import type { Rendering } from '../target';
+
+const ANNOTATION = 'helm.sh/hook';
+
+export interface Hook {
+  readonly name?: string;
+  /** Such as `pre-install`. */
+  readonly events: readonly string[];
+}
+
+export function mayHaveHooks({ text }: Rendering): boolean {
+  return text.includes(ANNOTATION);
+}
+
+/** Blanks out the objects that fail the test, so that no other moves. One that is no hook is asked about with nothing. */
+export function keeping(rendering: Rendering, test: (hook: Hook | undefined) => boolean): Rendering {
+  const { text } = rendering;
+  let kept = '';
+  for (const { start, end } of split(normalizeBreaks(text))) {
+    const document = text.slice(start, end);
+    if (!test(hookIn(document))) kept += text.slice(kept.length, start) + document.replace(/^(?!---\s*$).+/gm, blank);
+  }
+  return kept === '' ? rendering : { ...rendering, text: kept + text.slice(kept.length) };
+}
+
+function blank({ length }: string): string {
+  return ' '.repeat(length);
+}
+
+function hookIn(document: string): Hook | undefined {
+  const metadata = document.includes(ANNOTATION) ? readDocument(document).root.get('metadata') : undefined;
+  const events = metadata?.get('annotations', ANNOTATION).string?.toLowerCase().split(',');
+  return events && { name: metadata?.get('name').string, events: events.map((event) => event.trim()) };
+}
