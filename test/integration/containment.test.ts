@@ -63,7 +63,7 @@ describe.each(['kustomize', 'kubectl'])('%s', (program) => {
     ["an inline generator's file", { generators: [toYaml(builtIn('ConfigMapGenerator', { files: [url] }))] }],
   ])('does not fetch %s', async (_, fields, files) => {
     const cwd = project(fields, files);
-    await expectRefused(cwd, 'fetched', env);
+    await expectRefused(cwd, 'fetch', env);
 
     // Once Podmit has fetched what it can, the program still gets no address.
     const withCache = { ...env, PODMIT_CACHE_DIR: folder() };
@@ -120,7 +120,7 @@ test.each([`${url}#\n`, `${url.replace('http', 'HTTP')}#\nkind: Pod\n`])(
   'does not take the URL %j for an inline patch',
   async (patch) => {
     const cwd = folder({ ...base(restrictedSpec()), ...overlay('prod', { patchesStrategicMerge: [patch] }) });
-    await expectRefused(cwd, 'would have to be fetched', { PATH: pathWith({ kubectl: 'kubectl' }) });
+    await expectRefused(cwd, 'Podmit fetches none', { PATH: pathWith({ kubectl: 'kubectl' }) });
     await expectRequestFrom(cwd, 'kubectl', 'kustomize', 'prod');
   },
 );

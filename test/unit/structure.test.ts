@@ -74,6 +74,7 @@ test("a project's files are read only through the file tree", () => {
     .map(({ file }) => file.slice('server/src/'.length));
   // The others write files, or look at what is no part of a project.
   expect(onDisk.filter((file) => /^(?:project|deploy|cluster|fix|service)\//.test(file)).sort()).toEqual([
+    'deploy/remote/git-session.ts',
     'deploy/tools/runner.ts',
     'deploy/tools/scratch.ts',
     'project/files/replace.ts',

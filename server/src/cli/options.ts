@@ -13,6 +13,8 @@ export interface Options {
   readonly cluster?: string;
   readonly config?: string;
   readonly policy?: readonly string[];
+  /** Each as `ADDRESS=FOLDER`. */
+  readonly source?: readonly string[];
   readonly insecureRegistry?: readonly string[];
   readonly strict?: boolean;
   readonly format: (typeof FORMATS)[number];

@@ -61,9 +61,10 @@ export function createProgram(): Command {
 
   program
     .command('fetch')
-    .description('fill the cache with the charts and files that releases, applications and kustomizations name')
+    .description('fill the cache with the charts, repositories and files that the project names')
     .argument('[path...]', PATHS)
     .option('--config <file>', 'use this config in place of the nearest .podmit.yaml')
+    .addOption(sourceOption())
     .addOption(insecureRegistryOption())
     .action(async (paths: string[], options: Options) => {
       process.exitCode = await (await import('./fetch')).fetch(paths, options);
@@ -119,11 +120,16 @@ function withCommonOptions(command: Command, formats: readonly string[] = FORMAT
     .option('--cluster <name>', 'judge only in this cluster')
     .option('--config <file>', 'use this config in place of the nearest .podmit.yaml')
     .option('--policy <path>', 'a further file or folder of policies (repeatable)', collect)
+    .addOption(sourceOption())
     .option('--no-render', 'do not run Helm or Kustomize')
-    .option('--fetch', 'first fetch the charts and files that are not in the project')
+    .option('--fetch', 'first fetch the charts, repositories and files that are not in the project')
     .addOption(insecureRegistryOption())
     .option('--strict', 'let audit-mode findings fail the command too')
     .addOption(new Option('--format <format>', 'how to print the result').choices(formats).default('text'));
+}
+
+function sourceOption(): Option {
+  return new Option('--source <address=folder>', 'take a repository from this folder (repeatable)').argParser(collect);
 }
 
 function insecureRegistryOption(): Option {

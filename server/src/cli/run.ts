@@ -68,6 +68,7 @@ export class Run {
       onlyNamespaces: options.onlyNamespace,
       configFile: config === undefined ? undefined : existing(config),
       policyPaths: policy.map(existing),
+      sources: new Map(options.source?.map(parseSource)),
       renderForbidden: render ? undefined : '--no-render was given',
       registries: { insecureRegistries: insecureRegistry },
     };
@@ -98,6 +99,9 @@ export class Run {
     const files = [...this.files];
     await this.workspace.render(files);
     for (const file of this.workspace.relatedTo(files)) this.related.add(file);
+    for (const { admissions } of this.workspace.byProject(files).keys()) {
+      for (const sentence of admissions?.assumptions ?? []) this.warnings.add(sentence);
+    }
     this.requireKnownCluster();
     this.requireValidConfigs();
   }
@@ -274,6 +278,14 @@ export class Run {
       }
     }
   }
+}
+
+function parseSource(given: string): [string, string] {
+  const [, address, name = ''] = /^([^=]+)=(.+)$/.exec(given) ?? [];
+  if (address === undefined) throw new UsageError(`--source takes ADDRESS=FOLDER, not "${given}"`);
+  const folder = existing(name);
+  if (!isFolder(DISK, folder)) throw new UsageError(`${name} is no folder`);
+  return [address, folder];
 }
 
 function existing(given: string): string {

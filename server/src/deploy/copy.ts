@@ -23,10 +23,11 @@ export class Copy {
     if (mounted !== undefined) return this.add(name, mounted);
     this.admit(file);
     const { reads, edited } = this.sources;
-    if (edited.has(file)) return this.add(name, this.textOf(file));
-    reads.dependOn(file);
+    const origin = this.sources.originOf(file);
+    if (edited.has(origin)) return this.add(name, this.textOf(file));
+    reads.dependOn(origin);
     try {
-      this.add(name, reads.files.bytes(file));
+      this.add(name, reads.files.bytes(origin));
     } catch (error) {
       throw error instanceof NotRendered ? error : this.refusal(file, 'cannot be read');
     }

@@ -14,7 +14,6 @@ import { planKustomization } from './flux/kustomization';
 import { NotRendered, orReason, PIPE_CURE } from './not-rendered';
 import type { DeclarationPlanner, PlanContext } from './references';
 import { matchesIn, type Referent, type ResourceReference, resourcesIn } from './resources';
-import { withinProject } from './repositories';
 import { renderWithInputs } from './secrets';
 import {
   withRender,
@@ -28,6 +27,7 @@ import {
   type Target,
   withoutFiles,
 } from './target';
+import { withinProject } from './within-project';
 
 interface DeclaredKind {
   readonly noun: Target['noun'];
@@ -221,7 +221,7 @@ async function planOf(
     contents:
       contents instanceof NotRendered
         ? withoutFiles(() => Promise.reject(contents))
-        : withinProject(contents, definedAt),
+        : withinProject(contents, definedAt, context.sources),
   };
 }
 

@@ -23,7 +23,7 @@ export function namesIn(folder: string, { guard, reads }: Sources): string[] {
       .sort();
   const names = reads.observe('names', folder, () => attempt(list)?.value);
   if (!names) throw new NotRendered(`${guard.name(folder)} cannot be read`);
-  return names;
+  return names.filter((name) => !guard.leavesOut(path.join(folder, name)));
 }
 
 /**

@@ -1,12 +1,18 @@
 import type { Location } from '../findings/finding';
 import { mask, type Secrets } from '../util/mask';
 
+/** A value of a rendering, which can say where the value is written. */
+interface Traceable<Field> {
+  readonly rendering: { trace(fields: readonly Field[]): Promise<{ locate(field: Field): Location }> };
+}
+
 /** Why a target has no rendering. The message ends a sentence that starts "… was not rendered, because". */
 export class NotRendered extends Error {
   /** What the target had taken from Secrets when it stopped. */
   readonly secrets?: Secrets;
   /** A fetch may cure it, even if the last one failed. */
   readonly needsFetch: boolean = false;
+  readonly findPlace?: () => Promise<Location>;
 
   constructor(
     reason: string,
@@ -23,6 +29,17 @@ export class NotRendered extends Error {
     return this.with({ place });
   }
 
+  /** The same, blaming a value of the declaration, unless it already blames something more exact. */
+  about<Field extends Traceable<Field>>(field: Field): NotRendered {
+    if (this.place ?? this.findPlace) return this;
+    return this.with({ findPlace: async () => (await field.rendering.trace([field])).locate(field) });
+  }
+
+  /** The same, with the `place` of the value that it blames. */
+  async located(): Promise<NotRendered> {
+    return this.findPlace ? this.with({ place: await this.findPlace(), findPlace: undefined }) : this;
+  }
+
   /** The same, with nothing of these secrets in its sentences. */
   masked(secrets: Secrets): NotRendered {
     return this.with({ message: mask(this.message, secrets), cure: this.cure && mask(this.cure, secrets), secrets });
@@ -35,6 +52,7 @@ export class NotRendered extends Error {
 }
 
 export const FETCH_CURE = 'Run "podmit fetch", or Fetch Charts in the editor.';
+export const COPY_CURE = 'Copy it into the repository.';
 export const PIPE_CURE = 'Render it yourself, and pipe the result to "podmit check -".';
 
 /** The tool ran to its end and did not like its input. Other input might do. */
@@ -51,6 +69,13 @@ export async function orReason<T>(work: () => T | Promise<T>): Promise<T | NotRe
     if (error instanceof NotRendered) return error;
     throw error;
   }
+}
+
+/** The result of the work. A reason that it throws blames this value of the declaration. */
+export async function blaming<T, Field extends Traceable<Field>>(field: Field, work: () => T | Promise<T>): Promise<T> {
+  const result = await orReason(work);
+  if (result instanceof NotRendered) throw result.about(field);
+  return result;
 }
 
 export function orThrow<T>(result: T | NotRendered): T {

@@ -1,30 +1,18 @@
-// Where the files are of a git repository or an OCI artifact that a resource names.
+// Where the files are of a git repository, an OCI artifact or a bucket that a resource names.
 import path from 'node:path';
-import { mask } from '../util/mask';
-import { NotRendered } from './not-rendered';
+import picomatch from 'picomatch';
 import type { Location } from '../findings/finding';
-import type { RemoteRepository } from './remote/remote';
+import { isInside, upwards } from '../project/files/paths';
+import { NotRendered } from './not-rendered';
+import { serverOf } from './remote/git-address';
+import { describeRemote, REMOTE_NOUNS } from './remote/remote';
+import { plainAddress, type RemoteRepository, repositoryName } from './remote/repository';
 import type { Sources } from './sources';
-import type { Renderable, RenderContext } from './target';
 
-const REMOTE_URL = /^\s*url\s*=\s*"?([^"\s]+)/gm;
-
-/** A repository without remotes may be any. */
-function isThisRepository(url: string, sources: Sources): boolean {
-  return url === '' || url.includes('${') || remotesOf(sources).length === 0 || isThisRepositoryByName(url, sources);
-}
-
-/** A fork keeps the name, so only that is compared. */
-export function isThisRepositoryByName(url: string | undefined, sources: Sources): boolean {
-  return remotesOf(sources).includes(repositoryName(url ?? ''));
-}
-
-function remotesOf(sources: Sources): string[] {
-  return Array.from(gitConfigOf(sources).matchAll(REMOTE_URL), (match) => repositoryName(match[1] ?? ''));
-}
-
-/** What it takes to find a repository. `definedAt` is the resource that names it. */
-export interface RepositoryContext extends Pick<RenderContext, 'sources' | 'settings' | 'fetched'> {
+/** What it takes to find a repository. */
+export interface RepositoryContext {
+  readonly sources: Sources;
+  /** The resource that names it. */
   readonly definedAt: Location;
 }
 
@@ -34,15 +22,19 @@ export interface RepositoryFolder {
   readonly folder: string;
 }
 
-/** The top folder of the repository that should have this path. Rejects with `NotRendered`. */
-export function rootOfRepository(
-  { url }: RemoteRepository,
-  _name: string,
-  { sources }: RepositoryContext,
+const REMOTE_URL = /^\s*url\s*=\s*"?([^"\s]+)/gm;
+const VARIABLE = /\$\{[^}]*\}|\{\{.*?\}\}/;
+const SOURCES_CURE = 'Name its folder under sources in .podmit.yaml, or with --source.';
+
+/** The top folder of the repository that should have this file, or files of this pattern. Rejects with `NotRendered`. */
+export async function rootOfRepository(
+  repository: RemoteRepository,
+  name: string,
+  context: RepositoryContext,
 ): Promise<string> {
-  if (isThisRepository(url, sources)) return Promise.resolve(sources.root);
-  const reason = `it is in another repository, ${repositoryName(mask(url))}`;
-  return Promise.reject(new NotRendered(reason, undefined, 'Check it in that repository.'));
+  // The file itself may be optional, so only its folder tells.
+  const { base, isGlob } = picomatch.scan(fromTop(name));
+  return rootWith(repository, (isGlob ? base : path.posix.dirname(base)) || '.', context);
 }
 
 /** The folder that a source's path names. Rejects with `NotRendered`. */
@@ -51,18 +43,107 @@ export async function folderInRepository(
   name: string,
   context: RepositoryContext,
 ): Promise<RepositoryFolder> {
-  const root = await rootOfRepository(repository, name, context);
-  const found = context.sources.guard.resolve(root, name.replace(/^\/+/, '') || '.');
-  if (found.kind === 'folder') return { root, folder: path.resolve(found.path) };
-  const reason = found.kind === 'refused' ? found.reason : 'is no folder';
-  throw new NotRendered(`its path ${name} ${reason}`, undefined, `If it is in another repository, check it there.`);
+  const root = rootWith(repository, name, context);
+  return { root, folder: folderIn(root, name, context.sources, repository) };
 }
 
-function repositoryName(url: string): string {
-  return url
-    .replace(/(?:\.git)?\/*$/, '')
-    .replace(/.*[/:\\]/, '')
-    .toLowerCase();
+/**
+ * The same for a base that a kustomization names by its address. Few name their own repository in that way, so one
+ * without remotes is not taken for it. Nor is a base at an earlier commit of the kustomization's own folder.
+ */
+export function baseInRepository(repository: RemoteRepository, name: string, context: RepositoryContext): string {
+  const { sources, definedAt } = context;
+  const mayBeHere =
+    isThisRepositoryByName(repository.url, sources) && !isInside(path.resolve(sources.root, name), definedAt.file);
+  const root = mayBeHere
+    ? rootWith(repository, name, context)
+    : (sources.elsewhere?.named(repository.url, definedAt.file) ?? fetched(repository, name, sources));
+  return folderIn(root, name, sources, repository);
+}
+
+/** Throws `NotRendered` if there is no such folder. */
+export function folderIn(root: string, name: string, sources: Sources, repository?: RemoteRepository): string {
+  const found = sources.guard.resolve(root, fromTop(name));
+  if (found.kind === 'folder') return found.path;
+  const reason = found.kind === 'refused' ? found.reason : 'is no folder';
+  const where = repository && sources.isFetched(root) ? ` in ${describeRemote(repository)}` : '';
+  throw new NotRendered(`its path ${name} ${reason}${where}`, undefined, 'Correct the path.');
+}
+
+/** The top folder of the first of these that has the path: a folder that the user names, this project, and the cache. */
+export function rootWith(repository: RemoteRepository, given: string, context: RepositoryContext): string {
+  const { sources, definedAt } = context;
+  const name = fromTop(given);
+  return (
+    sources.elsewhere?.named(repository.url, definedAt.file) ??
+    (repository.type === 'git'
+      ? thisRepository(repository, name, sources)
+      : publishedFolder(repository, name, context)) ??
+    fetched(repository, name, sources)
+  );
+}
+
+/** A fork keeps the name, so only that is compared. */
+export function isThisRepositoryByName(url: string | undefined, sources: Sources): boolean {
+  return remotesOf(sources).some((remote) => repositoryName(remote) === repositoryName(url ?? ''));
+}
+
+/** Whatever revision the source names, it is judged as the working tree has it. A repository without remotes may be any. */
+function thisRepository({ url }: RemoteRepository, name: string, sources: Sources): string | undefined {
+  const remotes = remotesOf(sources);
+  if (remotes.some((remote) => plainAddress(remote) === plainAddress(url))) return sources.root;
+  const mayBe = url === '' || VARIABLE.test(url) || remotes.length === 0 || isThisRepositoryByName(url, sources);
+  const found = sources.guard.resolve(sources.root, name);
+  const exists = found.kind !== 'refused' || found.reason !== 'does not exist';
+  return mayBe && exists ? sources.root : undefined;
+}
+
+/** The nearest folder above the resource that has the path. Every folder has the path `.`, and a chart is packed first. */
+function publishedFolder(
+  repository: RemoteRepository,
+  name: string,
+  { sources, definedAt }: RepositoryContext,
+): string | undefined {
+  if (path.posix.resolve('/', name) === '/') return undefined;
+  const isFolder = (root: string): boolean => sources.guard.resolve(root, name).kind === 'folder';
+  const root = [...upwards(path.dirname(definedAt.file))].find((one) => isInside(sources.root, one) && isFolder(one));
+  if (root === undefined || sources.isFile(path.join(root, name, 'Chart.yaml'))) return undefined;
+  const what = `${REMOTE_NOUNS[repository.type]} ${plainAddress(repository.url)}`.trim();
+  const where = root === sources.root ? "the project's root" : `the folder ${sources.guard.name(root)}`;
+  sources.elsewhere?.assume(
+    `The ${what} was taken to be published from ${where}. If it is not, name its folder under sources in .podmit.yaml.`,
+  );
+  return root;
+}
+
+/** Throws `NotRendered`, which says to fetch only what a fetch can get. */
+function fetched(repository: RemoteRepository, name: string, { elsewhere }: Sources): string {
+  const { type, url, revision, range } = repository;
+  const variable = VARIABLE.exec([url, revision, range, name].join(' '))?.[0];
+  if (variable !== undefined) {
+    const cure = "Give it a value under its cluster's variables in .podmit.yaml.";
+    throw new NotRendered(
+      `its source has the variable ${variable}, which nothing in the project sets`,
+      undefined,
+      cure,
+    );
+  }
+  if (url === '') {
+    const reason = `its path ${name} is not in the project, and nothing gives the address of its ${REMOTE_NOUNS[type]}`;
+    throw new NotRendered(reason, undefined, 'Correct the path, or add its source to the project.');
+  }
+  if (!elsewhere || type === 'bucket' || (type === 'git' && !serverOf(url))) {
+    throw new NotRendered(`Podmit cannot fetch the ${REMOTE_NOUNS[type]} ${url}`, undefined, SOURCES_CURE);
+  }
+  return elsewhere.fetched(repository);
+}
+
+function fromTop(name: string): string {
+  return name.replace(/^\/+/, '') || '.';
+}
+
+function remotesOf(sources: Sources): string[] {
+  return Array.from(gitConfigOf(sources).matchAll(REMOTE_URL), (match) => match[1] ?? '');
 }
 
 /** Its sections on remotes. In a worktree or a submodule, `.git` is a file that says where the real folder is. */
@@ -72,9 +153,4 @@ function gitConfigOf({ root, reads }: Sources): string {
   const common = path.resolve(own, reads.text(path.join(own, 'commondir'))?.trim() ?? '.');
   const sections = (reads.text(path.join(common, 'config')) ?? '').split(/^\s*(?=\[)/m);
   return sections.filter((section) => section.startsWith('[remote ')).join('\n');
-}
-
-/** The same, with `namedAt` in place of every line of another repository. */
-export function withinProject(contents: Renderable, _namedAt: Location): Renderable {
-  return contents;
 }

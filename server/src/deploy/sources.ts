@@ -4,7 +4,8 @@ import { TrackedReads } from '../project/files/tracked-reads';
 import { getOrCompute } from '../util/collections';
 import { type Document, readDocument, readDocuments } from '../yaml/document';
 import { mayHold } from '../yaml/split';
-import { PathGuard } from './path-guard';
+import { type Exclusion, PathGuard } from './path-guard';
+import type { RemoteRepository } from './remote/repository';
 
 /** Targets share files, so they share each file's text and parsed documents for as long as the text is the same. */
 export type ParsedFiles = LRUCache<string, { readonly text: string; documents?: readonly Document[] }>;
@@ -22,34 +23,77 @@ export class Mount extends MemoryTree {
   }
 }
 
+/** The way to the repositories that are not this working tree. It remembers what it is asked. */
+export interface Elsewhere {
+  /** The folder that a flag, or the config for the file, says is published at the address. */
+  named(address: string, file: string): string | undefined;
+  /** The top folder of a repository in the cache. Throws `NotFetched`. */
+  fetched(repository: RemoteRepository): string;
+  /** Takes a sentence for the summary. */
+  assume(sentence: string): void;
+}
+
+interface SourcesOptions {
+  readonly parsed?: ParsedFiles;
+  readonly elsewhere?: Elsewhere;
+  readonly edited?: ReadonlyMap<string, string>;
+  readonly mounts?: readonly Mount[];
+  readonly exclusion?: Exclusion;
+}
+
 /** A project's files as a target reads them: at one moment, within the project, and perhaps with edits on trial. */
 export class Sources {
   readonly guard: PathGuard;
+  readonly edited: ReadonlyMap<string, string>;
+  readonly mounts: readonly Mount[];
   private readonly documentsByFile = new Map<string, readonly Document[]>();
 
   constructor(
     readonly root: string,
     readonly reads: TrackedReads,
-    private readonly parsed?: ParsedFiles,
-    readonly edited: ReadonlyMap<string, string> = new Map(),
-    readonly mounts: readonly Mount[] = [],
+    private readonly options: SourcesOptions = {},
   ) {
-    this.guard = new PathGuard(root, reads);
+    this.guard = new PathGuard(root, reads, options.exclusion);
+    this.edited = options.edited ?? new Map();
+    this.mounts = options.mounts ?? [];
+  }
+
+  /** Absent in a project that has nothing to render. */
+  get elsewhere(): Elsewhere | undefined {
+    return this.options.elsewhere;
   }
 
   /** The same, with these texts in place of those files. */
   with(edited: ReadonlyMap<string, string>): Sources {
-    return new Sources(this.root, this.reads, this.parsed, new Map([...this.edited, ...edited]), this.mounts);
+    return new Sources(this.root, this.reads, { ...this.options, edited: new Map([...this.edited, ...edited]) });
   }
 
   /** For reading that nothing need depend on. */
   detached(): Sources {
-    return new Sources(this.root, new TrackedReads(this.reads.files), this.parsed);
+    const { parsed, elsewhere } = this.options;
+    return new Sources(this.root, new TrackedReads(this.reads.files), { parsed, elsewhere });
   }
 
   mounting(...mounts: readonly Mount[]): Sources {
     if (mounts.length === 0) return this;
-    return new Sources(this.root, this.reads, this.parsed, this.edited, [...mounts, ...this.mounts]);
+    return new Sources(this.root, this.reads, { ...this.options, mounts: [...mounts, ...this.mounts] });
+  }
+
+  /** The same, without the files that a source leaves out. */
+  without(exclusion: Exclusion | undefined): Sources {
+    return exclusion === this.options.exclusion
+      ? this
+      : new Sources(this.root, this.reads, { ...this.options, exclusion });
+  }
+
+  /** The file itself or, in an artifact that is put together from other sources, the one that it is a copy of. */
+  originOf(file: string): string {
+    return this.reads.files.mounts.originOf(file);
+  }
+
+  /** Whether the file is somebody else's, and stands for no line of the project. */
+  isFetched(file: string): boolean {
+    return this.mountOf(file)?.isFetched ?? this.guard.topOf(this.originOf(file)) !== this.root;
   }
 
   mountOf(file: string): Mount | undefined {
@@ -63,7 +107,8 @@ export class Sources {
   text(file: string): string | undefined {
     const mounted = this.mountOf(file)?.files.get(file);
     if (mounted !== undefined) return mounted.toString();
-    return this.edited.get(file) ?? this.reads.observe('text', file, () => this.readShared(file));
+    const origin = this.originOf(file);
+    return this.edited.get(origin) ?? this.reads.observe('text', origin, () => this.readShared(origin));
   }
 
   /** Without the empty ones and the definitions of custom resources. */
@@ -71,7 +116,7 @@ export class Sources {
     return getOrCompute(this.mountOf(file)?.documents ?? this.documentsByFile, file, () => {
       const text = this.text(file) ?? '';
       const read = (): Document[] => readDocuments(text, { select: isWorthParsing }).filter(hasContent);
-      const shared = this.parsed?.get(file);
+      const shared = this.options.parsed?.get(this.originOf(file));
       if (shared?.text !== text) return read();
       shared.documents ??= read();
       return shared.documents;
@@ -85,9 +130,9 @@ export class Sources {
 
   private readShared(file: string): string | undefined {
     const { text } = this.reads.files.read(file);
-    const shared = this.parsed?.get(file);
+    const shared = this.options.parsed?.get(file);
     if (shared?.text === text) return shared?.text;
-    if (text !== undefined) this.parsed?.set(file, { text });
+    if (text !== undefined) this.options.parsed?.set(file, { text });
     return text;
   }
 }

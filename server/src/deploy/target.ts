@@ -118,6 +118,8 @@ export interface Output {
   readonly error?: NotRendered;
   /** What it asked the cache of fetched content for, be it there or not. */
   readonly remotes: readonly Remote[];
+  /** Sentences on where its sources were taken to be. */
+  readonly assumptions?: readonly string[];
   readonly namespaces: readonly Namespace[];
   readonly policies: readonly LocatedPolicy[];
 }

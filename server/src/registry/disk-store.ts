@@ -1,9 +1,10 @@
 // One file for each entry. Processes share the folder without locks: a file appears whole, by a rename, or not at all.
 import { createHash, randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, mkdirSync, openSync, readFileSync, readSync, renameSync, writeFileSync } from 'node:fs';
 import fs from 'node:fs/promises';
 import path from 'node:path';
 import envPaths from 'env-paths';
+import { attempt } from '../util/attempt';
 import { MEGABYTE } from './oci';
 
 export interface Entry {
@@ -40,10 +41,23 @@ export class DiskStore {
   /** Nothing for an entry that is missing or damaged. */
   async read(key: string): Promise<Entry | undefined> {
     const file = this.fileOf(key);
-    const data = existsSync(file) ? await fs.readFile(file).catch(() => undefined) : undefined;
-    if (!data || !checksum(key, data.subarray(CHECKSUM_BYTES)).equals(data.subarray(0, CHECKSUM_BYTES)))
-      return undefined;
-    return { at: data.readDoubleBE(CHECKSUM_BYTES), content: data.subarray(HEADER_BYTES) };
+    return entryIn(key, existsSync(file) ? await fs.readFile(file).catch(() => undefined) : undefined);
+  }
+
+  readSync(key: string): Entry | undefined {
+    return entryIn(key, attempt(() => readFileSync(this.fileOf(key)))?.value);
+  }
+
+  /** Of an entry that has been read whole, and so is known to be sound. Throws if it has gone since. */
+  readPart(key: string, start: number, length: number): Buffer {
+    const part = Buffer.alloc(length);
+    const descriptor = openSync(this.fileOf(key), 'r');
+    try {
+      if (readSync(descriptor, part, 0, length, HEADER_BYTES + start) < length) throw new Error('it is cut short');
+      return part;
+    } finally {
+      closeSync(descriptor);
+    }
   }
 
   /** Returns whether it was stored. A full or read-only disk is no reason to fail a look-up. */
@@ -94,6 +108,11 @@ export class DiskStore {
   fileOf(key: string): string {
     return path.join(this.folder, createHash('sha256').update(key).digest('hex'));
   }
+}
+
+function entryIn(key: string, data: Buffer | undefined): Entry | undefined {
+  if (!data || !checksum(key, data.subarray(CHECKSUM_BYTES)).equals(data.subarray(0, CHECKSUM_BYTES))) return undefined;
+  return { at: data.readDoubleBE(CHECKSUM_BYTES), content: data.subarray(HEADER_BYTES) };
 }
 
 function checksum(key: string, data: Uint8Array): Buffer {

@@ -30,6 +30,7 @@ export interface RegistryOptions {
 
 /** The state that all look-ups share: connections, tokens, outages and the cache. */
 export interface Registries {
+  readonly guard: Guard;
   readonly network: Network;
   readonly cache: AnswerCache;
   open(repository: Repository, lookup: Lookup): CachedRepository;
@@ -38,11 +39,13 @@ export interface Registries {
 export function createRegistries(options: RegistryOptions): Registries {
   const { env = process.env, transport = createTransport(), resolver, insecureRegistries = [] } = options;
   const allowLists = allowListsOf(env, options.allowedHosts);
-  const network = new Network(transport, new Guard({ allowLists, insecureRegistries, resolver }));
+  const guard = new Guard({ allowLists, insecureRegistries, resolver });
+  const network = new Network(transport, guard);
   const session = new RegistrySession(network, new Credentials(env, options.loginFiles));
   const cacheDir = options.cacheDir ?? cacheFolder(env);
   const cache = new AnswerCache(new DiskStore(cacheDir));
   return {
+    guard,
     network,
     cache,
     open: (repository, lookup) => new CachedRepository(new RepositoryClient(session, repository, lookup), cache),

@@ -123,6 +123,11 @@ export class Admissions {
       .length;
   }
 
+  /** Sentences on where the sources of the project's targets were taken to be. */
+  get assumptions(): string[] {
+    return this.renderer.outputs.cache.values.flatMap(({ assumptions = [] }) => assumptions).sort();
+  }
+
   /** What all renderings have taken from Secrets. */
   get secrets(): Secrets {
     return joinSecrets(this.renderer.outputs.cache.values.map(({ rendering, error }) => (rendering ?? error)?.secrets));

@@ -1,6 +1,6 @@
-// Fetches the charts and files that targets name.
+// Fetches the charts, files and repositories that targets name.
 import pLimit from 'p-limit';
-import { describeRemote, NotFetched, type Remote, remoteKey } from '../deploy/remote/remote';
+import { describeRemote, NotFetched, type Remote, REMOTE_NOUNS, remoteKey } from '../deploy/remote/remote';
 import type { Output } from '../deploy/target';
 import { groupBy, uniqueBy } from '../util/collections';
 import { untilAborted } from '../util/tasks';
@@ -77,9 +77,9 @@ export function describeFetch(outcomes: readonly FetchOutcome[]): string[] {
   if (outcomes.length === 0) return ['There is nothing to fetch.'];
   const fetched = groupBy(
     outcomes.filter(({ failure }) => failure === undefined),
-    ({ remote }) => remote.type,
+    ({ remote }) => REMOTE_NOUNS[remote.type],
   );
-  const counts = Array.from(fetched, ([type, { length }]) => counted(length, type)).sort();
+  const counts = Array.from(fetched, ([noun, { length }]) => counted(length, noun)).sort();
   const failed = groupBy(
     outcomes.filter(({ failure }) => failure !== undefined),
     ({ failure }) => failure,

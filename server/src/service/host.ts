@@ -19,6 +19,8 @@ export interface WorkspaceSettings extends Overrides {
   readonly configFile?: string;
   /** Files or folders of policies that apply besides those of the config. */
   readonly policyPaths?: readonly string[];
+  /** The folder that is published at each address. These go before those of the config. */
+  readonly sources?: ReadonlyMap<string, string>;
   /** No program may be started, not even git. */
   readonly untrusted?: boolean;
   /** Why Helm and Kustomize may not run, as the end of a sentence. */

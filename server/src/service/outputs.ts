@@ -13,6 +13,7 @@ import { Cache } from '../project/files/cache';
 import { TrackedReads } from '../project/files/tracked-reads';
 import { getOrCompute } from '../util/collections';
 import { weakMemo } from '../util/memo';
+import { OtherRepositories } from './elsewhere';
 import type { ProjectOutline } from './host';
 
 /** Each rendering that is under way holds a copy of its input in memory. */
@@ -36,6 +37,9 @@ export class Outputs {
     sizeCalculation: ({ text }) => text.length + 1,
   });
   private readonly ofDrafts = weakMemo<Sources, Map<Output, Promise<Rendering>>>(() => new Map());
+  private readonly elsewhereFor = weakMemo(
+    (reads: TrackedReads) => new OtherRepositories(this.project, this.store, reads),
+  );
   /** It ends all programs, also those that only locate a finding. */
   private controller = new AbortController();
 
@@ -52,7 +56,7 @@ export class Outputs {
   }
 
   sourcesAt(reads = new TrackedReads(this.project.host.files)): Sources {
-    return new Sources(this.project.root, reads, this.parsed);
+    return new Sources(this.project.root, reads, { parsed: this.parsed, elsewhere: this.elsewhereFor(reads) });
   }
 
   settingsOf({ site, manifest }: Target): RenderSettings {
@@ -67,7 +71,10 @@ export class Outputs {
   update({ target, reads: planning }: PlannedTarget): Promise<void> {
     return this.cache.update(target.id, this.inputsOf(target), (reads, signal) => {
       if (planning) reads.include(planning);
-      return this.inTurn(() => this.outputOf(target, this.sourcesAt(reads), AbortSignal.any([signal, this.stopped])));
+      return this.inTurn(async () => {
+        const output = await this.outputOf(target, this.sourcesAt(reads), AbortSignal.any([signal, this.stopped]));
+        return this.withRepositories(output, planning ? [planning, reads] : [reads]);
+      });
     });
   }
 
@@ -120,16 +127,27 @@ export class Outputs {
     try {
       signal.throwIfAborted();
       const rendering = await this.render(target, this.contextFor(target, sources, { signal }, remotes));
-      output = { target, sources, rendering, remotes, ...(await factsIn(rendering)) };
+      const unrenderedParts = await Promise.all(rendering.unrenderedParts?.map((part) => part.located()) ?? []);
+      const located = unrenderedParts.length > 0 ? { ...rendering, unrenderedParts } : rendering;
+      output = { target, sources, rendering: located, remotes, ...(await factsIn(located)) };
     } catch (thrown) {
       signal.throwIfAborted();
-      output = { target, sources, error: asNotRendered(thrown), remotes, namespaces: [], policies: [] };
+      output = { target, sources, error: await asNotRendered(thrown).located(), remotes, namespaces: [], policies: [] };
     }
     // The cause may lie outside the files, as a missing program does, so any change on disk is worth another try.
     const reasons = output.error ? [output.error] : (output.rendering?.unrenderedParts ?? []);
     if (reasons.some((reason) => !(reason instanceof Overrun)))
       sources.reads.observe('revision', root, () => host.files.revision);
     return output;
+  }
+
+  /** With what was asked of other repositories while it was planned and rendered. */
+  private withRepositories(output: Output, reads: readonly TrackedReads[]): Output {
+    const all = reads.map(this.elsewhereFor);
+    const secrets = (output.rendering ?? output.error)?.secrets;
+    const repositories = all.flatMap(({ asked }) => Array.from(asked.values(), (one) => ({ ...one, secrets })));
+    const assumptions = all.flatMap((one) => [...one.assumptions]);
+    return { ...output, remotes: [...output.remotes, ...repositories], assumptions };
   }
 
   private render(target: Target, context: RenderContext): Promise<Rendering> {

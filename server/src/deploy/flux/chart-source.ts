@@ -5,7 +5,7 @@ import type { Value } from '../../yaml/value';
 import type { ReleasePlan } from '../helm/release';
 import { NotRendered } from '../not-rendered';
 import { type PlanContext, textAt, textsAt } from '../references';
-import { folderOfArtifact, folderOfSource, referenceOf, required } from './sources';
+import { chartInArtifact, folderOfSource, referenceOf, required } from './sources';
 
 type ChartPlan = Pick<ReleasePlan, 'chart' | 'defaults' | 'mayLackValues'>;
 
@@ -13,7 +13,7 @@ type ChartPlan = Pick<ReleasePlan, 'chart' | 'defaults' | 'mayLackValues'>;
 export async function chartOfRelease(spec: Value, context: PlanContext): Promise<ChartPlan> {
   if (spec.get('chartRef').isUnset) return chartOfTemplate(spec.get('chart', 'spec'), context);
   const reference = referenceOf(spec.get('chartRef'), context.namespace);
-  if (reference.kind === 'ExternalArtifact') return { chart: (await folderOfArtifact(reference, '.', context)).folder };
+  if (reference.kind === 'ExternalArtifact') return { chart: await chartInArtifact(spec.get('chartRef'), context) };
   const source = await required(reference, context);
   if (reference.kind === 'HelmChart') return chartOfTemplate(source, { ...context, namespace: reference.namespace });
 

@@ -1,6 +1,5 @@
 // What Flux's kustomize-controller deploys for a Kustomization.
 import path from 'node:path';
-import ignore from 'ignore';
 import { looksLikeSnapshot } from '../../project/cluster/snapshot';
 import { CONFIG_NAME } from '../../project/config/config';
 import { readDocument } from '../../yaml/document';
@@ -11,18 +10,14 @@ import { entriesBelow } from '../listing';
 import { type PlanContext, textAt } from '../references';
 import type { Sources } from '../sources';
 import { withRender, type Renderable } from '../target';
-import { folderOfSource, type SourceFolder } from './sources';
+import { builtFrom, folderOfSource } from './sources';
 import { substituted, variablesOf } from './substitution';
 
-/** Those of Flux's default exclusions that can be YAML. */
-const IGNORED_BY_DEFAULT =
-  '.github/\n.circleci/\n.travis.yml\n.gitlab-ci.yml\n.sops.yaml\n.flux.yaml\n.goreleaser.yml\n';
-
 export async function planKustomization(declaration: Origin, context: PlanContext): Promise<Renderable> {
-  const { sources, definedAt } = context;
+  const { definedAt } = context;
   const spec = below(declaration, 'spec');
   const source = await folderOfSource(spec.value.get('sourceRef'), textAt(spec.value, 'path') ?? '.', context);
-  const { folder } = source;
+  const { folder, sources } = source;
   const mayLack = spec.value.get('ignoreMissingComponents').boolean === true;
   const fields = {
     origin: spec,
@@ -37,8 +32,11 @@ export async function planKustomization(declaration: Origin, context: PlanContex
     patches: itemsBelow(spec, 'patches'),
     images: itemsBelow(spec, 'images'),
   };
-  const scanned = kustomizationIn(folder, sources) ? undefined : scan(source, sources);
-  const overlay = withMisplaced(overlayWith(folder, fields, sources, scanned), scanned?.misplacedFiles ?? []);
+  const scanned = kustomizationIn(folder, sources) ? undefined : scan(folder, sources);
+  const overlay = withMisplaced(
+    builtFrom(source, overlayWith(folder, fields, sources, scanned)),
+    scanned?.misplacedFiles ?? [],
+  );
   const variables = await variablesOf(below(spec, 'postBuild'), context);
   if (!variables) return overlay;
   return withRender(overlay, async (inner) => substituted(await overlay.render(inner), variables, inner));
@@ -61,18 +59,13 @@ interface ScannedFolder {
 }
 
 /** What Flux lists in a kustomization of its own making. */
-function scan({ folder, ignore: patterns = '' }: SourceFolder, sources: Sources): ScannedFolder {
-  const ownList = sources.text(path.join(sources.root, '.sourceignore')) ?? '';
-  const ignored = ignore({ ignorecase: false }).add([IGNORED_BY_DEFAULT, ownList, patterns].join('\n'));
-  const isIgnored = (entry: string, end = ''): boolean => ignored.ignores(sources.guard.name(entry) + end);
+function scan(folder: string, sources: Sources): ScannedFolder {
   const isBase = (entry: string): boolean => kustomizationIn(entry, sources) !== undefined;
   const isChart = (entry: string): boolean => sources.isFile(path.join(entry, 'Chart.yaml'));
 
-  const entries = entriesBelow(folder, sources, (entry) => !isIgnored(entry, '/') && !isBase(entry) && !isChart(entry));
+  const entries = entriesBelow(folder, sources, (entry) => !isBase(entry) && !isChart(entry));
   const listed = entries
-    .filter(({ path: entry, isFolder }) =>
-      isFolder ? !isIgnored(entry, '/') && isBase(entry) : /\.ya?ml$/.test(entry) && !isIgnored(entry),
-    )
+    .filter(({ path: entry, isFolder }) => (isFolder ? isBase(entry) : /\.ya?ml$/.test(entry)))
     .map((entry) => ({ ...entry, text: entry.isFolder ? '' : (sources.text(entry.path) ?? '') }));
   const misplaced = listed.filter(({ path: entry, text }) => isOwnFile(entry, text));
   const resources = listed.filter(

@@ -1,58 +1,134 @@
-// Where a Flux source leads: to a folder of this repository, or to a chart that must be fetched.
+// Where a Flux source leads: to a folder of this project, of a fetched repository, or of an artifact that is made of those.
 import path from 'node:path';
-import type { Resource } from '../../kubernetes/resource';
 import type { Value } from '../../yaml/value';
+import { namesIn } from '../listing';
 import { NotRendered } from '../not-rendered';
+import type { Exclusion } from '../path-guard';
 import { type PlanContext, textAt } from '../references';
-import { folderInRepository, type RepositoryFolder } from '../repositories';
+import type { RemoteRepository } from '../remote/repository';
+import { folderIn, type RepositoryFolder, rootWith } from '../repositories';
 import type { ResourceReference } from '../resources';
+import { type Renderable, withRender } from '../target';
+import { Artifact } from './artifact';
+import { generatedArtifact, type SourceFinder, type SourceRoot } from './artifact-generator';
+import { exclusionOf } from './source-ignore';
 
-export interface SourceFolder extends RepositoryFolder {
-  /** The patterns of the files that the source leaves out. */
-  readonly ignore?: string;
+/** `sources` lack the files that the source leaves out. */
+export interface SourceFolder extends RepositoryFolder, SourceRoot {
+  readonly exclusion?: Exclusion;
 }
 
-/** The folder that `name` is in the source that `reference` names. */
-export async function folderOfSource(reference: Value, name: string, context: PlanContext): Promise<SourceFolder> {
-  const wanted = referenceOf(reference, context.namespace);
-  if (wanted.kind === 'ExternalArtifact') return folderOfArtifact(wanted, name, context);
-  if (wanted.kind !== 'GitRepository') {
-    throw new NotRendered(
-      `its source, ${wanted.kind} ${wanted.name}, is no git repository`,
-      undefined,
-      'Check its files where they are published from.',
+/** How deep sources may include each other. */
+const MAX_DEPTH = 8;
+
+/** The repository that each kind of source names, given its `spec`. */
+const REPOSITORIES: Readonly<Record<string, (spec: Value) => RemoteRepository>> = {
+  GitRepository(spec) {
+    const [commit, name, tag, range, branch = 'master'] = ['commit', 'name', 'tag', 'semver', 'branch'].map((key) =>
+      textAt(spec, 'ref', key),
     );
-  }
-  // The source that Flux was bootstrapped with is often in no file.
-  const spec = (await context.find(wanted))?.value.get('spec');
-  const found = await folderInRepository({ type: 'git', url: (spec && textAt(spec, 'url')) ?? '' }, name, context);
-  return { ...found, ignore: spec && textAt(spec, 'ignore') };
+    const revision = commit ?? name ?? (tag && `refs/tags/${tag}`) ?? (range ? undefined : `refs/heads/${branch}`);
+    const withoutSubmodules = spec.get('recurseSubmodules').boolean !== true;
+    return {
+      type: 'git',
+      url: textAt(spec, 'url') ?? '',
+      revision,
+      range: revision ? undefined : range,
+      withoutSubmodules,
+    };
+  },
+  OCIRepository(spec) {
+    const [digest, range, tagFilter, tag = 'latest'] = ['digest', 'semver', 'semverFilter', 'tag'].map((key) =>
+      textAt(spec, 'ref', key),
+    );
+    const version = digest === undefined && range ? { range, tagFilter } : { revision: digest ?? tag };
+    return {
+      type: 'artifact',
+      url: textAt(spec, 'url') ?? '',
+      ...version,
+      layerType: textAt(spec, 'layerSelector', 'mediaType'),
+    };
+  },
+  Bucket(spec) {
+    const name = textAt(spec, 'bucketName');
+    return { type: 'bucket', url: name === undefined ? '' : `${textAt(spec, 'endpoint')}/${name}` };
+  },
+};
+
+/** The folder that `name` is in the source that `reference` names. Rejects with `NotRendered`. */
+export async function folderOfSource(reference: Value, name: string, context: PlanContext): Promise<SourceFolder> {
+  const { repository, ...source } = await rootOfSource(reference, name, context);
+  return { ...source, folder: folderIn(source.root, name, source.sources, repository) };
 }
 
-/** An ArtifactGenerator puts an artifact together from folders of other sources. */
-export async function folderOfArtifact(
-  wanted: ResourceReference,
+/** An artifact that is a chart has it one folder down, as a packed chart does. */
+export async function chartInArtifact(reference: Value, context: PlanContext): Promise<string> {
+  const { root, sources } = await folderOfSource(reference, '.', context);
+  const folders = [root, ...namesIn(root, sources).map((name) => path.join(root, name))];
+  return folders.find((folder) => sources.isFile(path.join(folder, 'Chart.yaml'))) ?? root;
+}
+
+/** The same, rendered without the files that the source leaves out. */
+export function builtFrom({ exclusion }: Pick<SourceFolder, 'exclusion'>, contents: Renderable): Renderable {
+  return withRender(contents, (context) =>
+    contents.render({ ...context, sources: context.sources.without(exclusion) }),
+  );
+}
+
+async function rootOfSource(
+  reference: Value,
   name: string,
   context: PlanContext,
-): Promise<SourceFolder> {
-  const artifactOf = ({ value }: Pick<Resource, 'value'>): Value | undefined =>
-    value.get('spec', 'artifacts').items.find((artifact) => textAt(artifact, 'name') === wanted.name);
-  const generator = await context.find({
-    ...wanted,
-    kind: 'ArtifactGenerator',
-    test: (one) => artifactOf(one) !== undefined,
-  });
-  const inArtifact = path.posix.join('/', name, '/');
-  for (const copy of (generator && artifactOf(generator)?.get('copy').items.toReversed()) ?? []) {
-    const [, alias, from = '', contents] = /^@([^/]+)\/([^*]*)(\*\*)?$/.exec(textAt(copy, 'from') ?? '') ?? [];
-    const destination = (textAt(copy, 'to') ?? '').replace(/^@artifact/, '');
-    const to = path.posix.join('/', destination, contents ? '' : path.posix.basename(from), '/');
-    const source = generator?.value.get('spec', 'sources').items.find((one) => textAt(one, 'alias') === alias);
-    if (source && textAt(source, 'kind') === 'GitRepository' && inArtifact.startsWith(to)) {
-      return folderOfSource(source, path.posix.join(from, inArtifact.slice(to.length)), context);
-    }
+  depth = 0,
+): Promise<Omit<SourceFolder, 'folder'> & { readonly repository?: RemoteRepository }> {
+  const { sources } = context;
+  const wanted = referenceOf(reference, context.namespace);
+  if (depth > MAX_DEPTH)
+    throw new NotRendered(`its source, ${wanted.kind} ${wanted.name}, includes itself`, undefined, 'Break the circle.');
+  const findSource: SourceFinder = (other, folder, namespace) =>
+    rootOfSource(other, folder, { ...context, namespace }, depth + 1);
+  if (wanted.kind === 'ExternalArtifact')
+    return { root: await generatedArtifact(wanted, findSource, context), sources };
+
+  const repositoryOf = Object.hasOwn(REPOSITORIES, wanted.kind) ? REPOSITORIES[wanted.kind] : undefined;
+  if (!repositoryOf) {
+    const cure = `Name a ${Object.keys(REPOSITORIES).join(', ')} or ExternalArtifact.`;
+    throw new NotRendered(`its source, ${wanted.kind} ${wanted.name}, has no files`, undefined, cure);
   }
-  throw new NotRendered(`no ArtifactGenerator of the project copies ${name} into ExternalArtifact ${wanted.name}`);
+  // The source that Flux was bootstrapped with is often in no file.
+  const spec = (await context.find(wanted))?.value.get('spec') ?? reference.get('spec');
+  const repository = repositoryOf(spec);
+  const includes = spec.get('include').items;
+  const isIncluded = includes.some((one) =>
+    path.posix.resolve('/', name, '_').startsWith(path.posix.join('/', destinationOf(one), '/')),
+  );
+  const own = rootWith(repository, isIncluded ? '.' : name, context);
+  const root = includes.length > 0 ? await withIncluded({ root: own, sources }, includes, wanted, findSource) : own;
+  const exclusion = exclusionOf(root, textAt(spec, 'ignore'), sources);
+  return { root, sources: sources.without(exclusion), exclusion, repository };
+}
+
+/** A GitRepository's `include` copies folders of others into it. */
+async function withIncluded(
+  { root, sources }: SourceRoot,
+  includes: readonly Value[],
+  { name, namespace }: ResourceReference,
+  findSource: SourceFinder,
+): Promise<string> {
+  const artifact = new Artifact(sources);
+  artifact.addFolder('', root, sources);
+  for (const include of includes) {
+    const from = textAt(include, 'fromPath') ?? '.';
+    const other = await findSource(include.get('repository'), from, namespace);
+    const found = other.sources.guard.resolve(other.root, from.replace(/^\/+/, '') || '.');
+    if (found.kind === 'file') artifact.addFile(destinationOf(include), found.path);
+    else artifact.addFolder(destinationOf(include), folderIn(other.root, from, other.sources), other.sources);
+  }
+  return artifact.mount(name);
+}
+
+function destinationOf(include: Value): string {
+  return textAt(include, 'toPath') ?? textAt(include, 'repository', 'name') ?? '';
 }
 
 /** The `spec` of a source. */
@@ -67,7 +143,9 @@ export async function required(reference: ResourceReference, context: PlanContex
 }
 
 export function referenceOf(reference: Value, ownNamespace: string | undefined): ResourceReference {
-  const [kind, name] = [textAt(reference, 'kind'), textAt(reference, 'name')];
+  // Only a GitRepository can be included, so `include` names no kind.
+  const kind = reference.step === 'repository' ? 'GitRepository' : textAt(reference, 'kind');
+  const name = textAt(reference, 'name');
   if (!kind || !name)
     throw new NotRendered('it names no source', undefined, `Give its ${reference.step} a kind and a name.`);
   return { kind, name, namespace: textAt(reference, 'namespace') ?? ownNamespace };

@@ -52,7 +52,7 @@ export async function traceChart(chart: RenderedChart, fields: readonly Field[])
     });
   };
   // Nothing is placed in a fetched template, so its lines matter only where the values alone do not explain a field.
-  if (chart.templates.every((file) => chart.sources.mountOf(file))) {
+  if (chart.templates.every((file) => chart.sources.isFetched(file))) {
     const map = await mapWith(() => undefined);
     if (fields.every((field) => field.value.step === 'image' || (field.value.isUnset && map.sourceOf(field))))
       return map;

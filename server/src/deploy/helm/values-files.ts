@@ -46,7 +46,7 @@ export class ValuesFiles {
         file,
         prefix,
         document: sources.document(file),
-        isFetched: sources.mountOf(file)?.isFetched === true,
+        isFetched: sources.isFetched(file),
         only: settings?.get(file),
       }));
   }

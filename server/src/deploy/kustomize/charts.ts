@@ -17,7 +17,7 @@ import { NotRendered, orReason } from '../not-rendered';
 import { asWritten } from '../plain';
 import type { Sources } from '../sources';
 import type { RenderContext, Renderable } from '../target';
-import { field, listed } from './fields';
+import { chartField, field, listed } from './fields';
 import type { ChartEntry, Kustomization } from './kustomization';
 
 /** Kustomize marks what its own Helm generator makes in this way, and some versions then leave its namespace alone. */
@@ -25,12 +25,12 @@ const FROM_HELM = 'internal.config.kubernetes.io/helm-generated';
 
 export function releaseOf(entry: ChartEntry, { additions }: Kustomization, sources: Sources): Renderable {
   const { file, document, value, folder } = entry;
-  const textAt = (key: string): string | undefined => field(value, key).scalar?.toString();
+  const textAt = (key: string): string | undefined => chartField(value, key).scalar?.toString();
   const resource = { value: document.root, document, kind: 'Kustomization', name: '' };
-  const inline = { rendering: asWritten(file, sources), resource, value: field(value, 'valuesInline') };
+  const inline = { rendering: asWritten(file, sources), resource, value: chartField(value, 'valuesInline') };
 
   const values = new ReleaseValues(sources, `podmit-values-${path.basename(entry.output, '.yaml')}`);
-  const [main, ...additional] = field(value, 'valuesFile').isSet
+  const [main, ...additional] = chartField(value, 'valuesFile').isSet
     ? entry.valuesFiles
     : [undefined, ...entry.valuesFiles];
   const merge = inline.value.keys.length > 0 ? (textAt('valuesMerge') ?? 'override') : undefined;
@@ -47,7 +47,7 @@ export function releaseOf(entry: ChartEntry, { additions }: Kustomization, sourc
     version: textAt('version') ?? '',
   } as const;
   const plan = {
-    chart: folder ?? { remote, namedAt: { file, span: field(value, 'name').focus } },
+    chart: folder ?? { remote, namedAt: { file, span: chartField(value, 'name').focus } },
     name: textAt('releaseName') ?? 'release-name',
     namespace:
       textAt('namespace') ?? additions?.root.get('namespace').string ?? field(document.root, 'namespace').string,
@@ -90,7 +90,7 @@ export async function outputOf(
 ): Promise<DerivedFile> {
   const rendering = await orReason(() => releaseOf(entry, kustomization, context.sources).render(context));
   if (rendering instanceof NotRendered)
-    throw rendering.at(rendering.place ?? { file: entry.file, span: field(entry.value, 'name').focus });
+    throw rendering.at(rendering.place ?? { file: entry.file, span: chartField(entry.value, 'name').focus });
   // Only the kinds that Podmit looks at need the annotation, and parsing the others would take long.
   const select = (text: string): boolean =>
     mayHold(text, (kind) => isWanted(kind, context.settings) || mayHaveShape(kind, text));

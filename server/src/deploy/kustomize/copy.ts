@@ -11,7 +11,7 @@ import { applySplices } from '../../yaml/span';
 import { Copy } from '../copy';
 import type { Sources } from '../sources';
 import type { Job } from '../tools/job';
-import { folded, isInline, listed } from './fields';
+import { folded, isChartGenerator, isInline, listed } from './fields';
 import type { Kustomization } from './kustomization';
 import { type Layer, layersOfFile, layersOfString } from './layer';
 import type { OverlayTree } from './tree';
@@ -28,7 +28,11 @@ export function copyOf(tree: OverlayTree, sources: Sources, marked: boolean): Jo
   for (const file of tree.kustomizations.flatMap(({ instructions }) => instructions)) {
     const inlines = marked ? tree.patches.flatMap((patch) => (patch.file === file && patch.inline) || []) : [];
     const kustomization = tree.kustomizations.find((one) => one.file === file);
-    const printed = sources.documents(file).map((document) => {
+    // The output of a chart takes the place of its generator.
+    const documents = sources
+      .documents(file)
+      .filter(({ root }) => kustomization !== undefined || !isChartGenerator(root));
+    const printed = documents.map((document) => {
       const marks = inlines
         .filter((inline) => inline.document.start === document.start)
         .map(({ value }): Change => {
@@ -44,17 +48,19 @@ export function copyOf(tree: OverlayTree, sources: Sources, marked: boolean): Jo
 }
 
 /** No address reaches Kustomize. Each is replaced by the name of its content in the copy. */
-function localNames({ file, remotes }: Kustomization): Change[] {
-  return remotes.map(({ value, url, local }) => ({
+function localNames({ file, remotes, remoteBases }: Kustomization): Change[] {
+  return [...remotes, ...remoteBases].map(({ value, url, local }) => ({
     op: 'set',
     path: value.path,
-    value: (value.string ?? '').slice(0, -url.length) + relativePath(path.dirname(file), local),
+    value: (value.string ?? '').slice(0, -url.length) + `./${relativePath(path.dirname(file), local)}`,
   }));
 }
 
 /** With the output of its charts in place of their entries, and with what Flux or Argo CD add. */
 function completed(own: DataMap, { charts, additions }: Kustomization): DataMap {
-  const data = new Map(Object.entries(own).filter(([key]) => !/^helm(?:charts|globals)$/.test(folded(key))));
+  const data = new Map(
+    Object.entries(own).filter(([key]) => !/^helm(?:charts|globals|chartinflationgenerator)$/.test(folded(key))),
+  );
   const outputs = charts.length > 0 ? [['resources', charts.map(({ output }) => path.basename(output))] as const] : [];
   const added = additions?.root.entries.map(([key, value]) => [key, value.toData() ?? null] as const) ?? [];
   for (const [name, value] of [...outputs, ...added]) {

@@ -32,3 +32,22 @@ export function listed(map: Value, name: string): Value[] {
 export function isInline({ string = '' }: Value): boolean {
   return /^\s*\{|\n/.test(string) && !/^https?:/i.test(string);
 }
+
+/** The names that `helmChartInflationGenerator`, which came before `helmCharts`, has for the fields of a chart. */
+const OLDER_NAMES: Readonly<Record<string, string>> = {
+  name: 'chartName',
+  version: 'chartVersion',
+  repo: 'chartRepoUrl',
+  namespace: 'releaseNamespace',
+  valuesFile: 'values',
+  valuesInline: 'valuesLocal',
+};
+
+export function chartField(chart: Value, name: string): Value {
+  return field(chart, field(chart, 'chartName').isSet ? (OLDER_NAMES[name] ?? name) : name);
+}
+
+/** The built-in generator that `helmCharts` is short for. */
+export function isChartGenerator(config: Value): boolean {
+  return config.get('apiVersion').string === 'builtin' && config.get('kind').string === 'HelmChartInflationGenerator';
+}

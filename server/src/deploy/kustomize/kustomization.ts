@@ -1,11 +1,14 @@
 // Reads one kustomization: the steps that it takes, and every file that Kustomize would open for it.
 import path from 'node:path';
+import type { Location } from '../../findings/finding';
 import { isDefined } from '../../util/collections';
 import { readDocuments, type Document } from '../../yaml/document';
 import type { Value } from '../../yaml/value';
-import { NotRendered } from '../not-rendered';
+import { COPY_CURE, NotRendered, PIPE_CURE } from '../not-rendered';
+import { baseInRepository } from '../repositories';
 import type { Sources } from '../sources';
-import { field, fields, isInline, KNOWN_FIELDS, listed } from './fields';
+import { isFileAddress, type RemoteBase, remoteBaseAt } from './addresses';
+import { chartField, field, fields, isChartGenerator, isInline, KNOWN_FIELDS, listed } from './fields';
 
 export interface Kustomization {
   readonly file: string;
@@ -21,6 +24,8 @@ export interface Kustomization {
   /** Each is rendered first, and its output is then one more file of resources. */
   readonly charts: readonly ChartEntry[];
   readonly remotes: readonly RemoteMention[];
+  /** Its bases and components in git repositories. `local` is the folder where each was found. */
+  readonly remoteBases: readonly RemoteMention[];
   /** What Flux or Argo CD add to it. */
   readonly additions?: Document;
   readonly refusal?: NotRendered;
@@ -73,6 +78,7 @@ class KustomizationReader {
   private readonly generators: Generated[] = [];
   private readonly charts: ChartEntry[] = [];
   private readonly remotes: RemoteMention[] = [];
+  private readonly remoteBases: RemoteMention[] = [];
   /** The kustomizations that were vetted as lists of transformers. Being vetted as something else does not count. */
   private readonly lists = new Set<string>();
   private refusal?: NotRendered;
@@ -83,7 +89,7 @@ class KustomizationReader {
   ) {}
 
   read(additionsFile?: string): Kustomization {
-    const { file, steps, instructions, data, generators, charts, remotes } = this;
+    const { file, steps, instructions, data, generators, charts, remotes, remoteBases } = this;
     const top = this.instruction(file, this.sources.document(file));
     const additions = additionsFile === undefined ? undefined : this.sources.document(additionsFile);
     const added =
@@ -94,13 +100,14 @@ class KustomizationReader {
     for (const [key, value] of top.value.entries) {
       if (!KNOWN_FIELDS.has(key.toLowerCase())) this.refuse({ ...top, value }, `has the unknown field ${key}`);
     }
-    for (const chart of each('helmChartInflationGenerator'))
-      this.refuse(chart, 'has the outdated helmChartInflationGenerator');
     for (const resource of each('resources', 'bases')) this.include(resource, 'base');
     for (const generator of each('configMapGenerator')) this.generator(generator, 'ConfigMap');
     for (const generator of each('secretGenerator')) this.generator(generator, 'Secret');
-    for (const chart of each('helmCharts'))
-      this.chart(chart, field(field(top.value, 'helmGlobals'), 'chartHome').string);
+    for (const chart of each('helmCharts', 'helmChartInflationGenerator'))
+      this.chart(
+        chart,
+        field(chart.value, 'chartHome').string ?? field(field(top.value, 'helmGlobals'), 'chartHome').string,
+      );
 
     for (const generator of each('generators')) this.plugin(generator);
     for (const component of each('components')) this.include(component, 'component');
@@ -126,6 +133,7 @@ class KustomizationReader {
       generators,
       charts,
       remotes,
+      remoteBases,
       additions,
       refusal: this.refusal,
     };
@@ -135,16 +143,31 @@ class KustomizationReader {
     const mention = { file, document, value: document.root };
     if (!this.instructions.includes(file)) this.instructions.push(file);
     if (document.problem && !document.problem.isValidYaml)
-      this.refuse(mention, `is not valid YAML: ${document.problem.message}`, document.problem);
+      this.refuse(mention, `is not valid YAML: ${document.problem.message}`, undefined, document.problem);
     else if (document.root.toData() === undefined) this.refuse(mention, 'is templated or too large');
     return mention;
   }
 
   private include(mention: Mention, type: 'base' | 'component'): void {
+    const base = this.isReplaceable(mention) ? remoteBaseAt(mention.value.string ?? '') : undefined;
+    if (base) return this.remoteBase(mention, base, type);
     const found = this.resolve(mention);
     if (found?.kind === 'file') this.steps.push({ type: 'resources', file: found.path });
     const file = found?.kind === 'folder' ? this.kustomizationIn(found.path, mention) : undefined;
     if (file) this.steps.push({ type, file });
+  }
+
+  private remoteBase(mention: Mention, { repository, folder }: RemoteBase, type: 'base' | 'component'): void {
+    const namedAt = { file: mention.file, span: mention.value.focus };
+    try {
+      const local = baseInRepository(repository, folder, { sources: this.sources, definedAt: namedAt });
+      this.remoteBases.push({ ...mention, url: mention.value.string ?? '', local });
+      const file = this.kustomizationIn(local, mention);
+      if (file) this.steps.push({ type, file, namedAt });
+    } catch (error) {
+      if (!(error instanceof NotRendered)) throw error;
+      this.stop(error.at(namedAt));
+    }
   }
 
   private kustomizationIn(folder: string, mention: Mention): string | undefined {
@@ -172,14 +195,14 @@ class KustomizationReader {
   }
 
   /** Kustomize looks for the chart in its `chartHome` before it downloads anything. */
-  private chart(entry: Mention, definedAt = 'charts'): void {
-    const [name = '', version] = ['name', 'version'].map((key) => field(entry.value, key).scalar?.toString());
-    const isRemote = field(entry.value, 'repo').isSet;
-    const place = isRemote && version ? `${definedAt}/${name}-${version}/${name}` : `${definedAt}/${name}`;
+  private chart(entry: Mention, home = 'charts'): void {
+    const [name = '', version] = ['name', 'version'].map((key) => chartField(entry.value, key).scalar?.toString());
+    const isRemote = chartField(entry.value, 'repo').isSet;
+    const place = isRemote && version ? `${home}/${name}-${version}/${name}` : `${home}/${name}`;
     const found = this.sources.guard.resolve(path.dirname(this.file), place);
     if (found.kind === 'refused' && !isRemote)
       return this.refuse(entry, `names the chart ${place}, which ${found.reason}`);
-    const names = [...at(entry, 'valuesFile'), ...itemsOf(entry, 'additionalValuesFiles')];
+    const names = [...at(entry, 'valuesFile', 'values'), ...itemsOf(entry, 'additionalValuesFiles')];
     const valuesFiles = names.map((one) => this.resolveFile(one)).filter(isDefined);
     const output = path.join(path.dirname(this.file), `podmit-chart-${this.charts.length}.yaml`);
     this.charts.push({ ...entry, output, valuesFiles, folder: found.kind === 'folder' ? found.path : undefined });
@@ -225,17 +248,29 @@ class KustomizationReader {
   private plugin(mention: Mention, folder?: string): void {
     if (!folder && isInline(mention.value)) return this.inlinePlugin(mention);
     if (isFileAddress(mention.value.string ?? ''))
-      return this.refuse(mention, `takes a transformer from ${mention.value.string}, which would have to be fetched`);
+      return this.refuse(
+        mention,
+        `takes a transformer from ${mention.value.string}, and Podmit fetches none`,
+        COPY_CURE,
+      );
     const found = this.resolve(mention, mention.value.string, folder);
     if (found?.kind === 'file') {
-      for (const document of this.sources.documents(found.path)) this.builtIn(this.instruction(found.path, document));
+      for (const document of this.sources.documents(found.path)) {
+        const config = this.instruction(found.path, document);
+        if (isChartGenerator(config.value)) this.chart(config, field(config.value, 'chartHome').string);
+        else this.builtIn(config);
+      }
     }
     const file = found?.kind === 'folder' ? this.kustomizationIn(found.path, mention) : undefined;
     if (!file || this.lists.has(file)) return;
     this.lists.add(file);
     const list = this.instruction(file, this.sources.document(file));
     if (list.value.keys.some((key) => !['apiVersion', 'kind', 'resources'].includes(key))) {
-      return this.refuse(mention, `builds its transformers with ${mention.value.string}, which hides what they read`);
+      return this.refuse(
+        mention,
+        `builds its transformers with ${mention.value.string}, which hides what they read`,
+        PIPE_CURE,
+      );
     }
     for (const resource of itemsOf(list, 'resources')) this.plugin(resource, path.dirname(file));
   }
@@ -251,14 +286,16 @@ class KustomizationReader {
       this.steps.push(step.type === 'namespace' ? step : { type: 'opaque' });
     }
     if (this.refusal && !refusalBefore) {
-      this.refusal = new NotRendered(this.refusal.message, { file: mention.file, span: mention.value.focus });
+      this.refusal = this.refusal.at({ file: mention.file, span: mention.value.focus });
     }
   }
 
   private builtIn(config: Mention): void {
     const apiVersion = config.value.get('apiVersion').string;
     const kind = config.value.get('kind').string ?? '';
-    if (apiVersion !== 'builtin' || !BUILT_IN.test(kind)) return this.refuse(config, `needs the plugin ${kind}`);
+    if (isChartGenerator(config.value)) return this.refuse(config, `has its ${kind} inline`, 'Move it to helmCharts.');
+    if (apiVersion !== 'builtin' || !BUILT_IN.test(kind))
+      return this.refuse(config, `needs the plugin ${kind}`, PIPE_CURE);
     this.generator(config);
     this.patch(config);
     for (const patch of itemsOf(config, 'paths')) this.bareMergePatch(patch);
@@ -291,11 +328,14 @@ class KustomizationReader {
       return mention.value.isUnset || name === '' ? undefined : this.refuse(mention, 'has a path that is no string');
     const isDerived = /^(?:\.\/)?[\w.-]+$/.test(name) && this.sources.mountOf(path.join(folder, name));
     if (isDerived) return { kind: 'file', path: path.join(folder, name) };
-    // Its name is replaced in the copy, which works only for a name in the kustomization's own lists.
-    const isReplaceable = mention.file === this.file && mention.document === this.sources.document(this.file);
-    if (isReplaceable && isFileAddress(name)) return { kind: 'file', path: this.remote(mention, name) };
+    if (this.isReplaceable(mention) && isFileAddress(name)) return { kind: 'file', path: this.remote(mention, name) };
     const found = this.sources.guard.resolve(folder, name);
-    return found.kind === 'refused' ? this.refuse(mention, `names ${name}, which ${found.reason}`) : found;
+    return found.kind === 'refused' ? this.refuse(mention, `names ${name}, which ${found.reason}`, found.cure) : found;
+  }
+
+  /** An address is replaced in the copy, which works only for one in the kustomization's own lists. */
+  private isReplaceable({ file, document }: Mention): boolean {
+    return file === this.file && document === this.sources.document(this.file);
   }
 
   private remote(mention: Mention, url: string): string {
@@ -305,20 +345,16 @@ class KustomizationReader {
     return local;
   }
 
-  /** Reading goes on, so that the other files are still known to be part of the target. */
-  private refuse({ file, value }: Mention, reason: string, span = value.focus): undefined {
-    this.refusal ??= new NotRendered(`${this.sources.guard.name(file)} ${reason}`, { file, span });
+  private refuse({ file, value }: Mention, reason: string, cure = 'Correct it.', span = value.focus): undefined {
+    return this.stop(new NotRendered(`${this.sources.guard.name(file)} ${reason}`, { file, span }, cure));
+  }
+
+  /** Reading goes on, so that the other files are still known to be part of the target, and all is fetched at once. */
+  private stop(reason: NotRendered): undefined {
+    this.refusal ??= reason;
     this.steps.push({ type: 'opaque' });
     return undefined;
   }
-}
-
-/** Kustomize hands any other address to git: one with `//`, `.git` or `?ref=`, or a bare path on a git host. */
-function isFileAddress(name: string): boolean {
-  if (!/^https?:\/\/\S+$/.test(name) || !URL.canParse(name)) return false;
-  const { hostname, pathname, searchParams } = new URL(name);
-  if (/\/\/|\.git(?:\/|$)|\/_git\//.test(pathname) || searchParams.has('ref')) return false;
-  return /\.(?:ya?ml|json)$/i.test(pathname) || !/^(?:github\.com|gitlab\.com|bitbucket\.org)$/.test(hostname);
 }
 
 function at(mention: Mention, ...names: string[]): Mention[] {
@@ -353,4 +389,4 @@ export type Transform =
 export type Step =
   | Transform
   | { readonly type: 'resources'; readonly file: string }
-  | { readonly type: 'base' | 'component'; readonly file: string };
+  | { readonly type: 'base' | 'component'; readonly file: string; readonly namedAt?: Location };

@@ -9,12 +9,13 @@ import { withSecrets } from '../secrets';
 import { Mount, type Sources } from '../sources';
 import type { Rendering, RenderContext, Renderable, SourceMap, Target, UnrenderedReading } from '../target';
 import type { Job } from '../tools/job';
+import { withStandIns } from '../within-project';
 import { outputOf, releaseOf } from './charts';
 import { copyOf } from './copy';
 import type { RemoteMention } from './kustomization';
 import { secretInputsOf } from './secrets';
 import { OverlaySourceMap } from './source-map';
-import { kustomizationAt, type OverlayTree, readTree } from './tree';
+import { kustomizationAt, type OverlayTree, readTree, standInFor } from './tree';
 import { readUnrendered } from './unrendered';
 
 /** How Flux or Argo CD build a folder. */
@@ -60,7 +61,7 @@ export class Overlay implements Target {
       ...kustomizations.flatMap(({ instructions }) => instructions),
       ...[...members, ...patches].map(({ file }) => file),
     ];
-    this.included = new Set(all.filter((file) => !madeUp.has(file) && !sources.mountOf(file)));
+    this.included = new Set(all.filter((file) => !madeUp.has(file) && !sources.mountOf(file) && this.isOwn(file)));
   }
 
   includes(file: string): boolean {
@@ -69,7 +70,7 @@ export class Overlay implements Target {
 
   readonly files = lazy((): readonly string[] => [
     ...this.included,
-    ...this.releases.flatMap((release) => release.files()),
+    ...this.releases.flatMap((release) => release.files().filter((file) => this.isOwn(file))),
   ]);
 
   unrendered(file: string, sources: Sources): UnrenderedReading {
@@ -82,7 +83,14 @@ export class Overlay implements Target {
   async render(context: RenderContext): Promise<Rendering> {
     const { sources } = context;
     const tree = readTree(this.manifest, sources, this.controller?.additions);
-    return withSecrets(secretInputsOf(tree, [...this.included], sources), () => this.renderTree(tree, context));
+    const render = (): Promise<Rendering> =>
+      withSecrets(secretInputsOf(tree, [...this.included], sources), () => this.renderTree(tree, context));
+    return tree.namedAt.size > 0 ? withStandIns((file) => standInFor(file, tree, sources), render) : render();
+  }
+
+  /** False for a file of a remote base. */
+  private isOwn(file: string): boolean {
+    return standInFor(file, this.tree, this.sources) === undefined;
   }
 
   private async renderTree({ kustomizations, refusal }: OverlayTree, context: RenderContext): Promise<Rendering> {

@@ -1,4 +1,5 @@
 // Follows a kustomization through its bases and components.
+import type { Location } from '../../findings/finding';
 import { getOrCompute } from '../../util/collections';
 import { NotRendered } from '../not-rendered';
 import type { Sources } from '../sources';
@@ -14,6 +15,8 @@ export interface OverlayTree {
   readonly kustomizations: readonly Kustomization[];
   readonly members: readonly Member[];
   readonly patches: readonly PatchStep[];
+  /** For each kustomization and file of resources that a remote base leads to: the line that names the first such base. */
+  readonly namedAt: ReadonlyMap<string, Location>;
   readonly refusal?: NotRendered;
 }
 
@@ -30,6 +33,7 @@ export function kustomizationAt(file: string, sources: Sources): Kustomization {
 /** `additions` is a file with further fields for the top kustomization. */
 export function readTree(top: string, sources: Sources, additions?: string): OverlayTree {
   const kustomizations = new Set<Kustomization>();
+  const namedAt = new Map<string, Location>();
   let refusal: NotRendered | undefined;
   let inclusions = 0;
 
@@ -45,6 +49,9 @@ export function readTree(top: string, sources: Sources, additions?: string): Ove
     kustomizations.add(kustomization);
     refusal ??= kustomization.refusal;
     for (const step of kustomization.steps) {
+      const line = namedAt.get(file) ?? ('namedAt' in step && sources.isFetched(step.file) ? step.namedAt : undefined);
+      if (line && 'file' in step && sources.isFetched(step.file) && !namedAt.has(step.file))
+        namedAt.set(step.file, line);
       switch (step.type) {
         case 'resources':
           members.push({ file: step.file, transforms: [] });
@@ -64,5 +71,11 @@ export function readTree(top: string, sources: Sources, additions?: string): Ove
 
   const members = gather(top, [], []);
   const patches = [...kustomizations].flatMap(({ steps }) => steps.filter((step) => step.type === 'patch'));
-  return { kustomizations: [...kustomizations], members, patches, refusal };
+  return { kustomizations: [...kustomizations], members, patches, namedAt, refusal };
+}
+
+/** The line that stands for a file of a remote base. */
+export function standInFor(file: string, { namedAt }: OverlayTree, { guard }: Sources): Location | undefined {
+  const top = guard.topOf(file);
+  return namedAt.get(file) ?? [...namedAt].find(([other]) => guard.topOf(other) === top)?.[1];
 }

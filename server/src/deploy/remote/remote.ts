@@ -4,6 +4,7 @@ import { mask, type Secrets } from '../../util/mask';
 import { isExactVersion } from '../helm/versions';
 import { FETCH_CURE, NotRendered } from '../not-rendered';
 import type { Mount } from '../sources';
+import { isCommit, plainAddress, type RemoteRepository, repositoryName } from './repository';
 
 export interface RemoteChart {
   readonly type: 'chart';
@@ -25,17 +26,7 @@ export interface RemoteFile {
   readonly url: string;
 }
 
-/** A git repository or an OCI artifact, at one revision. */
-export interface RemoteRepository {
-  readonly type: 'git' | 'artifact';
-  readonly url: string;
-  /** In git a commit, a full reference, or the name of a branch or tag. In a registry a tag or a digest. */
-  readonly revision?: string;
-  /** A range of versions among its tags. It goes before `revision`, if any tag is within it. */
-  readonly range?: string;
-}
-
-export type Remote = RemoteChart | RemoteFile;
+export type Remote = RemoteChart | RemoteFile | RemoteRepository;
 
 /** What has been fetched. It never touches the network, and rejects with `NotFetched` for anything else. */
 export interface FetchedContent {
@@ -62,25 +53,47 @@ export class NotFetched extends NotRendered {
 
 export function remoteKey(remote: Remote): string {
   if (remote.type === 'file') return `file ${remote.url}`;
-  const { repository, name, version, isTag = false, tagFilter = '' } = remote;
-  return `chart ${JSON.stringify([repository.replace(/\/+$/, ''), name, version, isTag, tagFilter])}`;
+  if (remote.type === 'chart') {
+    const { repository, name, version, isTag = false, tagFilter = '' } = remote;
+    return `chart ${JSON.stringify([repository.replace(/\/+$/, ''), name, version, isTag, tagFilter])}`;
+  }
+  const { type, url, revision, range, tagFilter, layerType, withoutSubmodules = false } = remote;
+  // A commit is the same at every address.
+  const parts =
+    isFixed(remote) && type === 'git' ? [revision?.toLowerCase()] : [url, revision, range, tagFilter, layerType];
+  return `${type} ${JSON.stringify([...parts, withoutSubmodules])}`;
 }
+
+export const REMOTE_NOUNS: Readonly<Record<Remote['type'], string>> = {
+  chart: 'chart',
+  file: 'file',
+  git: 'git repository',
+  artifact: 'OCI artifact',
+  bucket: 'bucket',
+};
 
 /** Such as "the chart web 1.x". */
 export function describeRemote(remote: Remote): string {
-  return maskFor(
-    remote,
-    remote.type === 'file' ? withoutLogin(remote.url) : `the chart ${remote.name} ${remote.version}`.trim(),
-  );
+  if (remote.type === 'file') return maskFor(remote, withoutLogin(remote.url));
+  const what =
+    remote.type === 'chart'
+      ? `${remote.name} ${remote.version}`
+      : `${repositoryName(remote.url)} ${describeRevision(remote)}`;
+  return maskFor(remote, `the ${REMOTE_NOUNS[remote.type]} ${what}`.trim());
+}
+
+function describeRevision({ range, revision = range }: RemoteRepository): string {
+  if (revision === undefined || revision === 'HEAD') return '';
+  return `at ${isCommit(revision) ? revision.slice(0, 7) : revision.replace(/^refs\/(?:heads|tags)\//, '')}`;
 }
 
 export function maskFor(remote: Remote, text: string): string {
-  return mask(text, remote.type === 'chart' ? remote.secrets : []);
+  return mask(text, remote.type === 'file' ? [] : remote.secrets);
 }
 
 export function hostOfRemote(remote: Remote): string {
-  const address = withoutLogin(remote.type === 'file' ? remote.url : remote.repository);
-  return /^\w+:\/\/([^/]+)/.exec(address)?.[1] ?? address;
+  const address = withoutLogin(remote.type === 'chart' ? remote.repository : remote.url);
+  return /^\w+:\/\/([^/]+)/.exec(address)?.[1] ?? plainAddress(address).replace(/\/.*/, '');
 }
 
 function withoutLogin(address: string): string {
@@ -89,5 +102,13 @@ function withoutLogin(address: string): string {
 
 /** Whether asking again could only give the same. */
 export function isFixed(remote: Remote): boolean {
-  return remote.type === 'chart' && (isDigest(remote.version) || isExactVersion(remote.version));
+  if (remote.type === 'chart') return isDigest(remote.version) || isExactVersion(remote.version);
+  return remote.type === 'git' ? isCommit(remote.revision) : remote.type !== 'file' && isDigest(remote.revision ?? '');
+}
+
+/** Why something could not be fetched. The message is one or two sentences that say why, and what to do. */
+export class FetchError extends Error {}
+
+export function tooLarge(maxBytes: number): FetchError {
+  return new FetchError(`It is larger than the limit of ${maxBytes / 2 ** 20} MB.`);
 }

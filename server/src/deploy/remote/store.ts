@@ -7,6 +7,7 @@ import { digestOf, MEGABYTE } from '../../registry/oci';
 import { isChartSource } from '../helm/chart';
 import { Mount } from '../sources';
 import { type FetchedChart, type FetchedContent, NotFetched, type Remote, remoteKey } from './remote';
+import { TreeStore } from './tree-store';
 
 const MAX_DISK_BYTES = 512 * MEGABYTE;
 const MAX_UNPACKED_IN_MEMORY = 128 * MEGABYTE;
@@ -14,6 +15,7 @@ const MAX_UNPACKED_IN_MEMORY = 128 * MEGABYTE;
 export class RemoteStore {
   /** Why the last attempt to fetch each failed, by `remoteKey`. */
   readonly failures = new Map<string, string>();
+  readonly trees: TreeStore;
   private readonly disk: DiskStore;
   /** Releases of one chart share its files, and what has been parsed of them. */
   private readonly charts = new LRUCache<string, FetchedChart>({
@@ -25,6 +27,7 @@ export class RemoteStore {
 
   constructor(cacheDir = cacheFolder()) {
     this.disk = new DiskStore(cacheDir, MAX_DISK_BYTES, 'charts');
+    this.trees = new TreeStore(cacheDir);
   }
 
   /** `onUse` hears of all that is asked for, be it there or not. What is read through it depends on the cache. */

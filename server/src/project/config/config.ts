@@ -41,6 +41,8 @@ export interface Config {
   readonly podSecurity: Environment['config'];
   readonly cluster: { readonly version?: string; readonly platform?: Platform; readonly snapshot?: string };
   readonly clusters: readonly ClusterEntry[];
+  /** The folder that is published at each address. */
+  readonly sources: ReadonlyMap<string, string>;
   readonly exclude: readonly string[];
   readonly excludes: (file: string) => boolean;
   readonly policies: readonly string[];
@@ -57,6 +59,7 @@ export const DEFAULT_CONFIG: Config = {
   podSecurity: undefined,
   cluster: {},
   clusters: [],
+  sources: new Map(),
   exclude: [],
   excludes: () => false,
   policies: [],

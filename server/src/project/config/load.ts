@@ -60,6 +60,7 @@ class ConfigResolver {
       clusters: Object.entries(data.clusters ?? {}).map(([name, entry]) =>
         this.entry(name, entry, root.get('clusters', name)),
       ),
+      sources: new Map(root.get('sources').entries.map(([address, folder]) => [address, this.existing(folder)])),
       discoverPolicies,
       exclude,
       excludes: excluder(this.folder, exclude),

@@ -100,6 +100,10 @@ export const configSchema = v.strictObject({
     'The cluster that the project is deployed to, or what all have in common.',
   ),
   clusters: option(v.record(text, clusterEntry), 'The clusters that the project is deployed to, by name.'),
+  sources: option(
+    v.record(text, text),
+    'The folder of the project that is published at each address of a git repository, OCI artifact or bucket.',
+  ),
   exclude: option(texts, 'Glob patterns of files and folders to leave out, relative to this file.'),
   policies: option(texts, 'Files or folders of policies, besides those found in the project.'),
   discoverPolicies: option(v.boolean(), 'With false, only the listed policies count. Default: true.'),

@@ -5,27 +5,69 @@ import { MemoryTree } from './memory-tree';
 import { isInside } from './paths';
 import { DISK, type FileTree } from './tree';
 
-const BLOB = /^(\d+) blob (\w+) +(\d+)\t(.*)$/s;
-const LINK_MODE = '120000';
+/** Files by their names from the top, with `/`. */
+export interface TreeContents {
+  readonly files: Map<string, Buffer>;
+  /** Where each symbolic link leads. */
+  readonly links: Map<string, string>;
+}
+
+export interface CommitEntry {
+  readonly name: string;
+  readonly kind: 'file' | 'link' | 'submodule';
+  /** That of its content or, for a submodule, of its commit. */
+  readonly id: string;
+  readonly size: number;
+}
+
+const ENTRY = /^(\d+) \w+ (\w+) +(\d+|-)\t(.*)$/s;
+const KINDS: Readonly<Record<string, CommitEntry['kind']>> = { 120000: 'link', 160000: 'submodule' };
+
+/** Nothing if there is no such commit. */
+export function listCommit(repository: string, revision: string): CommitEntry[] | undefined {
+  return askGit(repository, ['ls-tree', '-r', '-l', '-z', '--end-of-options', revision])
+    ?.toString()
+    .split('\0')
+    .map((line) => ENTRY.exec(line))
+    .filter((match) => match !== null)
+    .map(([, mode = '', id = '', size, name = '']) => ({
+      name,
+      kind: KINDS[mode] ?? 'file',
+      id,
+      size: Number(size) || 0,
+    }));
+}
+
+/** Without the submodules. Nothing if git fails. */
+export function readCommit(repository: string, entries: readonly CommitEntry[]): TreeContents | undefined {
+  const blobs = entries.filter(({ kind }) => kind !== 'submodule');
+  const printed = askGit(repository, ['cat-file', '--batch='], blobs.map(({ id }) => `${id}\n`).join(''));
+  if (!printed) return undefined;
+
+  const contents: TreeContents = { files: new Map(), links: new Map() };
+  let end = -1;
+  for (const { name, kind, size } of blobs) {
+    // A line break ends the blob before, and another the empty heading of this one.
+    const start = end + 2;
+    end = start + size;
+    if (kind === 'link') contents.links.set(name, printed.toString('utf8', start, end));
+    else contents.files.set(name, printed.subarray(start, end));
+  }
+  return contents;
+}
+
+/** The same by absolute path, without any name that would lead out of the folder. */
+export function placedIn<T>(folder: string, byName: Iterable<readonly [string, T]>): Map<string, T> {
+  const placed = Array.from(byName, ([name, item]): [string, T] => [path.join(folder, name), item]);
+  return new Map(placed.filter(([file]) => isInside(folder, file)));
+}
 
 /** Git's own folder, and all that is outside the repository, are those of the disk. Nothing if there is no such commit. */
 export function commitTree(root: string, revision: string): FileTree | undefined {
-  const listing = askGit(root, ['ls-tree', '-r', '-l', '-z', '--end-of-options', revision])?.toString();
-  const blobs = (listing?.split('\0') ?? []).map((line) => BLOB.exec(line)).filter((match) => match !== null);
-  const contents = askGit(root, ['cat-file', '--batch='], blobs.map(([, , id]) => `${id}\n`).join(''));
-  if (listing === undefined || !contents) return undefined;
-
-  const files = new Map<string, Buffer>();
-  const links = new Map<string, string>();
-  let end = -1;
-  for (const [, mode, , size, name = ''] of blobs) {
-    // A line break ends the blob before, and another the empty heading of this one.
-    const start = end + 2;
-    end = start + Number(size);
-    if (mode === LINK_MODE) links.set(path.join(root, name), contents.toString('utf8', start, end));
-    else files.set(path.join(root, name), contents.subarray(start, end));
-  }
-  const committed = new MemoryTree(files, links);
+  const entries = listCommit(root, revision);
+  const contents = entries && readCommit(root, entries);
+  if (!contents) return undefined;
+  const committed = new MemoryTree(placedIn(root, contents.files), placedIn(root, contents.links));
   const treeOf = (entry: string): FileTree =>
     isInside(root, entry) && !isInside(path.join(root, '.git'), entry) ? committed : DISK;
   return {

@@ -1,4 +1,5 @@
 // The files as the user sees them.
+import { Mounts } from './mounts';
 import { upwards } from './paths';
 import { encode, readText, type Text, type Unread } from './text';
 import { DISK, type EntryInfo, type FileTree, type ListedEntry } from './tree';
@@ -8,6 +9,7 @@ const MAX_REMEMBERED_PATHS = 100_000;
 
 /** A tree in which an open buffer, or what was piped in, hides the file of the same name. It counts every change. */
 export class Files implements FileTree {
+  readonly mounts: Mounts;
   private readonly buffers = new Map<string, Text | Unread>();
   /** For each path, the revision at which it was last reported as changed. */
   private changedAt = new Map<string, number>();
@@ -17,29 +19,31 @@ export class Files implements FileTree {
   private diskChangedAt = 0;
   private count = 0;
 
-  constructor(private readonly below: FileTree = DISK) {}
+  constructor(tree: FileTree = DISK) {
+    this.mounts = new Mounts(tree);
+  }
 
   get isCommitted(): boolean | undefined {
-    return this.below.isCommitted;
+    return this.mounts.isCommitted;
   }
 
   info(entry: string): EntryInfo | undefined {
     const buffer = this.buffers.get(entry);
-    if (!buffer) return this.below.info(entry);
+    if (!buffer) return this.mounts.info(entry);
     return { kind: 'file', size: buffer.text?.length ?? 0, stamp: `buffer ${this.changedAt.get(entry)}` };
   }
 
   list(folder: string): readonly ListedEntry[] {
-    return this.below.list(folder);
+    return this.mounts.list(folder);
   }
 
   bytes(file: string): Buffer {
     const buffer = this.buffers.get(file);
-    return buffer && 'encoding' in buffer ? encode(buffer) : this.below.bytes(file);
+    return buffer && 'encoding' in buffer ? encode(buffer) : this.mounts.bytes(file);
   }
 
   realPath(entry: string): string {
-    return this.below.realPath(entry);
+    return this.mounts.realPath(entry);
   }
 
   get revision(): number {
@@ -47,7 +51,7 @@ export class Files implements FileTree {
   }
 
   read(file: string): Text | Unread {
-    return this.buffers.get(file) ?? readText(this.below, file);
+    return this.buffers.get(file) ?? readText(this.mounts, file);
   }
 
   get buffered(): string[] {

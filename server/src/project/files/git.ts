@@ -12,7 +12,7 @@ export function askGit(repository: string, args: readonly string[], input?: stri
   const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG)/.test(name));
   const env = { ...Object.fromEntries(inherited), GIT_ALLOW_PROTOCOL: 'none' };
   // A repository's own settings can name a file monitor, which git would start.
-  const all = ['-c', 'core.fsmonitor=false', ...args];
+  const all = ['-c', 'core.fsmonitor=false', '-c', 'safe.bareRepository=all', ...args];
   const { status, stdout } = spawnSync(git, all, { cwd: repository, env, input, windowsHide: true, ...LIMITS });
   return status === 0 ? stdout : undefined;
 }

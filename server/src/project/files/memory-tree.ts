@@ -8,11 +8,17 @@ import type { EntryInfo, FileTree, ListedEntry } from './tree';
 /** As on Linux. */
 const MAX_LINKS = 40;
 
-export class MemoryTree implements FileTree {
+/** Content that is read only when it is asked for. */
+export interface LazyContent {
+  readonly length: number;
+  read(): Buffer;
+}
+
+export class MemoryTree<Content extends string | Buffer | LazyContent = string | Buffer> implements FileTree {
   private readonly folders = lazy(() => this.listFolders());
 
   constructor(
-    readonly files: ReadonlyMap<string, string | Buffer>,
+    readonly files: ReadonlyMap<string, Content>,
     /** Where each symbolic link leads, from its own folder. */
     private readonly links: ReadonlyMap<string, string> = new Map(),
   ) {}
@@ -31,9 +37,9 @@ export class MemoryTree implements FileTree {
   }
 
   bytes(file: string): Buffer {
-    const content = this.files.get(this.realPath(file));
+    const content: string | Buffer | LazyContent | undefined = this.files.get(this.realPath(file));
     if (content === undefined) throw new Error('it is a folder');
-    return Buffer.from(content);
+    return typeof content === 'string' || Buffer.isBuffer(content) ? Buffer.from(content) : content.read();
   }
 
   realPath(entry: string): string {
