@@ -1,6 +1,7 @@
 // How the targets of a project reach other repositories: through the folders that the user names, and through the cache.
 import { createHash } from 'node:crypto';
 import path from 'node:path';
+import { NotRendered } from '../deploy/not-rendered';
 import { NotFetched, remoteKey } from '../deploy/remote/remote';
 import { plainAddress, type RemoteRepository } from '../deploy/remote/repository';
 import type { RemoteStore } from '../deploy/remote/store';
@@ -35,9 +36,11 @@ export class OtherRepositories implements Elsewhere {
       return host.files.mounts.mount(root, path.basename(flagged), hash, make);
     }
     const configFile = host.configs.of(file).file ?? path.join(root, CONFIG_NAME);
-    return (
-      flagged ?? this.reads.observe(`source ${address}`, configFile, () => folderIn(host.configs.of(file).sources))
-    );
+    const folder =
+      flagged ?? this.reads.observe(`source ${address}`, configFile, () => folderIn(host.configs.of(file).sources));
+    if (folder === undefined || isInside(root, folder)) return folder;
+    const reason = `the folder that ${CONFIG_NAME} names for ${plainAddress(address)} is outside the project`;
+    throw new NotRendered(reason, undefined, 'Only --source may name such a folder.');
   }
 
   fetched(repository: RemoteRepository): string {
