@@ -129,14 +129,20 @@ test('the login of helm repo add goes to its repository, and to no other host th
   expect(other.requests.map(({ headers }) => headers.authorization)).toEqual([undefined]);
 });
 
-test('a release whose overlay cannot be rendered has a note of its own', async () => {
+test('one note counts the releases of an overlay that cannot be rendered, whichever file or namespace is asked about', async () => {
   const project = gitopsProject(
-    { 'app/web.yaml': helmRelease(), 'app/kustomization.yaml': { resources: ['web.yaml'] } },
+    {
+      'app/web.yaml': toYaml(helmRelease(), helmRelease({}, 'api')),
+      'app/kustomization.yaml': { namespace: 'other', resources: ['web.yaml'] },
+    },
     { PATH: folder() },
   );
-  const { places, whyNotRendered } = await project.run('check');
-  expect(Object.keys(places)).toEqual(['app/kustomization.yaml: resources:', 'app/web.yaml: name: web']);
-  expect(whyNotRendered[1]).toContain(
-    'HelmRelease web was not checked. Its overlay was not rendered, because kustomize',
-  );
+  for (const args of [[], ['app/web.yaml'], ['--only-namespace', 'shop']]) {
+    expect(await project.run('check', ...args)).toMatchObject({
+      lines: ['app/kustomization.yaml: namespace: other'],
+      whyNotRendered: [expect.stringMatching(/because kustomize .* That leaves 2 HelmReleases in it unchecked too\.$/)],
+      code: 3,
+    });
+  }
+  expect((await project.text('check')).stdout).toContain('Rendered 0 of 2 HelmReleases.');
 });

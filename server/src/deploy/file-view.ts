@@ -11,6 +11,7 @@ import {
 } from '../engine/report';
 import { compareModes, type Finding, findingAt, identify } from '../findings/finding';
 import { describeWorkloadName } from '../findings/fix';
+import type { Resource } from '../kubernetes/resource';
 import { misplacedFile } from '../rules/misplaced-file';
 import { notRendered } from '../rules/not-rendered';
 import { getOrCompute, groupBy, isDefined, uniqueBy } from '../util/collections';
@@ -22,11 +23,11 @@ import type { RenderedCoverage } from './as-it-stands';
 import { type Located, type LocatedRendering, objectIdOf } from './locate';
 import {
   causeOf,
+  declarationsBelow,
   isFailed,
   reasonsOf,
   type RenderResult,
   wholeDeclarationsIn,
-  whyNotDeclared,
   whyNotRendered,
 } from './notes';
 import { PositionMap } from './position-map';
@@ -68,11 +69,11 @@ export class FileView {
   /** What the renderings say of the file, with the notes on those that failed. `own` is an analysis of its text. */
   report(own: Analysis, isCurrent: (result: RenderResult) => boolean): Report {
     const merged = mergeReports(this.renderings.map((rendering) => this.reportOf(rendering, !isCurrent(rendering))));
-    const notes = mergeNotes([...this.notes(), ...this.undeclaredNotes(own)]).filter(
+    const notes = mergeNotes([...this.notes(own), ...this.unusedNotes(own)]).filter(
       ({ namespace }) => namespace === undefined || isInScope(namespace, own.inputs.environment),
     );
     const findings = [...notes, ...this.misplaced(), ...merged.findings];
-    return { ...merged, findings, notRendered: notes, declared: this.declared() };
+    return { ...merged, findings, notRendered: notes, declared: this.declared(own) };
   }
 
   get coverage(): RenderedCoverage {
@@ -99,7 +100,7 @@ export class FileView {
   }
 
   /** Targets that fail alike, such as the releases of one chart, get one note. */
-  private notes(): Finding[] {
+  private notes({ silences }: Analysis): Finding[] {
     const reasons = this.results
       .filter(({ target }) => target.manifest === this.file)
       .flatMap((result) =>
@@ -113,8 +114,12 @@ export class FileView {
       const [{ result, reason, message }] = same;
       const { place } = reason;
       const isHere = place?.file === this.file;
-      const here = isHere ? place : result.target.declaration?.definedAt;
-      const span = here ? this.positionsFrom(result).follow(here.span) : firstKeyOf(readDocument(this.text).root);
+      const spans = [result.target.declaration?.definedAt, isHere ? place : undefined]
+        .filter(isDefined)
+        .map((one) => this.positionsFrom(result).follow(one.span));
+      // A comment on the name of a declaration ignores its note, whichever line is at fault.
+      const span =
+        spans.find((one) => silences(notRendered.id, one)) ?? spans.at(-1) ?? firstKeyOf(readDocument(this.text).root);
       const related = place && !isHere ? { ...place, message: 'This is what stopped it' } : undefined;
       // A declaration is named in the message. What matters besides is where it was rendered from.
       const via = same.map(({ result: { target } }) => (target.declaration?.parent ?? target).via).filter(isDefined);
@@ -128,7 +133,7 @@ export class FileView {
         about: result.target.via?.name,
         cause: causeOf(reason),
         needsFetch: reason.needsFetch,
-        namespace: otherNamespaces.length > 0 ? undefined : namespace,
+        namespace: otherNamespaces.length > 0 || declarationsBelow(result).length > 0 ? undefined : namespace,
       };
     });
   }
@@ -141,27 +146,28 @@ export class FileView {
     return [findingAt(misplacedFile.id, 'enforce', firstKeyOf(readDocument(this.text).root), message)];
   }
 
-  /** For the declarations of a file whose overlay did not render, or is a component that nothing uses. */
-  private undeclaredNotes(own: Analysis): Finding[] {
-    const failure = this.results.filter(isFailed).find(({ target }) => target.includes(this.file));
-    const owner = failure?.target ?? (this.owners.some(({ deployable }) => deployable) ? undefined : this.owners[0]);
-    if (!owner) return [];
-    return wholeDeclarationsIn(own)
-      .filter(({ resource }) => owner.manifest !== this.file || resource.name !== owner.declaration?.name)
-      .map(({ resource, span }) => ({
-        ...findingAt(notRendered.id, 'note', span, whyNotDeclared(resource, owner, failure)),
-        about: describeWorkloadName(resource),
-        cause: failure && causeOf(failure.error),
-        needsFetch: failure?.error.needsFetch,
-      }));
+  /** For the declarations of a component that nothing uses. */
+  private unusedNotes(own: Analysis): Finding[] {
+    const [owner] = this.owners;
+    if (!owner || this.owners.some(({ deployable }) => deployable)) return [];
+    return declarationsOf(own).map(({ resource, span }) => {
+      const about = describeWorkloadName(resource);
+      const message = `${about} was not checked, because nothing deploys its ${owner.noun}. Use it in an overlay, or exclude it in .podmit.yaml.`;
+      return { ...findingAt(notRendered.id, 'note', span, message), about };
+    });
   }
 
-  private declared(): DeclaredReport[] {
-    return uniqueBy(this.results, ({ target }) => target.id).flatMap((result) => {
+  private declared(own: Analysis): DeclaredReport[] {
+    const targets = uniqueBy(this.results, ({ target }) => target.id).flatMap((result) => {
       const { declaration, manifest } = result.target;
       if (!declaration || manifest !== this.file) return [];
       return { kind: declaration.kind, name: declaration.name, rendered: reasonsOf(result).length === 0 };
     });
+    const isStopped = this.results.some((result) => isFailed(result) && result.target.includes(this.file));
+    const stopped = (isStopped ? declarationsOf(own) : [])
+      .map(({ resource: { kind, name } }) => ({ kind, name, rendered: false }))
+      .filter((one) => !targets.some(({ kind, name }) => kind === one.kind && name === one.name));
+    return [...targets, ...stopped];
   }
 
   private occurrences<T>(select: (rendering: LocatedRendering) => readonly Located<T>[]): Occurrence<T>[] {
@@ -178,6 +184,14 @@ export class FileView {
     const before = sources.text(this.file) ?? '';
     return getOrCompute(this.positionMaps, before, () => new PositionMap(before, this.text));
   }
+}
+
+/** Each with the span of its name. */
+function declarationsOf({ documents }: Analysis): { readonly resource: Resource; readonly span: Span }[] {
+  return wholeDeclarationsIn(documents.map(({ document }) => document)).map((resource) => ({
+    resource,
+    span: resource.value.get('metadata', 'name').focus,
+  }));
 }
 
 function mergeNotes(notes: readonly Finding[]): Finding[] {

@@ -1,13 +1,14 @@
 // Says what was not rendered, and why.
-import type { Analysis } from '../engine/analyse';
-import { isDeclaration } from '../kubernetes/declaration';
-import type { Resource } from '../kubernetes/resource';
-import { isDefined } from '../util/collections';
-import type { Span } from '../yaml/span';
+import { isDeclaration, mayDeclare } from '../kubernetes/declaration';
+import { type Resource, resourcesOf } from '../kubernetes/resource';
+import { groupBy, isDefined } from '../util/collections';
+import { weakMemo } from '../util/memo';
+import { counted } from '../util/words';
+import type { Document } from '../yaml/document';
 import type { LocatedRendering } from './locate';
 import { FETCH_CURE, type NotRendered } from './not-rendered';
 import type { Sources } from './sources';
-import type { Placement, Target } from './target';
+import type { Placement } from './target';
 
 export interface FailedRendering extends Placement {
   readonly sources: Sources;
@@ -25,24 +26,30 @@ export function reasonsOf(result: RenderResult): readonly NotRendered[] {
   return isFailed(result) ? [result.error] : (result.unrenderedParts ?? []);
 }
 
-export function whyNotRendered(result: RenderResult, reason: NotRendered): string {
+export function whyNotRendered(result: RenderResult, { message, cure }: NotRendered): string {
   const { noun, declaration } = result.target;
   const subject = declaration ? `${declaration.kind} ${declaration.name}`.trim() : `This ${noun}`;
   const partly = `${subject} was only partly checked`;
   const failed = declaration ? `${subject} was not checked` : `${partly}. It was not rendered`;
-  return withReason(isFailed(result) ? failed : partly, reason);
+  const kinds = Array.from(
+    groupBy(declarationsBelow(result), ({ kind }) => kind),
+    ([kind, { length }]) => counted(length, kind),
+  );
+  const below = kinds.length > 0 ? `That leaves ${kinds.sort().join(' and ')} in it unchecked too.` : undefined;
+  const statement = `${isFailed(result) ? failed : partly}, because ${message.replace(/\.$/, '')}.`;
+  return [statement, cure, below].filter(isDefined).join(' ');
 }
 
-/** For a declaration that never became a target, because what should have put it out did not. */
-export function whyNotDeclared({ kind, name }: Resource, owner: Target, result: RenderResult | undefined): string {
-  if (!result || !isFailed(result))
-    return `${kind} ${name} was not checked, because nothing deploys its ${owner.noun}.`;
-  return withReason(`${kind} ${name} was not checked. Its ${owner.noun} was not rendered`, result.error);
-}
-
-function withReason(statement: string, { message, cure }: NotRendered): string {
-  return [`${statement}, because ${message.replace(/\.$/, '')}.`, cure].filter(isDefined).join(' ');
-}
+/** The declarations in the files of a target that failed. None of them became a target, and its note speaks for all. */
+export const declarationsBelow = weakMemo((result: RenderResult): readonly Resource[] => {
+  const { target, sources } = result;
+  const files = isFailed(result) ? target.files().filter((file) => mayDeclare(sources.text(file) ?? '')) : [];
+  const isItself = ({ kind, name }: Resource): boolean =>
+    kind === target.declaration?.kind && name === target.declaration.name;
+  return files
+    .flatMap((file) => wholeDeclarationsIn(sources.documents(file)))
+    .filter((resource) => !isItself(resource));
+});
 
 /** The same for notes that one action would cure. */
 export function causeOf(reason: NotRendered): string {
@@ -50,16 +57,13 @@ export function causeOf(reason: NotRendered): string {
 }
 
 /** The declarations of a text that say where their chart or files come from. Any other is a patch. */
-export function wholeDeclarationsIn({ documents }: Analysis): { readonly resource: Resource; readonly span: Span }[] {
+export function wholeDeclarationsIn(documents: readonly Document[]): Resource[] {
   const namesSource = ({ value }: Resource): boolean =>
     [['sourceRef'], ['chartRef'], ['chart', 'spec', 'sourceRef'], ['destination'], ['generators']].some(
       (steps) => value.get('spec', ...steps).isSet,
     );
   return documents
-    .filter(({ document }) => !document.templated && !document.problem)
-    .flatMap(({ document, resources }) =>
-      resources
-        .filter((resource) => isDeclaration(resource) && namesSource(resource))
-        .map((resource) => ({ resource, span: document.root.get(...resource.value.path, 'metadata', 'name').focus })),
-    );
+    .filter(({ templated, problem }) => !templated && !problem)
+    .flatMap(resourcesOf)
+    .filter((resource) => isDeclaration(resource) && namesSource(resource));
 }

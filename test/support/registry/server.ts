@@ -3,6 +3,7 @@ import http from 'node:http';
 import https from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
+import { promisify } from 'node:util';
 
 export interface SeenRequest {
   method: string;
@@ -48,6 +49,8 @@ export async function serve(answer: (request: SeenRequest) => Reply | Promise<Re
     host: `127.0.0.1:${(server.address() as AddressInfo).port}`,
     /** Every request so far. Set its length to 0 to start counting afresh. */
     requests,
+    /** How many are open. */
+    connections: () => promisify(server.getConnections.bind(server))(),
     close: async () => {
       const closed = new Promise((resolve) => server.close(resolve));
       server.closeAllConnections();
