@@ -57,6 +57,7 @@ test('JSON has the fields of the contract', async () => {
       complete: true,
       policies: [],
       via: null,
+      valuesFiles: [],
     },
   ]);
   expect(files[0].findings[0]).toEqual({
@@ -71,6 +72,8 @@ test('JSON has the fields of the contract', async () => {
     endLine: 8,
     endColumn: 16,
     via: [],
+    valuesFiles: [],
+    renderedThrough: [],
   });
 });
 

@@ -39,6 +39,8 @@ export interface WorkloadResult extends Pick<WorkloadReport, 'checks' | 'complet
   readonly version: string;
   readonly policies: readonly (Omit<PolicyResult, 'mode' | 'rule'> & { readonly rule: string | null })[];
   readonly via: string | null;
+  /** Those that its chart was rendered with. */
+  readonly valuesFiles: readonly string[];
 }
 
 export interface ImageResult {
@@ -55,6 +57,7 @@ export interface FindingResult
   extends Place, Pick<Finding, 'rule' | 'severity' | 'mode' | 'message' | 'cause' | 'explanation'> {
   /** The folders of its charts and overlays. */
   readonly via: readonly string[];
+  readonly valuesFiles: readonly string[];
   /** The same with their values files, as a sentence names them. */
   readonly renderedThrough: readonly string[];
   readonly clusters: readonly string[];
@@ -179,7 +182,7 @@ export class Results {
       verdict,
       via: this.foldersOf(via),
       clusters,
-      valuesFiles: via.flatMap(({ valuesFiles }) => valuesFiles).map((name) => this.run.display(name)),
+      valuesFiles: this.valuesFilesOf(via),
     }));
     const workloads = report.workloads.map((workload) => this.workload(workload, positions));
     this.files.push({
@@ -268,6 +271,7 @@ export class Results {
       complete,
       policies: policies.map(({ kind, name, rule = null, result }) => ({ kind, name, rule, result })),
       via: via === undefined ? null : this.run.display(via.folder),
+      valuesFiles: this.valuesFilesOf(via ? [via] : []),
     };
   }
 
@@ -291,6 +295,7 @@ export class Results {
       excerpt: this.run.options.format === 'text' ? frameOf(finding, checked, positions) : undefined,
       looseImage: loose?.use.text,
       via: this.foldersOf(finding.via),
+      valuesFiles: this.valuesFilesOf(finding.via),
       clusters: finding.clusters ?? [],
       related: related && this.related(related, file, positions),
       renderedThrough: finding.via.map((via) => describeVia(via, (name) => this.run.display(name))).sort(),
@@ -306,6 +311,10 @@ export class Results {
     const { line, column, endLine, endColumn } = positions.of(span);
     const { path, repositoryPath } = this.pathsOf(file ?? ownFile);
     return { line, column, endLine, endColumn, path, repositoryPath, message };
+  }
+
+  private valuesFilesOf(via: readonly Via[]): string[] {
+    return [...new Set(via.flatMap(({ valuesFiles }) => valuesFiles))].map((file) => this.run.display(file));
   }
 
   private foldersOf(via: readonly Via[]): string[] {

@@ -45,7 +45,7 @@ export function asWritten(file: string, sources: Sources, documents?: ReadonlyMa
   return { text, resourceId, trace: () => Promise.resolve(map) };
 }
 
-class IdentityMap implements SourceMap {
+export class IdentityMap implements SourceMap {
   constructor(
     private readonly file: string,
     private readonly documents?: ReadonlyMap<Resource, Document>,

@@ -1,15 +1,22 @@
 // The targets of a project that no other includes. They are known without running any tool.
 import path from 'node:path';
 import type { ConfigStore } from '../project/config/store';
-import { isChartFile, isKustomization } from '../project/files/paths';
+import { isKustomization } from '../project/files/paths';
 import { isChartTemplate } from '../project/files/roots';
 import type { ProjectContents } from '../project/project-index';
+import { type DeployTool, toolOf } from '../project/tool-files';
 import { weakMemo } from '../util/memo';
 import { localCharts } from './helm/local-charts';
 import { Overlay, topOverlays } from './kustomize/overlay';
 import { plainFile } from './plain';
 import type { Sources } from './sources';
 import { atSite, type Site, type Target } from './target';
+import { jsonnetTargets, terraformTargets } from './unrenderable';
+
+const TARGETS_OF_TOOLS: Partial<Record<DeployTool, (file: string, sources: Sources) => Target[]>> = {
+  terraform: terraformTargets,
+  jsonnet: jsonnetTargets,
+};
 
 export interface StandaloneInputs extends Pick<ProjectContents, 'targetFiles' | 'declaringFiles'> {
   readonly configs: ConfigStore;
@@ -19,14 +26,14 @@ export interface StandaloneInputs extends Pick<ProjectContents, 'targetFiles' | 
 }
 
 export class StandaloneTargets {
-  /** The plain files that declare something, the charts and the overlays. Flux or Argo CD may turn out to deploy any. */
+  /** The plain files that declare something, the charts, the overlays and other tools' files. Flux or Argo CD may turn out to deploy any. */
   readonly roots: readonly Target[];
   /** The overlays that the user named, even if another includes them. */
   readonly named: readonly Target[];
   readonly namedPaths: readonly string[];
 
   constructor({ targetFiles, declaringFiles, configs, namedPaths, sitesOf }: StandaloneInputs, sources: Sources) {
-    const charts = localCharts(targetFiles.filter(isChartFile), configs, sources);
+    const charts = localCharts(targetFiles, configs, sources);
     const isInChart = (file: string): boolean => charts.some((chart) => chart.includes(file));
     const kustomizations = targetFiles.filter((file) => isKustomization(file) && !isInChart(file));
     const overlays = topOverlays(kustomizations, sources);
@@ -34,10 +41,18 @@ export class StandaloneTargets {
     const plainFiles = declaringFiles
       .filter((file) => !inOverlays.has(file) && !isInChart(file) && !isChartTemplate(sources.reads.files, file))
       .map(plainFile);
+    const ofTools = targetFiles
+      .filter((file) => !isKustomization(file) && !isInChart(file))
+      .flatMap((file) => {
+        const tool = toolOf(file, sources.text(file) ?? '');
+        return (tool && TARGETS_OF_TOOLS[tool]?.(file, sources)) ?? [];
+      });
     const tops = [
       ...plainFiles,
-      ...charts.filter((chart) => chart.isListed || !inOverlays.has(chart.manifest)),
+      // A chart with a values file of its own is a target unless that file is used.
+      ...charts.filter(({ isListed, via, manifest }) => isListed || !inOverlays.has(via?.valuesFiles[0] ?? manifest)),
       ...overlays,
+      ...ofTools,
     ];
     const instancesOf = weakMemo((target: Target) =>
       sitesOf(target.manifest).map((site) => (site ? atSite(target, site) : target)),

@@ -8,10 +8,20 @@ import { CONFIG_NAME } from './config/config';
 import { type FileSummary, summarizeFile } from './file-summary';
 import type { Files } from './files/files';
 import { Gitignore } from './files/gitignore';
-import { isChartFile, isInside, isKustomization, isManifestOrKustomization, isSamePath, upwards } from './files/paths';
+import {
+  chartBeside,
+  isChartFile,
+  isCheckedName,
+  isInside,
+  isKustomization,
+  isSamePath,
+  isTerraform,
+  upwards,
+} from './files/paths';
 import { isChartTemplate, isOtherProject, isRepository } from './files/roots';
 import { isFolder } from './files/tree';
 import { walk } from './files/walk';
+import { toolOf } from './tool-files';
 
 /** How many folder entries are looked at. A folder that is no repository may be a home folder, or the whole disk. */
 const MAX_ENTRIES = { repository: 1_000_000, folder: 50_000 };
@@ -29,7 +39,7 @@ export interface ProjectContents {
   /** Those that have a policy, if only as a template or a patch. */
   readonly policySources: readonly string[];
   readonly filesByKind: ReadonlyMap<string, readonly string[]>;
-  /** Every kustomization and every `Chart.yaml`. */
+  /** Every kustomization, every `Chart.yaml` with the values files beside it, and the files of other tools that deploy. */
   readonly targetFiles: readonly string[];
   /** Those that may grant one of OpenShift's constraints. */
   readonly constraintFiles: readonly string[];
@@ -55,6 +65,7 @@ export class ProjectIndex {
   private readonly stamps = new Map<string, string | undefined>();
   private readonly folders = new Set<string>();
   private readonly summaries = new Map<string, FileSummary>();
+  private readonly toolFiles = new Set<string>();
   private readonly included = new Set<string>();
   /** The files and folders that must be looked at again. */
   private readonly pending = new Set<string>();
@@ -68,7 +79,7 @@ export class ProjectIndex {
     this.contents = this.gatherContents();
   }
 
-  /** The YAML and JSON files that are neither ignored nor excluded. */
+  /** The YAML and JSON files, and those of other tools, that are neither ignored nor excluded. */
   get manifests(): string[] {
     return [...this.stamps.keys()];
   }
@@ -126,7 +137,7 @@ export class ProjectIndex {
   private counts(file: string): boolean {
     const { files, excludes } = this.options;
     const isIncluded = this.included.has(file);
-    if (!isIncluded && !isManifestOrKustomization(file)) return false;
+    if (!isIncluded && !isCheckedName(file)) return false;
     if (files.info(file)?.kind !== 'file') return false;
     return isIncluded || !(this.gitignore.ignores(file, false) || excludes(file) || this.isInOtherProject(file));
   }
@@ -173,13 +184,17 @@ export class ProjectIndex {
       if (this.folders.has(folder)) break;
       this.folders.add(folder);
     }
-    const summary = summarizeFile(file, files.read(file).text ?? '');
+    const text = files.read(file).text ?? '';
+    if (toolOf(file, text)) this.toolFiles.add(file);
+    else this.toolFiles.delete(file);
+    const summary = isTerraform(file) ? undefined : summarizeFile(file, text);
     if (summary) this.summaries.set(file, summary);
     else this.summaries.delete(file);
   }
 
   private forget(file: string): void {
     this.stamps.delete(file);
+    this.toolFiles.delete(file);
     this.summaries.delete(file);
   }
 
@@ -194,12 +209,15 @@ export class ProjectIndex {
       for (const kind of kinds) getOrCompute(filesByKind, kind, (): string[] => []).push(file);
     }
     const manifests = this.manifests.sort();
+    const charts = new Set<string | undefined>(manifests.filter(isChartFile).map((file) => path.dirname(file)));
+    const isTargetFile = (file: string): boolean =>
+      isKustomization(file) || isChartFile(file) || this.toolFiles.has(file) || charts.has(chartBeside(file));
     return {
       namespaces: defining.flatMap(([, summary]) => summary.namespaces),
       policyFiles: filesWith('hasPolicies', defining),
       policySources: filesWith('mayYieldPolicies', all),
       filesByKind,
-      targetFiles: manifests.filter((file) => isKustomization(file) || isChartFile(file)),
+      targetFiles: manifests.filter(isTargetFile),
       constraintFiles: filesWith('mayGrantConstraint', defining),
       declaringFiles: filesWith('mayDeclare', all),
       configFiles: manifests.filter((file) => path.basename(file) === CONFIG_NAME),

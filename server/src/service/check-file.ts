@@ -10,8 +10,10 @@ import type { ClusterNames, Report } from '../engine/report';
 import { type Finding, inFileOrder } from '../findings/finding';
 import { IGNORE, ignoreName, silencer } from '../findings/ignore-comments';
 import type { Config } from '../project/config/config';
+import { isTerraform } from '../project/files/paths';
 import { describeError } from '../project/files/text';
 import { TrackedReads } from '../project/files/tracked-reads';
+import { terraformAsYaml } from '../project/tool-files';
 import { fileUnreadable } from '../rules/unreadable';
 import { groupBy, uniqueBy } from '../util/collections';
 import { joinSecrets, type Secrets } from '../util/mask';
@@ -123,10 +125,11 @@ export function checkFile(
 
   try {
     const sources = admissions?.renderer.outputs.sourcesAt(inputs.reads) ?? new Sources(project.root, inputs.reads);
+    const asYaml = isTerraform(file) ? terraformAsYaml(text) : text;
     let earlier = previous?.analysis;
     const analyses = groups.map(({ owners, ...group }, index) => {
       const known = previous?.own.analyses[index]?.analysis ?? earlier;
-      const analysis = analyseFile({ file, text, owners }, sources, group.facts.environment, known);
+      const analysis = analyseFile({ file, text: asYaml, owners }, sources, group.facts.environment, known);
       earlier = analysis;
       return { ...group, analysis };
     });

@@ -67,8 +67,36 @@ function image({ image: name, line, via, clusters, valuesFiles, verdict }: Image
 }
 
 function finding(result: FindingResult): object {
-  const { rule, severity, mode, message, line, column, endLine, endColumn, via, clusters } = result;
+  const {
+    rule,
+    severity,
+    mode,
+    message,
+    line,
+    column,
+    endLine,
+    endColumn,
+    via,
+    valuesFiles,
+    renderedThrough,
+    clusters,
+  } = result;
   const explanation = explanationOf(result).join(' ') || undefined;
   const related = result.related && { ...result.related, repositoryPath: undefined };
-  return { rule, severity, mode, message, explanation, line, column, endLine, endColumn, via, clusters, related };
+  return {
+    rule,
+    severity,
+    mode,
+    message,
+    explanation,
+    line,
+    column,
+    endLine,
+    endColumn,
+    via,
+    valuesFiles,
+    renderedThrough,
+    clusters,
+    related,
+  };
 }

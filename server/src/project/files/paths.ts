@@ -14,6 +14,23 @@ export function isChartFile(file: string): boolean {
   return path.basename(file) === 'Chart.yaml';
 }
 
+/** A Go template of Helmfile's. helm-docs has the same ending for Markdown. */
+export function isTemplateName(file: string): boolean {
+  return /(?<!\.md)\.gotmpl$/.test(file);
+}
+
+export function isTerraform(file: string): boolean {
+  return file.endsWith('.tf');
+}
+
+/** For a file that is named like a set of values: the folder of the chart that it would be for. */
+export function chartBeside(file: string): string | undefined {
+  if (!/\.ya?ml$/.test(file)) return undefined;
+  const folder = path.dirname(file);
+  if (path.basename(folder) === 'ci') return path.dirname(folder);
+  return /^(?:values[-.](?!schema\.).+|.+-values)\.ya?ml$/.test(path.basename(file)) ? folder : undefined;
+}
+
 /** A folder counts as inside itself. */
 export function isInside(folder: string, file: string): boolean {
   return file === folder || file.startsWith(folder.endsWith(path.sep) ? folder : folder + path.sep);
@@ -36,6 +53,7 @@ export function* upwards(folder: string): Generator<string> {
   if (parent !== folder) yield* upwards(parent);
 }
 
-export function isManifestOrKustomization(file: string): boolean {
-  return isManifestName(file) || isKustomization(file);
+/** The files that a folder is searched for. */
+export function isCheckedName(file: string): boolean {
+  return isManifestName(file) || isKustomization(file) || isTemplateName(file) || isTerraform(file);
 }

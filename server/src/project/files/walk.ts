@@ -1,12 +1,12 @@
 import path from 'node:path';
-import { isInside, isKustomization, isManifestName, isManifestOrKustomization } from './paths';
+import { isCheckedName, isInside, isKustomization, isManifestName } from './paths';
 import type { FileTree, ListedEntry } from './tree';
 
 export interface WalkOptions {
   /** A symbolic link to a file counts only if that file is in here. Links to folders are never followed. */
   readonly root: string;
   readonly skip: (file: string, isFolder: boolean) => boolean;
-  /** Which names of files are listed. By default those of manifests and kustomizations. */
+  /** Which names of files are listed. By default those that Podmit checks. */
   readonly isWanted?: (name: string) => boolean;
 }
 
@@ -23,7 +23,7 @@ export interface FolderListing {
 export function* walk(
   tree: FileTree,
   start: string,
-  { root, skip, isWanted = isManifestOrKustomization }: WalkOptions,
+  { root, skip, isWanted = isCheckedName }: WalkOptions,
 ): Generator<FolderListing> {
   const folders = [start];
   for (const folder of folders) {
