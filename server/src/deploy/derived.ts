@@ -11,6 +11,7 @@ import type { Data } from '../yaml/node';
 import { focusOf, valueAt } from '../yaml/paths';
 import { normalizeBreaks, split } from '../yaml/split';
 import { type Path, startsWith } from '../yaml/value';
+import { overriding } from './helm/data';
 import { NotRendered, orReason } from './not-rendered';
 import { asWritten } from './plain';
 import { Mount, type Sources } from './sources';
@@ -39,6 +40,8 @@ export interface DerivedFile {
    * rendering. With `output`, the file is the rendering's own text.
    */
   readonly form: 'data' | 'text' | 'output';
+  /** It has values for Helm, and a later such file overrides it. */
+  readonly holdsValues?: boolean;
   /** The value of the rendering that a value of the file comes from. */
   readonly fieldOf: (at: Path, document: Document) => Field | undefined;
   /** For a value that the rendering spells in another way: what a change to it means there. */
@@ -168,6 +171,23 @@ class MountedFiles {
     return derived && origin && { derived, document, at, origin };
   }
 
+  /**
+   * The same value in each text of values that could decide it, as a path that goes on into the string. Its own text
+   * comes first, and then the others from the strongest down.
+   */
+  inTexts({ derived, document, at }: DerivedValue): DerivedValue[] {
+    if (!derived.holdsValues || at.length === 0) return [];
+    const isSet = document.root.get(...at).isSet;
+    const others = this.derived.slice(isSet ? this.derived.indexOf(derived) : 0).reverse();
+    const texts = [...new Set([derived, ...others])].filter(({ form, holdsValues }) => holdsValues && form === 'text');
+    return texts.flatMap(({ file }) => {
+      const found = this.valueOf(file, this.sources.document(file), at);
+      if (!found) return [];
+      const { resource, value } = found.origin;
+      return { ...found, origin: { resource, value: value.get(...at) } };
+    });
+  }
+
   outside(reason: NotRendered): NotRendered {
     const { place } = reason;
     if (!place) return reason;
@@ -187,7 +207,8 @@ class DerivedSourceMap implements SourceMap {
   static async create(inner: SourceMap, files: MountedFiles, fields: readonly Field[]): Promise<SourceMap> {
     const map = new DerivedSourceMap(inner, files);
     const reached = fields.flatMap((field) => [map.derivedValueOf(field), ...map.writtenTo(field)]).filter(isDefined);
-    const byRendering = groupBy(reached, ({ derived }) => derived.rendering);
+    const inTexts = reached.flatMap((found) => files.inTexts(found));
+    const byRendering = groupBy([...reached, ...inTexts], ({ derived }) => derived.rendering);
     const renderings = [...new Set(files.derived.map(({ rendering }) => rendering))];
     await Promise.all(
       renderings.map(async (rendering) => {
@@ -198,12 +219,34 @@ class DerivedSourceMap implements SourceMap {
     return map;
   }
 
-  locate(field: Field): Location {
+  locate(field: Field): SourceLocation {
+    const inner = this.inner.locate(field);
     const found = this.derivedValueOf(field);
-    if (!found) return this.outside(this.inner.locate(field));
+    if (found?.derived.form === 'output') return this.mapOf(found.derived).locate(found.origin);
+    let place = found ? this.placeOf(found) : this.outside(inner);
+    // Where somebody else's chart decides, the best place is that of the values which would override it.
+    if (place.isStandIn) {
+      const overrides = (found ? [found] : this.writtenTo(field)).flatMap((one) => this.madeByChart(one));
+      place = overrides.find((one) => !one.place.isStandIn)?.place ?? place;
+    }
+    const { isOfInnerValue: _, ...rest } = place;
+    return inner.isOfInnerValue ? { ...rest, isOfInnerValue: true } : rest;
+  }
+
+  private placeOf(found: DerivedValue): SourceLocation {
+    const [made] = this.madeByChart(found);
+    if (made?.derived === found.derived) return made.place;
     const place = this.mapOf(found.derived).locate(found.origin);
     const document = found.derived.form === 'text' ? this.embedded(found, place) : undefined;
     return document ? { file: place.file, span: focusOf(document.root.get(...found.at)) } : place;
+  }
+
+  /** Of the texts that have or may override a value, those that a chart makes from its own values. */
+  private madeByChart(found: DerivedValue): (DerivedValue & { readonly place: SourceLocation })[] {
+    return this.files
+      .inTexts(found)
+      .map((one) => ({ ...one, place: this.mapOf(one.derived).locate(one.origin) }))
+      .filter(({ place }) => place.isOfInnerValue);
   }
 
   definedAt(field: Field): SourceLocation {
@@ -265,6 +308,14 @@ class DerivedSourceMap implements SourceMap {
     if (!this.files.derivedAt(file)) return [sourceChange];
     const found = this.files.valueOf(file, document, change.path);
     if (!found) return undefined;
+    const [made] = this.madeByChart(found);
+    if (made?.derived === found.derived) return this.inText(made, [change]);
+    return (
+      this.inOrigin(found, change) ?? (made && this.inText(made, overriding(change, document.root.toData() ?? {})))
+    );
+  }
+
+  private inOrigin(found: DerivedValue, change: Change): readonly SourceChange[] | undefined {
     const { derived, origin } = found;
     const map = this.mapOf(derived);
     if (derived.form === 'text') {
@@ -272,8 +323,17 @@ class DerivedSourceMap implements SourceMap {
       const embedded = this.embedded(found, place);
       return embedded && [{ file: place.file, document: embedded, change }];
     }
-    const inOrigin = derived.respell ? derived.respell(change, origin) : { ...change, path: origin.value.path };
-    return inOrigin && map.toSource(origin.resource, inOrigin);
+    const respelt = derived.respell ? derived.respell(change, origin) : { ...change, path: origin.value.path };
+    return respelt && map.toSource(origin.resource, respelt);
+  }
+
+  /** Has the chart that makes a text make it with these changes. */
+  private inText({ derived, origin, at }: DerivedValue, changes: readonly Change[]): SourceChange[] | undefined {
+    const start = origin.value.path.slice(0, -at.length);
+    const each = changes.map((change) =>
+      this.mapOf(derived).toSource(origin.resource, { ...change, path: [...start, ...change.path] }),
+    );
+    return each.every(isDefined) ? each.flat() : undefined;
   }
 
   /** The document of a derived text as it stands in the project. Nothing if it is encoded, folded or put together. */

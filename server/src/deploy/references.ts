@@ -5,7 +5,7 @@ import type { Path, Value } from '../yaml/value';
 import type { Origin } from './derived';
 import { NotRendered, orReason } from './not-rendered';
 import type { ResourceReference } from './resources';
-import type { RenderContext, Renderable } from './target';
+import type { Field, RenderContext, Renderable } from './target';
 
 /** What a planner is given. Whatever it finds through this is an input of the declaration. */
 export interface PlanContext extends Pick<RenderContext, 'sources' | 'settings' | 'fetched'> {
@@ -52,13 +52,18 @@ function entriesOfData(holder: Origin): Map<string, DataItem> {
   const items = new Map<string, DataItem>();
   for (const field of ['data', 'stringData']) {
     for (const [key, value] of holder.value.get(field).entries) {
-      const written = String(value.scalar ?? '');
-      const isEncoded = field === 'data' && holder.resource.kind === 'Secret' && !isEncrypted(written);
-      const text = isEncoded ? Buffer.from(written, 'base64').toString() : written;
+      const text = entryText({ ...holder, value });
       items.set(key, { origin: { ...holder, value }, text: isEncrypted(text) ? undefined : text });
     }
   }
   return items;
+}
+
+/** The text of a scalar. An entry of a Secret's `data` is decoded. */
+export function entryText({ resource, value }: Field): string {
+  const written = String(value.scalar ?? '');
+  const isEncoded = value.parent?.step === 'data' && resource.kind === 'Secret' && !isEncrypted(written);
+  return isEncoded ? Buffer.from(written, 'base64').toString() : written;
 }
 
 /** By SOPS, which only the cluster has the key for. */

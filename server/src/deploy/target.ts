@@ -208,11 +208,13 @@ export interface SourceChange {
 export interface SourceLocation extends Location {
   /** The real place is in a fetched file, and this is the line of the project that names it. */
   readonly isStandIn?: boolean;
+  /** The field's path goes on into YAML within a string. This is the place of that inner value, and not of the string. */
+  readonly isOfInnerValue?: boolean;
 }
 
 export interface SourceMap {
   /** The line that set the field, or the one where it belongs. */
-  locate(field: Field): Location;
+  locate(field: Field): SourceLocation;
   /** Where a workload, or the resource that is one, begins. */
   definedAt(field: Field): SourceLocation;
   /** The files that a resource is made from. */

@@ -51,3 +51,12 @@ export function withItsList(change: Change, values: Data): Change[] {
   const value = path && dataAt(values, path);
   return path && isDataList(value) ? [{ op: 'set', path, value }, change] : [change];
 }
+
+/** A change that was meant for these values, as changes to a file that overrides them. */
+export function overriding(change: Change, values: Data): Change[] {
+  const { path } = change;
+  if (change.op === 'set' || listAround(change)) return withItsList(change, values);
+  const erase: Change = { op: 'set', path, value: null };
+  if (change.op !== 'rename') return [erase];
+  return [erase, { op: 'set', path: [...path.slice(0, -1), change.to], value: dataAt(values, path) ?? null }];
+}

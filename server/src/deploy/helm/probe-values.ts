@@ -9,8 +9,10 @@ import { ToolError, unless } from '../not-rendered';
 import type { Field } from '../target';
 import { withItsList } from './data';
 import { withoutFlagsFor, withValues } from './job';
-import type { Counterparts } from './output';
+import type { Counterparts, HelmOutput } from './output';
 import type { RenderedChart } from './render';
+
+type ProbedChart = Pick<RenderedChart, 'values' | 'job' | 'run'> & { readonly output: Pick<HelmOutput, 'compare'> };
 
 /** The paths in the values whose marks showed up in a field. */
 export type ValuesFinder = (field: Field) => Path[];
@@ -22,7 +24,7 @@ const FIRST_NUMBER = 910_000;
 
 /** The finders for some scalars and for some maps. One rendering serves both, unless their marks break it. */
 export async function probeValues(
-  chart: RenderedChart,
+  chart: ProbedChart,
   scalars: readonly Path[],
   maps: readonly Path[],
   fields: readonly Field[],
@@ -36,7 +38,7 @@ export async function probeValues(
 }
 
 /** Swaps scalars for recognisable ones. Each stays true in a condition, and a text keeps its beginning. */
-function scalarMarks(chart: RenderedChart, paths: readonly Path[]): Change[] {
+function scalarMarks(chart: ProbedChart, paths: readonly Path[]): Change[] {
   return paths.map((path, index) => {
     const data = dataAt(chart.values, path);
     const value =
@@ -63,7 +65,7 @@ function mapMarks(paths: readonly Path[]): Change[] {
 }
 
 async function mapFinder(
-  chart: RenderedChart,
+  chart: ProbedChart,
   paths: readonly Path[],
   fields: readonly Field[],
   renderings: readonly Counterparts[],
@@ -97,7 +99,7 @@ function pick(paths: readonly Path[], numbers: readonly number[]): Path[] {
 }
 
 async function renderWith(
-  chart: RenderedChart,
+  chart: ProbedChart,
   marks: readonly Change[],
   fields: readonly Field[],
   halvings: number,

@@ -88,7 +88,7 @@ export class ReleaseValues {
 
   private addDerived(derived: DerivedFile): void {
     this.values.push(derived.file);
-    this.derived.push(derived);
+    this.derived.push({ ...derived, holdsValues: true });
   }
 
   private nextFile(): string {

@@ -7,7 +7,7 @@ import { dataAt } from '../../yaml/data';
 import type { Change } from '../../yaml/edit';
 import { chainTo, focusOfLack, leavesOf, nearestWritten } from '../../yaml/paths';
 import { startsWith, type Path } from '../../yaml/value';
-import type { Field, SourceChange, SourceMap } from '../target';
+import type { Field, SourceChange, SourceLocation, SourceMap } from '../target';
 import { ValueCandidates } from './candidate-values';
 import { isChartSource, liftedFromLibrary } from './chart';
 import { type KeyFinder, probeKeys } from './probe-keys';
@@ -15,17 +15,11 @@ import { probeValues, type ValuesFinder } from './probe-values';
 import type { RenderedChart } from './render';
 import { TemplateOrigins } from './template-origins';
 import { ValuesFiles, type WrittenValue } from './values-files';
+import { isInText, type ValueOrigin, WrittenValues } from './written-values';
 
-/** The place in the values that a field comes from. */
-interface ValueOrigin {
-  readonly path: Path;
-  /** How much of the path the template names. The rest it copies as it finds it. */
-  readonly depth: number;
-  /** The template spells out the key, and the value only fills in or switches on the line. */
-  readonly feeds?: boolean;
-}
-
-export async function traceChart(chart: RenderedChart, fields: readonly Field[]): Promise<SourceMap> {
+export async function traceChart(chart: RenderedChart, asked: readonly Field[]): Promise<SourceMap> {
+  const fields = asked.filter((field) => !isInText(field));
+  const written = await WrittenValues.trace(chart, asked.filter(isInText));
   const candidates = new ValueCandidates(chart);
   // One scalar is enough to tell where a map or a list came from.
   const leaves = fields.flatMap(({ resource, value }) =>
@@ -45,7 +39,7 @@ export async function traceChart(chart: RenderedChart, fields: readonly Field[])
     const [keyOf, [marksIn, mapsIn]] = await Promise.all([keyProbe, valueProbes]);
     const scalarsIn: ValuesFinder = (field) => marksIn(field).filter((path) => scalars.includes(path));
     const imagePartsIn: ValuesFinder = (field) => marksIn(field).filter((path) => imageParts.includes(path));
-    return new ChartSourceMap(chart, values, new TemplateOrigins(chart, keyOf), leaves, {
+    return new ChartSourceMap(chart, values, new TemplateOrigins(chart, keyOf), written, leaves, {
       scalarsIn,
       mapsIn,
       imagePartsIn,
@@ -65,14 +59,24 @@ class ChartSourceMap implements SourceMap {
     private readonly chart: RenderedChart,
     private readonly values: ValuesFiles,
     private readonly templates: TemplateOrigins,
+    private readonly written: WrittenValues,
     private readonly leaves: readonly Field[],
     private readonly probes: Readonly<Record<'scalarsIn' | 'mapsIn' | 'imagePartsIn', ValuesFinder>>,
   ) {}
 
-  locate(field: Field): Location {
+  locate(field: Field): SourceLocation {
+    if (isInText(field)) return this.locateInText(field);
     const found = this.decidingValue(field);
     if (!found) return this.templates.locate(field);
     return { file: found.file, span: field.value.isSet ? found.value.focus : focusOfLack(found.value) };
+  }
+
+  private locateInText(field: Field): SourceLocation {
+    const source = this.written.sourceOf(field);
+    const found = source && this.values.find(source.path, source.depth);
+    if (!found) return this.templates.definedAt(field.resource);
+    const span = found.value.kind === 'scalar' ? found.value.focus : focusOfLack(found.value);
+    return { file: found.file, span, isOfInnerValue: true };
   }
 
   /** Of the values that went into a field, the one in the strongest file. */
@@ -102,6 +106,12 @@ class ChartSourceMap implements SourceMap {
 
   toSource(resource: Resource, change: Change): SourceChange[] | undefined {
     const field = { resource, value: resource.document.root.get(...change.path) };
+    if (isInText(field)) {
+      const origin = this.written.sourceOf(field);
+      return origin?.feeds && change.op === 'rename'
+        ? undefined
+        : origin && this.atOrigin(origin, this.written.opened(field), change);
+    }
     const source = field.value.step === 'securityContext' && field.value.isUnset ? undefined : this.sourceOf(field);
     const off = source ? undefined : this.switchedOff(field);
     // A whole security context may bring along a UID, so it is turned on only by a change that asks for just that.
@@ -109,7 +119,10 @@ class ChartSourceMap implements SourceMap {
     if (off) return this.inValues({ op: 'set', path: off.path, value: true }, off.depth);
 
     if (!source || (source.feeds && change.op === 'rename')) return this.templates.toSource(field, change);
-    const { path, depth, feeds } = source;
+    return this.atOrigin(source, field, change);
+  }
+
+  private atOrigin({ path, depth, feeds }: ValueOrigin, field: Field, change: Change): SourceChange[] | undefined {
     if (!feeds || change.op !== 'remove') return this.inValues({ ...change, path }, depth);
     // The template would still read the value, so it is turned off and not taken out.
     return this.inValues({ op: 'set', path, value: field.value.boolean ? false : null }, depth);
