@@ -225,7 +225,7 @@ class DerivedSourceMap implements SourceMap {
     if (found?.derived.form === 'output') return this.mapOf(found.derived).locate(found.origin);
     let place = found ? this.placeOf(found) : this.outside(inner);
     // Where somebody else's chart decides, the best place is that of the values which would override it.
-    if (place.isStandIn) {
+    if (place.isStandIn || this.files.sources.isFetched(place.file)) {
       const overrides = (found ? [found] : this.writtenTo(field)).flatMap((one) => this.madeByChart(one));
       place = overrides.find((one) => !one.place.isStandIn)?.place ?? place;
     }
@@ -235,18 +235,18 @@ class DerivedSourceMap implements SourceMap {
 
   private placeOf(found: DerivedValue): SourceLocation {
     const [made] = this.madeByChart(found);
-    if (made?.derived === found.derived) return made.place;
+    if (made?.derived === found.derived && !made.place.isStandIn) return made.place;
     const place = this.mapOf(found.derived).locate(found.origin);
     const document = found.derived.form === 'text' ? this.embedded(found, place) : undefined;
     return document ? { file: place.file, span: focusOf(document.root.get(...found.at)) } : place;
   }
 
-  /** Of the texts that have or may override a value, those that a chart makes from its own values. */
+  /** Of the texts that have or may override a value, those that a chart makes from its own values. A stand-in may hide one. */
   private madeByChart(found: DerivedValue): (DerivedValue & { readonly place: SourceLocation })[] {
     return this.files
       .inTexts(found)
       .map((one) => ({ ...one, place: this.mapOf(one.derived).locate(one.origin) }))
-      .filter(({ place }) => place.isOfInnerValue);
+      .filter(({ place }) => place.isOfInnerValue ?? place.isStandIn);
   }
 
   definedAt(field: Field): SourceLocation {
@@ -308,11 +308,12 @@ class DerivedSourceMap implements SourceMap {
     if (!this.files.derivedAt(file)) return [sourceChange];
     const found = this.files.valueOf(file, document, change.path);
     if (!found) return undefined;
-    const [made] = this.madeByChart(found);
-    if (made?.derived === found.derived) return this.inText(made, [change]);
-    return (
-      this.inOrigin(found, change) ?? (made && this.inText(made, overriding(change, document.root.toData() ?? {})))
-    );
+    const made = this.madeByChart(found);
+    const own = made.find(({ derived }) => derived === found.derived);
+    const direct = (own && this.inText(own, [change])) ?? this.inOrigin(found, change);
+    if (direct) return direct;
+    const others = made.filter((one) => one !== own);
+    return others.map((one) => this.inText(one, overriding(change, document.root.toData() ?? {}))).find(isDefined);
   }
 
   private inOrigin(found: DerivedValue, change: Change): readonly SourceChange[] | undefined {

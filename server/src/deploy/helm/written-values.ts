@@ -77,7 +77,7 @@ export class WrittenValues {
   sourceOf(field: Field): ValueOrigin | undefined {
     const inner = this.opened(field);
     const { templates, sources } = this.chart;
-    const isFetched = templates.every((file) => sources.mountOf(file));
+    const isFetched = templates.every((file) => sources.isFetched(file));
     return this.copyOf(inner) ?? (isFetched ? this.inMarkedMaps(inner)[0] : undefined);
   }
 
