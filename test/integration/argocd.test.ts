@@ -1,9 +1,10 @@
-// Argo CD's resources through real Helm and Kustomize. Argo CD itself does not run: what it does is taken from its docs.
+// Argo CD's resources through real Helm and Kustomize. argocd-oracle.test.ts compares the renderings with Argo CD's own.
 import { afterAll, describe, expect, test } from 'vitest';
 import { startChartRepository, webChart } from '../support/chart-repository';
 import { read, toYaml } from '../support/folder';
 import { application, GIT, gitopsProject, HARDENED, object, within } from '../support/gitops';
 import { deployment, namespace, restrictedSpec } from '../support/manifests';
+import { editorOn } from '../support/render';
 
 const repository = await startChartRepository([webChart()]);
 afterAll(repository.close);
@@ -144,6 +145,75 @@ test("a kustomization gets the Application's namespace, patches and images", asy
   expect([lines, images.map(placeOf)]).toEqual([['argo.yaml: value: true'], ['argo.yaml: - web=other:2']]);
 });
 
+test('a source file overrides the source, and gets the finding and its fix', async () => {
+  const project = gitopsProject({
+    ...within('web', webChart()),
+    'web/.argocd-source.yaml': { helm: { valuesObject: { debug: false } } },
+    'web/.argocd-source-web.yaml': { helm: { valuesObject: { debug: true } } },
+    'argo.yaml': application({ source: inGit('web', { helm: { valuesObject: HARDENED } }) }),
+  });
+  expect((await project.check()).lines).toEqual(['web/.argocd-source-web.yaml: debug: true']);
+
+  const editor = editorOn(project.cwd);
+  await editor.render('web/.argocd-source-web.yaml');
+  editor.apply((await editor.menu('web/.argocd-source-web.yaml')).fixes[0]!);
+  expect(editor.text('web/.argocd-source-web.yaml')).not.toContain('debug: true');
+});
+
+test("the hydrator's dry source is what gets deployed", async () => {
+  const sourceHydrator = {
+    drySource: inGit('web', { helm: { valuesObject: { ...HARDENED, debug: true } } }),
+    syncSource: { targetBranch: 'env/prod', path: 'hydrated' },
+  };
+  const run = await gitopsProject({
+    ...within('web', webChart()),
+    'argo.yaml': application({ sourceHydrator }),
+  }).check();
+  expect(run.lines).toEqual(['argo.yaml: debug: true']);
+});
+
+test('a source with settings for two tools has a note on the second', async () => {
+  const source = inGit('app', { helm: { releaseName: 'a' }, directory: { recurse: true } });
+  const run = await gitopsProject({ 'app/a.yaml': named('a'), 'argo.yaml': application({ source }) }).check(
+    'argo.yaml',
+  );
+  expect(run.places).toEqual({ 'argo.yaml: directory:': ['not-rendered'] });
+});
+
+describe('a plugin', () => {
+  const generate = { command: ['sh', '-c'], args: ['kustomize build --enable-helm'] };
+  const inValues = (plugin: object) => ({ configs: { cmp: { plugins: { 'with-helm': plugin } } } });
+  const inConfigMap = (data: object) => object('v1', 'ConfigMap', 'plugins', { data });
+  const definition = {
+    kind: 'ConfigManagementPlugin',
+    metadata: { name: 'with' },
+    spec: { version: 'helm', generate },
+  };
+  const check = (defining: object) =>
+    gitopsProject({
+      'app/a.yaml': named('a'),
+      'app/kustomization.yaml': { resources: ['a.yaml'] },
+      'argocd/plugin.yaml': defining,
+      'argo.yaml': application({ source: inGit('app', { plugin: { name: 'with-helm' } }) }, 'open'),
+    }).check('argo.yaml');
+
+  test.each([
+    ["the values of Argo CD's chart", inValues({ generate })],
+    ['a ConfigMap, with a version', inConfigMap({ 'plugin.yaml': toYaml(definition) })],
+    ['argocd-cm', inConfigMap({ configManagementPlugins: toYaml([{ name: 'with-helm', generate }]) })],
+  ])('that only builds is Kustomize, if it is defined in %s', async (_, defining) => {
+    expect(await check(defining)).toMatchObject({ verdicts: ['open/a admitted'], code: 0 });
+  });
+
+  test.each([
+    ['does more than', inValues({ generate: { ...generate, args: ['kustomize build . | envsubst'] } })],
+    ['does more than', inValues({ generate, init: { command: ['./prepare'] } })],
+    ['does not define', { configs: { cmp: { plugins: { other: { generate } } } } }],
+  ])('gets a note that has "%s"', async (reason, defining) => {
+    expect(await check(defining)).toMatchObject({ whyNotRendered: [expect.stringContaining(reason)], code: 3 });
+  });
+});
+
 describe('managed labels', () => {
   const managedNamespaceMetadata = { labels: { 'pod-security.kubernetes.io/enforce': 'privileged' } };
   const creating = (syncOptions: string[]) => ({
@@ -257,10 +327,10 @@ describe('an ApplicationSet', () => {
   test('expands the generators that it can, and names the others', async () => {
     const run = await gitopsProject({
       ...folders,
-      ...set([directories, { clusters: {} }], '{{path}}', 'open'),
+      ...set([directories, { pullRequest: {} }], '{{path}}', 'open'),
     }).check();
     expect(run).toMatchObject({
-      whyNotRendered: [expect.stringContaining('its clusters generator')],
+      whyNotRendered: [expect.stringContaining('its pullRequest generator')],
       workloads: { length: 2 },
       code: 3,
     });

@@ -81,9 +81,17 @@ async function traceParts(
   const maps = await Promise.all(
     parts.map((part) => part.rendering.trace(byPart.get(part)?.map(({ field }) => field) ?? [])),
   );
-  const ask = <T>(asked: Field, question: (map: SourceMap, field: Field) => T): T => {
+  return sourceMapOfParts((asked) => {
     const { part, field } = whole.inPart(asked);
-    return question(maps[parts.indexOf(part)] as SourceMap, field);
+    return { map: maps[parts.indexOf(part)] as SourceMap, field };
+  });
+}
+
+/** A source map that passes each question on. `partOf` says which map knows a field, and as what. */
+export function sourceMapOfParts(partOf: (asked: Field) => { map: SourceMap; field: Field }): SourceMap {
+  const ask = <T>(asked: Field, question: (map: SourceMap, field: Field) => T): T => {
+    const { map, field } = partOf(asked);
+    return question(map, field);
   };
   const asField = (resource: Resource): Field => ({ resource, value: resource.value });
   return {

@@ -19,10 +19,18 @@ const COMMON = 'true false null none http https docker.io library latest localho
 /** Podmit's own words, such as "RuntimeDefault". To mask one would garble a message, and give the value away. */
 const vocabulary = lazy(() => new Set(partsOf(folded([COMMON, ...RULES.map(rulePage)].join('\n')))));
 
+/** Argo CD copies these from the Secret of a cluster into Applications, and findings name the cluster by them. */
+const NAMES_OF_CLUSTER = ['name', 'server', 'project'];
+
 /** The decoded entries of a resource, if it is a Secret. */
 export function contentsOfSecret({ kind, value }: Resource): string[] {
   if (kind !== 'Secret') return [];
-  const entriesOf = (field: string): string[] => value.get(field).entries.map(([, { scalar }]) => String(scalar ?? ''));
+  const isCluster = value.get('metadata', 'labels', 'argocd.argoproj.io/secret-type').string === 'cluster';
+  const entriesOf = (field: string): string[] =>
+    value
+      .get(field)
+      .entries.filter(([key]) => !(isCluster && NAMES_OF_CLUSTER.includes(key)))
+      .map(([, { scalar }]) => String(scalar ?? ''));
   return [...entriesOf('data').map((text) => Buffer.from(text, 'base64').toString()), ...entriesOf('stringData')];
 }
 

@@ -1,34 +1,38 @@
 // What Argo CD deploys for an Application.
 import path from 'node:path';
+import semver from 'semver';
 import { LABEL_PREFIX } from '../../kubernetes/namespace';
 import { isDefined } from '../../util/collections';
 import { leavesOf } from '../../yaml/paths';
 import type { Value } from '../../yaml/value';
 import { below, renderingOfFile, type DerivedFile, itemsBelow, type Origin } from '../derived';
 import { joinRenderings } from '../join';
-import { componentsOf, kustomizationIn, overlayWith } from '../kustomize/controller';
+import { kustomizationIn } from '../kustomize/controller';
+import { namesIn } from '../listing';
 import { NotRendered, orReason, orThrow, PIPE_CURE } from '../not-rendered';
 import { type PlanContext, textAt, textsAt } from '../references';
-import { folderInRepository } from '../repositories';
+import type { RemoteChart } from '../remote/remote';
+import { folderInRepository, type RepositoryFolder } from '../repositories';
 import { resourcesIn } from '../resources';
 import type { Sources } from '../sources';
 import { withRender, type Rendering, type Renderable } from '../target';
+import { asApplied } from './applied';
 import { planDirectory } from './directory';
 import { type ApplicationInfo, planHelmSource } from './helm-source';
+import { planKustomizeSource } from './kustomize-source';
+import { overrideFilesIn, TOOLS, withOverrides } from './overrides';
+import { requirePlainKustomize } from './plugins';
 import { repositoryAt } from './repository';
-
-const OVERRIDES = '.argocd-source.yaml';
 
 export async function planApplication(declaration: Origin, context: PlanContext): Promise<Renderable> {
   const spec = below(declaration, 'spec');
   const namespace = textAt(spec.value, 'destination', 'namespace');
-  const listed = itemsBelow(spec, 'sources');
-  const all = listed.length > 0 ? listed : [below(spec, 'source')].filter(({ value }) => value.isSet);
+  const all = sourcesOf(spec);
   // A source with only a `ref` just lends its files to the others.
   const deployed = all.filter(
     ({ value }) => value.get('ref').isUnset || value.get('path').isSet || value.get('chart').isSet,
   );
-  if (deployed.length === 0) throw new NotRendered('it names no source', undefined, 'Give it spec.source.');
+  if (deployed.length === 0) throw new NotRendered('it names no source', undefined, 'Give it spec.source.').about(spec);
 
   const application = { name: declaration.resource.name, namespace, sources: all };
   const plans = await Promise.all(deployed.map((source) => orReason(() => planSource(source, application, context))));
@@ -48,72 +52,98 @@ export async function planApplication(declaration: Origin, context: PlanContext)
       if (failures[0] && renderings.length === 0) throw failures[0];
       const created = managedNamespace(spec, renderings, inner.sources);
       const whole = joinRenderings(created ? [...renderings, await renderingOfFile(created, inner)] : renderings);
-      return {
-        ...whole,
-        defaultNamespace: namespace,
-        unrenderedParts: [...failures, ...(whole.unrenderedParts ?? [])],
-      };
+      const unrenderedParts = [...failures, ...(whole.unrenderedParts ?? [])];
+      return asApplied({ ...whole, defaultNamespace: namespace, unrenderedParts });
     },
+  };
+}
+
+/** The hydrator renders its dry source into a branch, and what is synced from there is just that. */
+function sourcesOf(spec: Origin): Origin[] {
+  const dry = below(spec, 'sourceHydrator', 'drySource');
+  if (dry.value.isSet) return [dry];
+  const listed = itemsBelow(spec, 'sources');
+  return listed.length > 0 ? listed : [below(spec, 'source')].filter(({ value }) => value.isSet);
+}
+
+async function planSource(written: Origin, application: ApplicationInfo, context: PlanContext): Promise<Renderable> {
+  const { value } = written;
+  const remote = chartNamedBy(value);
+  if (remote) {
+    if (!hasSettings(value, 'plugin'))
+      return planHelmSource({ remote, namedAt: context.definedAt }, written, application, context);
+    throw new NotRendered('it needs a plugin', undefined, PIPE_CURE).about(below(written, 'plugin'));
+  }
+
+  const repository = repositoryAt(textAt(value, 'repoURL'), textAt(value, 'targetRevision'));
+  const found = await orReason(() => folderInRepository(repository, textAt(value, 'path') ?? '.', context));
+  if (found instanceof NotRendered) throw found.about(below(written, found.needsFetch ? 'repoURL' : 'path'));
+  const place = repository.type === 'artifact' ? withinChartArchive(found, context.sources) : found;
+  const overrides = overrideFilesIn(place.folder, application.name, context.sources);
+  const plan = await planFolder(place, await withOverrides(written, overrides, context), application, context);
+  if (overrides.length === 0) return plan;
+  return {
+    ...withRender(plan, (inner) => plan.render(inner)),
+    includes: (file) => overrides.includes(file) || plan.includes(file),
+    files: () => [...plan.files(), ...overrides],
+    unrendered: (file, sources) => (overrides.includes(file) ? {} : plan.unrendered(file, sources)),
   };
 }
 
 /** Argo CD uses the tool that the source has settings for, and otherwise tells by the files. */
-async function planSource(source: Origin, application: ApplicationInfo, context: PlanContext): Promise<Renderable> {
-  const { sources, definedAt } = context;
-  const { value } = source;
-  const url = textAt(value, 'repoURL') ?? '';
-  if (value.get('plugin').isSet) throw new NotRendered('it needs a plugin', undefined, PIPE_CURE);
-
-  const chartName = textAt(value, 'chart');
-  if (chartName !== undefined || url.startsWith('oci://')) {
-    const address = [url.includes('://') ? url : `oci://${url}`, chartName].filter(isDefined).join('/');
-    const [, repository = '', name = ''] = /^(.*)\/([^/]+)\/*$/.exec(address) ?? [];
-    const version = textAt(value, 'targetRevision')?.replace(/^HEAD$/, '') ?? '';
-    const remote = { type: 'chart', repository, name, version } as const;
-    return planHelmSource({ remote, namedAt: definedAt }, source, application, context);
+async function planFolder(
+  { root, folder }: RepositoryFolder,
+  source: Origin,
+  application: ApplicationInfo,
+  context: PlanContext,
+): Promise<Renderable> {
+  const { sources } = context;
+  const [named, another] = TOOLS.filter((tool) => hasSettings(source.value, tool));
+  if (another) {
+    const reason = `its source has settings for both ${named} and ${another}, which Argo CD refuses`;
+    throw new NotRendered(reason, undefined, 'Remove one of them.').about(below(source, another));
   }
-
-  const repository = repositoryAt(url, textAt(value, 'targetRevision'));
-  const { root, folder } = await folderInRepository(repository, textAt(value, 'path') ?? '.', context);
-  const hasSettings = (tool: string): boolean => leavesOf(value.get(tool)).some(({ scalar }) => Boolean(scalar));
-  const isChart = hasSettings('helm') || (!hasSettings('kustomize') && sources.isFile(path.join(folder, 'Chart.yaml')));
-  let plan: Renderable;
-  if (hasSettings('directory')) plan = planDirectory(folder, value.get('directory'), sources);
-  else if (isChart) plan = await planHelmSource(folder, source, application, context, root);
-  else if (kustomizationIn(folder, sources)) plan = planKustomizeSource(folder, below(source, 'kustomize'), context);
-  else plan = planDirectory(folder, value.get('directory'), sources);
-
-  const overrides = [OVERRIDES, `.argocd-source-${application.name}.yaml`].find((name) =>
-    sources.isFile(path.join(folder, name)),
-  );
-  if (overrides === undefined) return plan;
-  return withRender(plan, async (inner) => {
-    const rendering = await plan.render(inner);
-    const unrenderedPart = new NotRendered(
-      `the overrides in ${overrides} were not applied`,
-      undefined,
-      'Move them into the Application.',
-    );
-    return { ...rendering, unrenderedParts: [...(rendering.unrenderedParts ?? []), unrenderedPart] };
-  });
+  if (named === 'plugin') requirePlainKustomize(below(source, 'plugin'), sources);
+  if (named === 'plugin' || named === 'kustomize' || (!named && kustomizationIn(folder, sources)))
+    return planKustomizeSource(folder, source, application, context);
+  if (named === 'helm' || (!named && sources.isFile(path.join(folder, 'Chart.yaml'))))
+    return planHelmSource(folder, source, application, context, root);
+  return planDirectory(folder, source.value.get('directory'), sources);
 }
 
-function planKustomizeSource(folder: string, kustomize: Origin, { sources, definedAt }: PlanContext): Renderable {
-  const { value } = kustomize;
-  const fields = {
-    origin: kustomize,
-    definedAt,
-    settings: {
-      namespace: textAt(value, 'namespace'),
-      namePrefix: textAt(value, 'namePrefix'),
-      nameSuffix: textAt(value, 'nameSuffix'),
-      labels: [{ pairs: value.get('commonLabels').toData() ?? {} }],
-      components: componentsOf(value, folder, value.get('ignoreMissingComponents').boolean === true, sources),
-    },
-    patches: itemsBelow(kustomize, 'patches'),
-    images: itemsBelow(kustomize, 'images'),
+/** Settings that are all empty count as none. A plugin needs none, since Argo CD can look for one that fits. */
+function hasSettings(source: Value, tool: string): boolean {
+  const settings = source.get(tool);
+  if (tool === 'plugin' || settings.get('valuesObject').keys.length > 0) return settings.isSet;
+  return leavesOf(settings).some(({ scalar }) => Boolean(scalar));
+}
+
+/** The chart that a source takes from a chart repository or a registry, if it does. */
+function chartNamedBy(source: Value): RemoteChart | undefined {
+  const url = textAt(source, 'repoURL') ?? '';
+  const chart = textAt(source, 'chart');
+  const version = textAt(source, 'targetRevision')?.replace(/^HEAD$/, '') ?? '';
+  const chartAt = (address: string): RemoteChart => {
+    const [, repository = '', name = ''] = /^(.*)\/([^/]+)\/*$/.exec(address) ?? [];
+    return { type: 'chart', repository, name, version };
   };
-  return overlayWith(folder, fields, sources);
+  if (!url.startsWith('oci://'))
+    return chart === undefined ? undefined : chartAt(`${url.includes('://') ? '' : 'oci://'}${url}/${chart}`);
+
+  // Such an address is that of the artifact itself, whatever `chart` says. It may hold a chart or any other files.
+  const isTop = /^\.?\/?$/.test(textAt(source, 'path') ?? '');
+  if (!isTop || (chart === undefined && !hasSettings(source, 'helm'))) return undefined;
+  const isRange = semver.validRange(version.replaceAll(',', ' ').replaceAll('!=', ''), { loose: true }) !== null;
+  return { ...chartAt(url), ...(!isRange && { isTag: true }) };
+}
+
+/** An artifact that Helm has pushed has its chart in one folder, which Argo CD takes for the top. */
+function withinChartArchive(place: RepositoryFolder, sources: Sources): RepositoryFolder {
+  const [only = '', another] = place.folder === place.root ? namesIn(place.root, sources) : [];
+  const folder = path.join(place.folder, only);
+  return another === undefined && only !== '' && sources.isFile(path.join(folder, 'Chart.yaml'))
+    ? { root: folder, folder }
+    : place;
 }
 
 /** The name of the Namespace that Argo CD creates for an application with this `spec`, if it gives it a level. */

@@ -1,5 +1,5 @@
 // A source of an Application that is a folder of plain manifests. No tool runs for it.
-import picomatch from 'picomatch';
+import path from 'node:path';
 import { isChartFile, isKustomization, isManifestName, relativePath } from '../../project/files/paths';
 import { isChartTemplate } from '../../project/files/roots';
 import { listOf } from '../../util/words';
@@ -12,21 +12,24 @@ import { asWritten } from '../plain';
 import { textAt } from '../references';
 import type { Sources } from '../sources';
 import type { Renderable } from '../target';
+import { sourceFilePattern } from './patterns';
 
 const SKIP_MARK = '+argocd:skip-file-rendering';
 
 /** `settings` is the source's `directory`. */
 export function planDirectory(folder: string, settings: Value, sources: Sources): Renderable {
   const recurses = settings.get('recurse').boolean === true;
-  const isIncluded = matcherOf(textAt(settings, 'include') ?? '*');
-  const isExcluded = matcherOf(textAt(settings, 'exclude') ?? '');
+  const isIncluded = sourceFilePattern(textAt(settings, 'include') ?? '*');
+  const isExcluded = sourceFilePattern(textAt(settings, 'exclude') ?? '');
   const selected = entriesBelow(folder, sources, () => recurses)
     .filter(({ isFolder }) => !isFolder)
     .map((entry) => entry.path)
-    .filter((file) => isIncluded(relativePath(folder, file)) && !isExcluded(relativePath(folder, file)));
+    .filter((file) => isIncluded(relativePath(folder, file)) && !isExcluded(relativePath(folder, file)))
+    .sort(inWalkOrder);
+  const readsAnyName = settings.get('disableExtensionFilter').boolean === true;
   const isManifest = (file: string): boolean => {
     if (
-      !isManifestName(file) ||
+      !(readsAnyName || isManifestName(file)) ||
       isKustomization(file) ||
       isChartFile(file) ||
       isChartTemplate(sources.reads.files, file)
@@ -62,7 +65,8 @@ export function planDirectory(folder: string, settings: Value, sources: Sources)
   };
 }
 
-/** In these patterns `*` crosses a `/`, and braces hold alternatives. */
-function matcherOf(pattern: string): (name: string) => boolean {
-  return pattern === '' ? () => false : picomatch(pattern, { bash: true, dot: true });
+/** By name, with all that is in a folder in that folder's place. Of two resources that are the same, the later counts. */
+function inWalkOrder(one: string, other: string): number {
+  const key = (file: string): string => file.replaceAll(path.sep, '\0');
+  return key(one) < key(other) ? -1 : 1;
 }

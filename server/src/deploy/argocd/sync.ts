@@ -1,24 +1,16 @@
 // Where Argo CD applies an Application, and what survives the way there.
 import { isOwnServer } from '../../kubernetes/declaration';
 import type { Resource } from '../../kubernetes/resource';
-import { NotRendered, unless } from '../not-rendered';
 import { type PlanContext, textAt, textsAt } from '../references';
 import type { Target } from '../target';
+import { nameOfServer } from './cluster-secrets';
 
 const ARGO_GROUP = 'argoproj.io';
-const SECRET_TYPE = 'argocd.argoproj.io/secret-type';
 
 /** The name that a cluster Secret gives to the server of an Application's destination. */
 export async function destinationNameOf(application: Resource, find: PlanContext['find']): Promise<string | undefined> {
   const server = textAt(application.value, 'spec', 'destination', 'server');
-  if (server === undefined || isOwnServer(server)) return undefined;
-  const entry = ({ value }: Pick<Resource, 'value'>, key: string): string =>
-    textAt(value, 'stringData', key) ?? Buffer.from(textAt(value, 'data', key) ?? '', 'base64').toString();
-  const test = (secret: Resource): boolean =>
-    textAt(secret.value, 'metadata', 'labels', SECRET_TYPE) === 'cluster' && entry(secret, 'server') === server;
-  const secret = await unless(NotRendered, () => find({ kind: 'Secret', name: SECRET_TYPE, test }));
-  const name = secret && entry(secret, 'name');
-  return name && !name.startsWith('ENC[') ? name : undefined;
+  return server === undefined || isOwnServer(server) ? undefined : nameOfServer(server, find);
 }
 
 /** Where nothing is seen to deploy it, Flux's own kinds are taken to come through Flux, and others through `kubectl apply`. */

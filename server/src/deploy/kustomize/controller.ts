@@ -5,7 +5,7 @@ import { relativePath } from '../../project/files/paths';
 import type { Data } from '../../yaml/node';
 import type { Path, Value } from '../../yaml/value';
 import { below, renderWith, type DerivedFile, fileOfText, mountOf, type Origin } from '../derived';
-import { textsAt } from '../references';
+import { textAt, textsAt } from '../references';
 import type { Sources } from '../sources';
 import { withRender, type Renderable } from '../target';
 import { imageParts } from './images';
@@ -19,10 +19,12 @@ export interface ControllerFields {
   readonly definedAt: Location;
   /** Those that go in as they are, under Kustomize's names. */
   readonly settings?: Readonly<Record<string, Data | undefined>>;
-  /** Each with `patch` and `target`. */
+  /** Each with `patch` or `path`, and `target`. */
   readonly patches?: readonly Origin[];
   /** Each an entry as Kustomize has them, or a string such as `web=registry.example.com/web:2`. */
   readonly images?: readonly Origin[];
+  /** Fills in the variables of an image that is a string. */
+  readonly expand?: (text: string) => string;
 }
 
 export function kustomizationIn(folder: string, sources: Sources): string | undefined {
@@ -62,18 +64,18 @@ export function overlayWith(
 
 /** The file of fields, and a file for each patch. */
 function additionsFor(folder: string, fields: ControllerFields): [DerivedFile, ...DerivedFile[]] {
-  const { origin, settings, patches = [], images = [] } = fields;
+  const { origin, settings, patches = [], images = [], expand = String } = fields;
   const patchFiles = patches.map((patch, index) =>
     fileOfText(path.join(folder, `podmit-patch-${index}.yaml`), below(patch, 'patch')),
   );
   const data = {
     ...settings,
     patches: patches.map(({ value }, index) => ({
-      path: `podmit-patch-${index}.yaml`,
+      path: textAt(value, 'path') ?? `podmit-patch-${index}.yaml`,
       target: value.get('target').toData(),
       options: value.get('options').toData(),
     })),
-    images: images.map(({ value }) => (value.string === undefined ? value.toData() : imageEntry(value.string))),
+    images: images.map(({ value }) => (value.string === undefined ? value.toData() : imageEntry(expand(value.string)))),
   };
   const imageAt = ([key, index]: Path): Origin | undefined => (key === 'images' ? images[Number(index)] : undefined);
   const additions: DerivedFile = {

@@ -1,0 +1,70 @@
+// Which of the Applications that were generated for clusters that are not known are worth judging.
+import path from 'node:path';
+import { isOwnServer } from '../../kubernetes/declaration';
+import { uniqueBy } from '../../util/collections';
+import { mapAt, stringAt, valuesUnder } from '../../yaml/data';
+import type { Data, DataMap } from '../../yaml/node';
+import type { Sources } from '../sources';
+import type { Assembly } from './assembled';
+import { UNKNOWN } from './clusters-generator';
+import { mapStrings } from './templates';
+
+export interface GeneratedApplication extends Assembly {
+  /** Its cluster may not be there. */
+  readonly isGuess?: boolean;
+}
+
+/** Podmit reads this as a value that it cannot see, and as a destination that may be any cluster. */
+const UNSEEN = '${CLUSTER}';
+/** Without these, there is no telling what is deployed. */
+const ESSENTIALS = [
+  'repoURL',
+  'path',
+  'chart',
+  'targetRevision',
+  'valueFiles',
+  'components',
+  'releaseName',
+  'namespace',
+];
+
+/** `isInDoubt` means that a note already says that Applications may be missing. */
+export function worthJudging(
+  all: readonly GeneratedApplication[],
+  isInDoubt: boolean,
+  sources: Sources,
+): GeneratedApplication[] {
+  const marked = all.map((one) => {
+    const spec = mapStrings(mapAt(one.data, 'spec'), (text) => text.replaceAll(UNKNOWN, UNSEEN));
+    return { ...one, data: { ...mapAt(one.data), spec } };
+  });
+  const whole = marked.filter(
+    ({ data }) =>
+      !isInDoubt || !JSON.stringify(ESSENTIALS.map((key) => valuesUnder(mapAt(data, 'spec'), key))).includes(UNSEEN),
+  );
+  // Overlays often share one list of clusters, and have folders only for their own.
+  const likely = whole.filter(({ data, isGuess }) => !isGuess || !namesMissingFolder(data, sources));
+  const kept = likely.length > 0 || isInDoubt ? likely : whole.slice(0, 1);
+  const certain = kept.filter(({ isGuess }) => !isGuess);
+  const judged = new Set(certain.map(({ data }) => deployedBy(data)));
+  const guesses = uniqueBy(
+    kept.filter(({ isGuess }) => isGuess),
+    ({ data }) => deployedBy(data),
+  );
+  return [...certain, ...guesses.filter(({ data }) => !judged.has(deployedBy(data)))];
+}
+
+/** Its path starts in this project, and leads nowhere. */
+function namesMissingFolder(application: Data, { guard, root }: Sources): boolean {
+  const folder = path.posix.normalize(stringAt(application, 'spec', 'source', 'path') ?? '.');
+  const [top = '.'] = folder.split('/');
+  return guard.resolve(root, top).kind === 'folder' && guard.resolve(root, folder).kind !== 'folder';
+}
+
+/** Equal for Applications that deploy the same, and not to different clusters that have a name. */
+function deployedBy(application: Data): string {
+  const { destination, ...rest }: DataMap = mapAt(application, 'spec');
+  const cluster = stringAt(destination, 'name') || stringAt(destination, 'server') || UNSEEN;
+  const isNamed = cluster !== 'in-cluster' && !isOwnServer(cluster) && !cluster.includes(UNSEEN);
+  return JSON.stringify([rest, stringAt(destination, 'namespace'), isNamed && cluster]);
+}
