@@ -3,7 +3,7 @@ import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { RenderSettings, Site } from '../deploy/target';
 import type { Environment } from '../engine/environment';
-import { isOwnServer } from '../kubernetes/declaration';
+import { instanceIn, isOwnServer } from '../kubernetes/declaration';
 import type { Resource } from '../kubernetes/resource';
 import { type ClusterSnapshot, parseSnapshot } from '../project/cluster/snapshot';
 import { type ClusterEntry, type Config, CONFIG_NAME } from '../project/config/config';
@@ -14,6 +14,7 @@ import type { ProjectContents } from '../project/project-index';
 import { getOrCompute, groupBy, uniqueBy } from '../util/collections';
 import { mask } from '../util/mask';
 import { weakMemo } from '../util/memo';
+import type { Value } from '../yaml/value';
 
 /** Argo CD's name for the cluster that it runs in. */
 const IN_CLUSTER = 'in-cluster';
@@ -72,8 +73,12 @@ export class Clusters {
   }
 
   /** Where a declaration deploys to. `serverName` is what a Secret calls the server of its destination. */
-  siteOf({ kind, value }: Resource, parent: Site | undefined, serverName: string | undefined): Site | undefined {
+  siteOf(resource: Resource, parent: Site | undefined, serverName: string | undefined): Site | undefined {
+    const { kind, value } = resource;
     const spec = value.get('spec');
+    const remote = this.behindKubeConfig(spec.get('kubeConfig'));
+    if (remote) return { cluster: remote };
+
     const [name, server] = ['name', 'server'].map((key) => spec.get('destination', key).string || undefined);
     const isOwn = name === IN_CLUSTER || (server !== undefined && isOwnServer(server));
     const spellings = isOwn ? [IN_CLUSTER, server] : [name, server, serverName];
@@ -86,10 +91,20 @@ export class Clusters {
     if (isKnown && kind === 'Application' && !(isOwn && parent?.cluster)) return { cluster: destination };
     if (parent?.cluster !== undefined) return { cluster: parent.cluster };
 
-    const folder = spec.get('path').string ?? spec.get('source', 'path').string;
+    const folder = (instanceIn(resource)?.get('sync') ?? spec).get('path').string ?? spec.get('source', 'path').string;
     const [only, another] = folder === undefined ? [] : this.at(path.join(this.root, folder));
     if (only && !another) return { cluster: only.name };
     return isOwn ? { ...parent, isHub: true } : parent;
+  }
+
+  /** Flux knows another cluster by the Secret or ConfigMap that leads there. Cluster API ends such a name with `-kubeconfig`. */
+  private behindKubeConfig(kubeConfig: Value): string | undefined {
+    const holder = kubeConfig.get('secretRef', 'name').string ?? kubeConfig.get('configMapRef', 'name').string;
+    if (!holder) return undefined;
+    const name = holder.replace(/-kubeconfig$/, '');
+    const isMeant = (cluster: NamedCluster): boolean =>
+      [cluster.name, ...(cluster.entry?.destinations ?? [])].some((one) => one === holder || one === name);
+    return this.named.find(isMeant)?.name ?? name;
   }
 
   /** The first cluster that things are rendered for just as for this one. */

@@ -1,16 +1,21 @@
 // The targets that the resources of Flux and Argo CD declare. Each is found in the output of another target.
 import { createHash } from 'node:crypto';
-import { DECLARING_KINDS, isDeclaration, mayDeclare } from '../kubernetes/declaration';
+import { isDeepStrictEqual } from 'node:util';
+import { DECLARING_KINDS, instanceIn, isDeclaration, mayDeclare } from '../kubernetes/declaration';
 import type { Resource } from '../kubernetes/resource';
-import { groupBy } from '../util/collections';
+import { getOrCompute, groupBy } from '../util/collections';
 import { mask } from '../util/mask';
 import { weakMemo } from '../util/memo';
 import { planApplication } from './argocd/application';
 import { planApplicationSet } from './argocd/application-set';
 import { arrivesWithNulls, deploysNulls, destinationNameOf } from './argocd/sync';
 import type { Origin } from './derived';
+import { OWNER_LABEL } from './flux/common-metadata';
 import { planHelmRelease } from './flux/helm-release';
+import { planInstance } from './flux/instance';
 import { planKustomization } from './flux/kustomization';
+import { planResourceSet } from './flux/resource-set';
+import type { ListingContext } from './flux/resource-set-inputs';
 import { NotRendered, orReason, PIPE_CURE } from './not-rendered';
 import type { DeclarationPlanner, PlanContext } from './references';
 import { matchesIn, type Referent, type ResourceReference, resourcesIn } from './resources';
@@ -31,7 +36,7 @@ import { withinProject } from './within-project';
 
 interface DeclaredKind {
   readonly noun: Target['noun'];
-  readonly plan: DeclarationPlanner;
+  readonly plan: (declaration: Origin, context: ListingContext) => Promise<Renderable>;
   /** The parts of its `spec` that say what it deploys. */
   readonly identifiedBy: readonly string[];
 }
@@ -44,12 +49,18 @@ const DECLARED_KINDS: Readonly<Record<string, DeclaredKind>> = {
   HelmRelease: { noun: 'release', plan: planHelmRelease, identifiedBy: ['chart', 'chartRef', 'values'] },
   Application: { noun: 'application', plan: planApplication, identifiedBy: ['source', 'sources'] },
   ApplicationSet: { noun: 'application', plan: planApplicationSet, identifiedBy: ['generators', 'template'] },
-  ResourceSet: { noun: 'application', plan: unsupported, identifiedBy: [] },
+  ResourceSet: {
+    noun: 'application',
+    plan: planResourceSet,
+    identifiedBy: ['inputs', 'inputsFrom', 'resources', 'resourcesTemplate', 'steps'],
+  },
+  FluxInstance: { noun: 'application', plan: planInstance, identifiedBy: ['sync', 'values'] },
   HelmChart: { noun: 'release', plan: unsupported, identifiedBy: [] },
 };
 
 /** No sound repository comes near this, and a chart can declare itself with new values for ever. */
 const MAX_NESTING = 64;
+const LOOP_CURE = 'Move it out of what it deploys, or leave its name as it is there.';
 
 /** What it takes to read a declaration. */
 export interface DeclarationContext extends Pick<RenderContext, 'sources' | 'settings' | 'fetched'> {
@@ -58,42 +69,86 @@ export interface DeclarationContext extends Pick<RenderContext, 'sources' | 'set
   siteOf(declaration: Resource, destinationName: string | undefined): Site | undefined;
 }
 
+/** A resource, and the kind that it is read as. */
+interface DeclaringResource extends Origin {
+  readonly kind: string;
+}
+
+/** The resource behind each declared target. */
+const declaringResources = new WeakMap<Target, Resource>();
+
 /** By a key that stays the same from one rendering to the next. */
-export const declarationsIn = weakMemo((rendering: Rendering): ReadonlyMap<string, Origin> => {
+export const declarationsIn = weakMemo((rendering: Rendering): ReadonlyMap<string, DeclaringResource> => {
   const kinds = mayDeclare(rendering.text) ? DECLARING_KINDS : [];
   const resources = kinds.flatMap((kind) => [...resourcesIn(rendering, kind).values()].flat()).filter(isDeclaration);
-  const alike = groupBy(resources, ({ kind, namespace = '', name }) => `${kind} ${namespace}/${name}`);
-  return new Map(
-    [...alike].flatMap(([key, same]) =>
-      same.map((resource, ordinal): [string, Origin] => [
-        `${key} ${ordinal}`,
-        { rendering, resource, value: resource.value },
-      ]),
-    ),
+  const declarations = resources.flatMap((resource) =>
+    kindsDeclaredBy(resource).map((kind) => ({ rendering, resource, value: resource.value, kind })),
   );
+  const alike = groupBy(declarations, ({ kind, resource }) => `${kind} ${resource.namespace ?? ''}/${resource.name}`);
+  return new Map([...alike].flatMap(([key, same]) => same.map((one, ordinal) => [`${key} ${ordinal}`, one] as const)));
 });
+
+/** A release that installs a FluxInstance also counts as that, so that a cluster's root need not wait for a fetch. */
+function kindsDeclaredBy(resource: Resource): string[] {
+  const own = resource.kind === 'FluxInstance' ? [] : [resource.kind];
+  return instanceIn(resource) ? [...own, 'FluxInstance'] : own;
+}
+
+/** The target above this one that is the same object in the same cluster. The cluster ends up with the lower one. */
+export function earlierVersionOf(target: Target): Target | undefined {
+  const { declaration, site } = target;
+  const resource = declaringResources.get(target);
+  return declaration && resource && versionsAbove(declaration.parent, resource, declaration.deploys, site)[0];
+}
+
+function versionsAbove(parent: Target, resource: Resource, deploys: string, site: Site | undefined): Target[] {
+  return lineage(parent).filter((one) => {
+    const other = declaringResources.get(one);
+    // One that names no namespace may be applied in any.
+    const isElsewhere = other?.namespace && resource.namespace && other.namespace !== resource.namespace;
+    const isSameObject = other?.name === resource.name && !isElsewhere && one.site?.cluster === site?.cluster;
+    return isSameObject && one.declaration?.deploys === deploys;
+  });
+}
+
+/**
+ * Whether a target above already stands for the declaration. A Kustomization that is applied by hand at first, and is then
+ * changed by a root that it leads to, is declared once more.
+ */
+function addsNothing(parent: Target, origin: DeclaringResource, site: Site | undefined): boolean {
+  const { resource } = origin;
+  const above = declaringResources.get(parent);
+  const isFromChartOfInstance = origin.kind === 'FluxInstance' && above && instanceIn(above);
+  if (isFromChartOfInstance) return true;
+  const [earlier, another] = versionsAbove(parent, resource, deployedBy(origin), site);
+  if (!earlier) return false;
+  const [before, now] = [declaringResources.get(earlier), resource].map((one) => one?.value.get('spec').toData());
+  return earlier === parent || another !== undefined || isDeepStrictEqual(before, now);
+}
 
 /** Nothing for a declaration of what leads to it, as the root of a repository usually deploys the folder that it is in. */
 export async function declare(
   parent: Output,
-  [key, origin]: readonly [string, Origin],
+  [key]: readonly [string, Origin],
   context: DeclarationContext,
 ): Promise<Target | undefined> {
-  const { resource } = origin;
+  const origin = parent.rendering && declarationsIn(parent.rendering).get(key);
+  if (!origin) return undefined;
+  const { resource, kind } = origin;
   const referents = new Map<string, Referent>();
   const find = (reference: ResourceReference): Promise<Origin | undefined> => {
     const referent = context.find(reference);
     referents.set(keyOfReference(reference), referent);
     return originOf(reference, referent, ({ rendering }) => Promise.resolve(rendering));
   };
+  const listings = new Map<string, readonly string[]>();
+  const namesOf = (wanted: string): readonly string[] =>
+    getOrCompute(listings, wanted, () => namesAround(origin, wanted, context));
   const site = context.siteOf(resource, await destinationNameOf(resource, find));
-  const deploys = deployedBy(resource);
+  if (addsNothing(parent.target, origin, site)) return undefined;
   const name = mask(resource.name, origin.rendering.secrets);
-  const ancestors = lineage(parent.target).filter((one) => one.site?.cluster === site?.cluster);
-  if (ancestors.some(({ declaration }) => declaration?.deploys === deploys && declaration.name === name))
-    return undefined;
 
-  const planned = await planOf(parent.target, origin, { ...context, find });
+  const planned = await planOf(parent.target, origin, { ...context, find, namesOf });
   const { contents, definedAt, inputs } = planned;
   const behind = await Promise.all(
     inputs.map(async (one) => (await one.rendering.trace([])).filesBehind(one.resource)),
@@ -106,7 +161,7 @@ export async function declare(
     if (!now) throw new NotRendered('it is no longer declared');
     const findAgain: PlanContext['find'] = (reference) =>
       originOf(reference, referents.get(keyOfReference(reference)), (holder) => edited.afterEdits(holder));
-    return planOf(parent.target, now, { ...edited, find: findAgain });
+    return planOf(parent.target, now, { ...edited, find: findAgain, namesOf });
   };
   const render = async (inner: RenderContext): Promise<Rendering> => {
     const now = inner.sources.edited.size > 0 ? await planAgain(inner) : planned;
@@ -117,15 +172,15 @@ export async function declare(
       unreadValues: [...new Set([...(rendering.unreadValues ?? []), ...(origin.rendering.unreadValues ?? [])])],
     };
   };
-  return {
+  const target: Target = {
     ...withRender(contents, render),
     id: `${parent.target.id} > ${key}`,
-    noun: kindOf(resource).noun,
+    noun: kindOf(origin).noun,
     manifest: definedAt.file,
     via: {
       folder: contents.folder ?? definedAt.file,
       valuesFiles: [],
-      name: `${resource.kind} ${name}`,
+      name: `${kind} ${name}`,
       within: parent.target.via?.folder,
     },
     deployable: true,
@@ -133,13 +188,14 @@ export async function declare(
     site,
     declaration: {
       parent: parent.target,
-      kind: resource.kind,
+      kind,
       name,
       definedAt,
       inputs: new Set(inputs.map((one) => inputKey(one.resource))),
       inputFiles,
       signature: signatureOf(
         [
+          kind,
           site,
           definedAt,
           [...inputFiles],
@@ -149,10 +205,23 @@ export async function declare(
         ],
         inputs,
       ),
-      deploys,
+      deploys: deployedBy(origin),
       keepsNulls: deploysNulls(resource),
     },
   };
+  declaringResources.set(target, resource);
+  return target;
+}
+
+function namesAround({ resource, rendering }: Origin, kind: string, context: DeclarationContext): string[] {
+  const reference = { kind, name: '', namespace: resource.namespace ?? rendering.defaultNamespace };
+  const seen = new Set<string>();
+  // A search that accepts nothing is shown every resource of the kind.
+  context.find({ ...reference, test: ({ name }) => !seen.add(name) });
+  const names = [...seen].sort();
+  // The answer to this one changes when a later rendering has another, and the declaration is then read again.
+  context.find({ ...reference, test: ({ name }) => !names.includes(name) });
+  return names;
 }
 
 function keyOfReference(reference: ResourceReference): string {
@@ -180,10 +249,11 @@ async function originOf(
   return rendering && resource && { rendering, resource, value: resource.value };
 }
 
+/** The labels that say who applied a declaration make no difference to what it deploys. */
 function signatureOf(circumstances: readonly unknown[], inputs: readonly Origin[]): string {
   const data = inputs.map(({ value }) => value.toData());
   return createHash('sha256')
-    .update(JSON.stringify([circumstances, data]))
+    .update(JSON.stringify([circumstances, data], (key, one: unknown) => (OWNER_LABEL.test(key) ? undefined : one)))
     .digest('hex');
 }
 
@@ -196,12 +266,12 @@ interface Planned extends Pick<PlanContext, 'definedAt' | 'keepsNulls'> {
 
 async function planOf(
   parent: Target,
-  declaration: Origin,
-  context: Pick<PlanContext, 'sources' | 'settings' | 'fetched' | 'find'>,
+  declaration: DeclaringResource,
+  context: Pick<ListingContext, 'sources' | 'settings' | 'fetched' | 'find' | 'namesOf'>,
 ): Promise<Planned> {
   const { rendering, resource, value } = declaration;
   const definedAt = (await rendering.trace([])).definedAt({ resource, value: value.get('metadata', 'name') });
-  const inputs = [declaration];
+  const inputs: Origin[] = [declaration];
   const find: PlanContext['find'] = async (reference) => {
     const found = await context.find(reference);
     if (found) inputs.push(found);
@@ -211,8 +281,9 @@ async function planOf(
   const keepsNulls = arrivesWithNulls(resource, parent);
   const contents = await orReason(() => {
     if (value.toData() === undefined) throw new NotRendered('it is a template', undefined, PIPE_CURE);
-    if (nestsWithoutEnd(parent, resource)) throw new NotRendered('it deploys itself again and again');
-    return kindOf(resource).plan(declaration, { ...context, definedAt, namespace, keepsNulls, find });
+    if (nestsWithoutEnd(parent, declaration))
+      throw new NotRendered('it deploys itself again and again', undefined, LOOP_CURE);
+    return kindOf(declaration).plan(declaration, { ...context, definedAt, namespace, keepsNulls, find });
   });
   return {
     definedAt,
@@ -226,13 +297,13 @@ async function planOf(
 }
 
 /** As when a Kustomization gives a prefix to the names in its own folder, and so is a new one each time. */
-function nestsWithoutEnd(parent: Target, resource: Resource): boolean {
+function nestsWithoutEnd(parent: Target, origin: DeclaringResource): boolean {
   const ancestors = lineage(parent).flatMap(({ declaration }) => declaration ?? []);
-  const deploys = deployedBy(resource);
+  const deploys = deployedBy(origin);
   return ancestors.length > MAX_NESTING || ancestors.filter((ancestor) => ancestor.deploys === deploys).length > 1;
 }
 
-function kindOf({ kind }: Resource): DeclaredKind {
+function kindOf({ kind }: DeclaringResource): DeclaredKind {
   return DECLARED_KINDS[kind] ?? { noun: 'application', plan: unsupported, identifiedBy: [] };
 }
 
@@ -241,9 +312,9 @@ function targetNamespaceOf({ rendering, resource, value }: Origin): string | und
   return named ?? (resource.kind === 'HelmRelease' ? (resource.namespace ?? rendering.defaultNamespace) : undefined);
 }
 
-function deployedBy(resource: Resource): string {
+function deployedBy(origin: DeclaringResource): string {
   return JSON.stringify([
-    resource.kind,
-    ...kindOf(resource).identifiedBy.map((key) => resource.value.get('spec', key).toData()),
+    origin.kind,
+    ...kindOf(origin).identifiedBy.map((key) => origin.value.get('spec', key).toData()),
   ]);
 }

@@ -2,8 +2,9 @@
 // found by rendering the targets that declare it, so the graph is made again whenever more has been found.
 import { isInside } from '../project/files/paths';
 import { getOrCompute, groupBy } from '../util/collections';
+import { earlierVersionOf } from './declared';
 import type { StandaloneTargets } from './standalone';
-import { rootOf, type Target } from './target';
+import { lineage, rootOf, type Target } from './target';
 
 /** The targets that a target's output declares, as far as they are known. */
 export type DeclaredBy = (parent: Target) => readonly Target[];
@@ -11,10 +12,11 @@ export type DeclaredBy = (parent: Target) => readonly Target[];
 /** A chart, an overlay or a plain file that nothing declares, with all that it leads to. */
 interface TargetTree {
   readonly root: Target;
-  /** Those that the root declares and that count. */
-  readonly branches: readonly Target[];
-  /** One of its own targets deploys the root, which is then not judged by itself. */
-  readonly deploysItself: boolean;
+  /**
+   * The targets that are deployed again from below, each with the one child that leads there. Such a target is not judged
+   * by itself, and its other children do not count, since they are declared again too.
+   */
+  readonly replaced: ReadonlyMap<Target, Target>;
   readonly descendants: readonly Target[];
 }
 
@@ -33,7 +35,7 @@ export class TargetGraph {
   ) {
     const trees = independent(standalone.roots.map((root) => this.treeOf(root)));
     const all = this.unfold(trees);
-    const replaced = new Set(trees.filter(({ deploysItself }) => deploysItself).map(({ root }) => root));
+    const replaced = new Set(trees.flatMap((tree) => [...tree.replaced.keys()]));
     this.deployed = new TargetSet(
       all.filter((target) => target.via && !replaced.has(target)),
       this.children,
@@ -73,32 +75,43 @@ export class TargetGraph {
 
   /** The roots and all below them. What several declare alike is there once, as in `known` if it is there. */
   private unfold(trees: readonly TargetTree[], known = new Map<string | undefined, Target>()): Target[] {
-    const branches = new Map(trees.map(({ root, branches: own }) => [root, own]));
-    const all = new Set(branches.keys());
+    const replaced = new Map(trees.flatMap((tree) => [...tree.replaced]));
+    const all = new Set(trees.map(({ root }) => root));
     for (const target of all) {
-      const declared = branches.get(target) ?? this.declaredBy(target);
-      const children = declared.map((child) => getOrCompute(known, child.declaration?.signature, () => child));
+      const children = this.childrenOf(target, replaced).map((child) =>
+        getOrCompute(known, child.declaration?.signature, () => child),
+      );
       this.children.set(target, children);
       for (const child of children) all.add(child);
     }
     return [...all];
   }
 
-  /** A root that one of its own targets deploys keeps only that one, which declares all the others again. */
+  private childrenOf(target: Target, replaced: TargetTree['replaced']): readonly Target[] {
+    const only = replaced.get(target);
+    return only ? [only] : this.declaredBy(target);
+  }
+
   private treeOf(root: Target): TargetTree {
+    const replaced = new Map<Target, Target>();
     const below = (tops: readonly Target[]): Target[] => {
       const found = new Map(tops.map((top) => [top.declaration?.signature, top]));
       for (const target of found.values()) {
-        for (const child of this.declaredBy(target)) getOrCompute(found, child.declaration?.signature, () => child);
+        for (const child of this.childrenOf(target, replaced))
+          getOrCompute(found, child.declaration?.signature, () => child);
       }
       return [...found.values()];
     };
-    const all = this.declaredBy(root);
-    const own = all.find((branch) =>
+    const own = this.declaredBy(root).find((branch) =>
       below([branch]).some((target) => !root.isListed && target.files().includes(root.manifest)),
     );
-    const branches = own ? [own] : all;
-    return { root, branches, deploysItself: own !== undefined, descendants: below(branches) };
+    if (own) replaced.set(root, own);
+    for (const target of below(this.childrenOf(root, replaced))) {
+      const earlier = earlierVersionOf(target);
+      const child = earlier && lineage(target).find(({ declaration }) => declaration?.parent === earlier);
+      if (child && !replaced.has(earlier)) replaced.set(earlier, child);
+    }
+    return { root, replaced, descendants: below(this.childrenOf(root, replaced)) };
   }
 }
 

@@ -1,5 +1,6 @@
 // Renders one target, and picks out of the result what bears on other workloads of its cluster.
 import type { Location } from '../findings/finding';
+import { mentionsFlux } from '../kubernetes/declaration';
 import { type Label, LABEL_PREFIX, type Namespace, toNamespace } from '../kubernetes/namespace';
 import { isPolicy, mentionsPolicies } from '../kubernetes/policy-kinds';
 import { type Resource, resourcesOf } from '../kubernetes/resource';
@@ -7,14 +8,26 @@ import { policyDocumentsIn } from '../project/file-summary';
 import { configuredVariables, substituted } from './flux/substitution';
 import { resourcesIn } from './resources';
 import type { Rendering, RenderContext, Field, LocatedPolicy, Output, Target } from './target';
+import type { RunJob } from './tools/job';
 
 /** Rejects with `NotRendered`. */
 export async function render(target: Target, context: RenderContext): Promise<Rendering> {
-  const rendering = await target.render(context);
+  const isForFlux =
+    target.noun === 'overlay' && target.files().some((file) => mentionsFlux(context.sources.text(file) ?? ''));
+  const rendering = await target.render(isForFlux ? { ...context, run: unrestricted(context.run) } : context);
   // What applies a root is outside the repository, and substitutes the variables that the config gives.
   const variables = configuredVariables(context.settings);
   const isSubstituted = !target.declaration && target.noun !== 'chart' && variables.items.size > 0;
   return isSubstituted ? substituted(rendering, variables, context) : rendering;
+}
+
+/**
+ * Flux lets a kustomization name a file above its folder, and so may an overlay with resources of Flux, even before any
+ * Kustomization is seen to deploy it. Every name has been vetted, and the copy has no other files.
+ */
+function unrestricted(run: RunJob): RunJob {
+  return (job) =>
+    run(job.tool === 'kustomize' ? { ...job, args: [...job.args, '--load-restrictor=LoadRestrictionsNone'] } : job);
 }
 
 export async function factsIn(rendering: Rendering): Promise<Pick<Output, 'namespaces' | 'policies'>> {

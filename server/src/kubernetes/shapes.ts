@@ -11,7 +11,7 @@ const TELLING_WORDS = /[sS]ecurityContext|[cC]ontainers|host(?:Network|PID|IPC|P
 
 /** Policies, schemas, test suites and reports describe pods, and make none. Some operators have a group under k8s.io too. */
 const DESCRIBING_GROUPS =
-  /(?:^|\.)(?:(?:admissionregistration|apiextensions|config)\.k8s\.io|kyverno\.io|gatekeeper\.sh|kuttl\.dev|kubewarden\.io|sigstore\.dev|wgpolicyk8s\.io|openreports\.io|aquasecurity\.github\.io|security\.openshift\.io|apiextensions\.crossplane\.io|fluxcd\.io)$/;
+  /(?:^|\.)(?:(?:admissionregistration|apiextensions|config)\.k8s\.io|kyverno\.io|gatekeeper\.sh|kuttl\.dev|kubewarden\.io|sigstore\.dev|wgpolicyk8s\.io|openreports\.io|aquasecurity\.github\.io|security\.openshift\.io|apiextensions\.crossplane\.io|fluxcd(?:\.controlplane)?\.io)$/;
 const DESCRIBING_KINDS = /^(?:CustomResourceDefinition|Application(?:Set)?|HelmChart(?:Config)?|ConfigurationPolicy)$/;
 
 const CONTAINER_LIST = /^(?:containers|\w+Containers|sidecars)$/;

@@ -1,5 +1,5 @@
 // What one file contributes to its project.
-import { mayDeclare } from '../kubernetes/declaration';
+import { instanceIn, mayDeclare, mentionsFlux } from '../kubernetes/declaration';
 import { type Namespace, toNamespace } from '../kubernetes/namespace';
 import { mayGrant, mentionsConstraints } from '../kubernetes/openshift/grants';
 import { isPolicy, isPolicyKind, mayHoldPolicy, mentionsPolicies, POLICY_VERSION } from '../kubernetes/policy-kinds';
@@ -28,9 +28,8 @@ export interface FileSummary {
   readonly hasActions: boolean;
 }
 
-const FLUX_VERSION = /(?:toolkit\.fluxcd\.io|fluxcd\.controlplane\.io)\/v\d/;
-const SYNC = /\bname\W+flux-system\b|\bFluxInstance\b/;
-const SYNC_KINDS = ['Kustomization', 'FluxInstance'];
+/** The kinds that may sync a cluster, each with what its text then has. */
+const SYNC_SIGNS = { Kustomization: /\bname\W+flux-system\b/, FluxInstance: /\bsync\b/, HelmRelease: /\bsync["']?:/ };
 
 /** Nothing for a file that contributes nothing. */
 export function summarizeFile(file: string, text: string): FileSummary | undefined {
@@ -45,7 +44,7 @@ export function summarizeFile(file: string, text: string): FileSummary | undefin
       : [];
 
   const resources = definedBy(documents);
-  const mentionsFlux = FLUX_VERSION.test(text);
+  const hasFlux = mentionsFlux(text);
   if (kinds.size === 0 && !hasPolicyVersion) return undefined;
   return structuredClone({
     namespaces: resources.map((resource) => toNamespace(resource, file)).filter(isDefined),
@@ -54,17 +53,21 @@ export function summarizeFile(file: string, text: string): FileSummary | undefin
     kinds: [...kinds],
     mayGrantConstraint: [...kinds].some(mayGrant) && mentionsConstraints(text),
     mayDeclare: mayDeclare(text),
-    mentionsFlux,
-    syncedPaths: mentionsFlux ? syncedPathsIn(text) : [],
+    mentionsFlux: hasFlux,
+    syncedPaths: hasFlux ? syncedPathsIn(text) : [],
     hasActions: text.includes('{{'),
   });
 }
 
 function syncedPathsIn(text: string): string[] {
-  const select = (source: string): boolean => SYNC.test(source) && mayHold(source, (kind) => SYNC_KINDS.includes(kind));
-  return definedBy(readDocuments(text, { select })).flatMap(({ kind, name, value }) => {
-    const isBootstrap = kind === 'Kustomization' && name === 'flux-system';
-    return value.get('spec', ...(isBootstrap ? [] : ['sync']), 'path').string ?? [];
+  const select = (source: string): boolean =>
+    Object.entries(SYNC_SIGNS).some(
+      ([wanted, sign]) => sign.test(source) && mayHold(source, (kind) => kind === wanted),
+    );
+  return definedBy(readDocuments(text, { select })).flatMap((resource) => {
+    const isBootstrap = resource.kind === 'Kustomization' && resource.name === 'flux-system';
+    const sync = isBootstrap ? resource.value.get('spec') : instanceIn(resource)?.get('sync');
+    return sync?.get('path').string ?? [];
   });
 }
 

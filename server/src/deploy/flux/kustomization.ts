@@ -1,33 +1,34 @@
 // What Flux's kustomize-controller deploys for a Kustomization.
-import path from 'node:path';
-import { looksLikeSnapshot } from '../../project/cluster/snapshot';
-import { CONFIG_NAME } from '../../project/config/config';
-import { readDocument } from '../../yaml/document';
-import { mayHold } from '../../yaml/split';
+import { listOf } from '../../util/words';
+import type { Value } from '../../yaml/value';
 import { below, itemsBelow, type Origin } from '../derived';
-import { componentsOf, kustomizationIn, overlayWith } from '../kustomize/controller';
-import { entriesBelow } from '../listing';
-import { type PlanContext, textAt } from '../references';
+import { componentsOf, type ControllerFields, kustomizationIn, overlayWith } from '../kustomize/controller';
+import { NotRendered } from '../not-rendered';
+import { type PlanContext, textAt, textsAt } from '../references';
 import type { Sources } from '../sources';
 import { withRender, type Renderable } from '../target';
+import { ownerLabels, withCommonMetadata } from './common-metadata';
+import { variablesIn } from './envsubst';
+import { scan } from './scan';
 import { builtFrom, folderOfSource } from './sources';
-import { substituted, variablesOf } from './substitution';
+import { substituted, substitutionFaults, variablesOf } from './substitution';
+
+/** An absolute path, or what Kustomize would hand to git. */
+const NOT_LOCAL = /^(?:\/|git::|gh:|git@|github\.com[:/]|(?:ssh|https?|file):\/\/)/i;
 
 export async function planKustomization(declaration: Origin, context: PlanContext): Promise<Renderable> {
-  const { definedAt } = context;
+  const { definedAt, namespace } = context;
   const spec = below(declaration, 'spec');
-  const source = await folderOfSource(spec.value.get('sourceRef'), textAt(spec.value, 'path') ?? '.', context);
+  const source = await folderOfSource(spec.value.get('sourceRef'), pathOf(spec), context);
   const { folder, sources } = source;
-  const mayLack = spec.value.get('ignoreMissingComponents').boolean === true;
+  const postBuild = below(spec, 'postBuild');
+  const variables = await variablesOf(postBuild, context);
   const fields = {
     origin: spec,
     definedAt,
     settings: {
-      namespace: textAt(spec.value, 'targetNamespace'),
-      namePrefix: textAt(spec.value, 'namePrefix'),
-      nameSuffix: textAt(spec.value, 'nameSuffix'),
-      labels: [{ pairs: spec.value.get('commonMetadata', 'labels').toData() ?? {} }],
-      components: componentsOf(spec.value, folder, mayLack, sources),
+      ...settingsOf(spec, folder, sources),
+      labels: [{ pairs: ownerLabels(declaration.resource, namespace) }],
     },
     patches: itemsBelow(spec, 'patches'),
     images: itemsBelow(spec, 'images'),
@@ -37,9 +38,62 @@ export async function planKustomization(declaration: Origin, context: PlanContex
     builtFrom(source, overlayWith(folder, fields, sources, scanned)),
     scanned?.misplacedFiles ?? [],
   );
-  const variables = await variablesOf(below(spec, 'postBuild'), context);
-  if (!variables) return overlay;
-  return withRender(overlay, async (inner) => substituted(await overlay.render(inner), variables, inner));
+  const strays = strayFaults(scanned?.strays ?? [], below(spec, 'path'), sources);
+
+  // What makes Flux fail is said, and the rest is still judged.
+  return withRender(overlay, async (inner) => {
+    const built = await overlay.render(inner);
+    const faults = variables ? await substitutionFaults(built, postBuild, variables) : [];
+    const filled = variables ? await substituted(built, variables, inner) : built;
+    const rendering = await withCommonMetadata(filled, declaration, inner);
+    return { ...rendering, unrenderedParts: [...strays, ...faults, ...(rendering.unrenderedParts ?? [])] };
+  });
+}
+
+function pathOf(spec: Origin): string {
+  const name = textAt(spec.value, 'path') ?? '.';
+  const unset = variablesIn(name).map((variable) => variable.name);
+  if (unset.length === 0) return name;
+  throw new NotRendered(
+    `nothing in the project is seen to set ${listOf(unset)} in its path`,
+    undefined,
+    'Give a value under variables, for each cluster under clusters in .podmit.yaml.',
+  ).about(below(spec, 'path'));
+}
+
+/** The fields that go into the kustomization as they are. */
+function settingsOf(spec: Origin, folder: string, sources: Sources): ControllerFields['settings'] {
+  const { value, resource } = spec;
+  const remote = itemsBelow(spec, 'components').find((one) => NOT_LOCAL.test(one.value.string ?? ''));
+  if (remote) {
+    throw new NotRendered('Flux takes only a relative path for a component', undefined, 'Correct it.').about(remote);
+  }
+  // Only the beta versions of the API have these two kinds of patch.
+  const older = (key: string): readonly Value[] => (resource.version?.startsWith('v1beta') ? value.get(key).items : []);
+  const asText = (patch: Value): string => `${JSON.stringify(patch.toData())}\n`;
+  const lists = {
+    components: componentsOf(value, folder, value.get('ignoreMissingComponents').boolean === true, sources),
+    buildMetadata: textsAt(value, 'buildMetadata'),
+    patchesStrategicMerge: older('patchesStrategicMerge').map(asText),
+    patchesJson6902: older('patchesJson6902').map((one) => ({
+      target: one.get('target').toData() ?? {},
+      patch: asText(one.get('patch')),
+    })),
+  };
+  return {
+    namespace: textAt(value, 'targetNamespace'),
+    namePrefix: textAt(value, 'namePrefix'),
+    nameSuffix: textAt(value, 'nameSuffix'),
+    ...Object.fromEntries(Object.entries(lists).filter(([, list]) => list.length > 0)),
+  };
+}
+
+function strayFaults([first, ...others]: readonly string[], named: Origin, { guard }: Sources): NotRendered[] {
+  if (first === undefined) return [];
+  const more = others.length > 0 ? ` (and on ${others.length} more)` : '';
+  const reason = `Flux fails on ${guard.name(first)}${more}, which is no resource, and then deploys nothing`;
+  const cure = 'Move it out of the folder, or list the resources in a kustomization.yaml.';
+  return [new NotRendered(reason, undefined, cure).about(named)];
 }
 
 /** Flux fails on those files. Podmit says so on each, and goes on without them. */
@@ -50,31 +104,4 @@ function withMisplaced(overlay: Renderable, misplacedFiles: readonly string[]): 
     includes: (file) => overlay.includes(file) || misplacedFiles.includes(file),
     files: () => [...overlay.files(), ...misplacedFiles],
   };
-}
-
-interface ScannedFolder {
-  /** Each manifest, and each folder that has a kustomization. */
-  readonly resources: readonly string[];
-  readonly misplacedFiles: readonly string[];
-}
-
-/** What Flux lists in a kustomization of its own making. */
-function scan(folder: string, sources: Sources): ScannedFolder {
-  const isBase = (entry: string): boolean => kustomizationIn(entry, sources) !== undefined;
-  const isChart = (entry: string): boolean => sources.isFile(path.join(entry, 'Chart.yaml'));
-
-  const entries = entriesBelow(folder, sources, (entry) => !isBase(entry) && !isChart(entry));
-  const listed = entries
-    .filter(({ path: entry, isFolder }) => (isFolder ? isBase(entry) : /\.ya?ml$/.test(entry)))
-    .map((entry) => ({ ...entry, text: entry.isFolder ? '' : (sources.text(entry.path) ?? '') }));
-  const misplaced = listed.filter(({ path: entry, text }) => isOwnFile(entry, text));
-  const resources = listed.filter(
-    (entry) => entry.isFolder || (!misplaced.includes(entry) && mayHold(entry.text, () => true)),
-  );
-  return { resources: resources.map((entry) => entry.path), misplacedFiles: misplaced.map((entry) => entry.path) };
-}
-
-/** A config with any setting in it, or a cluster snapshot under any name. */
-function isOwnFile(file: string, text: string): boolean {
-  return looksLikeSnapshot(text) || (path.basename(file) === CONFIG_NAME && readDocument(text).root.isSet);
 }

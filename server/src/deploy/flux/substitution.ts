@@ -1,12 +1,15 @@
 // A Kustomization's `postBuild`: variables are substituted in what Kustomize has printed.
-import path from 'node:path';
+import { resourcesOf } from '../../kubernetes/resource';
 import { groupBy, isDefined } from '../../util/collections';
-import { nearestWritten } from '../../yaml/paths';
+import { readDocuments } from '../../yaml/document';
+import { nearestWritten, valueAt } from '../../yaml/paths';
 import type { Value } from '../../yaml/value';
-import { renderingOfFile, fileOfOutput, type Origin } from '../derived';
+import { below, type Origin } from '../derived';
+import { NotRendered } from '../not-rendered';
 import { type DataItem, dataReferredTo, type PlanContext, textAt } from '../references';
 import type { Rendering, RenderContext, Field, RenderSettings, SourceChange, SourceMap } from '../target';
-import { envsubst, type VariableLookup, variablesIn } from './envsubst';
+import { envsubst, faultIn, type VariableLookup, variablesIn } from './envsubst';
+import { rewritten } from './rewritten';
 
 export interface Variables {
   /** One that the config gives has no origin. */
@@ -15,7 +18,8 @@ export interface Variables {
   readonly isOpen: boolean;
 }
 
-const DISABLED = /^ {4}kustomize\.toolkit\.fluxcd\.io\/substitute: ["']?disabled/m;
+const SWITCH = 'kustomize.toolkit.fluxcd.io/substitute';
+const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
 
 /** Nothing if Flux substitutes nothing. */
 export async function variablesOf(postBuild: Origin, context: PlanContext): Promise<Variables | undefined> {
@@ -48,16 +52,55 @@ export async function substituted(
   variables: Variables,
   context: RenderContext,
 ): Promise<Rendering> {
-  const documents = rendering.text.split(/(?<=^---\r?\n)/m);
-  const text = documents.map((one) => (DISABLED.test(one) ? one : envsubst(one, lookUpIn(variables)))).join('');
+  const text = documentsOf(rendering)
+    .map((one) => (optsOut(one) ? one : envsubst(one, lookUpIn(variables))))
+    .join('');
   if (text === rendering.text) return rendering;
   const trace = (fields: readonly Field[]): Promise<SourceMap> => traceVariables(rendering, variables, fields);
-  const output = fileOfOutput(
-    path.join(context.sources.root, 'podmit-substituted.yaml'),
-    { ...rendering, trace },
-    text,
+  return rewritten({ ...rendering, trace }, text, context);
+}
+
+function documentsOf({ text }: Rendering): string[] {
+  return text.split(/(?<=^---\r?\n)/m);
+}
+
+function optsOut(document: string): boolean {
+  const metadata = document.includes(SWITCH) ? readDocuments(document)[0]?.root.get('metadata') : undefined;
+  return ['labels', 'annotations'].some((field) => metadata?.get(field, SWITCH).string === 'disabled');
+}
+
+/** Why Flux would fail to substitute in the rendering, and then apply none of it. */
+export async function substitutionFaults(
+  rendering: Rendering,
+  postBuild: Origin,
+  { items }: Variables,
+): Promise<NotRendered[]> {
+  const invalid = [...items.keys()].find((name) => !VARIABLE_NAME.test(name));
+  if (invalid !== undefined) {
+    const reason = `Flux fails on the variable ${invalid}, and then deploys nothing`;
+    const written = below(postBuild, 'substitute', invalid);
+    const cure = 'Give it a name of letters, digits and underscores.';
+    return [new NotRendered(reason, undefined, cure).about(written.value.isSet ? written : postBuild)];
+  }
+  let start = 0;
+  for (const document of documentsOf(rendering)) {
+    const fault = optsOut(document) ? undefined : faultIn(document);
+    if (fault !== undefined) return [await unreadableUse(rendering, start + fault)];
+    start += document.length;
+  }
+  return [];
+}
+
+/** The use is not quoted, since it may be in a Secret. */
+async function unreadableUse(rendering: Rendering, offset: number): Promise<NotRendered> {
+  const select = (text: string, start: number): boolean => start <= offset && offset < start + text.length;
+  const [resource] = readDocuments(rendering.text, { select }).flatMap(resourcesOf);
+  const field = resource && { resource, value: valueAt(resource.document.root, { start: offset, end: offset + 1 }) };
+  return new NotRendered(
+    `Flux fails on a "\${" in ${resource?.kind} ${resource?.name} that starts no variable, and then deploys nothing`,
+    field && (await rendering.trace([field])).locate(field),
+    `Write "$\${" there, or give the resource the annotation "${SWITCH}: disabled".`,
   );
-  return { ...rendering, text, trace: (await renderingOfFile(output, context)).trace };
 }
 
 /** Flux drops the line breaks of a value. */
