@@ -1,4 +1,4 @@
-// Flux's resources through real Helm and Kustomize. Flux itself does not run: what it does is taken from its docs.
+// Flux's resources through real Helm and Kustomize. Flux itself runs only in flux-oracle.test.ts.
 import { afterAll, describe, expect, test } from 'vitest';
 import { startChartRepository, webChart } from '../support/chart-repository';
 import { podmit } from '../support/command';
