@@ -109,3 +109,18 @@ test('a single value that the umbrella fills in is found', async () => {
 test("what the umbrella's own defaults cause is shown where the user would override it", async () => {
   expect(await operator(layered(true), inWeb(HARDENED)).linesOf('host-namespaces')).toEqual(['mine.yaml: values:']);
 });
+
+test('a switch of a packed subchart is found', async () => {
+  const template = WEB['web/templates/pod.yaml'] as string;
+  const switched = template.replace(/  hostPID: .*/, '  {{- if .Values.host.enabled }}\n  hostPID: true\n  {{- end }}');
+  const project = gitopsProject({
+    ...WEB,
+    'web/templates/pod.yaml': switched,
+    ...within('top', metadata('top')),
+    'mine.yaml': helmRelease({ chart: chartAt('top.tgz'), values: { web: { ...HARDENED, host: { enabled: true } } } }),
+  });
+  execFileSync('helm', ['package', 'web', '--destination', 'top/charts'], { cwd: project.cwd });
+  execFileSync('tar', ['-czf', 'top.tgz', 'top'], { cwd: project.cwd });
+  for (const name of ['web', 'top']) fs.rmSync(`${project.cwd}/${name}`, { recursive: true });
+  expect((await project.run('check')).places).toEqual({ 'mine.yaml: enabled: true': ['host-namespaces'] });
+});

@@ -5,7 +5,7 @@ import { attempt } from '../../util/attempt';
 import { isDefined, uniqueBy } from '../../util/collections';
 import { Copy } from '../copy';
 import type { FetchedFiles } from '../derived';
-import { NotRendered, orReason } from '../not-rendered';
+import { NotRendered, orReason, unless } from '../not-rendered';
 import type { FetchedChart, RemoteChart } from '../remote/remote';
 import { Mount, type Sources } from '../sources';
 import type { RenderContext } from '../target';
@@ -17,6 +17,7 @@ import {
   type Dependency,
   isSubchart,
   listChart,
+  MAX_UNPACKED_BYTES,
 } from './chart';
 import { satisfies } from './versions';
 
@@ -31,6 +32,9 @@ export interface PackedChart {
   readonly archive: string;
   readonly namedAt: Location;
 }
+
+/** A string is the chart's folder. */
+export type ChartSource = string | PackedChart | NamedChart;
 
 export interface LoadedChart {
   readonly folder: string;
@@ -52,12 +56,40 @@ interface LocalChart {
 }
 
 const LOCK_FILES = ['Chart.lock', 'requirements.lock'];
+const PACKED_SUBCHART = /^(?:charts\/[^/]+\/)*charts\/[^/_.][^/]*\.tgz$/;
+/** An archive may have itself inside. */
+const MAX_NAME_LENGTH = 200;
 
-/** A string is the chart's folder. */
-export async function loadChart(
-  chart: string | PackedChart | NamedChart,
-  { sources, fetched }: RenderContext,
-): Promise<LoadedChart> {
+export async function loadChart(chart: ChartSource, context: RenderContext): Promise<LoadedChart> {
+  return withSubchartsUnpacked(await gather(chart, context), context.sources);
+}
+
+/**
+ * Many charts of others only wrap a packed one. Its templates must be seen to tell which value switches a field on.
+ * One that cannot be unpacked is left to Helm.
+ */
+async function withSubchartsUnpacked(chart: LoadedChart, sources: Sources): Promise<LoadedChart> {
+  const files = new Map(chart.files);
+  const fetched = [...chart.fetched];
+  let bytes = 0;
+  // This also comes to the archives within those that it unpacks.
+  for (const [name, file] of files) {
+    if (!PACKED_SUBCHART.test(name) || bytes > MAX_UNPACKED_BYTES || name.length > MAX_NAME_LENGTH) continue;
+    const seeing = sources.mounting(...fetched.map(({ mount }) => mount));
+    const subchart = seeing.isFetched(file) ? await unless(NotRendered, () => unpacked(file, seeing)) : undefined;
+    if (!subchart) continue;
+    const namedAt = fetched.find(({ mount }) => mount.files.has(file))?.namedAt;
+    fetched.push({ mount: subchart.mount, namedAt: namedAt ?? { file, span: { start: 0, end: 0 } } });
+    for (const [itsName, itsFile] of filesOf(subchart)) files.set(`${name}.unpacked/${itsName}`, itsFile);
+    for (const { length } of subchart.mount.files.values()) bytes += length;
+    files.delete(name);
+    // It has been applied, and was never meant for what is in the archive.
+    files.delete('.helmignore');
+  }
+  return { ...chart, files, fetched };
+}
+
+async function gather(chart: ChartSource, { sources, fetched }: RenderContext): Promise<LoadedChart> {
   if (typeof chart !== 'string') {
     const { folder, mount } = await ('archive' in chart
       ? unpacked(chart.archive, sources)

@@ -12,7 +12,7 @@ import type { Rendering, RenderContext, Renderable, UnrenderedReading } from '..
 import { skippedBranches } from './branches';
 import { apisDefinedBy, apisSeenBy } from './capabilities';
 import { type ChartFiles, isChartSource, isTemplate, partsOf } from './chart';
-import { listWithDependencies, loadChart, type LoadedChart, type NamedChart, type PackedChart } from './dependencies';
+import { type ChartSource, listWithDependencies, loadChart, type LoadedChart } from './dependencies';
 import { CHART_FOLDER, jobFor, type ReleaseOptions, type SetFlag, splitOutput, withFlag, withoutNotes } from './job';
 import { HelmOutput } from './output';
 import { renderChart } from './render';
@@ -22,7 +22,7 @@ import { kubeVersionFor } from './versions';
 
 export interface ReleasePlan extends ReleaseOptions {
   /** A folder or an archive of the project, or a chart from a repository. */
-  readonly chart: string | PackedChart | NamedChart;
+  readonly chart: ChartSource;
   /** Values files, the strongest last. One that is not absolute is within the chart. */
   readonly values: readonly string[];
   /** A values file within the chart is left out if the chart does not have it. */
