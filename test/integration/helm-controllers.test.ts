@@ -1,8 +1,10 @@
 // What Helm does under Flux and Argo CD: parameters, hooks, values files and the cluster's APIs.
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
+import path from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { application, GIT, gitopsProject, helmRelease, object, within } from '../support/gitops';
+import { editorOn } from '../support/render';
 
 /** A Pod that is refused wherever it is judged. Its name tells what the chart saw. */
 const pod = (name: string, annotations = '{}') => `
@@ -177,6 +179,7 @@ spec:
   test.each([
     ['built in', {}, ['job']],
     ['of its platform', { '.podmit.yaml': { cluster: { platform: 'openshift' } } }, ['job', 'route']],
+    ["of the chart's own crds", { 'web/crds/probe.yaml': DEFINITION }, ['job', 'probe']],
     ['of a plain file', { 'crd.yaml': DEFINITION }, ['job', 'probe']],
     ["of another release's templates", provider('a', DEFINITION), ['job', 'probe']],
     ["of another release's crds", provider('a', '', { 'crds/probe.yaml': DEFINITION }), ['job', 'probe']],
@@ -187,6 +190,20 @@ spec:
     ],
   ])('have those %s', async (_, files, names) => {
     expect(await namesOf({ ...ASKS, ...files })).toEqual(names);
+  });
+
+  test('follow an edit to a definition', async () => {
+    const root = gitopsProject({ ...ASKS, 'crd.yaml': DEFINITION }).cwd;
+    const editor = editorOn(root);
+    const count = async () => {
+      await editor.render('web/templates/all.yaml');
+      return (await editor.workspace.check(path.join(root, 'web/templates/all.yaml'))).report.workloads.length;
+    };
+    expect(await count()).toBe(2);
+    editor.type('crd.yaml', DEFINITION.replace('served: false', 'served: true'));
+    expect(await count()).toBe(3);
+    editor.type('crd.yaml', DEFINITION.replace('group: watch', 'group: other'));
+    expect(await count()).toBe(1);
   });
 
   test('lack those of another cluster', async () => {

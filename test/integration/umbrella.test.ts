@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
 import { gitopsProject, HARDENED, helmRelease, within } from '../support/gitops';
+import { editorOn } from '../support/render';
 
 const chartAt = (chart: string) => ({ spec: { chart, sourceRef: { kind: 'GitRepository', name: 'flux-system' } } });
 const metadata = (name: string) => ({ 'Chart.yaml': { apiVersion: 'v2', name, version: '1.0.0' } });
@@ -123,4 +124,30 @@ test('a switch of a packed subchart is found', async () => {
   execFileSync('tar', ['-czf', 'top.tgz', 'top'], { cwd: project.cwd });
   for (const name of ['web', 'top']) fs.rmSync(`${project.cwd}/${name}`, { recursive: true });
   expect((await project.run('check')).places).toEqual({ 'mine.yaml: enabled: true': ['host-namespaces'] });
+});
+
+const FIXED_DEFAULT = LAYERED.replace('{{ .Values.insecure }}', 'true');
+
+test.each([
+  ['turns off a value that the user has set', layered(false), { debug: true }, 'debug: false'],
+  ["turns off the umbrella's own switch", layered(true), {}, 'insecure: false'],
+  [
+    'overrides what the umbrella spells out',
+    umbrella('top', 'web', FIXED_DEFAULT, USUAL, ['defaults', 'overlays']),
+    {},
+    'debug: false',
+  ],
+])('the lightbulb %s', async (_, charts, values, written) => {
+  const editor = editorOn(operator(charts, inWeb({ ...HARDENED, ...values })).cwd);
+  await editor.render('mine.yaml');
+  editor.apply((await editor.menu('mine.yaml')).fixes[0]!);
+  await editor.render('mine.yaml');
+  expect(editor.text('mine.yaml')).toContain(written);
+  expect(await editor.findings('mine.yaml')).toEqual([]);
+});
+
+test('a text that the umbrella only passes on is looked into', async () => {
+  const charts = umbrella('top', 'web', 'stringData:\n  values.yaml: {{ quote .Values.text }}', {});
+  const project = operator(charts, { text: 'replicas: 1\ndebug: true\n' });
+  expect(await project.linesOf('host-namespaces')).toEqual(['mine.yaml: debug: true']);
 });

@@ -65,9 +65,14 @@ export class Renderer {
   }
 
   get deployment(): Deployment {
+    return this.deploymentFor('');
+  }
+
+  /** It keeps the plain files that it has read. With the files' revision, it is made again when any of them changes. */
+  private deploymentFor(key: string, revision?: number): Deployment {
     const { graph, outputs } = this;
     const { clusters, contents } = this.project;
-    return this.deployments.get('', [graph, outputs.cache.revision, clusters, contents], () => {
+    return this.deployments.get(key, [graph, outputs.cache.revision, clusters, contents, revision], () => {
       const byId = new Map(outputs.cache.values.map((output) => [output.target.id, output]));
       return new Deployment(clusters, contents, { graph, outputs: byId, written: (file) => outputs.written(file) });
     });
@@ -99,7 +104,7 @@ export class Renderer {
       const { graph } = this;
       await this.findDeclared(graph);
       if (graph !== this.graph) continue;
-      outputs.deployment = this.deployment;
+      outputs.deployment = this.deploymentFor('APIs', this.project.host.files.revision);
       const isDue = (target: Target): boolean =>
         !outputs.current(target) && (!target.declaration || this.isPlanned(target, target.declaration.parent));
       const byTurn = groupBy(graph.targets.filter(isDue), (target) => this.turnOf(target));

@@ -10,6 +10,7 @@ import type { DataMap } from '../../yaml/node';
 import type { RenderContext } from '../target';
 import type { JobFiles } from '../tools/job';
 import { MAX_UNPACKED_BYTES } from './chart';
+import { CHART_FOLDER } from './job';
 import type { RenderedChart } from './render';
 
 const DEFINITION_FILE = /^(?:charts\/[^/]+\/)*crds\/.*\.(?:ya?ml|json)$/;
@@ -31,7 +32,10 @@ export function apisSeenBy(
   const named = new Map<string, boolean>();
   const isNamed = (group: string): boolean =>
     seesAll || getOrCompute(named, group, () => texts.some((text) => text.includes(group)));
+  // Helm installs a chart's own definitions before it renders the rest.
+  const own = [...chart].filter(([name]) => name.startsWith(`${CHART_FOLDER}/crds/`));
   return [
+    ...own.flatMap(([, content]) => apisDefinedIn(content.toString())),
     ...builtInApis(Number(kubeVersion.split('.')[1]), settings.platform),
     ...(settings.apiVersions ?? []),
     ...(settings.customApis?.(isNamed, sources.reads) ?? []),
