@@ -76,7 +76,7 @@ const SHAPES: [string, Record<string, unknown>, (values: object) => object, obje
     'a post-renderer',
     umbrella('top', 'web', asText('toYaml .Values.web.values'), USUAL),
     inWeb,
-    { commonMetadata: { labels: { team: 'a' } } },
+    { postRenderers: [{ kustomize: { images: [] } }], commonMetadata: { labels: { team: 'a' } } },
   ],
   [
     'two umbrellas',

@@ -241,7 +241,10 @@ class DerivedSourceMap implements SourceMap {
     return document ? { file: place.file, span: focusOf(document.root.get(...found.at)) } : place;
   }
 
-  /** Of the texts that have or may override a value, those that a chart makes from its own values. A stand-in may hide one. */
+  /**
+   * Of the texts that have or may override a value, those that a chart makes from its own values. A stand-in does not
+   * tell whether it is for one of those, so it counts too.
+   */
   private madeByChart(found: DerivedValue): (DerivedValue & { readonly place: SourceLocation })[] {
     return this.files
       .inTexts(found)
@@ -309,11 +312,10 @@ class DerivedSourceMap implements SourceMap {
     const found = this.files.valueOf(file, document, change.path);
     if (!found) return undefined;
     const made = this.madeByChart(found);
-    const own = made.find(({ derived }) => derived === found.derived);
-    const direct = (own && this.inText(own, [change])) ?? this.inOrigin(found, change);
-    if (direct) return direct;
-    const others = made.filter((one) => one !== own);
-    return others.map((one) => this.inText(one, overriding(change, document.root.toData() ?? {}))).find(isDefined);
+    const inText = (one: DerivedValue): SourceChange[] | undefined =>
+      this.inText(one, one.derived === found.derived ? [change] : overriding(change, document.root.toData() ?? {}));
+    const own = made.find(({ derived, place }) => derived === found.derived && place.isOfInnerValue);
+    return (own && inText(own)) ?? this.inOrigin(found, change) ?? made.map(inText).find(isDefined);
   }
 
   private inOrigin(found: DerivedValue, change: Change): readonly SourceChange[] | undefined {

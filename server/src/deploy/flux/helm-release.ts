@@ -9,10 +9,11 @@ import { type Hook, keeping, mayHaveHooks } from '../helm/hooks';
 import { releaseWith } from '../helm/settings';
 import { withUpgrade } from '../helm/upgrade';
 import { joinRenderings } from '../join';
-import { type ControllerFields, overlayWith } from '../kustomize/controller';
+import { overlayWith } from '../kustomize/controller';
 import { type PlanContext, textAt } from '../references';
 import { withRender, type Rendering, type RenderContext, type Renderable } from '../target';
 import { chartOfRelease } from './chart-source';
+import { withCommonMetadata } from './common-metadata';
 import { valuesOfRelease } from './release-values';
 
 const MAX_RELEASE_NAME = 53;
@@ -28,17 +29,17 @@ export async function planHelmRelease(declaration: Origin, context: PlanContext)
     namespace: targetNamespace ?? context.namespace,
   };
   const release = releaseWith(plan, await valuesOfRelease(spec, context), context.sources);
-  const passes = postRenderersOf(spec, context.definedAt);
+  const postRenderers = itemsBelow(spec, 'postRenderers').map((item) => below(item, 'kustomize'));
   const postRendered = async (first: Rendering, inner: RenderContext): Promise<Rendering> => {
     let rendering = first;
-    for (const fields of passes) rendering = await postRender(rendering, fields, inner);
-    return rendering;
+    for (const kustomize of postRenderers) rendering = await postRender(rendering, kustomize, context.definedAt, inner);
+    return withCommonMetadata(rendering, declaration, inner);
   };
   const render = async (inner: RenderContext): Promise<Rendering> => {
     const whole = await release.render(inner);
     const parts = await Promise.all(
-      partsOf(whole, passes.length > 0 ? textAt(spec.value, 'postRenderStrategy') : undefined).map(
-        async ({ part, isPostRendered }) => (isPostRendered ? postRendered(part, inner) : part),
+      partsOf(whole, textAt(spec.value, 'postRenderStrategy')).map(async ({ part, isPostRendered }) =>
+        isPostRendered ? postRendered(part, inner) : part,
       ),
     );
     const { text, trace, resourceId } = joinRenderings(parts);
@@ -75,31 +76,20 @@ function isTested(name: string | undefined, test: Value): boolean {
   return test.get('enable').boolean === true && isChosen && !namesOf(true).includes(name);
 }
 
-/** One run of Kustomize for each of `postRenderers`, and then one for `commonMetadata`. */
-function postRenderersOf(spec: Origin, definedAt: Location): ControllerFields[] {
-  const passes = itemsBelow(spec, 'postRenderers').map((item): ControllerFields => {
-    const origin = below(item, 'kustomize');
-    return { origin, definedAt, patches: itemsBelow(origin, 'patches'), images: itemsBelow(origin, 'images') };
-  });
-  const origin = below(spec, 'commonMetadata');
-  // Unlike Kustomize's own common labels and annotations, these do not reach into pod templates.
-  const transformers = Object.entries({ labels: 'LabelTransformer', annotations: 'AnnotationsTransformer' })
-    .filter(([key]) => origin.value.get(key).keys.length > 0)
-    .map(([key, kind]) =>
-      JSON.stringify({
-        apiVersion: 'builtin',
-        kind,
-        metadata: { name: key },
-        [key]: origin.value.get(key).toData(),
-        fieldSpecs: [{ path: `metadata/${key}`, create: true }],
-      }),
-    );
-  return transformers.length > 0 ? [...passes, { origin, definedAt, settings: { transformers } }] : passes;
-}
-
-async function postRender(rendering: Rendering, fields: ControllerFields, context: RenderContext): Promise<Rendering> {
+async function postRender(
+  rendering: Rendering,
+  kustomize: Origin,
+  definedAt: Location,
+  context: RenderContext,
+): Promise<Rendering> {
   const folder = path.join(context.sources.root, 'podmit-post-renderer');
   const output = fileOfOutput(path.join(folder, 'podmit-chart.yaml'), rendering);
+  const fields = {
+    origin: kustomize,
+    definedAt,
+    patches: itemsBelow(kustomize, 'patches'),
+    images: itemsBelow(kustomize, 'images'),
+  };
   const overlay = overlayWith(folder, fields, context.sources, { resources: [output.file], outputs: [output] });
   const { text, trace, resourceId } = await overlay.render(context);
   return { ...rendering, text, trace, resourceId };
