@@ -29,6 +29,9 @@ export const COMMANDS = {
   explain: 'podmit.explain',
 } as const;
 
+/** It marks an inlay hint that reports a failure. */
+export const ALERT = '⚠️ ';
+
 export interface FileStatus {
   /** The Pod Security levels that the file's workloads are held to. */
   readonly levels: readonly string[];
@@ -87,7 +90,7 @@ export const AskRequest = new RequestType<{ question: string; answers: readonly 
 
 /** To the client: lets the user choose one of these key files, or any other in a file dialog. Answers with its path. */
 export const PickKeyRequest = new RequestType<
-  { keys: readonly { file: string; label: string }[] },
+  { title: string; keys: readonly { file: string; label: string }[] },
   string | null,
   void
 >('podmit/pickKey');
@@ -118,7 +121,7 @@ export interface ListedPlace {
 /** To the client: lets the user choose one of these places, and goes there. */
 export const ListNotification = new NotificationType<{ title: string; items: readonly ListedPlace[] }>('podmit/list');
 
-/** A cluster, a namespace, or a workload or something unchecked in one. */
+/** A cluster, a namespace, a workload or something unchecked in one, or several of those that have one name. */
 export interface OverviewRow {
   /** Stays the same from one answer to the next. */
   readonly id: string;
@@ -135,16 +138,24 @@ export interface OverviewRow {
   /** What `podmit.fixWorkloads` is to be given, if it may help. */
   readonly fix?: WorkloadSelection;
   readonly children?: readonly OverviewRow[];
+  readonly startsClosed?: boolean;
 }
 
 export interface OverviewAnswer {
   readonly rows: readonly OverviewRow[];
   /** Sentences on what went unchecked and has no row. */
   readonly warnings: readonly string[];
+  /** How many of the parts that were not checked lack something that Fetch Charts may get. */
+  readonly unfetched: number;
 }
 
 /** To the server, which from then on checks the whole workspace. It answers only once all is rendered and judged. */
 export const OverviewRequest = new RequestType0<OverviewAnswer, void>('podmit/overview');
 
-/** To the client, once after each answer to that request: the answer may be out of date. */
+/** To the client, while that request waits: how many charts and overlays are rendered, of those known so far. */
+export const OverviewProgressNotification = new NotificationType<{ done: number; total: number }>(
+  'podmit/overviewProgress',
+);
+
+/** To the client, once after each overview: the answer may be out of date. */
 export const OverviewChangedNotification = new NotificationType0('podmit/overviewChanged');

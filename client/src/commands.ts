@@ -11,13 +11,21 @@ import {
   type Progress,
   type QuickPickItem,
 } from 'vscode';
-import { ExecuteCommandRequest, WorkDoneProgress, type LanguageClient } from 'vscode-languageclient/node';
-import { COMMANDS, type EditedParams, type ListedPlace, type Place } from '../../shared/messages';
+import {
+  ExecuteCommandRequest,
+  MessageType,
+  WorkDoneProgress,
+  type LanguageClient,
+  type ShowMessageParams,
+} from 'vscode-languageclient/node';
+import { COMMANDS, type ListedPlace, type Place } from '../../shared/messages';
 
 export const SHOW_OUTPUT = 'podmit.showOutput';
 
 /** With more answers than this, a dialog's buttons no longer fit. */
 const MOST_BUTTONS = 3;
+/** About this many characters fit on a notification's line. */
+const ONE_LINE = 50;
 
 type Reporter = Progress<{ message?: string; increment?: number }>;
 
@@ -70,14 +78,6 @@ export async function ask(question: string, answers: readonly string[]): Promise
   return chosen ?? null;
 }
 
-export async function showEdited({ message, unsaved, hasDetails }: EditedParams): Promise<void> {
-  const save = unsaved.length > 1 ? `Save ${unsaved.length} Files` : 'Save';
-  const buttons = [...(unsaved.length > 0 ? [save] : []), ...(hasDetails ? ['Show Details'] : [])];
-  const answer = await window.showInformationMessage(message, ...buttons);
-  if (answer === save) for (const uri of unsaved) await (await workspace.openTextDocument(Uri.parse(uri))).save();
-  else if (answer) await commands.executeCommand(SHOW_OUTPUT);
-}
-
 export async function showList(title: string, places: readonly ListedPlace[]): Promise<void> {
   const items = places.flatMap((item, index): (QuickPickItem & { place?: Place })[] =>
     item.group === places[index - 1]?.group ? [item] : [{ label: item.group, kind: QuickPickItemKind.Separator }, item],
@@ -100,14 +100,21 @@ export async function showRulePage(extension: Uri, rule: unknown): Promise<void>
   await commands.executeCommand('markdown.showPreviewToSide', Uri.joinPath(extension, 'docs', 'rules', `${name}.md`));
 }
 
+/** VS Code cuts a notification off after one line, unless it has a button. */
+export async function showMessage({ type, message }: ShowMessageParams): Promise<void> {
+  const buttons = message.length > ONE_LINE ? ['OK'] : [];
+  if (type === MessageType.Error) await window.showErrorMessage(message, ...buttons);
+  else if (type === MessageType.Warning) await window.showWarningMessage(message, ...buttons);
+  else await window.showInformationMessage(message, ...buttons);
+}
+
 export async function showSummary(message: string): Promise<void> {
   const answer = await window.showInformationMessage(message, 'Show Problems');
   if (answer) await commands.executeCommand('workbench.action.problems.focus');
 }
 
 /** Resolves to the path of a key of the project, or of any file that the user picks. */
-export async function pickKey(keys: readonly { file: string; label: string }[]): Promise<string | null> {
-  const title = 'Which public key signed the image?';
+export async function pickKey(title: string, keys: readonly { file: string; label: string }[]): Promise<string | null> {
   const browse = { label: 'Choose another file…', file: undefined };
   const picked = keys.length > 0 ? await window.showQuickPick([...keys, browse], { title }) : browse;
   if (picked !== browse) return picked?.file ?? null;

@@ -7,6 +7,7 @@ import {
   type CancellationToken,
   type ExtensionContext,
 } from 'vscode';
+import { ShowMessageNotification } from 'vscode-languageclient/node';
 import { toOutcome, type HttpOutcome, type HttpRequest } from '../../shared/http';
 import {
   AskRequest,
@@ -22,38 +23,47 @@ import {
 } from '../../shared/messages';
 import { sendHttp } from '../../shared/send-http';
 import { SECTION } from '../../shared/settings';
-import { ask, pickKey, runCommand, SHOW_OUTPUT, showEdited, showList, showRulePage, showSummary } from './commands';
+import { Alerts } from './alerts';
+import { ask, pickKey, runCommand, SHOW_OUTPUT, showList, showMessage, showRulePage, showSummary } from './commands';
 import { PodmitClient } from './language-client';
 import { OverviewView } from './overview';
 import { StatusBar } from './status-bar';
+import { UnsavedFixes } from './unsaved';
 
 let running: PodmitClient | undefined;
 
 export async function activate(context: ExtensionContext): Promise<void> {
   const outputChannel = window.createOutputChannel('Podmit', { log: true });
+  const alerts = new Alerts();
   const client: PodmitClient = new PodmitClient(context.asAbsolutePath('dist/podmit.js'), outputChannel, {
+    provideInlayHints: alerts.provideInlayHints,
     executeCommand: (command, args) =>
       command === COMMANDS.explain ? showRulePage(context.extensionUri, args[0]) : runCommand(client, command, args),
   });
   const statusBar = new StatusBar();
+  const unsaved = new UnsavedFixes();
   context.subscriptions.push(
     outputChannel,
     statusBar,
+    alerts,
+    unsaved,
     new OverviewView(client),
     commands.registerCommand(SHOW_OUTPUT, () => outputChannel.show()),
     workspace.onDidGrantWorkspaceTrust(() => client.sendNotification(TrustNotification)),
     client.onDidChangeState(() => statusBar.clear()),
+    client.onDidChangeState(() => alerts.clear()),
     client.onNotification(StatusNotification, ({ uri, status }) => statusBar.set(uri, status)),
+    client.onNotification(ShowMessageNotification.type, showMessage),
     client.onNotification(SummaryNotification, ({ message }) => showSummary(message)),
     client.onNotification(RememberNotification, async ({ verify, fetch }) => {
       const setting = verify ? 'images.verify' : 'charts.fetch';
       await workspace.getConfiguration(SECTION).update(setting, verify ?? fetch, ConfigurationTarget.Global);
     }),
-    client.onNotification(EditedNotification, showEdited),
+    client.onNotification(EditedNotification, (params) => unsaved.show(params)),
     client.onNotification(ListNotification, ({ title, items }) => showList(title, items)),
     client.onRequest(AskRequest, ({ question, answers }) => ask(question, answers)),
     client.onRequest(SendHttpRequest, send),
-    client.onRequest(PickKeyRequest, ({ keys }) => pickKey(keys)),
+    client.onRequest(PickKeyRequest, ({ title, keys }) => pickKey(title, keys)),
   );
   running = client;
   await client.start();

@@ -1,4 +1,4 @@
-// The Podmit view in the Explorer. It asks the server only while it is in sight.
+// The Podmit view. It asks the server only while it is in sight.
 import { isDeepStrictEqual } from 'node:util';
 import {
   EventEmitter,
@@ -12,12 +12,20 @@ import {
   type TreeDataProvider,
   type TreeView,
 } from 'vscode';
-import type { LanguageClient } from 'vscode-languageclient/node';
-import { COMMANDS, OverviewChangedNotification, OverviewRequest, type OverviewRow } from '../../shared/messages';
+import { State, type LanguageClient } from 'vscode-languageclient/node';
+import {
+  COMMANDS,
+  OverviewChangedNotification,
+  OverviewProgressNotification,
+  OverviewRequest,
+  type OverviewRow,
+} from '../../shared/messages';
 import { openArguments, runCommand } from './commands';
 
 const VIEW = 'podmit.namespaces';
 const FIX_ROW = 'podmit.fixRow';
+const FETCH_ROW = 'fetch';
+const CHECKING = 'Checking the workspace…';
 
 /** Changes come in bursts, and a row that is redrawn loses its tooltip. */
 const REFRESH_MS = 500;
@@ -31,6 +39,11 @@ const ICONS = {
   refused: new ThemeIcon('error', new ThemeColor('problemsErrorIcon.foreground')),
   'may-be-refused': new ThemeIcon('warning', new ThemeColor('problemsWarningIcon.foreground')),
   'not-checked': new ThemeIcon('question', new ThemeColor('problemsWarningIcon.foreground')),
+};
+
+const FETCH_LOOK = {
+  iconPath: new ThemeIcon('cloud-download'),
+  command: { title: 'Fetch Charts', command: COMMANDS.fetchCharts },
 };
 
 interface Contents {
@@ -57,9 +70,17 @@ export class OverviewView implements TreeDataProvider<OverviewRow>, Disposable {
       this.view,
       this.changes,
       client.onNotification(OverviewChangedNotification, () => this.refreshSoon()),
+      client.onNotification(OverviewProgressNotification, ({ done, total }) => {
+        const message = done < total ? `Rendering charts and overlays: ${done} of ${total}…` : CHECKING;
+        if (!this.hasRows) this.view.message = message;
+      }),
       client.onDidChangeState(() => this.refreshSoon()),
       commands.registerCommand(FIX_ROW, (row?: OverviewRow) => runCommand(client, COMMANDS.fixWorkloads, [row?.fix])),
     ];
+  }
+
+  private get hasRows(): boolean {
+    return Boolean(this.shown?.rows.length);
   }
 
   async getChildren(parent?: OverviewRow): Promise<OverviewRow[]> {
@@ -72,18 +93,19 @@ export class OverviewView implements TreeDataProvider<OverviewRow>, Disposable {
     return [...rows];
   }
 
-  getTreeItem({ id, name, label, description, state, details, location, fix, children }: OverviewRow): TreeItem {
+  getTreeItem(row: OverviewRow): TreeItem {
+    const { id, name, label, description, state, details, location, fix, children, startsClosed } = row;
     const { None, Collapsed, Expanded } = TreeItemCollapsibleState;
-    const startsOpen = !this.isLong || state === 'refused' || state === 'may-be-refused';
+    const startsOpen = !startsClosed && (!this.isLong || state === 'refused' || state === 'may-be-refused');
     const item = new TreeItem(label, children ? (startsOpen ? Expanded : Collapsed) : None);
+    const command = location && { title: 'Open', command: 'vscode.open', arguments: openArguments(location) };
     return Object.assign(item, {
       id,
       description,
-      iconPath: ICONS[state],
       tooltip: details.join('\n'),
       contextValue: fix && 'fixable',
       accessibilityInformation: { label: `${name}, ${description}` },
-      command: location && { title: 'Open', command: 'vscode.open', arguments: openArguments(location) },
+      ...(id === FETCH_ROW ? FETCH_LOOK : { iconPath: ICONS[state], command }),
     } satisfies TreeItem);
   }
 
@@ -108,31 +130,44 @@ export class OverviewView implements TreeDataProvider<OverviewRow>, Disposable {
     if (!contents || !isDeepStrictEqual(contents, this.shown)) this.changes.fire();
   }
 
+  /** A message above the rows would move them away from under the pointer, so then the title says it. */
   private announce(answer: Promise<unknown>): void {
-    this.view.message = this.shown ? 'Checking again… These rows may be out of date.' : 'Checking the workspace…';
-    void window.withProgress({ location: { viewId: VIEW } }, () => answer.catch(() => {}));
+    const { view } = this;
+    if (this.hasRows) view.title = 'Checking again…';
+    else view.message = CHECKING;
+    void window.withProgress({ location: { viewId: VIEW } }, async () => {
+      await Promise.allSettled([answer]);
+      view.title = 'Podmit';
+    });
   }
 
   private async ask(): Promise<Contents> {
+    // Its next change of state brings a refresh.
+    if (this.client.state === State.Starting) return { rows: [], message: CHECKING };
     // What a server said does not outlive it.
     if (!this.client.isRunning()) return { rows: [], message: "Podmit's language server is not running." };
     const answer = this.client.sendRequest(OverviewRequest);
-    const timer = setTimeout(() => this.announce(answer), this.shown ? PATIENCE_MS : 0);
-    const { rows, warnings } = await answer.finally(() => clearTimeout(timer));
+    const timer = setTimeout(() => this.announce(answer), this.hasRows ? PATIENCE_MS : 0);
+    const { rows, warnings, unfetched } = await answer.finally(() => clearTimeout(timer));
     return {
-      rows: warnings.length > 0 ? [warningsRow(warnings), ...rows] : rows,
+      rows: [...fetchRow(unfetched), ...warningsRow(warnings), ...rows],
       message: rows.length > 0 ? undefined : 'There is no Kubernetes workload in this workspace.',
     };
   }
 }
 
+function noteRow(id: string, name: string, details: readonly string[], description = ''): OverviewRow {
+  return { id, name, label: name, description, state: 'not-checked', details };
+}
+
+function fetchRow(unfetched: number): OverviewRow[] {
+  const details = ['Click to download the charts and files that are not in this workspace.'];
+  return unfetched > 0 ? [noteRow(FETCH_ROW, 'Fetch charts', details, `to check ${unfetched} more`)] : [];
+}
+
 /** The view's message does not scroll, so a long one would push every row out of sight. */
-function warningsRow(warnings: readonly string[]): OverviewRow {
-  const row = (id: string, name: string, details: readonly string[]): OverviewRow => {
-    return { id, name, label: name, description: '', state: 'not-checked', details };
-  };
-  return {
-    ...row('warnings', 'Not everything was checked', warnings.slice(0, 1)),
-    children: warnings.map((warning, index) => row(`warning ${index}`, warning, [warning])),
-  };
+function warningsRow(warnings: readonly string[]): OverviewRow[] {
+  const children = warnings.map((warning, index) => noteRow(`warning ${index}`, warning, [warning]));
+  const row = noteRow('warnings', 'Not everything was checked', warnings.slice(0, 1));
+  return warnings.length > 0 ? [{ ...row, children }] : [];
 }

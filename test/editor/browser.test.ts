@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { QUIET_SETTINGS, startCodeServer, type CodeServer } from '../support/editor/code-server';
+import { gatedHelm } from '../support/editor/gated-helm';
 import { packageExtension } from '../support/editor/package';
 import { exampleProject } from '../support/editor/project';
 import { workbench } from '../support/editor/workbench';
@@ -26,6 +27,7 @@ const SETTINGS = {
 let project: Awaited<ReturnType<typeof exampleProject>>;
 /** A cluster that never answers, so that a snapshot stays in progress. */
 let cluster: Awaited<ReturnType<typeof serve>>;
+let helm: Awaited<ReturnType<typeof gatedHelm>>;
 let editor: CodeServer;
 let ui: ReturnType<typeof workbench>;
 const eventually = (check: () => unknown) => vi.waitFor(check, { timeout: 60_000, interval: 200 });
@@ -62,7 +64,8 @@ beforeAll(async () => {
     contexts: [{ name: 'staging', context: { cluster: 'staging' } }],
     clusters: [{ name: 'staging', cluster: { server: `http://${cluster.host}` } }],
   };
-  const env = { KUBECONFIG: path.join(folder({ kubeconfig }), 'kubeconfig') };
+  helm = await gatedHelm();
+  const env = { ...helm.env, KUBECONFIG: path.join(folder({ kubeconfig }), 'kubeconfig') };
   editor = await startCodeServer({ vsix: await packageExtension(), workspaceTrust: true, settings: SETTINGS, env });
   ui = workbench(editor.page);
   await editor.open(root, { openFile: path.join(root, 'deployment.yaml') });
@@ -115,7 +118,9 @@ test('the palette command verifies the images and sums up', async () => {
   await ui.openFile('deployment.yaml');
   await ui.palette('Podmit: Verify Image Signatures');
   await ui.toast('1 verified, 1 unsigned').waitFor();
-  await eventually(async () => expect(await ui.text()).toMatch(/web:v1\s*✓ verified[^]*worker:v1\s*⚠️ UNSIGNED/));
+  await eventually(async () => expect(await ui.text()).toMatch(/web:v1\s*✓ verified/));
+  await eventually(async () => expect(await ui.alerts()).toEqual([expect.stringMatching(/worker:v1 UNSIGNED$/)]));
+  expect(await ui.text()).not.toContain('UNSIGNED');
   await ui.screenshot('verified');
 });
 
@@ -199,6 +204,7 @@ test('trusting a public key offers the keys of the project, asks about the log, 
   await ui.acceptFirst();
   const choice = editor.page.locator('.quick-input-list').getByText('keyed/release.pub');
   await choice.waitFor();
+  expect(await editor.page.locator('.quick-input-title').innerText()).toContain('acme/jobs:v3?');
   await ui.screenshot('pick-key');
   await choice.click();
   await ui.toast('no transparency log').waitFor();
@@ -217,6 +223,7 @@ test('a Pod that is typed gets its findings, which link to a rendered page, and 
   await eventually(async () => expect(await ui.status.innerText()).toContain('restricted: 4 problems'));
   const hover = await ui.hover('- name: app', 'hover-finding', 'seccomp-profile');
   expect(hover.text).toContain('refuses this pod');
+  expect(hover.needsScrolling).toBe(false);
   await ui.webview.getByRole('heading', { name: 'seccomp-profile' }).waitFor();
   await ui.screenshot('rule-page');
   await ui.palette('View: Close Editor');
@@ -304,7 +311,7 @@ test('a snapshot asks in a dialog, and shows progress and contacts the cluster o
 
 test('the Podmit view leads to a refused workload, fixes it from its row, and follows', async () => {
   await ui.palette('Notifications: Clear All Notifications');
-  await ui.palette('Explorer: Focus on Podmit View');
+  await ui.palette('View: Show Podmit');
   const view = editor.page.getByRole('tree', { name: 'Podmit' });
   const row = (state: string) => view.getByRole('treeitem', { name: new RegExp(`^billing, ${state} · Pod`) });
   await row('may be refused').click();
@@ -318,10 +325,35 @@ test('the Podmit view leads to a refused workload, fixes it from its row, and fo
   expect(await ui.text()).toContain('runAsNonRoot: true');
   await ui.screenshot('view-fixed');
 
+  // The offer to save outlasts the notification.
+  await ui.palette('Notifications: Clear All Notifications');
+  const save = editor.page.getByRole('button', { name: /Save 1 fixed file/ });
+  await save.click();
+  await save.waitFor({ state: 'hidden' });
+  expect(read(project.root, 'billing/billing.yaml')).toContain('runAsNonRoot: true');
+
   await ui.palette('Preferences: Toggle between Light/Dark Themes');
   await editor.page.locator('.monaco-workbench.vs').waitFor();
   await ui.screenshot('view-light');
   await ui.palette('Preferences: Toggle between Light/Dark Themes');
+});
+
+test('the view lists what went unchecked and fetches from a row, and a long message is shown whole', async () => {
+  const release = read(project.root, 'flux/release.yaml')
+    .replace(/(chart:) \w\S*/, '$1 gone')
+    .replace('name: storefront', 'name: lost');
+  writeFiles(project.root, { 'flux/lost.yaml': release, 'stray/kustomization.yaml': 'resources: [gone.yaml]\n' });
+  const row = (name: RegExp) => editor.page.getByRole('tree', { name: 'Podmit' }).getByRole('treeitem', { name });
+  await row(/^Not everything was checked/).waitFor();
+  expect(await row(/went unchecked/).getAttribute('aria-level')).toBe('2');
+  await row(/^Fetch charts, to check 1 more/).click();
+  await editor.page
+    .locator('.notification-toast .notification-list-item.expanded')
+    .filter({ hasText: 'gone' })
+    .waitFor();
+  await ui.screenshot('view-unchecked');
+  for (const name of ['flux/lost.yaml', 'stray']) fs.rmSync(path.join(project.root, name), { recursive: true });
+  await row(/^Fetch charts/).waitFor({ state: 'hidden' });
 });
 
 test('the summary of Check Workspace leads to the Problems panel, whose links open rendered pages too', async () => {
@@ -348,6 +380,20 @@ test("the extension's page has a drawing, nothing that could be broken, and the 
   await editor.page.locator('.extension-editor .navbar').getByText('Changelog').click();
   await ui.webview.getByRole('heading', { name: 'Do this' }).first().waitFor();
   await ui.screenshot('changelog');
+});
+
+test('while a chart is rendered, the status bar spins and the view counts', async () => {
+  helm.hold();
+  writeFiles(project.root, { 'chart/values.yaml': `${CHART['chart/values.yaml']}changed: true\n` });
+  await editor.open(project.root, { openFile: path.join(project.root, 'deployment.yaml') });
+  await ui.status.locator('.codicon-modifier-spin').waitFor();
+  await ui.palette('View: Show Podmit');
+  await editor.page.getByText(/^Rendering charts and overlays: \d+ of \d+…/).waitFor();
+  expect(await editor.page.getByRole('tree', { name: 'Podmit' }).getByRole('treeitem').count()).toBe(0);
+  await ui.screenshot('busy');
+  helm.release();
+  await ui.status.locator('.codicon-shield').waitFor();
+  await editor.page.getByRole('tree', { name: 'Podmit' }).getByRole('treeitem').first().waitFor();
 });
 
 test('a server that cannot start gives one message, whose button shows why, even in a window that is still busy', async () => {

@@ -28,3 +28,23 @@ test("the tag's line has the hover, the lightbulb and the command of its image",
   await client.replace(values, `v1@${signed.digest}`, 'v2');
   await expectHints(client, values);
 });
+
+test('a part in another file than the result has the hover and the lightbulb too', async () => {
+  const { registry, signed, files } = await registryOfShop();
+  const client = await connect({
+    ...shop({ image: { repository: `${registry.host}/shop/web`, tag: 'v0' } }),
+    'prod.yaml': 'image:\n  tag: v1\n',
+    '.podmit.yaml': { ...files['.podmit.yaml'], helm: [{ chart: 'shop', values: ['prod.yaml'] }] },
+  });
+  const parts = [
+    ['prod.yaml', 'v1'],
+    ['shop/values.yaml', 'shop/web'],
+  ] as const;
+  for (const [name] of parts) await client.open(name);
+  await client.run('podmit.verifyImages', [client.uriOf('prod.yaml')]);
+  for (const [name, part] of parts) {
+    await eventually(async () => expect(await client.hover(name, part)).toContain(signed.digest));
+    expect((await client.actions(name, part))[0]!.title).toBe('Pin to verified digest');
+  }
+  expect(await client.hover('shop/values.yaml', 'v0')).toBeUndefined();
+});

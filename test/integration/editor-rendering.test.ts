@@ -67,15 +67,14 @@ test('a chart with CRLF is fixed where its folder and the temporary one are link
 test('an unsaved Namespace label reaches an overlay', async () => {
   const client = await connect({
     'ns.yaml': namespace('baseline'),
-    'o/pod.yaml': barePod(),
-    'o/kustomization.yaml': { resources: ['pod.yaml'] },
+    'o/pod.yaml': barePod().replace('shop', 'other'),
+    'o/kustomization.yaml': { namespace: 'shop', resources: ['pod.yaml'] },
   });
   await client.open('o/pod.yaml');
   await client.open('ns.yaml');
   await expectRules(client, 'o/pod.yaml');
   await client.replace('ns.yaml', 'baseline', 'restricted');
   await expectRules(client, 'o/pod.yaml', ...MISSING);
-  expect(client.diagnostics('o/pod.yaml')![0]!.message).toContain('(via o)');
 });
 
 test("an image's result is on the value that decided it, names its values file, and goes when the tag changes", async () => {

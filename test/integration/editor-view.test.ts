@@ -1,36 +1,18 @@
 // The Podmit view and the lens above a policy, on charts and overlays, with real Helm and Kustomize.
-import fs from 'node:fs';
-import path from 'node:path';
-import { expect, test } from 'vitest';
-import which from 'which';
+import { expect, onTestFinished, test } from 'vitest';
 import type { OverviewAnswer } from '../../shared/messages';
+import { startChartRepository, webChart } from '../support/chart-repository';
 import { podmit } from '../support/command';
-import { folder, toYaml } from '../support/folder';
-import { helmRelease } from '../support/gitops';
-import { connect, eventually, type Client } from '../support/lsp';
+import { gatedHelm } from '../support/editor/gated-helm';
+import { toYaml } from '../support/folder';
+import { chartOf, helmRelease, source } from '../support/gitops';
+import { connect, eventually, expectRules, type Client } from '../support/lsp';
 import { barePod, hardPod, namespace } from '../support/lsp-manifests';
 import { house, inSpec, READ_ONLY } from '../support/pod-policies';
 import { shop, VALUES } from '../support/render-chart';
 
 const EXTENSION = { initializationOptions: { customMessages: true } };
 const rowsOf = async (client: Client) => (await client.connection.sendRequest<OverviewAnswer>('podmit/overview')).rows;
-
-/** Real Helm, which waits before it renders for as long as it is held. */
-async function gatedHelm() {
-  const bin = folder();
-  const [held, waiting] = [path.join(bin, 'held'), path.join(bin, 'waiting')];
-  const wait = `while [ "$1" = template ] && [ -e '${held}' ]; do touch '${waiting}'; sleep 0.05; done`;
-  fs.writeFileSync(path.join(bin, 'helm'), `#!/bin/sh\n${wait}\nexec '${await which('helm')}' "$@"\n`, { mode: 0o755 });
-  return {
-    env: { PATH: bin + path.delimiter + process.env.PATH },
-    hold() {
-      fs.rmSync(waiting, { force: true });
-      fs.writeFileSync(held, '');
-    },
-    isReached: () => eventually(() => expect(fs.existsSync(waiting)).toBe(true)),
-    release: () => fs.rmSync(held),
-  };
-}
 
 test('the view gives no answer while a chart is being rendered, at first or after a change', async () => {
   const helm = await gatedHelm();
@@ -49,6 +31,64 @@ test('the view gives no answer while a chart is being rendered, at first or afte
   helm.hold();
   await client.touch('shop/values.yaml', VALUES);
   expect(await descriptionsAfterRendering()).toEqual(['1 admitted', '1 admitted']);
+});
+
+test('the view, the lightbulb and the snapshot each say how far the rendering that they wait for has come', async () => {
+  const helm = await gatedHelm();
+  helm.hold();
+  const files = { ...shop(), 'pod.yaml': barePod(), '.podmit.yaml': { clusters: { prod: {}, staging: {} } } };
+  const capabilities = { window: { workDoneProgress: true } };
+  const client = await connect(files, { ...EXTENSION, capabilities, env: helm.env });
+  const steps: { kind: string; title?: string }[] = [];
+  client.connection.onUnhandledProgress(({ value }) => steps.push(value));
+  await client.open('pod.yaml');
+  await helm.isReached();
+  const params = { command: 'podmit.takeSnapshot', workDoneToken: 'own' };
+  const snapshot = client.connection.sendRequest('workspace/executeCommand', params);
+  const [rows, actions] = [rowsOf(client), client.actions('pod.yaml', 'app')];
+  await eventually(() => {
+    expect(steps.flatMap(({ title }) => title ?? []).sort()).toEqual([
+      'Podmit is finding fixes',
+      'Podmit is finding the clusters',
+    ]);
+    expect(steps).toContainEqual(expect.objectContaining({ message: expect.stringMatching(/^0 of \d$/) }));
+    expect(client.others).toContainEqual({
+      method: 'podmit/overviewProgress',
+      params: expect.objectContaining({ done: 0 }),
+    });
+  });
+
+  helm.release();
+  expect((await actions)[0]!.title).toMatch(/^Make web restricted/);
+  (await client.question()).answer();
+  await Promise.all([rows, snapshot]);
+  expect(steps.filter(({ kind }) => kind === 'end')).toHaveLength(2);
+});
+
+test('a finding names its chart or overlay only in a file outside it', async () => {
+  const client = await connect({
+    ...shop({ hostNetwork: true }),
+    'base/pod.yaml': barePod(),
+    'base/kustomization.yaml': { resources: ['pod.yaml'] },
+    'prod/kustomization.yaml': { resources: ['../base'] },
+  });
+  await client.open('base/pod.yaml');
+  await eventually(() => expect(client.diagnostics('base/pod.yaml')?.[0]?.message).toContain('(via prod)'));
+  await client.open('shop/values.yaml');
+  await expectRules(client, 'shop/values.yaml', 'host-namespaces');
+  expect(client.diagnostics('shop/values.yaml')![0]!.message).not.toContain('via');
+});
+
+test('the view counts what a fetch may get, and a fetch that fails many times names only the first', async () => {
+  const repository = await startChartRepository([webChart()]);
+  onTestFinished(repository.close);
+  const releases = ['one', 'two', 'three', 'four'].map((chart) => helmRelease(chartOf('1.0.0', { chart }), chart));
+  const files = { 'releases.yaml': toYaml(...releases, source('HelmRepository', { url: repository.url })) };
+  const client = await connect(files, EXTENSION);
+  expect(await client.connection.sendRequest('podmit/overview')).toMatchObject({ unfetched: 4 });
+  const message = (await client.run('podmit.fetchCharts'))!;
+  expect(message.match(/has no chart/g)).toHaveLength(1);
+  expect(message).toContain('other failures');
 });
 
 test("a chart's row leads to the value at fault", async () => {

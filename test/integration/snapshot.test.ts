@@ -290,6 +290,12 @@ test('VS Code asks modally, and shows progress only after a yes', async () => {
   expect(steps).toEqual(['begin', 'end']);
 });
 
+test('without a current context, it says how to choose one', async () => {
+  const KUBECONFIG = path.join(folder({ config: { apiVersion: 'v1', kind: 'Config' } }), 'config');
+  const client = await connect({}, { env: { KUBECONFIG } });
+  expect(await client.run('podmit.takeSnapshot')).toContain('kubectl has no current context. Choose one');
+});
+
 test('an untrusted workspace starts no kubectl', async () => {
   const client = await connect({}, { env, initializationOptions: { trusted: false } });
   expect(await client.run('podmit.takeSnapshot')).toContain('not trusted');

@@ -1,7 +1,7 @@
 // What the lightbulb and the hover say where several findings share a place.
 import { describe, expect, test } from 'vitest';
 import { type Client, connect, eventually } from '../support/lsp';
-import { barePod, hardPod } from '../support/lsp-manifests';
+import { barePod, hardPod, namespace } from '../support/lsp-manifests';
 
 const IN_VS_CODE = { initializationOptions: { customMessages: true } };
 
@@ -91,14 +91,29 @@ describe('ignoring a policy', () => {
 });
 
 describe('the hover', () => {
-  test('of four findings has the verdict and the cure first, and no rule that VS Code names above it', async () => {
-    const client = await opened(barePod());
-    expect((await client.hover('pod.yaml', 'app'))!.split('\n\n')).toEqual([
-      '**Namespace shop may refuse this pod.** Open the lightbulb to add the missing settings.',
-      expect.stringMatching(
-        /^The level is restricted:latest, assumed .* The API server calls this ("[^"]+"(, |\.$)){4}/,
-      ),
-    ]);
+  test.each([
+    [4, [], /^$/],
+    [3, ['runAsNonRoot: true'], /^The level is restricted:latest, assumed .* gives one\.$/],
+    [
+      2,
+      ['runAsNonRoot: true', 'seccompProfile: { type: RuntimeDefault }'],
+      /^The level is .* calls this "[^"]+", "[^"]+"\.$/,
+    ],
+  ])(
+    'of %i findings has the verdict and the cure, and only what else fits below their messages',
+    async (_, set, more) => {
+      const client = await opened(`${barePod()}      securityContext: { ${set.join(', ')} }\n`);
+      const [first, ...rest] = (await client.hover('pod.yaml', 'securityContext'))!.split('\n\n');
+      expect(first).toBe('**Namespace shop may refuse this pod.** Open the lightbulb to add the missing settings.');
+      expect(rest.join()).toMatch(more);
+    },
+  );
+
+  test('links to the Namespace once for the findings in one place', async () => {
+    const client = await opened(`${barePod()}---\n${namespace('restricted')}`);
+    await eventually(() =>
+      expect(client.diagnostics('pod.yaml')!.map((one) => one.relatedInformation?.length ?? 0)).toEqual([1, 0, 0, 0]),
+    );
   });
 
   test('has the gravest verdict first, and the field that a pattern asks for', async () => {
@@ -107,7 +122,7 @@ describe('the hover', () => {
     expect((await client.hover('pod.yaml', 'app'))!.split('\n\n')).toEqual([
       '**ClusterPolicy "dir", rule "r" refuses this pod.** Open the lightbulb to fix 4 of these 5 findings.',
       'The rule looks for workingDir.',
-      expect.stringMatching(/^\*\*Namespace shop may refuse this pod\.\*\* The level is/),
+      '**Namespace shop may refuse this pod.**',
     ]);
   });
 

@@ -95,9 +95,9 @@ test('Pin says why it pinned nothing', async () => {
     said.push(await client.run('podmit.pinImages', [client.uriOf(name)]));
   }
   expect(said).toEqual([
-    expect.stringMatching(/^Pinned 0 images\. Only a verified image is pinned.* 1 unsigned\.$/),
-    'Pinned 0 images. Each already has a digest.',
-    'Pinned 0 images. This file has no images.',
+    expect.stringMatching(/^Pinned no image\. Not verified, and so not pinned:.* 1 unsigned\.$/),
+    'Pinned no image. Each already has a digest.',
+    'Pinned no image. This file has no images.',
   ]);
 });
 

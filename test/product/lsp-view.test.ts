@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import type { OverviewAnswer } from '../../shared/messages';
 import { connect, eventually, type Client } from '../support/lsp';
-import { barePod, hardPod, namespace } from '../support/lsp-manifests';
+import { barePod, hardPod, MISSING, namespace } from '../support/lsp-manifests';
 import { house, READ_ONLY } from '../support/pod-policies';
 
 const EXTENSION = { initializationOptions: { customMessages: true } };
@@ -40,16 +40,46 @@ test('rows tell apart workloads that have no name, or the same one', async () =>
     [`charts/${name}/Chart.yaml`]: { apiVersion: 'v2', name, version: '1.0.0' },
     [`charts/${name}/templates/pod.yaml`]: barePod('web:1', '{{ .Release.Name }}'),
   });
-  const files = { ...chart('cart'), ...chart('till'), 'envs/prod/web.yaml': barePod(), 'envs/dev/web.yaml': barePod() };
+  const files = {
+    ...chart('cart'),
+    ...chart('till'),
+    'envs/prod/web.yaml': barePod(),
+    'envs/dev/web.yaml': barePod(),
+    'envs/canary/web.yaml': hardPod('web:1'),
+  };
   const client = await connect(files, { initializationOptions: { customMessages: true, trusted: false } });
-  expect((await workloadsOf(client)).map(({ label, description }) => `${label}: ${description}`)).toEqual([
-    'web: may be refused · Pod · dev',
-    'web: may be refused · Pod · prod',
+  const lines = (await workloadsOf(client)).flatMap(({ label, description, children = [] }) => [
+    `${label}: ${description}`,
+    ...children.map((child) => `  ${child.label}: ${child.description}`),
+  ]);
+  expect(lines).toEqual([
+    'web: 2 may be refused, 1 admitted',
+    '  dev: may be refused · Pod',
+    '  prod: may be refused · Pod',
+    '  canary: admitted · Pod',
     'cart/pod: not checked · Pod',
     'till/pod: not checked · Pod',
     'cart: not checked · charts',
     'till: not checked · charts',
   ]);
+  const [shop] = await rowsOf(client);
+  expect(shop!.fix!.uris).toEqual(['envs/dev/web.yaml', 'envs/prod/web.yaml'].map(client.uriOf));
+});
+
+test('rows of one name and of several kinds go by their kind', async () => {
+  const job = { apiVersion: 'batch/v1', kind: 'Job', metadata: { name: 'web', namespace: 'shop' } };
+  const spec = { template: { spec: { restartPolicy: 'Never', containers: [{ name: 'app', image: 'web:1' }] } } };
+  const client = await connect({ 'a.yaml': barePod(), 'b.yaml': { ...job, spec } }, EXTENSION);
+  expect(await workloadsOf(client)).toMatchObject([{ label: 'web', children: [{ label: 'Job' }, { label: 'Pod' }] }]);
+});
+
+test('the status bar does not say "refused" of a level that is only assumed', async () => {
+  const client = await connect({ 'pod.yaml': `# podmit-ignore-file: ${MISSING.join(', ')}\n${barePod()}` }, EXTENSION);
+  const details = () => client.statuses.get(client.uriOf('pod.yaml'))?.details.join();
+  await client.open('pod.yaml');
+  await eventually(() => expect(details()).toContain('A workload may be refused.'));
+  await client.touch('cluster.yaml', namespace('restricted'));
+  await eventually(() => expect(details()).toContain('A workload is refused.'));
 });
 
 test('long names are cut where they still differ', async () => {

@@ -2,20 +2,21 @@
 import { type CodeAction, CodeActionKind, type CodeActionParams, CodeActionTriggerKind } from 'vscode-languageserver';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { COMMANDS } from '../../../shared/messages';
-import type { ImageReport } from '../engine/report';
 import { type Finding, hasSafeProposal } from '../findings/finding';
 import type { Fix } from '../findings/fix';
 import { ignoreFixes, ignoreName } from '../findings/ignore-comments';
 import { bulkFixes, quickFixes } from '../service/fixes';
 import type { FileState } from '../service/file-state';
+import type { ImageInFile } from '../service/images';
 import { groupBy } from '../util/collections';
 import { joinSecrets } from '../util/mask';
 import { listOf } from '../util/words';
 import { type ActionRequest, commandAction, type Diagnosed, editAction, near } from './actions';
 import { diagnosticOf } from './diagnostics';
 import { workspaceEdit } from './edits';
-import { imageActions, imagesNear } from './image-actions';
+import { imageActions, imagesNear, othersNear } from './image-actions';
 import { oneLine } from './markup';
+import { whileRendering } from './rendering-progress';
 import type { Server } from './server';
 
 /** Not below `source.fixAll`, which users turn on for every extension at once: hardening changes how a pod runs. */
@@ -38,10 +39,17 @@ export async function codeActions(
   const request = { server, state, uri: lines.uri, signal };
 
   // The lines follow the editor's document, so they are read before anything is awaited.
-  const images = wantsFixes ? imagesNear(state, lines, params.range) : [];
+  const own = imagesNear(state, lines, params.range).map((image) => ({ checked: state, image }));
+  const others = othersNear(state, lines, params.range).filter(({ checked }) =>
+    server.session.workspace.isCurrent(checked.file, checked.inputs),
+  );
+  const images = wantsFixes ? [...own, ...others] : [];
   const findings = wantsFixes ? near(state.findings, lines, params.range) : [];
   const diagnosed = new Map(
-    findings.map((finding) => [finding, diagnosticOf(state.project.root, lines, finding, server.editor.can)]),
+    findings.map((finding) => [
+      finding,
+      diagnosticOf({ root: state.project.root, file: state.file }, lines, finding, server.editor.can),
+    ]),
   );
 
   const actions = merged(await fixActions(request, diagnosed, images));
@@ -77,19 +85,23 @@ function retitled(action: CodeAction, title: string): CodeAction {
 async function fixActions(
   request: ActionRequest,
   diagnosed: Diagnosed,
-  images: readonly ImageReport[],
+  images: readonly ImageInFile[],
 ): Promise<CodeAction[]> {
   const { server, state, signal } = request;
-  const menus = await quickFixes(server.session.workspace, state, [...diagnosed.keys()], signal);
+  const menus = await whileRendering(server.editor, 'Podmit is finding fixes', state.project, (cancelled) =>
+    quickFixes(server.session.workspace, state, [...diagnosed.keys()], AbortSignal.any([signal, cancelled])),
+  );
   const ofImages = await Promise.all(
-    images.map(async (image) => {
+    images.map(async (found) => {
       // Editors list the actions that name a diagnostic first, so one that names none would follow the ignore comments.
-      const diagnostics = [...diagnosed].flatMap(([{ span }, one]) => (span.start === image.span.start ? one : []));
-      return (await imageActions(request, image, diagnosed)).map((action) => ({ diagnostics, ...action }));
+      const diagnostics = [...diagnosed].flatMap(([{ span }, one]) =>
+        span.start === found.image.span.start ? one : [],
+      );
+      return (await imageActions(request, found, diagnosed)).map((action) => ({ diagnostics, ...action }));
     }),
   );
 
-  const entries = Array.from(diagnosed, ([finding, diagnostic], index) => ({ finding, diagnostic, ...menus[index] }));
+  const entries = Array.from(diagnosed, ([finding, diagnostic], index) => ({ finding, diagnostic, ...menus?.[index] }));
   const editsWithout = (isLeftOut: (fix: Fix) => boolean): CodeAction[] =>
     merged(
       entries.flatMap(({ fixes = [], diagnostic }) =>
@@ -108,7 +120,9 @@ async function fixActions(
 
   // On a HelmRelease, an image shares its place with findings that its actions do nothing for.
   const hasImageAction = ({ image, span }: Finding): boolean =>
-    images.some((one, at) => one.use.text === image?.text && one.span.start === span.start && ofImages[at]?.length);
+    images.some(
+      ({ image: one }, at) => one.use.text === image?.text && one.span.start === span.start && ofImages[at]?.length,
+    );
   const unfixed = entries.filter(({ finding, whyNone }) => whyNone && !mayFetch(finding) && !hasImageAction(finding));
   const reasons = Array.from(
     groupBy(unfixed, ({ whyNone }) => whyNone),

@@ -6,7 +6,7 @@ import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { URI } from 'vscode-uri';
 import { COMMANDS } from '../../../shared/messages';
 import { describeClusters, describeVia, type Finding, type Via } from '../findings/finding';
-import { relativePath } from '../project/files/paths';
+import { isInside, relativePath } from '../project/files/paths';
 import { readText } from '../project/files/text';
 import { DISK } from '../project/files/tree';
 import type { ShownFile } from '../service/basis';
@@ -53,9 +53,13 @@ export function diagnosticsOf(state: ShownFile, can: ClientFeatures, documents: 
       () => documents.get(other) ?? documents.linesOf(other, readText(DISK, other).text ?? ''),
     );
 
+  // The findings on one container all lead to the same label. A hover has no room to say so for each.
+  const linked = new Set<string>();
   const withRelated = (finding: Finding): Diagnostic => {
-    const diagnostic = diagnosticOf(root, lines, finding, can);
-    if (!finding.related) return diagnostic;
+    const diagnostic = diagnosticOf({ root, file }, lines, finding, can);
+    const link = JSON.stringify([finding.span, finding.related]);
+    if (!finding.related || (can.customMessages && linked.has(link))) return diagnostic;
+    linked.add(link);
     const { span, message } = finding.related;
     const target = linesIn(finding.related.file ?? file);
     const location = { uri: target.uri, range: rangeOf(target, span) };
@@ -70,9 +74,16 @@ export function diagnosticsOf(state: ShownFile, can: ClientFeatures, documents: 
   return [...problems, ...findings.map(withRelated)];
 }
 
-export function diagnosticOf(root: string, lines: TextDocument, finding: Finding, can: ClientFeatures): Diagnostic {
+export function diagnosticOf(
+  { root, file }: Pick<ShownFile, 'root' | 'file'>,
+  lines: TextDocument,
+  finding: Finding,
+  can: ClientFeatures,
+): Diagnostic {
   const { rule, span, severity, message, via } = finding;
-  const targets = via.length > 0 ? describeTargets(root, via) : '';
+  // In a file of a chart or an overlay, that one goes without saying, unless there are others too.
+  const isObvious = via.every((one) => isPlainFolder(one) && isInside(one.folder, file));
+  const targets = isObvious && via.length <= 1 ? '' : describeTargets(root, via);
   const where = [targets && `via ${targets}`, describeClusters(finding.clusters)].filter(Boolean).join(', ');
   return {
     range: rangeOf(lines, span),
@@ -86,9 +97,11 @@ export function diagnosticOf(root: string, lines: TextDocument, finding: Finding
 
 /** Empty for a chart or an overlay that is the whole project, since naming it would tell nothing. */
 export function describeTargets(root: string, via: readonly Via[]): string {
-  const telling = via.filter(
-    ({ folder, valuesFiles, name }) => folder !== root || valuesFiles.length > 0 || name !== undefined,
-  );
+  const telling = via.filter((one) => one.folder !== root || !isPlainFolder(one));
   const names = telling.map((one) => describeVia(one, (file) => relativePath(root, file)));
   return listOf([...new Set(names)].sort(), 3);
+}
+
+function isPlainFolder({ valuesFiles, name }: Via): boolean {
+  return valuesFiles.length === 0 && name === undefined;
 }

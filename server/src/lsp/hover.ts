@@ -11,6 +11,9 @@ import { rangeOf } from './documents';
 import { describeImage, imagesAt } from './image-hover';
 import { MARKDOWN, type Markup, masking, PLAIN_TEXT } from './markup';
 
+/** VS Code puts each finding's message above the text, in a hover of fixed height. Past this many, it leaves no room for that part. */
+const ROOM = { quote: 2, level: 3 };
+
 /** What the cluster will do about the findings under the pointer and what cures them, and then the images there. */
 export function hover(state: ShownFile, lines: TextDocument, position: Position, can: ClientFeatures): Hover | null {
   const markup = masking(can.markdown ? MARKDOWN : PLAIN_TEXT, state.secrets);
@@ -26,7 +29,7 @@ export function hover(state: ShownFile, lines: TextDocument, position: Position,
   // VS Code shows each finding's message and the link to its rule above this text. Other editors may show neither.
   const named = can.customMessages ? told.filter(({ explanation }) => !explanation) : told;
   const paragraphs = [
-    ...describeVerdicts(told, markup),
+    ...describeVerdicts(told, markup, can.customMessages ? findings.length : 0),
     ...named.map((finding) => describeRule(finding, markup, can)),
     ...images.map((image) => describeImage(state.root, image, markup)),
   ];
@@ -37,7 +40,7 @@ export function hover(state: ShownFile, lines: TextDocument, position: Position,
 }
 
 /** The gravest verdict and the cure, and then the reasons and the other verdicts. Each is said once. */
-function describeVerdicts(findings: readonly Finding[], { strong, text }: Markup): string[] {
+function describeVerdicts(findings: readonly Finding[], { strong, text }: Markup, messagesAbove: number): string[] {
   const explained = findings.filter(({ explanation }) => explanation).sort((a, b) => compareModes(a.mode, b.mode));
   const alike = groupBy(explained, ({ explanation, clusters = [] }) => `${explanation?.outcome} ${clusters.join()}`);
   return [...alike.values()].flatMap((same, index) => {
@@ -45,7 +48,9 @@ function describeVerdicts(findings: readonly Finding[], { strong, text }: Markup
     const [, outcome, reason] = /^(.*?)\.(?: (.*))?$/s.exec(explanation?.outcome ?? '') ?? [];
     const verdict = `${[outcome, describeClusters(clusters)].filter(isDefined).join(' ')}.`;
     const quote = quoteApiServer(same.flatMap((finding) => finding.explanation?.phrases ?? []));
-    const more = text([reason, quote].filter(isDefined).join(' '));
+    // The status bar names the level's origin too, but nothing else has a policy's reason.
+    const hasRoom = quote === undefined || messagesAbove <= ROOM.level;
+    const more = text([hasRoom && reason, messagesAbove <= ROOM.quote && quote].filter(Boolean).join(' '));
     if (index > 0) return `${strong(verdict)} ${more}`.trim();
     return [`${strong(verdict)} ${cureOf(explained)}`, more].filter(Boolean);
   });

@@ -5,8 +5,8 @@ import { COMMANDS } from '../../../shared/messages';
 import type { ImageReport } from '../engine/report';
 import { imageDigest } from '../rules/images';
 import { pins } from '../service/fixes';
-import { partsOf } from '../service/image-parts';
-import { digestToPin, type VerifiedImage } from '../service/images';
+import { partsOf, partsOfOthers } from '../service/image-parts';
+import { digestToPin, type ImageInFile, type VerifiedImage } from '../service/images';
 import type { FileState } from '../service/file-state';
 import { failedPolicy, failedTrustRule, ignoreFix, trustChoices } from '../service/trust';
 import { type ActionRequest, commandAction, type Diagnosed, editAction, near } from './actions';
@@ -29,19 +29,30 @@ export function imagesNear(
   return [...new Set(near(places, lines, range).map(({ image }) => image))];
 }
 
+/** The images that have their result in another file, and a part where the range is. */
+export function othersNear({ imagesElsewhere, text }: FileState, lines: TextDocument, range: Range): ImageInFile[] {
+  const others = Array.from(imagesElsewhere.keys(), (found) => ({
+    found,
+    keys: found.keys,
+    reference: found.image.use.text,
+  }));
+  return [...new Set(partsOfOthers(others, text, spanOf(lines, range).start).map(({ found }) => found))];
+}
+
 export async function imageActions(
   request: ActionRequest,
-  image: ImageReport,
+  found: ImageInFile,
   diagnosed: Diagnosed,
 ): Promise<CodeAction[]> {
-  const { server, state, uri, signal } = request;
+  const { server, uri, signal } = request;
+  const { image } = found;
   const { text, reference } = image.use;
-  const verdict = state.images.get(image)?.verdict;
+  const { verdict } = server.session.images.stateOf(found);
   if (!reference || server.preferences.imagesForbidden) return [];
   if (!verdict || verdict.status === 'unknown')
     return [commandAction('Verify image signatures', COMMANDS.verifyImages, uri)];
 
-  if (!digestToPin(image, verdict)) return trustActions(request, { checked: state, image, verdict });
+  if (!digestToPin(image, verdict)) return trustActions(request, { ...found, verdict });
 
   const wantDigest = [...diagnosed].filter(
     ([{ rule, span }]) => rule === imageDigest.id && span.start === image.span.start,
@@ -56,7 +67,7 @@ export async function imageActions(
       },
     ];
   }
-  const { edits, declined } = await pins(server.session.workspace, [{ checked: state, image, verdict }], signal);
+  const { edits, declined } = await pins(server.session.workspace, [{ ...found, verdict }], signal);
   if (declined[0]) return [commandAction(`No pin: ${declined[0].reason}`, COMMANDS.explain, imageDigest.id)];
   return editAction(server, { title, edits, preferred: diagnostics.length > 0 }, diagnostics);
 }

@@ -1,7 +1,7 @@
 // What a hover says of an image.
 import type { ImageSigner, UnnamedSigner } from '../images/result';
 import type { ShownFile } from '../service/basis';
-import { partsOf } from '../service/image-parts';
+import { partsOf, partsOfOthers } from '../service/image-parts';
 import { labelOf } from '../service/images';
 import type { ShownImage } from '../service/shown-image';
 import { overlaps } from '../yaml/span';
@@ -22,12 +22,13 @@ const AGE_UNITS = [
 ] as const;
 
 /** An image that has a part there comes with the span of that part. */
-export function imagesAt({ images, text }: ShownFile, offset: number): ShownImage[] {
+export function imagesAt({ images, imagesElsewhere, text }: ShownFile, offset: number): ShownImage[] {
   const isHere = ({ span }: ShownImage): boolean => overlaps(span, { start: offset, end: offset });
   const rendered = images
     .filter((image) => image.via.length > 0 && !isHere(image))
     .map((image) => ({ ...image, reference: image.image }));
-  return [...images, ...partsOf(rendered, text, offset)].filter(isHere);
+  const others = imagesElsewhere.map((image) => ({ ...image, reference: image.image }));
+  return [...images, ...partsOf(rendered, text, offset), ...partsOfOthers(others, text, offset)].filter(isHere);
 }
 
 export function describeImage(root: string, image: ShownImage, markup: Markup): string {

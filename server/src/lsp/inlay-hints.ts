@@ -1,5 +1,6 @@
 import type { InlayHint, Range } from 'vscode-languageserver';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
+import { ALERT } from '../../../shared/messages';
 import type { ShownFile } from '../service/basis';
 import type { ImageState } from '../service/image-results';
 import { labelOf } from '../service/images';
@@ -9,12 +10,12 @@ import { overlaps } from '../yaml/span';
 import { spanOf } from './documents';
 import { oneLine } from './markup';
 
-/** Hints have no colours, so a failure gets capitals and a sign that editors draw as a coloured emoji. */
+/** Hints have no colours, so a failure gets capitals and a sign. The extension for VS Code draws it in colour. */
 const HINTS = {
   verified: '✓ verified',
   signed: 'signed',
-  unsigned: '⚠️ UNSIGNED',
-  rejected: '⚠️ REJECTED',
+  unsigned: `${ALERT}UNSIGNED`,
+  rejected: `${ALERT}REJECTED`,
   skipped: 'skipped',
 };
 const DIGEST = /[\da-f]{64}/;

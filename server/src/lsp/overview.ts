@@ -3,6 +3,7 @@ import path from 'node:path';
 import {
   type OverviewAnswer,
   OverviewChangedNotification,
+  OverviewProgressNotification,
   type OverviewRow,
   type Place,
 } from '../../../shared/messages';
@@ -28,16 +29,19 @@ import { counted, listOf } from '../util/words';
 import type { Documents } from './documents';
 import type { Editor } from './editor';
 import { notice } from './markup';
+import { renderedSoFar } from './rendering-progress';
 import { differingParts, shortLabels } from './row-names';
 
 type State = OverviewRow['state'];
 type OutcomeOf = WorkspaceStanding['outcomeOf'];
 /** A row whose label depends on its siblings, and is not chosen yet. */
 type UnlabelledRow = Omit<OverviewRow, 'label'>;
-/** `source` is a path that tells the row from others of its name. */
 interface LeafRow {
   readonly row: UnlabelledRow;
+  /** A path that tells the row from others of its name. */
   readonly source: string;
+  /** The words for its state, once for each rendering. */
+  readonly verdicts: readonly string[];
 }
 
 const GRAVEST_FIRST = ['refused', 'may-be-refused', 'not-checked', 'admitted'] as const;
@@ -65,9 +69,13 @@ export class OverviewProvider {
   }
 
   async answer(signal: AbortSignal): Promise<OverviewAnswer> {
+    const { workspace } = this.session;
     // From now on, the findings of closed files are listed and kept current too.
-    await this.session.everyFile(signal);
-    const { namespaces, warnings, outcomeOf } = await this.source.get(() => this.session.workspace.manifests(), signal);
+    const standing = this.session.everyFile(signal).then(() => this.source.get(() => workspace.manifests(), signal));
+    const projects = new Set(workspace.settings.folders.map((folder) => workspace.projectIn(folder)));
+    for await (const count of renderedSoFar([...projects], standing))
+      this.editor.send(this.editor.connection.sendNotification(OverviewProgressNotification, count));
+    const { namespaces, warnings, outcomeOf } = await standing;
     this.owesNotice = true;
     const secrets = this.editor.secrets();
     const byCluster = groupBy(namespaces, ({ cluster }) => cluster);
@@ -87,6 +95,7 @@ export class OverviewProvider {
     return {
       rows: maskData(this.labelled(rows), secrets),
       warnings: warnings.map((warning) => notice(warning, secrets)),
+      unfetched: namespaces.flatMap(({ parts }) => parts).filter(({ needsFetch }) => needsFetch).length,
     };
   }
 
@@ -123,17 +132,9 @@ export class OverviewProvider {
       ...Array.from(alike.values(), (same) => this.workloadRow(same, outcomeOf(same[0]))),
       ...parts.map((part) => this.partRow(part)),
     ];
-    const children = [...groupBy(leaves, ({ row }) => row.id).values()]
-      .flatMap((namesakes) => {
-        const differences = differingParts(namesakes.map(({ source }) => source));
-        return namesakes.map(({ row }, ordinal) => ({
-          ...row,
-          // VS Code refuses two rows with one ID.
-          id: `${cluster} ${name} ${row.id} ${ordinal}`,
-          description: [row.description, differences[ordinal]].filter(Boolean).join(' · '),
-        }));
-      })
-      .sort((a, b) => GRAVEST_FIRST.indexOf(a.state) - GRAVEST_FIRST.indexOf(b.state) || a.name.localeCompare(b.name));
+    const children = Array.from(groupBy(leaves, ({ row }) => row.name).values(), (namesakes) =>
+      this.rowOfName(`${cluster} ${name}`, namesakes),
+    ).sort(gravestFirst);
 
     const state = gravestOf(children);
     const level = describeInForce(namespace);
@@ -144,7 +145,7 @@ export class OverviewProvider {
       : blockers > 0
         ? `${blockers} in the way of restricted`
         : 'not known to be ready for restricted';
-    const uris = [...new Set(children.flatMap(({ fix }) => fix?.uris ?? []))];
+    const uris = [...new Set(leaves.flatMap(({ row: { fix } }) => fix?.uris ?? []))];
     return {
       id: `namespace ${name ?? ''} ${cluster}`.trim(),
       name: name ?? NO_NAMESPACE,
@@ -159,6 +160,34 @@ export class OverviewProvider {
       ],
       fix: uris.length > 0 ? { uris, namespace: name } : undefined,
       children: this.labelled(children),
+    };
+  }
+
+  /** A row has no room for both a name and a place. So rows of one name go below it, each called by where it is from. */
+  private rowOfName(scope: string, namesakes: readonly [LeafRow, ...LeafRow[]]): UnlabelledRow {
+    const [{ row: first }] = namesakes;
+    if (namesakes.length === 1) return { ...first, id: `${scope} ${first.id}` };
+    const differences = differingParts(namesakes.map(({ source }) => source));
+    const leaves = namesakes
+      .map((leaf, ordinal) => ({
+        ...leaf,
+        // VS Code refuses two rows with one ID.
+        row: { ...leaf.row, id: `${scope} ${leaf.row.id} ${ordinal}`, name: differences[ordinal] || first.name },
+      }))
+      .sort((a, b) => gravestFirst(a.row, b.row));
+    const children = this.labelled(leaves.map(({ row }) => row));
+    const verdicts = groupBy(
+      leaves.flatMap((leaf) => leaf.verdicts),
+      (verdict) => verdict,
+    );
+    return {
+      id: `${scope} all ${first.name}`,
+      name: first.name,
+      description: Array.from(verdicts, ([verdict, { length }]) => `${length} ${verdict}`).join(', '),
+      state: gravestOf(children),
+      details: [`These are all called ${first.name}, and come from different places.`],
+      children,
+      startsClosed: true,
     };
   }
 
@@ -188,7 +217,11 @@ export class OverviewProvider {
       location: this.placeOf(outcome.place),
       fix: mayFix ? { uris: [this.documents.uriOf(file)], namespace, workload: { kind, name } } : undefined,
     };
-    return { row, source: `${via ? describeVia(via, this.pathOf) : ''}/${this.pathOf(file)}/line ${line}` };
+    return {
+      row,
+      source: `${kind}/${via ? describeVia(via, this.pathOf) : ''}/${this.pathOf(file)}/line ${line}`,
+      verdicts: same.map(() => verdict),
+    };
   }
 
   private partRow({ file, line, name: declared, message }: UncheckedPart): LeafRow {
@@ -205,7 +238,7 @@ export class OverviewProvider {
       details: [`${this.pathOf(file)}: ${message}`],
       location: this.placeOf({ file, line: line - 1, character: 0 }),
     };
-    return { row, source: `${where}/line ${line}` };
+    return { row, source: `${kind ?? 'file'}/${where}/line ${line}`, verdicts: [wordsFor(row.state)] };
   }
 }
 
@@ -217,6 +250,10 @@ function rowStateOf({ verdict, isCertain }: WorkloadOutcome): State {
 /** The workload itself was checked in full. What is open is an image, or something of the whole project. */
 function isUndecided({ verdict }: WorkloadStanding, outcome: WorkloadOutcome): boolean {
   return verdict.unchecked.length === 0 && rowStateOf(outcome) === 'not-checked';
+}
+
+function gravestFirst(a: UnlabelledRow, b: UnlabelledRow): number {
+  return GRAVEST_FIRST.indexOf(a.state) - GRAVEST_FIRST.indexOf(b.state) || a.name.localeCompare(b.name);
 }
 
 function gravestOf(rows: readonly UnlabelledRow[]): State {

@@ -29,6 +29,6 @@ export function differingParts(paths: readonly string[]): string[] {
       if (remaining.length < rivals.length) needed.push(step);
       rivals = remaining;
     }
-    return needed.join('/');
+    return needed.join('/').replace(/\.(?:ya?ml|json)$/, '');
   });
 }

@@ -6,6 +6,7 @@ import { isNote } from '../findings/finding';
 import { summarize } from '../service/images';
 import type { LiveState } from '../service/live-file';
 import type { FileState } from '../service/file-state';
+import { isCertainlyRefused } from '../service/overview-entry';
 import { verdictOfImage, verdictOfInputs } from '../service/verdict';
 import { isDefined } from '../util/collections';
 import { counted } from '../util/words';
@@ -18,7 +19,7 @@ const MOST_REASONS = 3;
 export function statusOf(state: FileState, { imagesForbidden, settings }: Preferences): FileStatus | undefined {
   const { file, project, report, findings } = state;
   const workloads = report.workloads.length > 0 ? report.workloads : (project.admissions?.workloadsBehind(file) ?? []);
-  const images = [...state.images.values(), ...state.imagesElsewhere];
+  const images = [...state.images.values(), ...state.imagesElsewhere.values()];
   const [notRendered, ...alsoNotRendered] = project.admissions?.whyNotRendered(file) ?? [];
   if (workloads.length + images.length + findings.length === 0 && !notRendered) return undefined;
 
@@ -33,10 +34,11 @@ export function statusOf(state: FileState, { imagesForbidden, settings }: Prefer
   const lacking = (all: readonly Verdict[], wanted: Unchecked['about']): number =>
     all.filter(({ unchecked }) => unchecked.some(({ about }) => about === wanted)).length;
   const refused = stateOf(verdict) === 'refused';
+  const isAssumed = !workloads.some(isCertainlyRefused) && ofImages.every(({ refusedBy }) => refusedBy.length === 0);
   const notLookedUp = images.length - verdicts.length;
   const isElsewhere =
     project.admissions?.hasFindingsBesides(file) === true ||
-    state.imagesElsewhere.some((image) => image.verdict?.findings.length);
+    [...state.imagesElsewhere.values()].some((image) => image.verdict?.findings.length);
 
   const wordFor = (): FileStatus['state'] => {
     if (lacking([verdict], 'input') > 0) return 'broken-config';
@@ -56,7 +58,7 @@ export function statusOf(state: FileState, { imagesForbidden, settings }: Prefer
     ...new Set(workloads.map(({ standard }) => describeStandard(standard))),
     refused &&
       count === 0 &&
-      `A workload is refused. ${isElsewhere ? 'Its findings are in another file.' : 'A comment silences its findings.'}`,
+      `A workload ${isAssumed ? 'may be' : 'is'} refused. ${isElsewhere ? 'Its findings are in another file.' : 'A comment silences its findings.'}`,
     workloads.some(({ complete }) => !complete) &&
       !notRendered &&
       'Only explicit values were checked, as a patch or a template may add others.',

@@ -7,7 +7,7 @@ import type { ClusterNames } from '../engine/report';
 import { type Finding, identify } from '../findings/finding';
 import type { ConfigProblem } from '../project/config/config';
 import type { Secrets } from '../util/mask';
-import type { FileState } from './file-state';
+import type { FileState, ImageElsewhere } from './file-state';
 import { type ShownImage, shownImage } from './shown-image';
 
 export interface PlainEnvironment extends Environment {
@@ -25,6 +25,8 @@ export interface ShownFile {
   readonly findings: readonly Finding[];
   readonly configProblems: readonly ConfigProblem[];
   readonly images: readonly ShownImage[];
+  /** Those whose result is in another file, and that may have a part in this one. */
+  readonly imagesElsewhere: readonly (ShownImage & Pick<ImageElsewhere, 'keys'>)[];
   readonly secrets: Secrets;
 }
 
@@ -43,9 +45,13 @@ export interface Basis extends ShownFile, RenderedCoverage {
   readonly environments: readonly PlainEnvironment[];
 }
 
-export function shownOf({ file, project, text, findings, configProblems, images, secrets }: FileState): ShownFile {
-  const shown = Array.from(images, ([image, state]) => shownImage(image, state));
-  return { file, root: project.root, text, findings, configProblems, images: shown, secrets };
+export function shownOf(state: FileState): ShownFile {
+  const { file, project, text, findings, configProblems, secrets } = state;
+  const images = Array.from(state.images, ([image, result]) => shownImage(image, result));
+  const imagesElsewhere = [...state.imagesElsewhere].flatMap(([{ image, keys }, result]) =>
+    keys ? { ...shownImage(image, result), keys } : [],
+  );
+  return { file, root: project.root, text, findings, configProblems, images, imagesElsewhere, secrets };
 }
 
 export function basisOf(state: FileState, previous: Pick<Basis, 'groups'> | undefined): Basis {

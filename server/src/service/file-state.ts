@@ -4,6 +4,12 @@ import type { Finding } from '../findings/finding';
 import type { ConfigProblem } from '../project/config/config';
 import type { CheckedFile } from './check-file';
 import type { ImageState } from './image-results';
+import type { ImageInFile } from './images';
+
+export interface ImageElsewhere extends ImageInFile {
+  /** Those that its parts stand under, if it is put together from several. */
+  readonly keys?: readonly string[];
+}
 
 export interface FileState extends CheckedFile {
   /** Those of its report and those of its images. */
@@ -12,5 +18,5 @@ export interface FileState extends CheckedFile {
   readonly configProblems: readonly ConfigProblem[];
   readonly images: ReadonlyMap<ImageReport, ImageState>;
   /** The images of the file's workloads that are written in other files, such as a chart's values. */
-  readonly imagesElsewhere: readonly ImageState[];
+  readonly imagesElsewhere: ReadonlyMap<ImageElsewhere, ImageState>;
 }

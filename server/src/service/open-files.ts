@@ -2,7 +2,7 @@
 import { isInside } from '../project/files/paths';
 import { bufferOf, readText } from '../project/files/text';
 import { DISK } from '../project/files/tree';
-import type { ImageInFile } from './images';
+import type { ImageElsewhere } from './file-state';
 import type { Workspace } from './workspace';
 
 export interface OpenFile {
@@ -10,7 +10,7 @@ export interface OpenFile {
   /** The file's text when it was last seen on disk. The tab has unsaved edits if it has another. */
   savedText?: string;
   editTimer?: NodeJS.Timeout;
-  imagesElsewhere: readonly ImageInFile[];
+  imagesElsewhere: readonly ImageElsewhere[];
   /** It was opened or saved, so evidence that has grown old is worth a look-up too. */
   wantsFreshImages: boolean;
 }

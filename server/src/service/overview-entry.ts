@@ -142,7 +142,8 @@ function findingsByWorkload(state: FileState): (workload: WorkloadReport) => Jud
   };
 }
 
-function isCertainlyRefused({ standard, checks, policies, otherRefusals, findingsAt }: WorkloadReport): boolean {
+/** And not only on an assumption. */
+export function isCertainlyRefused({ standard, checks, policies, otherRefusals, findingsAt }: WorkloadReport): boolean {
   const ofLevel = checks.length > 0 && standard.mode === 'enforce' ? findingsAt(standard.level) : [];
   const failed = policies.filter(({ result }) => result === 'fail');
   return [...ofLevel, ...otherRefusals, ...failed].some(({ mode }) => mode === 'enforce');

@@ -11,6 +11,7 @@ import { type FetchOptions, type FetchOutcome, fetchRemotes, missingFor } from '
 import type { FileState } from './file-state';
 import type { WorkspaceSettings } from './host';
 import { ImageLookUps, type LookUpHost } from './image-look-ups';
+import { keysOfImage } from './image-parts';
 import { ImageResultCache } from './image-results';
 import { allFindings } from './images';
 import { OpenFiles } from './open-files';
@@ -189,7 +190,7 @@ export class Session {
       findings: open && !this.workspace.files.hasBuffer(file) ? [] : allFindings(checked, verdicts),
       configProblems: checked.project.configProblemsFor(file, checked.project.deployment.names).get(file) ?? [],
       images,
-      imagesElsewhere: open?.imagesElsewhere.map((found) => this.images.stateOf(found)) ?? [],
+      imagesElsewhere: new Map(open?.imagesElsewhere.map((found) => [found, this.images.stateOf(found)])),
     };
   }
 
@@ -275,7 +276,13 @@ export class Session {
     // A file that is closed, or is being typed in again, is no reason to contact anyone.
     const isSettled = (): boolean => this.open.get(file) === open && !this.paused && !this.stopped;
     if (!open || !isSettled()) return;
-    open.imagesElsewhere = found.filter(({ checked }) => checked.file !== file);
+    open.imagesElsewhere = found
+      .filter(({ checked }) => checked.file !== file)
+      .map(({ checked, image }) => ({
+        checked,
+        image,
+        keys: keysOfImage({ reference: image.use.text, span: image.span }, checked.text),
+      }));
     if (open.imagesElsewhere.length > 0) this.shown.republish(file);
     for (const checked of new Set(found.map((one) => one.checked))) await images.recall(checked, host.mayVerify());
 

@@ -43,6 +43,7 @@ export interface UncheckedPart {
   /** Such as `HelmRelease web`, if a resource declares it. */
   readonly name?: string;
   readonly message: string;
+  readonly needsFetch?: boolean;
   /** A comment ignores it. */
   readonly ignored: boolean;
 }
@@ -89,6 +90,7 @@ export function standingOf(checked: CheckedFile, lineOf: (offset: number) => num
       namespace: finding.namespace,
       name: finding.about,
       message: finding.message,
+      needsFetch: finding.needsFetch,
       ignored: !report.findings.includes(finding),
     })),
   );

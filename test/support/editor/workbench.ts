@@ -50,6 +50,15 @@ export function workbench(page: Page) {
       const rows = await lines.evaluateAll((all) => all.map((line) => [line.offsetTop, line.textContent] as const));
       return plain(rows.sort(([a], [b]) => a - b).map(([, text]) => text)).join('\n');
     },
+    /** Each line that has an image's failure drawn beside it in colour, followed by that text. */
+    alerts: () =>
+      lines.locator('span').evaluateAll((spans) =>
+        spans.flatMap((span) => {
+          const { content, backgroundColor } = getComputedStyle(span, '::after');
+          const isColoured = content.startsWith('"') && backgroundColor !== 'rgba(0, 0, 0, 0)';
+          return isColoured ? `${span.closest('.view-line')!.textContent} ${content.slice(1, -1).trim()}` : [];
+        }),
+      ),
     /** The body of the rendered page that is in view. */
     webview: page.frameLocator('iframe.webview.ready:visible').frameLocator('#active-frame').locator('body'),
     /** Rests the pointer on the text and takes a screenshot of the hover. Then follows a link in it, or closes it. */
@@ -60,7 +69,9 @@ export function workbench(page: Page) {
         await page.mouse.move(...(await pointAt(text)), { steps: 3 });
         await widget.locator('.markdown-hover').first().waitFor(ATTEMPT);
       });
-      const shown = { text: await widget.innerText(), links: await widget.locator('a').count() };
+      const content = widget.locator('.monaco-hover-content');
+      const needsScrolling = await content.evaluate(({ scrollHeight, clientHeight }) => scrollHeight > clientHeight);
+      const shown = { text: await widget.innerText(), links: await widget.locator('a').count(), needsScrolling };
       await screenshot(name);
       if (link) await widget.getByText(link, { exact: true }).first().click();
       await page.mouse.move(0, 0, { steps: 3 });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { partsOf } from '../../../server/src/service/image-parts';
+import { keysOfImage, partsOf, partsOfOthers } from '../../../server/src/service/image-parts';
 
 const DIGEST = `sha256:${'4f'.repeat(32)}`;
 
@@ -52,4 +52,19 @@ test("a name is a part in the image's own map, and not in a container", () => {
   expect(parts('image:\n  name: web\n  tag: v1\n', 'v1', 'web:v1')).toEqual(['name: web']);
   expect(parts('containers:\n  - name: web\n    image: ${IMAGE}\n', '${IMAGE}', 'web:v1')).toEqual([]);
   expect(parts('containers:\n  - name: web\n    image: {{ .Values.x }}\n', '{{ .Values.x }}', 'web:v1')).toEqual([]);
+});
+
+test.each([
+  ['under the same keys', 'web:\n  image:\n    tag: v1\n', ['tag: v1']],
+  ["in a release's values", 'spec:\n  values:\n    web:\n      image: { tag: v1 }\n', ['tag: v1']],
+  ['under global', 'global:\n  imageTag: v1\n', ['imageTag: v1']],
+  ['not under the keys of another image', 'db:\n  image:\n    tag: v1\n', []],
+  ['not at the top', 'version: v1\n', []],
+  ['not if it was overridden', 'web:\n  image:\n    tag: v0\n', []],
+])('a part in another file than the result is found %s', (_, text, expected) => {
+  const [values, reference] = ['web:\n  image:\n    repository: shop/web\n', 'shop/web:v1'];
+  const start = values.indexOf('shop/web');
+  const keys = keysOfImage({ reference, span: { start, end: values.length - 1 } }, values);
+  const found = partsOfOthers([{ reference, keys }], text, text.length - 2);
+  expect(found.map(({ span }) => text.slice(span.start, span.end))).toEqual(expected);
 });

@@ -34,10 +34,10 @@ export async function pinImages(task: Task): Promise<string | undefined> {
   const { root } = session.workspace.projectOf(file);
   const otherFiles = edits.filter((edit) => edit.file !== file).map((edit) => relativePath(root, edit.file));
   const sentences = [
-    `Pinned ${counted(pinned, 'image')}${otherFiles.length > 0 ? `, in ${listOf(otherFiles)}` : ''}.`,
+    `Pinned ${pinned > 0 ? counted(pinned, 'image') : 'no image'}${otherFiles.length > 0 ? `, in ${listOf(otherFiles)}` : ''}.`,
     images.length + unchecked.length === 0 && 'This file has no images.',
     images.length > 0 && unpinned.length === 0 && 'Each already has a digest.',
-    others.length > 0 && `Only a verified image is pinned, and the others are: ${summarize(others)}.`,
+    others.length > 0 && `Not verified, and so not pinned: ${summarize(others)}.`,
     chosen.length < verified.length && `You left ${counted(risky.length, 'image')} unpinned.`,
     ...declined.map(({ image, reason }) => `${image} was left alone: ${reason}.`),
     ...unchecked,

@@ -3,6 +3,7 @@ import { ClusterError } from '../../project/cluster/kubectl';
 import { isInside, relativePath } from '../../project/files/paths';
 import { takeSnapshot } from '../../service/snapshot';
 import { pathOf } from '../documents';
+import { whileRendering } from '../rendering-progress';
 import { CommandError, type Task } from './task';
 
 /** For the project of the document that the first argument names, or else of the first folder. */
@@ -20,7 +21,13 @@ export async function takeClusterSnapshot({ server, args: [uri], signal, begin }
   const config = workspace.configs.in(folder);
   if (config.file && config.problems.length > 0)
     throw new CommandError(`No snapshot was taken, because ${nameOf(config.file)} has errors.`);
-  const names = await workspace.renderProjectIn(folder, signal);
+  const names = await whileRendering(
+    editor,
+    'Podmit is finding the clusters',
+    workspace.projectIn(folder),
+    (cancelled) => workspace.renderProjectIn(folder, AbortSignal.any([signal, cancelled])),
+  );
+  if (!names) return undefined;
   const cluster =
     names.length > 1 ? await editor.askModally("Which cluster is kubectl's current context?", names) : undefined;
   if (names.length > 1 && cluster === undefined) return undefined;

@@ -151,17 +151,17 @@ function showRule({ server: { editor, documents, session } }: Task, { source }: 
 /** Only VS Code has a file dialog. Any other editor gets the project's keys as the answers to a question. */
 async function pickKey({ server: { editor } }: Task, found: ImageInFile): Promise<string | undefined> {
   const { project } = found.checked;
-  const description = notice(`for ${nameOf(found)}`, editor.secrets());
-  const keys = keysIn(project).map((file) => ({ file, label: relativePath(project.root, file), description }));
-  if (editor.can.customMessages) return (await editor.connection.sendRequest(PickKeyRequest, { keys })) ?? undefined;
+  const question = `Which public key signed ${nameOf(found)}?`;
+  const keys = keysIn(project).map((file) => ({ file, label: relativePath(project.root, file) }));
+  if (editor.can.customMessages) {
+    const title = notice(question, editor.secrets());
+    return (await editor.connection.sendRequest(PickKeyRequest, { title, keys })) ?? undefined;
+  }
   if (keys.length === 0)
     throw new CommandError(
       `The project has no public key to try on ${nameOf(found)}. Copy the .pub file into it, and try again.`,
     );
-  return editor.ask(
-    `Which public key signed ${nameOf(found)}?`,
-    Object.fromEntries(keys.map(({ file, label }) => [file, label])),
-  );
+  return editor.ask(question, Object.fromEntries(keys.map(({ file, label }) => [file, label])));
 }
 
 /** The user may have taken a while to answer, so the image and its config are looked at again. */

@@ -124,6 +124,8 @@ function jsonOf(exit: KubectlExit): DataMap {
 
 function errorOf({ ok, stderr }: KubectlExit): ClusterError {
   if (ok) return new ClusterError('kubectl printed something other than what it was asked for.');
+  if (stderr.includes('current-context must exist'))
+    return new ClusterError('kubectl has no current context. Choose one with "kubectl config use-context".');
   const lastLine = stderr
     .trim()
     .split('\n')
