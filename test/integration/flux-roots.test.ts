@@ -67,13 +67,24 @@ describe('a root', () => {
   });
 
   test('is judged as a Kustomization further down changes it', async () => {
-    const patches = [{ ...adding('Kustomization', '/spec/patches', [HOST_PID]) }];
+    const patches = [adding('Kustomization', '/spec/patches', [HOST_PID])];
     const { verdicts } = await gitopsProject({
       'entry/apps.yaml': fluxKustomization('apps', './apps'),
       'apps/sync.yaml': fluxKustomization('sync', './entry', { patches }),
       'apps/web.yaml': inShop(),
     }).check();
     expect(verdicts).toEqual(['shop/web refused']);
+  });
+
+  test('that two others keep applying is judged in both versions', async () => {
+    const { verdicts } = await gitopsProject({
+      'root.yaml': fluxKustomization('root', './entry'),
+      'entry/apps.yaml': fluxKustomization('apps', './apps', { patches: [HOST_PID] }),
+      'apps/more.yaml': fluxKustomization('more', './more'),
+      'apps/web.yaml': inShop(),
+      'more/apps.yaml': fluxKustomization('apps', './apps'),
+    }).check();
+    expect(verdicts).toEqual(['shop/web admitted', 'shop/web refused']);
   });
 });
 
@@ -128,12 +139,14 @@ test('a beta Kustomization has its older kinds of patch', async () => {
 });
 
 test.each([
-  [{}, 'edge'],
-  [{ '.podmit.yaml': { clusters: { far: { destinations: ['edge-kubeconfig'] } } } }, 'far'],
-])('a kubeConfig leads to a cluster with Namespaces of its own: %j', async (config, name) => {
-  const kubeConfig = { secretRef: { name: 'edge-kubeconfig' } };
+  ['edge-kubeconfig', {}, 'shop/edge'],
+  ['cluster-kubeconfig', {}, 'shop'],
+  ['edge-kubeconfig', { edge: {} }, 'edge'],
+  ['login', { far: { destinations: ['shop/login'] } }, 'far'],
+])('the kubeConfig %s leads to a cluster with Namespaces of its own, given %j', async (secret, clusters, name) => {
+  const kubeConfig = { secretRef: { name: secret } };
   const { workloads } = await gitopsProject({
-    ...config,
+    '.podmit.yaml': { clusters },
     'clusters/hub/sync.yaml': fluxKustomization('flux-system', './clusters/hub'),
     'clusters/hub/namespace.yaml': namespace('agents', { enforce: 'privileged' }),
     'clusters/hub/edge.yaml': fluxKustomization('edge', './edge', { kubeConfig }),
@@ -229,13 +242,14 @@ describe('a ResourceSet', () => {
 
   test('has the functions and loops of Go, and leaves other braces alone', async () => {
     const resourcesTemplate = yaml`
+      <<- define "place" >>open<< end >>
       <<- range $name := inputs.names >>
       ---
       apiVersion: v1
       kind: Pod
       metadata:
         name: << $name | slugify >>-<< inputs.provider.name >>
-        namespace: << "open" | quote >>
+        namespace: << template "place" >>
         annotations: { text: "{{ .Inputs }} {<< "inputs.none >>" >>" }
       spec: << inputs.spec | toYaml | nindent 2 >>
       <<- end >>

@@ -11,13 +11,13 @@ import type { ConfigStore } from '../project/config/store';
 import { isInside, relativePath, SNAPSHOT_NAME, upwards } from '../project/files/paths';
 import type { TrackedReads } from '../project/files/tracked-reads';
 import type { ProjectContents } from '../project/project-index';
-import { getOrCompute, groupBy, uniqueBy } from '../util/collections';
+import { getOrCompute, groupBy, isDefined, uniqueBy } from '../util/collections';
 import { mask } from '../util/mask';
 import { weakMemo } from '../util/memo';
-import type { Value } from '../yaml/value';
 
 /** Argo CD's name for the cluster that it runs in. */
 const IN_CLUSTER = 'in-cluster';
+const FLUX_NAMESPACE = 'flux-system';
 
 export interface NamedCluster {
   readonly name: string;
@@ -76,16 +76,15 @@ export class Clusters {
   siteOf(resource: Resource, parent: Site | undefined, serverName: string | undefined): Site | undefined {
     const { kind, value } = resource;
     const spec = value.get('spec');
-    const remote = this.behindKubeConfig(spec.get('kubeConfig'));
+    const remote = this.behindKubeConfig(resource);
     if (remote) return { cluster: remote };
 
     const [name, server] = ['name', 'server'].map((key) => spec.get('destination', key).string || undefined);
     const isOwn = name === IN_CLUSTER || (server !== undefined && isOwnServer(server));
     const spellings = isOwn ? [IN_CLUSTER, server] : [name, server, serverName];
-    const isDestination = (cluster: NamedCluster): boolean =>
-      [cluster.name, ...(cluster.entry?.destinations ?? [])].some((one) => spellings.includes(one));
     const destination =
-      this.named.find(isDestination)?.name ?? (isOwn ? undefined : (name ?? serverName ?? hostOf(server)));
+      this.named.find((cluster) => isKnownAs(cluster, spellings))?.name ??
+      (isOwn ? undefined : (name ?? serverName ?? hostOf(server)));
     // A variable that nothing sets may stand for any cluster.
     const isKnown = destination !== undefined && !/\$\{|\{\{/.test(destination);
     if (isKnown && kind === 'Application' && !(isOwn && parent?.cluster)) return { cluster: destination };
@@ -97,14 +96,16 @@ export class Clusters {
     return isOwn ? { ...parent, isHub: true } : parent;
   }
 
-  /** Flux knows another cluster by the Secret or ConfigMap that leads there. Cluster API ends such a name with `-kubeconfig`. */
-  private behindKubeConfig(kubeConfig: Value): string | undefined {
+  /** Flux knows another cluster by the Secret or ConfigMap that leads there, which is in the declaration's namespace. */
+  private behindKubeConfig({ value, namespace = FLUX_NAMESPACE }: Resource): string | undefined {
+    const kubeConfig = value.get('spec', 'kubeConfig');
     const holder = kubeConfig.get('secretRef', 'name').string ?? kubeConfig.get('configMapRef', 'name').string;
     if (!holder) return undefined;
-    const name = holder.replace(/-kubeconfig$/, '');
-    const isMeant = (cluster: NamedCluster): boolean =>
-      [cluster.name, ...(cluster.entry?.destinations ?? [])].some((one) => one === holder || one === name);
-    return this.named.find(isMeant)?.name ?? name;
+    // Cluster API has `prod-kubeconfig`. Others give each cluster a namespace, with a `cluster-kubeconfig` in it.
+    const name = holder.replace(/(?:^(?:cluster-)?|-)kubeconfig$/, '') || namespace;
+    const spellings = [`${namespace}/${holder}`, holder, name];
+    const known = spellings.map((spelling) => this.named.find((cluster) => isKnownAs(cluster, [spelling])));
+    return known.find(isDefined)?.name ?? ([FLUX_NAMESPACE, name].includes(namespace) ? name : `${namespace}/${name}`);
   }
 
   /** The first cluster that things are rendered for just as for this one. */
@@ -176,6 +177,10 @@ export class Clusters {
   find(name: string | undefined): NamedCluster | undefined {
     return this.named.find((cluster) => cluster.name === name);
   }
+}
+
+function isKnownAs({ name, entry }: NamedCluster, spellings: readonly (string | undefined)[]): boolean {
+  return [name, ...(entry?.destinations ?? [])].some((one) => spellings.includes(one));
 }
 
 function withLevels(common: Config['podSecurity'], own: NonNullable<Config['podSecurity']>): Config['podSecurity'] {

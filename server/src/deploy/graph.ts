@@ -109,7 +109,9 @@ export class TargetGraph {
     for (const target of below(this.childrenOf(root, replaced))) {
       const earlier = earlierVersionOf(target);
       const child = earlier && lineage(target).find(({ declaration }) => declaration?.parent === earlier);
-      if (child && !replaced.has(earlier)) replaced.set(earlier, child);
+      // One that a lasting target deploys keeps coming back, so both versions count.
+      const isOnlyAtFirst = earlier?.declaration && replaced.has(earlier.declaration.parent);
+      if (child && isOnlyAtFirst && !replaced.has(earlier)) replaced.set(earlier, child);
     }
     return { root, replaced, descendants: below(this.childrenOf(root, replaced)) };
   }

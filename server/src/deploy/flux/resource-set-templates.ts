@@ -1,7 +1,7 @@
 // A ResourceSet has Go templates between `<<` and `>>`. They are respelled for Helm, which has the same engine.
 import type { DataMap } from '../../yaml/node';
-import { goTemplateFiller } from '../argocd/templates';
 import type { Origin } from '../derived';
+import { evaluate, partialName } from '../helm/engine';
 import { NotRendered, orReason, ToolError } from '../not-rendered';
 import type { RunJob } from '../tools/job';
 
@@ -14,12 +14,12 @@ export interface SetTemplate {
 const TOKEN = /<<((?:"(?:\\.|[^"\\])*"|`[^`]*`|[^"`])*?)>>|\{(?=\{|<<)/gs;
 /** A string, which stays as it is, `slugify`, or `inputs` with the keys that follow it. */
 const WORD = /"(?:\\.|[^"\\])*"|`[^`]*`|(?<![\w.$])(?:slugify\b|inputs\b((?:\.\w+)*))/g;
-/** The operator's function of that name. Each text is the body of a definition, so this one ends that to begin its own. */
-const SLUGIFY = `{{ end }}{{ define "slugify" }}
+/** The operator's function of that name, which Helm lacks. */
+const SLUGIFY = `{{ define "slugify" }}
   {{- $words := lower . | replace "&" "and" | replace "@" "at" | replace "'" "" | replace "\\"" "" }}
   {{- $slug := regexReplaceAll "[^a-z0-9_]+" $words "-" | trimAll "-_" }}
   {{- if gt (len $slug) 63 }}{{ $slug = regexReplaceAll "-[^-]*$" (trunc 64 $slug) "" }}{{ end }}
-  {{- trunc 63 $slug }}`;
+  {{- trunc 63 $slug }}{{ end }}`;
 const MISSING_KEY = /podmit lacks ([\w.]+)/;
 const BUILD_CURE = 'Pipe "flux-operator build resourceset -f FILE" to "podmit check -".';
 
@@ -29,13 +29,17 @@ export async function fillTemplates(
   sets: readonly DataMap[],
   run: RunJob,
 ): Promise<SetTemplate[]> {
-  const texts = templates.map(({ text }) => forHelm(text));
-  const helpers = texts.some((text) => text.includes('slugify')) ? [SLUGIFY] : [];
-  const rows = await orReason(() => goTemplateFiller(run)([...texts, ...helpers], sets));
-  if (rows instanceof NotRendered) throw rows instanceof ToolError ? explained(rows, templates) : rows;
-  return templates.flatMap(({ origin }, index) =>
-    rows.map((row) => ({ origin, text: (row as string[])[index] ?? '' })),
+  const partials = [...templates.map(({ text }) => forHelm(text)), SLUGIFY];
+  const steps = templates.map(
+    (_, index) => `{{ range .Values.sets }}{{ $result = append $result (include "${partialName(index)}" .) }}{{ end }}`,
   );
+  const main = ['{{ $result := list }}', ...steps].join('');
+  const filled = await orReason(() => evaluate({ partials, main, values: { sets } }, run));
+  if (filled instanceof NotRendered) throw filled instanceof ToolError ? explained(filled, templates) : filled;
+  const texts = filled as string[];
+  return templates
+    .flatMap(({ origin }) => sets.map(() => origin))
+    .map((origin, index) => ({ origin, text: texts[index] ?? '' }));
 }
 
 function forHelm(text: string): string {
@@ -55,7 +59,9 @@ function wordForHelm(word: string, keys: string | undefined): string {
 
 function explained({ message }: NotRendered, templates: readonly SetTemplate[]): NotRendered {
   const missing = MISSING_KEY.exec(message)?.[1];
-  const template = templates.find(({ text }) => text.includes(missing ?? '<<'));
+  const template = templates.find(({ text }, index) =>
+    missing ? text.includes(missing) : message.includes(`${partialName(index)}:`),
+  );
   const detail = message.replace(/^.*(?:\.tpl|\.yaml):\d+(?::\d+)?\)?:?\s*/s, '');
   const reason = missing
     ? new ToolError(`a set of its inputs lacks ${missing}`, undefined, 'Add it there, or read it with "get".')
