@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { toYaml, writeFiles } from '../support/folder';
 import { fluxKustomization, GIT, gitopsProject, helmRelease, object, source } from '../support/gitops';
 import { deployment, namespace, restrictedSpec, yaml } from '../support/manifests';
-import { editorOn } from '../support/render';
+import { chart, editorOn } from '../support/render';
 
 const OPERATOR = 'fluxcd.controlplane.io/v1';
 const inShop = (spec: object = {}, name = 'web') => deployment(restrictedSpec({ spec }), { name, namespace: 'shop' });
@@ -54,6 +54,12 @@ describe('a root', () => {
     });
     writeFiles(project.cwd, { '.podmit.yaml': { clusters: { prod: { variables: { WHERE: 'app' } } } } });
     expect(await project.check()).toMatchObject({ verdicts: ['shop/web admitted'], code: 0 });
+  });
+
+  test('is known again with its keys in another order', async () => {
+    const sourceRef = { name: 'flux-system', kind: 'GitRepository' };
+    const files = { 'app/root.yaml': fluxKustomization('root', './app', { sourceRef }), 'app/web.yaml': inShop() };
+    expect((await gitopsProject(files).check()).verdicts).toEqual(['shop/web admitted']);
   });
 
   test('is not taken for a Kustomization of the same name in another namespace', async () => {
@@ -178,6 +184,25 @@ describe('a FluxInstance', () => {
       workloads: [{ cluster: 'prod', checks: ['hostNamespaces'] }],
       lines: ['fleet/prod/flux.yaml: IS_HOST: "true"'],
     });
+  });
+
+  test.each([
+    ['values', { values: { instance: spec } }],
+    ['a ConfigMap', { valuesFrom: [{ kind: 'ConfigMap', name: 'values' }] }],
+  ])('counts once where its chart is rendered with %s', async (_, values) => {
+    const template = { ...object(OPERATOR, 'FluxInstance', 'flux', {}), spec: 'SPEC' };
+    const from = { spec: { chart: 'flux-instance', sourceRef: { kind: 'GitRepository', name: 'flux-system' } } };
+    const { workloads, whyNotRendered, summary } = await gitopsProject({
+      ...WEB,
+      ...chart('flux-instance', {
+        'templates/all.yaml': toYaml(template).replace('SPEC', '{{ toJson .Values.instance }}'),
+      }),
+      'fleet/prod/apps.yaml': fluxKustomization('apps', './apps'),
+      'apps/release.yaml': helmRelease({ chart: from, ...values }),
+      'apps/values.yaml': object('v1', 'ConfigMap', 'values', { data: { 'values.yaml': toYaml({ instance: spec }) } }),
+    }).check();
+    expect([workloads, whyNotRendered]).toMatchObject([[{ checks: ['hostNamespaces'] }], []]);
+    expect(summary.declared.filter(({ kind }: { kind: string }) => kind === 'FluxInstance')).toHaveLength(1);
   });
 
   test('is read from the values of its chart before that is fetched, wherever the release is', async () => {

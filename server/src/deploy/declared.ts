@@ -6,6 +6,7 @@ import type { Resource } from '../kubernetes/resource';
 import { getOrCompute, groupBy } from '../util/collections';
 import { mask } from '../util/mask';
 import { weakMemo } from '../util/memo';
+import { type Data, isDataMap } from '../yaml/node';
 import { planApplication } from './argocd/application';
 import { planApplicationSet } from './argocd/application-set';
 import { arrivesWithNulls, deploysNulls, destinationNameOf } from './argocd/sync';
@@ -312,9 +313,10 @@ function targetNamespaceOf({ rendering, resource, value }: Origin): string | und
   return named ?? (resource.kind === 'HelmRelease' ? (resource.namespace ?? rendering.defaultNamespace) : undefined);
 }
 
+/** Keys are put in order, since Kustomize prints them in another than they are written in. */
 function deployedBy(origin: DeclaringResource): string {
-  return JSON.stringify([
-    origin.kind,
-    ...kindOf(origin).identifiedBy.map((key) => origin.value.get('spec', key).toData()),
-  ]);
+  const parts = kindOf(origin).identifiedBy.map((key) => origin.value.get('spec', key).toData());
+  return JSON.stringify([origin.kind, ...parts], (_, data: Data) =>
+    isDataMap(data) ? Object.entries(data).sort(([a], [b]) => (a < b ? -1 : 1)) : data,
+  );
 }

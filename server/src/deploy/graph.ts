@@ -13,10 +13,10 @@ export type DeclaredBy = (parent: Target) => readonly Target[];
 interface TargetTree {
   readonly root: Target;
   /**
-   * The targets that are deployed again from below, each with the one child that leads there. Such a target is not judged
+   * The IDs of the targets that are deployed again from below, each with the one child that leads there. Such a target is not judged
    * by itself, and its other children do not count, since they are declared again too.
    */
-  readonly replaced: ReadonlyMap<Target, Target>;
+  readonly replaced: ReadonlyMap<string, Target>;
   readonly descendants: readonly Target[];
 }
 
@@ -37,7 +37,7 @@ export class TargetGraph {
     const all = this.unfold(trees);
     const replaced = new Set(trees.flatMap((tree) => [...tree.replaced.keys()]));
     this.deployed = new TargetSet(
-      all.filter((target) => target.via && !replaced.has(target)),
+      all.filter((target) => target.via && !replaced.has(target.id)),
       this.children,
     );
 
@@ -88,12 +88,12 @@ export class TargetGraph {
   }
 
   private childrenOf(target: Target, replaced: TargetTree['replaced']): readonly Target[] {
-    const only = replaced.get(target);
+    const only = replaced.get(target.id);
     return only ? [only] : this.declaredBy(target);
   }
 
   private treeOf(root: Target): TargetTree {
-    const replaced = new Map<Target, Target>();
+    const replaced = new Map<string, Target>();
     const below = (tops: readonly Target[]): Target[] => {
       const found = new Map(tops.map((top) => [top.declaration?.signature, top]));
       for (const target of found.values()) {
@@ -105,13 +105,13 @@ export class TargetGraph {
     const own = this.declaredBy(root).find((branch) =>
       below([branch]).some((target) => !root.isListed && target.files().includes(root.manifest)),
     );
-    if (own) replaced.set(root, own);
+    if (own) replaced.set(root.id, own);
     for (const target of below(this.childrenOf(root, replaced))) {
       const earlier = earlierVersionOf(target);
       const child = earlier && lineage(target).find(({ declaration }) => declaration?.parent === earlier);
       // One that a lasting target deploys keeps coming back, so both versions count.
-      const isOnlyAtFirst = earlier?.declaration && replaced.has(earlier.declaration.parent);
-      if (child && isOnlyAtFirst && !replaced.has(earlier)) replaced.set(earlier, child);
+      const isOnlyAtFirst = earlier?.declaration && replaced.has(earlier.declaration.parent.id);
+      if (child && isOnlyAtFirst && !replaced.has(earlier.id)) replaced.set(earlier.id, child);
     }
     return { root, replaced, descendants: below(this.childrenOf(root, replaced)) };
   }
