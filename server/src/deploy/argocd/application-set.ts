@@ -7,7 +7,7 @@ import { type Data, isDataList, isDataMap } from '../../yaml/node';
 import type { Path } from '../../yaml/value';
 import { below, itemsBelow, type Origin } from '../derived';
 import { mergePatched } from '../helm/data';
-import { NotRendered, orReason } from '../not-rendered';
+import { blaming, NotRendered, orReason } from '../not-rendered';
 import { type PlanContext, textAt, textsAt } from '../references';
 import type { RepositoryContext } from '../repositories';
 import { type Rendering, type RenderContext, type Renderable, withoutFiles } from '../target';
@@ -47,7 +47,9 @@ async function renderApplications(
     doubts.push(...own);
     return worthJudging(all, own.length > 0, sources);
   };
-  const results = await Promise.all(itemsBelow(spec, 'generators').map((one) => orReason(() => expand(one))));
+  const results = await Promise.all(
+    itemsBelow(spec, 'generators').map((one) => orReason(() => blaming(one, () => expand(one)))),
+  );
   const applications = results.flatMap((result) => (result instanceof NotRendered ? [] : result));
   const failures = results.filter((result) => result instanceof NotRendered);
   const unrenderedParts = uniqueBy([...failures, ...doubts], ({ message }) => message);
@@ -70,9 +72,11 @@ async function applicationsOf(
   const own = below(generator, typeOf(entry), 'template');
   const patch = below(spec, 'templatePatch');
   const template = filledUp(own.value.toData(), common.value.toData() ?? {});
-  const filled = await context.fill(
-    [template, textAt(patch.value) ?? ''],
-    all.map(({ data }) => data),
+  const filled = await blaming(common, () =>
+    context.fill(
+      [template, textAt(patch.value) ?? ''],
+      all.map(({ data }) => data),
+    ),
   );
 
   return all.map((parameters, index) => {

@@ -12,14 +12,13 @@ import { type Cluster, type ClusterFact, SECRET_TYPE } from './cluster-secrets';
 import {
   type ClusterReading,
   flattened,
-  GENERATE_CURE,
   type Generator,
   type GeneratorContext,
   normalized,
   type Parameters,
   withValues,
 } from './parameters';
-import { actionsIn } from './templates';
+import { actionsIn, GENERATE_CURE } from './templates';
 
 /** Stands for what is not known of a cluster. It is a valid name, so an Application or a release may be called by it. */
 export const UNKNOWN = 'unlisted-cluster';

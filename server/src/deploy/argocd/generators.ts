@@ -7,15 +7,8 @@ import { below, type Origin } from '../derived';
 import { NotRendered } from '../not-rendered';
 import { clustersNamedBy, fromClusters, namesCluster } from './clusters-generator';
 import { fromGit } from './git-generator';
-import {
-  flattened,
-  GENERATE_CURE,
-  type Generator,
-  type GeneratorContext,
-  merged,
-  originsOf,
-  type Parameters,
-} from './parameters';
+import { flattened, type Generator, type GeneratorContext, merged, originsOf, type Parameters } from './parameters';
+import { GENERATE_CURE } from './templates';
 
 const MAX_APPLICATIONS = 2000;
 

@@ -42,8 +42,6 @@ export interface ClusterReading extends Readonly<Record<'labels' | 'annotations'
   readonly facts: readonly ClusterFact[];
 }
 
-export const GENERATE_CURE = 'Pipe the YAML of "argocd appset generate" to "podmit check -".';
-
 /** Each scalar by its name with dots, as Go prints it. */
 export function flattened(data: DataMap): Record<string, string> {
   return Object.fromEntries(leavesIn(data).map((leaf) => [leaf.path.join('.'), printed(leaf.data)]));

@@ -1,13 +1,15 @@
 // Fills in the strings of an ApplicationSet's template, in either of its two syntaxes.
-import { NEWEST_KNOWN_VERSION } from '../../kubernetes/standard';
-import { stringAt } from '../../yaml/data';
+import { listAt, stringAt } from '../../yaml/data';
 import { type Data, type DataMap, isDataList, isDataMap } from '../../yaml/node';
 import { allEntriesOf } from '../helm/data';
-import { CHART_FOLDER, jobFor } from '../helm/job';
+import { evaluate, partialName } from '../helm/engine';
+import { NotRendered, orReason, ToolError } from '../not-rendered';
 import type { RunJob } from '../tools/job';
 
 /** One result for each set of parameters. */
 export type TemplateFiller = (template: Data, parameters: readonly DataMap[]) => Promise<Data[]>;
+
+export const GENERATE_CURE = 'Pipe the YAML of "argocd appset generate" to "podmit check -".';
 
 const ACTION = /\{\{(.*?)\}\}/gs;
 /** In a Go action: a quoted string, or a variable or nothing and then fields, as in `$app.path.basename`. */
@@ -55,7 +57,6 @@ function withOptionalParents(action: string): string {
 /** Argo CD's function of that name, which Helm lacks. */
 const NORMALIZE =
   '{{ define "normalize" }}{{ regexReplaceAll "[^-a-z0-9.]" (lower .) "-" | trunc 253 | trimAll "-." }}{{ end }}';
-const PRINTED = /^filled: (.*)/m;
 
 /** Go templates with the Sprig functions. Helm has the same engine, so each string becomes a template of a small chart. */
 export function goTemplateFiller(run: RunJob, options: readonly string[]): TemplateFiller {
@@ -71,18 +72,25 @@ export function goTemplateFiller(run: RunJob, options: readonly string[]): Templ
           'include "normalize"',
         ),
       );
-    const definitions = texts.map((text, index) => `{{ define "text${index}" }}${forHelm(text)}{{ end }}`);
-    const row = texts.map((_, index) => `(include "text${index}" .)`).join(' ');
-    const main = `{{ $rows := list }}{{ range .Values.parameters }}{{ $rows = append $rows (list ${row}) }}{{ end }}`;
-    const files = new Map([
-      [`${CHART_FOLDER}/Chart.yaml`, 'apiVersion: v2\nname: template\nversion: 1.0.0\n'],
-      [`${CHART_FOLDER}/templates/_template.tpl`, [NORMALIZE, ...definitions].join('\n')],
-      [`${CHART_FOLDER}/templates/filled.yaml`, `${main}\nkind: Filled\nfilled: {{ toJson $rows | b64enc }}\n`],
-    ]);
-    const printed = await run(jobFor(files, [JSON.stringify({ parameters })], { kubeVersion: NEWEST_KNOWN_VERSION }));
-    const rows = JSON.parse(Buffer.from(PRINTED.exec(printed)?.[1] ?? '', 'base64').toString()) as string[][];
-    return rows.map((filled) => mapStrings(template, (text) => filled[texts.indexOf(text)] ?? text));
+    const row = texts.map((_, index) => `(include "${partialName(index)}" .)`).join(' ');
+    const main = `{{ $result := list }}{{ range .Values.parameters }}{{ $result = append $result (list ${row}) }}{{ end }}`;
+    const program = { partials: [...texts.map(forHelm), NORMALIZE], main, values: { parameters } };
+    const rows = await orReason(() => evaluate(program, run));
+    if (rows instanceof NotRendered) throw rows instanceof ToolError ? whyNotFilled(rows, texts) : rows;
+    return listAt(rows).map((filled) => mapStrings(template, (text) => stringAt(filled, texts.indexOf(text)) ?? text));
   };
+}
+
+/** Helm's message is about a chart that the user has never seen. Only its end is about their text. */
+function whyNotFilled({ message }: ToolError, texts: readonly string[]): NotRendered {
+  const text = texts.find((_, index) => message.includes(`${partialName(index)}:`));
+  const fault = message.replace(/^.*_\d+\.tpl(?:[:\d]+\)?:?|")\s*/s, '');
+  const subject = text === undefined || text.includes('\n') ? 'its template' : `its template ${text}`;
+  return new NotRendered(
+    `${subject} cannot be filled in: ${fault}`,
+    undefined,
+    `If Argo CD accepts it: ${GENERATE_CURE}`,
+  );
 }
 
 /** Keys are templates too. */
