@@ -64,6 +64,13 @@ describe('clusters that the project does not list', () => {
 
   test.each([
     ['a name', set({ clusters: members }, byName)],
+    [
+      'a name in a matrix',
+      set(
+        { matrix: { generators: [{ clusters: members }, { git: { repoURL: GIT, directories: [byName] } }] } },
+        { path: '{{path}}' },
+      ),
+    ],
     ['a label', set({ clusters: members }, { path: 'envs/{{metadata.labels.site}}' })],
     [
       'a name, with a Secret that is encrypted',
@@ -186,4 +193,15 @@ describe('a value from a generator', () => {
     expect(await editor.underlined('sites/a.yaml')).toEqual(['allow-privilege-escalation: false']);
     expect((await editor.menu('sites/a.yaml')).fixes).toEqual([]);
   });
+});
+
+test.each([
+  ['{{ .env | slugify }}', 'function "slugify" not defined'],
+  ['{{ fail "No such site." }}', 'No such site.'],
+])('the template %s has a note that does not speak of a chart', async (path, fault) => {
+  const run = await checkSet(set({ list: { elements: [{ env: 'a' }] } }, { path }, { goTemplate: true }, ''));
+  expect(run.lines).toEqual(['set.yaml: template:']);
+  expect(run.whyNotRendered[0]).toContain(`its template ${path} cannot be filled in`);
+  expect(run.whyNotRendered[0]).toContain(fault);
+  expect(run.whyNotRendered[0]).not.toMatch(/helm|\.tpl/i);
 });

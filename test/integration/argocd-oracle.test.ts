@@ -155,6 +155,9 @@ const goSet = (...generators: object[]) => ({
 
 const WRITTEN_SETS: Record<string, object> = {
   'clusters with values': goSet({ clusters: { values: { v: '{{ .name }}-{{ .metadata.labels.env }}' } } }),
+  'a label that a cluster lacks': goSet({
+    clusters: { selector: { matchLabels: { env: 'prod' } }, values: { v: '{{ index .metadata.labels "gpu" }}' } },
+  }),
   'clusters by label': plainSet({
     clusters: { selector: { matchLabels: { env: 'prod' } }, values: { v: '{{name}}' } },
   }),

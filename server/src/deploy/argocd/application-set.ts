@@ -6,9 +6,10 @@ import { readDocument } from '../../yaml/document';
 import { type Data, isDataList, isDataMap } from '../../yaml/node';
 import type { Path } from '../../yaml/value';
 import { below, itemsBelow, type Origin } from '../derived';
+import type { ListingContext } from '../flux/resource-set-inputs';
 import { mergePatched } from '../helm/data';
 import { blaming, NotRendered, orReason } from '../not-rendered';
-import { type PlanContext, textAt, textsAt } from '../references';
+import { textAt, textsAt } from '../references';
 import type { RepositoryContext } from '../repositories';
 import { type Rendering, type RenderContext, type Renderable, withoutFiles } from '../target';
 import { type Provenance, renderAssemblies } from './assembled';
@@ -22,7 +23,7 @@ import { fillPlainly, goTemplateFiller, isBareName, namesIn } from './templates'
 
 const NO_FLEET: Fleet = { clusters: [], isComplete: false, hasHidden: false };
 
-export async function planApplicationSet(declaration: Origin, context: PlanContext): Promise<Renderable> {
+export async function planApplicationSet(declaration: Origin, context: ListingContext): Promise<Renderable> {
   const { definedAt } = context;
   const needsClusters = valuesUnder(declaration.value.get('spec', 'generators').toData() ?? [], 'clusters').length > 0;
   const fleet = needsClusters ? await fleetOf(context) : NO_FLEET;
@@ -43,7 +44,10 @@ async function renderApplications(
     const reading = clusterReadingOf(mapAt(spec.value.toData()), generator.value.toData() ?? {});
     const own: NotRendered[] = [];
     const doubt = (reason: NotRendered): void => void own.push(reason);
-    const all = await applicationsOf(generator, spec, { ...context, isGo, fill, fleet, reading, mentioned: [], doubt });
+    const inner = { ...context, isGo, fill, fleet, reading, mentioned: [], doubt };
+    const all = await orReason(() => applicationsOf(generator, spec, inner));
+    // What was made up for a cluster may be why it failed.
+    if (all instanceof NotRendered) throw all.needsFetch ? all : (own[0] ?? all);
     doubts.push(...own);
     return worthJudging(all, own.length > 0, sources);
   };

@@ -1,10 +1,10 @@
 // The clusters that Argo CD has, as far as their Secrets and the config show them.
 import { isOwnServer } from '../../kubernetes/declaration';
 import type { Resource } from '../../kubernetes/resource';
-import type { Files } from '../../project/files/files';
 import { isDefined, uniqueBy } from '../../util/collections';
-import { weakMemo } from '../../util/memo';
 import type { Value } from '../../yaml/value';
+import type { Origin } from '../derived';
+import type { ListingContext } from '../flux/resource-set-inputs';
 import { NotRendered, orReason, unless } from '../not-rendered';
 import { type PlanContext, textAt } from '../references';
 import type { RenderSettings } from '../target';
@@ -34,8 +34,8 @@ export interface Fleet {
 /** The kinds from which a controller makes a Secret, and where each has the template for it. */
 const SECRET_MAKERS = { SealedSecret: ['spec', 'template'], ExternalSecret: ['spec', 'target', 'template'] };
 
-export async function fleetOf(context: PlanContext): Promise<Fleet> {
-  const found = (await clusterSecrets(context)).map((secret) => secret && clusterOf(secret));
+export async function fleetOf(context: ListingContext): Promise<Fleet> {
+  const found = await clustersOfSecrets(context);
   const made = await Promise.all(
     Object.entries(SECRET_MAKERS).map(([kind, steps]) =>
       orReason(() => context.find({ kind, name: SECRET_TYPE, test: ({ value }) => isForCluster(value.get(...steps)) })),
@@ -79,24 +79,13 @@ function clusterOf(secret: Value): Cluster | undefined {
   return { name, server, project, labels: pairsAt('labels'), annotations: pairsAt('annotations'), unknown: [] };
 }
 
-/** The names worth asking for. An edit on trial can only repeat the questions for them, and cannot search. */
-const namesSeenIn = weakMemo<Files, Set<string>>(() => new Set());
-
-/** Those in the cluster that the declaration is in. One that the project has in several versions is there as nothing. */
-async function clusterSecrets(context: PlanContext): Promise<(Value | undefined)[]> {
-  const seen = namesSeenIn(context.sources.reads.files);
-  const search = (test: (secret: Resource) => boolean): Promise<unknown> =>
-    orReason(() =>
-      context.find({ kind: 'Secret', name: SECRET_TYPE, test: (one) => isForCluster(one.value) && test(one) }),
-    );
-  // `find` gives one resource. So one search notes every name, and another has an answer as soon as there is a new one.
-  await search(({ name }) => !seen.add(name));
-  const names = [...seen].sort();
-  await search(({ name }) => !names.includes(name));
-  const found = await Promise.all(names.map((name) => orReason(() => context.find({ kind: 'Secret', name }))));
-  return found.flatMap((one) =>
-    one instanceof NotRendered ? [undefined] : one && isForCluster(one.value) ? [one.value] : [],
-  );
+/** Nothing stands for one that is encrypted, or that the project has in several versions. */
+async function clustersOfSecrets(context: ListingContext): Promise<(Cluster | undefined)[]> {
+  const { namespace } = context;
+  const find = (name: string): Promise<Origin | undefined> =>
+    context.find({ kind: 'Secret', name, namespace, test: (one) => one.name === name && isForCluster(one.value) });
+  const found = await Promise.all(context.namesOf('Secret').map((name) => orReason(() => find(name))));
+  return found.filter(isDefined).map((one) => (one instanceof NotRendered ? undefined : clusterOf(one.value)));
 }
 
 /** An entry of the config adds its labels to the Secret of the same cluster, or stands for one. */

@@ -24,9 +24,7 @@ const EXPANDERS = new Map<string, Expander>([
 
 /** The key that has the settings of an entry of `generators`. */
 export function typeOf(entry: Data | undefined): string {
-  return (
-    Object.entries(mapAt(entry)).find(([key, settings]) => key !== 'selector' && settings !== null)?.[0] ?? 'empty'
-  );
+  return Object.entries(mapAt(entry)).find(([key, settings]) => key !== 'selector' && settings !== null)?.[0] ?? '';
 }
 
 /** The parameters for each Application. `entry` is what is written at `origin`, filled in. Rejects with `NotRendered`. */
@@ -38,6 +36,7 @@ export async function generate(
   const type = typeOf(entry);
   const expand = EXPANDERS.get(type);
   const generator = { settings: mapAt(entry, type), origin: below(origin, type) };
+  if (type === '') throw refused('one of its generators is empty', 'Fill it in, or remove it.', origin);
   if (!expand) {
     const reason = `its ${type} generator cannot be expanded without the cluster`;
     throw new NotRendered(reason, undefined, GENERATE_CURE).about(generator.origin);

@@ -9,6 +9,7 @@ import { blaming, NotRendered } from '../not-rendered';
 import { isThisRepositoryByName, rootOfRepository } from '../repositories';
 import type { Sources } from '../sources';
 import { originOfFile } from './assembled';
+import { UNKNOWN } from './clusters-generator';
 import {
   flattened,
   type Generator,
@@ -30,6 +31,8 @@ export async function fromGit(generator: Generator, context: GeneratorContext): 
       .filter((one) => (mapAt(one)['exclude'] === true) === excludes)
       .map((one) => stringAt(one, 'path') ?? '');
   const url = stringAt(settings, 'repoURL');
+  // A note already says that a cluster is not known.
+  if ([url, ...patternsFor(false)].some((text) => text?.includes(UNKNOWN))) return [];
   const repository = repositoryAt(url, stringAt(settings, 'revision') || undefined);
   const root = await blaming(below(origin, 'repoURL'), () =>
     rootOfRepository(repository, patternsFor(false)[0] ?? '.', context),

@@ -1,9 +1,9 @@
 // Which of the Applications that were generated for clusters that are not known are worth judging.
-import path from 'node:path';
 import { isOwnServer } from '../../kubernetes/declaration';
 import { uniqueBy } from '../../util/collections';
 import { mapAt, stringAt, valuesUnder } from '../../yaml/data';
 import type { Data, DataMap } from '../../yaml/node';
+import { isThisRepositoryByName } from '../repositories';
 import type { Sources } from '../sources';
 import type { Assembly } from './assembled';
 import { UNKNOWN } from './clusters-generator';
@@ -43,7 +43,8 @@ export function worthJudging(
       !isInDoubt || !JSON.stringify(ESSENTIALS.map((key) => valuesUnder(mapAt(data, 'spec'), key))).includes(UNSEEN),
   );
   // Overlays often share one list of clusters, and have folders only for their own.
-  const likely = whole.filter(({ data, isGuess }) => !isGuess || !namesMissingFolder(data, sources));
+  const likely = withFolders(whole, sources);
+  // One stays, so that a path that is wrong for all gets its note.
   const kept = likely.length > 0 || isInDoubt ? likely : whole.slice(0, 1);
   const certain = kept.filter(({ isGuess }) => !isGuess);
   const judged = new Set(certain.map(({ data }) => deployedBy(data)));
@@ -54,11 +55,15 @@ export function worthJudging(
   return [...certain, ...guesses.filter(({ data }) => !judged.has(deployedBy(data)))];
 }
 
-/** Its path starts in this project, and leads nowhere. */
-function namesMissingFolder(application: Data, { guard, root }: Sources): boolean {
-  const folder = path.posix.normalize(stringAt(application, 'spec', 'source', 'path') ?? '.');
-  const [top = '.'] = folder.split('/');
-  return guard.resolve(root, top).kind === 'folder' && guard.resolve(root, folder).kind !== 'folder';
+/** Without the guesses whose folder this project should have, and has not. */
+function withFolders(all: readonly GeneratedApplication[], sources: Sources): GeneratedApplication[] {
+  const urlOf = ({ data }: Assembly): string | undefined => stringAt(data, 'spec', 'source', 'repoURL');
+  const hasFolder = ({ data }: Assembly): boolean =>
+    sources.guard.resolve(sources.root, stringAt(data, 'spec', 'source', 'path') || '.').kind === 'folder';
+  const seenHere = new Set(all.filter(hasFolder).map(urlOf));
+  const isFromHere = (one: Assembly): boolean =>
+    seenHere.has(urlOf(one)) || isThisRepositoryByName(urlOf(one), sources);
+  return all.filter((one) => !one.isGuess || hasFolder(one) || !isFromHere(one));
 }
 
 /** Equal for Applications that deploy the same, and not to different clusters that have a name. */

@@ -46,6 +46,13 @@ function textsIn(template: Data): string[] {
   return [...new Set(strings.filter((one) => typeof one === 'string'))].filter((text) => text.includes('{{'));
 }
 
+/** Helm has no `normalize`. Nor has it maps of strings, in which `index` gives an empty one for a key that is missing. */
+function inHelmsTerms(action: string): string {
+  return action
+    .replace(/(?<![\w.$"])normalize\b/g, 'include "normalize"')
+    .replace(/\bindex (\.metadata\.(?:labels|annotations)) /g, 'get ($1 | default dict) ');
+}
+
 /** Helm fails on `.a.b` where there is no `a`, and Argo CD does not. Neither fails on `(.a).b`. */
 function withOptionalParents(action: string): string {
   return action.replace(STRING_OR_FIELDS, (whole, variable: string, fields?: string) => {
@@ -67,10 +74,7 @@ export function goTemplateFiller(run: RunJob, options: readonly string[]): Templ
 
     const forHelm = (text: string): string =>
       text.replace(ACTION, (action) =>
-        (needsParents ? action : withOptionalParents(action)).replace(
-          /(?<![\w.$"])normalize\b/g,
-          'include "normalize"',
-        ),
+        needsParents ? inHelmsTerms(action) : withOptionalParents(inHelmsTerms(action)),
       );
     const row = texts.map((_, index) => `(include "${partialName(index)}" .)`).join(' ');
     const main = `{{ $result := list }}{{ range .Values.parameters }}{{ $result = append $result (list ${row}) }}{{ end }}`;
