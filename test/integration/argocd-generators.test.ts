@@ -7,16 +7,22 @@ import { deployment, restrictedSpec } from '../support/manifests';
 import { editorOn } from '../support/render';
 
 const set = (generator: object, source: object, more: object = {}, server = '{{server}}') => ({
-  'set.yaml': object('argoproj.io/v1alpha1', 'ApplicationSet', 'set', {
-    spec: {
-      generators: [generator],
-      template: {
-        metadata: { name: 'web' },
-        spec: { source: { repoURL: GIT, ...source }, destination: { server, namespace: 'shop' } },
+  'set.yaml': object(
+    'argoproj.io/v1alpha1',
+    'ApplicationSet',
+    'set',
+    {
+      spec: {
+        generators: [generator],
+        template: {
+          metadata: { name: 'web' },
+          spec: { source: { repoURL: GIT, ...source }, destination: { server, namespace: 'shop' } },
+        },
+        ...more,
       },
-      ...more,
     },
-  }),
+    'argocd',
+  ),
 });
 const secret = (name: string, labels: object, server = `https://${name}.example.test`) => ({
   apiVersion: 'v1',
@@ -196,12 +202,11 @@ describe('a value from a generator', () => {
 });
 
 test.each([
-  ['{{ .env | slugify }}', 'function "slugify" not defined'],
-  ['{{ fail "No such site." }}', 'No such site.'],
+  ['{{ .env | slugify }}', 'its template {{ .env | slugify }} cannot be filled in: function "slugify" not defined.'],
+  ['{{ fail "No such site." }}', 'its template cannot be filled in: No such site.'],
 ])('the template %s has a note that does not speak of a chart', async (path, fault) => {
   const run = await checkSet(set({ list: { elements: [{ env: 'a' }] } }, { path }, { goTemplate: true }, ''));
   expect(run.lines).toEqual(['set.yaml: template:']);
-  expect(run.whyNotRendered[0]).toContain(`its template ${path} cannot be filled in`);
   expect(run.whyNotRendered[0]).toContain(fault);
   expect(run.whyNotRendered[0]).not.toMatch(/helm|\.tpl/i);
 });

@@ -1,13 +1,15 @@
 // Argo CD's resources through real Helm and Kustomize. argocd-oracle.test.ts compares the renderings with Argo CD's own.
 import { afterAll, describe, expect, test } from 'vitest';
-import { startChartRepository, webChart } from '../support/chart-repository';
+import { pack, startChartRepository, tarball, webChart } from '../support/chart-repository';
 import { read, toYaml } from '../support/folder';
 import { application, GIT, gitopsProject, HARDENED, object, within } from '../support/gitops';
 import { deployment, namespace, restrictedSpec } from '../support/manifests';
+import { startRegistry } from '../support/registry';
 import { editorOn } from '../support/render';
 
 const repository = await startChartRepository([webChart()]);
-afterAll(repository.close);
+const registry = await startRegistry();
+afterAll(() => Promise.all([repository.close(), registry.close()]));
 
 const remote = (helm: object) => ({ repoURL: repository.url, chart: 'web', targetRevision: '1.*', helm });
 const inGit = (path: string, more: object = {}) => ({ repoURL: GIT, path, ...more });
@@ -178,6 +180,37 @@ test('a source with settings for two tools has a note on the second', async () =
     'argo.yaml',
   );
   expect(run.places).toEqual({ 'argo.yaml: directory:': ['not-rendered'] });
+});
+
+describe('an oci:// address', () => {
+  const push = (name: string, type: string, archive: Buffer) => {
+    const config = registry.store.putBlob(name, 'application/json', {});
+    registry.store.putManifest(name, { config, layers: [registry.store.putBlob(name, type, archive)] }, 'stable');
+  };
+  push('charts/web', 'application/vnd.cncf.helm.chart.content.v1.tar+gzip', pack(webChart()));
+  push(
+    'plain',
+    'application/vnd.oci.image.layer.v1.tar+gzip',
+    tarball({ 'a.yaml': toYaml(named('a')), 'sub/b.yaml': toYaml(named('b')) }),
+  );
+  registry.intercept(({ url }) => (url.includes('/tags/list') ? { body: '{"tags": ["stable"]}' } : undefined));
+  const projectWith = (name: string, more: object) =>
+    gitopsProject({
+      'argo.yaml': application({
+        source: { repoURL: `oci://${registry.host}/${name}`, targetRevision: 'stable', ...more },
+      }),
+    });
+
+  test.each([{ path: '.' }, { chart: 'ignored' }])('of a chart is fixed in the Application, with %j', async (more) => {
+    expect(await projectWith('charts/web', more).fix()).toMatchObject({ verdicts: ['shop/web admitted'], code: 0 });
+  });
+
+  test.each([
+    ['.', 'shop/a refused'],
+    ['sub', 'shop/b refused'],
+  ])('of other files has the folder %s', async (path, verdict) => {
+    expect((await projectWith('plain', { path }).check()).verdicts).toEqual([verdict]);
+  });
 });
 
 describe('a plugin', () => {

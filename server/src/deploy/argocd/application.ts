@@ -1,6 +1,5 @@
 // What Argo CD deploys for an Application.
 import path from 'node:path';
-import semver from 'semver';
 import { LABEL_PREFIX } from '../../kubernetes/namespace';
 import { isDefined } from '../../util/collections';
 import { leavesOf } from '../../yaml/paths';
@@ -8,10 +7,8 @@ import type { Value } from '../../yaml/value';
 import { below, renderingOfFile, type DerivedFile, itemsBelow, type Origin } from '../derived';
 import { joinRenderings } from '../join';
 import { kustomizationIn } from '../kustomize/controller';
-import { namesIn } from '../listing';
 import { NotRendered, orReason, orThrow, PIPE_CURE } from '../not-rendered';
 import { type PlanContext, textAt, textsAt } from '../references';
-import type { RemoteChart } from '../remote/remote';
 import { folderInRepository, type RepositoryFolder } from '../repositories';
 import { resourcesIn } from '../resources';
 import type { Sources } from '../sources';
@@ -22,6 +19,7 @@ import { type ApplicationInfo, planHelmSource } from './helm-source';
 import { planKustomizeSource } from './kustomize-source';
 import { overrideFilesIn, TOOLS, withOverrides } from './overrides';
 import { requirePlainKustomize } from './plugins';
+import { isChartArchive, remoteChartOf } from './remote-chart';
 import { repositoryAt } from './repository';
 
 export async function planApplication(declaration: Origin, context: PlanContext): Promise<Renderable> {
@@ -68,17 +66,17 @@ function sourcesOf(spec: Origin): Origin[] {
 
 async function planSource(written: Origin, application: ApplicationInfo, context: PlanContext): Promise<Renderable> {
   const { value } = written;
-  const remote = chartNamedBy(value);
-  if (remote) {
-    if (!hasSettings(value, 'plugin'))
-      return planHelmSource({ remote, namedAt: context.definedAt }, written, application, context);
-    throw new NotRendered('it needs a plugin', undefined, PIPE_CURE).about(below(written, 'plugin'));
-  }
-
   const repository = repositoryAt(textAt(value, 'repoURL'), textAt(value, 'targetRevision'));
-  const found = await orReason(() => folderInRepository(repository, textAt(value, 'path') ?? '.', context));
-  if (found instanceof NotRendered) throw found.about(below(written, found.needsFetch ? 'repoURL' : 'path'));
-  const place = repository.type === 'artifact' ? withinChartArchive(found, context.sources) : found;
+  const name = textAt(value, 'path') ?? '.';
+  // The top of an OCI artifact may be a chart or any other files. If the source does not tell, its content does.
+  const mayBeChart = repository.type === 'artifact' && /^\.?\/?$/.test(name);
+  const namesChart = textAt(value, 'chart') !== undefined;
+  if (mayBeChart ? namesChart || hasSettings(value, 'helm') : namesChart && repository.type === 'git')
+    return planRemoteChart(written, application, context);
+
+  const place = await orReason(() => folderInRepository(repository, name, context));
+  if (place instanceof NotRendered) throw place.about(below(written, place.needsFetch ? 'repoURL' : 'path'));
+  if (mayBeChart && isChartArchive(place.root, context.sources)) return planRemoteChart(written, application, context);
   const overrides = overrideFilesIn(place.folder, application.name, context.sources);
   const plan = await planFolder(place, await withOverrides(written, overrides, context), application, context);
   if (overrides.length === 0) return plan;
@@ -88,6 +86,17 @@ async function planSource(written: Origin, application: ApplicationInfo, context
     files: () => [...plan.files(), ...overrides],
     unrendered: (file, sources) => (overrides.includes(file) ? {} : plan.unrendered(file, sources)),
   };
+}
+
+async function planRemoteChart(
+  source: Origin,
+  application: ApplicationInfo,
+  context: PlanContext,
+): Promise<Renderable> {
+  const plugin = below(source, 'plugin');
+  if (plugin.value.isSet) throw new NotRendered('it needs a plugin', undefined, PIPE_CURE).about(plugin);
+  const chart = { remote: remoteChartOf(source.value), namedAt: context.definedAt };
+  return planHelmSource(chart, source, application, context);
 }
 
 /** Argo CD uses the tool that the source has settings for, and otherwise tells by the files. */
@@ -116,34 +125,6 @@ function hasSettings(source: Value, tool: string): boolean {
   const settings = source.get(tool);
   if (tool === 'plugin' || settings.get('valuesObject').keys.length > 0) return settings.isSet;
   return leavesOf(settings).some(({ scalar }) => Boolean(scalar));
-}
-
-/** The chart that a source takes from a chart repository or a registry, if it does. */
-function chartNamedBy(source: Value): RemoteChart | undefined {
-  const url = textAt(source, 'repoURL') ?? '';
-  const chart = textAt(source, 'chart');
-  const version = textAt(source, 'targetRevision')?.replace(/^HEAD$/, '') ?? '';
-  const chartAt = (address: string): RemoteChart => {
-    const [, repository = '', name = ''] = /^(.*)\/([^/]+)\/*$/.exec(address) ?? [];
-    return { type: 'chart', repository, name, version };
-  };
-  if (!url.startsWith('oci://'))
-    return chart === undefined ? undefined : chartAt(`${url.includes('://') ? '' : 'oci://'}${url}/${chart}`);
-
-  // Such an address is that of the artifact itself, whatever `chart` says. It may hold a chart or any other files.
-  const isTop = /^\.?\/?$/.test(textAt(source, 'path') ?? '');
-  if (!isTop || (chart === undefined && !hasSettings(source, 'helm'))) return undefined;
-  const isRange = semver.validRange(version.replaceAll(',', ' ').replaceAll('!=', ''), { loose: true }) !== null;
-  return { ...chartAt(url), ...(!isRange && { isTag: true }) };
-}
-
-/** An artifact that Helm has pushed has its chart in one folder, which Argo CD takes for the top. */
-function withinChartArchive(place: RepositoryFolder, sources: Sources): RepositoryFolder {
-  const [only = '', another] = place.folder === place.root ? namesIn(place.root, sources) : [];
-  const folder = path.join(place.folder, only);
-  return another === undefined && only !== '' && sources.isFile(path.join(folder, 'Chart.yaml'))
-    ? { root: folder, folder }
-    : place;
 }
 
 /** The name of the Namespace that Argo CD creates for an application with this `spec`, if it gives it a level. */

@@ -88,7 +88,7 @@ export function goTemplateFiller(run: RunJob, options: readonly string[]): Templ
 /** Helm's message is about a chart that the user has never seen. Only its end is about their text. */
 function whyNotFilled({ message }: ToolError, texts: readonly string[]): NotRendered {
   const text = texts.find((_, index) => message.includes(`${partialName(index)}:`));
-  const fault = message.replace(/^.*_\d+\.tpl(?:[:\d]+\)?:?|")\s*/s, '');
+  const fault = message.replace(/^.*(?:_\d+\.tpl|filled\.yaml)(?:[:\d]+\)?:?|")\s*/s, '');
   const subject = text === undefined || text.includes('\n') ? 'its template' : `its template ${text}`;
   return new NotRendered(
     `${subject} cannot be filled in: ${fault}`,
