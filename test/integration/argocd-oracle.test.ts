@@ -177,6 +177,7 @@ const WRITTEN_SETS: Record<string, object> = {
   'a merge with a key twice': plainSet({
     merge: { mergeKeys: ['env'], generators: [list({ env: 'a' }, { env: 'a' }), list({ env: 'a' })] },
   }),
+  'values in a list': plainSet(list({ values: { v: 'own' } })),
   'a number in the older syntax': plainSet(list({ env: 1 })),
   'files in the older syntax': plainSet(git('files', ['envs/*'], { values: { v: '{{env}}' } })),
   'values in a matrix': goSet({
@@ -229,7 +230,7 @@ const leaf = fc.oneof(
     .subarray(
       [
         { env: 'dev', size: '1' },
-        { env: 'prod', values: { v: 'list' } },
+        { env: 'prod', 'values.v': 'list' },
         { env: 'qa', name: 'prod' },
       ],
       { minLength: 1 },
