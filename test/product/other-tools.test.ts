@@ -22,6 +22,11 @@ test('an ignore comment clears the note of that resource alone', async () => {
   expect(Object.keys(places)).toEqual(['main.tf: resource "helm_release" "api" {']);
 });
 
+test("a chart's values that list releases are no helmfile", async () => {
+  const values = { project: 'shop', releases: [{ name: 'web', chart: 'acme/web' }] };
+  expect(await runIn(folder({ 'envs/prod.yaml': values }))).toMatchObject({ code: 0, findings: [] });
+});
+
 test('a Jsonnet project gets one note, until it is excluded', async () => {
   const files = { 'jsonnetfile.json': '{"version": 1}\n', 'vendor/lib/jsonnetfile.json': '{}\n' };
   expect(await runIn(folder(files))).toMatchObject({ code: 3, findings: [{ path: 'jsonnetfile.json' }] });

@@ -4,6 +4,7 @@ import type { Environment, TextOptions } from '../engine/environment';
 import { type ClusterNames, inClusters, mergeReports, type Report } from '../engine/report';
 import type { Finding } from '../findings/finding';
 import { ignoreName, silencer } from '../findings/ignore-comments';
+import { isTemplateName } from '../project/files/paths';
 import { isChartTemplate } from '../project/files/roots';
 import { groupBy } from '../util/collections';
 import { overlaps, type Span } from '../yaml/span';
@@ -35,7 +36,8 @@ export function analyseFile(
   const readings = owners.map((owner) => owner.unrendered(file, sources));
   const [first] = readings;
   const plain = { options: { template: isChartTemplate(sources.reads.files, file) }, skipped: [] };
-  const reading = first ? agreedOn(first, readings) : plain;
+  const agreed = first ? agreedOn(first, readings) : plain;
+  const reading = isTemplateName(file) ? { ...agreed, options: { ...agreed.options, template: true } } : agreed;
   const analysis = analyseText(text, reading, environment, previous);
   if (!first) return { ...analysis, reading };
 

@@ -15,6 +15,7 @@ import {
   isInside,
   isKustomization,
   isSamePath,
+  isTemplateName,
   isTerraform,
   upwards,
 } from './files/paths';
@@ -187,7 +188,7 @@ export class ProjectIndex {
     const text = files.read(file).text ?? '';
     if (toolOf(file, text)) this.toolFiles.add(file);
     else this.toolFiles.delete(file);
-    const summary = isTerraform(file) ? undefined : summarizeFile(file, text);
+    const summary = isTerraform(file) || isTemplateName(file) ? undefined : summarizeFile(file, text);
     if (summary) this.summaries.set(file, summary);
     else this.summaries.delete(file);
   }

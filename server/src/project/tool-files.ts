@@ -1,6 +1,6 @@
 // Recognises the files of the tools that deploy from outside the cluster.
 import path from 'node:path';
-import { isManifestName, isTemplateName, isTerraform } from './files/paths';
+import { chartBeside, isManifestName, isTemplateName, isTerraform } from './files/paths';
 
 export type DeployTool = 'helmfile' | 'skaffold' | 'terraform' | 'jsonnet';
 
@@ -9,7 +9,9 @@ export const TERRAFORM_RESOURCE =
   /(?<=^[ \t]*)resource[ \t]+"?(helm_release|kubernetes_(?:pod|deployment|daemon_?set|stateful_set|job|cron_job|replication_controller)(?:_v1)?)"?[ \t]+"?([\w-]+)"?/gm;
 
 const HELMFILE_PATH = /(?:^|[/\\])(?:helmfile\.d[/\\][^/\\]+|helmfile(?:[.-][^/\\]*)?)$/;
-const HELMFILE_KEY = /^(?:releases|helmfiles|bases):/m;
+const HELMFILE_KEYS =
+  /^(?:releases|helmfiles|bases|repositories|environments|templates|values|hooks|namespace|chart|commonLabels|defaultInherit|apiVersions|kubeVersion|kubeContext|lockFilePath|helm[A-Z]\w+|kustomizeBinary|missingFileHandler\w*)$/;
+const LISTING_KEY = /^(?:releases|helmfiles|bases):/m;
 
 export function toolOf(file: string, text: string): DeployTool | undefined {
   if (isTerraform(file)) return text.search(TERRAFORM_RESOURCE) >= 0 ? 'terraform' : undefined;
@@ -22,10 +24,14 @@ export function toolOf(file: string, text: string): DeployTool | undefined {
 /** `helmfile --file` takes any name, so one that has releases of charts is known by those. */
 function isHelmfile(file: string, text: string): boolean {
   if (HELMFILE_PATH.test(file))
-    return HELMFILE_KEY.test(text) || (isTemplateName(file) && !text.includes('apiVersion:'));
+    return LISTING_KEY.test(text) || (isTemplateName(file) && !text.includes('apiVersion:'));
   if (!text.includes('releases:') && !text.includes('helmfiles:')) return false;
   const listsReleases = /^releases:.*\r?\n(?:[ \t]*(?:#.*|\{\{.*)?\r?\n)*[ \t]*- /m.test(text) && /\bchart:/.test(text);
-  return (listsReleases || /^helmfiles:/m.test(text)) && !/^(?:apiVersion|kind):/m.test(text);
+  // A chart's values may list releases too. Helmfile refuses a key that it does not know.
+  const keys = text.match(/^[a-z]\w*(?=:)/gim) ?? [];
+  return (
+    (listsReleases || /^helmfiles:/m.test(text)) && !chartBeside(file) && keys.every((key) => HELMFILE_KEYS.test(key))
+  );
 }
 
 /** The ignore comments of a Terraform file, as YAML with the same offsets. Each resource is a document with one key. */
