@@ -3,6 +3,7 @@ import path from 'node:path';
 import { isTemplateName } from '../../project/files/paths';
 import { dataAt } from '../../yaml/data';
 import { leavesOf } from '../../yaml/paths';
+import { withValue } from '../helm/assignments';
 import type { ListedTarget } from '../listed/listing';
 import {
   contentsOfRelease,
@@ -201,7 +202,8 @@ class HelmfileRelease {
       const files = await Promise.all((await this.filesNamedBy(entry)).map((file) => this.valuesIn(file)));
       return files.flat();
     });
-    return (await Promise.all(each)).flat();
+    const all = (await Promise.all(each)).flat();
+    return all.length > 0 ? all : [roomForValues(at(this.written, 'values'))];
   }
 
   private async valuesIn(file: string): Promise<(string | ListedData)[]> {
@@ -298,6 +300,20 @@ class HelmfileRelease {
         );
       });
   }
+}
+
+/** Stands for a map that is not yet in the list, so that a fix can add it. */
+function roomForValues(list: Written): ListedData {
+  return {
+    written: list,
+    data: {},
+    writtenAt: () => list,
+    respell(change) {
+      if (change.op !== 'set' && change.op !== 'append') return undefined;
+      const value = withValue(undefined, change.path, change.op === 'set' ? change.value : [change.value]);
+      return { op: 'append', path: list.value.path, value };
+    },
+  };
 }
 
 function escaped(text: string): string {

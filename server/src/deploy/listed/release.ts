@@ -32,6 +32,7 @@ export interface ListedData {
   readonly data: Data;
   /** For data that is put together from several places of one file: where each value of it is written. */
   readonly writtenAt?: (path: Path) => Written;
+  readonly respell?: DerivedFile['respell'];
 }
 
 export interface ListedSetting extends HelmSetting {
@@ -137,9 +138,9 @@ function placesOf({ written }: ListedData): Location[] {
   return [written.value, ...leavesOf(written.value)].map((value) => placeOf({ ...written, value }));
 }
 
-function fileOfPart(file: string, { written, data, writtenAt }: ListedData): DerivedFile {
+function fileOfPart(file: string, { written, data, writtenAt, respell }: ListedData): DerivedFile {
   const derived = fileOfData(file, written, data);
-  return { ...derived, text: withPlaceholders(derived.text), fieldOf: writtenAt ?? derived.fieldOf };
+  return { ...derived, text: withPlaceholders(derived.text), fieldOf: writtenAt ?? derived.fieldOf, respell };
 }
 
 /** A kustomization, a folder of plain manifests, or one such file. `namespace` is for the resources that name none. */

@@ -3,7 +3,6 @@ import path from 'node:path';
 import { relativePath } from '../../project/files/paths';
 import { attempt } from '../../util/attempt';
 import { isDefined } from '../../util/collections';
-import type { Path } from '../../yaml/value';
 import { chartAtAddress } from '../listed/address';
 import type { Contents, ListedTarget, ToolListing } from '../listed/listing';
 import { contentsOfRelease, type ListedRelease, manifestsAt, type ListedSetting } from '../listed/release';
@@ -138,7 +137,8 @@ class Pipeline {
 
   /** Helm gets `valuesFiles`, then `overrides`, and each map of settings sorted by its keys. */
   private described(release: SkaffoldValue, namespace: SkaffoldValue | undefined): ListedRelease {
-    const overrides = release.get('overrides');
+    // A fix may add the overrides.
+    const overrides = release.get('overrides') ?? new SkaffoldValue(at(release.written, 'overrides'));
     const settingsOf = (key: string, textOfValue: (value: SkaffoldValue) => string): ListedSetting[] =>
       flattened(release.get(key))
         .sort(([a], [b]) => (a < b ? -1 : 1))
@@ -162,15 +162,7 @@ class Pipeline {
       skipTests: release.get('skipTests')?.data === true,
       values: [
         ...(release.get('valuesFiles')?.children ?? []).map((one) => this.existing(one)),
-        ...(overrides
-          ? [
-              {
-                written: overrides.written,
-                data: overrides.data,
-                writtenAt: (steps: Path) => overrides.writtenAt(steps),
-              },
-            ]
-          : []),
+        { written: overrides.written, data: overrides.data ?? {}, writtenAt: (steps) => overrides.writtenAt(steps) },
       ],
       settings: [
         ...settingsOf('setValues', ({ text }) => text),
