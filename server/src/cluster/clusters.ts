@@ -124,6 +124,7 @@ export class Clusters {
       this.overrides.clusterVersion ?? config.cluster.version ?? this.snapshotFor(config)?.serverVersion;
     return {
       clusterVersion,
+      platform: config.cluster.platform ?? this.snapshotFor(config)?.platform,
       defaultNamespace: this.overrides.defaultNamespace,
       kinds: config.kinds,
       variables,

@@ -48,7 +48,7 @@ const unsupported: DeclarationPlanner = () =>
 const DECLARED_KINDS: Readonly<Record<string, DeclaredKind>> = {
   Kustomization: { noun: 'kustomization', plan: planKustomization, identifiedBy: ['path', 'sourceRef'] },
   HelmRelease: { noun: 'release', plan: planHelmRelease, identifiedBy: ['chart', 'chartRef', 'values'] },
-  Application: { noun: 'application', plan: planApplication, identifiedBy: ['source', 'sources'] },
+  Application: { noun: 'application', plan: planApplication, identifiedBy: ['source', 'sources', 'sourceHydrator'] },
   ApplicationSet: { noun: 'application', plan: planApplicationSet, identifiedBy: ['generators', 'template'] },
   ResourceSet: {
     noun: 'application',

@@ -38,6 +38,7 @@ export function joinRenderings(renderings: readonly Rendering[]): Rendering {
     },
     trace: (fields) => traceParts(whole, parts, fields),
     inputErrors: inputErrorsOf(renderings),
+    unprintedApis: () => renderings.flatMap((one) => one.unprintedApis?.() ?? []),
   };
 }
 

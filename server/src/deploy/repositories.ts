@@ -26,23 +26,19 @@ const REMOTE_URL = /^\s*url\s*=\s*"?([^"\s]+)/gm;
 const VARIABLE = /\$\{[^}]*\}|\{\{.*?\}\}/;
 const SOURCES_CURE = 'Name its folder under sources in .podmit.yaml, or with --source.';
 
-/** The top folder of the repository that should have this file, or files of this pattern. Rejects with `NotRendered`. */
-export async function rootOfRepository(
-  repository: RemoteRepository,
-  name: string,
-  context: RepositoryContext,
-): Promise<string> {
+/** The top folder of the repository that should have this file, or files of this pattern. Throws `NotRendered`. */
+export function rootOfRepository(repository: RemoteRepository, name: string, context: RepositoryContext): string {
   // The file itself may be optional, so only its folder tells.
   const { base, isGlob } = picomatch.scan(fromTop(name));
   return rootWith(repository, (isGlob ? base : path.posix.dirname(base)) || '.', context);
 }
 
-/** The folder that a source's path names. Rejects with `NotRendered`. */
-export async function folderInRepository(
+/** The folder that a source's path names. Throws `NotRendered`. */
+export function folderInRepository(
   repository: RemoteRepository,
   name: string,
   context: RepositoryContext,
-): Promise<RepositoryFolder> {
+): RepositoryFolder {
   const root = rootWith(repository, name, context);
   return { root, folder: folderIn(root, name, context.sources, repository) };
 }

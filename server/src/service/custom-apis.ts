@@ -5,42 +5,31 @@ import type { Files } from '../project/files/files';
 import { TrackedReads } from '../project/files/tracked-reads';
 import { getOrCompute } from '../util/collections';
 import { sameItems } from '../util/memo';
-import type { ProjectOutline } from './host';
-import { Outputs } from './outputs';
 
 /** Two charts may each define an API only while the cluster lacks it. After this many answers, none is taken back. */
 const MAX_ANSWERS = 3;
 
-/** The outputs of targets, each rendered with the APIs of its cluster. */
-export class OutputsWithApis extends Outputs {
+export class CustomApis {
   /** Where the answers come from. The renderer sets it before each round. */
   deployment?: Deployment;
   /** The answers that each target has had since a file last changed. */
   private given = { revision: -1, answers: new Map<string, string[][]>() };
 
-  constructor(private readonly outline: ProjectOutline) {
-    super(outline);
-  }
+  constructor(private readonly files: Files) {}
 
-  override settingsOf(target: Target): RenderSettings {
-    const { clusters, host } = this.outline;
-    const config = clusters.configIn(target.site?.cluster ?? target.site?.like, target.manifest);
-    return {
-      ...super.settingsOf(target),
-      platform: config.cluster.platform ?? clusters.snapshotFor(config)?.platform,
-      customApis: (isWanted, reads) => {
-        const answer = this.answer(target, isWanted);
-        const earlier = this.answersOf(target);
-        if (!sameItems(earlier.at(-1) ?? [], answer)) earlier.push(answer);
-        let checked = this.deployment;
-        const holds = (): boolean => {
-          if (checked !== this.deployment && !sameItems(answer, this.answer(target, isWanted))) return false;
-          checked = this.deployment;
-          return true;
-        };
-        reads.include(new StandingAnswer(host.files, holds));
-        return answer;
-      },
+  for(target: Target): RenderSettings['customApis'] {
+    return (isWanted, reads) => {
+      const answer = this.answer(target, isWanted);
+      const earlier = this.answersOf(target);
+      if (!sameItems(earlier.at(-1) ?? [], answer)) earlier.push(answer);
+      let checked = this.deployment;
+      const holds = (): boolean => {
+        if (checked !== this.deployment && !sameItems(answer, this.answer(target, isWanted))) return false;
+        checked = this.deployment;
+        return true;
+      };
+      reads.include(new StandingAnswer(this.files, holds));
+      return answer;
     };
   }
 
@@ -52,7 +41,7 @@ export class OutputsWithApis extends Outputs {
   }
 
   private answersOf({ id }: Target): string[][] {
-    const { revision } = this.outline.host.files;
+    const { revision } = this.files;
     if (this.given.revision !== revision) this.given = { revision, answers: new Map() };
     return getOrCompute(this.given.answers, id, () => []);
   }

@@ -13,6 +13,7 @@ import { Cache } from '../project/files/cache';
 import { TrackedReads } from '../project/files/tracked-reads';
 import { getOrCompute } from '../util/collections';
 import { weakMemo } from '../util/memo';
+import { CustomApis } from './custom-apis';
 import { OtherRepositories } from './elsewhere';
 import type { ProjectOutline } from './host';
 
@@ -29,6 +30,7 @@ export interface PlannedTarget {
 export class Outputs {
   readonly store: RemoteStore;
   readonly cache: Cache<Output>;
+  readonly customApis: CustomApis;
   private readonly writtenFiles: Cache<Output>;
   private readonly runner: Runner;
   private readonly inTurn = pLimit(AT_ONCE);
@@ -48,6 +50,7 @@ export class Outputs {
     this.store = new RemoteStore(settings.registries?.cacheDir);
     this.runner = new Runner(settings.registries?.cacheDir);
     this.cache = new Cache(files);
+    this.customApis = new CustomApis(files);
     this.writtenFiles = new Cache(files);
   }
 
@@ -59,8 +62,10 @@ export class Outputs {
     return new Sources(this.project.root, reads, { parsed: this.parsed, elsewhere: this.elsewhereFor(reads) });
   }
 
-  settingsOf({ site, manifest }: Target): RenderSettings {
-    return this.project.clusters.settingsIn(site?.cluster ?? site?.like, manifest);
+  settingsOf(target: Target): RenderSettings {
+    const { site, manifest } = target;
+    const settings = this.project.clusters.settingsIn(site?.cluster ?? site?.like, manifest);
+    return { ...settings, customApis: this.customApis.for(target) };
   }
 
   /** The target's output, unless something that it was made from has changed since. */

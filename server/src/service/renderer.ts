@@ -11,7 +11,7 @@ import { Cache } from '../project/files/cache';
 import type { TrackedReads } from '../project/files/tracked-reads';
 import { groupBy, isDefined } from '../util/collections';
 import { sameItems } from '../util/memo';
-import { OutputsWithApis } from './custom-apis';
+import { Outputs } from './outputs';
 import type { ProjectOutline } from './host';
 
 /** More than this, and what a declaration refers to comes and goes with its own output. */
@@ -29,7 +29,7 @@ interface Plan {
 }
 
 export class Renderer {
-  readonly outputs: OutputsWithApis;
+  readonly outputs: Outputs;
   private readonly plans: Cache<Plan>;
   private readonly standalone: Cache<StandaloneTargets>;
   private readonly graphs: Cache<TargetGraph>;
@@ -41,7 +41,7 @@ export class Renderer {
 
   constructor(private readonly project: ProjectOutline) {
     const { files } = project.host;
-    this.outputs = new OutputsWithApis(project);
+    this.outputs = new Outputs(project);
     this.plans = new Cache(files);
     this.standalone = new Cache(files);
     this.graphs = new Cache(files);
@@ -104,7 +104,7 @@ export class Renderer {
       const { graph } = this;
       await this.findDeclared(graph);
       if (graph !== this.graph) continue;
-      outputs.deployment = this.deploymentFor('APIs', this.project.host.files.revision);
+      outputs.customApis.deployment = this.deploymentFor('APIs', this.project.host.files.revision);
       const isDue = (target: Target): boolean =>
         !outputs.current(target) && (!target.declaration || this.isPlanned(target, target.declaration.parent));
       const byTurn = groupBy(graph.targets.filter(isDue), (target) => this.turnOf(target));

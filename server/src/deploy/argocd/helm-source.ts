@@ -5,10 +5,11 @@ import { below, itemsBelow, type Origin } from '../derived';
 import type { ReleasePlan } from '../helm/release';
 import { ReleaseValues, releaseWith } from '../helm/settings';
 import { entriesMatching } from '../listing';
-import { NotRendered } from '../not-rendered';
+import { blaming, COPY_CURE, NotRendered } from '../not-rendered';
 import { type PlanContext, textAt, textsAt } from '../references';
 import { rootOfRepository } from '../repositories';
 import type { Renderable } from '../target';
+import { expanderFor } from './build-environment';
 import { repositoryAt } from './repository';
 
 /** What a source needs to know of its application. */
@@ -32,7 +33,8 @@ export async function planHelmSource(
   const values = new ReleaseValues(sources);
   const mayLack = helm.value.get('ignoreMissingValueFiles').boolean === true;
   const expand = expanderFor(source, application);
-  const filesNamed = (name: string): Promise<string[]> => valueFilesNamed(name, chart, root, application, context);
+  const filesNamed = (name: string, entry: Origin): Promise<string[]> =>
+    blaming(entry, () => valueFilesNamed(name, chart, root, application, context));
   // The name of another source is no variable.
   const expandPath = (name: string): string => {
     const prefix = application.sources
@@ -40,14 +42,20 @@ export async function planHelmSource(
       .find((one) => name.startsWith(one));
     return (prefix ?? '') + expand(name.slice(prefix?.length));
   };
-  const names = textsAt(helm.value, 'valueFiles').map(expandPath);
-  const found = await Promise.all(names.map(filesNamed));
+  const listed = itemsBelow(helm, 'valueFiles').filter(({ value }) => textAt(value) !== undefined);
+  const found = await Promise.all(
+    listed.map(async (entry) => {
+      const name = expandPath(textAt(entry.value) ?? '');
+      return { entry, name, files: await filesNamed(name, entry) };
+    }),
+  );
   // A file that is named outright keeps its own position, whatever patterns also match it.
-  const namedOutright = new Set(found.flatMap((files, index) => (isGlob(names[index] ?? '') ? [] : files)));
-  for (const [index, name] of names.entries()) {
-    const files = found[index] ?? [];
+  const namedOutright = new Set(found.flatMap(({ name, files }) => (isGlob(name) ? [] : files)));
+  for (const { entry, name, files } of found) {
     if (files.length === 0 && !mayLack)
-      throw new NotRendered(`its values file ${name} does not exist`, undefined, 'Correct its valueFiles.');
+      throw new NotRendered(`its values file ${name} does not exist`, undefined, 'Correct its valueFiles.').about(
+        entry,
+      );
     const isLeftOut = (file: string): boolean =>
       values.values.includes(file) || (isGlob(name) && namedOutright.has(file));
     for (const file of files.filter((one) => !isLeftOut(one))) values.addFile(file);
@@ -66,8 +74,11 @@ export async function planHelmSource(
   }
   for (const parameter of itemsBelow(helm, 'fileParameters')) {
     const name = expandPath(textAt(parameter.value, 'path') ?? '');
-    const [file] = isGlob(name) ? [] : await filesNamed(name);
-    if (!file) throw new NotRendered(`its file ${name} does not exist`, undefined, 'Correct its fileParameters.');
+    const [file] = isGlob(name) ? [] : await filesNamed(name, parameter);
+    if (!file)
+      throw new NotRendered(`its file ${name} does not exist`, undefined, 'Correct its fileParameters.').about(
+        below(parameter, 'path'),
+      );
     values.addFileSetting(textAt(parameter.value, 'name') ?? '', file, below(parameter, 'path'));
   }
 
@@ -89,18 +100,18 @@ export async function planHelmSource(
  * The files that one entry of `valueFiles` names, which may be none. One in a chart that must be fetched is
  * named from the chart's folder.
  */
-async function valueFilesNamed(
+function valueFilesNamed(
   name: string,
   chart: ReleasePlan['chart'],
   chartRoot: string,
   application: ApplicationInfo,
   context: PlanContext,
-): Promise<string[]> {
+): string[] {
   if (name.includes('://'))
     throw new NotRendered(
-      `its values file ${name} would have to be fetched`,
+      `its values file ${name} is an address, and Podmit fetches none in this place`,
       undefined,
-      'Copy it into the repository.',
+      COPY_CURE,
     );
   const [, reference, rest = name] = /^\$([^/]+)\/(.*)/.exec(name) ?? [];
   let fromRoot = rest;
@@ -109,7 +120,7 @@ async function valueFilesNamed(
     const lender = application.sources.find(({ value }) => textAt(value, 'ref') === reference);
     if (!lender) throw new NotRendered(`no source has the ref ${reference}`, undefined, 'Correct its valueFiles.');
     const repository = repositoryAt(textAt(lender.value, 'repoURL'), textAt(lender.value, 'targetRevision'));
-    root = await rootOfRepository(repository, rest, context);
+    root = rootOfRepository(repository, rest, context);
   } else if (typeof chart !== 'string') {
     return [path.posix.join('.', name)];
   } else if (!name.startsWith('/')) {
@@ -126,28 +137,4 @@ function isGlob(name: string): boolean {
 /** A list in braces keeps its commas. */
 function withCommasEscaped(text: string): string {
   return /^\{.*\}$/s.test(text) ? text : text.replace(/(?<!\\),/g, '\\,');
-}
-
-/** Fills in Argo CD's build environment. */
-function expanderFor({ resource, value }: Origin, application: ApplicationInfo): (text: string) => string {
-  const revision = textAt(value, 'targetRevision') ?? '';
-  const commit = /^[\da-f]{40}$/.test(revision) ? revision : undefined;
-  const known = new Map([
-    ['$', '$'],
-    ['ARGOCD_APP_NAME', application.name],
-    ['ARGOCD_APP_NAMESPACE', application.namespace ?? ''],
-    ['ARGOCD_APP_PROJECT_NAME', textAt(resource.value, 'spec', 'project') ?? 'default'],
-    ['ARGOCD_APP_REVISION', commit ?? '${ARGOCD_APP_REVISION}'],
-    ['ARGOCD_APP_REVISION_SHORT', commit?.slice(0, 7) ?? '${ARGOCD_APP_REVISION_SHORT}'],
-    ['ARGOCD_APP_REVISION_SHORT_8', commit?.slice(0, 8) ?? '${ARGOCD_APP_REVISION_SHORT_8}'],
-    ['ARGOCD_APP_SOURCE_REPO_URL', textAt(value, 'repoURL') ?? ''],
-    ['ARGOCD_APP_SOURCE_PATH', textAt(value, 'path') ?? ''],
-    ['ARGOCD_APP_SOURCE_TARGET_REVISION', revision],
-  ]);
-  // Argo CD empties any other variable. One in braces stays an unknown value, since it may be filled in before Argo CD sees it.
-  return (text) =>
-    text.replace(
-      /\$(?:([$*#@!?\d-]|\w+)|\{([^}]*)\})/g,
-      (whole, bare?: string, braced?: string) => known.get(bare ?? braced ?? '') ?? (bare ? '' : whole),
-    );
 }

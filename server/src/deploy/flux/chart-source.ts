@@ -1,57 +1,80 @@
 // The chart that a HelmRelease names.
 import path from 'node:path';
 import { isDefined } from '../../util/collections';
-import type { Value } from '../../yaml/value';
+import { below, type Origin } from '../derived';
 import type { ReleasePlan } from '../helm/release';
-import { NotRendered } from '../not-rendered';
+import { blaming, NotRendered } from '../not-rendered';
 import { type PlanContext, textAt, textsAt } from '../references';
-import { chartInArtifact, folderOfSource, referenceOf, required } from './sources';
+import { chartInArtifact, folderOfSource, referenceOf, type SourceFolder } from './sources';
 
-type ChartPlan = Pick<ReleasePlan, 'chart' | 'defaults' | 'mayLackValues'>;
+interface ChartPlan extends Pick<ReleasePlan, 'chart' | 'defaults' | 'mayLackValues'> {
+  /** For a chart in a git repository or a bucket. */
+  readonly source?: SourceFolder;
+}
 
 /** The chart of a HelmRelease with this `spec`. */
-export async function chartOfRelease(spec: Value, context: PlanContext): Promise<ChartPlan> {
-  if (spec.get('chartRef').isUnset) return chartOfTemplate(spec.get('chart', 'spec'), context);
-  const reference = referenceOf(spec.get('chartRef'), context.namespace);
-  if (reference.kind === 'ExternalArtifact') return { chart: await chartInArtifact(spec.get('chartRef'), context) };
-  const source = await required(reference, context);
-  if (reference.kind === 'HelmChart') return chartOfTemplate(source, { ...context, namespace: reference.namespace });
+export async function chartOfRelease(spec: Origin, context: PlanContext): Promise<ChartPlan> {
+  const reference = below(spec, 'chartRef');
+  if (reference.value.isUnset) return chartOfTemplate(below(spec, 'chart', 'spec'), context);
+  const kind = textAt(reference.value, 'kind');
+  if (kind === 'ExternalArtifact') return { chart: await chartInArtifact(reference, context) };
+  const source = await specOf(reference, context);
+  if (kind === 'HelmChart')
+    return chartOfTemplate(source, {
+      ...context,
+      namespace: textAt(reference.value, 'namespace') ?? context.namespace,
+    });
 
-  const [, repository = '', name = ''] = /^(.*)\/([^/]+)\/*$/.exec(textAt(source, 'url') ?? '') ?? [];
-  const [digest, range, tag = 'latest'] = ['digest', 'semver', 'tag'].map((key) => textAt(source, 'ref', key));
+  const [, repository = '', name = ''] = /^(.*)\/([^/]+)\/*$/.exec(textAt(source.value, 'url') ?? '') ?? [];
+  const [digest, range, tag = 'latest'] = ['digest', 'semver', 'tag'].map((key) => textAt(source.value, 'ref', key));
   const version =
     digest === undefined && range
-      ? { version: range, tagFilter: textAt(source, 'ref', 'semverFilter') }
+      ? { version: range, tagFilter: textAt(source.value, 'ref', 'semverFilter') }
       : { version: digest ?? tag, isTag: true };
   return { chart: { remote: { type: 'chart', repository, name, ...version }, namedAt: context.definedAt } };
 }
 
 /** `template` is the `chart.spec` of a HelmRelease, or the `spec` of a HelmChart. */
-async function chartOfTemplate(template: Value, context: PlanContext): Promise<ChartPlan> {
+async function chartOfTemplate(template: Origin, context: PlanContext): Promise<ChartPlan> {
   const { definedAt } = context;
-  const name = textAt(template, 'chart');
+  const { value } = template;
+  const name = textAt(value, 'chart');
   if (name === undefined) throw new NotRendered('it names no chart', undefined, 'Give it spec.chart or spec.chartRef.');
-  const valuesFiles = [textAt(template, 'valuesFile'), ...textsAt(template, 'valuesFiles')].filter(isDefined);
+  const valuesFiles = [textAt(value, 'valuesFile'), ...textsAt(value, 'valuesFiles')].filter(isDefined);
   // They replace the chart's defaults even if none of them is there.
   const defaults = valuesFiles.length > 0 ? valuesFiles : undefined;
-  const mayLackValues = template.get('ignoreMissingValuesFiles').boolean === true;
-  const reference = referenceOf(template.get('sourceRef'), context.namespace);
+  const mayLackValues = value.get('ignoreMissingValuesFiles').boolean === true;
+  const reference = below(template, 'sourceRef');
 
-  if (reference.kind === 'HelmRepository') {
-    const repository = textAt(await required(reference, context), 'url') ?? '';
-    const remote = { type: 'chart', repository, name, version: textAt(template, 'version') ?? '' } as const;
+  if (textAt(reference.value, 'kind') === 'HelmRepository') {
+    const repository = textAt((await specOf(reference, context)).value, 'url') ?? '';
+    const remote = { type: 'chart', repository, name, version: textAt(value, 'version') ?? '' } as const;
     return { chart: { remote, namedAt: definedAt }, defaults, mayLackValues };
   }
   const isPacked = /\.(?:tgz|tar\.gz)$/.test(name);
-  const { root, folder } = await folderOfSource(
-    template.get('sourceRef'),
+  const source = await folderOfSource(
+    reference,
     isPacked ? path.posix.dirname(name) : name,
+    below(template, 'chart'),
     context,
   );
+  const { root, folder } = source;
   return {
     chart: isPacked ? { archive: path.join(folder, path.posix.basename(name)), namedAt: definedAt } : folder,
     // In a git repository, values files are named from its root.
     defaults: defaults?.map((file) => path.join(root, path.posix.join('/', file))),
     mayLackValues,
+    source,
   };
+}
+
+/** Of the source that the reference names. */
+function specOf(reference: Origin, context: PlanContext): Promise<Origin> {
+  return blaming(below(reference, 'name'), async () => {
+    const wanted = referenceOf(reference.value, context.namespace);
+    const found = await context.find(wanted);
+    if (found) return below(found, 'spec');
+    const reason = `its source, ${wanted.kind} ${wanted.name}, is not in the project`;
+    throw new NotRendered(reason, undefined, 'Correct the name, or add it to the repository.');
+  });
 }

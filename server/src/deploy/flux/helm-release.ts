@@ -15,6 +15,7 @@ import { withRender, type Rendering, type RenderContext, type Renderable } from 
 import { chartOfRelease } from './chart-source';
 import { withCommonMetadata } from './common-metadata';
 import { valuesOfRelease } from './release-values';
+import { builtFrom } from './sources';
 
 const MAX_RELEASE_NAME = 53;
 
@@ -23,12 +24,16 @@ export async function planHelmRelease(declaration: Origin, context: PlanContext)
   const targetNamespace = textAt(spec.value, 'targetNamespace');
   const name =
     textAt(spec.value, 'releaseName') ?? [targetNamespace, declaration.resource.name].filter(isDefined).join('-');
+  const { source, ...chart } = await chartOfRelease(spec, context);
   const plan = {
-    ...(await chartOfRelease(spec.value, context)),
+    ...chart,
     name: shortened(name),
     namespace: targetNamespace ?? context.namespace,
   };
-  const release = releaseWith(plan, await valuesOfRelease(spec, context), context.sources);
+  const values = await valuesOfRelease(spec, context);
+  const release = source
+    ? builtFrom(source, releaseWith(plan, values, source.sources))
+    : releaseWith(plan, values, context.sources);
   const postRenderers = itemsBelow(spec, 'postRenderers').map((item) => below(item, 'kustomize'));
   const postRendered = async (first: Rendering, inner: RenderContext): Promise<Rendering> => {
     let rendering = first;

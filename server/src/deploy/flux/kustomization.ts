@@ -19,7 +19,7 @@ const NOT_LOCAL = /^(?:\/|git::|gh:|git@|github\.com[:/]|(?:ssh|https?|file):\/\
 export async function planKustomization(declaration: Origin, context: PlanContext): Promise<Renderable> {
   const { definedAt, namespace } = context;
   const spec = below(declaration, 'spec');
-  const source = await folderOfSource(spec.value.get('sourceRef'), pathOf(spec), context);
+  const source = await folderOfSource(below(spec, 'sourceRef'), pathOf(spec), below(spec, 'path'), context);
   const { folder, sources } = source;
   const postBuild = below(spec, 'postBuild');
   const variables = await variablesOf(postBuild, context);

@@ -1,8 +1,9 @@
 // Where a Flux source leads: to a folder of this project, of a fetched repository, or of an artifact that is made of those.
 import path from 'node:path';
 import type { Value } from '../../yaml/value';
+import { below, type Origin } from '../derived';
 import { namesIn } from '../listing';
-import { NotRendered } from '../not-rendered';
+import { blaming, NotRendered } from '../not-rendered';
 import type { Exclusion } from '../path-guard';
 import { type PlanContext, textAt } from '../references';
 import type { RemoteRepository } from '../remote/repository';
@@ -55,15 +56,22 @@ const REPOSITORIES: Readonly<Record<string, (spec: Value) => RemoteRepository>> 
   },
 };
 
-/** The folder that `name` is in the source that `reference` names. Rejects with `NotRendered`. */
-export async function folderOfSource(reference: Value, name: string, context: PlanContext): Promise<SourceFolder> {
-  const { repository, ...source } = await rootOfSource(reference, name, context);
-  return { ...source, folder: folderIn(source.root, name, source.sources, repository) };
+/** The folder that `name` is in the source that `reference` names. `written` is where the name is. Rejects with `NotRendered`. */
+export async function folderOfSource(
+  reference: Origin,
+  name: string,
+  written: Origin,
+  context: PlanContext,
+): Promise<SourceFolder> {
+  const { repository, ...source } = await blaming(below(reference, 'name'), () =>
+    rootOfSource(reference.value, name, context),
+  );
+  return { ...source, folder: await blaming(written, () => folderIn(source.root, name, source.sources, repository)) };
 }
 
 /** An artifact that is a chart has it one folder down, as a packed chart does. */
-export async function chartInArtifact(reference: Value, context: PlanContext): Promise<string> {
-  const { root, sources } = await folderOfSource(reference, '.', context);
+export async function chartInArtifact(reference: Origin, context: PlanContext): Promise<string> {
+  const { root, sources } = await folderOfSource(reference, '.', reference, context);
   const folders = [root, ...namesIn(root, sources).map((name) => path.join(root, name))];
   return folders.find((folder) => sources.isFile(path.join(folder, 'Chart.yaml'))) ?? root;
 }
@@ -129,17 +137,6 @@ async function withIncluded(
 
 function destinationOf(include: Value): string {
   return textAt(include, 'toPath') ?? textAt(include, 'repository', 'name') ?? '';
-}
-
-/** The `spec` of a source. */
-export async function required(reference: ResourceReference, context: PlanContext): Promise<Value> {
-  const found = await context.find(reference);
-  if (found) return found.value.get('spec');
-  throw new NotRendered(
-    `its source, ${reference.kind} ${reference.name}, is not in the project`,
-    undefined,
-    'Add it to the repository.',
-  );
 }
 
 export function referenceOf(reference: Value, ownNamespace: string | undefined): ResourceReference {

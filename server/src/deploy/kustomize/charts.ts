@@ -55,6 +55,7 @@ export function releaseOf(entry: ChartEntry, { additions }: Kustomization, sourc
     apiVersions: listed(value, 'apiVersions')
       .map(({ string }) => string)
       .filter(isDefined),
+    isBlindToCluster: !additions,
     skipTests: field(value, 'skipTests').boolean,
     premerge: merge === undefined || merge === 'replace' ? undefined : premerger(merged),
   };

@@ -37,6 +37,7 @@ const MAX_INDEX_BYTES = 100 * MEGABYTE;
 const MAX_ARCHIVE_BYTES = 20 * MEGABYTE;
 const MAX_FILE_BYTES = 50 * MEGABYTE;
 const TAG = /^\w[\w.:-]*$/;
+const PROVENANCE_LAYER = 'application/vnd.cncf.helm.chart.provenance.v1.prov';
 const CHART_LAYERS = ['application/vnd.cncf.helm.chart.content.v1.tar+gzip', 'application/tar+gzip'];
 
 /** The charts of one repository share its download, and so what is read from that. */
@@ -110,7 +111,9 @@ export class Downloader {
     const manifest = tag !== undefined && TAG.test(tag) ? await client.manifest(tag) : undefined;
     if (!manifest)
       throw new FetchError(`${client.name} has no tag that matches ${tag ?? range}. Correct the revision.`);
-    const layer = manifest.layers.find(({ mediaType }) => layerType === undefined || mediaType === layerType);
+    const isWanted = (type: string): boolean =>
+      layerType === undefined ? type !== PROVENANCE_LAYER : type === layerType;
+    const layer = manifest.layers.find(({ mediaType }) => isWanted(mediaType));
     if (!layer)
       throw new FetchError(`${client.name}:${tag} has no such layer. Check the address and the layerSelector.`);
     if (layer.size > MAX_TREE_BYTES) throw tooLarge(MAX_TREE_BYTES);
