@@ -133,7 +133,7 @@ describe.each(['helm', 'helm3'])('%s', (program) => {
 
   test('does not fetch a values file', async () => {
     const cwd = folder({ ...shop(), '.podmit.yaml': { helm: [{ chart: 'shop', values: [url] }] } });
-    await expectRefused(cwd, `${url} would have to be fetched`, env);
+    await expectRefused(cwd, `${url} is an address`, env);
   });
 
   test('does not fetch a dependency', async () => {

@@ -162,6 +162,17 @@ test.each([
   expect(workloads).toMatchObject([{ cluster: name, checks: ['hostNamespaces'] }]);
 });
 
+test('a hub with no name does not get the Namespaces of the cluster behind a kubeConfig', async () => {
+  const agent = deployment(restrictedSpec({ spec: { hostPID: true } }), { namespace: 'agents' });
+  const { workloads } = await gitopsProject({
+    'sync/edge.yaml': fluxKustomization('edge', './edge', { kubeConfig: { secretRef: { name: 'edge' } } }),
+    'sync/hub.yaml': fluxKustomization('hub', './hub'),
+    'edge/namespace.yaml': namespace('agents', { enforce: 'privileged' }),
+    'hub/web.yaml': agent,
+  }).check();
+  expect(workloads).toMatchObject([{ cluster: null, checks: ['hostNamespaces'] }]);
+});
+
 describe('a FluxInstance', () => {
   const spec = {
     sync: { kind: 'GitRepository', url: GIT, ref: 'refs/heads/main', path: 'fleet/prod' },

@@ -90,6 +90,25 @@ describe('a revision', () => {
   });
 });
 
+describe('a note', () => {
+  const chart = (name: string) => ({ chart: { spec: { chart: 'nope', sourceRef: { kind: 'GitRepository', name } } } });
+  const helm = { valueFiles: ['values.yaml', 'gone.yaml'] };
+
+  test.each([
+    [fluxKustomization('web', './nope'), 'name: flux-system'],
+    [fluxKustomization('web', './nope', { sourceRef: { kind: 'GitRepository', name: 'own' } }), 'path: ./nope'],
+    [helmRelease(chart('own')), 'chart: nope'],
+    [helmRelease(), 'name: src'],
+    [application({ source: { repoURL: GIT, path: 'chart', helm } }), '- gone.yaml'],
+  ])('is on the line at fault, and a comment on the name still ignores it, %#', async (declaration, line) => {
+    const files = { ...within('chart', webChart()), 'source.yaml': source('GitRepository', { url: GIT }, 'own') };
+    const notesOn = async (text: string) =>
+      (await clone({ ...files, 'a.yaml': text }).check()).lines.filter((one) => one.startsWith('a.yaml'));
+    expect(await notesOn(toYaml(declaration))).toEqual([`a.yaml: ${line}`]);
+    expect(await notesOn(toYaml(declaration).replace('name: web', '$& # podmit-ignore: not-rendered'))).toEqual([]);
+  });
+});
+
 describe('fetching', () => {
   test('is asked for by a note, is done once for a commit, and then needs no network', async () => {
     const project = clone({

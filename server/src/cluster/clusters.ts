@@ -77,7 +77,7 @@ export class Clusters {
     const { kind, value } = resource;
     const spec = value.get('spec');
     const remote = this.behindKubeConfig(resource);
-    if (remote) return { cluster: remote };
+    if (remote) return { cluster: remote, isSpoke: true };
 
     const [name, server] = ['name', 'server'].map((key) => spec.get('destination', key).string || undefined);
     const isOwn = name === IN_CLUSTER || (server !== undefined && isOwnServer(server));
@@ -93,7 +93,8 @@ export class Clusters {
     const folder = (instanceIn(resource)?.get('sync') ?? spec).get('path').string ?? spec.get('source', 'path').string;
     const [only, another] = folder === undefined ? [] : this.at(path.join(this.root, folder));
     if (only && !another) return { cluster: only.name };
-    return isOwn ? { ...parent, isHub: true } : parent;
+    if (isOwn) return { ...parent, hubOf: 'argocd' };
+    return resource.group?.endsWith('.fluxcd.io') ? { hubOf: 'flux', ...parent } : parent;
   }
 
   /** Flux knows another cluster by the Secret or ConfigMap that leads there, which is in the declaration's namespace. */

@@ -22,7 +22,7 @@ export class Deployment {
   /** Every cluster. */
   readonly names: ClusterNames;
   readonly hasPolicies: boolean;
-  private readonly hasHub: boolean;
+  private readonly hubs: ReadonlySet<Site['hubOf']>;
   private readonly likes: ReadonlyMap<string | undefined, string | undefined>;
   private readonly holders = new Map<string, readonly Output[]>();
 
@@ -34,13 +34,13 @@ export class Deployment {
     const targets = rendered?.graph.targets ?? [];
     const certain = clusters.named.filter(({ isCertain }) => isCertain).map(({ name }) => name);
     const names = [...new Set([...certain, ...targets.map(({ site }) => site?.cluster).filter(isDefined)])].sort();
-    // Argo CD's own cluster is told apart only from those that it deploys to.
-    const isElsewhere = ({ site, declaration }: Target): boolean =>
-      declaration?.kind === 'Application' &&
-      site?.cluster !== undefined &&
-      declaration.parent.site?.cluster === undefined;
-    this.hasHub = targets.some(({ site }) => site?.isHub) && targets.some(isElsewhere);
-    this.names = names.length === 0 || this.hasHub ? [...names, undefined] : names;
+    // The cluster that a controller runs in is told apart only from those that it deploys to.
+    const sendingOut = targets
+      .filter(({ site, declaration }) => site?.cluster !== undefined && declaration?.parent.site?.cluster === undefined)
+      .map(({ site, declaration }) => (site?.isSpoke ? 'flux' : declaration?.kind === 'Application' && 'argocd'));
+    const hubs = targets.map(({ site }) => site?.hubOf).filter(isDefined);
+    this.hubs = new Set([...new Set(hubs)].filter((hub) => sendingOut.includes(hub)));
+    this.names = names.length === 0 || this.hubs.size > 0 ? [...names, undefined] : names;
     this.hasPolicies = targets.some(({ id }) => rendered?.outputs.get(id)?.policies.length);
     this.likes = new Map(this.names.map((name) => [name, clusters.firstLike(name)]));
   }
@@ -48,7 +48,7 @@ export class Deployment {
   /** What no cluster is seen to deploy holds in all. */
   clustersAt(site: Site | undefined): ClusterNames {
     if (site?.cluster !== undefined) return [site.cluster];
-    if (site?.isHub && this.hasHub) return [undefined];
+    if (this.hubs.has(site?.hubOf)) return [undefined];
     return this.names.filter((name) => this.likes.get(name) === site?.like);
   }
 

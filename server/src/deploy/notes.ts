@@ -29,14 +29,13 @@ export function reasonsOf(result: RenderResult): readonly NotRendered[] {
 export function whyNotRendered(result: RenderResult, { message, cure }: NotRendered): string {
   const { noun, declaration } = result.target;
   const subject = declaration ? `${declaration.kind} ${declaration.name}`.trim() : `This ${noun}`;
-  const partly = `${subject} was only partly checked`;
-  const failed = declaration ? `${subject} was not checked` : `${partly}. It was not rendered`;
+  const outcome = !isFailed(result) ? 'only partly checked' : declaration ? 'not checked' : 'not rendered';
   const kinds = Array.from(
     groupBy(declarationsBelow(result), ({ kind }) => kind),
     ([kind, { length }]) => counted(length, kind),
   );
   const below = kinds.length > 0 ? `That leaves ${kinds.sort().join(' and ')} in it unchecked too.` : undefined;
-  const statement = `${isFailed(result) ? failed : partly}, because ${message.replace(/\.$/, '')}.`;
+  const statement = `${subject} was ${outcome}, because ${message.replace(/\.$/, '')}.`;
   return [statement, cure, below].filter(isDefined).join(' ');
 }
 

@@ -63,8 +63,10 @@ export interface Site {
   readonly isCertain?: boolean;
   /** The first of the clusters that it is rendered alike for. */
   readonly like?: string;
-  /** It goes to the cluster that Argo CD itself runs in. */
-  readonly isHub?: boolean;
+  /** It goes to the cluster that this controller itself runs in. */
+  readonly hubOf?: 'argocd' | 'flux';
+  /** Flux sends it there through a `kubeConfig`. */
+  readonly isSpoke?: boolean;
 }
 
 /** What a cluster and the user's flags give to a rendering. */

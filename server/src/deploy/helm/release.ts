@@ -6,7 +6,7 @@ import type { Span } from '../../yaml/span';
 import type { Path } from '../../yaml/value';
 import { Copy } from '../copy';
 import { renderWith } from '../derived';
-import { NotRendered } from '../not-rendered';
+import { COPY_CURE, NotRendered } from '../not-rendered';
 import type { Sources } from '../sources';
 import type { Rendering, RenderContext, Renderable, UnrenderedReading } from '../target';
 import { skippedBranches } from './branches';
@@ -75,7 +75,12 @@ export class Release implements Renderable {
 
   async render(context: RenderContext): Promise<Rendering> {
     const url = this.plan.values.find((file) => file.includes('://'));
-    if (url) throw new NotRendered(`its values file ${url} would have to be fetched`);
+    if (url)
+      throw new NotRendered(
+        `its values file ${url} is an address, and Podmit fetches none in this place`,
+        undefined,
+        COPY_CURE,
+      );
     const chart = await loadChart(this.plan.chart, context);
     return renderWith(context, { fetched: chart.fetched }, (inner) => renderRelease(chart, this.plan, inner));
   }
