@@ -17,6 +17,7 @@ import { planInstance } from './flux/instance';
 import { planKustomization } from './flux/kustomization';
 import { planResourceSet } from './flux/resource-set';
 import type { ListingContext } from './flux/resource-set-inputs';
+import { planListed } from './listed/listing';
 import { NotRendered, orReason, PIPE_CURE } from './not-rendered';
 import type { DeclarationPlanner, PlanContext } from './references';
 import { matchesIn, type Referent, type ResourceReference, resourcesIn } from './resources';
@@ -56,6 +57,9 @@ const DECLARED_KINDS: Readonly<Record<string, DeclaredKind>> = {
     identifiedBy: ['inputs', 'inputsFrom', 'resources', 'resourcesTemplate', 'steps'],
   },
   FluxInstance: { noun: 'application', plan: planInstance, identifiedBy: ['sync', 'values'] },
+  HelmfileRelease: { noun: 'release', plan: planListed, identifiedBy: [] },
+  SkaffoldRelease: { noun: 'release', plan: planListed, identifiedBy: [] },
+  SkaffoldPath: { noun: 'overlay', plan: planListed, identifiedBy: [] },
   HelmChart: { noun: 'release', plan: unsupported, identifiedBy: [] },
 };
 

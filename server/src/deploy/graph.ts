@@ -151,7 +151,8 @@ class TargetSet {
 
 /** Without the trees whose root another tree deploys. Of some that deploy each other, the first stays. */
 function independent(trees: readonly TargetTree[]): TargetTree[] {
-  const byManifest = groupBy(trees, ({ root }) => root.manifest);
+  // A chart with a values file beside it gives way only to what uses that file.
+  const byManifest = groupBy(trees, ({ root }) => root.via?.valuesFiles[0] ?? root.manifest);
   const deployers = new Map(trees.map((tree) => [tree, new Set<TargetTree>()]));
   for (const tree of trees) {
     for (const target of tree.descendants) {

@@ -7,13 +7,18 @@ import type { ProjectContents } from '../project/project-index';
 import { type DeployTool, toolOf } from '../project/tool-files';
 import { weakMemo } from '../util/memo';
 import { localCharts } from './helm/local-charts';
+import { listHelmfile } from './helmfile/helmfile';
 import { Overlay, topOverlays } from './kustomize/overlay';
+import { listingTarget } from './listed/listing';
 import { plainFile } from './plain';
+import { listSkaffold } from './skaffold/skaffold';
 import type { Sources } from './sources';
 import { atSite, type Site, type Target } from './target';
 import { jsonnetTargets, terraformTargets } from './unrenderable';
 
-const TARGETS_OF_TOOLS: Partial<Record<DeployTool, (file: string, sources: Sources) => Target[]>> = {
+const TARGETS_OF_TOOLS: Record<DeployTool, (file: string, sources: Sources) => Target[]> = {
+  helmfile: (file) => [listingTarget(file, 'environment', (context) => listHelmfile(file, context))],
+  skaffold: (file) => [listingTarget(file, 'profile', (context) => listSkaffold(file, context))],
   terraform: terraformTargets,
   jsonnet: jsonnetTargets,
 };
@@ -45,7 +50,7 @@ export class StandaloneTargets {
       .filter((file) => !isKustomization(file) && !isInChart(file))
       .flatMap((file) => {
         const tool = toolOf(file, sources.text(file) ?? '');
-        return (tool && TARGETS_OF_TOOLS[tool]?.(file, sources)) ?? [];
+        return tool ? TARGETS_OF_TOOLS[tool](file, sources) : [];
       });
     const tops = [
       ...plainFiles,

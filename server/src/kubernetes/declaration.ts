@@ -10,6 +10,10 @@ const GROUPS: Readonly<Record<string, string>> = {
   ResourceSet: 'fluxcd.controlplane.io',
   FluxInstance: 'fluxcd.controlplane.io',
   HelmChart: 'helm.cattle.io',
+  // Podmit makes these up for the entries of a helmfile or a Skaffold config.
+  HelmfileRelease: 'listed.podmit.invalid',
+  SkaffoldRelease: 'listed.podmit.invalid',
+  SkaffoldPath: 'listed.podmit.invalid',
 };
 
 const FLUX_VERSION = /(?:toolkit\.fluxcd\.io|fluxcd\.controlplane\.io)\/v\d/;
