@@ -31,8 +31,6 @@ const CHECKING = 'Checking the workspace…';
 const REFRESH_MS = 500;
 /** An answer that takes longer than this is announced. */
 const PATIENCE_MS = 1000;
-/** With more rows than this, only the namespaces in which something may be refused start out open. */
-const MOST_ROWS_EXPANDED = 30;
 
 const ICONS = {
   admitted: new ThemeIcon('pass', new ThemeColor('charts.green')),
@@ -62,7 +60,6 @@ export class OverviewView implements TreeDataProvider<OverviewRow>, Disposable {
   /** What VS Code has. It is unset while VS Code waits for rows. */
   private shown?: Contents;
   private refreshes = 0;
-  private isLong = false;
 
   constructor(private readonly client: LanguageClient) {
     this.view = window.createTreeView(VIEW, { treeDataProvider: this, showCollapseAll: true });
@@ -89,15 +86,13 @@ export class OverviewView implements TreeDataProvider<OverviewRow>, Disposable {
     this.shown = this.fetched ?? (await this.ask());
     const { rows, message } = this.shown;
     this.view.message = message;
-    this.isLong = rows.flatMap((row) => [row, ...(row.children ?? [])]).length > MOST_ROWS_EXPANDED;
     return [...rows];
   }
 
   getTreeItem(row: OverviewRow): TreeItem {
     const { id, name, label, description, state, details, location, fix, children, startsClosed } = row;
     const { None, Collapsed, Expanded } = TreeItemCollapsibleState;
-    const startsOpen = !startsClosed && (!this.isLong || state === 'refused' || state === 'may-be-refused');
-    const item = new TreeItem(label, children ? (startsOpen ? Expanded : Collapsed) : None);
+    const item = new TreeItem(label, children ? (startsClosed ? Collapsed : Expanded) : None);
     const command = location && { title: 'Open', command: 'vscode.open', arguments: openArguments(location) };
     return Object.assign(item, {
       id,
@@ -169,5 +164,5 @@ function fetchRow(unfetched: number): OverviewRow[] {
 function warningsRow(warnings: readonly string[]): OverviewRow[] {
   const children = warnings.map((warning, index) => noteRow(`warning ${index}`, warning, [warning]));
   const row = noteRow('warnings', 'Not everything was checked', warnings.slice(0, 1));
-  return warnings.length > 0 ? [{ ...row, children }] : [];
+  return warnings.length > 0 ? [{ ...row, children, startsClosed: warnings.length > 2 }] : [];
 }

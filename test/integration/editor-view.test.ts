@@ -48,8 +48,8 @@ test('the view, the lightbulb and the snapshot each say how far the rendering th
   const [rows, actions] = [rowsOf(client), client.actions('pod.yaml', 'app')];
   await eventually(() => {
     expect(steps.flatMap(({ title }) => title ?? []).sort()).toEqual([
-      'Podmit is finding fixes',
-      'Podmit is finding the clusters',
+      'Podmit is rendering, to find fixes',
+      'Podmit is rendering, to find the clusters',
     ]);
     expect(steps).toContainEqual(expect.objectContaining({ message: expect.stringMatching(/^0 of \d$/) }));
     expect(client.others).toContainEqual({

@@ -109,6 +109,15 @@ describe('the hover', () => {
     },
   );
 
+  test('adds nothing to a note, whose message says it all', async () => {
+    const files = { 'pod.yaml': barePod(), 'kustomization.yaml': 'resources: [gone.yaml]\n' };
+    const client = await connect(files, { initializationOptions: { customMessages: true } });
+    await client.open('kustomization.yaml');
+    await eventually(() => expect(client.diagnostics('kustomization.yaml')).toMatchObject([{ code: 'not-rendered' }]));
+    const position = client.diagnostics('kustomization.yaml')![0]!.range.start;
+    expect(await client.about('hover', 'kustomization.yaml', { position })).toBeNull();
+  });
+
   test('links to the Namespace once for the findings in one place', async () => {
     const client = await opened(`${barePod()}---\n${namespace('restricted')}`);
     await eventually(() =>

@@ -82,6 +82,19 @@ test('the status bar does not say "refused" of a level that is only assumed', as
   await eventually(() => expect(details()).toContain('A workload is refused.'));
 });
 
+test('in a long view, only a lone cluster and the namespaces that may refuse something start out open', async () => {
+  const fine = Array.from({ length: 40 }, (_, index) => hardPod('web:1', `web-${index}`).replace('shop', 'fine'));
+  const files = { '.podmit.yaml': { clusters: { prod: {} } }, 'fine.yaml': fine.join('---\n'), 'pod.yaml': barePod() };
+  const client = await connect(files, EXTENSION);
+  const children = [
+    { label: 'fine', startsClosed: true },
+    { label: 'shop', startsClosed: false },
+  ];
+  expect(await rowsOf(client)).toMatchObject([{ label: 'prod', startsClosed: false, children }]);
+  await client.touch('pod.yaml');
+  expect(await rowsOf(client)).toMatchObject([{ label: 'prod', startsClosed: false }]);
+});
+
 test('long names are cut where they still differ', async () => {
   const names = ['integration-service-controller-manager', 'integration-webhook-controller-manager', 'x'.repeat(60)];
   const client = await connect({ 'pods.yaml': names.map((name) => barePod('web:1', name)).join('---\n') }, EXTENSION);

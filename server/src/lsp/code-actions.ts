@@ -88,7 +88,7 @@ async function fixActions(
   images: readonly ImageInFile[],
 ): Promise<CodeAction[]> {
   const { server, state, signal } = request;
-  const menus = await whileRendering(server.editor, 'Podmit is finding fixes', state.project, (cancelled) =>
+  const menus = await whileRendering(server.editor, 'Podmit is rendering, to find fixes', state.project, (cancelled) =>
     quickFixes(server.session.workspace, state, [...diagnosed.keys()], AbortSignal.any([signal, cancelled])),
   );
   const ofImages = await Promise.all(

@@ -1,6 +1,6 @@
 import type { Hover, Position } from 'vscode-languageserver';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
-import { compareModes, describeClusters, type Finding, quoteApiServer } from '../findings/finding';
+import { compareModes, describeClusters, type Finding, isNote, quoteApiServer } from '../findings/finding';
 import { findRule } from '../rules';
 import type { ShownFile } from '../service/basis';
 import { groupBy, isDefined } from '../util/collections';
@@ -27,12 +27,13 @@ export function hover(state: ShownFile, lines: TextDocument, position: Position,
   // An image's own text tells of its findings.
   const told = findings.filter(({ rule }) => images.length === 0 || findRule(rule)?.group !== 'Images');
   // VS Code shows each finding's message and the link to its rule above this text. Other editors may show neither.
-  const named = can.customMessages ? told.filter(({ explanation }) => !explanation) : told;
+  const named = can.customMessages ? told.filter((finding) => !finding.explanation && !isNote(finding)) : told;
   const paragraphs = [
     ...describeVerdicts(told, markup, can.customMessages ? findings.length : 0),
     ...named.map((finding) => describeRule(finding, markup, can)),
     ...images.map((image) => describeImage(state.root, image, markup)),
   ];
+  if (paragraphs.length === 0) return null;
   return {
     contents: { kind: markup.kind, value: [...new Set(paragraphs)].join('\n\n') },
     range: rangeOf(lines, first.span),

@@ -38,6 +38,7 @@ type OutcomeOf = WorkspaceStanding['outcomeOf'];
 type UnlabelledRow = Omit<OverviewRow, 'label'>;
 interface LeafRow {
   readonly row: UnlabelledRow;
+  readonly kind?: string;
   /** A path that tells the row from others of its name. */
   readonly source: string;
   /** The words for its state, once for each rendering. */
@@ -46,6 +47,8 @@ interface LeafRow {
 
 const GRAVEST_FIRST = ['refused', 'may-be-refused', 'not-checked', 'admitted'] as const;
 const MOST_SOURCES_NAMED = 3;
+/** With more rows than this, only the clusters and namespaces in which something may be refused start out open. */
+const MOST_ROWS_OPEN = 30;
 
 export class OverviewProvider {
   readonly source: Overview;
@@ -79,8 +82,12 @@ export class OverviewProvider {
     this.owesNotice = true;
     const secrets = this.editor.secrets();
     const byCluster = groupBy(namespaces, ({ cluster }) => cluster);
+    const isLong = namespaces.flatMap((one) => [one, ...one.workloads, ...one.parts]).length > MOST_ROWS_OPEN;
+    const startsClosed = (state: State): boolean => isLong && state !== 'refused' && state !== 'may-be-refused';
     const rows = [...byCluster].flatMap(([cluster, own]) => {
-      const children = own.map((namespace) => this.namespaceRow(namespace, outcomeOf));
+      const children = own
+        .map((namespace) => this.namespaceRow(namespace, outcomeOf))
+        .map((row) => ({ ...row, startsClosed: startsClosed(row.state) }));
       if (cluster === undefined && byCluster.size === 1) return children;
       const what = cluster === undefined ? 'The cluster that Argo CD runs in' : `The cluster ${cluster}`;
       return {
@@ -90,6 +97,7 @@ export class OverviewProvider {
         state: gravestOf(children),
         details: [`${what}, with ${counted(children.length, 'namespace')}.`, totals(own)],
         children: this.labelled(children),
+        startsClosed: byCluster.size > 1 && startsClosed(gravestOf(children)),
       };
     });
     return {
@@ -163,11 +171,13 @@ export class OverviewProvider {
     };
   }
 
-  /** A row has no room for both a name and a place. So rows of one name go below it, each called by where it is from. */
+  /** A row has no room for both a name and a place. So rows of one name go below it, each called by its kind or its place. */
   private rowOfName(scope: string, namesakes: readonly [LeafRow, ...LeafRow[]]): UnlabelledRow {
     const [{ row: first }] = namesakes;
     if (namesakes.length === 1) return { ...first, id: `${scope} ${first.id}` };
-    const differences = differingParts(namesakes.map(({ source }) => source));
+    const kinds = new Set(namesakes.flatMap(({ kind }) => kind ?? []));
+    const differences =
+      kinds.size === namesakes.length ? [...kinds] : differingParts(namesakes.map(({ source }) => source));
     const leaves = namesakes
       .map((leaf, ordinal) => ({
         ...leaf,
@@ -219,7 +229,8 @@ export class OverviewProvider {
     };
     return {
       row,
-      source: `${kind}/${via ? describeVia(via, this.pathOf) : ''}/${this.pathOf(file)}/line ${line}`,
+      kind,
+      source: `${via ? describeVia(via, this.pathOf) : ''}/${this.pathOf(file)}/line ${line}`,
       verdicts: same.map(() => verdict),
     };
   }
@@ -238,7 +249,7 @@ export class OverviewProvider {
       details: [`${this.pathOf(file)}: ${message}`],
       location: this.placeOf({ file, line: line - 1, character: 0 }),
     };
-    return { row, source: `${kind ?? 'file'}/${where}/line ${line}`, verdicts: [wordsFor(row.state)] };
+    return { row, kind, source: `${where}/line ${line}`, verdicts: [wordsFor(row.state)] };
   }
 }
 

@@ -23,7 +23,7 @@ export async function takeClusterSnapshot({ server, args: [uri], signal, begin }
     throw new CommandError(`No snapshot was taken, because ${nameOf(config.file)} has errors.`);
   const names = await whileRendering(
     editor,
-    'Podmit is finding the clusters',
+    'Podmit is rendering, to find the clusters',
     workspace.projectIn(folder),
     (cancelled) => workspace.renderProjectIn(folder, AbortSignal.any([signal, cancelled])),
   );
