@@ -27,12 +27,13 @@ const MAY_HOLD_SECRET = /kind\W+Secret\b|secretGenerator/i;
 export async function withSecrets(inputs: SecretInputs, run: () => Promise<Rendering>): Promise<Rendering> {
   const { contents, stayPut, inherited, publicTexts } = inputs;
   if (contents.length === 0 && !inherited?.length) return run();
-  const publicText = lazy(() => publicTexts().join('\n'));
+  const rendering = await orReason(run);
+  const ofChart = rendering instanceof NotRendered ? undefined : rendering.publicTexts;
+  const publicText = lazy(() => [...publicTexts(), ...(ofChart?.() ?? [])].join('\n'));
   const secretsIn = (shown: string): Secrets =>
     joinSecrets([inherited, contents.length > 0 ? secretsOf(contents, shown, publicText()) : []]);
   const masked = (reason: NotRendered): NotRendered => reason.masked(secretsIn(`${reason.message}\n${reason.cure}`));
 
-  const rendering = await orReason(run);
   if (rendering instanceof NotRendered) throw masked(rendering);
   if (stayPut) return rendering;
   // No message quotes a Secret of the output itself, and a target that reads one finds its contents there.
@@ -59,6 +60,7 @@ export function renderWithInputs(
   };
   const publicTexts = (): string[] => [
     ...inputs.filter(({ resource }) => resource.kind !== 'Secret').map(({ value }) => JSON.stringify(value.toData())),
+    ...[...new Set(inputs.map(({ rendering }) => rendering))].flatMap((rendering) => rendering.publicTexts?.() ?? []),
     ...deployed.files().map((file) => publicPartOf(context.sources.text(file))),
     ...charts.flatMap(({ mount }) => [...mount.files.values()].filter((content) => typeof content === 'string')),
   ];

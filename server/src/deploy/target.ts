@@ -145,6 +145,8 @@ export interface Rendering {
   readonly secrets?: Secrets;
   /** The APIs of the definitions that it deploys without having them in its text. */
   readonly unprintedApis?: () => readonly string[];
+  /** For a chart: its own defaults and templates. What they say is no secret, even where it passes through a Secret. */
+  readonly publicTexts?: () => readonly string[];
   /** Why parts of the target are not in the text. */
   readonly unrenderedParts?: readonly NotRendered[];
   /** Tells a rendered resource from the others, and is the same for it in the next rendering. */

@@ -39,7 +39,12 @@ async function chartOfTemplate(template: Origin, context: PlanContext): Promise<
   const { definedAt } = context;
   const { value } = template;
   const name = textAt(value, 'chart');
-  if (name === undefined) throw new NotRendered('it names no chart', undefined, 'Give it spec.chart or spec.chartRef.');
+  if (name === undefined)
+    throw new NotRendered(
+      'it names no chart',
+      undefined,
+      'If it is a patch, list it in a kustomization or delete it. Otherwise give it spec.chart or spec.chartRef.',
+    );
   const valuesFiles = [textAt(value, 'valuesFile'), ...textsAt(value, 'valuesFiles')].filter(isDefined);
   // They replace the chart's defaults even if none of them is there.
   const defaults = valuesFiles.length > 0 ? valuesFiles : undefined;

@@ -7,6 +7,7 @@ import type { Path } from '../../yaml/value';
 import { Copy } from '../copy';
 import { renderWith } from '../derived';
 import { COPY_CURE, NotRendered } from '../not-rendered';
+import { publicPartOf } from '../secrets';
 import type { Sources } from '../sources';
 import type { Rendering, RenderContext, Renderable, UnrenderedReading } from '../target';
 import { skippedBranches } from './branches';
@@ -165,6 +166,10 @@ async function renderRelease(loaded: LoadedChart, plan: ReleasePlan, context: Re
     text,
     defaultNamespace,
     resourceId: (resource) => output.identify(resource),
+    publicTexts: () =>
+      [...files]
+        .filter(([name]) => isChartSource(name))
+        .map(([, file]) => (sources.isFetched(file) ? (sources.text(file) ?? '') : publicPartOf(sources.text(file)))),
     trace: (fields) => traceChart(chart, fields),
     unprintedApis: lazy(() => apisDefinedBy(input, values)),
     inputErrors: async () => (await import('./schema')).schemaErrors(copy.files, values),
