@@ -308,7 +308,7 @@ describe('a source that is at hand', () => {
     });
     writeFiles(project.cwd, { '.podmit.yaml': { sources: { [vendor.url]: outside } } });
     expect(await project.run('check')).toMatchObject({
-      whyNotRendered: [expect.stringMatching(/outside the project\. .*--source/)],
+      whyNotRendered: [expect.stringMatching(/outside the project\. .*command line/)],
       verdicts: [],
     });
     expect(await project.text('check', '--source', 'copy')).toMatchObject({

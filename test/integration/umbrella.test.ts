@@ -111,6 +111,18 @@ test("what the umbrella's own defaults cause is shown where the user would overr
   expect(await operator(layered(true), inWeb(HARDENED)).linesOf('host-namespaces')).toEqual(['mine.yaml: values:']);
 });
 
+test("a name from the umbrella's own files is not masked, though it passes through a Secret as the user's value does", async () => {
+  const pod = (WEB['web/templates/pod.yaml'] as string).replace('- name: web', '- name: {{ .Values.container }}');
+  const charts = {
+    ...umbrella('top', 'web', asText('toYaml .Values.web'), { web: { container: 'kestrel' } }),
+    'web/templates/pod.yaml': pod,
+  };
+  const textOf = async (values: object) =>
+    (await operator(charts, values).run('check')).findings.map(({ message }) => message).join();
+  expect(await textOf({})).toContain('"kestrel"');
+  expect(await textOf({ web: { container: 'goshawk' } })).toContain('"***"');
+});
+
 test('a switch of a packed subchart is found', async () => {
   const template = WEB['web/templates/pod.yaml'] as string;
   const switched = template.replace(/  hostPID: .*/, '  {{- if .Values.host.enabled }}\n  hostPID: true\n  {{- end }}');

@@ -158,10 +158,15 @@ test('no message that an editor can show names a command-line flag', () => {
     .readdirSync('server/src', { recursive: true, encoding: 'utf8' })
     .filter((name) => name.endsWith('.ts'));
   // The command and the pages of the rules may name flags. So may the source of a level that only a flag can set,
-  // and a command of cosign's.
+  // and another program's command in quotes.
   const shown = files.filter((name) => !['cli', 'rules'].includes(name.split(path.sep)[0]!));
   const sentences = shown.flatMap(
-    (name) => read('server/src', name).match(/['`][^'`\n]*[a-z] \(?--?[a-z][^'`\n]*['`]/g) ?? [],
+    (name) =>
+      read('server/src', name)
+        .replace(/^\s*(?:\/\/|\/?\*).*/gm, '')
+        .match(/['`][^'`\n]*[a-z] \(?--?[a-z][^'`\n]*['`]/g) ?? [],
   );
-  expect(sentences.filter((sentence) => !/set by --level|cosign public-key/.test(sentence))).toEqual([]);
+  expect(
+    sentences.filter((sentence) => !/set by --level|cosign public-key|"(?:kubectl|flux-operator) /.test(sentence)),
+  ).toEqual([]);
 });

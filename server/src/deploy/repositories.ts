@@ -24,7 +24,7 @@ export interface RepositoryFolder {
 
 const REMOTE_URL = /^\s*url\s*=\s*"?([^"\s]+)/gm;
 const VARIABLE = /\$\{[^}]*\}|\{\{.*?\}\}/;
-const SOURCES_CURE = 'Name its folder under sources in .podmit.yaml, or with --source.';
+const SOURCES_CURE = 'Name its folder under sources in .podmit.yaml.';
 
 /** The top folder of the repository that should have this file, or files of this pattern. Throws `NotRendered`. */
 export function rootOfRepository(repository: RemoteRepository, name: string, context: RepositoryContext): string {

@@ -20,7 +20,7 @@ const QUESTIONS = {
   },
   fetch: {
     text: (hosts: string): string =>
-      `Should Podmit fetch the charts that your files name, to check their pods? It would contact their repositories, such as ${hosts}, with your Helm and Docker logins where they need one.`,
+      `Should Podmit fetch the charts and repositories that your files name, to check their pods? It would contact their servers, such as ${hosts}, with your Helm, Docker and git logins where they need one.`,
     yes: 'Fetch Automatically',
   },
 };

@@ -11,18 +11,18 @@ rendering it still finds explicit bad values in the project's own files, but can
 
 The note gives the reason, such as:
 
-- A chart or a file from elsewhere has not been fetched, or could not be.
+- A chart, a repository or a file from elsewhere has not been fetched, or could not be.
 - \`helm\` or \`kustomize\` is not installed, reported an error or took too long.
 - Rendering is turned off, or the workspace is not trusted.
-- It comes from another git repository, or needs a plugin, Jsonnet or the cluster.
+- It needs a plugin, a program, Jsonnet, Terraform or the cluster.
 - Some of its values are encrypted or in no file, and the others do not get the pod admitted.
 
-The command then exits with 3, unless \`--no-render\` was given.`,
+The note is on the line at fault, and counts the releases and applications below it. The command then exits with 3, unless \`--no-render\` was given.`,
   fix: `Run \`podmit fetch\`, or Fetch Charts from the lightbulb. Otherwise install the tool, or mend the error that it
 reports. For a chart with required values, list a values file under \`helm:\` in \`.podmit.yaml\`. To check what Podmit
 cannot render, render it yourself and pipe the result to \`podmit check -\`.
 
-An ignore comment on the note clears the exit code. The summary still counts it.`,
+An ignore comment on the note, or on the name of its resource, clears the exit code. The summary still counts it.`,
 
   whyNoFix: 'the note says what stops the rendering',
   bad: `apiVersion: kustomize.config.k8s.io/v1beta1

@@ -40,7 +40,7 @@ export class OtherRepositories implements Elsewhere {
       flagged ?? this.reads.observe(`source ${address}`, configFile, () => folderIn(host.configs.of(file).sources));
     if (folder === undefined || isInside(root, folder)) return folder;
     const reason = `the folder that ${CONFIG_NAME} names for ${plainAddress(address)} is outside the project`;
-    throw new NotRendered(reason, undefined, 'Only --source may name such a folder.');
+    throw new NotRendered(reason, undefined, 'Copy it into the project, or name it on the command line.');
   }
 
   fetched(repository: RemoteRepository): string {

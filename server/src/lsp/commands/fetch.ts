@@ -7,7 +7,7 @@ export async function fetchCharts(task: Task): Promise<string> {
   const { server, args, signal, progress } = task;
   const { session, preferences, documents } = server;
   if (preferences.fetchForbidden) throw new CommandError(`Nothing was fetched, because ${preferences.fetchForbidden}.`);
-  session.workspace.changedOnDisk();
+  session.changedOnDisk();
   const files =
     args[1] === 'file'
       ? [fileOf(task)]

@@ -1,0 +1,45 @@
+// The packaged extension in real VS Code, on a release whose chart is in another git repository.
+import path from 'node:path';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { webChart } from '../support/chart-repository';
+import { QUIET_SETTINGS, startCodeServer } from '../support/editor/code-server';
+import { packageExtension } from '../support/editor/package';
+import { workbench } from '../support/editor/workbench';
+import { folder } from '../support/folder';
+import { asCloneOf, startGitServer } from '../support/git-server';
+import { GIT, helmRelease, NAMESPACES, source, within } from '../support/gitops';
+
+const eventually = (check: () => unknown) => vi.waitFor(check, { timeout: 60_000, interval: 200 });
+
+test('a chart is fetched from git by the lightbulb, and its release is then fixed in its own values', async () => {
+  const server = await startGitServer();
+  onTestFinished(server.close);
+  const packages = server.repository('packages');
+  packages.commit(within('chart', webChart()), { tag: 'v1' });
+  const chart = { spec: { chart: 'chart', sourceRef: { kind: 'GitRepository', name: 'packages' } } };
+  const root = folder({
+    ...NAMESPACES,
+    'release.yaml': helmRelease({ chart }),
+    'source.yaml': source('GitRepository', { url: packages.url, ref: { tag: 'v1' } }, 'packages'),
+  });
+  asCloneOf(root, GIT);
+  const settings = { ...QUIET_SETTINGS, 'podmit.charts.fetch': 'manual', 'podmit.images.verify': 'off' };
+  const editor = await startCodeServer({ vsix: await packageExtension(), settings });
+  onTestFinished(() => editor.close());
+  const ui = workbench(editor.page);
+  await editor.open(root, { openFile: path.join(root, 'release.yaml') });
+
+  await eventually(async () => expect(await ui.status.innerText()).toContain('not rendered'));
+  await ui.lightbulb('name: packages', /^Fetch charts/);
+  await ui.screenshot('git-fetch');
+  expect(server.requests).toEqual([]);
+  await ui.acceptFirst();
+  await ui.toast('Fetched 1 git repository').waitFor();
+
+  await eventually(async () => expect(await ui.status.innerText()).toContain('restricted: 4 problems'));
+  await ui.lightbulb('name: web', /^Make web restricted/);
+  await ui.acceptFirst();
+  await eventually(async () => expect(await ui.status.innerText()).toContain('restricted: no problems'));
+  expect(await ui.text()).toMatch(/values:[^]*runAsNonRoot: true[^]*allowPrivilegeEscalation: false/);
+  await ui.screenshot('git-fixed');
+});
