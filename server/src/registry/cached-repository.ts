@@ -2,7 +2,6 @@ import * as v from 'valibot';
 import { isDigest } from '../kubernetes/image-reference';
 import { jsonCodec, type Answer, type AnswerCache, type Question } from './cache';
 import type { RepositoryClient } from './client';
-import { fetchUser } from './image-user';
 import { MINUTE_MS } from './lookup';
 import { hasDigest, Manifest, ManifestFacts, type Descriptor } from './oci';
 
@@ -12,7 +11,6 @@ export const BRIEFLY_MS = 5 * MINUTE_MS;
 const DIGEST = jsonCodec(v.pipe(v.string(), v.check(isDigest)));
 const MANIFEST = jsonCodec(v.nullable(Manifest));
 const FACTS = jsonCodec(ManifestFacts);
-const TEXT = jsonCodec(v.string());
 
 /** A repository as seen through the cache. What is known by its digest never goes stale. */
 export class CachedRepository {
@@ -49,12 +47,6 @@ export class CachedRepository {
       ask: () => this.client.blob(descriptor, maxBytes),
     });
     return value;
-  }
-
-  /** Only the user is kept, because the rest of a config may hold secrets in its environment. */
-  async user(digest: string): Promise<string> {
-    const ask = (): Promise<string> => fetchUser(this.client, digest);
-    return (await this.answer({ key: `user ${digest}`, codec: TEXT, maxAgeMs: () => Infinity, ask })).value;
   }
 
   /** The key need only be unique within this repository. */

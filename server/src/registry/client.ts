@@ -1,8 +1,9 @@
+import { createHash } from 'node:crypto';
 import { isDigest } from '../kubernetes/image-reference';
 import { gathered, LookupError } from './errors';
 import { badResponse, overLimit } from './faults';
 import { parseJson } from './json';
-import type { Lookup } from './lookup';
+import { Lookup } from './lookup';
 import { parseUrl, type Response } from './network';
 import {
   type Descriptor,
@@ -23,6 +24,11 @@ const MAX_MANIFEST_BYTES = 4 * MEGABYTE;
 const MAX_REFERRERS = 200;
 const TAGS_PER_PAGE = 1000;
 const MAX_TAG_PAGES = 200;
+const FIRST_PIECE_BYTES = MEGABYTE;
+const MAX_PIECE_BYTES = 8 * MEGABYTE;
+/** A registry that serves no ranges sends a blob in one answer, and all of that is in memory at once. */
+const MAX_UNRANGED_BYTES = 128 * MEGABYTE;
+const PARTIAL_CONTENT = 206;
 const NOT_FOUND = 404;
 const NO_HEAD = [405, 501];
 /** The specification says 404. Harbor before 2.8 answers 401 with no challenge, and others vary. */
@@ -75,13 +81,35 @@ export class RepositoryClient {
 
   async blob({ digest, size }: Descriptor, maxBytes: number): Promise<Uint8Array> {
     if (size > maxBytes) throw overLimit(this.name, `a blob of more than ${maxBytes / MEGABYTE} MB`);
-    const request = { path: `blobs/${digest}`, maxBytes: size, expected: [NOT_FOUND] };
-    const response = await this.session.send(this.repository, request, this.lookup);
-    if (response.status === NOT_FOUND) {
-      throw new LookupError('bad-response', `${this.name} lists the blob ${digest} but lacks it. Push or sign again.`);
-    }
+    const response = await this.requestBlob(digest, size, this.lookup);
     if (response.truncated || !hasDigest(response.body, digest)) throw this.mismatch(response, digest);
     return response.body;
+  }
+
+  /**
+   * A large blob, range by range, since the transport carries whole answers only. Each range has the look-up's deadline
+   * to itself, and they grow while they come quickly. The last is given only if the whole has the digest.
+   */
+  async *pieces({ digest, size }: Descriptor): AsyncGenerator<Uint8Array> {
+    const hash = createHash(digest.slice(0, digest.indexOf(':')));
+    let length = FIRST_PIECE_BYTES;
+    for (let offset = 0; offset < size;) {
+      const lookup = this.freshLookup();
+      const end = Math.min(offset + length, size);
+      let response = await this.requestBlob(digest, end - offset, lookup, `bytes=${offset}-${end - 1}`);
+      let piece = response.body;
+      if (response.status !== PARTIAL_CONTENT && end - offset < size) {
+        response = await this.wholeBlob(digest, size);
+        piece = response.body.subarray(offset);
+      }
+      offset += piece.length;
+      hash.update(piece);
+      const isRight = offset < size ? piece.length > 0 : digest.endsWith(`:${hash.digest('hex')}`);
+      if (response.truncated || !isRight) throw this.mismatch(response, digest);
+      const wasQuick = lookup.remainingMs > 0.8 * lookup.terms.timeoutMs;
+      length = wasQuick ? Math.min(2 * length, MAX_PIECE_BYTES) : Math.max(length / 2, FIRST_PIECE_BYTES);
+      yield piece;
+    }
   }
 
   /** All that refers to a digest. Unfiltered, because the types in such a list are often wrong. */
@@ -123,6 +151,26 @@ export class RepositoryClient {
   notFound(reference: string): LookupError {
     const what = isDigest(reference) ? `${this.name}@${reference}` : `${this.name}:${reference}`;
     return new LookupError('not-found', `${what} does not exist. Check the name, or push the image.`);
+  }
+
+  private wholeBlob(digest: string, size: number): Promise<Response> {
+    if (size <= MAX_UNRANGED_BYTES) return this.requestBlob(digest, size, this.freshLookup(size / MAX_PIECE_BYTES));
+    const limit = `${MAX_UNRANGED_BYTES / MEGABYTE} MB`;
+    throw new LookupError('unsupported', `${this.name} serves no ranges, so a layer over ${limit} cannot be read.`);
+  }
+
+  private async requestBlob(digest: string, maxBytes: number, lookup: Lookup, range?: string): Promise<Response> {
+    const headers = range ? { range } : undefined;
+    const request = { path: `blobs/${digest}`, headers, maxBytes, expected: [NOT_FOUND, PARTIAL_CONTENT] };
+    const response = await this.session.send(this.repository, request, lookup);
+    if (response.status !== NOT_FOUND) return response;
+    throw new LookupError('bad-response', `${this.name} lists the blob ${digest} but lacks it. Push or sign again.`);
+  }
+
+  /** On the same terms, with a deadline of its own that is so many times as long. */
+  private freshLookup(times = 1): Lookup {
+    const { terms, now } = this.lookup;
+    return new Lookup({ ...terms, timeoutMs: terms.timeoutMs * Math.ceil(times) }, now);
   }
 
   /** Nothing when the registry lacks the API. Stops reading once the list is too long. */

@@ -3,6 +3,8 @@ import type { Answer } from '../registry/cache';
 import type { CachedRepository } from '../registry/cached-repository';
 import { gathered, LookupError, optional, PartialList } from '../registry/errors';
 import { overLimit } from '../registry/faults';
+import type { ImageUid, LayerProgress } from '../registry/image-uid';
+import { userOf } from '../registry/image-user';
 import type { Lookup } from '../registry/lookup';
 import { MEGABYTE } from '../registry/oci';
 import type { Registries } from '../registry/registries';
@@ -117,7 +119,12 @@ export class Inspection implements InspectedImage {
   }
 
   user(): Promise<string> {
-    return (this.configUser ??= this.digest().then((digest) => this.ownRepository.user(digest)));
+    return (this.configUser ??= this.digest().then((digest) => userOf(this.ownRepository, digest)));
+  }
+
+  async uid(onProgress?: LayerProgress): Promise<ImageUid> {
+    const { uidOf } = await import('../registry/image-uid');
+    return uidOf(this.ownRepository, await this.digest(), onProgress);
   }
 
   checkedAt(): number | undefined {

@@ -1,6 +1,7 @@
 // What the images layer may ask about an image. It decides whom to trust; this layer only establishes facts.
 import type { ImageReference } from '../kubernetes/image-reference';
 import type { LookupError } from '../registry/errors';
+import type { ImageUid, LayerProgress } from '../registry/image-uid';
 
 /** One signature or attestation as found in a registry, not yet verified. */
 export interface Evidence {
@@ -138,8 +139,13 @@ export interface InspectedImage {
   verify(evidence: Evidence, signer: Signer): Promise<Verification>;
   /** Whether the evidence speaks of this image's digest. Proves nothing about who made it. */
   claimsThisImage(evidence: Evidence): Promise<boolean>;
-  /** The `User` of the image's config, empty when it has none. */
+  /** The `User` of the image's config, empty when it has none. Where platforms differ: root before a name before a number. */
   user(): Promise<string>;
+  /**
+   * The UID of that user on every platform, or why there is none. For a name it downloads layers until it has found
+   * `/etc/passwd`. The deadline then holds for each few megabytes, and not for all of them.
+   */
+  uid(onProgress?: LayerProgress): Promise<ImageUid>;
   /** When the registry gave the oldest answer used so far, in milliseconds since the epoch. */
   checkedAt(): number | undefined;
 }

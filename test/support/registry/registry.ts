@@ -1,9 +1,11 @@
 import { BUNDLE, bundle, legacyAttestation, legacySignature, SIGNATURE_PREDICATE, type Layer } from './cosign';
 import type { TestSigner } from './keys';
+import { layerOf, type LayerFiles } from './layers';
 import { serve, type Interceptor, type ServeOptions } from './server';
 import { Store, tagOf, type Descriptor, type StoreOptions } from './store';
 
 const EMPTY = 'application/vnd.oci.empty.v1+json';
+const LAYER = 'application/vnd.oci.image.layer.v1.tar+gzip';
 const LEGACY_REFERRER = 'application/vnd.dev.cosign.artifact.sig.v1+json';
 
 export interface PushedImage {
@@ -15,6 +17,12 @@ export interface PushedImage {
   repository: string;
   digest: string;
   descriptor: Descriptor;
+}
+
+export interface ImageContent {
+  user?: string;
+  /** The lowest first. Files become a gzipped tar, and bytes are stored as they are. */
+  layers?: (LayerFiles | Buffer)[];
 }
 
 export interface SignOptions {
@@ -56,16 +64,16 @@ export async function startRegistry(options: StoreOptions & ServeOptions = {}) {
   }
 
   /** Pushes `path:tag`. Every push has its own digest, so pushing a name again moves the tag. */
-  function push(name: string, { user }: { user?: string } = {}) {
+  function push(name: string, { user, layers = [] }: ImageContent = {}) {
     const config = { config: { User: user }, history: [{ comment: `${name} ${++pushes}` }] };
     return publish(name, (repository) => ({
       config: store.putBlob(repository, 'application/vnd.oci.image.config.v1+json', config),
-      layers: [],
+      layers: layers.map((layer) => store.putBlob(repository, LAYER, Buffer.isBuffer(layer) ? layer : layerOf(layer))),
     }));
   }
 
   /** Pushes a multi-platform index, such as `{ 'linux/amd64': { user: '1000' }, 'linux/arm64': {} }`. */
-  function pushIndex(name: string, platforms: Record<string, { user?: string }> = { 'linux/amd64': {} }) {
+  function pushIndex(name: string, platforms: Record<string, ImageContent> = { 'linux/amd64': {} }) {
     const children = Object.values(platforms).map((config) => push(name, config));
     const manifests = Object.keys(platforms).map((platform, position) => {
       const [os, architecture] = platform.split('/');

@@ -17,6 +17,8 @@ export interface StoreOptions {
   referrersApi?: boolean;
   /** Referrers per page of that API. */
   pageSize?: number;
+  /** Answers a request for a range with the whole blob. */
+  ignoresRanges?: boolean;
 }
 
 export const sha256 = (content: string | Buffer) => createHash('sha256').update(content).digest();
@@ -56,7 +58,7 @@ export class Store {
     if (!this.options.referrersApi) this.putManifest(repository, indexOf(all), tagOf(subject));
   }
 
-  answer({ url }: Pick<SeenRequest, 'url'>): Reply {
+  answer({ url, headers }: Pick<SeenRequest, 'url'> & Partial<SeenRequest>): Reply {
     const { pathname, searchParams } = new URL(url, 'http://registry');
     const key = pathname.slice('/v2/'.length);
     if (key === '') return { body: '{}' };
@@ -64,6 +66,8 @@ export class Store {
       return this.page(key, Number(searchParams.get('from')));
     const found = this.content.get(key);
     if (!found) return { status: 404, body: '{"errors":[{"code":"MANIFEST_UNKNOWN"}]}' };
+    const [, from, to] = /^bytes=(\d+)-(\d+)$/.exec(headers?.range ?? '') ?? [];
+    if (from && !this.options.ignoresRanges) return { status: 206, body: found.body.subarray(+from, +to! + 1) };
     const { mediaType, digest } = found.descriptor;
     return { headers: { 'content-type': mediaType, 'docker-content-digest': digest }, body: found.body };
   }

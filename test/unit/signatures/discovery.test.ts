@@ -158,7 +158,7 @@ describe("the image's user", () => {
     expect(await inspect(image.reference).user()).toBe(user ?? '');
   });
 
-  it("is that of an index's linux/amd64 image, or else of its first for Linux", async () => {
+  it("is that of an index's linux/amd64 image, or else of its first for Linux, among equals", async () => {
     const registry = await registryForTest();
     const others = { 'unknown/unknown': {}, 'windows/amd64': { user: 'win' }, 'linux/arm64': { user: 'arm' } };
     expect(
