@@ -197,7 +197,7 @@ describe('a Kustomization', () => {
     [
       'git@git.example.test:acme/other.git',
       ['null/web refused'],
-      [expect.stringContaining('the git repository platform at master could not be fetched')],
+      [expect.stringContaining('acme/platform at master could not be fetched')],
     ],
   ])('in a clone of %s', async (url, verdicts, whyNotRendered) => {
     const project = gitopsProject({

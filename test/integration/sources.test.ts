@@ -116,8 +116,8 @@ describe('fetching', () => {
       'b.yaml': fromGit({ ref: { commit: first } }, './deploy', 'b'),
     });
     expect((await project.run('check')).whyNotRendered).toEqual([
-      expect.stringContaining('the git repository vendor at v1.0.0 has not been fetched. Run "podmit fetch"'),
-      expect.stringContaining(`the git repository vendor at ${first.slice(0, 7)} has not been fetched`),
+      expect.stringContaining(`${server.host}/vendor at v1.0.0 has not been fetched. Run "podmit fetch"`),
+      expect.stringContaining(`/vendor at ${first.slice(0, 7)} has not been fetched`),
     ]);
     expect(server.requests).toEqual([]);
     expect(await project.text('fetch')).toMatchObject({ stdout: 'Fetched 2 git repositories.\n', code: 0 });
@@ -187,7 +187,7 @@ describe('fetching', () => {
       'b.yaml': fromGit({ url: url.replace('missing', 'vendor') }),
     });
     const { stdout, stderr } = await project.text('check', '--fetch');
-    expect(stdout).toContain('the git repository missing at master could not be fetched');
+    expect(stdout).toContain(`the git repository ${server.host}/missing at master could not be fetched`);
     expect(stdout + stderr + JSON.stringify(contentsOf(project.env.PODMIT_CACHE_DIR))).not.toContain('hunter2');
   });
 
@@ -234,7 +234,7 @@ describe('a fetched repository', () => {
     });
     expect((await clone(sync(true)).check()).verdicts).toEqual(['shop/one admitted']);
     expect((await clone(sync(false)).check()).whyNotRendered).toEqual([
-      expect.stringContaining('its path lib/vendor/deploy does not exist in the git repository top at main'),
+      expect.stringContaining(`lib/vendor/deploy does not exist in the git repository ${server.host}/top at main`),
     ]);
   });
 

@@ -71,7 +71,11 @@ describe('what is not rendered is not a pass', () => {
 
   test.each([
     ['a missing file', { resources: ['gone.yaml'] }, 'names gone.yaml, which does not exist'],
-    ['a git address', { resources: ['git@127.0.0.1:shop/web'] }, 'the git repository web has not been fetched'],
+    [
+      'a git address',
+      { resources: ['git@127.0.0.1:shop/web'] },
+      'the git repository 127.0.0.1:shop/web has not been fetched',
+    ],
     ['an absolute path', { resources: [path.resolve('/web.yaml')] }, 'is an absolute path'],
     ['a field that is not known', { downloads: ['x'] }, 'has the unknown field downloads'],
     ['a cycle', { resources: ['.'] }, 'includes itself'],

@@ -6,7 +6,7 @@ import { isInside, upwards } from '../project/files/paths';
 import { NotRendered } from './not-rendered';
 import { serverOf } from './remote/git-address';
 import { describeRemote, REMOTE_NOUNS } from './remote/remote';
-import { plainAddress, type RemoteRepository, repositoryName } from './remote/repository';
+import { plainAddress, type RemoteRepository, repositoryName, shownAddress } from './remote/repository';
 import type { Sources } from './sources';
 
 /** What it takes to find a repository. */
@@ -104,7 +104,7 @@ function publishedFolder(
   const isFolder = (root: string): boolean => sources.guard.resolve(root, name).kind === 'folder';
   const root = [...upwards(path.dirname(definedAt.file))].find((one) => isInside(sources.root, one) && isFolder(one));
   if (root === undefined || sources.isFile(path.join(root, name, 'Chart.yaml'))) return undefined;
-  const what = `${REMOTE_NOUNS[repository.type]} ${plainAddress(repository.url)}`.trim();
+  const what = `${REMOTE_NOUNS[repository.type]} ${shownAddress(repository.url)}`.trim();
   const where = root === sources.root ? "the project's root" : `the folder ${sources.guard.name(root)}`;
   sources.elsewhere?.assume(
     `The ${what} was taken to be published from ${where}. If it is not, name its folder under sources in .podmit.yaml.`,

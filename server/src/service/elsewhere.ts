@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import path from 'node:path';
 import { NotRendered } from '../deploy/not-rendered';
 import { NotFetched, remoteKey } from '../deploy/remote/remote';
-import { plainAddress, type RemoteRepository } from '../deploy/remote/repository';
+import { plainAddress, type RemoteRepository, shownAddress } from '../deploy/remote/repository';
 import type { RemoteStore } from '../deploy/remote/store';
 import type { Elsewhere } from '../deploy/sources';
 import { CONFIG_NAME } from '../project/config/config';
@@ -39,7 +39,7 @@ export class OtherRepositories implements Elsewhere {
     const folder =
       flagged ?? this.reads.observe(`source ${address}`, configFile, () => folderIn(host.configs.of(file).sources));
     if (folder === undefined || isInside(root, folder)) return folder;
-    const reason = `the folder that ${CONFIG_NAME} names for ${plainAddress(address)} is outside the project`;
+    const reason = `the folder that ${CONFIG_NAME} names for ${shownAddress(address)} is outside the project`;
     throw new NotRendered(reason, undefined, 'Copy it into the project, or name it on the command line.');
   }
 

@@ -6,7 +6,7 @@ import { bestVersion } from '../helm/versions';
 import { submoduleAddress } from './git-address';
 import { type GitAccess, GitError, type GitSession, withGitSession } from './git-session';
 import { FetchError, tooLarge } from './remote';
-import { isCommit, plainAddress, type RemoteRepository } from './repository';
+import { isCommit, type RemoteRepository, shownAddress } from './repository';
 import { MAX_TREE_BYTES } from './tree-store';
 
 /** What to fetch. A commit that is abbreviated has no `ref`, and is known in full only after the fetch. */
@@ -36,7 +36,7 @@ export class GitFetcher {
     const ref = candidates.find((candidate) => refs.has(candidate));
     if (ref !== undefined) return { commit: refs.get(ref) ?? '', ref };
     if (revision !== undefined && /^[\da-f]{7,}$/i.test(revision)) return { commit: revision };
-    throw new FetchError(`${plainAddress(url)} has no ${describeWanted(revision, range)}. Correct the revision.`);
+    throw new FetchError(`${shownAddress(url)} has no ${describeWanted(revision, range)}. Correct the revision.`);
   }
 
   /** With the files of its submodules, each of which is one more fetch under the same rules. */
@@ -51,7 +51,7 @@ export class GitFetcher {
         if (bytes > MAX_TREE_BYTES) throw tooLarge(MAX_TREE_BYTES);
         const contents = entries.length > 0 ? readCommit(session.folder, entries) : undefined;
         if (!contents)
-          throw new FetchError(`${plainAddress(address)} has no files at ${wanted.commit}. Correct the revision.`);
+          throw new FetchError(`${shownAddress(address)} has no files at ${wanted.commit}. Correct the revision.`);
         for (const [name, content] of contents.files) all.files.set(prefix + name, content);
         for (const [name, target] of contents.links) all.links.set(prefix + name, target);
         if (!withoutSubmodules) pending.push(...submodulesOf(session.folder, entries, address, prefix));
@@ -102,7 +102,7 @@ async function fetchCommit(session: GitSession, { commit, ref }: GitRevision, ur
   const fetchHistory = async (): Promise<string> => {
     await session.ask(FETCH, ['+refs/heads/*:refs/heads/*', '+refs/tags/*:refs/tags/*']);
     if (askGit(session.folder, ['cat-file', '-e', `${commit}^{commit}`])) return commit;
-    throw new FetchError(`${plainAddress(url)} has no commit ${commit}. Correct the revision.`);
+    throw new FetchError(`${shownAddress(url)} has no commit ${commit}. Correct the revision.`);
   };
   if (ref === undefined && !isCommit(commit)) return fetchHistory();
   try {

@@ -4,7 +4,7 @@ import { mask, type Secrets } from '../../util/mask';
 import { isExactVersion } from '../helm/versions';
 import { FETCH_CURE, NotRendered } from '../not-rendered';
 import type { Mount } from '../sources';
-import { isCommit, plainAddress, type RemoteRepository, repositoryName } from './repository';
+import { isCommit, plainAddress, type RemoteRepository, shownAddress } from './repository';
 
 export interface RemoteChart {
   readonly type: 'chart';
@@ -78,7 +78,7 @@ export function describeRemote(remote: Remote): string {
   const what =
     remote.type === 'chart'
       ? `${remote.name} ${remote.version}`
-      : `${repositoryName(remote.url)} ${describeRevision(remote)}`;
+      : `${shownAddress(remote.url)} ${describeRevision(remote)}`;
   return maskFor(remote, `the ${REMOTE_NOUNS[remote.type]} ${what}`.trim());
 }
 

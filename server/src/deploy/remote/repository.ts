@@ -1,5 +1,5 @@
 // A git repository or an OCI artifact that a resource names, and its address.
-import type { Secrets } from '../../util/mask';
+import { mask, type Secrets } from '../../util/mask';
 
 export interface RemoteRepository {
   readonly type: 'git' | 'artifact' | 'bucket';
@@ -32,6 +32,11 @@ export function plainAddress(url: string): string {
       (_, host?: string, scp?: string) => host ?? `${scp}/`,
     )
     .replace(/(?:\.git)?\/*$/, '');
+}
+
+/** As a message has it: without its scheme, its login and `.git`. */
+export function shownAddress(url: string): string {
+  return mask(url).replace(/^(?:[a-z][\w+]*:\/\/)?(?:[^/]*@)?|(?:\.git)?\/*$/gi, '');
 }
 
 export function repositoryName(url: string): string {
