@@ -9,7 +9,7 @@ import { QUIET_SETTINGS, startCodeServer } from '../support/editor/code-server';
 import { exampleProject } from '../support/editor/project';
 import { folder, read, writeFiles } from '../support/folder';
 import { barePod, CHART } from '../support/lsp-manifests';
-import { hang, startRegistry } from '../support/registry';
+import { hang, passwd, startRegistry } from '../support/registry';
 import { createAuthority, loopbackTls } from '../support/registry/authority';
 
 const EXTENSION = process.cwd();
@@ -49,7 +49,13 @@ test('the extension-host suite passes', async () => {
   hanging.intercept(hang);
   for (const name of ['kyverno-audit/policy.yaml', 'kyverno-audit/worker.yaml'])
     writeFiles(root, { [name]: read(root, name).replace(registry.host, hanging.host) });
-  writeFiles(root, { ...CHART, 'never-opened.yaml': barePod(), 'notes.md': '# Notes\n' });
+  const named = registry.push('shop/named:v1', { user: 'nobody', layers: [passwd({ nobody: 65_534 })] });
+  writeFiles(root, {
+    ...CHART,
+    'named-user.yaml': barePod(named.reference),
+    'never-opened.yaml': barePod(),
+    'notes.md': '# Notes\n',
+  });
   await build({
     entryPoints: ['test/editor/host/suite.ts'],
     outfile: SUITE,

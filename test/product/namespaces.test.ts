@@ -25,23 +25,24 @@ describe('podmit namespaces', () => {
     expect(await podmit(['namespaces'], { cwd: folder(PROJECT) })).toMatchObject({
       code: 0,
       stdout: yaml`
-        NAMESPACE  IN FORCE    PASSES      WORKLOADS  UNCHECKED  FIX HANDLES  NEEDS A DECISION  READY
-        agents     privileged  privileged  1          0          0            1                 no
-        ready      baseline    restricted  1          0          0            0                 yes
-        shop       baseline    baseline    2          0          1            1                 no
+        NAMESPACE  IN FORCE    PASSES      WORKLOADS  UNCHECKED  FIX HANDLES  IF NOT ROOT  NEEDS A DECISION  READY
+        agents     privileged  privileged  1          0          0            0            1                 no
+        ready      baseline    restricted  1          0          0            0            0                 yes
+        shop       baseline    baseline    2          0          0            1            1                 no
 
         agents
           needs a decision:
             agent.yaml:1: Pod agent: host-namespaces
 
         shop
-          fix handles:
-            shop.yaml:1: Deployment web
+          fix handles, if the image is not root:
+            shop.yaml:1: Deployment web: web:1
           needs a decision:
             shop.yaml:19: Pod root: run-as-non-root, run-as-user
 
         Ready for restricted: 1 of 3 namespaces.
-        Run "podmit fix --level restricted" for the 1 workload that it handles.
+        Once fixed, 1 workload will start only if the images have a numeric non-root user. --images looks that up.
+        Run "podmit fix --level restricted --images" for the 1 workload that it may handle.
       `,
     });
   });

@@ -13,14 +13,15 @@ import { QuickFixes } from '../../server/src/fix/quick-fixes';
 import { Files } from '../../server/src/project/files/files';
 import { TrackedReads } from '../../server/src/project/files/tracked-reads';
 import { bufferOf } from '../../server/src/project/files/text';
+import { type ImageUser, userFault } from '../../server/src/rules/image-user';
 import { applySplices } from '../../server/src/yaml/span';
 import { toYaml } from './folder';
 
 /** A text, an object, or one object for each document. */
 export type Source = string | object;
 
-/** The environment and the way of reading a text, in one. `user` is what every image is known to run as. */
-export type Context = Partial<Environment> & TextOptions & { user?: string };
+/** The environment and the way of reading a text, in one. `user` is what every image, or each, is known to run as. */
+export type Context = Partial<Environment> & TextOptions & { user?: string | Record<string, ImageUser> };
 
 export const textOf = (source: Source) => (typeof source === 'string' ? source : toYaml(...[source].flat()));
 
@@ -56,7 +57,8 @@ function projectOf(source: Source, { user, ...context }: Context = {}) {
     placementsIncluding: () => [],
     plainPlacements: () => [target],
     current: async () => locate(await render(target, sources)),
-    userOf: () => Promise.resolve(user),
+    userOf: ({ text }) =>
+      Promise.resolve(typeof user === 'string' ? { written: user, fault: userFault(user) } : user?.[text]),
   };
   return { project, target };
 }

@@ -1,6 +1,7 @@
 import type { BulkFix } from '../fix/bulk';
 import { bulkFixes } from '../service/fixes';
 import { printDiff } from './diff';
+import { offerLookUp, UserLookUps } from './image-users';
 import type { Options } from './options';
 import { print } from './output';
 import { Results } from './result';
@@ -11,12 +12,23 @@ export async function fix(paths: readonly string[], options: Options): Promise<n
   const run = await Run.start(paths.length > 0 ? paths : ['.'], options);
   run.requireListedPolicies();
   const writer = new Writer(run);
-  const fixes = await bulkFixes(run.workspace, {
+  const request = {
     files: [...run.files].sort(),
     named: run.named,
     runAsUser: options.runAsUser,
-    whyUnwritable: (file) => writer.whyUnwritable(file),
-  });
+    whyUnwritable: (file: string) => writer.whyUnwritable(file),
+  };
+  const users = new UserLookUps(run);
+  const withUsers = (): Promise<BulkFix[]> => bulkFixes(run.workspace, { ...request, lookUpUsers: users.lookUp });
+  let fixes = await (options.images ? withUsers() : bulkFixes(run.workspace, request));
+  if (
+    !options.diff &&
+    (await offerLookUp(
+      run,
+      fixes.flatMap(({ risks }) => risks),
+    ))
+  )
+    fixes = await withUsers();
   if (options.diff)
     printDiff(
       run,
@@ -34,7 +46,7 @@ export async function fix(paths: readonly string[], options: Options): Promise<n
   await writer.finish();
 
   const results = new Results(run);
-  await results.addEveryFile();
+  for await (const checked of run.checked()) results.add(users.withFindings(checked));
   const changes = {
     files: writer.written,
     fixed: outcomes.flatMap(({ fixed }) => fixed),

@@ -41,12 +41,13 @@ export function createProgram(): Command {
     .command('fix')
     .description('add what is missing to workloads that then get admitted; - goes to standard output')
     .option('--diff', 'print the changes and write nothing')
+    .option('--images', "first look up each image's user, which contacts its registry")
     .option(
       '--run-as-user <uid>',
       'also set this runAsUser where a pod must not run as root and names no user',
       parseUid,
     );
-  withCommonOptions(fix).action(async (paths: string[], options: Options) => {
+  withCommonOptions(withLookupOptions(fix)).action(async (paths: string[], options: Options) => {
     process.exitCode = await (await import('./fix')).fix(paths, options);
   });
 
@@ -72,10 +73,13 @@ export function createProgram(): Command {
 
   const namespaces = program
     .command('namespaces')
-    .description("show each namespace's level, the strictest that it passes, and what is in the way");
-  withCommonOptions(namespaces, ['text', 'json']).action(async (paths: string[], options: Options) => {
-    process.exitCode = await (await import('./namespaces')).namespaces(paths, options);
-  });
+    .description("show each namespace's level, the strictest that it passes, and what is in the way")
+    .option('--images', 'look up the user of each image that the fix depends on');
+  withCommonOptions(withLookupOptions(namespaces), ['text', 'json']).action(
+    async (paths: string[], options: Options) => {
+      process.exitCode = await (await import('./namespaces')).namespaces(paths, options);
+    },
+  );
 
   program
     .command('snapshot')

@@ -1,4 +1,5 @@
 // What the output formats are given: plain data with lines and columns, which keeps no parsed file alive.
+import { isSeparateMatter } from '../engine/privileges';
 import type { DeclaredReport, WorkloadReport } from '../engine/report';
 import { joinVerdicts, stateOf, type Unchecked, type Verdict, verdictOfFindings } from '../engine/verdict';
 import {
@@ -326,6 +327,7 @@ export class Results {
 function lacksOnlySettings(findings: readonly Finding[]): boolean {
   const open = findings.filter((finding) => finding.workload && !isNote(finding));
   const isSafe = (own: readonly Finding[]): boolean =>
-    own.every(hasSafeProposal) || own.filter(isMalformed).some(hasSafeProposal);
+    (own.some(hasSafeProposal) && own.every((finding) => hasSafeProposal(finding) || isSeparateMatter(finding))) ||
+    own.filter(isMalformed).some(hasSafeProposal);
   return [...groupBy(open, ({ workload }) => workload).values()].some(isSafe);
 }

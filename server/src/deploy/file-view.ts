@@ -61,7 +61,7 @@ export class FileView {
     return same.sort((a, b) => compareModes(a.item.mode, b.item.mode));
   }
 
-  occurrencesOfImage({ use, span }: ImageReport): Occurrence<ImageReport>[] {
+  occurrencesOfImage({ use, span }: Pick<ImageReport, 'use' | 'span'>): Occurrence<ImageReport>[] {
     const all = this.occurrences(({ images }) => images);
     return all.filter((found) => found.span.start === span.start && found.item.use.text === use.text);
   }

@@ -54,6 +54,23 @@ export interface WorkloadName {
   readonly via?: Via;
 }
 
+export interface FixedWorkload extends WorkloadName {
+  /** It starts only if these have a numeric non-root user, which is not known. */
+  readonly imagesAtRisk: readonly string[];
+  /** The policies that want more of it than a bulk fix adds, such as `ClusterPolicy limits`. */
+  readonly refusedBy: readonly string[];
+}
+
+/** A sentence for each set of policies that still refuses some of the workloads. */
+export function describeRefused(fixed: readonly FixedWorkload[], nameOf: (workload: WorkloadName) => string): string[] {
+  const refused = fixed.filter(({ refusedBy }) => refusedBy.length > 0);
+  return Array.from(
+    groupBy(refused, ({ refusedBy }) => listOf(refusedBy)),
+    ([policies, same]) =>
+      `Hardened, but still refused by ${policies}, which takes a decision: ${listOf(same.map(nameOf))}.`,
+  );
+}
+
 /** Such as `Deployment web`. */
 export function describeWorkloadName({ kind, name }: Pick<WorkloadName, 'kind' | 'name'>): string {
   return `${kind} ${name}`.trim();

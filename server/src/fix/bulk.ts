@@ -1,25 +1,35 @@
-// The bulk fix. It only tightens, and touches only workloads that end up admitted, since half-hardening one breaks it
-// for nothing.
+// The bulk fix. It only tightens, and leaves a workload that asks for a privilege and would still be refused, since
+// half-hardening one breaks it for nothing.
 import { type LocatedRendering, objectIdOf } from '../deploy/locate';
 import type { Placement, JudgedRendering, Target } from '../deploy/target';
 import { restrictedFindings } from '../engine/check-workload';
 import { isInScope } from '../engine/environment';
+import { isSeparateMatter } from '../engine/privileges';
 import type { WorkloadReport } from '../engine/report';
-import { stateOf, verdictOfWorkload } from '../engine/verdict';
 import { type Finding, hasSafeProposal, identify } from '../findings/finding';
-import type { FileEdit, ImageRisk, WorkloadName } from '../findings/fix';
-import type { ImageUse } from '../kubernetes/image-use';
+import type { FileEdit, FixedWorkload, ImageRisk, WorkloadName } from '../findings/fix';
+import { ignoreName } from '../findings/ignore-comments';
 import { containerOf } from '../kubernetes/pod';
 import { describeWorkload } from '../kubernetes/workload';
 import { isMalformed } from '../rules';
-import { NEEDS_NON_ROOT_IMAGE } from '../rules/pod-security/run-as-non-root';
+import { policyViolation } from '../rules/policy-violation';
+import { NEEDS_NON_ROOT_IMAGE } from '../rules/proposals';
 import { groupBy, isDefined, uniqueBy } from '../util/collections';
 import { listOf } from '../util/words';
 import { startsWith } from '../yaml/value';
 import { assess, type Assessment, describeSurprise, type Effect, expectSettings } from './assess';
 import { Declined, Draft, type FixContext } from './draft';
 import { applySafeChanges, type Candidate, candidatesIn, openFindings } from './safe-changes';
-import { definitionOf, imageFault, newlyAtRisk, type WorkloadState } from './workloads';
+import {
+  inheritsNonRoot,
+  isSpared,
+  newlyAtRisk,
+  specialContainers,
+  type UidChange,
+  whyNotStarting,
+  whyUidStrays,
+} from './users';
+import { definitionOf, failedPolicies, failsInSilence, type WorkloadState } from './workloads';
 
 export interface BulkOptions {
   /** A workload is fixed if it, or one of its findings, is in such a file. */
@@ -39,7 +49,7 @@ export interface SkippedWorkload extends WorkloadName {
 /** Its edits are written whole or not at all. */
 export interface BulkFix {
   readonly edits: readonly FileEdit[];
-  readonly fixed: readonly WorkloadName[];
+  readonly fixed: readonly FixedWorkload[];
   readonly skipped: readonly SkippedWorkload[];
   readonly risks: readonly ImageRisk[];
 }
@@ -52,10 +62,12 @@ export async function fixInBulk(
 ): Promise<BulkFix> {
   const start = new Draft(context);
   const renderings = (await Promise.all(placements.map((placement) => start.located(placement)))).filter(isDefined);
-  const found = await Promise.all(renderings.map((rendering) => candidatesIn(start, rendering)));
-  const isAskedFor = ({ state: { report }, files }: Candidate): boolean =>
-    isInScope(report.namespace, options) && (options.isChosen?.(report) ?? true) && files.some(options.isInScope);
-  const candidates = found.flat().filter((one) => openFindings(one.state, one).length > 0 && isAskedFor(one));
+  const isAskedFor = ({ report }: WorkloadState): boolean =>
+    isInScope(report.namespace, options) && (options.isChosen?.(report) ?? true);
+  const found = await Promise.all(renderings.map((rendering) => candidatesIn(start, rendering, isAskedFor)));
+  const candidates = found
+    .flat()
+    .filter((one) => (one.lacksUid || openFindings(one.state, one).length > 0) && one.files.some(options.isInScope));
   const run = new BulkRun(start, candidates, options);
   await run.harden(candidates.filter((candidate) => !run.reasons.has(candidate)));
   const gravestFirst = candidates.toSorted((a, b) => Number(run.reasons.has(b)) - Number(run.reasons.has(a)));
@@ -77,12 +89,15 @@ export async function fixInBulk(
 interface FailedAttempt {
   readonly reason: string;
   readonly blamed: ReadonlyMap<Candidate, Declined>;
+  /** Those that get another try, with `runAsNonRoot` on their containers. */
+  readonly retried?: readonly Candidate[];
 }
 
 class BulkRun {
   readonly reasons = new Map<Candidate, string>();
-  readonly fixed = new Map<string, WorkloadName>();
+  readonly fixed = new Map<string, FixedWorkload>();
   readonly risks: ImageRisk[] = [];
+  private readonly perContainer = new Set<Candidate>();
   private readonly byKey: ReadonlyMap<string, Candidate>;
 
   constructor(
@@ -92,15 +107,7 @@ class BulkRun {
   ) {
     this.byKey = new Map(candidates.map((candidate) => [keyOf(candidate.rendering, candidate.state.index), candidate]));
     for (const candidate of candidates) {
-      const open = openFindings(candidate.state, candidate);
-      // Once a misplaced field has been moved, other findings may be gone.
-      const undecided = open.filter((finding) => !hasSafeProposal(finding));
-      // The same goes for a policy that asks, in an expression, for what the other fixes supply.
-      const mayResolve =
-        open.filter(isMalformed).some(hasSafeProposal) ||
-        (undecided.length < open.length && undecided.every(({ fromPolicy }) => fromPolicy));
-      const whyKept =
-        whyGranted(candidate.state) ?? (mayResolve || undecided.length === 0 ? undefined : needsDecision(undecided));
+      const whyKept = whyGranted(candidate.state) ?? whyNotWorthTrying(candidate);
       if (whyKept) this.reasons.set(candidate, whyKept);
     }
   }
@@ -110,7 +117,8 @@ class BulkRun {
     const [first] = candidates;
     const failed = first && (await this.attempt(candidates));
     if (!first || !failed) return;
-    if (failed.blamed.size > 0) {
+    if (failed.blamed.size > 0 || failed.retried?.length) {
+      for (const candidate of failed.retried ?? []) this.perContainer.add(candidate);
       for (const [candidate, { reason }] of failed.blamed) this.reasons.set(candidate, reason);
       await this.harden(candidates.filter((candidate) => !failed.blamed.has(candidate)));
     } else if (candidates.length === 1) {
@@ -125,11 +133,14 @@ class BulkRun {
   /** On success the run moves on to the new draft, and nothing is returned. */
   private async attempt(candidates: readonly Candidate[]): Promise<FailedAttempt | undefined> {
     const unexplained = (reason: string): FailedAttempt => ({ reason, blamed: new Map() });
-    const attempt = await applySafeChanges(this.draft, candidates, this.options.whyProtected);
+    const attempt = await applySafeChanges(this.draft, candidates, {
+      whyProtected: this.options.whyProtected,
+      perContainer: this.perContainer,
+    });
     if (attempt instanceof Declined) return unexplained(attempt.reason);
     if (attempt.declined.size > 0) return { reason: '', blamed: attempt.declined };
 
-    const { draft, changes } = attempt;
+    const { draft, changes, uids } = attempt;
     const assessment = await assess(this.draft, draft, expectSettings(changes));
     if (assessment instanceof Declined) return unexplained(assessment.reason);
     const unreadValues = await this.unseenEffect(draft, assessment);
@@ -137,10 +148,10 @@ class BulkRun {
     const [surprise] = assessment.surprises;
     if (surprise) return unexplained(describeSurprise(surprise));
 
-    const failed = await this.objectTo(assessment.effects, candidates);
+    const failed = await this.objectTo(assessment.effects, candidates, uids);
     if (failed) return failed;
     this.draft = draft;
-    for (const effect of assessment.effects) this.record(effect);
+    for (const effect of assessment.effects) await this.record(effect);
     return undefined;
   }
 
@@ -162,74 +173,70 @@ class BulkRun {
   private async objectTo(
     effects: readonly Effect[],
     candidates: readonly Candidate[],
+    uids: readonly UidChange[],
   ): Promise<FailedAttempt | undefined> {
+    const { context } = this.draft;
     const chosen = new Set(candidates);
     const byHome = groupBy(candidates, ({ rendering, state }) => definitionOf(rendering, state));
     const blamed = new Map<Candidate, Declined>();
+    const retried: Candidate[] = [];
     let reason: string | undefined;
     for (const effect of effects) {
       const candidate = this.byKey.get(keyOf(effect.rendering, effect.before.index));
       const isChosen = candidate !== undefined && chosen.has(candidate);
-      const whyHarmful = await this.whyHarmful(effect, candidate, isChosen);
+      // A workload from the same lines, in another overlay, is the one whose edit reached it.
+      const culprits = isChosen ? [candidate] : (byHome.get(effect.definedAt) ?? []);
+      const special = isChosen || culprits.length === 0 ? [] : await specialContainers(effect.before, context);
+      const onPod = culprits.filter((culprit) => !this.perContainer.has(culprit));
+      if (onPod.length > 0 && special.some((container) => inheritsNonRoot(effect, container))) {
+        retried.push(...onPod);
+        reason ??= '';
+        continue;
+      }
+      const sparesThem = special.length > 0 && special.every((container) => isSpared(effect, container));
+      const whyHarmful =
+        this.whyOffLimits(effect, isChosen) ??
+        (await whyUidStrays(effect, uids, context)) ??
+        (sparesThem ? undefined : whyHalfHardened(effect, candidate, isChosen)) ??
+        whyLoosened(effect) ??
+        (await whyNotStarting(newlyAtRisk(effect), context));
       if (!whyHarmful) continue;
       reason = isChosen ? whyHarmful : `the edit would also reach ${this.describe(effect)}, and ${whyHarmful}`;
-      // A workload from the same lines, in another overlay, is the one whose edit reached it.
-      for (const culprit of isChosen ? [candidate] : (byHome.get(effect.definedAt) ?? []))
-        blamed.set(culprit, new Declined(reason));
+      for (const culprit of culprits) blamed.set(culprit, new Declined(reason));
     }
-    return reason === undefined ? undefined : { reason, blamed };
+    return reason === undefined ? undefined : { reason, blamed, retried };
   }
 
-  /** Why a workload must not be left as the edit leaves it. */
-  private async whyHarmful(
-    { before, after }: Effect,
-    candidate: Candidate | undefined,
-    isChosen: boolean,
-  ): Promise<string | undefined> {
+  /** Why a workload must not be changed at all. */
+  private whyOffLimits({ before, after }: Effect, isChosen: boolean): string | undefined {
     const { namespace } = before.report;
     if (!isInScope(namespace, this.options))
       return `the same lines also make a workload in ${namespace ? `the namespace ${namespace}` : 'another namespace'}`;
-    const granted = whyGranted(before);
-    if (granted) return granted;
-    if (!isChosen && !after.report.complete) return 'its controller may read the settings differently';
-    const left = candidate ? openFindings(after, candidate) : after.findings;
-    if (left.length > 0 && left.every(hasSafeProposal))
-      return candidate
-        ? 'something overrides the settings that it lacks'
-        : 'that would be half hardened, unless they are fixed together';
-    if (left.length > 0) return needsDecision(left.filter((finding) => !hasSafeProposal(finding)));
-    if (after.report.checks.length > 0 || stateOf(verdictOfWorkload(after.report)) === 'refused')
-      return 'it would still be refused, for a finding that a comment ignores';
-
-    const earlier = restrictedFindings(before.report.workload);
-    const later = restrictedFindings(after.report.workload);
-    const known = new Set(earlier.map(identify));
-    const loosened = later.filter((finding) => !finding.missing && !known.has(identify(finding)));
-    if (loosened.length > 0) return needsDecision(loosened);
-    // A workload in a lenient namespace is admitted whatever it asks for, but may need what it asks for.
-    if (!isChosen && later.length > 0 && later.length < earlier.length) return needsDecision(later);
-
-    const atRisk = newlyAtRisk(before, after).map((index) => after.images[index]);
-    const fault = await imageFault(atRisk.filter(isDefined), this.draft.context);
-    return fault && `it would not start, as ${fault}`;
+    const isUnsure = !isChosen && !after.report.complete;
+    return whyGranted(before) ?? (isUnsure ? 'its controller may read the settings differently' : undefined);
   }
 
-  private record({ rendering, before, after }: Effect): void {
-    const { index, findings, images } = before;
-    if (findings.length > 0) this.fixed.set(countedAs(rendering, before), nameOf(rendering, index));
-    for (const atRisk of newlyAtRisk(before, after)) this.addRisk(images[atRisk]);
+  private async record(effect: Effect): Promise<void> {
+    const { rendering, before, after } = effect;
+    const candidate = this.byKey.get(keyOf(rendering, before.index));
+    const [findings, left] = [findingsOf(before, candidate), findingsOf(after, candidate)];
+    const imagesAtRisk: string[] = [];
+    for (const use of newlyAtRisk(effect)) if (!(await this.draft.context.userOf(use))) imagesAtRisk.push(use.text);
+    this.risks.push(...imagesAtRisk.map((image) => ({ image })));
+
+    // One whose root container was spared still needs its decision.
+    const hasGained = left.length < findings.length || candidate?.lacksUid;
+    if (hasGained && left.every(isSeparateMatter) && !failsInSilence(after, left)) {
+      const refusedBy = [...new Set(failedPolicies(after.report).map(({ kind, name }) => `${kind} ${name}`))];
+      this.fixed.set(countedAs(rendering, before), { ...nameOf(rendering, before.index), imagesAtRisk, refusedBy });
+    }
     for (const { field, proposals } of findings) {
       const container = containerOf(field?.path ?? []) ?? [];
-      const reached = images.filter(({ value }) => startsWith(value.path, container));
+      const reached = before.images.filter(({ value }) => startsWith(value.path, container));
       const caveats = proposals.find(({ safe }) => safe)?.caveats ?? [];
-      for (const caveat of caveats.filter((one) => one !== NEEDS_NON_ROOT_IMAGE)) {
-        for (const use of reached) this.addRisk(use, caveat);
-      }
+      for (const caveat of caveats.filter((one) => one !== NEEDS_NON_ROOT_IMAGE))
+        this.risks.push(...reached.map(({ text }) => ({ image: text, caveat })));
     }
-  }
-
-  private addRisk(use: ImageUse | undefined, caveat?: string): void {
-    if (use) this.risks.push({ image: use.text, caveat });
   }
 
   private describe({ rendering: { target, clusters }, before }: Effect): string {
@@ -237,6 +244,48 @@ class BulkRun {
     const names = clusters.filter(isDefined);
     return describeWorkload(before.report.workload) + where + (names.length > 0 ? ` (${listOf(names)})` : '');
   }
+}
+
+function findingsOf(state: WorkloadState, candidate: Candidate | undefined): readonly Finding[] {
+  return candidate ? openFindings(state, candidate) : state.findings;
+}
+
+function whyNotWorthTrying(candidate: Candidate): string | undefined {
+  const open = openFindings(candidate.state, candidate);
+  const undecided = open.filter((finding) => !hasSafeProposal(finding));
+  if (undecided.length === open.length && !candidate.lacksUid) return needsDecision(undecided);
+  // Once a misplaced field has been moved, other findings may be gone.
+  if (open.filter(isMalformed).some(hasSafeProposal)) return undefined;
+  // Only a try shows what a policy still wants after the other fixes.
+  const certain = undecided.filter(({ rule }) => rule !== policyViolation.id);
+  return certain.length > 0 ? needsDecision(certain) : undefined;
+}
+
+/** Why a workload must not be left with what the edit leaves undone. */
+function whyHalfHardened(
+  { before, after }: Effect,
+  candidate: Candidate | undefined,
+  isChosen: boolean,
+): string | undefined {
+  const open = findingsOf(after, candidate);
+  const left = open.filter((finding) => !isSeparateMatter(finding));
+  if (left.length > 0 && left.every(hasSafeProposal))
+    return isChosen
+      ? 'something overrides the settings that it lacks'
+      : 'that would be half hardened, unless they are fixed together';
+  if (left.length > 0) return needsDecision(left.filter((finding) => !hasSafeProposal(finding)));
+  if (failsInSilence(after, open)) return 'it would still be refused, for a finding that a comment ignores';
+  // A workload in a lenient namespace is admitted whatever it asks for, but may need what it asks for.
+  const later = isChosen ? [] : restrictedFindings(after.report.workload);
+  const isInPart = later.length > 0 && later.length < restrictedFindings(before.report.workload).length;
+  return isInPart ? needsDecision(later) : undefined;
+}
+
+function whyLoosened({ before, after }: Effect): string | undefined {
+  const known = new Set(restrictedFindings(before.report.workload).map(identify));
+  const later = restrictedFindings(after.report.workload);
+  const loosened = later.filter((finding) => !finding.missing && !known.has(identify(finding)));
+  return loosened.length > 0 ? needsDecision(loosened) : undefined;
 }
 
 function whyGranted({ report: { constraints } }: WorkloadState): string | undefined {
@@ -247,7 +296,7 @@ function whyGranted({ report: { constraints } }: WorkloadState): string | undefi
 }
 
 function needsDecision(findings: readonly Finding[]): string {
-  return `it needs a decision on ${[...new Set(findings.map(({ rule }) => rule))].join(', ')}`;
+  return `it needs a decision on ${[...new Set(findings.map(ignoreName))].join(', ')}`;
 }
 
 function keyOf({ id }: JudgedRendering, index: number): string {

@@ -6,6 +6,7 @@ import { dependsOn, type Placement, type JudgedRendering, type SourceChange } fr
 import type { FileEdit } from '../findings/fix';
 import type { ImageUse } from '../kubernetes/image-use';
 import type { Resource } from '../kubernetes/resource';
+import type { ImageUser } from '../rules/image-user';
 import { getOrCompute, groupBy, isDefined, uniqueBy } from '../util/collections';
 import { editDocument } from '../yaml/edit';
 import type { Change } from '../yaml/edit/change';
@@ -23,8 +24,10 @@ export interface FixContext {
   current(placement: Placement): Promise<LocatedRendering | undefined>;
   /** Rejects with `NotRendered`. With `afresh`, the tool runs even if its output for these sources is known. */
   render(placement: Placement, sources: Sources, options?: { readonly afresh: boolean }): Promise<JudgedRendering>;
-  /** The user that an image runs as, if an earlier look-up has left that in the cache. */
-  userOf(use: ImageUse): Promise<string | undefined>;
+  /** Nothing if its registry may not be asked, and no earlier look-up has left the answer in the cache. */
+  userOf(use: ImageUse): Promise<ImageUser | undefined>;
+  /** Registries are asked, so a pod that lacks nothing but the UID of a named user is fixed too. */
+  readonly looksUpUsers?: boolean;
 }
 
 /** Why an edit is not made. The reason is a clause, such as "the chart would no longer render". */

@@ -1,18 +1,35 @@
 // The lightbulb: a finding's own fixes, and "Make NAME restricted".
 import type { Occurrence } from '../deploy/file-view';
 import type { JudgedRendering, SourceChange } from '../deploy/target';
+import type { ImageReport } from '../engine/report';
 import { type Finding, identify, isNote, type Proposal } from '../findings/finding';
 import type { Fix } from '../findings/fix';
+import type { ImageUse } from '../kubernetes/image-use';
 import { rootDespiteNonRoot } from '../kubernetes/security-context';
 import { describeWorkload, type Workload } from '../kubernetes/workload';
 import { findRule } from '../rules';
-import { decision } from '../rules/proposals';
+import { type ImageUser, imageUser } from '../rules/image-user';
+import { decision, NEEDS_NON_ROOT_IMAGE } from '../rules/proposals';
+import { runAsNonRoot } from '../rules/pod-security/run-as-non-root';
 import { getOrCompute, isDefined } from '../util/collections';
 import { listOf } from '../util/words';
+import type { Change } from '../yaml/edit/change';
 import { assess, describeSurprise, expectSettings } from './assess';
 import { Declined, type Draft } from './draft';
 import { applySafeChanges, candidatesIn, openFindings } from './safe-changes';
-import { definitionOf, imageFault, newlyAtRisk, statesOf, type WorkloadState } from './workloads';
+import { traceToSource } from './trace';
+import {
+  inheritsNonRoot,
+  newlyAtRisk,
+  onContainers,
+  specialContainers,
+  testedAfter,
+  type UidChange,
+  uidChanges,
+  whyNotStarting,
+  whyUidStrays,
+} from './users';
+import { definitionOf, failsInSilence, statesOf, type WorkloadState } from './workloads';
 
 export interface FixMenu {
   readonly fixes: readonly Fix[];
@@ -30,9 +47,25 @@ const NOTHING_TO_PROPOSE = {
   Policies: 'Podmit cannot tell what the policy is meant to do',
 };
 
+/** The workload that a fix is for, in one rendering. */
+type Subject = Occurrence<Pick<Finding, 'workload' | 'resource'>>;
+
+/** `uids` are those of its changes that come from the images. */
+interface ProposalWithUids extends Proposal {
+  readonly uids?: readonly UidChange[];
+}
+
+/** "Make NAME restricted", with the identities of the findings that it leaves. */
+interface Hardening extends Fix {
+  readonly leaves: readonly string[];
+}
+
+/** `runAsNonRoot` on the pod would stop a container of another rendering, so it may yet go on the containers. */
+class StopsAnother extends Declined {}
+
 /** One serves all the findings of one request, so that what they share is tried once. */
 export class QuickFixes {
-  private readonly restricted = new Map<Workload, Promise<Fix | Declined>>();
+  private readonly restricted = new Map<Workload, Promise<Hardening | Declined>>();
 
   constructor(
     private readonly start: Draft,
@@ -40,29 +73,83 @@ export class QuickFixes {
     private readonly file: string,
   ) {}
 
-  /** `occurrences` are those of the finding in each rendering that has it. */
-  async menuFor(finding: Finding, occurrences: readonly Occurrence<Finding>[]): Promise<FixMenu> {
+  /** `all` are the occurrences of the finding, one for each rendering that has it. */
+  async menuFor(finding: Finding, all: readonly Occurrence<Finding>[]): Promise<FixMenu> {
+    const ordinary = await this.withoutSpecial(all);
+    const occurrences = finding.rule === runAsNonRoot.id ? ordinary : all;
     const [first] = occurrences;
     if (finding.proposals.length === 0 && !finding.workload) return { fixes: [], whyNone: whyNoProposal(finding) };
     if (!first) return { fixes: [], whyNone: 'the file cannot be checked as it stands' };
 
     const { proposals } = first.item;
     const [whole, ...results] = await Promise.all([
-      this.makeRestricted(first),
-      ...proposals.map((proposal, index) => this.tryProposal(occurrences, proposal, index)),
+      this.makeRestricted(ordinary[0] ?? first),
+      ...proposals.map((proposal, index) =>
+        onPodOrContainers((perContainer) => this.tryProposal(occurrences, proposal, index, perContainer)),
+      ),
     ]);
     const own = results.filter(isFix);
     const isSafe = (fix: Fix | undefined): boolean =>
       fix !== undefined && proposals[results.indexOf(fix)]?.safe === true;
     // "Make NAME restricted" leads only where it mends this finding.
-    const leads = isFix(whole) && own.some(isSafe);
+    const mendsPolicy =
+      isFix(whole) &&
+      finding.fromPolicy === true &&
+      finding.mode !== 'audit' &&
+      !whole.leaves.includes(identify(first.item));
+    const leads = isFix(whole) && (own.some(isSafe) || mendsPolicy);
     const ordered = (leads ? [whole, ...own] : [...own, whole]).filter(isFix);
     const fixes = ordered.map((fix, index) => ({ ...fix, preferred: index === 0 && (leads || isSafe(own[0])) }));
-    if (own.length > 0) return { fixes, included: fixes.filter((_, index) => leads && isSafe(ordered[index])) };
+    if (own.length > 0 || leads)
+      return { fixes, included: fixes.filter((_, index) => leads && isSafe(ordered[index])) };
     const switchedOn = await this.switchOn(first);
     if (isFix(switchedOn)) return { fixes: [switchedOn, ...fixes] };
     const declined = results.find((result) => result instanceof Declined);
     return { fixes, whyNone: declined?.reason ?? whyNoProposal(finding) };
+  }
+
+  /** Leaves out the renderings that add a container which needs a decision, if there are others. */
+  private async withoutSpecial(all: readonly Occurrence<Finding>[]): Promise<readonly Occurrence<Finding>[]> {
+    if (all.length < 2) return all;
+    const special = await Promise.all(
+      all.map(stateOf).map(async (state) => (state ? specialContainers(state, this.start.context) : [])),
+    );
+    const ordinary = all.filter((_, index) => special[index]?.length === 0);
+    return ordinary.length > 0 ? ordinary : all;
+  }
+
+  /** For an `image-user` finding. `occurrences` are those of its image. */
+  async menuForUser(occurrences: readonly Occurrence<ImageReport>[]): Promise<FixMenu> {
+    const fix = await this.setUid(occurrences.filter(({ item }) => item.use.userTested === 'already'));
+    return isFix(fix) ? { fixes: [{ ...fix, preferred: true }] } : { fixes: [], whyNone: fix.reason };
+  }
+
+  private async setUid(occurrences: readonly Occurrence<ImageReport>[]): Promise<Fix | Declined> {
+    const { start } = this;
+    const subjects = occurrences.map((one) => ({ ...one, item: one.item.use }));
+    const uids = await uidChanges(
+      subjects.map(({ item }) => item),
+      start.context,
+    );
+    const [first] = subjects;
+    if (!first) return new Declined('the file cannot be checked as it stands');
+    if (uids.length < subjects.length) return new Declined(whyNoUid(await start.context.userOf(first.item)));
+
+    const changes = uids.flatMap((uid) => uid.changes);
+    const sourceChanges: SourceChange[] = [];
+    for (const [index, { rendering, item }] of subjects.entries()) {
+      const mapped = await traceToSource(start, rendering, item.resource, uids[index]?.changes ?? []);
+      if (mapped instanceof Declined) return mapped;
+      sourceChanges.push(...mapped);
+    }
+    const draft = start.apply(sourceChanges);
+    if (draft instanceof Declined) return draft;
+    for (const subject of subjects) {
+      const [before, after] = [stateOf(subject), await draft.rendering(subject.rendering)];
+      const use = before && after && statesOf(after).byId.get(before.id)?.images[before.images.indexOf(subject.item)];
+      if (!use || use.userTested) return new Declined('something overrides the setting');
+    }
+    return this.vet(draft, { title: `Set ${describeUids(uids)}`, changes, safe: true, uids }, subjects);
   }
 
   /** Renderings that share a finding may need the edit in different places, such as the values of two releases. */
@@ -70,17 +157,43 @@ export class QuickFixes {
     occurrences: readonly Occurrence<Finding>[],
     proposal: Proposal,
     index: number,
+    perContainer: boolean,
   ): Promise<Fix | Declined> {
     const { start } = this;
     const sourceChanges: SourceChange[] = [];
-    for (const { rendering, item } of occurrences) {
+    const changes: Change[] = [];
+    const uids: UidChange[] = [];
+    const tested: ImageUse[] = [];
+    for (const occurrence of occurrences) {
+      const { rendering, item } = occurrence;
       const own = item.proposals[index];
       if (!item.resource || own?.safe !== proposal.safe) return new Declined('the overlays need different edits');
-      const mapped = start.toSource(rendering, item.resource, own.changes);
+      const settings = perContainer ? onContainers(own.changes, item.workload?.pod) : own.changes;
+      const state = stateOf(occurrence);
+      const images = state ? testedAfter(state, settings).filter(({ userTested }) => userTested !== 'already') : [];
+      const ownUids = await uidChanges(images, start.context);
+      const wanted = [...settings, ...ownUids.flatMap((uid) => uid.changes)];
+      const mapped = await traceToSource(start, rendering, item.resource, wanted);
       if (mapped instanceof Declined) return mapped;
       sourceChanges.push(...mapped);
+      changes.push(...wanted);
+      uids.push(...ownUids);
+      tested.push(...images);
     }
-    return this.confirm(sourceChanges, proposal, occurrences);
+    const placed = perContainer ? proposal.title.replace('on the pod', 'on the containers') : proposal.title;
+    const title = tested.length > 0 ? await this.withUsers(placed, tested, uids) : placed;
+    return this.confirm(sourceChanges, { ...proposal, title, changes, uids }, occurrences);
+  }
+
+  /** Has a title say what is known of the images' users, in place of what they need. */
+  private async withUsers(title: string, images: readonly ImageUse[], uids: readonly UidChange[]): Promise<string> {
+    const { context } = this.start;
+    const users = await Promise.all(images.map((use) => context.userOf(use)));
+    const faulty = images.filter((_, index) => !users[index]?.named && !users[index]?.isUnknown);
+    const isOpen = users.some((user) => !user || user.isUnknown);
+    const note = (await whyNotStarting(faulty, context))?.replace('would', 'will') ?? (isOpen && NEEDS_NON_ROOT_IMAGE);
+    const notes = [uids.length > 0 && `with ${describeUids(uids, ', ')}`, note].filter(Boolean);
+    return title.replace(NEEDS_NON_ROOT_IMAGE, () => notes.join('; ') || 'the image has a numeric non-root user');
   }
 
   /** Many charts have a whole security context behind a switch, and take no single setting while that is off. */
@@ -103,7 +216,7 @@ export class QuickFixes {
   /** Applies the changes to a draft, and sees that the finding goes. */
   private async confirm(
     sourceChanges: readonly SourceChange[],
-    proposal: Proposal,
+    proposal: ProposalWithUids,
     occurrences: readonly Occurrence<Finding>[],
   ): Promise<Fix | Declined> {
     const draft = this.start.apply(sourceChanges);
@@ -127,22 +240,30 @@ export class QuickFixes {
     return fix;
   }
 
-  private makeRestricted(occurrence: Occurrence<Finding>): Promise<Fix | Declined> | undefined {
+  private makeRestricted(occurrence: Occurrence<Finding>): Promise<Hardening | Declined> | undefined {
     const { workload } = occurrence.item;
     if (!workload?.complete || isNote(occurrence.item)) return undefined;
-    return getOrCompute(this.restricted, workload, () => this.harden(occurrence, workload));
+    return getOrCompute(this.restricted, workload, () =>
+      onPodOrContainers((perContainer) => this.harden(occurrence, workload, perContainer)),
+    );
   }
 
-  private async harden(occurrence: Occurrence<Finding>, workload: Workload): Promise<Fix | Declined> {
+  private async harden(
+    occurrence: Occurrence<Finding>,
+    workload: Workload,
+    perContainer: boolean,
+  ): Promise<Hardening | Declined> {
     const { start } = this;
     const { rendering } = occurrence;
     const [candidate] = await candidatesIn(start, rendering, ({ report }) => report.workload === workload);
     const before = candidate ? openFindings(candidate.state, candidate) : [];
     if (!candidate || !before.some(({ missing }) => missing)) return new Declined('it lacks nothing');
 
-    const attempt = await applySafeChanges(start, [candidate]);
+    const attempt = await applySafeChanges(start, [candidate], {
+      perContainer: new Set(perContainer ? [candidate] : []),
+    });
     if (attempt instanceof Declined) return attempt;
-    const { draft, changes } = attempt;
+    const { draft, changes, uids } = attempt;
     const after = await draft.rendering(rendering);
     const state = after && statesOf(after).byId.get(candidate.state.id);
     const left = state && openFindings(state, candidate);
@@ -150,18 +271,18 @@ export class QuickFixes {
     if (failsInSilence(state, left))
       return new Declined('it would still be refused, for a finding that a comment ignores');
 
-    const atRisk = newlyAtRisk(candidate.state, state)
-      .map((index) => state.images[index])
-      .filter(isDefined);
-    const title = hardenTitle(workload.name, before, left, await imageFault(atRisk, start.context));
-    return this.vet(draft, { title, changes, safe: true }, [occurrence]);
+    const atRisk = newlyAtRisk({ before: candidate.state, after: state });
+    const plain = hardenTitle(workload.name, before, left);
+    const title = atRisk.length + uids.length > 0 ? await this.withUsers(plain, atRisk, uids) : plain;
+    const fix = await this.vet(draft, { title, changes, safe: true, uids }, [occurrence]);
+    return isFix(fix) ? { ...fix, leaves: left.map(identify) } : fix;
   }
 
   /** Declines what would do harm, and has the title name whatever else the edit reaches. */
   private async vet(
     draft: Draft,
-    { title, changes, safe }: Proposal,
-    occurrences: readonly Occurrence<Finding>[],
+    { title, changes, safe, uids = [] }: ProposalWithUids,
+    occurrences: readonly Subject[],
   ): Promise<Fix | Declined> {
     const assessment = await assess(this.start, draft, expectSettings(changes));
     if (assessment instanceof Declined) return assessment;
@@ -177,11 +298,18 @@ export class QuickFixes {
     const others = effects.filter(({ definedAt }) => !ownHomes.has(definedAt));
     const unsure = others.find(({ after }) => !after.report.complete);
     if (safe && unsure) return new Declined(`it would also change ${describeWorkload(unsure.after.report.workload)}`);
-    const stopped = effects.find(({ before, after }) => !wantsBothRootAndNot(before) && wantsBothRootAndNot(after));
-    if (safe && stopped)
-      return new Declined(
-        `${describeWorkload(stopped.after.report.workload)} also runs as root somewhere, and would not start`,
-      );
+    for (const effect of safe ? effects : []) {
+      const { before, after } = effect;
+      const strays = await whyUidStrays(effect, uids, this.start.context);
+      if (strays) return new Declined(strays);
+      const isOwn = occurrences.some(({ item }) => item.workload === before.report.workload);
+      const special = isOwn ? [] : await specialContainers(before, this.start.context);
+      const stopsOne = special.some((container) => inheritsNonRoot(effect, container));
+      if (stopsOne || (!wantsBothRootAndNot(before) && wantsBothRootAndNot(after)))
+        return new StopsAnother(
+          `${describeWorkload(after.report.workload)} also runs as root somewhere, and would not start`,
+        );
+    }
 
     const ownKind = occurrences[0]?.item.resource?.kind.toLowerCase();
     const inOtherObjects = surprises.filter(
@@ -207,21 +335,31 @@ function whyNoProposal({ rule, resource }: Finding): string {
   return whyNoFix ?? NOTHING_TO_PROPOSE[group];
 }
 
-function isFix(result: Fix | Declined | undefined): result is Fix {
-  return result !== undefined && !(result instanceof Declined);
+function whyNoUid(user: ImageUser | undefined): string {
+  if (user?.isUnknown) return `the image ${user.fault}`;
+  if (user?.isUidUnread) return `the UID is in the image's /etc/passwd, which "podmit fix --images" reads`;
+  return imageUser.whyNoFix ?? '';
 }
 
-/** Whether the workload fails a check or a policy that none of its open findings tells of. */
-function failsInSilence({ report }: WorkloadState, open: readonly Finding[]): boolean {
-  const failed = [...report.otherRefusals, ...report.findingsAt(report.standard.level)];
-  const refusing = report.policies.filter(({ result, mode }) => result === 'fail' && mode !== 'audit');
-  // A policy that holds pods to a level has the findings of Pod Security.
-  const isToldOf = (name: string): boolean =>
-    open.some(({ rule, explanation }) => explanation?.policy === name || findRule(rule)?.checks !== undefined);
-  return (
-    failed.some((finding) => !isNote(finding) && !open.some(({ rule }) => rule === finding.rule)) ||
-    refusing.some(({ name }) => !isToldOf(name))
-  );
+/** Such as "runAsUser: 65534 (the image's nobody)". Within brackets, a separator stands for the inner ones. */
+function describeUids(uids: readonly UidChange[], separator?: string): string {
+  const describe = ({ uid, name }: UidChange): string =>
+    separator ? `${uid}${separator}the image's ${name}` : `${uid} (the image's ${name})`;
+  return `runAsUser: ${[...new Set(uids.map(describe))].join(', and ')}`;
+}
+
+/** Tries `runAsNonRoot` on the pod, and then on the containers if it would stop one of another rendering there. */
+async function onPodOrContainers<T>(attempt: (perContainer: boolean) => Promise<T | Declined>): Promise<T | Declined> {
+  const onPod = await attempt(false);
+  return onPod instanceof StopsAnother ? attempt(true) : onPod;
+}
+
+function stateOf({ rendering, item }: Subject): WorkloadState | undefined {
+  return statesOf(rendering).all.find(({ report }) => report.workload === item.workload);
+}
+
+function isFix<T extends Fix>(result: T | Declined | undefined): result is T {
+  return result !== undefined && !(result instanceof Declined);
 }
 
 /** Such a pod is admitted in a lenient namespace, but the kubelet never starts it. */
@@ -231,7 +369,7 @@ function wantsBothRootAndNot({ report: { workload } }: WorkloadState): boolean {
 }
 
 /** `before` and `left` are the workload's findings before and after the edit. */
-function hardenTitle(name: string, before: readonly Finding[], left: readonly Finding[], fault?: string): string {
+function hardenTitle(name: string, before: readonly Finding[], left: readonly Finding[]): string {
   const supplied = before
     .filter(({ missing }) => missing)
     .flatMap(({ rule, proposals }) => [findRule(rule)?.caveat, ...(proposals.find(({ safe }) => safe)?.caveats ?? [])]);
@@ -240,7 +378,7 @@ function hardenTitle(name: string, before: readonly Finding[], left: readonly Fi
     ...(remaining.length > 0
       ? [`${remaining.join(', ')} still ${remaining.length > 1 ? 'need' : 'needs'} a decision`]
       : []),
-    ...(fault ? [`it will not start, as ${fault}`] : new Set(supplied.filter(isDefined))),
+    ...new Set(supplied.filter(isDefined)),
   ];
   const action = `Make ${name || 'this workload'} restricted${remaining.length > 0 ? ' in part' : ''}`;
   return notes.length > 0 ? `${action} (${notes.join('; ')})` : action;

@@ -1,12 +1,17 @@
 // Applies the safe proposals of some workloads, round after round, until they have none left.
-import type { Located, LocatedRendering } from '../deploy/locate';
+import type { LocatedRendering } from '../deploy/locate';
 import type { SourceChange } from '../deploy/target';
-import { identify, type Finding } from '../findings/finding';
+import { identify, type Finding, type Location } from '../findings/finding';
 import { IGNORE, ignoreName } from '../findings/ignore-comments';
 import { isMalformed } from '../rules';
+import { imageUser } from '../rules/image-user';
+import { policyViolation } from '../rules/policy-violation';
 import { groupBy, isDefined } from '../util/collections';
 import type { Change } from '../yaml/edit/change';
 import { Declined, type Draft } from './draft';
+import { demandedSettings, lackingSettings, type PolicySetting } from './policy-settings';
+import { traceToSource } from './trace';
+import { onContainers, testedAfter, type UidChange, uidChanges } from './users';
 import { statesOf, type WorkloadState } from './workloads';
 
 /** A workload that is to be hardened. */
@@ -17,73 +22,98 @@ export interface Candidate {
   readonly silenced: ReadonlySet<string>;
   /** The files that it and its other findings are in. */
   readonly files: readonly string[];
+  /** The settings that policies demand of it without spelling them out. */
+  readonly demanded: readonly PolicySetting[];
+  /** It is under `runAsNonRoot` already, and an image lacks the UID of its named user. */
+  readonly lacksUid: boolean;
 }
 
 export interface SafeChanges {
   readonly draft: Draft;
   /** All that was asked of the rendered objects. */
   readonly changes: readonly Change[];
+  /** Those of them that come from the images. */
+  readonly uids: readonly UidChange[];
   /** The candidates whose changes have no place in the sources. With any of these, the last round was not applied. */
   readonly declined: ReadonlyMap<Candidate, Declined>;
 }
 
-/** Moving a field may reveal a misspelling in it, and then what is missing. */
-const MAX_ROUNDS = 4;
+export interface SafeChangeOptions {
+  /** Why a file must not be edited, if that is so. */
+  readonly whyProtected?: (file: string) => string | undefined;
+  /** The candidates whose `runAsNonRoot` goes on their containers. */
+  readonly perContainer?: ReadonlySet<Candidate>;
+}
 
-/** One for each workload of the rendering that has a finding and passes the test. */
+/** Moving a field may reveal a misspelling in it, then what is missing, and then what else a policy wants. */
+const MAX_ROUNDS = 5;
+
+/** One for each workload of the rendering that has something to fix and passes the test. */
 export async function candidatesIn(
   draft: Draft,
   rendering: LocatedRendering,
   test: (state: WorkloadState) => boolean = () => true,
 ): Promise<Candidate[]> {
   const located = groupBy(rendering.findings, ({ item }) => item.workload);
+  const images = groupBy(rendering.images, ({ item }) => item.use);
+  const states = statesOf(rendering).all.filter(test);
+  const demands = demandedSettings(rendering.analysis, states);
   const candidates: Candidate[] = [];
-  for (const state of statesOf(rendering).all.filter((one) => one.findings.length > 0 && test(one))) {
+  for (const state of states) {
     const silenced = new Set<string>();
     const files = [rendering.workloads[state.index]?.file].filter(isDefined);
-    for (const finding of located.get(state.report.workload) ?? []) {
+    for (const finding of state.findings.length > 0 ? (located.get(state.report.workload) ?? []) : []) {
       // A plain file's analysis has applied its comments already.
-      if (rendering.target.via && (await isSilenced(draft, finding))) silenced.add(identify(finding.item));
+      if (rendering.target.via && (await isSilenced(draft, ignoreName(finding.item), finding)))
+        silenced.add(identify(finding.item));
       else files.push(finding.file);
     }
-    candidates.push({ rendering, state, silenced, files });
+    let lacksUid = false;
+    for (const image of testedAfter(state, []).flatMap((use) => images.get(use) ?? [])) {
+      if (await isSilenced(draft, imageUser.id, image)) silenced.add(imageUser.id);
+      else if (draft.context.looksUpUsers && (await draft.context.userOf(image.item.use))?.named) {
+        lacksUid = true;
+        files.push(image.file);
+      }
+    }
+    if (state.findings.length > 0 || lacksUid)
+      candidates.push({ rendering, state, silenced, files, lacksUid, demanded: demands.get(state) ?? [] });
   }
   return candidates;
 }
 
-async function isSilenced(draft: Draft, { item, file, span }: Located<Finding>): Promise<boolean> {
+async function isSilenced(draft: Draft, name: string, { file, span }: Location): Promise<boolean> {
   if (!draft.sources.text(file)?.includes(IGNORE)) return false;
   const [placement] = draft.context.plainPlacements(file);
   const written = placement && (await draft.rendering(placement));
-  return written?.analysis.silences(ignoreName(item), span) === true;
+  return written?.analysis.silences(name, span) === true;
 }
 
-/** Those of a workload's findings that are neither notes nor silenced. */
-export function openFindings(
-  { findings }: WorkloadState,
-  { silenced }: Pick<Candidate, 'silenced'>,
-): readonly Finding[] {
-  return silenced.size === 0 ? findings : findings.filter((finding) => !silenced.has(identify(finding)));
+/** Those of a workload's findings that are neither notes nor silenced, and one for each demanded setting that it lacks. */
+export function openFindings({ findings, report }: WorkloadState, { silenced, demanded }: Candidate): Finding[] {
+  const all = [...findings, ...lackingSettings(report.workload, demanded)];
+  return silenced.size === 0 ? all : all.filter((finding) => !silenced.has(identify(finding)));
 }
 
-/** `whyProtected` says why a file must not be edited, if that is so. */
 export async function applySafeChanges(
   start: Draft,
   candidates: readonly Candidate[],
-  whyProtected?: (file: string) => string | undefined,
+  { whyProtected, perContainer }: SafeChangeOptions = {},
 ): Promise<SafeChanges | Declined> {
   let draft = start;
   const changes: Change[] = [];
+  const uids: UidChange[] = [];
   const declined = new Map<Candidate, Declined>();
   for (let round = 0; round < MAX_ROUNDS; round++) {
     const sourceChanges: SourceChange[] = [];
     for (const candidate of candidates) {
-      const next = await nextChanges(draft, candidate);
+      const next = await nextChanges(draft, candidate, perContainer?.has(candidate) === true);
       const reason =
         next instanceof Declined ? next.reason : next.inSources.map(({ file }) => whyProtected?.(file)).find(isDefined);
       if (reason !== undefined) declined.set(candidate, new Declined(reason));
       if (next instanceof Declined) continue;
       changes.push(...next.wanted);
+      uids.push(...next.uids);
       sourceChanges.push(...next.inSources);
     }
     if (declined.size > 0 || sourceChanges.length === 0) break;
@@ -93,25 +123,37 @@ export async function applySafeChanges(
     if (edited instanceof Declined) break;
     draft = edited;
   }
-  return { draft, changes, declined };
+  return { draft, changes, uids, declined };
 }
 
 async function nextChanges(
   draft: Draft,
   candidate: Candidate,
-): Promise<{ wanted: readonly Change[]; inSources: readonly SourceChange[] } | Declined> {
+  isPerContainer: boolean,
+): Promise<{ wanted: readonly Change[]; uids: readonly UidChange[]; inSources: readonly SourceChange[] } | Declined> {
+  const nothing = { wanted: [], uids: [], inSources: [] };
   const rendering = await draft.rendering(candidate.rendering);
   const state = rendering && statesOf(rendering).byId.get(candidate.state.id);
-  const wanted = state ? safeChanges(openFindings(state, candidate)) : [];
+  if (!state) return nothing;
+  const { pod, resource } = state.report.workload;
+  const findings = openFindings(state, candidate);
+  const settings = isPerContainer ? onContainers(safeChanges(findings), pod) : safeChanges(findings);
+  // A misplaced field may be a UID, and whoever ignores image-user has another source for one.
+  const mayNeedUids = !findings.some(isMalformed) && !candidate.silenced.has(imageUser.id);
+  const uids = mayNeedUids ? await uidChanges(testedAfter(state, settings), draft.context) : [];
+  const wanted = [...settings, ...uids.flatMap(({ changes }) => changes)];
   const located = wanted.length > 0 ? await draft.located(candidate.rendering) : undefined;
-  if (!state || !located) return { wanted: [], inSources: [] };
-  const inSources = draft.toSource(located, state.report.workload.resource, wanted);
-  return inSources instanceof Declined ? inSources : { wanted, inSources };
+  if (!located) return nothing;
+  const inSources = await traceToSource(draft, located, resource, wanted);
+  return inSources instanceof Declined ? inSources : { wanted, uids, inSources };
 }
 
-/** Misplaced fields come first and alone, because what is missing shows only once they are where they belong. */
+/**
+ * Misplaced fields come first and alone, because what is missing shows only once they are where they belong. What a
+ * policy spells out comes last, because the usual place of a setting may satisfy it too.
+ */
 function safeChanges(findings: readonly Finding[]): Change[] {
   const changesOf = ({ proposals }: Finding): readonly Change[] => proposals.find(({ safe }) => safe)?.changes ?? [];
-  const moves = findings.filter(isMalformed).flatMap(changesOf);
-  return moves.length > 0 ? moves : findings.flatMap(changesOf);
+  const stages = [findings.filter(isMalformed), findings.filter(({ rule }) => rule !== policyViolation.id), findings];
+  return stages.map((stage) => stage.flatMap(changesOf)).find(({ length }) => length > 0) ?? [];
 }

@@ -5,9 +5,8 @@ import type { Analysis } from '../engine/analyse';
 import type { WorkloadReport } from '../engine/report';
 import { type Finding, isNote } from '../findings/finding';
 import type { ImageUse } from '../kubernetes/image-use';
-import { userFault } from '../rules/image-user';
+import { findRule } from '../rules';
 import { getOrCompute, groupBy } from '../util/collections';
-import type { FixContext } from './draft';
 
 export interface WorkloadState {
   /** The same in every rendering of its target. */
@@ -57,18 +56,19 @@ export function definitionOf(rendering: LocatedRendering, { index }: Pick<Worklo
   return `${definedAt?.file} ${definedAt?.span.start} ${which}`;
 }
 
-/** The images that now run under `runAsNonRoot` with no UID of the pod's own, and did not before. By their index. */
-export function newlyAtRisk(before: WorkloadState, after: WorkloadState): number[] {
-  const isNew = (index: number): boolean =>
-    before.images[index]?.userTested !== 'already' && after.images[index]?.userTested === 'already';
-  return [...after.images.keys()].filter(isNew);
+/** The rules of policies that refuse it. */
+export function failedPolicies({ policies }: WorkloadReport): WorkloadReport['policies'] {
+  return policies.filter(({ result, mode }) => result === 'fail' && mode !== 'audit');
 }
 
-/** Such as `the image of "web" runs as root`, if the cache shows that the kubelet would refuse one of the images. */
-export async function imageFault(images: readonly ImageUse[], context: FixContext): Promise<string | undefined> {
-  for (const use of images) {
-    const fault = userFault(await context.userOf(use));
-    if (fault) return `the image of "${use.container?.name}" ${fault}`;
-  }
-  return undefined;
+/** Whether the workload fails a check or a policy that none of its open findings tells of. */
+export function failsInSilence({ report }: WorkloadState, open: readonly Finding[]): boolean {
+  const failed = [...report.otherRefusals, ...report.findingsAt(report.standard.level)];
+  // A policy that holds pods to a level has the findings of Pod Security.
+  const isToldOf = (name: string): boolean =>
+    open.some(({ rule, explanation }) => explanation?.policy === name || findRule(rule)?.checks !== undefined);
+  return (
+    failed.some((finding) => !isNote(finding) && !open.some(({ rule }) => rule === finding.rule)) ||
+    failedPolicies(report).some(({ name }) => !isToldOf(name))
+  );
 }

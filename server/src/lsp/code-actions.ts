@@ -5,7 +5,7 @@ import { COMMANDS } from '../../../shared/messages';
 import { type Finding, hasSafeProposal } from '../findings/finding';
 import type { Fix } from '../findings/fix';
 import { ignoreFixes, ignoreName } from '../findings/ignore-comments';
-import { bulkFixes, quickFixes } from '../service/fixes';
+import { bulkFixes, quickFixes, type UserSource } from '../service/fixes';
 import type { FileState } from '../service/file-state';
 import type { ImageInFile } from '../service/images';
 import { groupBy } from '../util/collections';
@@ -52,12 +52,16 @@ export async function codeActions(
     ]),
   );
 
-  const actions = merged(await fixActions(request, diagnosed, images));
+  const users = server.imageUsers.forLightbulb(
+    triggerKind === CodeActionTriggerKind.Automatic ? 'automatic' : 'invoked',
+  );
+  const actions = merged(await fixActions(request, diagnosed, images, users));
   if (asksFor(HARDEN_KIND)) {
     const fixes = await bulkFixes(server.session.workspace, {
       files: [state.file],
       named: [state.file],
       ownOnly: true,
+      lookUpUsers: server.imageUsers.forBulk({ signal }),
       signal,
     });
     const edit = workspaceEdit(
@@ -86,10 +90,11 @@ async function fixActions(
   request: ActionRequest,
   diagnosed: Diagnosed,
   images: readonly ImageInFile[],
+  users: UserSource | undefined,
 ): Promise<CodeAction[]> {
   const { server, state, signal } = request;
   const menus = await whileRendering(server.editor, 'Podmit is rendering, to find fixes', state.project, (cancelled) =>
-    quickFixes(server.session.workspace, state, [...diagnosed.keys()], AbortSignal.any([signal, cancelled])),
+    quickFixes(server.session.workspace, state, [...diagnosed.keys()], AbortSignal.any([signal, cancelled]), users),
   );
   const ofImages = await Promise.all(
     images.map(async (found) => {

@@ -11,6 +11,7 @@ import { stateOf } from '../engine/verdict';
 import { describeVia } from '../findings/finding';
 import { describeWorkloadName } from '../findings/fix';
 import { relativePath } from '../project/files/paths';
+import { RUNS_AS_ROOT, userFault } from '../rules/image-user';
 import { Overview, type WorkspaceStanding } from '../service/overview';
 import type { SourcePlace, WorkloadOutcome } from '../service/overview-entry';
 import type { Session } from '../service/session';
@@ -209,7 +210,8 @@ export class OverviewProvider {
     const isRefused = refusedBy.length > 0;
     const sources = same.map((one) => (one.via ? describeVia(one.via, this.pathOf) : this.pathOf(file)));
     const isInTheWay = !isRefused && obstacles.length > 0;
-    const mayFix = obstacles.length + workload.verdict.refusedBy.length > 0 && !needsDecision;
+    const prospect = obstacles.length > 0 && !needsDecision ? prospectOf(workload, outcome) : undefined;
+    const mayFix = obstacles.length + workload.verdict.refusedBy.length > 0 && !needsDecision && !prospect?.isRoot;
     const verdict = wordsFor(isUndecided(workload, outcome) ? 'undecided' : state);
     const words = [same.length > 1 ? `${verdict} ×${same.length}` : verdict, isInTheWay && 'not restricted', kind];
     const row = {
@@ -223,6 +225,7 @@ export class OverviewProvider {
         ...unchecked.map(({ reason }) => (reason.endsWith('.') ? reason : `It was not checked in full, as ${reason}.`)),
         ...(isInTheWay ? [`Restricted would refuse it for ${listOf(obstacles)}.`] : []),
         ...(needsDecision && obstacles.length > 0 ? ['That takes a decision, so there is no one-click fix.'] : []),
+        ...(prospect ? [prospect.sentence] : []),
       ],
       location: this.placeOf(outcome.place),
       fix: mayFix ? { uris: [this.documents.uriOf(file)], namespace, workload: { kind, name } } : undefined,
@@ -251,6 +254,26 @@ export class OverviewProvider {
     };
     return { row, kind, source: `${where}/line ${line}`, verdicts: [wordsFor(row.state)] };
   }
+}
+
+/** Whether the workload starts once it is fixed, as far as its images have been looked up. */
+function prospectOf(
+  { imagesAtRisk }: WorkloadStanding,
+  { users }: WorkloadOutcome,
+): { sentence: string; isRoot?: true } {
+  const images = [...new Set(imagesAtRisk)];
+  const faultOf = (image: string): string | undefined => userFault(users?.get(image));
+  const root = images.filter((image) => faultOf(image) === RUNS_AS_ROOT);
+  if (root.length > 0)
+    return {
+      sentence: `It needs a decision, as it would not start under runAsNonRoot: root is the user of ${listOf(root)}.`,
+      isRoot: true,
+    };
+  const unknown = images.filter((image) => users?.get(image) === undefined);
+  if (unknown.length > 0) return { sentence: `The fix works if the image is not root: ${listOf(unknown)}.` };
+  const named = images.filter(faultOf);
+  if (named.length > 0) return { sentence: `The fix works if the image gives its named user a UID: ${listOf(named)}.` };
+  return { sentence: 'The fix works.' };
 }
 
 function rowStateOf({ verdict, isCertain }: WorkloadOutcome): State {

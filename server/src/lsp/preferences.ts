@@ -86,9 +86,19 @@ export class Preferences {
   /** Whether these hosts may be contacted without a command. If nobody has said, asks; a yes then counts as a change. */
   allows(use: NetworkUse, hosts: readonly string[]): boolean {
     if (!this.isLoaded) return false;
-    const mode = use === 'verify' ? this.settings.images.verify : this.settings.charts.fetch;
-    if (mode === 'ask' && !this.consents.has(use)) this.editor.inBackground(this.askConsent(use, [...new Set(hosts)]));
-    return mode === 'auto' || (mode === 'ask' && this.consents.get(use) === 'given');
+    if (this.modeOf(use) === 'ask' && !this.consents.has(use))
+      this.editor.inBackground(this.askConsent(use, [...new Set(hosts)]));
+    return this.hasAllowed(use);
+  }
+
+  /** The same, but it never asks. */
+  hasAllowed(use: NetworkUse): boolean {
+    const mode = this.modeOf(use);
+    return this.isLoaded && (mode === 'auto' || (mode === 'ask' && this.consents.get(use) === 'given'));
+  }
+
+  private modeOf(use: NetworkUse): string {
+    return use === 'verify' ? this.settings.images.verify : this.settings.charts.fetch;
   }
 
   private async askConsent(use: NetworkUse, hosts: readonly string[]): Promise<void> {

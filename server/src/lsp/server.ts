@@ -8,6 +8,7 @@ import type { InspectorOptions } from '../signatures/inspector';
 import { isDefined } from '../util/collections';
 import { Documents, pathOf } from './documents';
 import type { Editor } from './editor';
+import { EditorImageUsers } from './image-users';
 import { OverviewProvider } from './overview';
 import { Preferences } from './preferences';
 import { withProgress } from './progress';
@@ -25,6 +26,7 @@ export class Server {
   readonly publisher: Publisher;
   readonly watcher: Watcher;
   readonly overview: OverviewProvider;
+  readonly imageUsers: EditorImageUsers;
   private registries?: { readonly terms: string; readonly options: InspectorOptions };
 
   constructor(
@@ -33,7 +35,10 @@ export class Server {
   ) {
     this.documents.changeFolders(workspaceFolders ?? (rootUri ? [{ uri: rootUri }] : []));
     const options = initializationOptions as InitializationOptions | null | undefined;
-    const preferences = new Preferences(editor, options, () => this.session.configure(this.settings()));
+    const preferences = new Preferences(editor, options, () => {
+      this.imageUsers.termsChanged();
+      this.session.configure(this.settings());
+    });
     this.preferences = preferences;
     this.publisher = new Publisher(editor, this.documents, preferences);
     this.watcher = new Watcher(editor, this.documents);
@@ -54,6 +59,7 @@ export class Server {
       paused: () => this.overview.source.changed(),
       fault: (error, file) => editor.fault(error, file),
     });
+    this.imageUsers = new EditorImageUsers(editor, preferences, this.session);
     this.overview = new OverviewProvider(editor, this.documents, this.session);
   }
 

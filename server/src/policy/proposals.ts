@@ -1,8 +1,7 @@
 // Fixes from a policy: where a pattern spells out a value, that value is set.
 import { asText } from '../expressions/operators';
 import type { Mode, Proposal } from '../findings/finding';
-import { NEEDS_NON_ROOT_IMAGE } from '../rules/pod-security/run-as-non-root';
-import { decision, remove, set } from '../rules/proposals';
+import { decision, remove, set, SIDE_EFFECTS } from '../rules/proposals';
 import { isDefined } from '../util/collections';
 import { listOf } from '../util/words';
 import type { Change } from '../yaml/edit';
@@ -16,10 +15,10 @@ import type { PatternViolation } from './pod-rule';
  */
 const TIGHTENING = new Map([
   ['readOnlyRootFilesystem true', 'the program can then write only to its volumes'],
-  ['runAsNonRoot true', NEEDS_NON_ROOT_IMAGE],
-  ['allowPrivilegeEscalation false', 'sudo and other setuid programs stop working'],
-  ['capabilities.drop ["ALL"]', 'the program can no longer change file owners or switch user'],
-  ['seccompProfile.type "RuntimeDefault"', 'unusual system calls are blocked'],
+  ['runAsNonRoot true', SIDE_EFFECTS.runAsNonRoot],
+  ['allowPrivilegeEscalation false', SIDE_EFFECTS.allowPrivilegeEscalation],
+  ['capabilities.drop ["ALL"]', SIDE_EFFECTS.capabilities],
+  ['seccompProfile.type "RuntimeDefault"', SIDE_EFFECTS.seccompProfile],
   ['privileged false', undefined],
   ['procMount "Default"', undefined],
 ]);

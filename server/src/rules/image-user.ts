@@ -26,8 +26,10 @@ export const imageUser: Rule = {
 So does one with \`runAsUser: 0\`, which the baseline and privileged levels admit.
 
 OpenShift and some admission webhooks assign a UID themselves, so this is a warning.`,
-  fix: `Give the image a numeric \`USER\`, or set \`runAsUser\` to a UID that the image works with. Podmit does not
-choose one, but \`podmit fix --run-as-user N\` writes yours.`,
+  fix: `For a named user, sets \`runAsUser\` on the container to the UID in the image's own \`/etc/passwd\`.
+\`podmit fix --images\` looks that up, and so does the lightbulb where registries may be contacted. An image that runs
+as root needs a numeric \`USER\`, or a UID that it works with. Podmit does not choose one, but
+\`podmit fix --run-as-user N\` writes yours.`,
   bad: POD,
   good: `${POD}
     runAsUser: 1000`,
@@ -35,11 +37,27 @@ choose one, but \`podmit fix --run-as-user N\` writes yours.`,
   checkPod: (pod, context) => [...rootUnderNonRoot(pod, context), ...proposeUser(pod, context)],
 };
 
+/** What is known of whom an image runs as. */
+export interface ImageUser {
+  /** The `User` of its config. Absent if that could not be read. */
+  readonly written?: string;
+  /** Why the kubelet would refuse it under `runAsNonRoot`, or might, as in "the image …". */
+  readonly fault?: string;
+  /** The fault is only that the look-up failed. */
+  readonly isUnknown?: boolean;
+  /** Its user has a name, and the image's `/etc/passwd` has not been read. */
+  readonly isUidUnread?: boolean;
+  /** Its user has a name, and the image's own `/etc/passwd` gives that a UID other than 0. `gid` is set if the UID alone would change its group. */
+  readonly named?: { readonly name: string; readonly uid: number; readonly gid?: number };
+}
+
+export const RUNS_AS_ROOT = 'runs as root';
+
 /** Why the kubelet would refuse an image's user under `runAsNonRoot`, as in "the image …". Nothing if it would not. */
 export function userFault(user: string | undefined): string | undefined {
   const name = user?.split(':')[0];
   if (name === undefined) return undefined;
-  if (name === '' || name === 'root' || /^[-+]?0+$/.test(name)) return 'runs as root';
+  if (name === '' || name === 'root' || /^[-+]?0+$/.test(name)) return RUNS_AS_ROOT;
   return /^[-+]?\d+$/.test(name) ? undefined : `has the user name ${JSON.stringify(name.slice(0, 40))} and no number`;
 }
 

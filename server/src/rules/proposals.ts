@@ -7,6 +7,16 @@ import type { Data } from '../yaml/node';
 import type { Span } from '../yaml/span';
 import type { Value } from '../yaml/value';
 
+export const NEEDS_NON_ROOT_IMAGE = 'the image needs a numeric non-root user';
+
+/** What each of restricted's four settings may stop, as a clause. */
+export const SIDE_EFFECTS = {
+  runAsNonRoot: NEEDS_NON_ROOT_IMAGE,
+  allowPrivilegeEscalation: 'sudo and other setuid programs stop working',
+  capabilities: 'the program can no longer change file owners or switch user',
+  seccompProfile: 'unusual system calls are blocked',
+};
+
 export function set(field: Value, value: Data): Change {
   return { op: 'set', path: field.path, value };
 }

@@ -19,21 +19,25 @@ import { addDigests, type PinRequest } from '../fix/pin';
 import { type FixMenu, QuickFixes } from '../fix/quick-fixes';
 import type { ImageUse } from '../kubernetes/image-use';
 import type { Level } from '../kubernetes/standard';
+import type { Config } from '../project/config/config';
 import { relativePath } from '../project/files/paths';
 import { isGenerated } from '../project/files/text';
 import { TrackedReads } from '../project/files/tracked-reads';
-import { LookupError, NotCached } from '../registry/errors';
+import { type ImageUser, imageUser } from '../rules/image-user';
 import { getOrCompute, groupBy, isDefined } from '../util/collections';
-import { weakMemo } from '../util/memo';
+import { lazy, weakMemo } from '../util/memo';
 import { untilAborted } from '../util/tasks';
 import { type CheckedFile, ownGroups } from './check-file';
 import type { WorkspaceSettings } from './host';
-import { DEFAULT_TIMEOUT_MS, digestToPin, type VerifiedImage } from './images';
+import { cachedUser, type ImageUsers, notLookedUp } from './image-users';
+import { digestToPin, type VerifiedImage } from './images';
 import type { Project } from './project';
 import type { Workspace } from './workspace';
 
 /** Editors ask for fixes after every keystroke and cancel the request before. Only one that outlives this renders. */
 const SETTLE_MS = 300;
+
+export type UserSource = FixContext['userOf'];
 
 export interface BulkRequest extends Pick<BulkOptions, 'isChosen' | 'onlyNamespaces'> {
   /** The files that the user asked about. All workloads of their charts and overlays are fixed, unless `ownOnly`. */
@@ -49,6 +53,8 @@ export interface BulkRequest extends Pick<BulkOptions, 'isChosen' | 'onlyNamespa
   readonly runAsUser?: number;
   /** Why a file cannot be written, as a clause, if that is so. */
   readonly whyUnwritable?: (file: string) => string | undefined;
+  /** Asks the registries for the users that the fix depends on. Without it, only the cache is asked. */
+  readonly lookUpUsers?: (images: readonly ImageUse[]) => Promise<ImageUsers>;
   readonly signal?: AbortSignal;
 }
 
@@ -59,12 +65,13 @@ export interface Pins {
   readonly declined: readonly { readonly image: string; readonly digest: string; readonly reason: string }[];
 }
 
-/** The fixes for each of some findings of a file. */
+/** The fixes for each of some findings of a file. Without `users`, only the cache says whom an image runs as. */
 export async function quickFixes(
   workspace: Workspace,
   stale: CheckedFile,
   findings: readonly Finding[],
   signal?: AbortSignal,
+  users?: UserSource,
 ): Promise<FixMenu[]> {
   if (findings.length === 0) return [];
   const { file, project } = stale;
@@ -72,10 +79,20 @@ export async function quickFixes(
     await delay(SETTLE_MS, undefined, { signal });
     await workspace.render([file], signal);
   }
-  const start = new Draft(contextFor(workspace, project, signal, { known: stale }));
+  const configs = lazy(() =>
+    configsOf(workspace, project, { placements: project.admissions?.placementsOf(file) ?? [], plainFiles: [file] }),
+  );
+  const userOf: UserSource | undefined =
+    users && (async (use) => ((await notLookedUp(use, configs())) ? cachedUser(workspace, use) : users(use)));
+  const start = new Draft(contextFor(workspace, project, signal, { known: stale, userOf }));
   const views = await viewsOf(start, stale);
   const engine = new QuickFixes(start, file);
   const menus = findings.map((finding) => {
+    const { rule, image: use, span } = finding;
+    if (rule === imageUser.id && use)
+      return engine.menuForUser(
+        views.map((view) => view.occurrencesOfImage({ use, span })).find(({ length }) => length > 0) ?? [],
+      );
     const occurrences = views.map((view) => view.occurrencesOfFinding(finding)).find(({ length }) => length > 0);
     return engine.menuFor(finding, occurrences ?? []);
   });
@@ -88,7 +105,7 @@ export function bulkFixes(workspace: Workspace, request: BulkRequest): Promise<B
 }
 
 async function fixEachGroup(workspace: Workspace, request: BulkRequest): Promise<BulkFix[]> {
-  const { files, ownOnly, isChosen, named, whyUnwritable, signal } = request;
+  const { files, ownOnly, isChosen, named, whyUnwritable, lookUpUsers, signal } = request;
   const { onlyNamespaces = workspace.settings.onlyNamespaces } = request;
   await workspace.render(files, signal);
   const isExcluded = (file: string): boolean => workspace.configs.of(file).excludes(file);
@@ -96,34 +113,61 @@ async function fixEachGroup(workspace: Workspace, request: BulkRequest): Promise
     request.sharingLinesWith?.some((file) =>
       placements.some(({ target }) => target.manifest === file || target.includes(file)),
     ) ?? true;
-  const fixes: BulkFix[] = [];
   const overrides = overridesFor(request, workspace.settings);
-  for (const [project, own] of workspace.byProject(files)) {
-    for (const group of groupsOf(project, own).filter(sharesLines)) {
-      signal?.throwIfAborted();
-      const context = contextFor(workspace, project, signal, { overrides });
-      const whyProtected = (file: string): string | undefined => {
-        const name = relativePath(project.root, file);
-        if (isExcluded(file)) return `the config excludes ${name}`;
-        if (!named.includes(file) && isGenerated(context.sources.text(file) ?? ''))
-          return `${name} is marked as generated`;
-        return whyUnwritable?.(file);
+  const fixGroup = (project: Project, group: FixGroup, userOf?: UserSource): Promise<BulkFix> => {
+    signal?.throwIfAborted();
+    const context = { ...contextFor(workspace, project, signal, { overrides, userOf }), looksUpUsers: !!userOf };
+    const whyProtected = (file: string): string | undefined => {
+      const name = relativePath(project.root, file);
+      if (isExcluded(file)) return `the config excludes ${name}`;
+      if (!named.includes(file) && isGenerated(context.sources.text(file) ?? ''))
+        return `${name} is marked as generated`;
+      return whyUnwritable?.(file);
+    };
+    const isInScope = (file: string): boolean => !isExcluded(file) && (!ownOnly || files.includes(file));
+    const plain = group.plainFiles
+      .flatMap((file) => context.plainPlacements(file))
+      .filter(({ clusters }) => project.selected(clusters).length > 0);
+    return fixInBulk(context, [...group.placements, ...plain], { isInScope, isChosen, onlyNamespaces, whyProtected });
+  };
+
+  // A first try shows whose users matter. Those are looked up all at once, and the groups that asked are tried again.
+  const groups = [...workspace.byProject(files)].flatMap(([project, own]) =>
+    groupsOf(project, own)
+      .filter(sharesLines)
+      .map((group) => ({ project, group })),
+  );
+  const fixes: (BulkFix | undefined)[] = [];
+  const known = new Map<string, ImageUser | undefined>();
+  for (;;) {
+    const wanted = new Map<string, ImageUse>();
+    for (const [index, { project, group }] of groups.entries()) {
+      if (fixes[index]) continue;
+      const configs = lazy(() => configsOf(workspace, project, group));
+      let isProvisional = false;
+      const userOf: UserSource = async (use) => {
+        const user = (await notLookedUp(use, configs())) ?? known.get(use.text);
+        if (user || known.has(use.text)) return user;
+        wanted.set(use.text, use);
+        isProvisional = true;
+        return undefined;
       };
-      const isInScope = (file: string): boolean => !isExcluded(file) && (!ownOnly || files.includes(file));
-      const plain = group.plainFiles
-        .flatMap((file) => context.plainPlacements(file))
-        .filter(({ clusters }) => project.selected(clusters).length > 0);
-      fixes.push(
-        await fixInBulk(context, [...group.placements, ...plain], {
-          isInScope,
-          isChosen,
-          onlyNamespaces,
-          whyProtected,
-        }),
-      );
+      const fix = await fixGroup(project, group, lookUpUsers && userOf);
+      if (!isProvisional) fixes[index] = fix;
     }
+    if (wanted.size === 0) return fixes.filter(isDefined);
+    const users = await lookUpUsers?.([...wanted.values()]);
+    for (const image of wanted.keys()) known.set(image, users?.get(image));
   }
-  return fixes;
+}
+
+/** Those that hold for any of the group's files, in any of its clusters. */
+function configsOf(workspace: Workspace, project: Project, { placements, plainFiles }: FixGroup): Config[] {
+  const files = [...plainFiles, ...placements.flatMap(({ target }) => [target.manifest, ...target.files()])];
+  const ofClusters = placements.flatMap(({ target, clusters }) =>
+    clusters.map((cluster) => project.clusters.configIn(cluster, target.manifest)),
+  );
+  return [...new Set([...files.map((file) => workspace.configs.of(file)), ...ofClusters])];
 }
 
 /** A fix must see every workload that it reaches, also in the namespaces that are not reported. */
@@ -207,17 +251,23 @@ function groupsOf({ admissions }: Project, files: readonly string[]): FixGroup[]
   return [...groups, ...alone.map((file) => ({ placements: [], plainFiles: [file] }))];
 }
 
-/** `known` is a check whose parsed documents can be used again. */
+interface ContextOptions {
+  /** A check whose parsed documents can be used again. */
+  readonly known?: CheckedFile;
+  readonly overrides?: FixOverrides;
+  readonly userOf?: UserSource;
+}
+
 function contextFor(
   workspace: Workspace,
   project: Project,
   signal: AbortSignal | undefined,
-  { known, overrides }: { readonly known?: CheckedFile; readonly overrides?: FixOverrides } = {},
+  { known, overrides, userOf = (use) => cachedUser(workspace, use) }: ContextOptions = {},
 ): FixContext {
   const { admissions, root } = project;
   const reads = new TrackedReads(workspace.files);
   const sources = admissions?.renderer.outputs.sourcesAt(reads) ?? new Sources(root, reads);
-  const users = new Map<string, Promise<string | undefined>>();
+  const users = new Map<string, Promise<ImageUser | undefined>>();
   const adjusted = weakMemo((usual: Environment) => (overrides ? overridden(usual, overrides) : usual));
   const plain = new Map<
     string,
@@ -270,17 +320,6 @@ function contextFor(
       const result = admissions.resultOf(placement);
       return result && !isFailed(result) ? result : undefined;
     },
-    userOf: (use) => getOrCompute(users, use.text, () => cachedUser(workspace, use)),
+    userOf: (use) => getOrCompute(users, use.text, () => userOf(use)),
   };
-}
-
-async function cachedUser(workspace: Workspace, { reference }: ImageUse): Promise<string | undefined> {
-  if (!reference) return undefined;
-  const options = { network: 'never', evidenceMaxAgeMs: Infinity, timeoutMs: DEFAULT_TIMEOUT_MS } as const;
-  try {
-    return await (await workspace.inspector()).inspect(reference, options).user();
-  } catch (error) {
-    if (error instanceof NotCached || error instanceof LookupError) return undefined;
-    throw error;
-  }
 }

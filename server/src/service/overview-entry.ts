@@ -45,6 +45,8 @@ interface PlacedVerdict {
 export interface WorkloadOutcome extends PlacedVerdict {
   /** Those of the cluster that it was judged in. */
   readonly facts?: ClusterFacts;
+  /** The `User` of each of its images that has been looked up. */
+  readonly users?: ReadonlyMap<string, string | undefined>;
 }
 
 export interface OverviewEntry {
@@ -52,7 +54,7 @@ export interface OverviewEntry {
   readonly standing: FileStanding;
   readonly workloads: ReadonlyMap<WorkloadStanding, WorkloadOutcome>;
   /** They may be those of another file's workloads. */
-  readonly images: readonly (PlacedVerdict & { readonly key: string })[];
+  readonly images: readonly (PlacedVerdict & { readonly key: string; readonly user?: string })[];
 }
 
 interface Judged {
@@ -100,7 +102,7 @@ export async function entryOf(state: FileState, linesOf: LinesOf): Promise<Overv
       policies: policiesOfImage(image, verdict).map((one) => ({ ...one, place })),
     };
     for (const cluster of [undefined, ...clusters])
-      images.push({ ...outcome, key: imageKey({ ...use, cluster }, use.text) });
+      images.push({ ...outcome, user: verdict?.user, key: imageKey({ ...use, cluster }, use.text) });
   }
   return { inputs, standing, workloads, images };
 }

@@ -92,6 +92,8 @@ function joinEntries(entries: readonly OverviewEntry[]): WorkspaceStanding {
     entries.flatMap((entry) => entry.images),
     ({ key }) => key,
   );
+  const userOf = (workload: WorkloadStanding, image: string): string | undefined =>
+    images.get(imageKey(workload, image))?.find(({ user }) => user !== undefined)?.user;
   const outcomes = new Map<WorkloadStanding, WorkloadOutcome>();
   for (const { workloads, standing } of entries) {
     const ofInputs = { refusedBy: [], unchecked: standing.unchecked.filter(({ about }) => about !== 'webhooks') };
@@ -99,6 +101,7 @@ function joinEntries(entries: readonly OverviewEntry[]): WorkspaceStanding {
       const all = [own, ...workload.images.flatMap((image) => images.get(imageKey(workload, image)) ?? [])];
       outcomes.set(workload, {
         facts: own.facts,
+        users: new Map(workload.imagesAtRisk.map((image) => [image, userOf(workload, image)])),
         verdict: joinVerdicts([...all.map(({ verdict }) => verdict), ofInputs]),
         isCertain: all.some(({ isCertain }) => isCertain),
         place: (all.find(({ verdict }) => verdict.refusedBy.length > 0) ?? own).place,

@@ -4,7 +4,10 @@ import type { AppliedStandard } from '../engine/standards';
 import { joinVerdicts, type Unchecked, type Verdict, verdictOfWorkload } from '../engine/verdict';
 import { type Finding, hasSafeProposal } from '../findings/finding';
 import type { WorkloadName } from '../findings/fix';
+import { userTest } from '../kubernetes/image-use';
+import type { Container } from '../kubernetes/pod';
 import { type Level, LEVELS } from '../kubernetes/standard';
+import { runAsNonRoot } from '../rules/pod-security/run-as-non-root';
 import { unreadable } from '../rules/unreadable';
 import { groupBy, isDefined, uniqueBy } from '../util/collections';
 import type { CheckedFile } from './check-file';
@@ -32,6 +35,8 @@ export interface WorkloadStanding extends WorkloadName {
   /** One of those is something that the author asked for, so the bulk fix leaves the workload alone. */
   readonly needsDecision: boolean;
   readonly images: readonly string[];
+  /** Those of them whose own user decides whether it starts once it has `runAsNonRoot`. */
+  readonly imagesAtRisk: readonly string[];
 }
 
 /** Something that may make pods, and was not rendered or not read. */
@@ -108,6 +113,11 @@ function workloadStanding(report: WorkloadReport, { file, provisional }: Checked
   const idsOf = (findings: readonly Finding[]): string[] => [...new Set(findings.map(({ rule }) => rule))].sort();
   const ofRestricted = findingsAt('restricted');
   const obstacles = [...otherRefusals, ...ofRestricted];
+  const { pod } = workload;
+  const { containers = [] } = pod ?? {};
+  const imagesOf = (some: readonly Container[]): string[] =>
+    some.map(({ value }) => value.get('image').string).filter(isDefined);
+  const getsNonRoot = ofRestricted.some(({ rule }) => rule === runAsNonRoot.id);
   const pending = provisional ? [{ about: 'pod', reason: 'it is still being checked' } as const] : [];
   return {
     kind: workload.resource.kind,
@@ -123,7 +133,8 @@ function workloadStanding(report: WorkloadReport, { file, provisional }: Checked
     // Moving a misplaced field may mend the other findings.
     needsDecision:
       constraints.granted.length > 0 || !(obstacles.every(hasSafeProposal) || otherRefusals.some(hasSafeProposal)),
-    images: workload.pod?.containers.map(({ value }) => value.get('image').string).filter(isDefined) ?? [],
+    images: imagesOf(containers),
+    imagesAtRisk: imagesOf(containers.filter((container) => pod && getsNonRoot && userTest(pod, container))),
   };
 }
 

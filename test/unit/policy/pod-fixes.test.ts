@@ -81,7 +81,7 @@ test.each([
 ])('the bulk fix never sets %s', async (_, rule, spec) => {
   const { text, skipped } = await bulkFix(pod(spec), under(house(rule)));
   expect(text).toBe(textOf(pod(spec)));
-  expect(skipped).toMatchObject([{ reason: 'it needs a decision on policy-violation' }]);
+  expect(skipped).toMatchObject([{ reason: 'it needs a decision on policy-violation/house' }]);
 });
 
 test('an Audit policy gets only the lightbulb, and does not hold up the bulk fix', async () => {

@@ -44,6 +44,9 @@ export function formatJson(
       notRendered,
       changed: changes?.files,
       fixed: changes?.fixed?.map(describeWorkloadName),
+      stillRefused: changes?.fixed
+        ?.filter(({ refusedBy }) => refusedBy.length > 0)
+        .map(({ kind, name, file, refusedBy }) => ({ kind, name, path: run.display(file), policies: refusedBy })),
       imagesAtRisk: changes?.risks && imagesAtRisk(changes.risks),
       skipped: changes?.skipped?.map(({ kind, name, file, via, reason }) => ({
         kind,

@@ -16,8 +16,17 @@ import { counted } from '../../util/words';
 import type { Run } from '../run';
 import { printable, toJson } from '../terminal';
 
-/** Why the bulk fix leaves a workload alone, as a clause. Nothing if it gets the workload admitted. */
-export type WhyLeft = (workload: WorkloadStanding) => string | undefined;
+/** What the bulk fix would do about a workload. */
+interface Outlook {
+  /** Why it leaves the workload alone, as a clause. Absent if it makes the workload restricted. */
+  readonly whyLeft?: string;
+  /** The workload then starts only if these have a numeric non-root user, which is not known. */
+  readonly imagesAtRisk: readonly string[];
+}
+
+export type OutlookOf = (workload: WorkloadStanding) => Outlook;
+
+const PROSPECTS = ['fix handles', 'fix handles, if the image is not root', 'needs a decision'] as const;
 
 const HEADINGS = [
   'NAMESPACE',
@@ -26,18 +35,19 @@ const HEADINGS = [
   'WORKLOADS',
   'UNCHECKED',
   'FIX HANDLES',
+  'IF NOT ROOT',
   'NEEDS A DECISION',
   'READY',
 ];
 /** The JSON format lists them all. */
 const MOST_LISTED = 10;
 
-export function formatNamespacesJson(standing: ProjectStanding, whyLeft: WhyLeft, run: Run): string {
+export function formatNamespacesJson(standing: ProjectStanding, outlookOf: OutlookOf, run: Run): string {
   const blocker = (workload: WorkloadStanding): object => {
     const { kind, name, file, line, via, passes, obstacles } = workload;
-    const reason = whyLeft(workload) ?? null;
+    const { whyLeft: reason = null, imagesAtRisk } = outlookOf(workload);
     const place = { path: run.display(file), line, via: via ? run.display(via.folder) : null };
-    return { kind, name, ...place, passes, rules: obstacles, fixable: reason === null, reason };
+    return { kind, name, ...place, passes, rules: obstacles, fixable: reason === null, reason, imagesAtRisk };
   };
   const namespaces = standing.namespaces.map((namespace) => ({
     name: namespace.name ?? null,
@@ -54,15 +64,15 @@ export function formatNamespacesJson(standing: ProjectStanding, whyLeft: WhyLeft
   return toJson(maskData({ version: 1, namespaces, warnings: warningsOf(standing, run) }, run.workspace.secrets));
 }
 
-export function formatNamespacesText(standing: ProjectStanding, whyLeft: WhyLeft, run: Run): string {
+export function formatNamespacesText(standing: ProjectStanding, outlookOf: OutlookOf, run: Run): string {
   const { namespaces } = standing;
   const hasClusters = namespaces.some(({ cluster }) => cluster !== undefined);
-  const isFixable = (workload: WorkloadStanding): boolean => whyLeft(workload) === undefined;
   const row = (namespace: NamespaceStanding): string[] => {
     const { name = NO_NAMESPACE, passes, workloads, unchecked, ready } = namespace;
     const blockers = blockersOf(namespace);
-    const fixable = blockers.filter(isFixable).length;
-    const counts = [workloads.length, unchecked, fixable, blockers.length - fixable].map(String);
+    const counts = [workloads.length, unchecked, ...byProspect(blockers, outlookOf).map(({ length }) => length)].map(
+      String,
+    );
     const passed = passes && unchecked > 0 && passes !== 'privileged' ? `${passes} at best` : passes;
     const verdict = ready ? 'yes' : blockers.length > 0 ? 'no' : 'not known';
     return [
@@ -74,23 +84,42 @@ export function formatNamespacesText(standing: ProjectStanding, whyLeft: WhyLeft
       verdict,
     ];
   };
-  const { length: fixable } = namespaces.flatMap(blockersOf).filter(isFixable);
+  const [sure = [], unsure = []] = byProspect(namespaces.flatMap(blockersOf), outlookOf);
+  const fixable = sure.length + unsure.length;
+  const flags = unsure.length > 0 || run.options.images ? '--level restricted --images' : '--level restricted';
   const summary = [
     readiness(namespaces),
     ...warningsOf(standing, run),
+    ...(unsure.length > 0
+      ? [
+          `Once fixed, ${counted(unsure.length, 'workload')} will start only if the images have a numeric non-root user. --images looks that up.`,
+        ]
+      : []),
     ...(fixable > 0
-      ? [`Run "podmit fix --level restricted" for the ${counted(fixable, 'workload')} that it handles.`]
+      ? [
+          `Run "podmit fix ${flags}" for the ${counted(fixable, 'workload')} that it ${unsure.length > 0 ? 'may handle' : 'handles'}.`,
+        ]
       : []),
   ];
   const blocks = [
     namespaces.length > 0 ? table([hasClusters ? ['CLUSTER', ...HEADINGS] : HEADINGS, ...namespaces.map(row)]) : [],
-    ...namespaces.map((namespace) => details(namespace, whyLeft, run)),
+    ...namespaces.map((namespace) => details(namespace, outlookOf, run)),
     summary,
   ];
   const texts = maskData(blocks, run.workspace.secrets)
     .filter(({ length }) => length > 0)
     .map((lines) => lines.map(printable).join('\n'));
   return `${texts.join('\n\n')}\n`;
+}
+
+/** The workloads of each of the `PROSPECTS`. */
+function byProspect(blockers: readonly WorkloadStanding[], outlookOf: OutlookOf): WorkloadStanding[][] {
+  const groups = groupBy(blockers, (workload): (typeof PROSPECTS)[number] => {
+    const { whyLeft, imagesAtRisk } = outlookOf(workload);
+    if (whyLeft !== undefined) return 'needs a decision';
+    return imagesAtRisk.length > 0 ? 'fix handles, if the image is not root' : 'fix handles';
+  });
+  return PROSPECTS.map((prospect) => groups.get(prospect) ?? []);
 }
 
 function table(rows: readonly (readonly string[])[]): string[] {
@@ -103,12 +132,12 @@ function table(rows: readonly (readonly string[])[]): string[] {
   );
 }
 
-function details(namespace: NamespaceStanding, whyLeft: WhyLeft, run: Run): string[] {
+function details(namespace: NamespaceStanding, outlookOf: OutlookOf, run: Run): string[] {
   const blockers = blockersOf(namespace);
   const place = ({ file, line }: Pick<UncheckedPart, 'file' | 'line'>): string => `${run.display(file)}:${line}`;
   const describe = (workload: WorkloadStanding): string => {
-    const why = whyLeft(workload);
-    const asked = why?.replace(/^it needs a decision on /, '');
+    const { whyLeft, imagesAtRisk } = outlookOf(workload);
+    const asked = whyLeft?.replace(/^it needs a decision on /, '') ?? [...new Set(imagesAtRisk)].join(', ');
     return `${place(workload)}: ${describeWorkloadName(workload)}${asked ? `: ${asked}` : ''}`;
   };
   const section = (title: string, all: readonly string[]): string[] => {
@@ -123,8 +152,7 @@ function details(namespace: NamespaceStanding, whyLeft: WhyLeft, run: Run): stri
       : [];
   };
   const sections = [
-    ...section('fix handles', blockers.filter((workload) => whyLeft(workload) === undefined).map(describe)),
-    ...section('needs a decision', blockers.filter((workload) => whyLeft(workload) !== undefined).map(describe)),
+    ...byProspect(blockers, outlookOf).flatMap((same, index) => section(PROSPECTS[index] ?? '', same.map(describe))),
     ...section(
       'unchecked',
       gapsOf(namespace).map((gap) => `${place(gap)}: ${gap.message}`),

@@ -1,8 +1,7 @@
 // The closing lines of the formats that people read, and the sentences that the formats share.
 import path from 'node:path';
 import { describeClusters, quoteApiServer } from '../../findings/finding';
-import { describeRisks } from '../../findings/fix';
-import type { SkippedWorkload } from '../../fix/bulk';
+import { describeRefused, describeRisks, type WorkloadName } from '../../findings/fix';
 import { CONFIG_NAME } from '../../project/config/config';
 import { notRendered } from '../../rules/not-rendered';
 import { summarize } from '../../service/images';
@@ -107,16 +106,18 @@ function describeChanges({ fixed, pinned = 0, files }: Changes, run: Run): strin
 }
 
 /** What `fix` leaves to the user. */
-function describeAftermath({ risks = [], skipped = [] }: Changes, run: Run): string[] {
-  const nameOf = ({ kind, name, file, via }: SkippedWorkload): string =>
+function describeAftermath({ risks = [], skipped = [], fixed = [] }: Changes, run: Run): string[] {
+  const nameOf = ({ kind, name, file, via }: WorkloadName): string =>
     `${kind} ${name} (${run.display(via?.folder ?? file)})`;
   const left = Array.from(
     groupBy(skipped, ({ reason }) => reason),
     ([reason, workloads]) => `Left alone, as ${reason}: ${listOf(workloads.map(nameOf))}.`,
   );
   const needsUser = risks.some(({ caveat }) => caveat === undefined);
-  const advice = needsUser ? ['"podmit verify" checks the user, and "podmit fix --run-as-user N" sets a UID.'] : [];
-  return [...describeRisks(risks), ...advice, ...left];
+  const advice = needsUser
+    ? ['"podmit fix --images" looks up their users, and "podmit fix --run-as-user N" sets a UID.']
+    : [];
+  return [...describeRisks(risks), ...advice, ...describeRefused(fixed, nameOf), ...left];
 }
 
 function tally(findings: readonly FindingResult[], ifNone = ''): string {

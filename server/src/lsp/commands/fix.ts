@@ -1,7 +1,13 @@
 import * as v from 'valibot';
 import type { WorkloadSelection } from '../../../../shared/messages';
 import { isNote } from '../../findings/finding';
-import { describeRisks, describeWorkloadName, imagesAtRisk, type WorkloadName } from '../../findings/fix';
+import {
+  describeRefused,
+  describeRisks,
+  describeWorkloadName,
+  imagesAtRisk,
+  type WorkloadName,
+} from '../../findings/fix';
 import type { BulkFix } from '../../fix/bulk';
 import { relativePath } from '../../project/files/paths';
 import { bulkFixes } from '../../service/fixes';
@@ -26,7 +32,8 @@ const selectionSchema = v.object({
 export async function makeRestricted(task: Task): Promise<Edited | string> {
   const file = fileOf(task);
   const { project, findings } = await task.server.session.settle(file, task.signal);
-  const request = { files: [file], named: [file], ownOnly: true, signal: task.signal };
+  const lookUpUsers = task.server.imageUsers.forBulk(task);
+  const request = { files: [file], named: [file], ownOnly: true, lookUpUsers, signal: task.signal };
   const fixes = await bulkFixes(task.server.session.workspace, request);
   const notes = project.admissions?.whyNotRendered(file).slice(0, 1);
   const nothing = findings.some((finding) => !isNote(finding))
@@ -45,7 +52,13 @@ export async function fixWorkloads(task: Task): Promise<Edited | string | undefi
   const isSelected = (one: Omit<WorkloadName, 'file'>): boolean =>
     one.namespace === namespace && (!chosen || (one.kind === chosen.kind && one.name === chosen.name));
   const files = selection.uris.map((uri) => server.documents.fileOf(uri));
-  const request = { files, named: [], level: 'restricted', signal } as const;
+  const request = {
+    files,
+    named: [],
+    level: 'restricted',
+    lookUpUsers: server.imageUsers.forBulk(task),
+    signal,
+  } as const;
   server.session.changedOnDisk();
   const own = await bulkFixes(workspace, {
     ...request,
@@ -99,6 +112,7 @@ async function applyAndDescribe(
     fixed.length > 0 && `Fixed ${namesOf(fixed, Infinity)}.`,
     others.length > 0 && `Not saved yet: ${listOf(others, Infinity)}.`,
     ...describeRisks(risks),
+    ...describeRefused(fixed, describeWorkloadName),
     ...Array.from(
       groupBy(skipped, ({ reason }) => reason),
       ([reason, workloads]) => `Left ${namesOf(workloads, Infinity)} alone: ${reason}.`,
@@ -110,12 +124,14 @@ async function applyAndDescribe(
   if (whole.length <= LONGEST_MESSAGE) return unsaved.length > 0 ? { message: whole, unsaved, details: [] } : whole;
 
   const [first] = fixed;
+  const { length: refused } = fixed.filter(({ refusedBy }) => refusedBy.length > 0);
   const named = [MOST_NAMED, 2].find((most) => listOf(others, most).length <= LONGEST_LIST) ?? 1;
   const summary = sentences(
     first !== undefined &&
       `Fixed ${fixed.length > 1 ? counted(fixed.length, 'workload') : describeWorkloadName(first)}.`,
     others.length > 0 && `Not saved yet: ${listOf(others, named)}.`,
     risks.length > 0 && `${counted(imagesAtRisk(risks).length, 'image')} may no longer start.`,
+    refused > 0 && `A policy still refuses ${counted(refused, 'workload')}.`,
     skipped.length > 0 && `Left ${counted(skipped.length, 'workload')} alone.`,
     notes.length > 0 && 'Not all was rendered.',
     'The log has details.',

@@ -1,9 +1,7 @@
 import type { Violation } from '../../findings/finding';
 import { effective, scopesOf, type Pod } from '../../kubernetes/pod';
-import { decision, missingOnPod, safeProposal, set } from '../proposals';
+import { decision, missingOnPod, NEEDS_NON_ROOT_IMAGE, safeProposal, set } from '../proposals';
 import type { Rule } from '../rule';
-
-export const NEEDS_NON_ROOT_IMAGE = 'the image needs a numeric non-root user';
 
 export const runAsNonRoot: Rule = {
   id: 'run-as-non-root',
@@ -11,10 +9,11 @@ export const runAsNonRoot: Rule = {
   summary: 'The pod, or else every container, must set `runAsNonRoot` to `true`.',
   details: `A non-zero \`runAsUser\` is no substitute. \`false\` on the pod is refused even when every container overrides
 it.`,
-  fix: `Sets \`runAsNonRoot: true\` on the pod. The kubelet then starts a container only if \`runAsUser\` or the image's
-\`USER\` is a number other than 0; \`image-user\` reports when it is not. No UID is invented, because the right one
-depends on the image, and OpenShift assigns its own. If a root container only changes the owner of a volume,
-\`fsGroup\` on the pod does that without root.`,
+  fix: `Sets \`runAsNonRoot: true\` on the pod, or on its containers where another overlay or values file adds one that
+needs root. The kubelet then starts a container only if \`runAsUser\` or the image's \`USER\` is a number other than 0;
+\`image-user\` reports when it is not. No UID is invented, but \`podmit fix --images\` gives a named user the one that
+its image gives it. If a root container only changes the owner of a volume, \`fsGroup\` on the pod does that without
+root.`,
   bad: `containers:
   - name: web
     image: web:1`,

@@ -1,0 +1,86 @@
+// The look-up of images' users for `fix` and `namespaces`, and the question that offers it.
+import { createInterface } from 'node:readline/promises';
+import { mergeFindings } from '../engine/report';
+import { inFileOrder } from '../findings/finding';
+import { imagesAtRisk, type ImageRisk } from '../findings/fix';
+import { parseImageReference } from '../kubernetes/image-reference';
+import type { ImageUse } from '../kubernetes/image-use';
+import { checkImageUser, type ImageUser } from '../rules/image-user';
+import type { CheckedFile } from '../service/check-file';
+import { type ImageUsers, lookUpUsers } from '../service/image-users';
+import { DEFAULT_TIMEOUT_MS } from '../service/images';
+import { isDefined } from '../util/collections';
+import { counted, listOf } from '../util/words';
+import { UsageError } from './options';
+import type { Run } from './run';
+import { printLines, showProgress } from './terminal';
+
+const MOST_NAMED = 3;
+const MEGABYTE = 2 ** 20;
+
+export class UserLookUps {
+  private readonly known = new Map<string, ImageUser | undefined>();
+
+  constructor(private readonly run: Run) {}
+
+  readonly lookUp = async (images: readonly ImageUse[]): Promise<ImageUsers> => {
+    const { refresh, timeout } = this.run.options;
+    const users = await lookUpUsers(this.run.workspace, images, {
+      network: refresh ? 'always' : 'when-stale',
+      timeoutMs: timeout === undefined ? DEFAULT_TIMEOUT_MS : timeout * 1000,
+      progress(done, total, bytes) {
+        const layers = bytes >= MEGABYTE ? `, ${Math.round(bytes / MEGABYTE)} MB of layers read` : '';
+        showProgress(`Looking up the users of images: ${done} of ${total}${layers}`);
+      },
+    }).finally(() => showProgress(''));
+    for (const [image, user] of users) this.known.set(image, user);
+    return users;
+  };
+
+  /** The same file, with a finding for each pod that is now known not to start. The summary names what is not known. */
+  withFindings(checked: CheckedFile): CheckedFile {
+    const { report, analysis } = checked;
+    const found = report.images.flatMap(({ use, span, via, clusters }) => {
+      const { written, isUnknown, fault } = this.known.get(use.text) ?? {};
+      if (isUnknown && use.userTested === 'already')
+        this.run.warnings.add(`It is not known whether ${use.text} starts under runAsNonRoot, as it ${fault}.`);
+      return checkImageUser(use, span, written).map((finding) => ({ ...finding, via, clusters, cause: use.text }));
+    });
+    const audible = mergeFindings(found).filter(({ rule, span }) => !analysis.silences(rule, span));
+    if (audible.length === 0) return checked;
+    return { ...checked, report: { ...report, findings: inFileOrder([...report.findings, ...audible]) } };
+  }
+}
+
+/** Whether the user wants the images looked up that are about to get `runAsNonRoot`. Only a person is asked. */
+export async function offerLookUp(run: Run, risks: readonly ImageRisk[]): Promise<boolean> {
+  const { stdin, stdout, stderr, env } = process;
+  const isAttended = stdin.isTTY && stdout.isTTY && stderr.isTTY && !run.piped && /^(?:|0|false)$/i.test(env.CI ?? '');
+  const images = imagesAtRisk(risks.filter(({ caveat }) => caveat === undefined));
+  const hosts = new Set(images.map((image) => parseImageReference(image)?.registry).filter(isDefined));
+  if (!isAttended || hosts.size === 0) return false;
+
+  const lines = [
+    `The fix sets runAsNonRoot for ${counted(images.length, 'image')} whose user is not known: ${listOf(images, MOST_NAMED)}.`,
+    'One that runs as root, or under a name, would then not start.',
+    `Podmit can ask ${listOf([...hosts], MOST_NAMED)}, with your Docker logins where they need one.`,
+  ];
+  printLines(
+    lines.map((line) => run.mask(line)),
+    stderr,
+  );
+  // The terminal edits the line itself, so Ctrl+C ends the command as it does at any other time.
+  const reader = createInterface({ input: stdin, terminal: false });
+  const ask = (): boolean => stderr.write('Look up the users first? [Y/n] ');
+  ask();
+  try {
+    for await (const answer of reader) {
+      if (/^\s*(?:|y|yes)\s*$/i.test(answer)) return true;
+      if (/^\s*no?\s*$/i.test(answer)) return false;
+      ask();
+    }
+  } finally {
+    reader.close();
+  }
+  throw new UsageError('there was no answer, so nothing was changed');
+}
