@@ -1,15 +1,17 @@
 // Finds the resources, workloads and images of one document, and runs the rules on them.
-import type { Finding } from '../findings/finding';
+import { type Finding, isNote } from '../findings/finding';
 import { isDeclaringKind, mayDeclare } from '../kubernetes/declaration';
 import { imageAt, imagesOf, type ImageUse } from '../kubernetes/image-use';
 import { builtInLike, KINDS, rowOf, type KindRow } from '../kubernetes/kinds';
 import { withCluster, type Namespace } from '../kubernetes/namespace';
 import { NO_GRANTS, type ConstraintGrants } from '../kubernetes/openshift/grants';
+import { withMadePod } from '../kubernetes/operators';
 import { isPolicyKind } from '../kubernetes/policy-kinds';
 import { isCore, isWrapperKind, resourcesOf, type Resource } from '../kubernetes/resource';
 import { workloadsByShape } from '../kubernetes/shapes';
 import { workloadsOf, type Workload } from '../kubernetes/workload';
 import type { ResourceContext } from '../rules/rule';
+import { uniqueBy } from '../util/collections';
 import type { Document } from '../yaml/document';
 import { checkWorkload, runRules } from './check-workload';
 import { isInScope, type Environment, type TextOptions } from './environment';
@@ -47,17 +49,23 @@ export function checkDocument(
 
 function checkResource(resource: Resource, inputs: DocumentInputs): Report {
   const { environment, options, ownNamespaces, ownGrants } = inputs;
+  const row = rowOf(resource, environment.kinds ?? []) ?? rowOf(resource, KINDS);
   const namespace =
-    options.forcedNamespace ?? resource.namespace ?? options.defaultNamespace ?? environment.defaultNamespace;
+    row?.runsIn ??
+    options.forcedNamespace ??
+    resource.namespace ??
+    options.defaultNamespace ??
+    environment.defaultNamespace;
   const name = namespace ?? '';
   if (!isInScope(isCore(resource, 'Namespace') ? resource.name : namespace, environment)) return joinReports([]);
   const inProject = ownNamespaces.get(name) ?? environment.namespaces?.get(name) ?? [];
   const definitions = withCluster(inProject, environment.clusterNamespaces?.get(name));
   const grants = [ownGrants, environment.grants ?? NO_GRANTS];
 
-  const row = rowOf(resource, environment.kinds ?? []) ?? rowOf(resource, KINDS);
   const written = row ? workloadsOf(resource, row) : workloadsByShape(resource);
-  const workloads = options.partial ? written.map((workload) => ({ ...workload, complete: false })) : written;
+  const workloads = options.partial
+    ? written.map((workload) => ({ ...workload, complete: false }))
+    : written.map((workload) => withMadePod(workload, row, namespace, environment.operatorFacts));
   const checked = workloads.map((workload) => checkWorkload(workload, { namespace, definitions, environment, grants }));
 
   const uses = imagesIn(resource, imagesOf(resource, row, workloads), environment).concat(
@@ -81,8 +89,17 @@ function checkResource(resource: Resource, inputs: DocumentInputs): Report {
       via: [],
       environment,
     })),
-    findings: [...checked.flatMap(({ findings }) => findings), ...findingsOfResource(resource, workloads, inputs)],
+    findings: [
+      ...withEachNoteOnce(checked.flatMap(({ findings }) => findings)),
+      ...findingsOfResource(resource, workloads, inputs),
+    ],
   };
+}
+
+/** The workloads of one resource may have the same to say about it. */
+function withEachNoteOnce(findings: readonly Finding[]): readonly Finding[] {
+  if (!findings.some(isNote)) return findings;
+  return uniqueBy(findings, (finding) => (isNote(finding) ? `${finding.span.start} ${finding.message}` : finding));
 }
 
 function findingsOfResource(resource: Resource, workloads: readonly Workload[], inputs: DocumentInputs): Finding[] {

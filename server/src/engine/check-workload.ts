@@ -1,12 +1,14 @@
 // Takes one workload through the admission chain, and runs the other rules about pods on it.
 import { type Finding, type Proposal, toFinding, type Violation } from '../findings/finding';
 import type { ImageUse } from '../kubernetes/image-use';
+import { POD } from '../kubernetes/kinds';
 import type { Namespace } from '../kubernetes/namespace';
 import { constraintsFor } from '../kubernetes/openshift/constraint';
 import type { ConstraintGrants } from '../kubernetes/openshift/grants';
+import { toPod } from '../kubernetes/pod';
 import { isPlaceholder } from '../kubernetes/resource';
 import { hasRightType, typedValues } from '../kubernetes/schema';
-import type { Level } from '../kubernetes/standard';
+import type { Level, Standard } from '../kubernetes/standard';
 import type { Workload } from '../kubernetes/workload';
 import { findRule, isMalformed, RULES } from '../rules';
 import type { Rule } from '../rules/rule';
@@ -71,7 +73,7 @@ export function checkWorkload(
   // The schema of an unknown kind is unknown too, so nothing in it can be called misplaced or invalid.
   const hasSchema = pod && !workload.guessed && !resource.document.problem;
   const others = hasSchema ? runRules((rule) => rule.checkPod?.(pod, context)) : [];
-  const findings = [...others, ...ofChain];
+  const findings = [...others, ...ofChain, ...notesOnMadePod(admission)];
 
   const dependsOnUnseen =
     undecided.some((field) => isPlaceholder(field) && field.step !== 'image') ||
@@ -99,6 +101,28 @@ export function checkWorkload(
       Object.assign(finding, { resource, workload, proposals: underGrant(finding, constraints.granted) }),
     ),
   };
+}
+
+/** Such a note has the mode of what makes the demand, so that it counts as unchecked. */
+function notesOnMadePod({ workload, enforced, constraints, policies }: Admission): Finding[] {
+  const { made } = workload;
+  if (!made) return [];
+  const report = policies?.report();
+  const required = [{ standard: enforced, mode: enforced.mode }, ...(report?.standards ?? [])];
+  const standards = required
+    .filter(({ mode }) => mode === 'enforce')
+    // OpenShift fills in all that restricted asks to be set.
+    .map(({ standard }): Standard =>
+      constraints.byDefault === 'yes' && standard.level === 'restricted'
+        ? { ...standard, level: 'baseline' }
+        : standard,
+    );
+  const refusedIn = (spec: Value): Violation[] =>
+    standards
+      .flatMap((standard) => violationsAt(standard, { ...workload, pod: toPod(spec, POD, new Set()) }))
+      .flatMap(({ violation }) => (violation.missing ? [] : violation));
+  const demands = { workload, standards, policies: report?.demands ?? [], refusedIn };
+  return runRules((rule) => rule.checkMadePod?.(made, demands)).map((note) => ({ ...note, mode: 'enforce' }));
 }
 
 /** A constraint such as anyuid allows no seccomp profile, so hardening a pod that relies on it can keep the pod out. */

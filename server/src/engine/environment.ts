@@ -1,6 +1,7 @@
 import type { KindRow } from '../kubernetes/kinds';
 import type { Namespace } from '../kubernetes/namespace';
 import type { ConstraintGrants } from '../kubernetes/openshift/grants';
+import type { OperatorFact } from '../kubernetes/operators/facts';
 import type { Level, Platform, Standard } from '../kubernetes/standard';
 import type { PolicySet } from '../policy';
 
@@ -36,6 +37,8 @@ export interface Environment {
   readonly namespaces?: ReadonlyMap<string, readonly Namespace[]>;
   /** Kinds that `.podmit.yaml` adds. */
   readonly kinds?: readonly KindRow[];
+  /** How the cluster's operators are set up, as far as the project shows it. */
+  readonly operatorFacts?: readonly OperatorFact[];
   /** Absent where the project has no policies. */
   readonly policies?: PolicySet;
 }

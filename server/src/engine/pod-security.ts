@@ -1,12 +1,15 @@
 // Runs the Pod Security checks on a pod, as it is once the cluster's policies have mutated it.
 import { compareModes, type Finding, OUTCOMES, toFinding, type Violation } from '../findings/finding';
+import { injectionWithoutSeccomp } from '../kubernetes/injectors';
 import { type Constraints, isFilledIn } from '../kubernetes/openshift/constraint';
+import { type Pod, toContainer } from '../kubernetes/pod';
 import { LEVELS, minorOf, type Standard } from '../kubernetes/standard';
 import type { Workload } from '../kubernetes/workload';
 import type { PolicyReport } from '../policy/report';
 import { RULES } from '../rules';
 import { activeChecks, type CheckId, CHECKS } from '../rules/pod-security/checks';
 import { uniqueBy } from '../util/collections';
+import { asValue } from '../yaml/data';
 import { focusOf, namedPath, nearestWritten, samePlaceIn } from '../yaml/paths';
 import type { Admission, FailedCheck } from './admission';
 import { type AppliedStandard, describeStandard } from './standards';
@@ -51,10 +54,24 @@ export function violationsAt(standard: Standard, { pod, resource, guessed }: Wor
   const found: FailedCheck[] = [];
   for (const { id, rule, check } of POD_SECURITY_CHECKS) {
     if (!active.includes(id)) continue;
-    for (const violation of check(pod, minor))
+    const violations = check(pod, minor);
+    if (id === 'seccompProfile_restricted' && !violations.some(({ missing }) => missing))
+      violations.push(...forInjected(pod, (withMore) => check(withMore, minor)));
+    for (const violation of violations)
       found.push({ rule, violation: { checks: [id], ...violation, ...assumption }, pod });
   }
   return found;
+}
+
+/** What is missing once an injector has added containers that have no seccomp profile of their own. */
+function forInjected(pod: Pod, check: (pod: Pod) => Violation[]): Violation[] {
+  const injection = injectionWithoutSeccomp(pod);
+  if (!injection) return [];
+  const message = `Set securityContext.seccompProfile.type to RuntimeDefault on the pod. ${injection.injector.name} adds containers that have no profile of their own`;
+  const span = pod.securityContext.keySpan ?? injection.field.focus;
+  return check({ ...pod, containers: [toContainer(asValue({}), 'Container')] })
+    .filter(({ missing }) => missing)
+    .map((violation) => ({ ...violation, message, span }));
 }
 
 /**

@@ -1,5 +1,6 @@
 // What a cluster will do, as plain data. The exit code, the status bar, the view and `namespaces` all read this.
 import { blocks, type Finding } from '../findings/finding';
+import { whyUnchecked } from '../kubernetes/operators/made-pod';
 import { findRule, RULES } from '../rules';
 import { isDefined, uniqueBy } from '../util/collections';
 import type { WorkloadReport } from './report';
@@ -42,10 +43,10 @@ export function verdictOfWorkload(report: WorkloadReport): Verdict {
     binding.filter(({ result }) => result === wanted).map(({ kind, name }) => `${kind} ${name}`);
   const ofLevel = checks.length > 0 && standard.mode !== 'audit' ? findingsAt(standard.level) : [];
   const rules = [...otherRefusals, ...ofLevel].map(({ rule }) => rule).sort();
-  const { pod } = workload;
+  const { pod, made } = workload;
   const injector = pod && RULES.map(({ injectorOf }) => injectorOf?.(pod, definitions)).find(isDefined);
   const ofPod = [
-    !workload.complete && 'a patch, a template or a controller may add to it',
+    made ? whyUnchecked(made) : !workload.complete && 'a patch, a template or a controller may add to it',
     workload.complete && !complete && 'it depends on a variable, or on something that only the cluster knows',
     otherRefusals.some(({ rule }) => findRule(rule)?.hidesValue) && 'it has an invalid value',
     injector && `${injector} adds containers to it`,

@@ -7,6 +7,7 @@ import type { Path, Value } from '../yaml/value';
 import { withDefaults } from './defaults';
 import { pluralOf } from './kinds';
 import type { Namespace } from './namespace';
+import type { MadePod } from './operators/made-pod';
 import { stringsOf, type Resource } from './resource';
 import type { Labels } from './selector';
 import { isUnknown, orUnknown, type Tristate, Unknown, withLazy } from './tristate';
@@ -14,6 +15,7 @@ import type { Workload } from './workload';
 
 const NO_NAMESPACE = 'the resource names no namespace';
 const INCOMPLETE = 'a patch, a template or a controller may add to the resource';
+export const LEFT_TO_OPERATOR = 'an operator writes the pod';
 
 /** A request to create one object. */
 export interface AdmissionRequest {
@@ -33,6 +35,8 @@ export interface AdmissionRequest {
   /** Where the object has the pod's `metadata` and `spec`. It is empty for a Pod. */
   readonly template?: Path;
   readonly applied: Applied;
+  /** For a Pod that an operator writes: the object with its metadata. Reading its `spec` throws an `Unknown`. */
+  readonly outline?: () => DataMap;
 }
 
 /** A resource, and the namespace that it is applied to. */
@@ -83,6 +87,8 @@ export function assumingDefault<T extends Applied>(applied: T): T {
 export function requestAfter(request: AdmissionRequest): AdmissionRequest | undefined {
   const { kind, group, name, written, applied } = request;
   if (kind === 'Pod' && group === '') return undefined;
+  // Settings that other pods of the resource inherit make no pod of their own.
+  if (applied.workload?.made?.parts.length === 0) return undefined;
   if (kind !== 'CronJob' || group !== 'batch') return podRequestAfter(request);
   const path = ['spec', 'jobTemplate'];
   const head = { group, version: 'v1', kind: 'Job', name: `${name}-1`, template: ['spec', 'template'], applied };
@@ -99,11 +105,38 @@ function makePodRequest(request: AdmissionRequest): AdmissionRequest {
   // No sensible pattern depends on the random part of a pod's name, so any suffix stands for all.
   const name = `${applied.workload?.name ?? request.name}-${kind === 'StatefulSet' ? '0' : 'xxxxx'}`;
   const head = { group: '', version: 'v1', kind: 'Pod', name, applied };
+  const made = applied.workload?.made;
+  if (made) return outlinedRequest(head, made);
   if (!template) return requestWith(head, undefined);
   const object = orUnknown(request.object);
   const pod = isUnknown(object) ? undefined : withClaims(mapAt(object, ...template), object, name);
   const owned = pod && ownedBy(request, pod, 'v1', 'Pod');
   return requestWith({ template: [], written: written?.get(...template), ...head }, owned);
+}
+
+/** The request for an operator's Pod, of which only the labels and annotations that the resource hands on are known. */
+function outlinedRequest(head: RequestHead, { metadata }: MadePod): AdmissionRequest {
+  const merged = (key: string): Map<string, string> =>
+    new Map(metadata.toReversed().flatMap((source) => [...stringsOf(source.get(key))]));
+  const [labels, annotations] = [merged('labels'), merged('annotations')];
+  const unknown = (): never => {
+    throw new Unknown(LEFT_TO_OPERATOR);
+  };
+  const known = { labels: Object.fromEntries(labels), annotations: Object.fromEntries(annotations) };
+  const request = requestWith(head, { apiVersion: 'v1', kind: 'Pod', metadata: known });
+  const outline = (): DataMap => {
+    // The operator adds some of its own, so neither map is ever left out.
+    const object = { ...request.object(), metadata: { ...mapAt(request.object().metadata), ...known } };
+    // It is enumerable, so that a rule which goes through the whole object has no result either.
+    return Object.defineProperty(object, 'spec', { enumerable: true, get: unknown });
+  };
+  return {
+    ...request,
+    object: unknown,
+    outline: lazy(outline),
+    labels: { known: labels, open: LEFT_TO_OPERATOR },
+    annotations: { known: annotations, open: LEFT_TO_OPERATOR },
+  };
 }
 
 /** The same request for other data. Without any, the object is not known in full. */

@@ -2,6 +2,7 @@ import type { Value } from '../yaml/value';
 import { parseImageReference, type ImageReference } from './image-reference';
 import { select, type KindRow } from './kinds';
 import type { Namespace } from './namespace';
+import { userTestIn } from './operators/made-pod';
 import { effective, type Container, type Pod } from './pod';
 import type { Resource } from './resource';
 import type { Workload } from './workload';
@@ -33,9 +34,9 @@ const VARIABLE = /\{\{|\$[{(A-Za-z_]/;
 
 export function imagesOf(resource: Resource, row: KindRow | undefined, workloads: readonly Workload[]): ImageUse[] {
   const ofContainers = workloads.flatMap((workload) => {
-    const { pod, complete } = workload;
+    const { pod, complete, made } = workload;
     return (pod?.containers ?? []).flatMap((container) => {
-      const userTested = pod && complete ? userTest(pod, container) : undefined;
+      const userTested = pod && complete ? userTest(pod, container) : made && userTestIn(made, container);
       return imageAt(container.value.get('image'), resource).map((use) => ({
         workload,
         container,

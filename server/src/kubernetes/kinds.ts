@@ -1,51 +1,19 @@
 // Which kinds make pods, and where they keep their pod specs and images. Supporting another kind is adding a row.
 import type { Value } from '../yaml/value';
+import type { KindRow } from './kind-row';
+import { OPERATOR_KINDS } from './operators/kinds';
 import type { Resource } from './resource';
 
-/** Paths are keys joined by dots, with `[]` for each item of a list: `spec.steps[].image`. */
-export interface KindRow {
-  readonly groups: readonly string[];
-  readonly kind: string;
-  readonly podSpecs: readonly string[];
-  /** Where the containers are below each pod spec, if not in the three usual lists. */
-  readonly containers?: readonly string[];
-  /** Images that are in no container. */
-  readonly images?: readonly string[];
-  /** The controller adds containers or defaults, so a missing field proves nothing. */
-  readonly partial?: boolean;
-  /** The API server demands a selector, so an object with neither that nor pod labels is a patch. */
-  readonly selects?: boolean;
-  /** A trigger may supply the image, so a container without one is no sign of a patch. */
-  readonly triggered?: boolean;
-}
+export type { KindRow };
 
 const TEMPLATE = ['spec.template.spec'];
 const APPS = ['apps', 'extensions'];
 const OLM = ['operators.coreos.com'];
-const ARGO = ['argoproj.io'];
-const TEKTON = ['tekton.dev'];
-const STEPS = ['steps[]', 'sidecars[]', 'stepTemplate'];
 
-function workflow(kind: string, spec: string): KindRow {
-  const podSpecs = [spec, `${spec}.templateDefaults`, `${spec}.templates[]`];
-  const containers = ['initContainers[]', 'container', 'script', 'containerSet.containers[]', 'sidecars[]'];
-  return { groups: ARGO, kind, podSpecs, containers, partial: true };
-}
-
-function tekton(kind: string, podSpecs: readonly string[]): KindRow {
-  return { groups: TEKTON, kind, podSpecs, containers: STEPS, partial: true };
-}
-
-function embeddedTasks(pipeline: string): string[] {
-  return [`${pipeline}.tasks[].taskSpec`, `${pipeline}.finally[].taskSpec`];
-}
-
-function servingRuntime(kind: string): KindRow {
-  return { groups: ['serving.kserve.io'], kind, podSpecs: ['spec', 'spec.workerSpec'], partial: true };
-}
+export const POD: KindRow = { groups: [''], kind: 'Pod', podSpecs: ['spec'] };
 
 export const KINDS: readonly KindRow[] = [
-  { groups: [''], kind: 'Pod', podSpecs: ['spec'] },
+  POD,
   { groups: [''], kind: 'PodTemplate', podSpecs: ['template.spec'] },
   { groups: [''], kind: 'ReplicationController', podSpecs: TEMPLATE },
   { groups: APPS, kind: 'ReplicaSet', podSpecs: TEMPLATE, selects: true },
@@ -62,34 +30,12 @@ export const KINDS: readonly KindRow[] = [
     podSpecs: ['spec.install.spec.deployments[].spec.template.spec'],
     images: ['spec.relatedImages[].image', 'metadata.annotations.containerImage'],
   },
-  { groups: ARGO, kind: 'Rollout', podSpecs: TEMPLATE },
+  { groups: ['argoproj.io'], kind: 'Rollout', podSpecs: TEMPLATE },
   { groups: ['apps.openshift.io', ''], kind: 'DeploymentConfig', podSpecs: TEMPLATE, triggered: true },
   { groups: ['keda.sh'], kind: 'ScaledJob', podSpecs: ['spec.jobTargetRef.template.spec'] },
   { groups: ['jobset.x-k8s.io'], kind: 'JobSet', podSpecs: ['spec.replicatedJobs[].template.spec.template.spec'] },
 
-  { groups: ['serving.knative.dev'], kind: 'Service', podSpecs: TEMPLATE, partial: true },
-  tekton('Task', ['spec']),
-  tekton('TaskRun', ['spec.podTemplate', 'spec.taskSpec']),
-  tekton('Pipeline', embeddedTasks('spec')),
-  tekton('PipelineRun', [
-    'spec.podTemplate',
-    'spec.taskRunTemplate.podTemplate',
-    'spec.taskRunSpecs[].podTemplate',
-    ...embeddedTasks('spec.pipelineSpec'),
-  ]),
-  workflow('Workflow', 'spec'),
-  workflow('WorkflowTemplate', 'spec'),
-  workflow('ClusterWorkflowTemplate', 'spec'),
-  workflow('CronWorkflow', 'spec.workflowSpec'),
-  {
-    groups: ['monitoring.coreos.com'],
-    kind: 'Prometheus',
-    podSpecs: ['spec'],
-    images: ['spec.image', 'spec.thanos.image'],
-    partial: true,
-  },
-  servingRuntime('ServingRuntime'),
-  servingRuntime('ClusterServingRuntime'),
+  ...OPERATOR_KINDS,
 ];
 
 /** Groups reuse names such as Service and Job, so the group must match too. The first matching row wins. */
@@ -99,13 +45,11 @@ export function rowOf({ group, kind }: Resource, rows: readonly KindRow[]): Kind
 
 /** The values at a path pattern, set or not. */
 export function select(root: Value, pattern: string): Value[] {
-  return pattern
-    .split('.')
-    .reduce(
-      (values, step) =>
-        values.flatMap((value) => (step.endsWith('[]') ? value.get(step.slice(0, -2)).items : value.get(step))),
-      [root],
-    );
+  const below = (value: Value, step: string): Value[] =>
+    step.endsWith('[]')
+      ? below(value, step.slice(0, -2)).flatMap(({ items }) => items)
+      : [step ? value.get(step) : value];
+  return pattern.split('.').reduce((values, step) => values.flatMap((value) => below(value, step)), [root]);
 }
 
 /** The group of a custom resource has a dot, so none of these can be one. */

@@ -38,16 +38,18 @@ const NOUNS: Readonly<Record<string, string>> = {
 
 /** `replacedVolumes` names those that the controller swaps for claims of its own. */
 export function toPod(spec: Value, row: KindRow, replacedVolumes: ReadonlySet<string | undefined>): Pod {
+  const holder = row.partial && spec.step !== 'spec' ? spec : (spec.parent ?? spec);
+  const volumes = row.hasOtherVolumes ? [] : spec.get('volumes').items;
   return {
     spec,
-    metadata: (row.partial ? spec : (spec.parent ?? spec)).get('metadata'),
-    securityContext: spec.get('securityContext'),
+    metadata: row.metadata ? spec.get(...row.metadata.split('.')) : holder.get('metadata'),
+    securityContext: spec.get(...(row.securityContext?.split('.') ?? ['securityContext'])),
     containers: (row.containers ?? CONTAINER_PATTERNS).flatMap((pattern) =>
       select(spec, pattern)
-        .filter((value) => value.kind === 'map')
+        .filter((value) => value.kind === 'map' || row.hasFixedContainers)
         .map((value) => toContainer(value, NOUNS[pattern] ?? 'Container')),
     ),
-    volumes: spec.get('volumes').items.filter((volume) => !replacedVolumes.has(volume.get('name').string)),
+    volumes: volumes.filter((volume) => !replacedVolumes.has(volume.get('name').string)),
     windows: spec.get('os', 'name').string === 'windows',
     standard: !row.partial,
   };

@@ -1,5 +1,6 @@
 import type { Value } from '../yaml/value';
 import { select, type KindRow } from './kinds';
+import type { MadePod } from './operators/made-pod';
 import { toPod, type Pod } from './pod';
 import { isAssertion, type Resource } from './resource';
 
@@ -8,7 +9,7 @@ export interface Workload {
   readonly resource: Resource;
   /** The resource's name, or the name of the list item that holds the template. */
   readonly name: string;
-  /** The resource, or that item. */
+  /** The resource, that item, or the place that stands for the pod. */
   readonly value: Value;
   /** Absent for a CatalogSource, whose pod OLM writes. */
   readonly pod?: Pod;
@@ -16,6 +17,8 @@ export interface Workload {
   readonly complete: boolean;
   /** Podmit does not know the kind, and took this for a pod only because it looks like one. */
   readonly guessed?: boolean;
+  /** What an operator makes of it. Absent for a patch or a template, which says too little. */
+  readonly made?: MadePod;
 }
 
 export function workloadsOf(resource: Resource, row: KindRow): Workload[] {
@@ -26,16 +29,20 @@ export function workloadsOf(resource: Resource, row: KindRow): Workload[] {
   }
   const claims = row.kind === 'StatefulSet' ? value.get('spec', 'volumeClaimTemplates').items : [];
   const replacedVolumes = new Set(claims.map((claim) => claim.get('metadata', 'name').string));
-  return row.podSpecs
-    .flatMap((pattern) => select(value, pattern))
-    .filter((spec) => spec.kind === 'map')
-    .map((spec) => toPod(spec, row, replacedVolumes))
-    .filter((pod) => row.podSpecs.length === 1 || saysAnything(pod))
-    .map((pod) => {
-      const item = enclosingItem(pod.spec, value);
-      const complete = whole && !row.partial && !isFragment(resource, pod, row);
-      return { resource, name: item?.get('name').string ?? resource.name, value: item ?? value, pod, complete };
-    });
+  const podsAt = (patterns: readonly string[] = []): Pod[] =>
+    patterns
+      .flatMap((pattern) => select(value, pattern))
+      .filter((spec) => spec.kind === 'map' || row.isPodSpecOptional)
+      .map((spec) => toPod(spec, row, replacedVolumes));
+  const toWorkload = (pod: Pod): Workload => {
+    const item = enclosingItem(pod.spec, value);
+    const complete = whole && !row.partial && !isFragment(resource, pod, row);
+    return { resource, name: item?.get('name').string ?? resource.name, value: item ?? value, pod, complete };
+  };
+  const written = podsAt(row.podSpecs).filter((pod) => row.podSpecs.length === 1 || saysAnything(pod));
+  // One resource or item may have several of these, and each workload needs a value of its own.
+  const further = podsAt(row.alwaysPods).map((pod) => ({ ...toWorkload(pod), value: pod.spec }));
+  return [...written.map(toWorkload), ...further];
 }
 
 /** Such as `Deployment web`. */

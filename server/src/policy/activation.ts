@@ -9,17 +9,26 @@ import {
 } from '../kubernetes/admission-request';
 import { all, Unknown, withLazy, type Tristate } from '../kubernetes/tristate';
 import { lazy, weakMemo } from '../util/memo';
+import { mapAt } from '../yaml/data';
+import type { DataMap } from '../yaml/node';
 import type { Value } from '../yaml/value';
 import { dataKindOf, dataOf, type PolicyResources } from './resources';
 
 /** Every policy reads the same object, so it is converted once. */
 const variablesOf = weakMemo((request: AdmissionRequest) =>
   withLazy({ request: withLazy(plainRequestFields(request), lazyRequestFields(request)), oldObject: null }, [
-    ['object', () => toCel(request.object(), [])],
+    ['object', () => toCel(objectOf(request), [])],
     ['namespaceObject', () => namespaceObject(request)],
     ['authorizer', unknownSender],
   ]),
 );
+
+/** Converting an object reads all that it lists, so the `spec` of an outline is left for an expression to ask for. */
+function objectOf({ object, outline }: AdmissionRequest): DataMap {
+  if (!outline) return object();
+  const known = { apiVersion: 'v1', kind: 'Pod', metadata: mapAt(object().metadata) };
+  return withLazy(known, [['spec', () => object().spec]]);
+}
 
 export function activationOf(request: AdmissionRequest, project: PolicyResources): Activation {
   const resource = (plural: string, namespace: string, name: string): unknown => {

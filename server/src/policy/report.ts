@@ -4,7 +4,7 @@ import { compareTexts } from '../expressions/measures';
 import { isReadOfWholeMap } from '../expressions/reads';
 import { compareModes, type Finding, type Mode, OUTCOMES, toFinding } from '../findings/finding';
 import { sentence } from '../images/outcome';
-import type { AdmissionRequest } from '../kubernetes/admission-request';
+import { type AdmissionRequest, LEFT_TO_OPERATOR } from '../kubernetes/admission-request';
 import { imageAt, type ImageUse } from '../kubernetes/image-use';
 import { builtInLike } from '../kubernetes/kinds';
 import { type Container, CONTAINER_LISTS, containerAt, containerOf, type Pod, toPod } from '../kubernetes/pod';
@@ -12,6 +12,7 @@ import { isPlaceholder } from '../kubernetes/resource';
 import { Unknown } from '../kubernetes/tristate';
 import { policyUnsupported } from '../rules/policy-unsupported';
 import { policyViolation } from '../rules/policy-violation';
+import type { PolicyDemand } from '../rules/rule';
 import { groupBy, uniqueBy } from '../util/collections';
 import { counted } from '../util/words';
 import { asValue } from '../yaml/data';
@@ -29,7 +30,7 @@ export interface PolicyResult extends PolicyRuleId {
 }
 
 /** A rule has failed, unless there is a reason why that is unknown. */
-type RuleVerdict = Pick<RuleResult, 'rule' | 'mode' | 'unknown'>;
+type RuleVerdict = Pick<RuleResult, 'rule' | 'mode' | 'unknown'> & Pick<PolicyDemand, 'path'>;
 
 /** A violation, with the place that it has in the written resource. */
 interface PlacedViolation {
@@ -132,6 +133,12 @@ export class PolicyReport {
     return uniqueBy(gravestFirst, ({ kind, name, rule }) => `${kind} ${name} ${rule}`);
   }
 
+  /** The validations in mode `enforce` that ask for more of an operator's pod than its resource shows. */
+  get demands(): PolicyDemand[] {
+    const open = this.recorded.filter((one) => one.rule.stage === 'validate' && isLeftToOperator(one));
+    return uniqueBy(open, ({ rule }) => rule).map(({ rule: { label, source }, path }) => ({ label, source, path }));
+  }
+
   /** One note for each reason that a rule which could refuse the pod has no result. */
   get notes(): Finding[] {
     const { value, complete, pod } = this.run.workload;
@@ -139,7 +146,7 @@ export class PolicyReport {
     if (!complete && pod?.standard) return [];
     const failed = new Set(this.findings.map(({ cause }) => cause));
     const open = this.recorded.filter(
-      ({ rule, mode, unknown }) => unknown && mode !== 'audit' && !failed.has(rule.label),
+      (one) => one.unknown && one.mode !== 'audit' && !failed.has(one.rule.label) && !isLeftToOperator(one),
     );
     return [...groupBy(open, ({ unknown }) => unknown?.why)].map(([why, same]) => {
       const [{ rule, mode }] = same;
@@ -161,6 +168,11 @@ export class PolicyReport {
   private take(result: RuleResult): void {
     if (result.unknown) return this.record(result);
     for (const violation of result.violations) {
+      if (result.request.outline) {
+        // The operator may add what is missing.
+        this.record({ ...result, unknown: new Unknown(LEFT_TO_OPERATOR), path: pathOf(violation) });
+        continue;
+      }
       const placed = this.place(violation, result);
       const { field, missing, mode } = placed;
       if (missing && !this.run.workload.complete) {
@@ -185,8 +197,7 @@ export class PolicyReport {
     const object = request.object();
     const top = request.written ?? this.run.workload.value;
     const written = (at: Path): Value => placeOfData(top, at, object);
-    // Of a map that is missing, the setting in it that the pattern asks for says more.
-    const path = (violation.path ?? []).concat(violation.unmet?.[0]?.settings?.[0]?.path ?? []);
+    const path = pathOf(violation);
     const field = written(path);
     const mutator = this.mutatorAt(path, request);
     const missing = field.isUnset && !mutator;
@@ -201,6 +212,15 @@ export class PolicyReport {
     const root = asValue(object());
     return this.mutatorOf(root.get(...path), root.get(...template));
   }
+}
+
+function isLeftToOperator({ mode, unknown }: RuleVerdict): boolean {
+  return mode === 'enforce' && unknown?.why === LEFT_TO_OPERATOR;
+}
+
+/** Of a map that is missing, the setting in it that the pattern asks for says more. */
+function pathOf({ path = [], unmet }: PolicyViolation): Path {
+  return path.concat(unmet?.[0]?.settings?.[0]?.path ?? []);
 }
 
 function findingOf(placed: PlacedViolation): Finding {

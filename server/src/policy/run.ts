@@ -5,6 +5,7 @@ import { asAssumed, type Mode } from '../findings/finding';
 import { type AdmissionRequest, requestWith, withoutNamespace } from '../kubernetes/admission-request';
 import { isUnknown, Unknown } from '../kubernetes/tristate';
 import type { Workload } from '../kubernetes/workload';
+import { weakMemo } from '../util/memo';
 import { mapAt } from '../yaml/data';
 import type { DataMap } from '../yaml/node';
 import type { Value } from '../yaml/value';
@@ -47,7 +48,8 @@ export class PolicyRun {
 
   /** Gives the request as the rule leaves it. */
   apply(rule: PodRule, request: AdmissionRequest): AdmissionRequest {
-    const result = resultOf(rule, request, this.isAssumed, this.placeholders);
+    const seen = request.outline && rule.stage === 'validate' ? outlineOf(request) : request;
+    const result = resultOf(rule, seen, this.isAssumed, this.placeholders);
     if (!result) return request;
     const { mutated, unknown, podSecurity, violations, placeholder } = result;
     if (unknown || podSecurity || violations.length > 0) this.results.push(result);
@@ -61,6 +63,9 @@ export class PolicyRun {
     return next;
   }
 }
+
+/** A validation that reads only the metadata of an operator's pod has a result. */
+const outlineOf = weakMemo((request: AdmissionRequest) => ({ ...request, object: request.outline ?? request.object }));
 
 function podIn({ object, template = [] }: AdmissionRequest): DataMap {
   return mapAt(object(), ...template);
@@ -97,8 +102,8 @@ function resultOf(
   const { unknown } = matched;
   if (unknown && (changes || violations.length > 0)) return { rule, mode, request, violations: [], unknown };
   if (podSecurity) return { rule, mode, request, violations: [], podSecurity, unknown };
-  // Narrowing runs the rule again, and it would only meet its limit again.
-  const exact = isExceeded ? violations : narrowed(violations, rule, request);
+  // Narrowing runs the rule again, and it would only meet its limit again. An outline has no containers.
+  const exact = isExceeded || request.outline ? violations : narrowed(violations, rule, request);
   return { rule, mode, request, violations: exact, mutated: changes ? mutated : undefined, placeholder };
 }
 

@@ -8,6 +8,7 @@ import { misplacedField } from './misplaced-field';
 import { misplacedFile } from './misplaced-file';
 import { namespaceLabel } from './namespace-label';
 import { notRendered } from './not-rendered';
+import { operatorPod } from './operator-pod';
 import { allowPrivilegeEscalation } from './pod-security/allow-privilege-escalation';
 import { appArmorProfile } from './pod-security/app-armor-profile';
 import { capabilities } from './pod-security/capabilities';
@@ -55,6 +56,7 @@ export const RULES: readonly Rule[] = [
   namespaceLabel,
   catalogSource,
   injectedSidecar,
+  operatorPod,
   notRendered,
   imageSignature,
   imageAttestation,

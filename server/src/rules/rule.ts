@@ -1,13 +1,15 @@
 // What a rule is made of, and what the engine tells it.
-import type { Finding, Violation } from '../findings/finding';
+import type { Finding, RelatedLocation, Violation } from '../findings/finding';
 import type { Namespace } from '../kubernetes/namespace';
 import type { Constraints } from '../kubernetes/openshift/constraint';
+import type { MadePod } from '../kubernetes/operators/made-pod';
 import type { Pod } from '../kubernetes/pod';
 import type { Resource } from '../kubernetes/resource';
 import type { Typed } from '../kubernetes/schema';
 import type { Level, Standard } from '../kubernetes/standard';
 import type { Workload } from '../kubernetes/workload';
 import type { Document } from '../yaml/document';
+import type { Path, Value } from '../yaml/value';
 import type { CheckId } from './pod-security/checks';
 
 /** The texts are Markdown: `podmit explain`, hovers, SARIF and docs/rules/ all show them. */
@@ -35,7 +37,7 @@ export interface Rule {
   /** The finding keeps a well-formed pod out, whatever the Pod Security level. */
   readonly refusesAtAnyLevel?: boolean;
   /** Its notes say that such a thing was not checked. */
-  readonly leavesUnchecked?: 'target' | 'image' | 'policy';
+  readonly leavesUnchecked?: 'target' | 'image' | 'policy' | 'pod';
   /** The value that it is about has no verdict under the other rules. */
   readonly hidesValue?: boolean;
   /** It is about the form of the text, which half-typed text gets wrong. The other findings then stay as they were. */
@@ -54,6 +56,26 @@ export interface Rule {
   /** Names what adds containers to the pod that Podmit cannot see. */
   readonly injectorOf?: (pod: Pod, definitions: readonly Namespace[]) => string | undefined;
   readonly checkPod?: (pod: Pod, context: PodContext) => Violation[];
+  /** For a pod that an operator makes or completes. */
+  readonly checkMadePod?: (made: MadePod, context: Demands) => Violation[];
+}
+
+/** What is asked of a workload in mode `enforce`. */
+export interface Demands {
+  readonly workload: Workload;
+  /** The namespace's standard, and those that policies hold the pod to. */
+  readonly standards: readonly Standard[];
+  readonly policies: readonly PolicyDemand[];
+  /** The explicit values of a pod spec that those standards refuse. */
+  readonly refusedIn: (spec: Value) => readonly Violation[];
+}
+
+/** A rule of a policy that has no result, because an operator writes the pod. */
+export interface PolicyDemand {
+  readonly label: string;
+  readonly source: RelatedLocation;
+  /** The field of the Pod that it looks for, where that is known. */
+  readonly path?: Path;
 }
 
 export interface PodSecurityViolation extends Violation {
