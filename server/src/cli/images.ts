@@ -14,6 +14,7 @@ export interface VerifiedFile {
 
 const MERELY_SIGNED =
   '"signed" is not "verified": nothing says whom to trust. Name the signer under images.trust in .podmit.yaml.';
+const TAG_UNCHECKED = 'A registry did not say which digest a tag names, so a stale pin may have gone unnoticed.';
 const TIMED_OUT = 'To wait longer for a slow registry, use --timeout.';
 const PLAIN_HTTP = 'To allow plain HTTP to a registry, name it with --insecure-registry.';
 
@@ -60,7 +61,8 @@ export async function verifyFiles(results: Results): Promise<VerifiedFile[]> {
 }
 
 /** An editor shows a verdict's own sentences too, so the flags that help are named here. */
-function hintOn({ status, reason, findings }: ImageVerdict): string | undefined {
+function hintOn({ status, reason, findings, tag }: ImageVerdict): string | undefined {
+  if (tag?.state === 'not-answered') return TAG_UNCHECKED;
   if (status === 'signed') return MERELY_SIGNED;
   if (reason === 'timeout') return TIMED_OUT;
   return findings.some(({ message }) => message.includes(INSECURE_REGISTRIES)) ? PLAIN_HTTP : undefined;

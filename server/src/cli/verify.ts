@@ -1,10 +1,11 @@
 import type { Finding } from '../findings/finding';
+import { withoutDigest } from '../images/result';
 import { bufferOf } from '../project/files/text';
 import { findRule } from '../rules';
 import { notRendered } from '../rules/not-rendered';
 import { unreadable } from '../rules/unreadable';
 import type { CheckedFile } from '../service/check-file';
-import { digestToPin } from '../service/images';
+import { pinnable } from '../service/images';
 import { groupBy } from '../util/collections';
 import { type VerifiedFile, verifyFiles } from './images';
 import { type Options, UsageError } from './options';
@@ -42,11 +43,13 @@ export async function verify(paths: readonly string[], options: Options): Promis
 /** Resolves to the number of images that were pinned. */
 async function pinAll(run: Run, writer: Writer, files: readonly VerifiedFile[]): Promise<number> {
   const { pins } = await import('../service/fixes');
-  const images = files
-    .flatMap(({ checked, verdicts }) => Array.from(verdicts, ([image, verdict]) => ({ checked, image, verdict })))
-    .filter(({ image, verdict }) => digestToPin(image, verdict));
+  const images = pinnable(
+    files.flatMap(({ checked, verdicts }) => Array.from(verdicts, ([image, verdict]) => ({ checked, image, verdict }))),
+  );
   const advise = (image: string, digest: string | undefined, reason: string): void => {
-    run.warnings.add(`Could not be pinned in place, as ${reason}. Write it yourself: ${image}@${digest}`);
+    run.warnings.add(
+      `Could not be pinned in place, as ${reason}. Write it yourself: ${withoutDigest(image)}@${digest}`,
+    );
   };
 
   let count = 0;

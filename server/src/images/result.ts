@@ -54,6 +54,18 @@ export interface FailedRule {
   readonly isTrustRule?: boolean;
 }
 
+/** The tag of a pinned image, where it is not known to name the digest beside it. */
+export type TagState =
+  /** Only the cache was consulted, or the registry failed. */
+  | { readonly state: 'not-asked' | 'not-answered'; readonly current?: undefined }
+  | { readonly state: 'missing'; readonly current?: undefined }
+  /** `current` is on the image that the tag names now, as if that were pinned. It has no findings. */
+  | { readonly state: 'moved'; readonly current?: ImageVerdict };
+
+export function isStale({ tag }: ImageVerdict): boolean {
+  return tag?.state === 'missing' || tag?.state === 'moved';
+}
+
 export type ImageVerdict = ImageStatus & {
   /** One sentence for a hover or a terminal. */
   readonly detail: string;
@@ -73,4 +85,11 @@ export type ImageVerdict = ImageStatus & {
   readonly findings: readonly Finding[];
   /** Set when adding the digest would take the image out of a policy's pattern; names that policy. */
   readonly pinWarning?: string;
+  readonly tag?: TagState;
+  /** On the image that a stale pin's tag names now: the digest that is written in its place. */
+  readonly replaces?: string;
 };
+
+export function withoutDigest(reference: string): string {
+  return reference.replace(/@.*/, '');
+}

@@ -7,7 +7,7 @@ import type { FailedOutcome, UnknownOutcome } from './outcome';
 import type { MatchedRule } from './requirement';
 import type { FailedRule, ImageSigner, ImageStatus, ImageVerdict } from './result';
 
-const UNPLACED = { start: 0, end: 0 };
+export const UNPLACED = { start: 0, end: 0 };
 
 export function addedDigest({ label, mode, source }: MatchedRule): Finding {
   const message = `${label} adds the digest at admission, so the cluster's copy will differ from this file. Pin the image to deploy exactly what was verified.`;

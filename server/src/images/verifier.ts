@@ -12,7 +12,8 @@ import { findSigners } from './evidence';
 import { Inspections } from './inspections';
 import { unknownOutcome, unsupported, type UnknownOutcome } from './outcome';
 import type { ImageSubject, MatchedRule, Rewrite, RuleMatcher } from './requirement';
-import type { FoundSigners, ImageVerdict, SkippedReason } from './result';
+import { type FoundSigners, type ImageVerdict, type SkippedReason, withoutDigest } from './result';
+import { withTag } from './stale-pin';
 import { addedDigest, verdictOf } from './summarize';
 import { matchesImage, ruleFor, trustRuleMatcher, type ImagesConfig } from './trust';
 
@@ -60,7 +61,7 @@ export class ImageVerifier {
    * and the cache cannot answer. Rejects only when the signal aborts.
    */
   async verify(use: ImageUse, options: LookupSettings): Promise<ImageVerdict | undefined> {
-    const { images, uncovered } = this;
+    const { images } = this;
     const { text } = use;
     options.signal?.throwIfAborted();
     if (use.templated) return skipped('templated', 'A template or a variable completes this reference.');
@@ -76,17 +77,17 @@ export class ImageVerifier {
     }
 
     const subject = { ...use, image };
-    const matchedRules = this.matchRules(subject);
-    if (matchedRules.length === 0 && uncovered === 'ignore') return NOT_COVERED;
-    try {
-      const verdict = await this.evaluate(subject, matchedRules, options, TRUSTED_FOR_MS);
-      const stale = options.network === 'when-stale' && Date.now() - (verdict.checkedAt ?? Infinity) > FRESH_FOR_MS;
-      const settled = verdict.status === 'verified' || verdict.status === 'signed';
-      return stale && !settled ? await this.evaluate(subject, matchedRules, options, FRESH_FOR_MS) : verdict;
-    } catch (error) {
-      if (error instanceof NotCached) return undefined;
-      throw error;
-    }
+    const verdict = await this.judge(subject, options);
+    if (!verdict || !isAnswered(verdict) || !image.tag || !image.digest) return verdict;
+    const { inspector, ...terms } = options;
+    const lookup = { ...terms, evidenceMaxAgeMs: TRUSTED_FOR_MS };
+    return withTag(
+      verdict,
+      image,
+      this.inspections.using(inspector, image, lookup, (inspected) => inspected.taggedDigest()),
+      (digest) =>
+        this.judge({ ...use, text: `${withoutDigest(text)}@${digest}`, image: { ...image, digest } }, options),
+    );
   }
 
   /** Who has signed an image that a trust rule covers. Nothing if the look-up fails, or the cache cannot answer. */
@@ -97,6 +98,20 @@ export class ImageVerifier {
     const rule = ruleFor(this.images.trust, reference);
     const lookup = { ...options, evidenceMaxAgeMs: TRUSTED_FOR_MS, trustedRoot: this.images.trustedRoot };
     return rule && optional(this.inspections.using(inspector, reference, lookup, (image) => findSigners(image, rule)));
+  }
+
+  private async judge(subject: ImageSubject, options: LookupSettings): Promise<ImageVerdict | undefined> {
+    const matchedRules = this.matchRules(subject);
+    if (matchedRules.length === 0 && this.uncovered === 'ignore') return NOT_COVERED;
+    try {
+      const verdict = await this.evaluate(subject, matchedRules, options, TRUSTED_FOR_MS);
+      const stale = options.network === 'when-stale' && Date.now() - (verdict.checkedAt ?? Infinity) > FRESH_FOR_MS;
+      const settled = verdict.status === 'verified' || verdict.status === 'signed';
+      return stale && !settled ? await this.evaluate(subject, matchedRules, options, FRESH_FOR_MS) : verdict;
+    } catch (error) {
+      if (error instanceof NotCached) return undefined;
+      throw error;
+    }
   }
 
   private matchRules(subject: ImageSubject): MatchedRule[] {
@@ -139,8 +154,7 @@ async function withFacts(
   matchedRules: readonly MatchedRule[],
   image: InspectedImage,
 ): Promise<ImageVerdict> {
-  const answered = verdict.status !== 'unknown' || verdict.reason === 'unsupported';
-  const [digest, attestationTypes = []] = answered
+  const [digest, attestationTypes = []] = isAnswered(verdict)
     ? await Promise.all([optional(image.digest()), optional(image.attestationTypes())])
     : [];
   const checkedAt = image.checkedAt();
@@ -164,6 +178,11 @@ async function withFacts(
       escaped &&
       `${escaped.label} would no longer cover this image, because its pattern does not match a reference with a digest.`,
   };
+}
+
+/** Whether the registry was asked about the image, and answered. */
+function isAnswered({ status, reason }: ImageVerdict): boolean {
+  return status === 'unknown' ? reason === 'unsupported' : status !== 'skipped';
 }
 
 function skipped(reason: SkippedReason, detail: string): ImageVerdict {

@@ -3,10 +3,10 @@ import { type CodeAction, CodeActionKind, type Range } from 'vscode-languageserv
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { COMMANDS } from '../../../shared/messages';
 import type { ImageReport } from '../engine/report';
-import { imageDigest } from '../rules/images';
+import { imageDigest, imageTag } from '../rules/images';
 import { pins } from '../service/fixes';
 import { partsOf, partsOfOthers } from '../service/image-parts';
-import { digestToPin, type ImageInFile, type VerifiedImage } from '../service/images';
+import { type ImageInFile, labelOf, pinnable, type VerifiedImage } from '../service/images';
 import type { FileState } from '../service/file-state';
 import { failedPolicy, failedTrustRule, ignoreFix, trustChoices } from '../service/trust';
 import { type ActionRequest, commandAction, type Diagnosed, editAction, near } from './actions';
@@ -44,21 +44,32 @@ export async function imageActions(
   found: ImageInFile,
   diagnosed: Diagnosed,
 ): Promise<CodeAction[]> {
-  const { server, uri, signal } = request;
-  const { image } = found;
-  const { text, reference } = image.use;
+  const { server, uri } = request;
   const { verdict } = server.session.images.stateOf(found);
-  if (!reference || server.preferences.imagesForbidden) return [];
-  if (!verdict || verdict.status === 'unknown')
-    return [commandAction('Verify image signatures', COMMANDS.verifyImages, uri)];
+  if (!found.image.use.reference || server.preferences.imagesForbidden) return [];
+  const verify = commandAction('Verify image signatures', COMMANDS.verifyImages, uri);
+  if (!verdict || verdict.status === 'unknown') return [verify];
 
-  if (!digestToPin(image, verdict)) return trustActions(request, { ...found, verdict });
+  const [toPin] = pinnable([{ ...found, verdict }]);
+  if (toPin) return pinActions(request, toPin, diagnosed);
+  const actions = await trustActions(request, { ...found, verdict });
+  if (verdict.tag?.current) {
+    const why = `the tag's image is not verified (${labelOf(verdict.tag.current)})`;
+    return [...actions, commandAction(`No new pin: ${why}`, COMMANDS.explain, imageTag.id)];
+  }
+  return verdict.tag && verdict.tag.state !== 'missing' ? [...actions, verify] : actions;
+}
 
-  const wantDigest = [...diagnosed].filter(
-    ([{ rule, span }]) => rule === imageDigest.id && span.start === image.span.start,
-  );
+async function pinActions(
+  { server, uri, signal }: ActionRequest,
+  found: VerifiedImage,
+  diagnosed: Diagnosed,
+): Promise<CodeAction[]> {
+  const { image, verdict } = found;
+  const { text } = image.use;
+  const [{ id }, title] = verdict.replaces ? [imageTag, 'Pin again'] : [imageDigest, 'Pin to verified digest'];
+  const wantDigest = [...diagnosed].filter(([{ rule, span }]) => rule === id && span.start === image.span.start);
   const diagnostics = wantDigest.map(([, diagnostic]) => diagnostic);
-  const title = 'Pin to verified digest';
   if (verdict.pinWarning) {
     return [
       {
@@ -67,8 +78,8 @@ export async function imageActions(
       },
     ];
   }
-  const { edits, declined } = await pins(server.session.workspace, [{ ...found, verdict }], signal);
-  if (declined[0]) return [commandAction(`No pin: ${declined[0].reason}`, COMMANDS.explain, imageDigest.id)];
+  const { edits, declined } = await pins(server.session.workspace, [found], signal);
+  if (declined[0]) return [commandAction(`No pin: ${declined[0].reason}`, COMMANDS.explain, id)];
   return editAction(server, { title, edits, preferred: diagnostics.length > 0 }, diagnostics);
 }
 

@@ -36,6 +36,7 @@ export function describeImage(root: string, image: ShownImage, markup: Markup): 
   const { verdict, lookingUp, addedBy } = image;
   if (!verdict) return `${code(image.image)} ${lookingUp ? 'is being' : 'has not been'} verified.`;
   const { detail, signers, digest, attestationTypes, checkedAt, unnamed = [] } = verdict;
+  const tagged = verdict.tag?.current;
   const targets = describeTargets(root, image.via);
   const facts: [string, string | undefined][] = [
     // In a chart or an overlay, the line may hold only a part of the reference.
@@ -45,6 +46,7 @@ export function describeImage(root: string, image: ShownImage, markup: Markup): 
     ['Clusters', image.clusters && text(image.clusters.join(', '))],
     ...signers.flatMap((signer) => factsOf(signer, markup)),
     ['Digest', digest && code(digest)],
+    ['The tag now names', tagged?.digest && `${code(tagged.digest)} (${labelOf(tagged)})`],
     ['Attestations', attestationTypes.map(code).join(', ')],
     ['Checked', checkedAt === undefined ? undefined : ageOf(checkedAt)],
   ];

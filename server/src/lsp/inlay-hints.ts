@@ -1,6 +1,7 @@
 import type { InlayHint, Range } from 'vscode-languageserver';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { ALERT } from '../../../shared/messages';
+import { isStale, withoutDigest } from '../images/result';
 import type { ShownFile } from '../service/basis';
 import type { ImageState } from '../service/image-results';
 import { labelOf } from '../service/images';
@@ -36,11 +37,14 @@ export function inlayHints(state: ShownFile, lines: TextDocument, range: Range):
 
 /** The hint for an image that a mutation adds stands after the key `containers`, which does not show what it is about. */
 function labelFor(image: ShownImage): string | undefined {
-  return image.addedBy ? `${image.image.replace(/@.*/, '')} ${hintFor(image)}` : hintFor(image);
+  return image.addedBy ? `${withoutDigest(image.image)} ${hintFor(image)}` : hintFor(image);
 }
 
 export function hintFor({ verdict, lookingUp }: ImageState): string | undefined {
   if (!verdict) return lookingUp ? 'verifying…' : undefined;
   if (verdict.reason === 'templated') return undefined;
-  return verdict.status === 'unknown' ? `? ${labelOf(verdict)}` : HINTS[verdict.status];
+  if (verdict.status === 'unknown') return `? ${labelOf(verdict)}`;
+  const hint = HINTS[verdict.status];
+  if (isStale(verdict)) return hint.startsWith(ALERT) ? `${hint}, STALE PIN` : `${ALERT}STALE PIN`;
+  return verdict.tag && verdict.status === 'verified' ? `${hint}, tag not checked` : hint;
 }

@@ -2,13 +2,14 @@ import * as v from 'valibot';
 import { isDigest } from '../kubernetes/image-reference';
 import { jsonCodec, type Answer, type AnswerCache, type Question } from './cache';
 import type { RepositoryClient } from './client';
+import { LookupError, NotCached } from './errors';
 import { MINUTE_MS } from './lookup';
 import { hasDigest, Manifest, ManifestFacts, type Descriptor } from './oci';
 
 /** How long to cache what a push can change: the digest of a tag, and the absence of signatures. */
 export const BRIEFLY_MS = 5 * MINUTE_MS;
 
-const DIGEST = jsonCodec(v.pipe(v.string(), v.check(isDigest)));
+const DIGEST = jsonCodec(v.nullable(v.pipe(v.string(), v.check(isDigest))));
 const MANIFEST = jsonCodec(v.nullable(Manifest));
 const FACTS = jsonCodec(ManifestFacts);
 
@@ -19,9 +20,25 @@ export class CachedRepository {
     private readonly cache: AnswerCache,
   ) {}
 
-  resolve(reference: string): Promise<Answer<string>> {
-    const ask = (): Promise<string> => this.client.resolve(reference);
-    return this.answer({ key: `digest ${reference}`, codec: DIGEST, maxAgeMs: () => BRIEFLY_MS, ask });
+  async resolve(reference: string): Promise<Answer<string>> {
+    const { value, at } = await this.find(reference);
+    if (value !== null) return { value, at };
+    // The image may have been pushed since, so its absence is no answer to keep showing.
+    throw this.client.lookup.terms.network === 'never' ? new NotCached() : this.client.notFound(reference);
+  }
+
+  /** The digest of a tag, or null if the registry says that there is no such tag. */
+  find(reference: string): Promise<Answer<string | null>> {
+    return this.answer({
+      key: `digest ${reference}`,
+      codec: DIGEST,
+      maxAgeMs: (digest) => (digest ? BRIEFLY_MS : 0),
+      ask: () =>
+        this.client.resolve(reference).catch((error: unknown) => {
+          if (error instanceof LookupError && error.reason === 'not-found') return null;
+          throw error;
+        }),
+    });
   }
 
   async manifest(digest: string): Promise<Manifest | undefined> {

@@ -1,4 +1,4 @@
-// The pages of the four rules that report an image's verdict. The verdict itself comes from the images layer.
+// The pages of the rules that report an image's verdict. The verdict itself comes from the images layer.
 import type { Rule } from './rule';
 
 function pod(image: string): string {
@@ -51,6 +51,20 @@ in the cluster will differ from the file.`,
   fix: `"Pin to verified digest", or \`podmit verify --pin\`, keeps the tag and adds the digest that was verified.`,
   bad: pod('registry.example.com/shop/web:4'),
   good: pod(`registry.example.com/shop/web:4@sha256:${'4f'.repeat(32)}`),
+};
+
+export const imageTag: Rule = {
+  id: 'image-tag',
+  group: 'Images',
+  summary: 'The tag of a pinned image names another digest, or does not exist.',
+  details: `Where a reference has both, the node pulls the digest and ignores the tag. So after the tag is changed, or
+moved in the registry, the old image still runs under the new name. The cluster admits that, so the mode is \`audit\`.
+
+A registry that does not answer gives no such finding. Neither does the digest of one platform of the tag's index.`,
+  fix: `"Pin again", or \`podmit verify --pin\`, writes the digest that the tag names now, if that image is verified. To
+keep the old image, write a tag that names it, or none.`,
+  bad: pod(`registry.example.com/shop/web:5@sha256:${'4f'.repeat(32)}`),
+  good: pod(`registry.example.com/shop/web:5@sha256:${'5e'.repeat(32)}`),
 };
 
 export const imageUnverifiable: Rule = {

@@ -1,7 +1,7 @@
 import type { Finding } from '../findings/finding';
 import { catalogSource } from './catalog-source';
 import { imageUser } from './image-user';
-import { imageAttestation, imageDigest, imageSignature, imageUnverifiable } from './images';
+import { imageAttestation, imageDigest, imageSignature, imageTag, imageUnverifiable } from './images';
 import { injectedSidecar } from './injected-sidecar';
 import { invalidValue } from './invalid-value';
 import { misplacedField } from './misplaced-field';
@@ -61,6 +61,7 @@ export const RULES: readonly Rule[] = [
   imageSignature,
   imageAttestation,
   imageDigest,
+  imageTag,
   imageUnverifiable,
   imageUser,
   policyViolation,

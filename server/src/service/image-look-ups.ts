@@ -66,7 +66,7 @@ export class ImageLookUps {
   due(found: readonly ImageInFile[], wantsFresh: boolean): readonly ImageInFile[] {
     const wanted = found.filter((one) => {
       const { verdict, lookingUp } = this.inputs.results.stateOf(one);
-      const needsAnswer = !verdict || (wantsFresh && verdict.status !== 'skipped');
+      const needsAnswer = !verdict || lacksTag(verdict) || (wantsFresh && verdict.status !== 'skipped');
       return needsAnswer && !lookingUp && one.image.use.reference && !one.image.outdated && !brokenInputOf(one.checked);
     });
     return this.mayContact(wanted) ? wanted : [];
@@ -89,4 +89,9 @@ export class ImageLookUps {
     const registries = found.map(({ image }) => image.use.reference?.registry).filter(isDefined);
     return registries.length > 0 && host.mayVerify() && host.mayLookUp(registries);
   }
+}
+
+/** The cache knows the digest of a pinned image, but not its tag, or not the image that the tag names. */
+function lacksTag({ tag }: ImageVerdict): boolean {
+  return tag?.state === 'not-asked' || (tag?.state === 'moved' && !tag.current);
 }

@@ -2,7 +2,7 @@
 import type { Environment } from '../engine/environment';
 import { type ImageReport, mergeFindings } from '../engine/report';
 import { type Finding, inFileOrder } from '../findings/finding';
-import type { FoundSigners, ImageVerdict } from '../images/result';
+import { type FoundSigners, type ImageVerdict, isStale } from '../images/result';
 import type { ImagesConfig } from '../images/trust';
 import type { LookupSettings } from '../images/verifier';
 import type { Config } from '../project/config/config';
@@ -110,7 +110,15 @@ function findingsOf({ use, span, via, clusters }: ImageReport, verdict: ImageVer
 /** The digest to pin an image to: only one that was verified, or whose sole fault is that it lacks one. */
 export function digestToPin({ use }: ImageReport, verdict: ImageVerdict | undefined): string | undefined {
   const verified = verdict?.status === 'verified' || verdict?.reason === 'digest-required';
-  return verified && use.reference && !use.reference.digest && !use.addedBy ? verdict.digest : undefined;
+  const isOpen = use.reference !== undefined && use.reference.digest === verdict?.replaces;
+  return verified && isOpen && !use.addedBy ? verdict.digest : undefined;
+}
+
+/** Those that can be pinned. A stale pin comes with the verdict on the image that its tag names now. */
+export function pinnable(images: readonly VerifiedImage[]): VerifiedImage[] {
+  return images
+    .map((found) => ({ ...found, verdict: found.verdict.tag?.current ?? found.verdict }))
+    .filter(({ image, verdict }) => digestToPin(image, verdict));
 }
 
 /** A reference for a title or a question, with its digest cut short. */
@@ -118,9 +126,11 @@ export function shortened(reference: string): string {
   return reference.replace(/(@\w+:\w{12})\w+$/, '$1…');
 }
 
-/** The status in a word or two. An unknown image goes by its reason. */
-export function labelOf({ status, reason }: ImageVerdict): string {
-  return status === 'unknown' ? reason.replaceAll('-', ' ').replace('timeout', 'timed out') : status;
+/** The status in a few words. An unknown image goes by its reason. */
+export function labelOf(verdict: ImageVerdict): string {
+  const { status, reason } = verdict;
+  const label = status === 'unknown' ? reason.replaceAll('-', ' ').replace('timeout', 'timed out') : status;
+  return isStale(verdict) ? `${label} with a stale pin` : label;
 }
 
 /** Such as "3 verified, 1 unsigned, 1 unreachable". */

@@ -61,6 +61,14 @@ export class Inspection implements InspectedImage {
     return this.image.digest ?? this.resolve();
   }
 
+  async taggedDigest(): Promise<string | undefined> {
+    const { digest, tag = 'latest' } = this.image;
+    const { value: tagged } = await this.ownRepository.find(tag);
+    if (tagged === null || tagged === digest) return tagged ?? undefined;
+    const platforms = (await this.ownRepository.manifest(tagged))?.manifests;
+    return platforms?.some((platform) => platform.digest === digest) ? digest : tagged;
+  }
+
   async evidence(options: { repository?: string; attestations?: boolean } = {}): Promise<readonly Evidence[]> {
     const repository = this.open(options.repository);
     const attachments = await this.signaturesIn(repository);

@@ -126,6 +126,11 @@ export interface InspectedImage {
   /** The digest in the reference, or else the one that its tag resolves to. */
   digest(): Promise<string>;
   /**
+   * The digest that the tag names now, or nothing if there is no such tag. Where the tag is an index, and the reference
+   * has the digest of one of its platforms, it is that digest.
+   */
+  taggedDigest(): Promise<string | undefined>;
+  /**
    * All evidence for the digest, in the image's own repository or in another (`host/path`). An empty list means that
    * the registry answered every look-up and that the image exists. Attestations under the legacy `.att` tag can be
    * large, so they are fetched only on request.

@@ -29,8 +29,9 @@ export function produces(step: ImageStep, image: string): boolean {
   const { name, tag, digest } = imageParts(image);
   const [newName, newTag, newDigest] = ['newName', 'newTag', 'digest'].map((key) => textOf(step, key));
   const changes = newName ?? newTag ?? newDigest ?? textOf(step, 'tagSuffix');
-  const agrees =
-    (newName ?? textOf(step, 'name')) === name && (newTag ?? tag) === tag && (newDigest ?? digest) === digest;
+  // Kustomize takes a `newTag` with a digest in it too.
+  const hasTag = newTag === undefined || newTag === tag || newTag === `${tag}@${digest}`;
+  const agrees = (newName ?? textOf(step, 'name')) === name && hasTag && (newDigest ?? digest) === digest;
   return changes !== undefined && agrees;
 }
 
@@ -39,11 +40,12 @@ export function spanOf({ entry }: ImageStep): Span {
   return (named.find((value) => value.isSet) ?? entry).focus;
 }
 
-/** A digest alone would drop the tag. */
+/** A digest alone would drop the tag. A tag alone drops any digest, which is how an empty one is written. */
 export function pinning({ entry }: ImageStep, image: string, digest: string): Change[] {
   const { tag } = imageParts(image);
   const newTag = field(entry, 'newTag');
   const newDigest = field(entry, 'digest');
+  if (newTag.string?.includes('@')) return [{ op: 'set', path: newTag.path, value: `${tag}@${digest}` }];
   const keepTag: Change[] = tag && newTag.isUnset ? [{ op: 'set', path: newTag.path, value: tag }] : [];
-  return [...keepTag, { op: 'set', path: newDigest.path, value: digest }];
+  return digest === '' ? keepTag : [...keepTag, { op: 'set', path: newDigest.path, value: digest }];
 }

@@ -1,24 +1,25 @@
+import { isStale, withoutDigest } from '../../images/result';
 import { relativePath } from '../../project/files/paths';
 import { pins } from '../../service/fixes';
-import { digestToPin, summarize, type ImageInFile, type VerifiedImage } from '../../service/images';
+import { pinnable, summarize, type ImageInFile, type VerifiedImage } from '../../service/images';
 import { isDefined } from '../../util/collections';
 import { counted, listOf } from '../../util/words';
 import { apply, fileOf, type Task } from './task';
 import { imagesOfFile, lookUpAll } from './verify';
 
-/** Pins the file's verified images. Given one of them, it pins that to the digest on show, and looks nothing up. */
+/** Pins the file's verified images, and its stale pins again. Given one of them, it pins that to the digest on show, and looks nothing up. */
 export async function pinImages(task: Task): Promise<string | undefined> {
   const { editor, session } = task.server;
   const [, only] = task.args;
   const { images, unchecked } = await imagesOfFile(task);
-  const unpinned = images.filter(({ image: { use } }) => !use.reference?.digest && (only ?? use.text) === use.text);
+  const named = images.filter(({ image: { use } }) => (only ?? use.text) === use.text);
   const onShow = (found: ImageInFile): VerifiedImage | undefined => {
     const { verdict } = session.images.stateOf(found);
     return verdict && { ...found, verdict };
   };
-  const results =
-    only === undefined ? await lookUpAll(task, unpinned, 'when-stale') : unpinned.map(onShow).filter(isDefined);
-  const verified = results.filter(({ image, verdict }) => digestToPin(image, verdict));
+  const results = only === undefined ? await lookUpAll(task, named, 'when-stale') : named.map(onShow).filter(isDefined);
+  const unpinned = results.filter(({ image, verdict }) => !image.use.reference?.digest || isStale(verdict));
+  const verified = pinnable(unpinned);
 
   const risky = verified.filter(({ verdict }) => verdict.pinWarning);
   const warnings = new Set(risky.map(({ image, verdict }) => `${image.use.text}: ${verdict.pinWarning}`));
@@ -29,7 +30,9 @@ export async function pinImages(task: Task): Promise<string | undefined> {
 
   const { edits, pinned, declined } = await pins(session.workspace, chosen, task.signal);
   if (edits.length > 0) await apply(task, 'Pin images', edits);
-  const others = results.filter((one) => !verified.includes(one)).map(({ verdict }) => verdict);
+  const left = unpinned.filter(({ image }) => !verified.some((one) => one.image === image));
+  const missing = left.filter(({ verdict }) => verdict.tag?.state === 'missing');
+  const others = left.filter((one) => !missing.includes(one)).map(({ verdict }) => verdict.tag?.current ?? verdict);
   const file = fileOf(task);
   const { root } = session.workspace.projectOf(file);
   const otherFiles = edits.filter((edit) => edit.file !== file).map((edit) => relativePath(root, edit.file));
@@ -38,6 +41,7 @@ export async function pinImages(task: Task): Promise<string | undefined> {
     images.length + unchecked.length === 0 && 'This file has no images.',
     images.length > 0 && unpinned.length === 0 && 'Each already has a digest.',
     others.length > 0 && `Not verified, and so not pinned: ${summarize(others)}.`,
+    ...missing.map(({ image }) => `${withoutDigest(image.use.text)} does not exist, so its old digest stays.`),
     chosen.length < verified.length && `You left ${counted(risky.length, 'image')} unpinned.`,
     ...declined.map(({ image, reason }) => `${image} was left alone: ${reason}.`),
     ...unchecked,
