@@ -19,6 +19,10 @@ const stale = `${v2.reference}@${v1.digest}`;
 
 const WITH_DIGEST = TEMPLATE.replace('.tag }}', '$&{{ with .Values.image.digest }}@{{ . }}{{ end }}');
 const WITH_SHA = TEMPLATE.replace('.tag }}', '$&{{ with .Values.image.sha }}@sha256:{{ . }}{{ end }}');
+const IN_PLACE = TEMPLATE.replace(
+  ':{{ .Values.image.tag }}',
+  '{{ with .Values.image.digest }}@{{ . }}{{ else }}$&{{ end }}',
+);
 const WHOLE = TEMPLATE.replace(/\.repository }}.*/, ' }}');
 const chartWith = (image: object, template = WITH_DIGEST) =>
   shop({ image: { repository, tag: 'v1', ...image } }, template);
@@ -50,6 +54,36 @@ describe('a stale pin is found and pinned again', () => {
     const cwd = project(files);
     expect((await runIn(cwd, ['verify'])).findings).toMatchObject([{ rule: 'image-tag' }]);
     expect(await pin(cwd)).toEqual({ images: [v2.pinned], warnings: [] });
+  });
+});
+
+describe('where a chart writes the digest in place of the tag', () => {
+  const bare = ({ digest }: { digest: string }) => `${repository}@${digest}`;
+  const defaults = (tag: string, template = IN_PLACE) => chartWith({ tag, digest: v1.digest }, template);
+  const shared = [expect.stringContaining('also serves another tag')];
+  test.each([
+    ['the right tag is no finding', defaults('v1'), [], [v1], []],
+    ['a changed tag is pinned again', defaults('v2'), ['image-tag'], [v2], []],
+    ['a tag below the digest says nothing', { ...defaults('v1'), ...prod({ digest: v2.digest }) }, [], [v1, v2], []],
+    ['a tag that overrides it counts', { ...defaults('v1'), ...prod({ tag: 'v2' }) }, ['image-tag'], [v1], shared],
+    [
+      'a digest for two tags stays',
+      { ...defaults('v2'), ...prod({ repository, tag: 'v1' }) },
+      ['image-tag'],
+      [v1],
+      shared,
+    ],
+    [
+      'so does one for a tag with a suffix',
+      defaults('v2', IN_PLACE.replace('.tag }}', '$&-slim')),
+      ['image-tag'],
+      [v1],
+      shared,
+    ],
+  ])('%s', async (_, files, rules, images, warnings) => {
+    const cwd = project(files);
+    expect((await runIn(cwd, ['verify'])).findings.map(({ rule }) => rule)).toEqual(rules);
+    expect(await pin(cwd)).toEqual({ images: images.map(bare).sort(), warnings });
   });
 });
 

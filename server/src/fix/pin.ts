@@ -1,5 +1,6 @@
 // Writes verified digests beside the tags of images, and keeps every other image as it is.
 import type { Occurrence } from '../deploy/file-view';
+import { hasOnlyDigest, ignoredTag } from '../deploy/ignored-tag';
 import { traceImages } from '../deploy/locate';
 import type { JudgedRendering, SourceChange } from '../deploy/target';
 import type { ImageReport } from '../engine/report';
@@ -27,16 +28,19 @@ export interface PinResult {
 /** The changes that make up one way to write a digest. */
 type PinWay = readonly SourceChange[];
 
-interface RenderedImage {
+interface ImageInRendering {
   readonly rendering: JudgedRendering;
   readonly use: ImageUse;
 }
 
+const SHARED_DIGEST = new Declined('the value for its digest also serves another tag');
 const OUT_OF_REACH = new Declined('the digest would not reach the image');
 
 /** Tries the best way for all images at once, which nearly always works, and otherwise each way for each image. */
-export async function addDigests(start: Draft, requests: readonly PinRequest[]): Promise<PinResult> {
+export async function addDigests(start: Draft, all: readonly PinRequest[]): Promise<PinResult> {
   const declined = new Map<PinRequest, Declined>();
+  for (const request of all) if (!(await hasOneTag(start, request))) declined.set(request, SHARED_DIGEST);
+  const requests = all.filter((request) => !declined.has(request));
   const bestWays = await Promise.all(
     requests.map(async (request) => (await waysToPin(await imageIn(start, request), request.digest))[0]),
   );
@@ -52,6 +56,29 @@ export async function addDigests(start: Draft, requests: readonly PinRequest[]):
   return { edits: draft.editsSince(start), declined };
 }
 
+/**
+ * Images that are rendered with their digest alone look alike, whatever their tags. Rendering them without it shows
+ * whether all that read it stand for the tag that was looked up.
+ */
+async function hasOneTag(start: Draft, request: PinRequest): Promise<boolean> {
+  const image = await imageIn(start, request);
+  if (!image || !hasOnlyDigest(image.use)) return true;
+  const { text } = image.use;
+  const [tag, otherTag] = new Set(request.occurrences.map(ignoredTag).filter(isDefined));
+  if (otherTag) return false;
+  for (const way of await waysToPin(image, '')) {
+    const draft = start.apply(way);
+    if (draft instanceof Declined) continue;
+    const unpinned = new Set<string | undefined>();
+    await assess(start, draft, ({ before, after }) => {
+      if (before.string === text) unpinned.add(after.string);
+      return true;
+    });
+    if (unpinned.size > 0) return unpinned.size === 1 && unpinned.has(`${withoutDigest(text)}:${tag}`);
+  }
+  return false;
+}
+
 async function pinOne(start: Draft, request: PinRequest): Promise<Draft | Declined> {
   // A value that several images read is pinned with the first of them.
   if (await isMet(start, request)) return start;
@@ -65,7 +92,7 @@ async function pinOne(start: Draft, request: PinRequest): Promise<Draft | Declin
 }
 
 /** Earlier pins have moved the text, so the image is looked for again in the draft's rendering. */
-async function imageIn(draft: Draft, { occurrences: [first] }: PinRequest): Promise<RenderedImage | undefined> {
+async function imageIn(draft: Draft, { occurrences: [first] }: PinRequest): Promise<ImageInRendering | undefined> {
   const index = first?.rendering.analysis.images.indexOf(first.item) ?? -1;
   const rendering = first && (await draft.rendering(first.rendering));
   const use = rendering?.analysis.images[index]?.use;
@@ -77,12 +104,13 @@ async function isMet(draft: Draft, request: PinRequest): Promise<boolean> {
 }
 
 /** The best first. With an empty digest, they are the ways to say that the image has none. */
-async function waysToPin(image: RenderedImage | undefined, digest: string): Promise<PinWay[]> {
+async function waysToPin(image: ImageInRendering | undefined, digest: string): Promise<PinWay[]> {
   if (!image) return [];
   const { resource, value, reference } = image.use;
   const text = withoutDigest(image.use.text);
   const sourceMap = await traceImages(image.rendering);
-  const ways = [...sourceMap.pins({ ...image.use, text }, digest)];
+  // With neither tag nor digest, the text would pass for the value that names only the repository.
+  const ways = [...sourceMap.pins(hasOnlyDigest(image.use) ? image.use : { ...image.use, text }, digest)];
   // One value may hold the whole reference with its old digest.
   const whole =
     reference?.digest && sourceMap.toSource(resource, { op: 'set', path: value.path, value: `${text}@${digest}` });
@@ -153,7 +181,7 @@ async function unseenReader(start: Draft, draft: Draft): Promise<Declined | unde
   return undefined;
 }
 
-function imageChangedBy({ effect, resourceId, before }: Surprise): RenderedImage | undefined {
+function imageChangedBy({ effect, resourceId, before }: Surprise): ImageInRendering | undefined {
   const rendering = effect?.rendering;
   const isChanged = ({ use }: ImageReport): boolean =>
     rendering?.resourceId(use.resource) === resourceId && use.value.path.join() === before.path.join();

@@ -12,7 +12,7 @@ import { findSigners } from './evidence';
 import { Inspections } from './inspections';
 import { unknownOutcome, unsupported, type UnknownOutcome } from './outcome';
 import type { ImageSubject, MatchedRule, Rewrite, RuleMatcher } from './requirement';
-import { type FoundSigners, type ImageVerdict, type SkippedReason, withoutDigest } from './result';
+import { type FoundSigners, type ImageVerdict, isStale, type SkippedReason, withoutDigest } from './result';
 import { withTag } from './stale-pin';
 import { addedDigest, verdictOf } from './summarize';
 import { matchesImage, ruleFor, trustRuleMatcher, type ImagesConfig } from './trust';
@@ -58,9 +58,14 @@ export class ImageVerifier {
 
   /**
    * A registry fault gives `unknown`, never a rejection of the promise. Resolves to nothing when `network` is `never`
-   * and the cache cannot answer. Rejects only when the signal aborts.
+   * and the cache cannot answer. Rejects only when the signal aborts. `ignoredTags` are those that a chart's values
+   * give an image which is rendered with its digest alone.
    */
-  async verify(use: ImageUse, options: LookupSettings): Promise<ImageVerdict | undefined> {
+  async verify(
+    use: ImageUse,
+    options: LookupSettings,
+    ignoredTags: readonly string[] = [],
+  ): Promise<ImageVerdict | undefined> {
     const { images } = this;
     const { text } = use;
     options.signal?.throwIfAborted();
@@ -78,16 +83,20 @@ export class ImageVerifier {
 
     const subject = { ...use, image };
     const verdict = await this.judge(subject, options);
-    if (!verdict || !isAnswered(verdict) || !image.tag || !image.digest) return verdict;
+    if (!verdict || !isAnswered(verdict) || !image.digest) return verdict;
+
     const { inspector, ...terms } = options;
     const lookup = { ...terms, evidenceMaxAgeMs: TRUSTED_FOR_MS };
-    return withTag(
-      verdict,
-      image,
-      this.inspections.using(inspector, image, lookup, (inspected) => inspected.taggedDigest()),
-      (digest) =>
-        this.judge({ ...use, text: `${withoutDigest(text)}@${digest}`, image: { ...image, digest } }, options),
+    const judgeOther = (digest: string): Promise<ImageVerdict | undefined> =>
+      this.judge({ ...use, text: `${withoutDigest(text)}@${digest}`, image: { ...image, digest } }, options);
+    const verdicts = await Promise.all(
+      (image.tag ? [image.tag] : ignoredTags).map((tag) => {
+        const tagged = { ...image, tag };
+        const digest = this.inspections.using(inspector, tagged, lookup, (inspected) => inspected.taggedDigest());
+        return withTag(verdict, tagged, digest, judgeOther);
+      }),
     );
+    return verdicts.find(isStale) ?? verdicts.find(({ tag }) => tag) ?? verdict;
   }
 
   /** Who has signed an image that a trust rule covers. Nothing if the look-up fails, or the cache cannot answer. */

@@ -6,7 +6,7 @@ import type { LookupSettings } from '../images/verifier';
 import { getOrCompute, isDefined } from '../util/collections';
 import type { Tree } from '../yaml/node';
 import type { CheckedFile } from './check-file';
-import { DEFAULT_TIMEOUT_MS, hasImageRules, type ImageInFile, isEnforced, verifyImage } from './images';
+import { DEFAULT_TIMEOUT_MS, hasImageRules, ignoredTagsOf, type ImageInFile, isEnforced, verifyImage } from './images';
 import { brokenInputOf } from './verdict';
 import type { Workspace } from './workspace';
 
@@ -53,7 +53,7 @@ export class ImageResultCache {
     const { checked, image } = found;
     const own = this.byFile.get(checked.file);
     if (!own || image.outdated) return { image: image.use.text, lookingUp: false, enforced: hasImageRules(found) };
-    const key = keyOf(image);
+    const key = keyOf(found);
     const { verdict, enforced = hasImageRules(found) } = own.entries.get(key) ?? {};
     return {
       image: image.use.text,
@@ -68,18 +68,18 @@ export class ImageResultCache {
     const { images } = checked.report;
     if (!this.has(checked.file) && !images.some((image) => mayVerify || hasImageRules({ checked, image }))) return;
     const { entries, controller } = this.entriesOf(checked.file);
-    const present = new Set(images.map(keyOf));
+    const present = new Set(images.map((image) => keyOf({ checked, image })));
     for (const key of entries.keys()) if (!present.has(key)) entries.delete(key);
 
     // With a broken config or policy nobody knows whom to trust, or which images must not be looked up.
     const verifies = mayVerify && brokenInputOf(checked) === undefined;
     for (const image of images.filter(({ outdated }) => !outdated)) {
-      const before = entries.get(keyOf(image));
+      const key = keyOf({ checked, image });
+      const before = entries.get(key);
       if (before && isCurrent(before, image)) continue;
       const entry = await this.evaluate({ checked, image }, verifies ? 'never' : undefined, controller.signal);
       // A look-up may have ended meanwhile, and knows better.
-      if (entry && entries.get(keyOf(image)) === before)
-        entries.set(keyOf(image), verifies ? noOlderThan(before, entry) : entry);
+      if (entry && entries.get(key) === before) entries.set(key, verifies ? noOlderThan(before, entry) : entry);
       this.onChange(checked.file);
     }
   }
@@ -92,7 +92,7 @@ export class ImageResultCache {
   ): Promise<ImageVerdict | undefined> {
     const { file } = found.checked;
     const { entries, lookups, controller } = this.entriesOf(file);
-    const lookup = { key: keyOf(found.image) };
+    const lookup = { key: keyOf(found) };
     lookups.add(lookup);
     this.onChange(file);
     try {
@@ -158,8 +158,10 @@ function noOlderThan(before: ImageEntry | undefined, recalled: ImageEntry): Imag
   return failedAt !== undefined && checkedAt < failedAt ? { ...recalled, verdict, failedAt } : recalled;
 }
 
-function keyOf({ use: { text, resource, namespace, value }, via, clusters }: ImageReport): string {
+function keyOf(found: ImageInFile): string {
+  const { use, via, clusters } = found.image;
+  const { text, resource, namespace, value } = use;
   // A chart may make up a new name each time that it is rendered.
   const name = via.length > 0 ? undefined : resource.name;
-  return JSON.stringify([text, resource.kind, name, namespace, value.path, via, clusters]);
+  return JSON.stringify([text, resource.kind, name, namespace, value.path, via, clusters, ignoredTagsOf(found)]);
 }

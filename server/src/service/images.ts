@@ -1,4 +1,6 @@
 // From the images of a checked file to verdicts, and from verdicts to findings.
+import { FileView } from '../deploy/file-view';
+import { hasOnlyDigest, ignoredTag } from '../deploy/ignored-tag';
 import type { Environment } from '../engine/environment';
 import { type ImageReport, mergeFindings } from '../engine/report';
 import { type Finding, inFileOrder } from '../findings/finding';
@@ -7,6 +9,7 @@ import type { ImagesConfig } from '../images/trust';
 import type { LookupSettings } from '../images/verifier';
 import type { Config } from '../project/config/config';
 import { checkImageUser } from '../rules/image-user';
+import { isDefined } from '../util/collections';
 import { mask, maskData, type Secrets } from '../util/mask';
 import { weakMemo } from '../util/memo';
 import type { CheckedFile } from './check-file';
@@ -33,7 +36,18 @@ export async function verifyImage(
   config = configOf(found),
 ): Promise<ImageVerdict | undefined> {
   const verifier = await verifierFor(config.images)(found.image.environment);
-  return verifier.verify(found.image.use, { ...settings, inspector: await workspace.inspector() });
+  return verifier.verify(
+    found.image.use,
+    { ...settings, inspector: await workspace.inspector() },
+    ignoredTagsOf(found),
+  );
+}
+
+/** For an image that is rendered with its digest alone: the tags that the values of its renderings give it. */
+export function ignoredTagsOf({ checked: { file, text, project }, image }: ImageInFile): string[] {
+  if (image.via.length === 0 || !hasOnlyDigest(image.use)) return [];
+  const view = new FileView(file, text, project.admissions?.resultsOf(file) ?? []);
+  return [...new Set(view.occurrencesOfImage(image).map(ignoredTag).filter(isDefined))];
 }
 
 /** Who has signed an image that a trust rule covers, as far as the cache knows. */
