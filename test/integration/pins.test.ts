@@ -1,7 +1,9 @@
 // What a pin does to each rendering of a chart or a base, with the real Helm and Kustomize.
 import { afterAll, describe, expect, test } from 'vitest';
-import { folder } from '../support/folder';
+import { folder, toYaml } from '../support/folder';
 import { GIT, helmRelease, source } from '../support/gitops';
+import { connect, eventually } from '../support/lsp';
+import { AUTO } from '../support/lsp-images';
 import { deployment } from '../support/manifests';
 import { generateKey, startRegistry } from '../support/registry';
 import { trusting } from '../support/registry/project';
@@ -136,4 +138,29 @@ describe('a pin leaves another rendering its own image', () => {
     expect(images).toContain(v1.reference);
     expect(warnings).toContainEqual(expect.stringMatching(reason));
   });
+});
+
+test('a release that is not fetched does not hold up a pin beside it', async () => {
+  const objects = [
+    source('HelmRepository', { url: 'https://charts.example.test' }),
+    helmRelease(),
+    deployment({ containers: [{ name: 'web', image: v1.reference }] }),
+  ];
+  const { images } = await pin(project({ 'all.yaml': objects.map((one) => toYaml(one)).join('---\n') }));
+  expect(images).toEqual([v1.pinned]);
+});
+
+test('the editor notices a changed tag that the chart leaves out, and pins it again', async () => {
+  const files = { ...trusting(key), ...chartWith({ digest: v1.digest }, IN_PLACE) };
+  const client = await connect(files, AUTO);
+  const values = 'shop/values.yaml';
+  const expectHint = (hint: string) =>
+    eventually(async () => expect((await client.hints(values)).join()).toContain(hint));
+  await client.open(values);
+  await expectHint('✓ verified');
+  await client.replace(values, 'tag: v1', 'tag: v2');
+  await expectHint('STALE PIN');
+  const again = (await client.actions(values, repository)).find(({ title }) => title === 'Pin again');
+  await client.apply(again!.edit!);
+  expect(client.text(values)).toContain(v2.digest);
 });

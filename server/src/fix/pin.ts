@@ -164,15 +164,22 @@ async function tryChanges(
   const met = await Promise.all(requests.map((request) => isMet(draft, request)));
   if (met.includes(false)) return OUT_OF_REACH;
   if (assessment.surprises.length > 0) return [...assessment.surprises];
-  return (await unseenReader(start, draft)) ?? draft;
+  return (await unseenReader(start, draft, requests)) ?? draft;
 }
 
 /** What does not render cannot show that it keeps its image. */
-async function unseenReader(start: Draft, draft: Draft): Promise<Declined | undefined> {
+async function unseenReader(
+  start: Draft,
+  draft: Draft,
+  requests: readonly PinRequest[],
+): Promise<Declined | undefined> {
+  const pinned = new Set(requests.map(({ occurrences }) => occurrences[0]?.rendering.target.declaration?.name));
   for (const { file } of draft.editsSince(start)) {
     for (const placement of start.context.placementsIncluding(file)) {
-      if (await start.rendering(placement)) continue;
-      const { noun } = placement.target;
+      const { noun, manifest, declaration } = placement.target;
+      // A release that is merely declared in the same file reads only its own document.
+      const isNeighbour = declaration !== undefined && manifest === file && !pinned.has(declaration.name);
+      if (isNeighbour || (await start.rendering(placement))) continue;
       return new Declined(
         `another ${noun} that reads ${start.nameOf(file)} does not render, and its image might change`,
       );
