@@ -38,6 +38,8 @@ export class Clusters {
   /** By name. */
   readonly named: readonly NamedCluster[];
   private readonly snapshots = new Map<string, ClusterSnapshot>();
+  /** Each cluster has a config of its own. */
+  private readonly settings = new WeakMap<Config, RenderSettings>();
   private readonly configsWithEntry = weakMemo<Config, Map<string, Config>>(() => new Map());
 
   constructor(
@@ -120,6 +122,10 @@ export class Clusters {
 
   settingsIn(name: string | undefined, file: string): RenderSettings {
     const config = this.configIn(name, file);
+    return getOrCompute(this.settings, config, () => this.settingsFrom(config, name));
+  }
+
+  private settingsFrom(config: Config, name: string | undefined): RenderSettings {
     const { variables = {}, apiVersions = [] } = this.find(name)?.entry ?? {};
     const clusterVersion =
       this.overrides.clusterVersion ?? config.cluster.version ?? this.snapshotFor(config)?.serverVersion;

@@ -1,6 +1,6 @@
 // What each cluster is seen to get, as far as the project has been rendered. It never changes.
 import type { TargetGraph } from '../deploy/graph';
-import { hasWord, matchesIn, type Referent, type ResourceReference } from '../deploy/resources';
+import { hasWord, matchesIn, type Referent, type ResourceReference, resourcesIn } from '../deploy/resources';
 import { lineage, type Output, type Rendering, rootOf, type Site, type Target } from '../deploy/target';
 import type { ClusterNames } from '../engine/report';
 import { apisDefinedIn, DEFINITION } from '../kubernetes/definitions';
@@ -92,7 +92,7 @@ export class Deployment {
       if (rootOf(target).id === rootOf(parent).id) return 0;
       return (target.via ? target.site?.cluster !== undefined : this.clusters.at(target.manifest).length > 0) ? 1 : 2;
     };
-    const all = this.holdersOf(reference.kind)
+    const all = this.mentioning(reference.kind, reference.name)
       .flatMap(matchesOf)
       .filter(({ holder }) => this.isIn(names, holder) && holder.sources.reads.isCurrent());
     const nearest = Math.min(...all.map(({ holder }) => distanceOf(holder)));
@@ -102,6 +102,16 @@ export class Deployment {
       contentOf(resource),
     );
     return another ? 'ambiguous' : found;
+  }
+
+  /** The names of all resources of a kind that have the word, in any cluster. */
+  namesOf(kind: string, word = ''): string[] {
+    const resources = this.mentioning(kind, word).flatMap(({ rendering }) =>
+      rendering ? [...resourcesIn(rendering, kind).values()].flat() : [],
+    );
+    return [
+      ...new Set(resources.filter(({ document }) => document.text.includes(word)).map(({ name }) => name)),
+    ].sort();
   }
 
   /** The APIs that the target's clusters get definitions for. What it deploys itself is not there before it. */
@@ -116,6 +126,12 @@ export class Deployment {
     return target.via
       ? this.clustersAt(target.site).some((name) => names.includes(name))
       : names.some((name) => this.getsAsWritten(name, target.manifest));
+  }
+
+  private mentioning(kind: string, word: string): readonly Output[] {
+    return getOrCompute(this.holders, `${kind} ${word}`, () =>
+      this.holdersOf(kind).filter(({ rendering }) => rendering && hasWord(rendering, word)),
+    );
   }
 
   private holdersOf(kind: string): readonly Output[] {

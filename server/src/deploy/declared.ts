@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { DECLARING_KINDS, instanceIn, isDeclaration, mayDeclare } from '../kubernetes/declaration';
 import type { Resource } from '../kubernetes/resource';
-import { getOrCompute, groupBy } from '../util/collections';
+import { groupBy } from '../util/collections';
 import { mask } from '../util/mask';
 import { weakMemo } from '../util/memo';
 import { type Data, isDataMap } from '../yaml/node';
@@ -16,7 +16,6 @@ import { planHelmRelease } from './flux/helm-release';
 import { planInstance } from './flux/instance';
 import { planKustomization } from './flux/kustomization';
 import { planResourceSet } from './flux/resource-set';
-import type { ListingContext } from './flux/resource-set-inputs';
 import { planListed } from './listed/listing';
 import { NotRendered, orReason, PIPE_CURE } from './not-rendered';
 import type { DeclarationPlanner, PlanContext } from './references';
@@ -38,7 +37,7 @@ import { withinProject } from './within-project';
 
 interface DeclaredKind {
   readonly noun: Target['noun'];
-  readonly plan: (declaration: Origin, context: ListingContext) => Promise<Renderable>;
+  readonly plan: DeclarationPlanner;
   /** The parts of its `spec` that say what it deploys. */
   readonly identifiedBy: readonly string[];
 }
@@ -68,7 +67,7 @@ const MAX_NESTING = 64;
 const LOOP_CURE = 'Move it out of what it deploys, or leave its name as it is there.';
 
 /** What it takes to read a declaration. */
-export interface DeclarationContext extends Pick<RenderContext, 'sources' | 'settings' | 'fetched'> {
+export interface DeclarationContext extends Pick<PlanContext, 'sources' | 'settings' | 'namesOf'> {
   /** Looks in the cluster that the declaration is applied to. */
   find(reference: ResourceReference): Referent;
   siteOf(declaration: Resource, destinationName: string | undefined): Site | undefined;
@@ -146,14 +145,11 @@ export async function declare(
     referents.set(keyOfReference(reference), referent);
     return originOf(reference, referent, ({ rendering }) => Promise.resolve(rendering));
   };
-  const listings = new Map<string, readonly string[]>();
-  const namesOf = (wanted: string): readonly string[] =>
-    getOrCompute(listings, wanted, () => namesAround(origin, wanted, context));
   const site = context.siteOf(resource, await destinationNameOf(resource, find));
   if (addsNothing(parent.target, origin, site)) return undefined;
   const name = mask(resource.name, origin.rendering.secrets);
 
-  const planned = await planOf(parent.target, origin, { ...context, find, namesOf });
+  const planned = await planOf(parent.target, origin, { ...context, find });
   const { contents, definedAt, inputs } = planned;
   const behind = await Promise.all(
     inputs.map(async (one) => (await one.rendering.trace([])).filesBehind(one.resource)),
@@ -166,7 +162,7 @@ export async function declare(
     if (!now) throw new NotRendered('it is no longer declared');
     const findAgain: PlanContext['find'] = (reference) =>
       originOf(reference, referents.get(keyOfReference(reference)), (holder) => edited.afterEdits(holder));
-    return planOf(parent.target, now, { ...edited, find: findAgain, namesOf });
+    return planOf(parent.target, now, { ...edited, find: findAgain, namesOf: context.namesOf });
   };
   const render = async (inner: RenderContext): Promise<Rendering> => {
     const now = inner.sources.edited.size > 0 ? await planAgain(inner) : planned;
@@ -218,17 +214,6 @@ export async function declare(
   return target;
 }
 
-function namesAround({ resource, rendering }: Origin, kind: string, context: DeclarationContext): string[] {
-  const reference = { kind, name: '', namespace: resource.namespace ?? rendering.defaultNamespace };
-  const seen = new Set<string>();
-  // A search that accepts nothing is shown every resource of the kind.
-  context.find({ ...reference, test: ({ name }) => !seen.add(name) });
-  const names = [...seen].sort();
-  // The answer to this one changes when a later rendering has another, and the declaration is then read again.
-  context.find({ ...reference, test: ({ name }) => !names.includes(name) });
-  return names;
-}
-
 function keyOfReference(reference: ResourceReference): string {
   return `${inputKey(reference)} ${reference.namespace}`;
 }
@@ -272,7 +257,7 @@ interface Planned extends Pick<PlanContext, 'definedAt' | 'keepsNulls'> {
 async function planOf(
   parent: Target,
   declaration: DeclaringResource,
-  context: Pick<ListingContext, 'sources' | 'settings' | 'fetched' | 'find' | 'namesOf'>,
+  context: Pick<PlanContext, 'sources' | 'settings' | 'find' | 'namesOf'>,
 ): Promise<Planned> {
   const { rendering, resource, value } = declaration;
   const definedAt = (await rendering.trace([])).definedAt({ resource, value: value.get('metadata', 'name') });

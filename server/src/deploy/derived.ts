@@ -99,7 +99,7 @@ function pairStarts(text: string, other: string): Map<number, number | undefined
 }
 
 /** A rendering that is just a derived file. */
-export function renderingOfFile(derived: DerivedFile, context: RenderContext): Promise<Rendering> {
+export function renderingOfFile(derived: DerivedFile, context: Pick<RenderContext, 'sources'>): Promise<Rendering> {
   return renderWith(context, { derived: [derived] }, ({ sources }) =>
     Promise.resolve(asWritten(derived.file, sources)),
   );
@@ -113,13 +113,13 @@ export function mountOf(derived: readonly DerivedFile[]): Mount {
  * Runs a rendering that sees the derived and fetched files too. No place in its result, or in the reason why it fails, is
  * in one of those files.
  */
-export async function renderWith(
-  context: RenderContext,
+export async function renderWith<Context extends Pick<RenderContext, 'sources'>>(
+  context: Context,
   {
     derived = [],
     fetched = [],
   }: { readonly derived?: readonly DerivedFile[]; readonly fetched?: readonly FetchedFiles[] },
-  render: (context: RenderContext) => Promise<Rendering>,
+  render: (context: Context) => Promise<Rendering>,
 ): Promise<Rendering> {
   if (derived.length + fetched.length === 0) return render(context);
   const sources = context.sources.mounting(mountOf(derived), ...fetched.map(({ mount }) => mount));

@@ -8,7 +8,7 @@ import type { ResourceReference } from './resources';
 import type { Field, RenderContext, Renderable } from './target';
 
 /** What a planner is given. Whatever it finds through this is an input of the declaration. */
-export interface PlanContext extends Pick<RenderContext, 'sources' | 'settings' | 'fetched'> {
+export interface PlanContext extends Pick<RenderContext, 'sources' | 'settings'> {
   /** Where the declaration's name is written. */
   readonly definedAt: Location;
   /** The declaration's own. */
@@ -17,6 +17,8 @@ export interface PlanContext extends Pick<RenderContext, 'sources' | 'settings' 
   readonly keepsNulls: boolean;
   /** Nothing if the project has none. Throws `NotRendered` if it has several that differ. */
   find(reference: ResourceReference): Promise<Origin | undefined>;
+  /** The names of the resources of a kind that have the word, in order. Some may be in other namespaces or clusters. */
+  readonly namesOf: (kind: string, word?: string) => readonly string[];
 }
 
 /** Reads a declaration, and says what to render for it. Rejects with `NotRendered`. */

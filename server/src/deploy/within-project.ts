@@ -27,7 +27,7 @@ export function withinProject(contents: Renderable, namedAt: Location, sources: 
   return {
     folder: folder === undefined || isOwn(folder) ? folder : nearest && path.dirname(nearest),
     misplacedFiles: contents.misplacedFiles && own(contents.misplacedFiles),
-    includes: (file) => namesOf(file).some((name) => contents.includes(name)),
+    includes: (file) => (origins ? namesOf(file).some((name) => contents.includes(name)) : contents.includes(file)),
     files: lazy(() => own(contents.files())),
     unrendered: (file, now) => contents.unrendered(namesOf(file).find((name) => contents.includes(name)) ?? file, now),
     render: (context) =>

@@ -10,8 +10,9 @@ import type { Output, Placement, JudgedRendering, Target } from '../deploy/targe
 import type { RunOptions } from '../deploy/tools/runner';
 import type { ClusterNames, ImageReport, WorkloadReport } from '../engine/report';
 import { Cache } from '../project/files/cache';
-import { uniqueBy } from '../util/collections';
+import { getOrCompute, uniqueBy } from '../util/collections';
 import { joinSecrets, type Secrets } from '../util/mask';
+import { weakMemo } from '../util/memo';
 import type { ClusterGroup, ProjectOutline } from './host';
 import { Renderer } from './renderer';
 
@@ -28,6 +29,13 @@ export interface AdmissionHost extends ProjectOutline {
 
 export interface JudgedPlacement extends Placement {
   readonly facts: ClusterFacts;
+}
+
+const idsOf = weakMemo<Target, Map<string, string>>(() => new Map());
+
+/** An ID is long and is looked up for every file of its target, which is far quicker with the very same string. */
+function idOf(target: Target, clusters: string): string {
+  return getOrCompute(idsOf(target), clusters, () => `${target.id} for ${clusters}`);
 }
 
 export class Admissions {
@@ -167,7 +175,7 @@ export class Admissions {
     return [asked, others]
       .flatMap((some) => this.project.groupsOf(some, target.manifest))
       .map(({ clusters, facts }) => ({
-        id: `${target.id} for ${clusters.join()}`,
+        id: idOf(target, clusters.join()),
         target,
         clusters,
         facts,

@@ -21,6 +21,8 @@ import type { ProjectOutline } from './host';
 const AT_ONCE = 6;
 const PARSED_CHARACTERS = 32 * 2 ** 20;
 
+const asText = weakMemo((settings: RenderSettings) => JSON.stringify(settings));
+
 /** A target, and what was read to find out what it deploys. A root needs nothing of that kind. */
 export interface PlannedTarget {
   readonly target: Target;
@@ -63,9 +65,7 @@ export class Outputs {
   }
 
   settingsOf(target: Target): RenderSettings {
-    const { site, manifest } = target;
-    const settings = this.project.clusters.settingsIn(site?.cluster ?? site?.like, manifest);
-    return { ...settings, customApis: this.customApis.for(target) };
+    return { ...this.settingsIn(target), customApis: this.customApis.for(target) };
   }
 
   /** The target's output, unless something that it was made from has changed since. */
@@ -116,13 +116,13 @@ export class Outputs {
     this.controller = new AbortController();
   }
 
+  private settingsIn({ site, manifest }: Target): RenderSettings {
+    return this.project.clusters.settingsIn(site?.cluster ?? site?.like, manifest);
+  }
+
   /** A root is made again whenever any kustomization changes, so it goes by its ID. */
   private inputsOf(target: Target): readonly unknown[] {
-    return [
-      target.declaration && target,
-      JSON.stringify(this.settingsOf(target)),
-      this.project.host.settings.renderForbidden,
-    ];
+    return [target.declaration && target, asText(this.settingsIn(target)), this.project.host.settings.renderForbidden];
   }
 
   private async outputOf(target: Target, sources: Sources, signal: AbortSignal): Promise<Output> {

@@ -22,8 +22,8 @@ interface Plan {
   readonly target?: Target;
   readonly reads: TrackedReads;
   readonly inputs: readonly unknown[];
-  /** What each of its references led to. */
-  readonly answers: ReadonlyMap<ResourceReference, string>;
+  /** For each thing that it asked of the deployment: whether another one gives the same answer. */
+  readonly answers: readonly ((deployment: Deployment) => boolean)[];
   /** How often it was made again only because one of those had changed. */
   readonly attempt: number;
 }
@@ -169,28 +169,32 @@ export class Renderer {
     const id = `${parent.target.id} > ${declaration[0]}`;
     const known = this.plans.latest(id);
     const isSame = known?.inputs[0] === parent && known.inputs[1] === clusters && known.reads.isCurrent();
-    const hasChanged = ([reference, answer]: readonly [ResourceReference, string]): boolean =>
-      describe(deployment.find(reference, parent.target)) !== answer;
     const attempt = isSame
-      ? known.attempt + Number(known.attempt < MAX_CHANGES_OF_MIND && [...known.answers].some(hasChanged))
+      ? known.attempt +
+        Number(known.attempt < MAX_CHANGES_OF_MIND && !known.answers.every((holds) => holds(deployment)))
       : 0;
     const inputs = [parent, clusters, attempt];
 
     await this.plans.update(id, inputs, async (reads) => {
       reads.include(parent.sources.reads);
-      const answers = new Map<ResourceReference, string>();
+      const answers: Plan['answers'][number][] = [];
+      const ask = <T>(question: (one: Deployment) => T, show: (answer: T) => string): T => {
+        const answer = question(deployment);
+        const shown = show(answer);
+        answers.push((other) => show(question(other)) === shown);
+        return answer;
+      };
       const find = (reference: ResourceReference): Referent => {
-        const referent = deployment.find(reference, parent.target);
-        answers.set(reference, describe(referent));
+        const referent = ask((one) => one.find(reference, parent.target), describe);
         if (typeof referent === 'object') reads.include(referent.holder.sources.reads);
         return attempt < MAX_CHANGES_OF_MIND ? referent : 'ambiguous';
       };
       const target = await declare(parent, declaration, {
         sources: this.outputs.sourcesAt(reads),
         settings: this.outputs.settingsOf(parent.target),
-        fetched: this.outputs.store.contentFor(reads),
         siteOf: (resource, serverName) => clusters.siteOf(resource, parent.target.site, serverName),
         find,
+        namesOf: (kind, word) => ask((one) => one.namesOf(kind, word), String),
       }).catch((error: unknown) => host.onFault(error, parent.target.manifest));
       return { target: target ?? undefined, reads, inputs, answers, attempt };
     });

@@ -6,10 +6,9 @@ import { readDocument } from '../../yaml/document';
 import { type Data, isDataList, isDataMap } from '../../yaml/node';
 import type { Path } from '../../yaml/value';
 import { below, itemsBelow, type Origin } from '../derived';
-import type { ListingContext } from '../flux/resource-set-inputs';
 import { mergePatched } from '../helm/data';
 import { blaming, NotRendered, orReason } from '../not-rendered';
-import { textAt, textsAt } from '../references';
+import { type PlanContext, textAt, textsAt } from '../references';
 import type { RepositoryContext } from '../repositories';
 import { type Rendering, type RenderContext, type Renderable, withoutFiles } from '../target';
 import { type Provenance, renderAssemblies } from './assembled';
@@ -23,7 +22,7 @@ import { fillPlainly, goTemplateFiller, isBareName, namesIn } from './templates'
 
 const NO_FLEET: Fleet = { clusters: [], isComplete: false, hasHidden: false };
 
-export async function planApplicationSet(declaration: Origin, context: ListingContext): Promise<Renderable> {
+export async function planApplicationSet(declaration: Origin, context: PlanContext): Promise<Renderable> {
   const { definedAt } = context;
   const needsClusters = valuesUnder(declaration.value.get('spec', 'generators').toData() ?? [], 'clusters').length > 0;
   const fleet = needsClusters ? await fleetOf(context) : NO_FLEET;

@@ -25,7 +25,7 @@ export interface Assembly {
   readonly provenanceOf: (at: Path) => Provenance;
 }
 
-type AssemblyContext = Omit<RenderContext, 'run' | 'afterEdits'>;
+type AssemblyContext = Pick<RenderContext, 'sources'>;
 
 /** The top of a file that holds no resource. */
 export function originOfFile(file: string, sources: Sources): Origin {
@@ -59,7 +59,7 @@ export async function renderAssemblies(
     fieldOf: (at, document) => assemblyOf(document)?.provenanceOf(at),
     respell,
   };
-  const rendering = await renderingOfFile(derived, { ...context, run: needless, afterEdits: needless });
+  const rendering = await renderingOfFile(derived, context);
   return {
     ...rendering,
     async trace(fields) {
@@ -77,10 +77,6 @@ export async function assemble(file: string, assembly: Assembly, context: Assemb
   const [resource] = readDocuments(rendering.text).flatMap(resourcesOf);
   if (!resource) throw new NotRendered('it is no resource');
   return { rendering, resource, value: resource.value };
-}
-
-function needless(): Promise<never> {
-  return Promise.reject(new Error('Assembling needs no tool and no other target.'));
 }
 
 /** A parameter becomes text in a template. Where it is written as a boolean, it must stay one, since "false" is true. */

@@ -4,7 +4,6 @@ import type { Resource } from '../../kubernetes/resource';
 import { isDefined, uniqueBy } from '../../util/collections';
 import type { Value } from '../../yaml/value';
 import type { Origin } from '../derived';
-import type { ListingContext } from '../flux/resource-set-inputs';
 import { NotRendered, orReason, unless } from '../not-rendered';
 import { type PlanContext, textAt } from '../references';
 import type { RenderSettings } from '../target';
@@ -34,7 +33,7 @@ export interface Fleet {
 /** The kinds from which a controller makes a Secret, and where each has the template for it. */
 const SECRET_MAKERS = { SealedSecret: ['spec', 'template'], ExternalSecret: ['spec', 'target', 'template'] };
 
-export async function fleetOf(context: ListingContext): Promise<Fleet> {
+export async function fleetOf(context: PlanContext): Promise<Fleet> {
   const found = await clustersOfSecrets(context);
   const made = await Promise.all(
     Object.entries(SECRET_MAKERS).map(([kind, steps]) =>
@@ -80,11 +79,11 @@ function clusterOf(secret: Value): Cluster | undefined {
 }
 
 /** Nothing stands for one that is encrypted, or that the project has in several versions. */
-async function clustersOfSecrets(context: ListingContext): Promise<(Cluster | undefined)[]> {
+async function clustersOfSecrets(context: PlanContext): Promise<(Cluster | undefined)[]> {
   const { namespace } = context;
   const find = (name: string): Promise<Origin | undefined> =>
     context.find({ kind: 'Secret', name, namespace, test: (one) => one.name === name && isForCluster(one.value) });
-  const found = await Promise.all(context.namesOf('Secret').map((name) => orReason(() => find(name))));
+  const found = await Promise.all(context.namesOf('Secret', SECRET_TYPE).map((name) => orReason(() => find(name))));
   return found.filter(isDefined).map((one) => (one instanceof NotRendered ? undefined : clusterOf(one.value)));
 }
 

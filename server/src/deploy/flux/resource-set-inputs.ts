@@ -7,11 +7,6 @@ import { below, itemsBelow, type Origin } from '../derived';
 import { NotRendered } from '../not-rendered';
 import { type PlanContext, textAt } from '../references';
 
-export interface ListingContext extends PlanContext {
-  /** The names that resources of the kind have in the project, in order. Some may be in other namespaces or clusters. */
-  namesOf(kind: string): readonly string[];
-}
-
 export interface Inputs {
   readonly sets: readonly DataMap[];
   /** Why the cluster may have others. */
@@ -38,7 +33,7 @@ const SAMPLE: DataMap = {
 const SAMPLE_CURE =
   'Pipe "flux-operator build resourceset -f FILE --inputs-from SAMPLES" to "podmit check -", with sample inputs.';
 
-export async function inputsOf(declaration: Origin, context: ListingContext): Promise<Inputs> {
+export async function inputsOf(declaration: Origin, context: PlanContext): Promise<Inputs> {
   const spec = below(declaration, 'spec');
   const references = itemsBelow(spec, 'inputsFrom');
   const results = (await Promise.all(references.map((reference) => providersOf(reference, context)))).flat();
@@ -59,7 +54,7 @@ export async function inputsOf(declaration: Origin, context: ListingContext): Pr
 }
 
 /** Those that an entry of `inputsFrom` names or selects. */
-async function providersOf(reference: Origin, context: ListingContext): Promise<(Provider | NotRendered)[]> {
+async function providersOf(reference: Origin, context: PlanContext): Promise<(Provider | NotRendered)[]> {
   const named = textAt(reference.value, 'name');
   const selector = reference.value.get('selector');
   const isMeant = ({ value }: Origin): boolean =>

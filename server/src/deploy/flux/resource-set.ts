@@ -7,14 +7,15 @@ import { stringifyAsGo } from '../../yaml/stringify';
 import { below, type DerivedFile, fileOfData, fileOfText, itemsBelow, type Origin, renderingOfFile } from '../derived';
 import { joinRenderings } from '../join';
 import { NotRendered, orReason, ToolError } from '../not-rendered';
+import type { PlanContext } from '../references';
 import { type Rendering, type RenderContext, type Renderable, withoutFiles } from '../target';
 import { ownerLabels, withCommonMetadata } from './common-metadata';
-import { inputsOf, type ListingContext } from './resource-set-inputs';
+import { inputsOf } from './resource-set-inputs';
 import { fillTemplates, type SetTemplate } from './resource-set-templates';
 
 const ANNOTATION_PREFIX = 'fluxcd.controlplane.io/';
 
-export async function planResourceSet(declaration: Origin, context: ListingContext): Promise<Renderable> {
+export async function planResourceSet(declaration: Origin, context: PlanContext): Promise<Renderable> {
   const spec = below(declaration, 'spec');
   const templates = [spec, ...itemsBelow(spec, 'steps')].flatMap(templatesIn);
   const { sets, gaps } = await inputsOf(declaration, context);
