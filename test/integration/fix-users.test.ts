@@ -57,7 +57,7 @@ describe('a container that another rendering turns on', () => {
 
   test('is spared in an overlay for a lenient namespace, also if only its image is root', async () => {
     const registry = await registryForTest();
-    const [web, root] = [registry.push('web:1', { user: '1000' }), registry.push('sh:1')];
+    const [web, root] = [registry.push('web:1', { user: 'web', layers: [passwd({ web: 7 })] }), registry.push('sh:1')];
     const { data } = await fix(
       {
         ...base({ containers: [{ name: 'web', image: web.reference }] }),
@@ -70,7 +70,7 @@ describe('a container that another rendering turns on', () => {
     );
     expect(data('base/web.yaml').spec.template.spec).toMatchObject({
       securityContext: expect.not.objectContaining({ runAsNonRoot: true }),
-      containers: [{ securityContext: PER_CONTAINER.securityContext }],
+      containers: [{ securityContext: { ...PER_CONTAINER.securityContext, runAsUser: 7 } }],
     });
   });
 });

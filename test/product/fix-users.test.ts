@@ -119,6 +119,17 @@ describe('plain fix', () => {
     expect(await fix(input, TERMINAL)).toEqual({ code, asked: true, contacted, settings });
   });
 
+  test('a yes covers only the images that the question names', async () => {
+    const [own, other] = [await images(), await images()];
+    const cwd = folder({ 'a.yaml': running(own.numeric), 'b.yaml': hardPod(other.named) });
+    const { stdout } = await podmit(['fix'], { cwd, input: 'y\n', env: { ...TERMINAL, CI: undefined } });
+    expect([stdout.includes('Fixed 1 workload'), stdout.includes('now need'), other.registry.requests]).toEqual([
+      true,
+      false,
+      [],
+    ]);
+  });
+
   test.each([
     ['when its output is piped', preloading('process.stdin.isTTY = process.stderr.isTTY = true'), []],
     ['when its input is piped', preloading('process.stdout.isTTY = process.stderr.isTTY = true'), []],

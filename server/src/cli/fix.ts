@@ -18,17 +18,15 @@ export async function fix(paths: readonly string[], options: Options): Promise<n
     runAsUser: options.runAsUser,
     whyUnwritable: (file: string) => writer.whyUnwritable(file),
   };
-  const users = new UserLookUps(run);
-  const withUsers = (): Promise<BulkFix[]> => bulkFixes(run.workspace, { ...request, lookUpUsers: users.lookUp });
-  let fixes = await (options.images ? withUsers() : bulkFixes(run.workspace, request));
-  if (
-    !options.diff &&
-    (await offerLookUp(
-      run,
-      fixes.flatMap(({ risks }) => risks),
-    ))
-  )
-    fixes = await withUsers();
+  let users = options.images ? new UserLookUps(run) : undefined;
+  const attempt = (): Promise<BulkFix[]> => bulkFixes(run.workspace, { ...request, lookUpUsers: users?.lookUp });
+  let fixes = await attempt();
+  const risks = fixes.flatMap((part) => part.risks);
+  const agreed = options.diff ? undefined : await offerLookUp(run, risks);
+  if (agreed) {
+    users = new UserLookUps(run, agreed);
+    fixes = await attempt();
+  }
   if (options.diff)
     printDiff(
       run,
@@ -46,12 +44,12 @@ export async function fix(paths: readonly string[], options: Options): Promise<n
   await writer.finish();
 
   const results = new Results(run);
-  for await (const checked of run.checked()) results.add(users.withFindings(checked));
+  for await (const checked of run.checked()) results.add(users?.withFindings(checked) ?? checked);
   const changes = {
     files: writer.written,
     fixed: outcomes.flatMap(({ fixed }) => fixed),
     skipped: outcomes.flatMap(({ skipped }) => skipped),
-    risks: outcomes.flatMap(({ risks }) => risks),
+    risks: outcomes.flatMap((part) => part.risks),
   };
   // Standard output is taken when it carries the diff or the fixed text.
   await print(results, { changes }, options.diff || run.piped ? process.stderr : process.stdout);

@@ -7,7 +7,7 @@ import { parseImageReference } from '../kubernetes/image-reference';
 import type { ImageUse } from '../kubernetes/image-use';
 import { checkImageUser, type ImageUser } from '../rules/image-user';
 import type { CheckedFile } from '../service/check-file';
-import { type ImageUsers, lookUpUsers } from '../service/image-users';
+import { cachedUser, type ImageUsers, lookUpUsers } from '../service/image-users';
 import { DEFAULT_TIMEOUT_MS } from '../service/images';
 import { isDefined } from '../util/collections';
 import { counted, listOf } from '../util/words';
@@ -21,11 +21,17 @@ const MEGABYTE = 2 ** 20;
 export class UserLookUps {
   private readonly known = new Map<string, ImageUser | undefined>();
 
-  constructor(private readonly run: Run) {}
+  /** With `agreed`, any other image is looked for only in the cache. */
+  constructor(
+    private readonly run: Run,
+    private readonly agreed?: readonly string[],
+  ) {}
 
   readonly lookUp = async (images: readonly ImageUse[]): Promise<ImageUsers> => {
-    const { refresh, timeout } = this.run.options;
-    const users = await lookUpUsers(this.run.workspace, images, {
+    const { workspace, options } = this.run;
+    const { refresh, timeout } = options;
+    const asked = images.filter(({ text }) => this.agreed?.includes(text) ?? true);
+    const users = await lookUpUsers(workspace, asked, {
       network: refresh ? 'always' : 'when-stale',
       timeoutMs: timeout === undefined ? DEFAULT_TIMEOUT_MS : timeout * 1000,
       progress(done, total, bytes) {
@@ -33,8 +39,8 @@ export class UserLookUps {
         showProgress(`Looking up the users of images: ${done} of ${total}${layers}`);
       },
     }).finally(() => showProgress(''));
-    for (const [image, user] of users) this.known.set(image, user);
-    return users;
+    for (const use of images) this.known.set(use.text, users.get(use.text) ?? (await cachedUser(workspace, use)));
+    return this.known;
   };
 
   /** The same file, with a finding for each pod that is now known not to start. The summary names what is not known. */
@@ -52,13 +58,13 @@ export class UserLookUps {
   }
 }
 
-/** Whether the user wants the images looked up that are about to get `runAsNonRoot`. Only a person is asked. */
-export async function offerLookUp(run: Run, risks: readonly ImageRisk[]): Promise<boolean> {
+/** The images that are about to get `runAsNonRoot` with no known user, if a person wants them looked up. */
+export async function offerLookUp(run: Run, risks: readonly ImageRisk[]): Promise<string[] | undefined> {
   const { stdin, stdout, stderr, env } = process;
   const isAttended = stdin.isTTY && stdout.isTTY && stderr.isTTY && !run.piped && /^(?:|0|false)$/i.test(env.CI ?? '');
   const images = imagesAtRisk(risks.filter(({ caveat }) => caveat === undefined));
   const hosts = new Set(images.map((image) => parseImageReference(image)?.registry).filter(isDefined));
-  if (!isAttended || hosts.size === 0) return false;
+  if (!isAttended || hosts.size === 0) return undefined;
 
   const lines = [
     `The fix sets runAsNonRoot for ${counted(images.length, 'image')} whose user is not known: ${listOf(images, MOST_NAMED)}.`,
@@ -75,8 +81,8 @@ export async function offerLookUp(run: Run, risks: readonly ImageRisk[]): Promis
   ask();
   try {
     for await (const answer of reader) {
-      if (/^\s*(?:|y|yes)\s*$/i.test(answer)) return true;
-      if (/^\s*no?\s*$/i.test(answer)) return false;
+      if (/^\s*(?:|y|yes)\s*$/i.test(answer)) return images;
+      if (/^\s*no?\s*$/i.test(answer)) return undefined;
       ask();
     }
   } finally {

@@ -21,7 +21,7 @@ import { assess, type Assessment, describeSurprise, type Effect, expectSettings 
 import { Declined, Draft, type FixContext } from './draft';
 import { applySafeChanges, type Candidate, candidatesIn, openFindings } from './safe-changes';
 import {
-  inheritsNonRoot,
+  comesUnderNonRoot,
   isSpared,
   newlyAtRisk,
   specialContainers,
@@ -186,9 +186,10 @@ class BulkRun {
       const isChosen = candidate !== undefined && chosen.has(candidate);
       // A workload from the same lines, in another overlay, is the one whose edit reached it.
       const culprits = isChosen ? [candidate] : (byHome.get(effect.definedAt) ?? []);
-      const special = isChosen || culprits.length === 0 ? [] : await specialContainers(effect.before, context);
+      const special =
+        isChosen || culprits.length === 0 ? [] : await specialContainers(effect.before, context, effect.after);
       const onPod = culprits.filter((culprit) => !this.perContainer.has(culprit));
-      if (onPod.length > 0 && special.some((container) => inheritsNonRoot(effect, container))) {
+      if (onPod.length > 0 && special.some((container) => comesUnderNonRoot(effect, container))) {
         retried.push(...onPod);
         reason ??= '';
         continue;

@@ -5,6 +5,7 @@ import type { ImageReport } from '../engine/report';
 import { type Finding, identify, isNote, type Proposal } from '../findings/finding';
 import type { Fix } from '../findings/fix';
 import type { ImageUse } from '../kubernetes/image-use';
+import type { Container } from '../kubernetes/pod';
 import { rootDespiteNonRoot } from '../kubernetes/security-context';
 import { describeWorkload, type Workload } from '../kubernetes/workload';
 import { findRule } from '../rules';
@@ -19,7 +20,7 @@ import { Declined, type Draft } from './draft';
 import { applySafeChanges, candidatesIn, openFindings } from './safe-changes';
 import { traceToSource } from './trace';
 import {
-  inheritsNonRoot,
+  comesUnderNonRoot,
   newlyAtRisk,
   onContainers,
   specialContainers,
@@ -298,13 +299,17 @@ export class QuickFixes {
     const others = effects.filter(({ definedAt }) => !ownHomes.has(definedAt));
     const unsure = others.find(({ after }) => !after.report.complete);
     if (safe && unsure) return new Declined(`it would also change ${describeWorkload(unsure.after.report.workload)}`);
+    // The title says what happens to the containers that the fix is for.
+    const keyOf = ({ name, value, securityContext }: Container): string =>
+      JSON.stringify([name, value.get('image').string, securityContext.toData()]);
+    const own = new Set(occurrences.flatMap(({ item }) => item.workload?.pod?.containers.map(keyOf) ?? []));
+    const isOwn = (container: Container): boolean => own.has(keyOf(container));
     for (const effect of safe ? effects : []) {
       const { before, after } = effect;
       const strays = await whyUidStrays(effect, uids, this.start.context);
       if (strays) return new Declined(strays);
-      const isOwn = occurrences.some(({ item }) => item.workload === before.report.workload);
-      const special = isOwn ? [] : await specialContainers(before, this.start.context);
-      const stopsOne = special.some((container) => inheritsNonRoot(effect, container));
+      const special = await specialContainers(before, this.start.context, after);
+      const stopsOne = special.some((container) => comesUnderNonRoot(effect, container) && !isOwn(container));
       if (stopsOne || (!wantsBothRootAndNot(before) && wantsBothRootAndNot(after)))
         return new StopsAnother(
           `${describeWorkload(after.report.workload)} also runs as root somewhere, and would not start`,

@@ -62,7 +62,8 @@ export async function uidChanges(images: readonly ImageUse[], context: FixContex
 /** Such as `it would not start, as the image of "web" runs as root`. */
 export async function whyNotStarting(images: readonly ImageUse[], context: FixContext): Promise<string | undefined> {
   const users = await Promise.all(images.map((use) => context.userOf(use)));
-  const index = users.findIndex((user) => user?.fault);
+  const certain = users.findIndex((user) => user?.fault && !user.isUnknown);
+  const index = certain >= 0 ? certain : users.findIndex((user) => user?.fault);
   const { fault, isUnknown } = users[index] ?? {};
   const name = images[index]?.container?.name;
   return fault && `it ${isUnknown ? 'might' : 'would'} not start, as the image of "${name}" ${fault}`;
@@ -88,9 +89,13 @@ export async function whyUidStrays(
 
 /**
  * The containers that need a decision of their own, as they ask for a privilege or their image would not start under
- * `runAsNonRoot`. None if the pod as a whole asks for one.
+ * `runAsNonRoot`. None if the pod as a whole asks for one. A named user counts only if it has no UID `after` an edit.
  */
-export async function specialContainers(state: WorkloadState, context: FixContext): Promise<Container[]> {
+export async function specialContainers(
+  state: WorkloadState,
+  context: FixContext,
+  after?: WorkloadState,
+): Promise<Container[]> {
   const { workload } = state.report;
   const { pod } = workload;
   if (!pod) return [];
@@ -104,15 +109,16 @@ export async function specialContainers(state: WorkloadState, context: FixContex
   ]);
   for (const use of testedImages(state).filter(({ userTested }) => userTested === 'once-hardened')) {
     const user = await context.userOf(use);
-    if (use.container && user?.fault) special.add(use.container);
+    const { container } = use;
+    if (!container || !user?.fault) continue;
+    if (!user.named || (after && settingOf(after, container, 'runAsUser')?.isUnset)) special.add(container);
   }
   return [...special];
 }
 
-/** Whether the container has come under the pod's `runAsNonRoot`. */
-export function inheritsNonRoot({ before, after }: Effect, container: Container): boolean {
-  const onPod = after.report.workload.pod?.securityContext.get('runAsNonRoot').boolean === true;
-  return onPod && settingOf(before, container, 'runAsNonRoot')?.isUnset === true;
+export function comesUnderNonRoot({ before, after }: Effect, container: Container): boolean {
+  const [earlier, later] = [before, after].map((state) => settingOf(state, container, 'runAsNonRoot')?.boolean);
+  return later === true && earlier !== true;
 }
 
 /** Whether the container has kept its own settings and its user. */

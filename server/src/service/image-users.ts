@@ -79,12 +79,8 @@ async function userOf(
     if (!(error instanceof NotCached || error instanceof LookupError)) throw error;
     const why = network === 'never' ? undefined : error.message.replace(/\.$/, '');
     if (written === undefined) return why === undefined ? undefined : unknown(`could not be looked up (${why})`);
-    const fault = userFault(written);
-    return {
-      written,
-      fault: why ? `${fault}, and its /etc/passwd could not be read (${why})` : fault,
-      isUidUnread: true,
-    };
+    const more = why ? `its /etc/passwd could not be read: ${why}` : '"podmit fix --images" looks that up';
+    return { written, fault: `${userFault(written)} (${more})`, isUidUnread: true };
   }
 }
 

@@ -41,19 +41,6 @@ const CASES: Record<string, () => Promise<void>> = {
     await editor.update('codeActionsOnSave', undefined, vscode.ConfigurationTarget.Global);
   },
 
-  async "a workload whose image has a named user gets that user's UID, where registries may be contacted"() {
-    const settings = vscode.workspace.getConfiguration('podmit');
-    const document = await show('named-user.yaml');
-    await settings.update('images.verify', 'auto', vscode.ConfigurationTarget.Global);
-    try {
-      await quickFix('named-user.yaml', /^Make web restricted \(with runAsUser: 65534, the image's nobody\)/);
-      assert.match(document.getText(), /^ {8}runAsUser: 65534$/m);
-      await expectRules('named-user.yaml', 'image-signature');
-    } finally {
-      await settings.update('images.verify', 'manual', vscode.ConfigurationTarget.Global);
-    }
-  },
-
   async 'a catalog source is fixed from its finding'() {
     await show('catalog-source.yaml');
     await expectRules('catalog-source.yaml', 'catalog-source');
@@ -119,6 +106,20 @@ const CASES: Record<string, () => Promise<void>> = {
     await expectRules('never-opened.yaml');
     await command('podmit.checkWorkspace');
     await expectRules('never-opened.yaml', ...MISSING);
+  },
+
+  // It comes last, because the images of other files get verified too and stay in the cache.
+  async "a workload whose image has a named user gets that user's UID, where registries may be contacted"() {
+    const settings = vscode.workspace.getConfiguration('podmit');
+    const document = await show('named-user.yaml');
+    await settings.update('images.verify', 'auto', vscode.ConfigurationTarget.Global);
+    try {
+      await quickFix('named-user.yaml', /^Make web restricted \(with runAsUser: 65534, the image's nobody\)/);
+      assert.match(document.getText(), /^ {8}runAsUser: 65534$/m);
+      await expectRules('named-user.yaml', 'image-signature');
+    } finally {
+      await settings.update('images.verify', 'manual', vscode.ConfigurationTarget.Global);
+    }
   },
 };
 
