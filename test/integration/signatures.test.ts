@@ -85,7 +85,8 @@ describe.each([COSIGN_2, COSIGN_3])('$program', ({ program, form, unlogged, logg
     expect(await look(index.reference).evidence()).toEqual([]);
     await sign(index.pinned);
     expect(await outcomes(look(index.reference), byKey(key))).toEqual(['verified']);
-    expect(await look(index.reference).user()).toBe('1000');
+    // Root on one platform is enough to stop the pod on such a node.
+    expect(await look(index.reference).user()).toBe('root');
   });
 
   it('makes a signature that does not carry over to another image', async () => {

@@ -65,6 +65,7 @@ A registry that does not answer gives no such finding. Neither does the digest o
 keep the old image, write a tag that names it, or none.`,
   bad: pod(`registry.example.com/shop/web:5@sha256:${'4f'.repeat(32)}`),
   good: pod(`registry.example.com/shop/web:5@sha256:${'5e'.repeat(32)}`),
+  whyNoFix: 'the tag names no verified image',
 };
 
 export const imageUnverifiable: Rule = {
