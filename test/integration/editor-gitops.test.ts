@@ -73,12 +73,14 @@ test('with auto, a failure is shown on the note, and is not tried again until th
 test('where an image shares the place of a finding, the menu says why there is no fix, and the hover has the verdict', async () => {
   const spec = { hostPID: true, containers: [{ name: 'app', image: 'registry.example.com/web:1' }] };
   const repository = await startChartRepository([
-    webChart('1.0.0', { 'templates/deployment.yaml': stringify(deployment(spec)) }),
+    webChart('1.0.0', {
+      'templates/deployment.yaml': stringify(deployment(spec, { annotations: { 'helm.sh/hook': 'pre-install' } })),
+    }),
   ]);
   onTestFinished(repository.close);
   const files = {
     ...NAMESPACES,
-    [FILE]: helmRelease(),
+    [FILE]: helmRelease({ postRenderStrategy: 'nohooks' }),
     'source.yaml': source('HelmRepository', { url: repository.url }),
   };
   const client = await connect(files, { settings: { charts: { fetch: 'auto' }, images: { verify: 'manual' } } });

@@ -155,7 +155,7 @@ test('a file that a kustomization names by its address has its findings on that 
     lines: [`k/kustomization.yaml: - ${url}`],
     verdicts: ['shop/web refused'],
   });
-  expect((await project.fix()).summary.changed).toEqual([]);
+  expect(await project.fix()).toMatchObject({ summary: { changed: ['k/kustomization.yaml'] }, code: 0 });
 });
 
 describe('an OCI registry', async () => {

@@ -20,6 +20,7 @@ import {
   type RenderContext,
   counterpart,
   type Field,
+  mostDirect,
   type SourceChange,
   type SourceLocation,
   type SourceMap,
@@ -315,7 +316,7 @@ class DerivedSourceMap implements SourceMap {
     const inText = (one: DerivedValue): SourceChange[] | undefined =>
       this.inText(one, one.derived === found.derived ? [change] : overriding(change, document.root.toData() ?? {}));
     const own = made.find(({ derived, place }) => derived === found.derived && place.isOfInnerValue);
-    return (own && inText(own)) ?? this.inOrigin(found, change) ?? made.map(inText).find(isDefined);
+    return mostDirect([own && inText(own), this.inOrigin(found, change), ...made.map(inText)]);
   }
 
   private inOrigin(found: DerivedValue, change: Change): readonly SourceChange[] | undefined {

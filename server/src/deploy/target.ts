@@ -153,6 +153,8 @@ export interface Rendering {
   readonly resourceId: (resource: Resource) => string;
   /** For a rendering that has an install and an upgrade: the same for an object in both. */
   readonly objectId?: (resource: Resource) => string;
+  /** For what Kustomize has built: the resource as its base has it, before any prefix or patch. */
+  readonly originalOf?: (resource: Resource) => Resource | undefined;
   /** Finds out where these fields come from. It may take further renderings. */
   readonly trace: (fields: readonly Field[]) => Promise<SourceMap>;
   /** What the tool would refuse in its input, but was not asked to check. */
@@ -207,6 +209,8 @@ export interface SourceChange {
   /** A document of the file, or a stretch that reads as one: an inline patch, or literal lines of a template. */
   readonly document: Document;
   readonly change: Change;
+  /** It writes a patch, for want of a value or a line. `joinPatches` must finish it, along with the others. */
+  readonly isPatch?: boolean;
 }
 
 export interface SourceLocation extends Location {
@@ -235,6 +239,13 @@ export const MARK_PREFIX = 'podmit';
 /** The same value in another reading of its resource. */
 export function counterpart({ resource, value }: Field, other: Resource): Field {
   return { resource: other, value: other.value.get(...value.path.slice(resource.value.path.length)) };
+}
+
+/** The first of some ways to make a change, or rather the first that needs no patch. */
+export function mostDirect(
+  ways: readonly (readonly SourceChange[] | undefined)[],
+): readonly SourceChange[] | undefined {
+  return ways.find((way) => way?.every(({ isPatch }) => !isPatch)) ?? ways.find((way) => way !== undefined);
 }
 
 /** The target, then the one that declares it, and so on. */

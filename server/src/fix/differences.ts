@@ -70,9 +70,17 @@ function compare(before: Value, after: Value, report: (before: Value, after: Val
   if (before.kind !== 'list' && after.kind !== 'list') return;
   const earlier = itemsByName(before);
   const later = itemsByName(after);
+  // Init containers run in turn, and a patch can move them.
+  const moved = before.step === 'initContainers' ? firstMoved(earlier, later) : undefined;
+  if (moved) report(moved.get('name'), after.get(moved.step ?? -1, 'name'));
   for (const name of new Set([...earlier.keys(), ...later.keys()])) {
     compare(earlier.get(name) ?? before.get(-1), later.get(name) ?? after.get(-1), report);
   }
+}
+
+function firstMoved(earlier: ReadonlyMap<string, Value>, later: ReadonlyMap<string, Value>): Value | undefined {
+  const order = [...later.keys()].filter((name) => earlier.has(name));
+  return [...earlier].filter(([name]) => later.has(name)).find(([name], index) => order[index] !== name)?.[1];
 }
 
 /** Removing one item must not make all those after it look changed. */

@@ -1,6 +1,8 @@
 // The project as it would be after some edits. Nothing is written.
+import { joinPatches, withoutRenames } from '../deploy/kustomize/merge-patch';
 import { locate, type LocatedRendering } from '../deploy/locate';
 import { NotRendered, unless } from '../deploy/not-rendered';
+import { whyNoPatch } from '../deploy/patching';
 import type { Sources } from '../deploy/sources';
 import { dependsOn, type Placement, type JudgedRendering, type SourceChange } from '../deploy/target';
 import type { FileEdit } from '../findings/fix';
@@ -8,6 +10,7 @@ import type { ImageUse } from '../kubernetes/image-use';
 import type { Resource } from '../kubernetes/resource';
 import type { ImageUser } from '../rules/image-user';
 import { getOrCompute, groupBy, isDefined, uniqueBy } from '../util/collections';
+import { mask } from '../util/mask';
 import { editDocument } from '../yaml/edit';
 import type { Change } from '../yaml/edit/change';
 import { applySplices, joinTouching, type Splice, spliceBetween } from '../yaml/span';
@@ -66,11 +69,23 @@ export class Draft {
   }
 
   /** What the sources need for these changes to a rendered resource. */
-  toSource(rendering: LocatedRendering, resource: Resource, changes: readonly Change[]): SourceChange[] | Declined {
+  toSource(rendering: LocatedRendering, resource: Resource, asked: readonly Change[]): SourceChange[] | Declined {
+    const needsPatch = (change: Change): boolean =>
+      rendering.sourceMap.toSource(resource, change)?.some(({ isPatch }) => isPatch) === true;
+    const changes = withoutRenames(asked, needsPatch);
     const each = changes.map((change) => rendering.sourceMap.toSource(resource, change));
-    if (!each.every(isDefined))
-      return new Declined(`no line or value of the ${rendering.target.noun} can take the setting`);
+    if (!each.every(isDefined)) {
+      const { target, sourceMap } = rendering;
+      const { isStandIn } = sourceMap.definedAt({ resource, value: resource.value });
+      const left = changes.filter((_, index) => !each[index]);
+      const more = isStandIn ? whyNoPatch(target, resource, left) : undefined;
+      return new Declined(`no line or value of the ${target.noun} can take the setting${more ? `, and ${more}` : ''}`);
+    }
     const all = each.flat();
+    // A patch repeats names of the rendering, and a chart may have made those from a Secret.
+    const patches = JSON.stringify(all.filter(({ isPatch }) => isPatch).map(({ change }) => change));
+    if (mask(patches, rendering.secrets) !== patches)
+      return new Declined('no value takes the setting, and a patch would spell out a name that comes from a Secret');
     const stale = all.find(({ file }) => rendering.sources.text(file) !== this.sources.text(file));
     return stale ? new Declined(`${this.nameOf(stale.file)} has changed since it was read`) : all;
   }
@@ -117,7 +132,10 @@ export class Draft {
 function splicesFor(inFile: readonly SourceChange[]): Splice[] | undefined {
   const byDocument = groupBy(inFile, ({ document }) => `${document.start}-${document.end}`);
   const each = Array.from(byDocument.values(), (inDocument) => {
-    const changes = inDocument.map(({ change }) => change);
+    const changes = [
+      ...inDocument.filter(({ isPatch }) => !isPatch).map(({ change }) => change),
+      ...joinPatches(inDocument.filter(({ isPatch }) => isPatch).map(({ change }) => change)),
+    ];
     return editDocument(
       inDocument[0].document,
       uniqueBy(changes, (change) => JSON.stringify(change)),

@@ -2,15 +2,18 @@
 import { createHash } from 'node:crypto';
 import path from 'node:path';
 import type { Location } from '../../findings/finding';
+import type { Resource } from '../../kubernetes/resource';
 import { isDefined } from '../../util/collections';
 import type { Value } from '../../yaml/value';
 import { below, fileOfOutput, itemsBelow, type Origin } from '../derived';
-import { type Hook, keeping, mayHaveHooks } from '../helm/hooks';
+import { type Hook, isHook, keeping, mayHaveHooks } from '../helm/hooks';
 import { releaseWith } from '../helm/settings';
 import { withUpgrade } from '../helm/upgrade';
 import { joinRenderings } from '../join';
 import { overlayWith } from '../kustomize/controller';
+import { type PatchList, withPatching } from '../patching';
 import { type PlanContext, textAt } from '../references';
+import { resourcesIn } from '../resources';
 import { withRender, type Rendering, type RenderContext, type Renderable } from '../target';
 import { chartOfRelease } from './chart-source';
 import { withCommonMetadata } from './common-metadata';
@@ -35,6 +38,7 @@ export async function planHelmRelease(declaration: Origin, context: PlanContext)
     ? builtFrom(source, releaseWith(plan, values, source.sources))
     : releaseWith(plan, values, context.sources);
   const postRenderers = itemsBelow(spec, 'postRenderers').map((item) => below(item, 'kustomize'));
+  const strategy = textAt(spec.value, 'postRenderStrategy');
   const postRendered = async (first: Rendering, inner: RenderContext): Promise<Rendering> => {
     let rendering = first;
     for (const kustomize of postRenderers) rendering = await postRender(rendering, kustomize, context.definedAt, inner);
@@ -43,7 +47,7 @@ export async function planHelmRelease(declaration: Origin, context: PlanContext)
   const render = async (inner: RenderContext): Promise<Rendering> => {
     const whole = await release.render(inner);
     const parts = await Promise.all(
-      partsOf(whole, textAt(spec.value, 'postRenderStrategy')).map(async ({ part, isPostRendered }) =>
+      partsOf(whole, strategy).map(async ({ part, isPostRendered }) =>
         isPostRendered ? postRendered(part, inner) : part,
       ),
     );
@@ -51,7 +55,17 @@ export async function planHelmRelease(declaration: Origin, context: PlanContext)
     const rendering = { ...whole, text, trace, resourceId };
     return mayHaveHooks(rendering) ? keeping(rendering, (hook) => !hook || runs(hook, spec.value)) : rendering;
   };
-  return withRender(release, (inner) => withUpgrade(inner, render));
+  const patchList = patchListOf(spec);
+  const listFor = (resource: Resource): PatchList | undefined =>
+    strategy === 'nohooks' && isHook(resource) ? undefined : patchList;
+  return withRender(release, (outer) => withUpgrade(outer, (inner) => withPatching(inner, render, listFor)));
+}
+
+/** A new patch goes into the last post-renderer. */
+function patchListOf(spec: Origin): PatchList {
+  const postRenderers = spec.value.get('postRenderers');
+  const lists = postRenderers.items.map((item) => item.get('kustomize', 'patches'));
+  return { ...spec, value: lists.at(-1) ?? postRenderers, postRenderers, entries: lists.flatMap(({ items }) => items) };
 }
 
 /** Post-renderers get hooks together with the other objects, unless the release has another strategy. */
@@ -94,10 +108,17 @@ async function postRender(
     definedAt,
     patches: itemsBelow(kustomize, 'patches'),
     images: itemsBelow(kustomize, 'images'),
+    isPatchedLater: true,
   };
   const overlay = overlayWith(folder, fields, context.sources, { resources: [output.file], outputs: [output] });
-  const { text, trace, resourceId } = await overlay.render(context);
-  return { ...rendering, text, trace, resourceId };
+  const built = await overlay.render(context);
+  // A resource keeps its ID, so that a fix can compare the release with and without a post-renderer.
+  const resourceId = (resource: Resource): string => {
+    const namesakes = resourcesIn(rendering, resource.kind).get(resource.name);
+    const earlier = namesakes?.find((one) => one.namespace === resource.namespace && one.group === resource.group);
+    return earlier ? rendering.resourceId(earlier) : built.resourceId(resource);
+  };
+  return { ...rendering, text: built.text, trace: built.trace, resourceId };
 }
 
 /** As Flux makes a long name fit Helm's limit. */

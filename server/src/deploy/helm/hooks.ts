@@ -1,4 +1,5 @@
 // Helm's hooks: objects that are made only at some events in the life of a release.
+import type { Resource } from '../../kubernetes/resource';
 import { readDocument } from '../../yaml/document';
 import { normalizeBreaks, split } from '../../yaml/split';
 import type { Rendering } from '../target';
@@ -9,6 +10,10 @@ export interface Hook {
   readonly name?: string;
   /** Such as `pre-install`. */
   readonly events: readonly string[];
+}
+
+export function isHook({ value }: Resource): boolean {
+  return value.get('metadata', 'annotations', ANNOTATION).isSet;
 }
 
 export function mayHaveHooks({ text }: Rendering): boolean {

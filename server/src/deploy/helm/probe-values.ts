@@ -2,12 +2,12 @@
 import { dataAt } from '../../yaml/data';
 import type { Change } from '../../yaml/edit';
 import { patched, toPatch } from '../../yaml/edit/change';
-import type { Scalar } from '../../yaml/node';
+import { isDataList, type Scalar } from '../../yaml/node';
 import { chainTo } from '../../yaml/paths';
 import type { Path } from '../../yaml/value';
 import { ToolError, unless } from '../not-rendered';
 import type { Field } from '../target';
-import { withItsList } from './data';
+import { entriesOf, withItsList } from './data';
 import { withoutFlagsFor, withValues } from './job';
 import type { Counterparts, HelmOutput } from './output';
 import type { RenderedChart } from './render';
@@ -22,6 +22,8 @@ const MAX_HALVINGS = 3;
 /** Helm prints larger numbers with an exponent. */
 const FIRST_NUMBER = 910_000;
 
+export const POST_RENDERERS = 'postRenderers';
+
 /** The finders for some scalars and for some maps. One rendering serves both, unless their marks break it. */
 export async function probeValues(
   chart: ProbedChart,
@@ -35,6 +37,24 @@ export async function probeValues(
     marks.map(async (own) => (both.length > 0 ? both : renderWith(chart, own, fields, MAX_HALVINGS))),
   );
   return [scalarFinder(scalars, ofScalars), await mapFinder(chart, maps, fields, ofMaps)];
+}
+
+/** For the lists of post-renderers that an umbrella chart may pass on to its releases. Each gets one more item. */
+export async function probePostRenderers(chart: ProbedChart, fields: readonly Field[]): Promise<ValuesFinder> {
+  const lists = fields.filter(({ value }) => value.step === POST_RENDERERS);
+  const entries = lists.length > 0 ? entriesOf(chart.values) : [];
+  const paths = entries
+    .filter(({ path, data }) => path.at(-1) === POST_RENDERERS && (data === null || isDataList(data)))
+    .map(({ path }) => path);
+  const marks = paths.map((path, index): Change => ({ op: 'append', path, value: { podmit: index } }));
+  const renderings = await renderWith(chart, marks, lists, MAX_HALVINGS);
+  return (field) => {
+    const items = renderings.flatMap((counterpartOf) => counterpartOf(field)?.items ?? []);
+    return pick(
+      paths,
+      items.map((item) => item.get('podmit').number ?? -1),
+    );
+  };
 }
 
 /** Swaps scalars for recognisable ones. Each stays true in a condition, and a text keeps its beginning. */

@@ -1,9 +1,10 @@
 // From a field of a rendered chart back to the values key or template line that is responsible for it.
+import { isDeepStrictEqual } from 'node:util';
 import type { Location } from '../../findings/finding';
 import type { ImageUse } from '../../kubernetes/image-use';
 import type { Resource } from '../../kubernetes/resource';
 import { isDefined } from '../../util/collections';
-import { dataAt } from '../../yaml/data';
+import { dataAt, listAt } from '../../yaml/data';
 import type { Change } from '../../yaml/edit';
 import { chainTo, focusOfLack, leavesOf, nearestWritten } from '../../yaml/paths';
 import { startsWith, type Path } from '../../yaml/value';
@@ -11,7 +12,7 @@ import type { Field, SourceChange, SourceLocation, SourceMap } from '../target';
 import { ValueCandidates } from './candidate-values';
 import { isChartSource, liftedFromLibrary } from './chart';
 import { type KeyFinder, probeKeys } from './probe-keys';
-import { probeValues, type ValuesFinder } from './probe-values';
+import { POST_RENDERERS, probePostRenderers, probeValues, type ValuesFinder } from './probe-values';
 import type { RenderedChart } from './render';
 import { TemplateOrigins } from './template-origins';
 import { ValuesFiles, type WrittenValue } from './values-files';
@@ -20,6 +21,7 @@ import { isInText, type ValueOrigin, WrittenValues } from './written-values';
 export async function traceChart(chart: RenderedChart, asked: readonly Field[]): Promise<SourceMap> {
   const fields = asked.filter((field) => !isInText(field));
   const written = await WrittenValues.trace(chart, asked.filter(isInText));
+  const listsIn = await probePostRenderers(chart, fields);
   const candidates = new ValueCandidates(chart);
   // One scalar is enough to tell where a map or a list came from.
   const leaves = fields.flatMap(({ resource, value }) =>
@@ -43,6 +45,7 @@ export async function traceChart(chart: RenderedChart, asked: readonly Field[]):
       scalarsIn,
       mapsIn,
       imagePartsIn,
+      listsIn,
     });
   };
   // Nothing is placed in a fetched template, so its lines matter only where the values alone do not explain a field.
@@ -61,7 +64,7 @@ class ChartSourceMap implements SourceMap {
     private readonly templates: TemplateOrigins,
     private readonly written: WrittenValues,
     private readonly leaves: readonly Field[],
-    private readonly probes: Readonly<Record<'scalarsIn' | 'mapsIn' | 'imagePartsIn', ValuesFinder>>,
+    private readonly probes: Readonly<Record<'scalarsIn' | 'mapsIn' | 'imagePartsIn' | 'listsIn', ValuesFinder>>,
   ) {}
 
   locate(field: Field): SourceLocation {
@@ -159,7 +162,7 @@ class ChartSourceMap implements SourceMap {
     if (path) return { path, depth: path.length, feeds };
     // A key that the template spells out may still hold a whole map of the values, but no part of one.
     if (feeds && field.value.kind === 'scalar') return undefined;
-    return this.inMarkedMap(field) ?? this.besideMarkedScalar(field);
+    return this.inMarkedList(field) ?? this.inMarkedMap(field) ?? this.besideMarkedScalar(field);
   }
 
   private switchOf(field: Field): Path | undefined {
@@ -173,6 +176,18 @@ class ChartSourceMap implements SourceMap {
     return found && dataAt(this.chart.values, found.path) === false
       ? { ...found, depth: found.path.length }
       : undefined;
+  }
+
+  /** A chart may put post-renderers of its own before those of the values, so an item is found by its content. */
+  private inMarkedList({ resource, value }: Field): ValueOrigin | undefined {
+    const chain = chainTo(value, resource.value);
+    const [list, item] = chain.slice(chain.findIndex(({ step }) => step === POST_RENDERERS));
+    const path = list?.step === POST_RENDERERS ? this.probes.listsIn({ resource, value: list }).at(-1) : undefined;
+    if (!path || !item) return path && { path, depth: path.length };
+    const index = listAt(this.chart.values, ...path).findIndex((data) => isDeepStrictEqual(data, item.toData()));
+    return index < 0
+      ? undefined
+      : { path: [...path, index, ...value.path.slice(item.path.length)], depth: path.length };
   }
 
   /** Where a chart merges several maps, the longest path is the one meant for just this pod or container. */

@@ -5,6 +5,7 @@ import { relativePath } from '../../project/files/paths';
 import type { Data } from '../../yaml/node';
 import type { Path, Value } from '../../yaml/value';
 import { below, renderWith, type DerivedFile, fileOfText, mountOf, type Origin } from '../derived';
+import { withPatching } from '../patching';
 import { textAt, textsAt } from '../references';
 import type { Sources } from '../sources';
 import { withRender, type Renderable } from '../target';
@@ -21,6 +22,8 @@ export interface ControllerFields {
   readonly settings?: Readonly<Record<string, Data | undefined>>;
   /** Each with `patch` or `path`, and `target`. */
   readonly patches?: readonly Origin[];
+  /** A fix that needs a new patch puts it elsewhere than into `patches` of the origin. */
+  readonly isPatchedLater?: boolean;
   /** Each an entry as Kustomize has them, or a string such as `web=registry.example.com/web:2`. */
   readonly images?: readonly Origin[];
   /** Fills in the variables of an image that is a string. */
@@ -59,7 +62,10 @@ export function overlayWith(
     additions: additions[0].file,
     definedAt: fields.definedAt,
   });
-  return withRender(overlay, (context) => renderWith(context, { derived }, (inner) => overlay.render(inner)));
+  const patches = below(fields.origin, 'patches');
+  const list = { ...patches, entries: patches.value.items, folder };
+  const render: Renderable['render'] = (context) => renderWith(context, { derived }, (inner) => overlay.render(inner));
+  return withRender(overlay, fields.isPatchedLater ? render : (context) => withPatching(context, render, () => list));
 }
 
 /** The file of fields, and a file for each patch. */

@@ -5,13 +5,16 @@ import { lazy } from '../../util/memo';
 import { renderWith, type FetchedFiles } from '../derived';
 import { inputErrorsOf } from '../join';
 import { NotRendered, orReason, orThrow, ToolError, unless } from '../not-rendered';
+import { type PatchList, withPatching } from '../patching';
+import { asWritten } from '../plain';
 import { withSecrets } from '../secrets';
 import { Mount, type Sources } from '../sources';
-import type { Rendering, RenderContext, Renderable, SourceMap, Target, UnrenderedReading } from '../target';
+import type { Rendering, RenderContext, Renderable, Target, UnrenderedReading } from '../target';
 import type { Job } from '../tools/job';
-import { withStandIns } from '../within-project';
+import { type StandIn, withStandIns } from '../within-project';
 import { outputOf, releaseOf } from './charts';
 import { copyOf } from './copy';
+import { field, listed } from './fields';
 import type { RemoteMention } from './kustomization';
 import { secretInputsOf } from './secrets';
 import { OverlaySourceMap } from './source-map';
@@ -83,9 +86,18 @@ export class Overlay implements Target {
   async render(context: RenderContext): Promise<Rendering> {
     const { sources } = context;
     const tree = readTree(this.manifest, sources, this.controller?.additions);
-    const render = (): Promise<Rendering> =>
-      withSecrets(secretInputsOf(tree, [...this.included], sources), () => this.renderTree(tree, context));
-    return tree.namedAt.size > 0 ? withStandIns((file) => standInFor(file, tree, sources), render) : render();
+    const build = (inner: RenderContext): Promise<Rendering> =>
+      withSecrets(secretInputsOf(tree, [...this.included], sources), () => this.renderTree(tree, inner));
+    const standIn: StandIn = (file) => standInFor(file, tree, sources);
+    const render = (inner: RenderContext): Promise<Rendering> =>
+      tree.namedAt.size > 0 ? withStandIns(standIn, () => build(inner)) : build(inner);
+    // A patch goes into the kustomization that names what is fetched, so that all its overlays have it.
+    const isOwnKustomization = (file: string): boolean =>
+      tree.kustomizations.some((one) => one.file === file) && !sources.mountOf(file) && !sources.isFetched(file);
+    return withPatching(context, render, (_, file) => {
+      const holder = [file, this.manifest].find(isOwnKustomization);
+      return holder === undefined ? undefined : patchListOf(holder, sources);
+    });
   }
 
   /** False for a file of a remote base. */
@@ -128,13 +140,26 @@ export class Overlay implements Target {
     // Marks are top-level keys, so they leave every pod as it is. An error, though, must be about the user's own text.
     const text = (await unless(ToolError, () => run(jobFor(true)))) ?? (await run(jobFor(false)));
     const fallback = controller?.definedAt ?? { file: manifest, span: sources.document(manifest).root.focus };
-    let map: SourceMap | undefined;
+    const map = lazy(() => new OverlaySourceMap(tree, sources, fallback));
     return {
       text,
       resourceId: ({ group, kind, namespace, name }) => [group, kind, namespace, name].join('/'),
-      trace: () => Promise.resolve((map ??= new OverlaySourceMap(tree, sources, fallback))),
+      originalOf: (resource) => map().originalOf(resource),
+      trace: () => Promise.resolve(map()),
     };
   }
+}
+
+function patchListOf(file: string, sources: Sources): PatchList {
+  const document = sources.document(file);
+  const { root } = document;
+  return {
+    rendering: asWritten(file, sources),
+    resource: { value: root, document, kind: 'Kustomization', name: '' },
+    value: field(root, 'patches'),
+    entries: [...listed(root, 'patchesStrategicMerge'), ...listed(root, 'patches')],
+    folder: path.dirname(file),
+  };
 }
 
 async function contentOf(

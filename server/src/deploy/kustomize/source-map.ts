@@ -1,7 +1,7 @@
 // From a field of a rendered overlay back to the base or patch that is responsible for it.
 import type { Location } from '../../findings/finding';
 import type { ImageUse } from '../../kubernetes/image-use';
-import type { Resource } from '../../kubernetes/resource';
+import { type Resource, resourcesOf } from '../../kubernetes/resource';
 import { getOrCompute, isDefined } from '../../util/collections';
 import type { Change } from '../../yaml/edit';
 import { chainTo, firstKeyOf, focusOfLack } from '../../yaml/paths';
@@ -14,12 +14,11 @@ import * as images from './images';
 import type { Generated, ImageStep } from './kustomization';
 import { layersOfFile, layersOfPatch, type Layer } from './layer';
 import { isRemoval, matchesIn, type LayerMatch } from './layer-match';
+import { mergesLists } from './merge-patch';
 import type { OverlayTree } from './tree';
 
 /** A resource's base, then the patches that went into it and the image entries that saw it, in order. */
 type History = readonly (Layer | ImageStep)[];
-
-const GROUPS_WITH_SCHEMA = ['', 'apps', 'batch'];
 
 export class OverlaySourceMap implements SourceMap {
   private readonly bases: readonly Layer[];
@@ -52,6 +51,12 @@ export class OverlaySourceMap implements SourceMap {
   definedAt(field: Field): Location {
     const [base] = this.matches(field);
     return base ? placeIn(base.layer, firstKeyOf(base.value)) : this.fallback;
+  }
+
+  originalOf(resource: Resource): Resource | undefined {
+    const [base] = this.history(resource);
+    if (!base || 'entry' in base) return undefined;
+    return resourcesOf(base.document).find(({ value }) => value.span.start === base.value.span.start);
   }
 
   filesBehind(resource: Resource): string[] {
@@ -194,8 +199,8 @@ export class OverlaySourceMap implements SourceMap {
 
   private matches({ resource, value }: Field): LayerMatch[] {
     const chain = chainTo(value, resource.value);
-    const mergesLists = GROUPS_WITH_SCHEMA.includes(resource.group ?? '');
-    return this.history(resource).flatMap((entry) => ('entry' in entry ? [] : matchesIn(entry, chain, mergesLists)));
+    const merges = mergesLists(resource);
+    return this.history(resource).flatMap((entry) => ('entry' in entry ? [] : matchesIn(entry, chain, merges)));
   }
 
   private history(resource: Resource): History {

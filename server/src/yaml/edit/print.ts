@@ -45,9 +45,20 @@ export function blockLines(data: Data, style: Style): string[] {
   }
   return Object.entries(isDataMap(data) ? data : {}).flatMap(([key, value]) => {
     const head = `${printScalar(key, style)}:`;
+    if (isLines(value)) return [`${head} |-`, ...value.split('\n').map((line) => style.step + line)];
     if (isAtom(value)) return `${head} ${printFlow(value, style)}`;
     return [head, ...blockLines(value, style).map((line) => stepFor(value, style) + line)];
   });
+}
+
+/** Text of several lines that a literal block holds as it is. */
+function isLines(data: Data): data is string {
+  return typeof data === 'string' && /^[!-~][ -~]*(?:\n *[!-~][ -~]*)+$/.test(data);
+}
+
+/** A text of its own, without a last line break. */
+export function printBlock(data: Data): string {
+  return blockLines(data, { eol: '\n', step: '  ', listStep: '  ', json: false }).join('\n');
 }
 
 /** How far a collection is indented below its key. */
