@@ -122,7 +122,13 @@ function notesOnMadePod({ workload, enforced, constraints, policies }: Admission
       .flatMap((standard) => violationsAt(standard, { ...workload, pod: toPod(spec, POD, new Set()) }))
       .flatMap(({ violation }) => (violation.missing ? [] : violation));
   const demands = { workload, standards, policies: report?.demands ?? [], refusedIn };
-  return runRules((rule) => rule.checkMadePod?.(made, demands)).map((note) => ({ ...note, mode: 'enforce' }));
+  return RULES.flatMap(({ id, checkMadePod }) =>
+    (checkMadePod?.(made, demands) ?? []).map((note): Finding => ({
+      ...toFinding(id, note),
+      mode: 'enforce',
+      cause: note.cause,
+    })),
+  );
 }
 
 /** A constraint such as anyuid allows no seccomp profile, so hardening a pod that relies on it can keep the pod out. */

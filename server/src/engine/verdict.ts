@@ -1,6 +1,8 @@
 // What a cluster will do, as plain data. The exit code, the status bar, the view and `namespaces` all read this.
 import { blocks, type Finding } from '../findings/finding';
 import { whyUnchecked } from '../kubernetes/operators/made-pod';
+import { isPlaceholder } from '../kubernetes/resource';
+import { typedValues } from '../kubernetes/schema';
 import { findRule, RULES } from '../rules';
 import { isDefined, uniqueBy } from '../util/collections';
 import type { WorkloadReport } from './report';
@@ -45,9 +47,11 @@ export function verdictOfWorkload(report: WorkloadReport): Verdict {
   const rules = [...otherRefusals, ...ofLevel].map(({ rule }) => rule).sort();
   const { pod, made } = workload;
   const injector = pod && RULES.map(({ injectorOf }) => injectorOf?.(pod, definitions)).find(isDefined);
+  const hasVariable = made && pod && typedValues(pod).some(({ value }) => isPlaceholder(value));
   const ofPod = [
     made ? whyUnchecked(made) : !workload.complete && 'a patch, a template or a controller may add to it',
-    workload.complete && !complete && 'it depends on a variable, or on something that only the cluster knows',
+    (made ? hasVariable : workload.complete && !complete) &&
+      'it depends on a variable, or on something that only the cluster knows',
     otherRefusals.some(({ rule }) => findRule(rule)?.hidesValue) && 'it has an invalid value',
     injector && `${injector} adds containers to it`,
   ];

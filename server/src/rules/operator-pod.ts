@@ -1,4 +1,4 @@
-import type { Proposal, Violation } from '../findings/finding';
+import type { Finding, Proposal, Violation } from '../findings/finding';
 import { embeddedIn } from '../kubernetes/operators/facts';
 import {
   lackedBy,
@@ -137,7 +137,7 @@ function ofOtherParts(made: MadePod, demanded: readonly RestrictedSetting[], { r
       lacked.length === SETTINGS.length
         ? 'the settings that restricted asks for'
         : `${textOf(lacked)}, which restricted asks for`;
-    return note(resource.value.get('kind'), `${label} are not seen to have ${what}. ${cure}`);
+    return note(resource.value.get('kind'), `${label} are not seen to have ${what}. ${cure}`, label);
   });
 }
 
@@ -170,12 +170,13 @@ function ofPolicies(made: MadePod, policies: readonly PolicyDemand[], { resource
   return Array.from(groupBy(policies, cureFor), ([cure, [first, ...others]]) => {
     const also = others.length > 0 ? `, like ${counted(others.length, 'other rule')},` : '';
     const message = `${made.operator ?? 'An operator'} makes a pod from this, and ${first.label}${also} ${cure}`;
-    return { ...note(resource.value.get('apiVersion'), message), related: first.source };
+    return { ...note(resource.value.get('kind'), message, first.label), related: first.source };
   });
 }
 
-function note(field: Value, message: string): Violation {
-  return { field, message, mode: 'note', proposals: [] };
+/** `cause` tells apart the notes that are on one field. */
+function note(field: Value, message: string, cause?: string): Violation & Pick<Finding, 'cause'> {
+  return { field, message, cause, mode: 'note', proposals: [] };
 }
 
 function textOf(settings: readonly RestrictedSetting[]): string {

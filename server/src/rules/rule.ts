@@ -57,7 +57,7 @@ export interface Rule {
   readonly injectorOf?: (pod: Pod, definitions: readonly Namespace[]) => string | undefined;
   readonly checkPod?: (pod: Pod, context: PodContext) => Violation[];
   /** For a pod that an operator makes or completes. */
-  readonly checkMadePod?: (made: MadePod, context: Demands) => Violation[];
+  readonly checkMadePod?: (made: MadePod, context: Demands) => (Violation & Pick<Finding, 'cause'>)[];
 }
 
 /** What is asked of a workload in mode `enforce`. */

@@ -18,14 +18,14 @@ test.each([
     ['privileged'],
   ],
   [
-    'monitoring.coreos.com/v1',
-    'Alertmanager',
+    'example.com/v1',
+    'Pager',
     { hostNetwork: true, securityContext: { runAsUser: 0 }, containers: privileged },
     ['host-namespaces', 'privileged', 'run-as-user'],
   ],
   [
-    'opentelemetry.io/v1beta1',
-    'OpenTelemetryCollector',
+    'example.com/v1',
+    'Collector',
     {
       securityContext: { capabilities: { add: ['SYS_PTRACE'] } },
       podSecurityContext: { runAsUser: 0 },
@@ -35,8 +35,8 @@ test.each([
     ['capabilities', 'privileged', 'run-as-user', 'volume-types'],
   ],
   [
-    'grafana.integreatly.org/v1beta1',
-    'Grafana',
+    'example.com/v1',
+    'Dashboard',
     { deployment: { spec: { template: { spec: { containers: privileged } } } } },
     ['privileged'],
   ],
@@ -48,7 +48,9 @@ test.each([
   ],
   ['example.com/v1', 'Agent', { node: { containerSecurityContext: { privileged: true } } }, ['privileged']],
 ])('%s %s has its bad values found, as assumptions', (apiVersion, kind, spec, expected) => {
-  const { findings, workloads } = analysed(custom(apiVersion, kind, spec), enforced);
+  const { findings: all, workloads } = analysed(custom(apiVersion, kind, spec), enforced);
+  const findings = all.filter(({ rule }) => rule !== 'operator-pod');
+  expect(all).toHaveLength(findings.length + 1);
   expect(findings.map(({ rule }) => rule).sort()).toEqual(expected);
   expect(new Set(findings.map(({ mode }) => mode))).toEqual(new Set(['assumed']));
   expect(workloads).toMatchObject([{ complete: false }]);

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { mergeFindings } from '../../../server/src/engine/report';
 import { verdictOfFindings, verdictOfWorkload } from '../../../server/src/engine/verdict';
 import { operatorFactsIn } from '../../../server/src/kubernetes/operators/facts';
 import { analysed, type Context, offers, rules, textOf } from '../../support/engine';
@@ -155,6 +156,18 @@ describe('what the operator supplies gets no note, and counts as checked', () =>
   test("a workflow's patch can harden the helpers", () => {
     expect(messages(workflow({ podSpecPatch: patch, templates: [{ container: container(HARDENED) }] }))).toEqual([]);
   });
+});
+
+test('notes on one field stay apart when the findings of renderings are merged', () => {
+  const source = machine();
+  source.spec = { template: { metadata: { annotations: { 'vault.hashicorp.com/agent-inject': 'true' } }, spec: {} } };
+  const merged = mergeFindings(analysed(source, RESTRICTED).findings);
+  expect(merged.map(({ rule }) => rule).sort()).toEqual(['injected-sidecar', 'operator-pod', 'operator-pod']);
+});
+
+test('a variable in a security context leaves the pod unchecked', () => {
+  const [report] = analysed(knative({ ...HARDENED, runAsUser: '${UID}' }), RESTRICTED).workloads;
+  expect(verdictOfWorkload(report!).unchecked).toMatchObject([{ reason: expect.stringMatching('variable') }]);
 });
 
 test('settings that disagree, or a run without what the others have, supply nothing', () => {
