@@ -85,7 +85,8 @@ export async function withPatching(
       return isAbsent && inProject(resource, { op: 'set', path: at, value: {} }) !== undefined;
     };
     const inPatch = (resource: Resource, change: Change): SourceChange[] | undefined => {
-      if (isSwitchedOff(resource, change)) return undefined;
+      // A patch with an image would keep it at that version through every update of the chart.
+      if (change.path.at(-1) === 'image' || isSwitchedOff(resource, change)) return undefined;
       const changes = writers.get(rendering.resourceId(resource))?.write(resource, change);
       return changes?.map((one) => ({ ...one, isPatch: true }));
     };
