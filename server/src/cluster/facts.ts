@@ -9,6 +9,7 @@ import {
   mayGrant,
   mentionsConstraints,
 } from '../kubernetes/openshift/grants';
+import { operatorFactsIn } from '../kubernetes/operators/facts';
 import { isWrapperKind } from '../kubernetes/resource';
 import type { compilePolicies } from '../policy';
 import type { ClusterSnapshot } from '../project/cluster/snapshot';
@@ -90,6 +91,7 @@ export function gatherFacts(name: string | undefined, sources: FactSources): Clu
       (namespace) => namespace.name,
     ),
     grants: grantsOf(granting, documentsOfKind),
+    operatorFacts: operatorFactsIn(documentsOfKind),
   };
   const { keys, trustedRoot } = config.images;
   const policyInputs = compile && {
