@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { podmit, report } from '../support/command';
-import { folder, toYaml } from '../support/folder';
+import { folder, toYaml, writeFiles } from '../support/folder';
 import { namespace } from '../support/manifests';
 
 const SERVICE = toYaml({
@@ -25,4 +25,13 @@ test("an operator's pod that may be refused gives exit code 3, and is unchecked 
 test('an ignore comment clears the exit code', async () => {
   const cwd = project(`# podmit-ignore-file: operator-pod -- secure-pod-defaults is on\n${SERVICE}`);
   expect(await report(['check'], { cwd })).toMatchObject({ code: 0, findings: [] });
+});
+
+test("the operator's own settings count, from another file", async () => {
+  const cwd = project();
+  const metadata = { name: 'config-features', namespace: 'knative-serving' };
+  writeFiles(cwd, {
+    'features.yaml': { apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { 'secure-pod-defaults': 'enabled' } },
+  });
+  expect(await report(['check', 'web.yaml'], { cwd })).toMatchObject({ code: 0, findings: [] });
 });

@@ -1,14 +1,14 @@
 // Says what was not rendered, and why.
 import { isDeclaration, mayDeclare } from '../kubernetes/declaration';
 import { type Resource, resourcesOf } from '../kubernetes/resource';
-import { groupBy, isDefined } from '../util/collections';
+import { groupBy } from '../util/collections';
 import { weakMemo } from '../util/memo';
 import { counted } from '../util/words';
 import type { Document } from '../yaml/document';
 import type { LocatedRendering } from './locate';
-import { FETCH_CURE, type NotRendered } from './not-rendered';
+import { FETCH_CURE, type NotRendered, Overrun, PIPE_CURE, ToolError } from './not-rendered';
 import type { Sources } from './sources';
-import type { Placement } from './target';
+import type { Placement, Target } from './target';
 
 export interface FailedRendering extends Placement {
   readonly sources: Sources;
@@ -26,7 +26,8 @@ export function reasonsOf(result: RenderResult): readonly NotRendered[] {
   return isFailed(result) ? [result.error] : (result.unrenderedParts ?? []);
 }
 
-export function whyNotRendered(result: RenderResult, { message, cure }: NotRendered): string {
+export function whyNotRendered(result: RenderResult, reason: NotRendered): string {
+  const { message, cure = usualCure(reason, result.target) } = reason;
   const { noun, declaration } = result.target;
   const subject = declaration ? `${declaration.kind} ${declaration.name}`.trim() : `This ${noun}`;
   const outcome = !isFailed(result) ? 'only partly checked' : declaration ? 'not checked' : 'not rendered';
@@ -36,7 +37,16 @@ export function whyNotRendered(result: RenderResult, { message, cure }: NotRende
   );
   const below = kinds.length > 0 ? `That leaves ${kinds.sort().join(' and ')} in it unchecked too.` : undefined;
   const statement = `${subject} was ${outcome}, because ${message.replace(/\.$/, '')}.`;
-  return [statement, cure, below].filter(isDefined).join(' ');
+  return [statement, cure, below].filter(Boolean).join(' ');
+}
+
+/** For a reason that has none of its own. */
+function usualCure(reason: NotRendered, { noun }: Target): string {
+  if (reason instanceof Overrun) return PIPE_CURE;
+  if (!(reason instanceof ToolError)) return 'Correct that, or pipe a rendering of your own to "podmit check -".';
+  return noun === 'chart'
+    ? 'Correct that or, if it needs values, list them under helm in .podmit.yaml.'
+    : 'Correct that.';
 }
 
 /** The declarations in the files of a target that failed. None of them became a target, and its note speaks for all. */

@@ -157,7 +157,9 @@ export class Outputs {
 
   private render(target: Target, context: RenderContext): Promise<Rendering> {
     const { renderForbidden } = this.project.host.settings;
-    return renderForbidden && target.via ? Promise.reject(new NotRendered(renderForbidden)) : render(target, context);
+    if (!renderForbidden || !target.via) return render(target, context);
+    // It is the user's own choice, and needs no cure.
+    return Promise.reject(new NotRendered(renderForbidden, undefined, ''));
   }
 
   private contextFor(target: Target, sources: Sources, options: RunOptions, remotes?: Remote[]): RenderContext {
