@@ -33,7 +33,9 @@ export class EditorImageUsers {
   }
 
   forBulk({ signal, progress }: Pick<Progress, 'signal'> & Partial<Progress>): BulkRequest['lookUpUsers'] {
-    return this.mayLookUp ? (images) => this.ask(images, { signal, progress }) : undefined;
+    if (!this.mayLookUp) return undefined;
+    // The setting may change before the fix knows which images it needs.
+    return (images) => this.ask(this.mayLookUp ? images : [], { signal, progress });
   }
 
   /** While the user types, the lightbulb has only the cache. */

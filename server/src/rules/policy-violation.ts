@@ -43,7 +43,8 @@ itself and as the Pod that it creates. An expression that fails, as by reading a
 too, unless the policy's \`failurePolicy\` is \`Ignore\`.`,
   fix: `Where a pattern spells out a value, the lightbulb sets it. \`podmit fix\` does so only for an Enforce policy, and
 only for a missing \`securityContext\` setting that tightens, such as \`readOnlyRootFilesystem: true\`. It lists the images
-that this may stop. An expression names no value, so its finding needs your decision.`,
+that this may stop. An expression names no value, so Podmit tries the four settings of restricted, and adds those that
+make the policy pass. Anything else needs your decision.`,
   whyNoFix: 'the policy does not spell out a value that would satisfy it',
   bad: example('web:latest'),
   good: example('web:1.4'),
