@@ -1,8 +1,9 @@
 // runAsNonRoot and a UID go only where they stop no container of another rendering.
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
+import { startChartRepository, webChart } from '../support/chart-repository';
 import { folder, read, toYaml } from '../support/folder';
-import { CONTAINER_SETTINGS, namespace, POD_SETTINGS } from '../support/manifests';
+import { CONTAINER_SETTINGS, deployment, namespace, POD_SETTINGS } from '../support/manifests';
 import { admissionPolicy } from '../support/pod-policies';
 import { passwd } from '../support/registry';
 import { registryForTest } from '../support/registry/inspect';
@@ -98,6 +99,33 @@ describe("a named user's UID", () => {
     expect([data('shop/values.yaml').securityContext, reasons]).toEqual([
       { ...CONTAINER_SETTINGS, runAsUser: 1234 },
       [],
+    ]);
+  });
+
+  test('goes into a post-renderer where a fetched chart has no value for it', async () => {
+    const registry = await registryForTest();
+    const image = registry.push('web:1', { user: 'web', layers: [passwd({ web: 1234 })] }).reference;
+    const template = toYaml(deployment({ containers: [{ name: 'web', image }] }));
+    const charts = await startChartRepository([webChart('1.0.0', { 'templates/deployment.yaml': template })]);
+    onTestFinished(charts.close);
+    const metadata = { name: 'web', namespace: 'shop' };
+    const spec = { chart: { spec: { chart: 'web', sourceRef: { kind: 'HelmRepository', name: 'web' } } } };
+    const { data, fixed } = await fix(
+      {
+        'source.yaml': {
+          apiVersion: 'source.toolkit.fluxcd.io/v1',
+          kind: 'HelmRepository',
+          metadata,
+          spec: { url: `http://${charts.host}` },
+        },
+        'release.yaml': { apiVersion: 'helm.toolkit.fluxcd.io/v2', kind: 'HelmRelease', metadata, spec },
+      },
+      '--images',
+      '--fetch',
+    );
+    expect([fixed, JSON.stringify(data('release.yaml').spec.postRenderers)]).toEqual([
+      ['Deployment web'],
+      expect.stringContaining('runAsUser: 1234'),
     ]);
   });
 
