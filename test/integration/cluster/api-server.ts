@@ -1,4 +1,4 @@
-// A real kube-apiserver over a real etcd, both on loopback. No pod is stored: each is a dry run.
+// A real kube-apiserver over a real etcd, both on loopback.
 import { spawn } from 'node:child_process';
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
@@ -11,7 +11,8 @@ import { vacantHost } from '../../support/registry';
 
 export type ApiServer = Awaited<ReturnType<typeof startApiServer>>;
 
-export async function startApiServer() {
+/** `flags` replace or add to those of kube-apiserver. */
+export async function startApiServer(flags: Record<string, unknown> = {}) {
   const [etcd, peer, host] = [`http://${await vacantHost()}`, `http://${await vacantHost()}`, await vacantHost()];
   const tokens = { admin: randomUUID(), developer: randomUUID() };
   const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
@@ -19,8 +20,8 @@ export async function startApiServer() {
     'account.key': privateKey.export({ type: 'pkcs1', format: 'pem' }),
     'tokens.csv': `${tokens.admin},test,test,system:masters\n${tokens.developer},developer,developer\n`,
   });
-  const launch = (program: string, flags: Record<string, unknown>) => {
-    const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${String(value)}`);
+  const launch = (program: string, given: Record<string, unknown>) => {
+    const args = Object.entries(given).map(([flag, value]) => `--${flag}=${String(value)}`);
     return spawn(program, args, { cwd, stdio: 'ignore' });
   };
   const children = [
@@ -46,13 +47,14 @@ export async function startApiServer() {
       // Otherwise a pod is refused before Pod Security sees it.
       'allow-privileged': true,
       'disable-admission-plugins': 'ServiceAccount',
+      ...flags,
     }),
   ];
   const stop = () => Promise.all(children.map(async (child) => child.kill('SIGKILL') && once(child, 'exit')));
 
-  async function request(url: string, body?: string) {
+  async function request(url: string, body?: string, method = body === undefined ? 'GET' : 'POST') {
     const outgoing = https.request(`https://${host}${url}`, {
-      method: body === undefined ? 'GET' : 'POST',
+      method,
       ca: read(cwd, 'certs/apiserver.crt'),
       headers: { authorization: `Bearer ${tokens.admin}`, 'content-type': 'application/yaml' },
     });
@@ -121,5 +123,12 @@ export async function startApiServer() {
     return { KUBECONFIG: `${home}/config`, KUBECACHEDIR: `${home}/cache`, KUBERC: 'off' };
   }
 
-  return { admit, stop, request, succeed, kubectlEnvironment, host, tokens };
+  /** Starts a further program, which `stop` ends too. */
+  async function run(program: string, given: Record<string, unknown>) {
+    const child = launch(program, given);
+    children.push(child);
+    await once(child, 'spawn');
+  }
+
+  return { admit, run, stop, request, succeed, kubectlEnvironment, host, tokens };
 }
