@@ -4,6 +4,8 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { parse } from 'yaml';
+import { isRecorded } from '../../server/src/kubernetes/recorded';
+import { parseSnapshot } from '../../server/src/project/cluster/snapshot';
 import { podmit, report } from '../support/command';
 import { folder, read, toYaml } from '../support/folder';
 import { connect, expectRules } from '../support/lsp';
@@ -66,6 +68,11 @@ const webhook = (name: string, resource: string) => ({
     },
   ],
 });
+
+const object = (apiVersion: string, kind: string, path: string, fields: object = {}) => {
+  const [name, inNamespace] = path.split('/').reverse();
+  return { apiVersion, kind, metadata: { name, namespace: inNamespace, labels: { chart: 'shop-1.2.3' } }, ...fields };
+};
 
 const kinds = (...names: string[]) => ({ any: [{ resources: { kinds: names } }] });
 
@@ -130,13 +137,24 @@ const agent = (name: string, spec: object = {}) => pod({ ...BARE_SPEC, ...spec }
 const namesIn = (cwd: string) =>
   parse(read(cwd, FILE)).resources.map(({ kind, metadata }: ReturnType<typeof pod>) => `${kind} ${metadata.name}`);
 
+/** Takes a snapshot, and opens it as `check` would. */
+async function take() {
+  const cwd = folder();
+  expect(await podmit(['snapshot'], { cwd, env })).toMatchObject({ code: 0 });
+  const text = read(cwd, FILE);
+  const snapshot = parseSnapshot(FILE, { text, encoding: 'utf-8' });
+  const find = (kind: string, name: string) =>
+    snapshot.resources.find((one) => one.kind === kind && one.name === name)?.value.toData();
+  return { ...snapshot, cwd, text, find };
+}
+
 test('it names the context first, and keeps what judges pods and nothing secret or fleeting', async () => {
   const cwd = folder();
   const run = await podmit(['snapshot'], { cwd, env });
   expect(run).toMatchObject({ code: 0, stderr: `Reading the cluster of the context "admin", at ${server.host}.\n` });
   expect(run.stdout).toMatch(/Kubernetes v1\.34\.\d+, \d+ Namespaces, 1 ClusterPolicy/);
   expect(parse(read(cwd, FILE))).toMatchObject({
-    version: 1,
+    version: 2,
     platform: 'kubernetes',
     unread: [],
     webhooks: ['MutatingWebhookConfiguration injector'],
@@ -152,6 +170,8 @@ test('it names the context first, and keeps what judges pods and nothing secret 
     'ValidatingPolicy no-node',
     'ConfigMap banned',
     'ConfigMap hosts',
+    'PriorityClass system-cluster-critical',
+    'PriorityClass system-node-critical',
   ]);
   const text = read(cwd, FILE);
   const unwanted = [
@@ -212,6 +232,14 @@ test('what RBAC refuses is recorded as unread, and every later summary says so',
         { apiGroups: ['kyverno.io'], resources: ['clusterpolicies'], verbs: ['list'] },
       ],
     },
+    object('v1', 'ServiceAccount', 'shop/jobs'),
+    object(`${rbac}/v1`, 'Role', 'shop/accounts', {
+      rules: [{ apiGroups: [''], resources: ['serviceaccounts'], verbs: ['list'] }],
+    }),
+    object(`${rbac}/v1`, 'RoleBinding', 'shop/accounts', {
+      roleRef: { apiGroup: rbac, kind: 'Role', name: 'accounts' },
+      subjects: [{ apiGroup: rbac, kind: 'User', name: 'developer' }],
+    }),
     {
       apiVersion: `${rbac}/v1`,
       kind: 'ClusterRoleBinding',
@@ -228,6 +256,10 @@ test('what RBAC refuses is recorded as unread, and every later summary says so',
   expect(parse(read(cwd, FILE)).unread).toEqual(
     expect.arrayContaining(['namespaces', 'configmaps shop/banned', 'policies.kyverno.io']),
   );
+  expect(parse(read(cwd, FILE))).toMatchObject({
+    recorded: [{ kind: 'ServiceAccount', namespace: 'shop' }],
+    serviceAccounts: { shop: ['jobs'] },
+  });
   for (const command of ['check', 'fix', 'namespaces']) {
     expect((await podmit([command], { cwd })).stdout).toMatch(/RBAC refused.*policies\.kyverno\.io/);
   }
@@ -319,6 +351,131 @@ test("a cluster with security context constraints is OpenShift, and its Namespac
   expect((await report(['check'], { cwd })).findings).toMatchObject([
     { rule: 'scc', mode: 'enforce', related: { path: FILE } },
   ]);
+});
+
+test("it keeps what the API server's own plugins read, and says what it looked for", async () => {
+  const limits = [{ type: 'Container', max: { cpu: '2' }, default: { cpu: '1' }, defaultRequest: { cpu: '500m' } }];
+  const quota = { hard: { 'limits.cpu': '4' }, scopes: ['NotTerminating'] };
+  const runtime = {
+    handler: 'runsc',
+    overhead: { podFixed: { cpu: '100m' } },
+    scheduling: { nodeSelector: { a: 'b' } },
+  };
+  const account = {
+    imagePullSecrets: [{ name: 'registry' }, { name: 'odd name' }],
+    automountServiceAccountToken: false,
+  };
+  const missing = (name: string, paramKind: object, paramRef: object) =>
+    admissionPolicy('true', { paramKind }, { paramRef: { parameterNotFoundAction: 'Allow', ...paramRef } }, name);
+  apply(
+    object('v1', 'LimitRange', 'default/limits', { spec: { limits } }),
+    object('v1', 'ResourceQuota', 'default/quota', { spec: quota }),
+    object('scheduling.k8s.io/v1', 'PriorityClass', 'usual', { value: 10, globalDefault: true, description: SECRET }),
+    object('node.k8s.io/v1', 'RuntimeClass', 'sandbox', runtime),
+    object('v1', 'ServiceAccount', 'shop/web', { ...account, secrets: [{ name: SECRET }] }),
+    ...missing('no-map', { apiVersion: 'v1', kind: 'ConfigMap' }, { namespace: 'shop', name: 'gone' }),
+    ...missing('no-class', { apiVersion: 'node.k8s.io/v1', kind: 'RuntimeClass' }, { name: 'gone' }),
+    ...missing('no-job', { apiVersion: 'batch/v1', kind: 'Job' }, { name: 'gone' }),
+    ...missing('no-secret', { apiVersion: 'v1', kind: 'Secret' }, { namespace: 'shop', name: 'gone' }),
+  );
+  const { find, recorded, text } = await take();
+  expect(find('LimitRange', 'limits')).toMatchObject({ metadata: { namespace: 'default' }, spec: { limits } });
+  expect(find('ResourceQuota', 'quota')).toMatchObject({ spec: quota });
+  expect(find('PriorityClass', 'usual')).toMatchObject({ value: 10, globalDefault: true });
+  expect(find('RuntimeClass', 'sandbox')).toMatchObject(runtime);
+  expect(find('ServiceAccount', 'web')).toMatchObject({ metadata: { namespace: 'shop' }, ...account });
+  expect([SECRET, 'shop-1.2.3', 'status:'].filter((word) => text.includes(word))).toEqual([]);
+  const knows = (kind: string, name: string) => isRecorded(recorded, { kind, namespace: 'shop', name });
+  expect([knows('ServiceAccount', 'any'), knows('ConfigMap', 'gone'), knows('Job', 'gone')]).toEqual([
+    true,
+    true,
+    true,
+  ]);
+  expect([knows('ConfigMap', 'unrelated'), knows('Secret', 'gone')]).toEqual([false, false]);
+});
+
+test("it keeps the Namespace annotations that a policy names, and the engines' settings", async () => {
+  const frozen = "namespaceObject.metadata.?annotations[?'example.test/frozen'].orValue('') != 'true'";
+  const template = (kind: string, rego: string) =>
+    object('templates.gatekeeper.sh/v1', 'ConstraintTemplate', kind.toLowerCase(), {
+      spec: { crd: { spec: { names: { kind } } }, targets: [{ rego }] },
+    });
+  const constraint = (kind: string, parameters: object) =>
+    object('constraints.gatekeeper.sh/v1', kind, 'all', { spec: { enforcementAction: 'warn', parameters } });
+  const container = {
+    name: 'kyverno',
+    image: 'kyverno',
+    args: ['--enablePolicyException=true', '--exceptionNamespace', 'shop', `--token=${SECRET}`],
+    env: [
+      { name: 'INIT_CONFIG', value: 'filters' },
+      { name: 'TOKEN', value: SECRET },
+    ],
+  };
+  const inNamespace = (name: string, one: { metadata: object }) => ({
+    ...one,
+    metadata: { ...one.metadata, namespace: name },
+  });
+  const hook = webhook('kyverno-policy-validating-webhook-cfg', 'services');
+  const authorities = [
+    { key: { data: 'public' }, attestations: [{ policy: { remote: { url: `https://a.test/${SECRET}` } } }] },
+  ];
+  const definitions = [
+    definition('templates.gatekeeper.sh', 'ConstraintTemplate', 'constrainttemplates'),
+    definition('config.gatekeeper.sh', 'Config', 'configs', 'Namespaced'),
+    definition('constraints.gatekeeper.sh', 'Repos', 'repos'),
+    definition('constraints.gatekeeper.sh', 'Scan', 'scan'),
+    definition('policy.sigstore.dev', 'ClusterImagePolicy', 'clusterimagepolicies'),
+  ];
+  apply(
+    ...definitions,
+    ...admissionPolicy(frozen, {}, {}, 'frozen'),
+    {
+      ...namespace('engines'),
+      metadata: { name: 'engines', annotations: { 'example.test/frozen': 'true', note: SECRET } },
+    },
+    namespace('cosign-system'),
+    {
+      ...hook,
+      webhooks: [{ ...hook.webhooks[0], clientConfig: { service: { namespace: 'agents', name: 'kyverno' } } }],
+    },
+    deployment({ containers: [container] }, { name: 'admission', namespace: 'agents' }),
+    inNamespace('agents', configMap('filters', { resourceFilters: '[ReplicaSet,*,*]', webhookAnnotations: SECRET })),
+    inNamespace(
+      'cosign-system',
+      configMap('config-policy-controller', { 'no-match-policy': 'warn', _example: SECRET }),
+    ),
+  );
+  const objects = [
+    template('Repos', 'package repos'),
+    template('Scan', `package scan\nanswer := http.send({"headers": {"token": "${SECRET}"}})`),
+    template('Unused', 'package unused'),
+    constraint('Repos', { repos: ['a.test/'] }),
+    constraint('Scan', { token: SECRET }),
+    object('config.gatekeeper.sh/v1', 'Config', 'agents/config', {
+      spec: { match: [{ excludedNamespaces: ['lab'] }] },
+    }),
+    object('policy.sigstore.dev/v1', 'ClusterImagePolicy', 'signed', {
+      spec: { images: [{ glob: '**' }], authorities },
+    }),
+  ];
+  await vi.waitFor(() => apply(...objects), { timeout: 60_000, interval: 500 });
+
+  const { find, namespaces, text } = await take();
+  expect(text).not.toContain(SECRET);
+  expect([...namespaces.get('engines')!.annotations.keys()]).toEqual(['example.test/frozen']);
+  expect(namespaces.get('shop')!.onlyAnnotations).toEqual(['example.test/frozen']);
+  expect(find('Deployment', 'admission')).toMatchObject({
+    spec: { template: { spec: { containers: [{ args: container.args.slice(0, 3) }] } } },
+  });
+  expect(find('ConfigMap', 'filters')).toMatchObject({ data: { resourceFilters: '[ReplicaSet,*,*]' } });
+  expect(find('ConfigMap', 'config-policy-controller')).toMatchObject({ data: { 'no-match-policy': 'warn' } });
+  expect(find('ConstraintTemplate', 'repos')).toMatchObject({ spec: { targets: [{ rego: 'package repos' }] } });
+  expect(find('ConstraintTemplate', 'unused')).toBeUndefined();
+  expect(find('Repos', 'all')).toMatchObject({
+    spec: { enforcementAction: 'warn', parameters: { repos: ['a.test/'] } },
+  });
+  expect(find('Config', 'config')).toMatchObject({ spec: { match: [{ excludedNamespaces: ['lab'] }] } });
+  expect(find('ClusterImagePolicy', 'signed')).toMatchObject({ spec: { authorities: [{ key: { data: 'public' } }] } });
 });
 
 test('a cluster that is down leaves the old file whole', async () => {

@@ -1,10 +1,10 @@
 // How a stored cluster snapshot is read. Taking one needs a cluster, and is tested in the integration suite.
 import { expect, test } from 'vitest';
 import { podmit, report } from '../support/command';
-import { folder, toYaml } from '../support/folder';
+import { folder, read, toYaml } from '../support/folder';
 import { connect, eventually, expectRules } from '../support/lsp';
 import { BARE_SPEC, namespace, pod, restrictedSpec, yaml } from '../support/manifests';
-import { house, inSpec, READ_ONLY } from '../support/pod-policies';
+import { admissionPolicy, house, inSpec, READ_ONLY } from '../support/pod-policies';
 
 const FILE = '.podmit-cluster.yaml';
 
@@ -59,6 +59,46 @@ test.each([
   expect(workloads.map(({ level, version }) => `${level}:${version}`)).toEqual([expected]);
 });
 
+test('a snapshot that the release of format 1 took from a real cluster keeps all its verdicts', async () => {
+  const agent = (name: string, spec: object = {}) => pod({ ...BARE_SPEC, ...spec }, { name, namespace: 'agents' });
+  const cwd = folder({
+    [FILE]: read(import.meta.dirname, 'fixtures/snapshot-format-1.yaml'),
+    'pods.yaml': toYaml(
+      agent('fine', { serviceAccountName: 'unseen', priorityClassName: 'unseen' }),
+      agent('outlaw'),
+      agent('placed', { nodeName: 'a' }),
+      agent('named', { hostname: 'localhost' }),
+      pod(restrictedSpec(), { name: 'writable', namespace: 'shop' }),
+      pod(restrictedSpec(), { name: 'excused', namespace: 'shop' }),
+    ),
+  });
+  const { workloads, findings, summary } = await report(['check'], { cwd });
+  expect(
+    workloads.map(({ name, level, policies }) => [name, level, ...policies.map((one) => one.name)].join(' ')),
+  ).toEqual([
+    'fine privileged',
+    'outlaw privileged house',
+    'placed privileged no-node',
+    'named privileged hostnames',
+    'writable restricted read-only',
+    'excused restricted',
+  ]);
+  expect(findings.map(({ rule }) => rule)).toEqual(Array(4).fill('policy-violation'));
+  expect(summary.warnings).toEqual([expect.stringContaining('the webhooks of injector')]);
+});
+
+test("a label of the cluster's Namespace outlasts the project's definition, unless that sets it", async () => {
+  const shop = (labels: object) => ({ ...namespace('shop'), metadata: { name: 'shop', labels } });
+  const inProd = { matchResources: { namespaceSelector: { matchLabels: { tier: 'prod' } } } };
+  const files = {
+    [FILE]: snapshot([shop({ tier: 'prod' }), ...admissionPolicy('false', {}, inProd)]),
+    'web.yaml': pod(restrictedSpec(), { namespace: 'shop' }),
+  };
+  const codeWith = async (labels: object) =>
+    (await podmit(['check'], { cwd: folder({ ...files, 'ns.yaml': shop(labels) }) })).code;
+  expect([await codeWith({ team: 'a' }), await codeWith({ tier: 'lab' })]).toEqual([1, 0]);
+});
+
 test('each config may name a snapshot of its own, and the one at the root serves the rest', async () => {
   const cwd = folder({
     '.git/HEAD': '',
@@ -92,7 +132,7 @@ test("the project's own policy replaces the cluster's of the same name, and no o
 });
 
 test.each([
-  ['a newer one', { [FILE]: 'version: 2\nclusters: []\n' }, /:1:10: .*format version 2.*Upgrade Podmit/],
+  ['a newer one', { [FILE]: 'version: 3\nclusters: []\n' }, /:1:10: .*format version 3.*Upgrade Podmit/],
   ['one with a merge conflict', { [FILE]: VERSION_1.replace('unread', '<<<<<<< HEAD\nunread') }, /cannot be used/],
   ['one that is cut short', { [FILE]: VERSION_1.slice(0, VERSION_1.indexOf('resources')) }, /resources is missing/],
   [
@@ -124,7 +164,7 @@ test('the editor follows the snapshot, and is never clean beside one that is par
   await expectState('clean');
   await client.touch(FILE, VERSION_1.replace('unread: []', 'unread: [clusterpolicies.kyverno.io]'));
   await expectState('partly-checked');
-  await client.touch(FILE, VERSION_1.replace('version: 1', 'version: 2'));
+  await client.touch(FILE, VERSION_1.replace('version: 1', 'version: 3'));
   await expectState('broken-config');
   await eventually(() =>
     expect(client.diagnostics(FILE)).toMatchObject([{ message: expect.stringContaining('Upgrade') }]),

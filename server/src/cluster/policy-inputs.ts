@@ -1,7 +1,7 @@
 // A cluster's policies with all that they may read, ready to be compiled on any thread.
 import type { LocatedPolicy } from '../deploy/target';
 import { isPolicy } from '../kubernetes/policy-kinds';
-import type { Resource } from '../kubernetes/resource';
+import { isCore, type Resource } from '../kubernetes/resource';
 import type { compilePolicies } from '../policy';
 import type { PolicySet } from '../policy';
 import type { PolicyResources } from '../policy/resources';
@@ -51,8 +51,13 @@ function finderIn({ policies, readable, ofSnapshot }: PolicyInputs): PolicyResou
       const own = [...resources.filter((one) => !isPolicy(one)), ...policies.map(({ resource }) => resource)].filter(
         fits,
       );
-      return [...own, ...notAmong(own, ofSnapshot.filter(fits))];
+      return [...own, ...notAmong(own, ofSnapshot.filter(fits).filter(isWhole))];
     });
+}
+
+/** Of a snapshot's other objects it has only some fields, so they are no parameters. */
+function isWhole(resource: Resource): boolean {
+  return isCore(resource, 'ConfigMap') || isPolicy(resource);
 }
 
 /** A policy can read a Secret through an expression or as its parameters, and may compute the name. */

@@ -17,6 +17,8 @@ export interface Namespace {
   readonly file?: string;
   readonly labels: ReadonlyMap<string, Label>;
   readonly annotations: ReadonlyMap<string, Label>;
+  /** Set where a snapshot has the Namespace: the annotations that were looked for. Whether it has others is not known. */
+  readonly onlyAnnotations?: readonly string[];
 }
 
 export function toNamespace(resource: Resource, file?: string): Namespace | undefined {
@@ -28,21 +30,17 @@ export function toNamespace(resource: Resource, file?: string): Namespace | unde
   return structuredClone({ name: resource.name, file, labels: read('labels'), annotations: read('annotations') });
 }
 
-/**
- * The project's definitions of a Namespace win over the cluster's. Applying one leaves alone what others have set, so
- * the cluster's enforce label still holds where the project gives none, and so do the IDs that OpenShift has assigned.
- */
+/** The project's labels and annotations win over the cluster's. Applying a Namespace leaves alone those that it does not set. */
 export function withCluster(definitions: readonly Namespace[], inCluster: Namespace | undefined): readonly Namespace[] {
   if (!inCluster) return definitions;
   if (definitions.length === 0) return [inCluster];
-  const enforce = `${LABEL_PREFIX}enforce`;
   const placed = (entries: Namespace['labels']): [string, Label][] =>
     Array.from(entries, ([key, label]) => [key, { ...label, file: inCluster.file }]);
-  const enforcing = placed(inCluster.labels).filter(([key]) => key.startsWith(enforce));
   return definitions.map((own) => ({
     ...own,
-    labels: own.labels.has(enforce) ? own.labels : new Map([...enforcing, ...own.labels]),
+    labels: new Map([...placed(inCluster.labels), ...own.labels]),
     annotations: new Map([...placed(inCluster.annotations), ...own.annotations]),
+    onlyAnnotations: inCluster.onlyAnnotations,
   }));
 }
 

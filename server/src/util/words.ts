@@ -11,7 +11,7 @@ export function listOf(items: readonly string[], most = 10): string {
 
 /** For a stored file that a later release has written. It has no full stop. */
 export function describeNewerFormat(noun: string, found: number | undefined, known: number): string {
-  return `This ${noun} has format version ${found}, and this Podmit reads only version ${known}. Upgrade Podmit`;
+  return `This ${noun} has format version ${found}, and this Podmit reads none after version ${known}. Upgrade Podmit`;
 }
 
 /** For text in which `[text](target)` would become a link, and nothing can escape it. */

@@ -49,7 +49,7 @@ export const asValue = weakMemo((data: DataMap): Value => Value.root(nodeOf(data
 
 const NOWHERE = { start: 0, end: 0 };
 
-function nodeOf(data: Data): Node {
+export function nodeOf(data: Data): Node {
   const { start, end } = NOWHERE;
   if (isDataList(data)) return { type: 'list', start, end, flow: true, items: data.map(nodeOf) };
   if (!isDataMap(data)) return { type: 'scalar', start, end, value: data };

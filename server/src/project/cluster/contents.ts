@@ -1,14 +1,18 @@
 // Which of a cluster's objects belong in a snapshot.
 import { KINDS, pluralOf } from '../../kubernetes/kinds';
+import type { ObjectQuery } from '../../kubernetes/recorded';
 import { CEL_CONFIG_MAP, celIn } from '../../policy/config-map-keys';
 import { listAt, mapAt, stringAt, valuesUnder } from '../../yaml/data';
 import { isDataList, type Data, type DataMap } from '../../yaml/node';
 
 const OBJECT_NAME = /^[a-z\d][a-z\d.-]*$/;
 
-/** Those that may concern pods, and the bindings of those. What an engine has generated from one of them is left out. */
-export function policiesForPods(all: readonly DataMap[]): DataMap[] {
-  const uids = new Set(all.map((policy) => stringAt(policy, 'metadata', 'uid')));
+/**
+ * Those that may concern pods, and the bindings of those. What an engine has generated from one of them, or from one of
+ * the `templates`, is left out.
+ */
+export function policiesForPods(all: readonly DataMap[], templates: readonly DataMap[]): DataMap[] {
+  const uids = new Set([...all, ...templates].map((policy) => stringAt(policy, 'metadata', 'uid')));
   const isGenerated = (policy: DataMap): boolean =>
     listAt(policy, 'metadata', 'ownerReferences').some((owner) => uids.has(stringAt(owner, 'uid')));
   const written = all.filter((policy) => !isGenerated(policy)).map(withoutRulesForOthers);
@@ -69,37 +73,49 @@ export function webhookForPods(configuration: DataMap): string | undefined {
     : undefined;
 }
 
-/** ConfigMaps that a policy names. Without a namespace, it reads the one in the namespace of the pod. */
-export interface ConfigMapQuery {
-  readonly name?: string;
-  readonly namespace?: string;
+/** Objects that a policy names. Without a namespace, it reads the one in the namespace of the pod. */
+export interface NamedObjects extends ObjectQuery {
+  readonly group: string;
   readonly selector?: DataMap;
 }
 
-/** `policies` are searched for the bindings that give this one its parameters. */
-export function configMapsNamedBy(policy: DataMap, policies: readonly DataMap[]): ConfigMapQuery[] {
+/** Its parameters and ConfigMaps. `policies` are searched for the bindings that give this one its parameters. */
+export function objectsNamedBy(policy: DataMap, policies: readonly DataMap[]): NamedObjects[] {
   const { spec = {} } = policy;
-  const takesConfigMap = (holder: Data | undefined): boolean => stringAt(holder, 'paramKind', 'kind') === 'ConfigMap';
   const isBinding = (other: DataMap): boolean =>
     other.kind === `${stringAt(policy, 'kind')}Binding` &&
     stringAt(other, 'spec', 'policyName') === stringAt(policy, 'metadata', 'name');
   const holders = [
-    ...(takesConfigMap(spec) ? policies.filter(isBinding).map((binding) => binding.spec) : []),
-    ...valuesUnder(spec, 'cel').filter(takesConfigMap),
+    ...policies.filter(isBinding).map((binding) => ({ ...mapAt(spec), ...mapAt(binding.spec) })),
+    ...valuesUnder(spec, 'cel'),
   ];
   const inContexts = valuesUnder(spec, 'context').flatMap((context) => listAt(context));
   const inExpressions = celIn(spec).flatMap((expression) => [...expression.matchAll(CEL_CONFIG_MAP)]);
-  const queries: DataMap[] = [
-    ...holders.map((holder) => mapAt(holder, 'paramRef')),
-    ...inContexts.map((entry) => ({ namespace: 'default', ...mapAt(entry, 'configMap') })),
-    ...inExpressions.map(([, namespace = '', name = '']) => ({ namespace, name })),
+  const references: DataMap[] = [
+    ...holders.map((holder) => ({ ...mapAt(holder, 'paramRef'), ...mapAt(holder, 'paramKind') })),
+    ...inContexts.map((entry) => ({ namespace: 'default', ...mapAt(entry, 'configMap'), kind: 'ConfigMap' })),
+    ...inExpressions.map(([, namespace = '', name = '']) => ({ namespace, name, kind: 'ConfigMap' })),
   ];
-  const literal = (query: DataMap, key: string): string | undefined => stringAt(query, key)?.match(OBJECT_NAME)?.[0];
-  const literals = queries.map((query) => ({
-    name: literal(query, 'name'),
-    namespace: literal(query, 'namespace'),
-    selector: mapAt(query.selector),
-  }));
-  // A name that a variable gives, or an empty selector, would bring in every ConfigMap.
-  return literals.filter(({ name, selector }) => name !== undefined || Object.keys(selector).length > 0);
+  return references.flatMap((reference) => {
+    const literal = (key: string): string | undefined => stringAt(reference, key)?.match(OBJECT_NAME)?.[0];
+    const [kind, namespace, name] = [stringAt(reference, 'kind'), literal('namespace'), literal('name')];
+    const selector = Object.keys(mapAt(reference.selector)).length > 0 ? mapAt(reference.selector) : undefined;
+    const group = stringAt(reference, 'apiVersion')?.split('/').at(-2) ?? '';
+    // A name that a variable gives, or an empty selector, would bring in every object of the kind.
+    return kind && (name ?? selector) ? { group, kind, namespace, name, selector } : [];
+  });
+}
+
+/** `annotations.key`, `['key']` or `'key' in`, perhaps with the `?` of an optional. The map may be in a variable. */
+const KEY_IN_CEL = /\bannotations\.\??(\w+)\b(?!\s*\()|\[\s*\??\s*["']([\w./-]+)["']\s*\]|["']([\w./-]+)["']\s+in\b/g;
+/** It holds a copy of the whole object. */
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+/** The keys that policies may read among a Namespace's annotations, sorted. One that is missed here is unknown later. */
+export function annotationsNamedBy(policies: readonly DataMap[]): string[] {
+  const keys = policies
+    .map(({ spec = null }) => celIn(spec).join('\n'))
+    .filter((cel) => cel.includes('namespaceObject') && cel.includes('annotations'))
+    .flatMap((cel) => Array.from(cel.matchAll(KEY_IN_CEL), ([, ...forms]) => forms.join('')));
+  return [...new Set(keys)].filter((key) => key !== LAST_APPLIED).sort();
 }

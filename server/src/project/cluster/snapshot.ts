@@ -11,21 +11,35 @@ import type { DataMap } from '../../yaml/node';
 import type { Span } from '../../yaml/span';
 import type { ConfigProblem } from '../config/config';
 import type { Text, Unread } from '../files/text';
+import { printAccounts, readAccounts } from './accounts';
 import { damageIn } from './damage';
 
 /** Raise it only together with a way to read the older ones. */
-const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 2;
 const HEADER = '# Written by "podmit snapshot". To update it, take the snapshot again.';
 const STYLE = { eol: '\n', step: '  ', listStep: '  ', json: false };
 
 const headSchema = v.object({
-  version: v.literal(FORMAT_VERSION),
+  version: v.picklist([1, FORMAT_VERSION]),
   serverVersion: v.pipe(v.string(), v.regex(CLUSTER_VERSION_PATTERN)),
   platform: v.picklist(PLATFORMS),
   /** What the user was not allowed to read, as kubectl names it. */
   unread: v.array(v.string()),
   /** Those that match pods, each as `Kind name`. */
   webhooks: v.array(v.string()),
+  /** What was looked for besides Namespaces and policies, for `isRecorded`. Format 1 has none of these. */
+  recorded: v.optional(
+    v.array(
+      v.strictObject({
+        kind: v.string(),
+        namespace: v.optional(v.string()),
+        name: v.optional(v.string()),
+        selector: v.optional(v.unknown()),
+      }),
+    ),
+  ),
+  /** The keys that were looked for among the annotations of each Namespace, besides OpenShift's. */
+  namespaceAnnotations: v.optional(v.array(v.string())),
 });
 
 export type SnapshotHead = Omit<v.InferOutput<typeof headSchema>, 'version'>;
@@ -35,13 +49,22 @@ export interface ClusterSnapshot extends Partial<SnapshotHead> {
   /** With one, nothing else is set. */
   readonly problem?: ConfigProblem;
   readonly namespaces: ReadonlyMap<string, Namespace>;
-  /** The policies, and the ConfigMaps that they name. */
+  /** All the other objects: policies, the ConfigMaps that they name, and what engines and admission plugins read. */
   readonly resources: readonly Resource[];
 }
 
 /** The platform comes last. A snapshot needs it, so one that is cut off anywhere is seen to be damaged. */
-export function printSnapshot({ platform, ...facts }: SnapshotHead, resources: readonly DataMap[]): string {
-  return [HEADER, ...blockLines({ version: FORMAT_VERSION, ...facts, resources, platform }, STYLE), ''].join('\n');
+export function printSnapshot({ platform, ...facts }: SnapshotHead, objects: readonly DataMap[]): string {
+  const isAccount = ({ apiVersion, kind }: DataMap): boolean => apiVersion === 'v1' && kind === 'ServiceAccount';
+  const contents = {
+    version: FORMAT_VERSION,
+    // This leaves out what is not set.
+    ...(JSON.parse(JSON.stringify(facts)) as DataMap),
+    resources: objects.filter((object) => !isAccount(object)),
+    serviceAccounts: printAccounts(objects.filter(isAccount)),
+    platform,
+  };
+  return [HEADER, ...blockLines(contents, STYLE), ''].join('\n');
 }
 
 /** Whether the text is a snapshot of any version, even a damaged one. */
@@ -72,7 +95,7 @@ export function parseSnapshot(file: string, read: Text | Unread): ClusterSnapsho
   if (problem && !problem.isValidYaml) return unusable(problem.message, problem);
   if (second) return unusable('It has a second YAML document', second.problem ?? second.root.focus);
 
-  const entries = Object.keys(headSchema.entries).map((key) => [key, root.get(key).toData()] as const);
+  const entries = Object.keys(headSchema.entries).map((key) => [key, root.get(key).toData() ?? undefined] as const);
   const head = v.safeParse(headSchema, Object.fromEntries(entries));
   const list = root.get('resources');
   if (!head.success || list.kind !== 'list') {
@@ -86,15 +109,19 @@ export function parseSnapshot(file: string, read: Text | Unread): ClusterSnapsho
   const stray = list.items.find((item) => !resourcesOf({ ...document, root: item })[0]?.name);
   if (stray) return unusable('This is no Kubernetes object with a name', stray.focus);
 
-  const all = list.items.flatMap((item) => resourcesOf({ ...document, root: item }));
+  const accounts = readAccounts(root.get('serviceAccounts'));
+  if (!Array.isArray(accounts)) return unusable('This is no ServiceAccount as a snapshot lists them', accounts.focus);
+
+  const all = [...list.items.flatMap((item) => resourcesOf({ ...document, root: item })), ...accounts];
   const damage = damageIn(document, all, read.text.startsWith(HEADER));
   if (damage) return unusable(damage.message, damage);
 
   const namespaces = all.map((resource) => toNamespace(resource, file)).filter(isDefined);
+  const { namespaceAnnotations: onlyAnnotations = [] } = head.output;
   return {
     ...head.output,
     file,
-    namespaces: new Map(namespaces.map((namespace) => [namespace.name, namespace])),
+    namespaces: new Map(namespaces.map((namespace) => [namespace.name, { ...namespace, onlyAnnotations }])),
     resources: all.filter((resource) => !isCore(resource, 'Namespace')),
   };
 }
