@@ -1,9 +1,9 @@
 // The one chain of steps that a workload's requests go through, in the API server's order.
 import type { Finding } from '../findings/finding';
 import { type Plugin, sendThrough } from '../kubernetes/admission-request';
-import { withOpenShiftDefaults } from '../kubernetes/openshift/constraint';
 import { isDefined } from '../util/collections';
 import type { Admission } from './admission';
+import { constraintFindings, constraintsPlugin } from './openshift';
 import { podSecurityFindings } from './pod-security';
 
 interface AdmissionStep {
@@ -14,10 +14,10 @@ interface AdmissionStep {
 }
 
 /** OpenShift fills in a Pod before any policy sees it. The controller that makes the Pod has been mutated by then. */
-const OPENSHIFT_DEFAULTS: AdmissionStep = {
-  plugin: ({ constraints }) =>
-    constraints.byDefault === 'yes' ? (request) => withOpenShiftDefaults(request, constraints) : undefined,
-};
+const OPENSHIFT_DEFAULTS: AdmissionStep = { plugin: constraintsPlugin };
+
+/** It then fills in the containers that mutations have added, and judges the result. */
+const OPENSHIFT_CONSTRAINTS: AdmissionStep = { plugin: constraintsPlugin, findings: constraintFindings };
 
 const MUTATIONS: AdmissionStep = { plugin: ({ policies }) => policies?.mutate };
 
@@ -29,7 +29,7 @@ const VALIDATIONS: AdmissionStep = {
   findings: ({ policies }) => (policies ? [...policies.report().findings, ...policies.report().notes] : []),
 };
 
-const CHAIN = [OPENSHIFT_DEFAULTS, MUTATIONS, POD_SECURITY, VALIDATIONS];
+const CHAIN = [OPENSHIFT_DEFAULTS, MUTATIONS, OPENSHIFT_CONSTRAINTS, POD_SECURITY, VALIDATIONS];
 
 export function admit(admission: Admission): Finding[] {
   const plugins = CHAIN.map(({ plugin }) => plugin?.(admission)).filter(isDefined);

@@ -19,6 +19,8 @@ export interface AppliedStandard extends Standard {
   /** Completes "The level is restricted:latest, …". */
   readonly source: string;
   readonly related?: RelatedLocation;
+  /** Of the standard that decides admission: the cluster's own version, whichever one the standard is pinned to. */
+  readonly clusterVersion?: string;
 }
 
 /** The standard that decides admission, then any stricter one that is only warned about or audited. */
@@ -33,7 +35,8 @@ export function standardsFor(
   const candidates = definitions.map((namespace) => enforced(name, namespace, environment));
   // An assumption must not outweigh a definition that says what the level is.
   const known = candidates.filter(({ mode }) => mode !== 'assumed');
-  const main = strictest(known.length > 0 ? known : candidates) ?? enforced(name, undefined, environment);
+  const chosen = strictest(known.length > 0 ? known : candidates) ?? enforced(name, undefined, environment);
+  const main = { ...chosen, clusterVersion: environment.clusterVersion };
   if (environment.flags?.level) return [main];
   const labels = definitions.flatMap((namespace) =>
     ['warn', 'audit'].flatMap((mode) => labelled(namespace, mode, environment) ?? []),
