@@ -103,7 +103,12 @@ test('only some layers can reach a disk, a process or the network', () => {
 test('the engine runs the table of rules, and imports no single rule', () => {
   const fromRules = imports.filter(({ file, target }) => layerOf(file) === 'engine' && layerOf(target) === 'rules');
   expect(new Set(fromRules.map(({ target }) => target))).toEqual(
-    new Set(['server/src/rules', 'server/src/rules/rule', 'server/src/rules/pod-security/checks']),
+    new Set([
+      'server/src/rules',
+      'server/src/rules/rule',
+      'server/src/rules/pod-security/checks',
+      'server/src/rules/validation',
+    ]),
   );
 });
 

@@ -5,6 +5,7 @@ import { isDefined } from '../util/collections';
 import type { Admission } from './admission';
 import { constraintFindings, constraintsPlugin } from './openshift';
 import { podSecurityFindings } from './pod-security';
+import { validationFindings, watchRequests } from './validation';
 
 interface AdmissionStep {
   /** What it does with each request: the resource's own, a CronJob's Job, and the Pod. Nothing if it has no part. */
@@ -21,6 +22,8 @@ const OPENSHIFT_CONSTRAINTS: AdmissionStep = { plugin: constraintsPlugin, findin
 
 const MUTATIONS: AdmissionStep = { plugin: ({ policies }) => policies?.mutate };
 
+const FIELD_CHECKS: AdmissionStep = { plugin: watchRequests, findings: validationFindings };
+
 /** It checks the text that the user wrote, and takes account of what the steps before it change. */
 const POD_SECURITY: AdmissionStep = { findings: podSecurityFindings };
 
@@ -29,7 +32,7 @@ const VALIDATIONS: AdmissionStep = {
   findings: ({ policies }) => (policies ? [...policies.report().findings, ...policies.report().notes] : []),
 };
 
-const CHAIN = [OPENSHIFT_DEFAULTS, MUTATIONS, OPENSHIFT_CONSTRAINTS, POD_SECURITY, VALIDATIONS];
+const CHAIN = [OPENSHIFT_DEFAULTS, MUTATIONS, OPENSHIFT_CONSTRAINTS, FIELD_CHECKS, POD_SECURITY, VALIDATIONS];
 
 export function admit(admission: Admission): Finding[] {
   const plugins = CHAIN.map(({ plugin }) => plugin?.(admission)).filter(isDefined);

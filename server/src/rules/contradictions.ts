@@ -1,7 +1,8 @@
-// The part of `invalid-value` that looks at combinations. Every fix is tried against it, so none creates one.
+// The part of `invalid-value` that looks at combinations of security settings. Every fix is tried against it, so
+// none creates one.
 import type { Violation, Proposal } from '../findings/finding';
 import { podScope, scopesOf, type Container, type Pod, type Scope } from '../kubernetes/pod';
-import { CONTAINER_SECURITY, POD_SECURITY, VOLUME_SOURCES } from '../kubernetes/schema';
+import { CONTAINER_SECURITY, POD_SECURITY } from '../kubernetes/schema';
 import {
   alwaysEscalates,
   appArmorAnnotation,
@@ -21,7 +22,6 @@ export function contradictions(pod: Pod): Violation[] {
     ...pod.containers.flatMap((container) => ofContainer(pod, container)),
     ...scopesOf(pod).flatMap((scope) => ofScope(pod, scope)),
     ...ofHostNamespaces(pod),
-    ...pod.volumes.flatMap(ofVolume),
   ];
 }
 
@@ -128,12 +128,4 @@ function ofHostNamespaces({ spec, windows }: Pod): Violation[] {
     if (ownUsers) return removable(spec.get(key), `${key} cannot be true with hostUsers: false`);
     return windows && key !== 'hostNetwork' ? removable(spec.get(key), `${key} cannot be true on Windows`) : [];
   });
-}
-
-function ofVolume(volume: Value): Violation[] {
-  const [first, second] = volume.keys.filter((key) => VOLUME_SOURCES.includes(key) && volume.get(key).isSet);
-  // In a template, two sources are usually the branches of a condition.
-  return second
-    ? [{ ...removable(volume.get(second), `A volume cannot be both ${first} and ${second}`), missing: true }]
-    : [];
 }

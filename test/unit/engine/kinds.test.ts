@@ -10,6 +10,7 @@ const resource = (apiVersion: string, kind: string, body: object) => ({
 });
 const { spec } = deployment();
 const { template } = spec;
+const job = { template: { spec: { ...BARE_SPEC, restartPolicy: 'Never' } } };
 const images = (source: object) => analysed(source).images.map(({ use }) => use.text);
 
 describe('a kind with a full pod spec gets every finding', () => {
@@ -18,8 +19,8 @@ describe('a kind with a full pod spec gets every finding', () => {
     resource('v1', 'PodTemplate', { template }),
     resource('v1', 'ReplicationController', { spec }),
     ...['ReplicaSet', 'Deployment', 'StatefulSet', 'DaemonSet'].map((kind) => resource('apps/v1', kind, { spec })),
-    resource('batch/v1', 'Job', { spec: { template } }),
-    resource('batch/v1', 'CronJob', { spec: { jobTemplate: { spec: { template } } } }),
+    resource('batch/v1', 'Job', { spec: job }),
+    resource('batch/v1', 'CronJob', { spec: { jobTemplate: { spec: job } } }),
     resource('v1', 'List', { items: [pod()] }),
     resource('v1', 'PodList', { items: [{ spec: BARE_SPEC }] }),
     resource('v1', 'ConfigMap', { items: [pod()] }),

@@ -275,7 +275,11 @@ describe('an exception', () => {
       excepting(['Pod'], { podSecurity: [{ controlName: 'Sysctls' }] }),
     ];
     const spec = { ...BARE_SPEC, hostPID: true, securityContext: { sysctls: [{ name: 'vm.swappiness', value: '1' }] } };
-    expect(rules(pod(spec), under(project))).toEqual(['host-namespaces']);
+    expect(
+      analysed(pod(spec), under(project))
+        .findings.map(({ rule, severity }) => `${rule} ${severity}`)
+        .sort(),
+    ).toEqual(['host-namespaces error', 'sysctls info']);
   });
 
   test('with images gives them to the expressions of a ValidatingPolicy', () => {

@@ -1,7 +1,8 @@
 import type { Violation } from '../../findings/finding';
 import type { Pod } from '../../kubernetes/pod';
+import { isPlaceholder } from '../../kubernetes/resource';
 import { decision, removeEntry, set, show } from '../proposals';
-import type { Rule } from '../rule';
+import type { PodContext, Rule } from '../rule';
 
 /** Each allowed name, and the N of the v1.N that first allows it. */
 const ALLOWED_SINCE = new Map([
@@ -27,7 +28,10 @@ export const sysctls: Rule = {
   summary: 'The pod may set only the sysctls that Kubernetes counts as safe.',
   details: `These are allowed, spelt with dots:
 
-${[...ALLOWED_SINCE].map(([name, since]) => `- \`${name}\`${since > 0 ? `, from v1.${since}` : ''}`).join('\n')}`,
+${[...ALLOWED_SINCE].map(([name, since]) => `- \`${name}\`${since > 0 ? `, from v1.${since}` : ''}`).join('\n')}
+
+Where the level admits another one, it gets a note. A kubelet rejects such a pod with \`SysctlForbidden\`, unless its
+\`allowedUnsafeSysctls\` has that name.`,
   fix: `Removes the entry, so that the kernel's default applies, or respells an allowed name that has slashes.`,
   bad: `securityContext:
   sysctls:
@@ -36,6 +40,7 @@ ${[...ALLOWED_SINCE].map(([name, since]) => `- \`${name}\`${since > 0 ? `, from 
   sysctls:
     - { name: net.ipv4.tcp_syncookies, value: '1' }`,
   checks: { sysctls: check },
+  checkPod: notesOnUnsafe,
 };
 
 function check(pod: Pod, minor: number): Violation[] {
@@ -55,5 +60,16 @@ function check(pod: Pod, minor: number): Violation[] {
       message,
       proposals: [decision(`Remove ${show(field)} (the pod loses that setting)`, removeEntry(sysctl))],
     };
+  });
+}
+
+/** A kubelet has the same list as Pod Security, but takes a name with slashes too. */
+function notesOnUnsafe(pod: Pod, { podSecurity }: PodContext): Violation[] {
+  return pod.securityContext.get('sysctls').items.flatMap((sysctl) => {
+    const field = sysctl.get('name');
+    if (!field.string || isPlaceholder(field) || ALLOWED_SINCE.has(field.string.replaceAll('/', '.'))) return [];
+    if (podSecurity.some(({ span }) => span.start === field.span.start)) return [];
+    const message = `A kubelet rejects a pod with the sysctl ${show(field)} by default, as SysctlForbidden. Add it to allowedUnsafeSysctls on the nodes, or remove it.`;
+    return { field, message, mode: 'note', proposals: [] };
   });
 }

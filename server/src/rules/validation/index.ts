@@ -1,0 +1,78 @@
+// The API server's checks between the fields of a workload. Each says nothing of a value that is unknown or mistyped.
+import { invalidValue } from '../invalid-value';
+import type { Fault, SentObject } from './check';
+import { containerNames, environment } from './containers';
+import {
+  nameForPods,
+  restartsOfJob,
+  restartsOfService,
+  updatesOfDaemonSet,
+  updatesOfDeployment,
+  updatesOfStatefulSet,
+} from './controllers';
+import { hostNetworkSysctls, nameServers, sharedProcesses, sysctlNames } from './pod-settings';
+import { hostNetworkPorts, hostPortConflicts, portNames } from './ports';
+import { probes, sleeps } from './probes';
+import { podResources, requestsAndLimits, resourceClaims } from './resources';
+import { affinities, spreadConstraints, tolerations } from './scheduling';
+import { selectorOfController } from './selectors';
+import { mountedVolumes, mountPaths, volumeNames, volumeSources } from './volumes';
+
+export type { SentObject };
+
+export interface FieldCheck {
+  readonly run: (subject: SentObject) => Fault[];
+  /** The kinds that it is for. Without them it is about the pod, whatever holds that. */
+  readonly kinds?: readonly string[];
+  /** The N of the first version v1.N that makes the check, with its default feature gates. */
+  readonly since?: number;
+}
+
+const KEEP_RUNNING = ['DaemonSet', 'Deployment', 'ReplicaSet', 'ReplicationController', 'StatefulSet'];
+
+const CHECKS: readonly FieldCheck[] = [
+  { run: volumeNames },
+  { run: volumeSources },
+  { run: mountedVolumes },
+  { run: mountPaths },
+  { run: containerNames },
+  { run: environment },
+  { run: probes },
+  { run: sleeps, since: 30 },
+  { run: portNames },
+  { run: hostNetworkPorts },
+  { run: hostPortConflicts },
+  { run: requestsAndLimits },
+  { run: podResources, since: 34 },
+  { run: resourceClaims, since: 34 },
+  { run: tolerations },
+  { run: affinities },
+  { run: spreadConstraints },
+  { run: nameServers },
+  { run: sharedProcesses },
+  { run: sysctlNames },
+  { run: hostNetworkSysctls, since: 29 },
+  { run: selectorOfController, kinds: [...KEEP_RUNNING, 'Job'] },
+  { run: nameForPods, kinds: ['CronJob', 'Job', 'StatefulSet'] },
+  { run: restartsOfService, kinds: KEEP_RUNNING },
+  { run: restartsOfJob, kinds: ['CronJob', 'Job'] },
+  { run: updatesOfDeployment, kinds: ['Deployment'] },
+  { run: updatesOfStatefulSet, kinds: ['StatefulSet'] },
+  { run: updatesOfDaemonSet, kinds: ['DaemonSet'] },
+];
+
+export interface FoundFault extends Fault {
+  readonly rule: string;
+  readonly check: FieldCheck;
+}
+
+export function faultsOf(subject: SentObject): FoundFault[] {
+  const { kind = '', minor } = subject;
+  const found: FoundFault[] = [];
+  for (const check of CHECKS) {
+    const { run, kinds, since = 0 } = check;
+    if (minor < since || kinds?.includes(kind) === false) continue;
+    for (const fault of run(subject)) found.push({ ...fault, rule: invalidValue.id, check });
+  }
+  return found;
+}
