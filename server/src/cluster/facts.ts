@@ -22,6 +22,7 @@ import { readDocuments } from '../yaml/document';
 import { mayHold, normalizeBreaks, split } from '../yaml/split';
 import type { Overrides } from './clusters';
 import type { Deployment } from './deployment';
+import { gatherObjects } from './objects';
 import { findPolicies, type FoundPolicies, type PolicySearch } from './policies';
 import { compileFrom, kindsReadBy, type PolicyInputs, secretsReadBy } from './policy-inputs';
 
@@ -91,6 +92,14 @@ export function gatherFacts(name: string | undefined, sources: FactSources): Clu
       (namespace) => namespace.name,
     ),
     grants: grantsOf(granting, documentsOfKind),
+    objects: gatherObjects({
+      root: sources.root,
+      written: [...contents.objects].filter(([file]) => getsAsWritten(file)),
+      outputs,
+      snapshot,
+      defaultNamespace,
+    }),
+    recorded: snapshot?.recorded,
     operatorFacts: operatorFactsIn(documentsOfKind),
   };
   const { keys, trustedRoot } = config.images;

@@ -1,10 +1,13 @@
 // Renders one target, and picks out of the result what bears on other workloads of its cluster.
 import type { Location } from '../findings/finding';
+import { type ClusterObject, isObjectKind, mentionsObjects, toClusterObject } from '../kubernetes/cluster-objects';
 import { mentionsFlux } from '../kubernetes/declaration';
 import { type Label, LABEL_PREFIX, type Namespace, toNamespace } from '../kubernetes/namespace';
 import { isPolicy, mentionsPolicies } from '../kubernetes/policy-kinds';
 import { type Resource, resourcesOf } from '../kubernetes/resource';
-import { policyDocumentsIn } from '../project/file-summary';
+import { definedBy, documentsWith, policyDocumentsIn } from '../project/file-summary';
+import { isDefined } from '../util/collections';
+import { lazy } from '../util/memo';
 import { configuredVariables, substituted } from './flux/substitution';
 import { resourcesIn } from './resources';
 import type { Rendering, RenderContext, Field, LocatedPolicy, Output, Target } from './target';
@@ -30,9 +33,32 @@ function unrestricted(run: RunJob): RunJob {
     run(job.tool === 'kustomize' ? { ...job, args: [...job.args, '--load-restrictor=LoadRestrictionsNone'] } : job);
 }
 
-export async function factsIn(rendering: Rendering): Promise<Pick<Output, 'namespaces' | 'policies'>> {
-  const [namespaces, policies] = await Promise.all([namespacesIn(rendering), policiesIn(rendering)]);
-  return { namespaces, policies };
+/** What an output has that bears on other workloads. */
+export interface RenderedFacts extends Pick<Output, 'namespaces' | 'policies'> {
+  readonly objects?: readonly ClusterObject[];
+}
+
+export async function factsIn(rendering: Rendering): Promise<RenderedFacts> {
+  const [namespaces, policies, objects] = await Promise.all([
+    namespacesIn(rendering),
+    policiesIn(rendering),
+    objectsIn(rendering),
+  ]);
+  return { namespaces, policies, objects };
+}
+
+/** What the built-in plugins read. Those that a finding links to are placed where they are defined. */
+async function objectsIn(rendering: Rendering): Promise<ClusterObject[]> {
+  const { text, defaultNamespace } = rendering;
+  const resources = mentionsObjects(text) ? definedBy(documentsWith(text, isObjectKind)) : [];
+  const sourceMap = lazy(() => rendering.trace([]));
+  const located = resources.map(async (resource) => {
+    const object = toClusterObject(resource, resource.namespace ?? defaultNamespace);
+    if (!object?.place) return object;
+    const { file, span } = (await sourceMap()).definedAt({ resource, value: resource.value });
+    return { ...object, place: { file, span } };
+  });
+  return (await Promise.all(located)).filter(isDefined);
 }
 
 /** The Namespaces of a rendering, with each label at its place in the sources. */

@@ -1,5 +1,6 @@
 import type { Violation } from '../findings/finding';
 import type { Applied } from '../kubernetes/admission-request';
+import type { ObjectsInForce } from '../kubernetes/cluster-objects';
 import type { Constraints } from '../kubernetes/openshift/constraint';
 import type { Pod } from '../kubernetes/pod';
 import type { Workload } from '../kubernetes/workload';
@@ -21,6 +22,7 @@ export interface Admission {
   readonly enforced: AppliedStandard;
   readonly audited?: AppliedStandard;
   readonly constraints: Constraints;
+  readonly objects: ObjectsInForce;
   readonly policies?: PolicyPlugins;
   /** False where a patch, a variable or a mistake leaves the field without a verdict. */
   readonly isCertain: (violation: Violation) => boolean;

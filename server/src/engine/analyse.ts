@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { inFileOrder } from '../findings/finding';
 import { IGNORE, ignoreName, silencer, type Silencer } from '../findings/ignore-comments';
+import { type ClusterObject, isObjectKind, mentionsObjects, toClusterObject } from '../kubernetes/cluster-objects';
 import { isDeclaringKind, mayDeclare } from '../kubernetes/declaration';
 import { toNamespace } from '../kubernetes/namespace';
 import { grantsIn, mayGrant, mentionsConstraints, NO_GRANTS } from '../kubernetes/openshift/grants';
@@ -13,7 +14,7 @@ import { type Document, readDocuments } from '../yaml/document';
 import { shift, type Span } from '../yaml/span';
 import { mayHold } from '../yaml/split';
 import { checkDocument, type DocumentInputs, isWanted } from './check-document';
-import type { Environment, TextOptions } from './environment';
+import { type Environment, namespaceOf, type TextOptions } from './environment';
 import { joinReports, type Report } from './report';
 
 /** Its findings are in file order, and without those that a comment silences. */
@@ -52,7 +53,7 @@ export function analyse(
   const choices = new Map<string, boolean>();
   const isWorthParsing = (source: string): boolean =>
     (mayDeclare(source) && mayHold(source, isDeclaringKind)) ||
-    mayHold(source, (kind) => isWanted(kind, environment) || mayHaveShape(kind, source)) ||
+    mayHold(source, (kind) => isWanted(kind, environment) || isObjectKind(kind) || mayHaveShape(kind, source)) ||
     (environment.policies !== undefined && mayHoldPolicy(source)) ||
     (namesConstraints && mayHold(source, mayGrant)) ||
     (mayIgnore && source.includes(IGNORE));
@@ -69,7 +70,8 @@ export function analyse(
     mayRecur: options.isRendered === true,
   });
   const ownGrants = namesConstraints ? grantsIn(parsed.flatMap(resourcesOf)) : NO_GRANTS;
-  const inputs = { environment, options, ownNamespaces: namespacesIn(parsed), ownGrants };
+  const ownObjects = objectsIn(parsed, environment, options);
+  const inputs = { environment, options, ownNamespaces: namespacesIn(parsed), ownGrants, ownObjects };
 
   const reusable = previous && areSame(previous.inputs, inputs) ? previous.documents : [];
   const byTree = groupBy(reusable, ({ document }) => document.tree);
@@ -102,11 +104,21 @@ function namespacesIn(documents: readonly Document[]): DocumentInputs['ownNamesp
   return groupBy(namespaces, ({ name }) => name);
 }
 
+/** What a patch or a template says of one is no definition. */
+function objectsIn(documents: readonly Document[], environment: Environment, options: TextOptions): ClusterObject[] {
+  if (options.partial) return [];
+  return documents
+    .filter(({ text, problem, templated }) => !problem && !templated && mentionsObjects(text))
+    .flatMap(resourcesOf)
+    .flatMap((resource) => toClusterObject(resource, namespaceOf(resource, environment, options)) ?? []);
+}
+
 function areSame(a: DocumentInputs, b: DocumentInputs): boolean {
   return (
     a.environment.id === b.environment.id &&
     isDeepStrictEqual(a.options, b.options) &&
     isDeepStrictEqual(a.ownNamespaces, b.ownNamespaces) &&
+    isDeepStrictEqual(a.ownObjects, b.ownObjects) &&
     isDeepStrictEqual(a.ownGrants, b.ownGrants)
   );
 }

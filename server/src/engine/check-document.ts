@@ -1,5 +1,6 @@
 // Finds the resources, workloads and images of one document, and runs the rules on them.
 import { type Finding, isNote } from '../findings/finding';
+import { type ClusterObject, objectsInForce } from '../kubernetes/cluster-objects';
 import { isDeclaringKind, mayDeclare } from '../kubernetes/declaration';
 import { imageAt, imagesOf, type ImageUse } from '../kubernetes/image-use';
 import { builtInLike, KINDS, rowOf, type KindRow } from '../kubernetes/kinds';
@@ -14,7 +15,7 @@ import type { ResourceContext } from '../rules/rule';
 import { uniqueBy } from '../util/collections';
 import type { Document } from '../yaml/document';
 import { checkWorkload, runRules } from './check-workload';
-import { isInScope, type Environment, type TextOptions } from './environment';
+import { isInScope, namespaceOf, type Environment, type TextOptions } from './environment';
 import { joinReports, type Report } from './report';
 import { standardsFor } from './standards';
 
@@ -25,6 +26,7 @@ export interface DocumentInputs {
   /** The Namespaces that the same text defines. */
   readonly ownNamespaces: ReadonlyMap<string, readonly Namespace[]>;
   readonly ownGrants: ConstraintGrants;
+  readonly ownObjects: readonly ClusterObject[];
 }
 
 /** Whether documents of this kind are worth parsing. */
@@ -48,25 +50,23 @@ export function checkDocument(
 }
 
 function checkResource(resource: Resource, inputs: DocumentInputs): Report {
-  const { environment, options, ownNamespaces, ownGrants } = inputs;
+  const { environment, options, ownNamespaces, ownGrants, ownObjects } = inputs;
   const row = rowOf(resource, environment.kinds ?? []) ?? rowOf(resource, KINDS);
-  const namespace =
-    row?.runsIn ??
-    options.forcedNamespace ??
-    resource.namespace ??
-    options.defaultNamespace ??
-    environment.defaultNamespace;
+  const namespace = row?.runsIn ?? namespaceOf(resource, environment, options);
   const name = namespace ?? '';
   if (!isInScope(isCore(resource, 'Namespace') ? resource.name : namespace, environment)) return joinReports([]);
   const inProject = ownNamespaces.get(name) ?? environment.namespaces?.get(name) ?? [];
   const definitions = withCluster(inProject, environment.clusterNamespaces?.get(name));
   const grants = [ownGrants, environment.grants ?? NO_GRANTS];
+  const objects = objectsInForce(namespace, ownObjects, environment.objects, environment.recorded);
 
   const written = row ? workloadsOf(resource, row) : workloadsByShape(resource);
   const workloads = options.partial
     ? written.map((workload) => ({ ...workload, complete: false }))
     : written.map((workload) => withMadePod(workload, row, namespace, environment.operatorFacts));
-  const checked = workloads.map((workload) => checkWorkload(workload, { namespace, definitions, environment, grants }));
+  const checked = workloads.map((workload) =>
+    checkWorkload(workload, { namespace, definitions, environment, grants, objects }),
+  );
 
   const uses = imagesIn(resource, imagesOf(resource, row, workloads), environment).concat(
     ...checked.map(({ addedImages }) => addedImages),

@@ -1,5 +1,6 @@
 // Takes one workload through the admission chain, and runs the other rules about pods on it.
-import { type Finding, type Proposal, toFinding, type Violation } from '../findings/finding';
+import { type Finding, isNote, type Proposal, toFinding, type Violation } from '../findings/finding';
+import type { ObjectsInForce } from '../kubernetes/cluster-objects';
 import type { ImageUse } from '../kubernetes/image-use';
 import { POD } from '../kubernetes/kinds';
 import type { Namespace } from '../kubernetes/namespace';
@@ -19,6 +20,7 @@ import type { Value } from '../yaml/value';
 import type { Admission } from './admission';
 import { admit } from './chain';
 import type { Environment } from './environment';
+import { demandsOfQuotas, hasUnknownAmounts } from './gates';
 import { failedChecks, violationsAt } from './pod-security';
 import type { WorkloadReport } from './report';
 import { standardsFor } from './standards';
@@ -28,6 +30,7 @@ interface WorkloadInputs {
   readonly definitions: readonly Namespace[];
   readonly environment: Environment;
   readonly grants: readonly ConstraintGrants[];
+  readonly objects: ObjectsInForce;
 }
 
 interface CheckedWorkload {
@@ -48,7 +51,7 @@ export function runRules(check: (rule: Rule) => readonly Violation[] | undefined
 
 export function checkWorkload(
   workload: Workload,
-  { namespace, definitions, environment, grants }: WorkloadInputs,
+  { namespace, definitions, environment, grants, objects }: WorkloadInputs,
 ): CheckedWorkload {
   const { pod, resource, value } = workload;
   const typed = pod ? typedValues(pod) : [];
@@ -62,20 +65,31 @@ export function checkWorkload(
   const constraints = constraintsFor(applied, environment.platform === 'openshift', grants);
   const policies = environment.policies?.pluginsFor(workload, applied, undecided.filter(isPlaceholder));
   const refusals = lazy(() => failedChecks(admission, enforced));
-  const admission: Admission = { workload, applied, enforced, audited, constraints, policies, isCertain, refusals };
+  const admission: Admission = {
+    workload,
+    applied,
+    enforced,
+    audited,
+    constraints,
+    objects,
+    policies,
+    isCertain,
+    refusals,
+  };
   const ofChain = admit(admission);
 
   const { level } = audited ?? enforced;
   // OpenShift assigns the UID, and refuses nearly any other.
   const runAsUser = constraints.byDefault === 'yes' ? undefined : environment.runAsUser;
   const podSecurity = ofChain.filter(({ rule }) => findRule(rule)?.checks);
-  const context = { workload, definitions, level, constraints, typed, isCertain, podSecurity, runAsUser };
+  const context = { workload, definitions, level, constraints, objects, typed, isCertain, podSecurity, runAsUser };
   // The schema of an unknown kind is unknown too, so nothing in it can be called misplaced or invalid.
   const hasSchema = pod && !workload.guessed && !resource.document.problem;
   const others = hasSchema ? runRules((rule) => rule.checkPod?.(pod, context)) : [];
   const findings = [...others, ...ofChain, ...notesOnMadePod(admission)];
 
   const dependsOnUnseen =
+    hasUnknownAmounts(admission) ||
     undecided.some((field) => isPlaceholder(field) && field.step !== 'image') ||
     (constraints.byDefault !== 'perhaps' && refusals().some(({ violation }) => violation.mode === 'assumed'));
   const report = {
@@ -87,7 +101,9 @@ export function checkWorkload(
     standard: enforced,
     checks: [...new Set(refusals().flatMap(({ violation }) => violation.checks))].sort(),
     policies: policies?.report().results ?? [],
-    otherRefusals: findings.filter((finding) => isMalformed(finding) || findRule(finding.rule)?.refusesAtAnyLevel),
+    otherRefusals: findings.filter(
+      (finding) => isMalformed(finding) || (findRule(finding.rule)?.refusesAtAnyLevel && !isNote(finding)),
+    ),
     findingsAt: (other: Level): Finding[] =>
       failedChecks(admission, { ...enforced, level: other }).map(({ rule, violation }) =>
         toFinding(rule.id, violation),
@@ -104,7 +120,8 @@ export function checkWorkload(
 }
 
 /** Such a note has the mode of what makes the demand, so that it counts as unchecked. */
-function notesOnMadePod({ workload, enforced, constraints, policies }: Admission): Finding[] {
+function notesOnMadePod(admission: Admission): Finding[] {
+  const { workload, enforced, constraints, policies } = admission;
   const { made } = workload;
   if (!made) return [];
   const report = policies?.report();
@@ -121,7 +138,12 @@ function notesOnMadePod({ workload, enforced, constraints, policies }: Admission
     standards
       .flatMap((standard) => violationsAt(standard, { ...workload, pod: toPod(spec, POD, new Set()) }))
       .flatMap(({ violation }) => (violation.missing ? [] : violation));
-  const demands = { workload, standards, policies: report?.demands ?? [], refusedIn };
+  const demands = {
+    workload,
+    standards,
+    policies: [...(report?.demands ?? []), ...demandsOfQuotas(admission)],
+    refusedIn,
+  };
   return RULES.flatMap(({ id, checkMadePod }) =>
     (checkMadePod?.(made, demands) ?? []).map((note): Finding => ({
       ...toFinding(id, note),

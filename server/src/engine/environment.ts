@@ -1,7 +1,10 @@
+import type { ClusterObject } from '../kubernetes/cluster-objects';
 import type { KindRow } from '../kubernetes/kinds';
 import type { Namespace } from '../kubernetes/namespace';
 import type { ConstraintGrants } from '../kubernetes/openshift/grants';
 import type { OperatorFact } from '../kubernetes/operators/facts';
+import type { ObjectQuery } from '../kubernetes/recorded';
+import type { Resource } from '../kubernetes/resource';
 import type { Level, Platform, Standard } from '../kubernetes/standard';
 import type { PolicySet } from '../policy';
 
@@ -35,6 +38,10 @@ export interface Environment {
   readonly grants?: ConstraintGrants;
   /** The cluster's definitions of each Namespace. One in the text itself wins over them. */
   readonly namespaces?: ReadonlyMap<string, readonly Namespace[]>;
+  /** What the built-in plugins read, from the project and the snapshot. One in the text itself wins over them. */
+  readonly objects?: readonly ClusterObject[];
+  /** What the snapshot has looked for. */
+  readonly recorded?: readonly ObjectQuery[];
   /** Kinds that `.podmit.yaml` adds. */
   readonly kinds?: readonly KindRow[];
   /** How the cluster's operators are set up, as far as the project shows it. */
@@ -63,4 +70,9 @@ export interface TextOptions {
   readonly defaultNamespace?: string;
   /** For all resources, whichever they name. */
   readonly forcedNamespace?: string;
+}
+
+/** The namespace that a resource of the text is applied to, if anything names one. */
+export function namespaceOf(resource: Resource, environment: Environment, options: TextOptions): string | undefined {
+  return options.forcedNamespace ?? resource.namespace ?? options.defaultNamespace ?? environment.defaultNamespace;
 }

@@ -44,6 +44,7 @@ export interface FixMenu {
 const NOTHING_TO_PROPOSE = {
   'Pod Security': 'another setting of this pod rules it out',
   Manifest: 'Podmit cannot tell what is meant here',
+  'Built-in gates': 'only you know what the pod needs',
   Images: 'this is about the image and its registry, not about this file',
   Policies: 'Podmit cannot tell what the policy is meant to do',
 };

@@ -1,10 +1,11 @@
-// The admission requests that a resource causes: its own, a CronJob's Job, and the Pod that a controller makes.
+// The admission requests that a resource causes: its own, and one for each thing that controllers make of it.
 import { lazy, weakMemo } from '../util/memo';
 import { matchesWildcard } from '../util/wildcard';
-import { dataAt, listAt, mapAt } from '../yaml/data';
+import { mapAt } from '../yaml/data';
 import { isDataMap, type DataMap } from '../yaml/node';
 import type { Path, Value } from '../yaml/value';
-import { withDefaults } from './defaults';
+import { claimsOf, jobOf, type Owner, podOf, replicaSetOf, type Submitted } from './controllers';
+import { TAKE_TEMPLATE_LABELS, withDefaults } from './defaults';
 import { pluralOf } from './kinds';
 import type { Namespace } from './namespace';
 import type { MadePod } from './operators/made-pod';
@@ -37,6 +38,25 @@ export interface AdmissionRequest {
   readonly applied: Applied;
   /** For a Pod that an operator writes: the object with its metadata. Reading its `spec` throws an `Unknown`. */
   readonly outline?: () => DataMap;
+  /** The request for the object whose controller sends this one. */
+  readonly owner?: AdmissionRequest;
+  /** What that controller and the built-in plugins have put into the object, in order. */
+  readonly additions?: readonly Addition[];
+  readonly doubts?: readonly Doubt[];
+}
+
+export interface Addition {
+  /** Starts a sentence: `LimitRange "sizes"`. */
+  readonly by: string;
+  readonly before: DataMap;
+  readonly after: DataMap;
+}
+
+/** Says that a part of the object is a guess. A result holds only if it is the same for the other guess. */
+export interface Doubt {
+  /** A clause. */
+  readonly why: string;
+  readonly otherwise: (object: DataMap) => DataMap;
 }
 
 /** A resource, and the namespace that it is applied to. */
@@ -51,19 +71,55 @@ export interface Applied {
 }
 
 /** What says which object a request is for, and where that object is written. */
-type RequestHead = Pick<AdmissionRequest, 'group' | 'version' | 'kind' | 'name' | 'written' | 'template' | 'applied'>;
+type RequestHead = Omit<AdmissionRequest, 'namespace' | 'labels' | 'annotations' | 'namespaceLabels' | 'object'>;
 
 /** Gives the request as one plugin of the API server leaves it. */
 export type Plugin = (request: AdmissionRequest) => AdmissionRequest;
 
-/** Takes each request of a workload through the plugins, and makes the next request from what they leave. */
-export function sendThrough(plugins: readonly Plugin[], workload: Workload, applied: Applied): void {
-  if (plugins.length === 0) return;
+/** Takes each request of a workload through the plugins, and makes the next request from what they leave. Gives each as they leave it. */
+export function sendThrough(plugins: readonly Plugin[], workload: Workload, applied: Applied): AdmissionRequest[] {
   // What a patch spells out is judged too. What is only missing from it is dropped afterwards.
   const { templated, problem } = workload.resource.document;
   const whole = { ...workload, complete: !templated && !problem };
   let request: AdmissionRequest | undefined = requestFor(assumingDefault({ ...applied, workload: whole }));
-  while (request) request = requestAfter(plugins.reduce((current, plugin) => plugin(current), request));
+  const send = (one: AdmissionRequest): AdmissionRequest => plugins.reduce((current, plugin) => plugin(current), one);
+  const sent: AdmissionRequest[] = [];
+  while (request) {
+    const admitted = send(request);
+    sent.push(admitted, ...claimRequestsAfter(admitted).map(send));
+    request = requestAfter(admitted);
+  }
+  return sent;
+}
+
+export function isForPod({ group, kind }: AdmissionRequest): boolean {
+  return kind === 'Pod' && group === '';
+}
+
+export function isForClaim({ group, kind }: AdmissionRequest): boolean {
+  return kind === 'PersistentVolumeClaim' && group === '';
+}
+
+/** Nothing if the object is not known in full. */
+export function knownObjectIn({ object }: AdmissionRequest): DataMap | undefined {
+  const known = orUnknown(object);
+  return isUnknown(known) ? undefined : known;
+}
+
+export function knownPodIn(request: AdmissionRequest): DataMap | undefined {
+  return isForPod(request) ? knownObjectIn(request) : undefined;
+}
+
+/** The request as a built-in plugin leaves it. `after` has the API server's defaults already. */
+export function withAddition(request: AdmissionRequest, after: DataMap, by: string): AdmissionRequest {
+  const before = request.object();
+  if (after === before) return request;
+  const additions = [...(request.additions ?? []), { by, before, after }];
+  const strings = after.metadata !== before.metadata && {
+    labels: stringsIn(after, 'labels'),
+    annotations: stringsIn(after, 'annotations'),
+  };
+  return { ...request, ...strings, object: () => after, additions };
 }
 
 /** The request that creates the resource itself. */
@@ -83,35 +139,69 @@ export function assumingDefault<T extends Applied>(applied: T): T {
   return { ...applied, namespace: applied.namespace ?? 'default' };
 }
 
-/** The request that a controller sends once the object of this one exists. Nothing after a Pod. */
+/** The request that a controller sends once the object of this one exists, apart from claims. Nothing after a Pod. */
 export function requestAfter(request: AdmissionRequest): AdmissionRequest | undefined {
-  const { kind, group, name, written, applied } = request;
-  if (kind === 'Pod' && group === '') return undefined;
   // Settings that other pods of the resource inherit make no pod of their own.
-  if (applied.workload?.made?.parts.length === 0) return undefined;
-  if (kind !== 'CronJob' || group !== 'batch') return podRequestAfter(request);
-  const path = ['spec', 'jobTemplate'];
-  const head = { group, version: 'v1', kind: 'Job', name: `${name}-1`, template: ['spec', 'template'], applied };
-  const object = orUnknown(request.object);
-  const job = isUnknown(object) ? undefined : ownedBy(request, mapAt(object, ...path), 'batch/v1', 'Job');
-  return requestWith({ ...head, written: written?.get(...path) }, job);
+  if (isForPod(request) || request.applied.workload?.made?.parts.length === 0) return undefined;
+  return controllerRequestAfter(request) ?? podRequestAfter(request);
+}
+
+/** The controllers that make another controller, with the path of what that is made from. */
+const MAKE_CONTROLLERS: Readonly<Record<string, { kind: string; path: Path; make: (owner: Owner) => Submitted }>> = {
+  'apps Deployment': { kind: 'ReplicaSet', path: [], make: replicaSetOf },
+  'batch CronJob': { kind: 'Job', path: ['spec', 'jobTemplate'], make: jobOf },
+};
+
+function controllerRequestAfter(request: AdmissionRequest): AdmissionRequest | undefined {
+  const { group } = request;
+  const row = MAKE_CONTROLLERS[`${group} ${request.kind}`];
+  if (!row) return undefined;
+  const { kind, path, make } = row;
+  return madeRequest(request, { group, kind, template: ['spec', 'template'] }, path, make(ownerOf(request)));
+}
+
+function claimRequestsAfter(request: AdmissionRequest): AdmissionRequest[] {
+  if (request.kind !== 'StatefulSet' || request.group !== 'apps') return [];
+  return claimsOf(ownerOf(request)).map((claim, index) =>
+    madeRequest(request, { group: '', kind: 'PersistentVolumeClaim' }, ['spec', 'volumeClaimTemplates', index], claim),
+  );
 }
 
 /** The request in which a controller creates the Pod. Every rule's copy for controllers asks for the same one. */
 export const podRequestAfter = weakMemo(makePodRequest);
 
-function makePodRequest(request: AdmissionRequest): AdmissionRequest {
-  const { kind, template, written, applied } = request;
-  // No sensible pattern depends on the random part of a pod's name, so any suffix stands for all.
-  const name = `${applied.workload?.name ?? request.name}-${kind === 'StatefulSet' ? '0' : 'xxxxx'}`;
-  const head = { group: '', version: 'v1', kind: 'Pod', name, applied };
+function makePodRequest(first: AdmissionRequest): AdmissionRequest {
+  const request = controllerRequestAfter(first) ?? first;
+  const { template, applied, owner } = request;
+  // A resource with several templates names its pods after each.
+  const name = owner ? request.name : (applied.workload?.name ?? request.name);
+  const controller = { ...ownerOf(request), name };
+  const pod = podOf(controller, template ? mapAt(controller.object, ...template) : {});
+  const head = { group: '', version: 'v1', kind: 'Pod', name: pod.name, applied };
   const made = applied.workload?.made;
   if (made) return outlinedRequest(head, made);
-  if (!template) return requestWith(head, undefined);
-  const object = orUnknown(request.object);
-  const pod = isUnknown(object) ? undefined : withClaims(mapAt(object, ...template), object, name);
-  const owned = pod && ownedBy(request, pod, 'v1', 'Pod');
-  return requestWith({ template: [], written: written?.get(...template), ...head }, owned);
+  return template ? madeRequest(request, { ...head, template: [] }, template, pod) : requestWith(head, undefined);
+}
+
+function ownerOf(request: AdmissionRequest): Owner {
+  const { group, version, kind, name } = request;
+  return { group, version, kind, name, object: knownObjectIn(request) ?? {} };
+}
+
+/** The request for what the owner's controller makes from the part of the owner at `path`. */
+function madeRequest(
+  owner: AdmissionRequest,
+  head: Pick<AdmissionRequest, 'group' | 'kind' | 'template'>,
+  path: Path,
+  { name, object }: Submitted,
+): AdmissionRequest {
+  const { written, applied } = owner;
+  const source = knownObjectIn(owner);
+  const by = `The ${applied.resource.kind}'s controller`;
+  // Whatever metadata is not written comes from a controller, be it this one or the one before.
+  const additions = [{ by, before: { spec: mapAt(source, ...path, 'spec') }, after: object }];
+  const made = { ...head, version: 'v1', name, written: written?.get(...path), applied, owner, additions };
+  return requestWith(made, source && object);
 }
 
 /** The request for an operator's Pod, of which only the labels and annotations that the resource hands on are known. */
@@ -141,14 +231,9 @@ function outlinedRequest(head: RequestHead, { metadata }: MadePod): AdmissionReq
 
 /** The same request for other data. Without any, the object is not known in full. */
 export function requestWith(head: RequestHead, data: DataMap | undefined): AdmissionRequest {
-  const { group, version, kind, name, written, template, applied } = head;
+  const { group, version, kind, name, written, template, applied, owner, additions, doubts } = head;
   const { namespace } = applied;
-  const strings = (key: string): Labels => {
-    if (!data) return { known: written ? stringsOf(written.get('metadata', key)) : new Map(), open: INCOMPLETE };
-    const entries = Object.entries(mapAt(data, 'metadata', key));
-    return { known: new Map(entries.filter((entry): entry is [string, string] => typeof entry[1] === 'string')) };
-  };
-  const create = (): DataMap => {
+  const object = lazy((): DataMap => {
     if (!data) throw new Unknown(INCOMPLETE);
     const stored = withDefaults(data, group, kind);
     const metadata = { ...mapAt(stored.metadata), name };
@@ -156,7 +241,11 @@ export function requestWith(head: RequestHead, data: DataMap | undefined): Admis
       ...stored,
       metadata: namespace ? { ...metadata, namespace } : withLazy(metadata, [['namespace', noNamespace]]),
     };
-  };
+  });
+  const strings = (key: string): Labels =>
+    data
+      ? stringsIn(TAKE_TEMPLATE_LABELS.includes(kind) ? object() : data, key)
+      : { known: written ? stringsOf(written.get('metadata', key)) : new Map(), open: INCOMPLETE };
   return {
     group,
     version,
@@ -165,45 +254,20 @@ export function requestWith(head: RequestHead, data: DataMap | undefined): Admis
     written,
     template,
     applied,
+    owner,
+    additions,
+    doubts,
     namespace,
-    object: lazy(create),
+    object,
     labels: strings('labels'),
     annotations: strings('annotations'),
     namespaceLabels: namespaceLabelsOf(applied),
   };
 }
 
-/** The owner of a Pod, where that is not the resource itself. */
-const POD_OWNERS: Readonly<Record<string, string>> = {
-  Deployment: 'ReplicaSet',
-  Rollout: 'ReplicaSet',
-  CronJob: 'Job',
-};
-
-/** The object that a controller makes from a template. Of the template's metadata it takes only these two maps. */
-function ownedBy(owner: AdmissionRequest, template: DataMap, apiVersion: string, kind: string): DataMap {
-  const ownerKind = (kind === 'Pod' && POD_OWNERS[owner.kind]) || owner.kind;
-  const ownerVersion = [owner.group, owner.version].filter(Boolean).join('/');
-  const metadata = {
-    generateName: `${owner.name}-`,
-    labels: mapAt(template, 'metadata', 'labels'),
-    annotations: mapAt(template, 'metadata', 'annotations'),
-    ownerReferences: [{ apiVersion: ownerVersion, kind: ownerKind, name: owner.name, controller: true }],
-  };
-  return { apiVersion, kind, metadata, spec: mapAt(template.spec) };
-}
-
-/** A StatefulSet puts a volume for each of its claims first, in place of any with the same name. */
-function withClaims(template: DataMap, controller: DataMap, podName: string): DataMap {
-  const names = listAt(controller, 'spec', 'volumeClaimTemplates')
-    .map((claim) => dataAt(claim, ['metadata', 'name']))
-    .filter((name) => typeof name === 'string');
-  if (names.length === 0) return template;
-  const claims = names.map((name) => ({ name, persistentVolumeClaim: { claimName: `${name}-${podName}` } }));
-  const others = listAt(template, 'spec', 'volumes').filter(
-    (volume) => !names.some((name) => name === mapAt(volume).name),
-  );
-  return { ...template, spec: { ...mapAt(template.spec), volumes: [...claims, ...others] } };
+function stringsIn(object: DataMap, key: string): Labels {
+  const entries = Object.entries(mapAt(object, 'metadata', key));
+  return { known: new Map(entries.filter((entry): entry is [string, string] => typeof entry[1] === 'string')) };
 }
 
 /** The same object, in a request that may be for any namespace. */
@@ -233,13 +297,14 @@ export function inNamespace({ namespace }: AdmissionRequest, patterns: readonly 
 
 /** The fields of the `request` variable that are always known. It is the same in both languages. */
 export function plainRequestFields({ group, version, kind, name }: AdmissionRequest): DataMap {
+  const resource = { group, version, resource: pluralOf(kind) };
   return {
     operation: 'CREATE',
     name,
     kind: { group, version, kind },
     requestKind: { group, version, kind },
-    resource: { group, version, resource: pluralOf(kind) },
-    subResource: '',
+    resource,
+    requestResource: resource,
     dryRun: false,
     oldObject: null,
   };

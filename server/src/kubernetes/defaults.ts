@@ -1,7 +1,8 @@
 // An object as the API server hands it to a policy: without zero values, and with the defaults filled in.
 import { setOwn } from '../util/collections';
-import { childOf, mapAt } from '../yaml/data';
+import { childOf, dataAt, mapAt } from '../yaml/data';
 import { type Data, type DataMap, isDataList, isDataMap } from '../yaml/node';
+import { COMPUTE, toQuantities, totalOfContainers } from './amounts';
 import { parseImageReference } from './image-reference';
 import { MEANT_AS_BUILT_IN } from './kinds';
 import { CONTAINER_LISTS } from './pod';
@@ -21,6 +22,9 @@ const PROBES = ['livenessProbe', 'readinessProbe', 'startupProbe'];
 const HOOKS = ['postStart', 'preStop'];
 const SOURCES_OF_FILES = ['configMap', 'secret', 'downwardAPI', 'projected'];
 
+/** One of these that has no labels takes those of its template. */
+export const TAKE_TEMPLATE_LABELS = ['Job', 'ReplicationController'];
+
 const POD_DEFAULTS = {
   dnsPolicy: 'ClusterFirst',
   restartPolicy: 'Always',
@@ -35,6 +39,7 @@ type Stored = Record<string, Data>;
 /** For each built-in kind, what fills in its `spec`. */
 const SPECS: Readonly<Record<string, (spec: Stored) => void>> = {
   Pod: fillOwnPodSpec,
+  PersistentVolumeClaim: fillClaim,
   ReplicationController: (spec) => fillController(spec, { replicas: 1 }),
   ReplicaSet: (spec) => fillController(spec, { replicas: 1 }),
   Deployment(spec) {
@@ -50,6 +55,7 @@ const SPECS: Readonly<Record<string, (spec: Stored) => void>> = {
       persistentVolumeClaimRetentionPolicy: { whenDeleted: 'Retain', whenScaled: 'Retain' },
     });
     fillStrategy(ensured(spec, 'updateStrategy'), { partition: 0 });
+    forEachMap(spec.volumeClaimTemplates, (claim) => forEachMap(claim.spec, fillClaim));
   },
   DaemonSet(spec) {
     fillController(spec, { revisionHistoryLimit: 10 });
@@ -59,7 +65,8 @@ const SPECS: Readonly<Record<string, (spec: Stored) => void>> = {
     if (spec.parallelism === undefined) spec.completions ??= 1;
     fillController(spec, {
       parallelism: 1,
-      backoffLimit: 6,
+      backoffLimit: spec.backoffLimitPerIndex === undefined ? 6 : 2 ** 31 - 1,
+      podReplacementPolicy: spec.podFailurePolicy ? 'Failed' : 'TerminatingOrFailed',
       completionMode: 'NonIndexed',
       manualSelector: false,
       suspend: false,
@@ -84,6 +91,8 @@ export function withDefaults(object: DataMap, group: string, kind: string): Data
   if (!fillSpec) return object;
   const stored = withoutZeros(object);
   fillSpec(ensured(stored, 'spec'));
+  const labels = dataAt(stored, ['spec', 'template', 'metadata', 'labels']);
+  if (labels && TAKE_TEMPLATE_LABELS.includes(kind)) ensured(stored, 'metadata').labels ??= labels;
   return stored;
 }
 
@@ -103,6 +112,8 @@ function cleaned(data: Data): Data {
 }
 
 function isZero(key: string, data: Data): boolean {
+  // An empty class asks for none, and a missing one for the default.
+  if (key === 'storageClassName') return data === null;
   if (!data) return data === null || data === '' || OMITTED_AT_ZERO.has(key);
   if (typeof data !== 'object') return false;
   return isDataList(data) ? data.length === 0 : FREE_MAPS.has(key) && Object.keys(data).length === 0;
@@ -126,6 +137,7 @@ function fillPodSpec(spec: Stored): void {
   if (account !== undefined) Object.assign(spec, { serviceAccountName: account, serviceAccount: account });
   for (const list of CONTAINER_LISTS) forEachMap(spec[list], fillContainer);
   forEachMap(spec.volumes, fillVolume);
+  forEachMap(spec.resources, fillResources);
 }
 
 /** A Pod gets more than a template does, and an admission plugin gives it an account. */
@@ -140,6 +152,25 @@ function fillOwnPodSpec(spec: Stored): void {
       forEachMap(container.ports, (port) => fill(port, { hostPort: port.containerPort ?? 0 }));
   };
   for (const list of CONTAINER_LISTS) forEachMap(spec[list], fillMore);
+  forEachMap(spec.resources, (resources) => {
+    if (!resources.limits) return;
+    const ofContainers = [...totalOfContainers(spec, 'requests')].filter(([name]) => COMPUTE.includes(name));
+    resources.requests = {
+      ...mapAt(resources.limits),
+      ...toQuantities(new Map(ofContainers)),
+      ...mapAt(resources.requests),
+    };
+  });
+}
+
+function fillClaim(spec: Stored): void {
+  spec.volumeMode ??= 'Filesystem';
+  forEachMap(spec.resources, fillResources);
+}
+
+function fillResources({ limits, requests }: Stored): void {
+  forEachMap(limits, makeCanonical);
+  forEachMap(requests, makeCanonical);
 }
 
 function fillContainer(container: Stored): void {
@@ -147,10 +178,7 @@ function fillContainer(container: Stored): void {
   container.terminationMessagePath ??= '/dev/termination-log';
   container.terminationMessagePolicy ??= 'File';
   container.resources ??= {};
-  forEachMap(container.resources, ({ limits, requests }) => {
-    forEachMap(limits, makeCanonical);
-    forEachMap(requests, makeCanonical);
-  });
+  forEachMap(container.resources, fillResources);
   forEachMap(container.ports, (port) => fill(port, { protocol: 'TCP' }));
   forEachMap(container.env, ({ valueFrom }) =>
     forEachMap(childOf(valueFrom, 'fieldRef'), (field) => fill(field, { apiVersion: 'v1' })),

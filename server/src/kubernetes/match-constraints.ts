@@ -24,7 +24,7 @@ export function constraintsMatch(constraints: Value, request: AdmissionRequest, 
 }
 
 export function namesKind(resourceRule: Value, kind: string): boolean {
-  return ['*/*', pluralOf(kind)].some((name) => allows(resourceRule.get('resources'), name));
+  return ['*/*', pluralOf(kind), `${pluralOf(kind)}/*`].some((name) => allows(resourceRule.get('resources'), name));
 }
 
 function allows(list: Value, name: string): boolean {

@@ -28,6 +28,8 @@ export interface Pod {
 export type Scope = Pick<Container, 'label' | 'securityContext' | 'value'>;
 
 export const CONTAINER_LISTS = ['initContainers', 'containers', 'ephemeralContainers'];
+/** Those that a pod may have when it is created. */
+export const APPLIED_LISTS = ['initContainers', 'containers'];
 const CONTAINER_PATTERNS = CONTAINER_LISTS.map((list) => `${list}[]`);
 const NOUNS: Readonly<Record<string, string>> = {
   'initContainers[]': 'Init container',

@@ -47,7 +47,8 @@ function namespaceObject({ namespace: name, namespaceLabels, applied: { definiti
   const [labels, ...others] = namespaceLabels;
   if (labels?.open || others.length > 0) throw new Unknown(labels?.open ?? 'the Namespace has several definitions');
   const annotations = new Map([...(definitions[0]?.annotations ?? [])].map(([key, { value }]) => [key, value]));
-  return { metadata: { name, labels: labels?.known, annotations } };
+  const metadata = { name, labels: labels?.known, annotations };
+  return { metadata, spec: { finalizers: ['kubernetes'] }, status: { phase: 'Active' } };
 }
 
 /** The policy's `variables`, each of which sees those before it. */

@@ -7,6 +7,7 @@ import { sentence } from '../images/outcome';
 import { type AdmissionRequest, LEFT_TO_OPERATOR } from '../kubernetes/admission-request';
 import { imageAt, type ImageUse } from '../kubernetes/image-use';
 import { builtInLike } from '../kubernetes/kinds';
+import { addedAt, type AddedPart, describeMade, writtenAt } from '../kubernetes/origins';
 import { type Container, CONTAINER_LISTS, containerAt, containerOf, type Pod, toPod } from '../kubernetes/pod';
 import { isPlaceholder } from '../kubernetes/resource';
 import { Unknown } from '../kubernetes/tristate';
@@ -17,7 +18,7 @@ import { groupBy, uniqueBy } from '../util/collections';
 import { counted } from '../util/words';
 import { asValue } from '../yaml/data';
 import type { Data, DataMap } from '../yaml/node';
-import { firstKeyOf, focusOfLack, nearestWritten, placeOfData, samePlaceIn } from '../yaml/paths';
+import { firstKeyOf, focusOfLack, nearestWritten, samePlaceIn } from '../yaml/paths';
 import { formatPath, type Path, startsWith, type Value } from '../yaml/value';
 import { type PolicyViolation, type PodRule, type RequiredStandard, type PolicyRuleId } from './pod-rule';
 import { proposalsFor, settingName } from './proposals';
@@ -45,6 +46,10 @@ interface PlacedViolation {
   readonly container?: Container;
   /** The rule that gave the field its value. */
   readonly mutator?: PodRule;
+  /** Set if a controller or a built-in plugin put the field there. */
+  readonly added?: AddedPart;
+  /** Names the request's object, if that is a ReplicaSet or a claim that a controller makes. */
+  readonly made?: string;
   /** The field of the resource that any path of the request's object stands for. */
   readonly written: (path: Path) => Value;
 }
@@ -195,15 +200,27 @@ export class PolicyReport {
 
   private place(violation: PolicyViolation, { rule, request, mode: ruleMode }: RuleResult): PlacedViolation {
     const object = request.object();
-    const top = request.written ?? this.run.workload.value;
-    const written = (at: Path): Value => placeOfData(top, at, object);
+    const written = (at: Path): Value => writtenAt(request, at);
     const path = pathOf(violation);
     const field = written(path);
     const mutator = this.mutatorAt(path, request);
     const missing = field.isUnset && !mutator;
     const mode = ruleMode === 'enforce' && missing && this.maySupply(field) ? 'assumed' : ruleMode;
     const container = containerAt(object, path);
-    return { violation, rule, mode, field, path, missing, container, mutator, written };
+    const added = missing ? addedAt(request, path) : undefined;
+    return {
+      violation,
+      rule,
+      mode,
+      field,
+      path,
+      missing,
+      container,
+      mutator,
+      added,
+      made: describeMade(request),
+      written,
+    };
   }
 
   private mutatorAt(path: Path, { object, template }: AdmissionRequest): PodRule | undefined {
@@ -224,13 +241,14 @@ function pathOf({ path = [], unmet }: PolicyViolation): Path {
 }
 
 function findingOf(placed: PlacedViolation): Finding {
-  const { violation, rule, mode, field, path, missing, mutator, written } = placed;
+  const { violation, rule, mode, field, path, missing, mutator, added, written } = placed;
   const { unmet = [], isAboutTag, isOneOfSeveral } = violation;
   // The underline of a missing field is on its parent, and does not show which field is meant.
   const sought = path.slice(containerOf(path)?.length);
   const isOneField = sought.length > 0 && !isReadOfWholeMap(path) && !isOneOfSeveral;
-  const lack = missing && isOneField ? ` The rule looks for ${formatPath(sought)}.` : '';
-  const proposals = mutator ? [] : proposalsFor(unmet, written, mode);
+  const lack = missing && isOneField && !added ? ` The rule looks for ${formatPath(sought)}.` : '';
+  // An item that is added to a list has no line that a setting could go on.
+  const proposals = mutator || typeof added?.path.at(-1) === 'number' ? [] : proposalsFor(unmet, written, mode);
   const finding = toFinding(policyViolation.id, {
     field,
     span: field.isUnset || path.length === 0 ? focusOfLack(nearestWritten(field)) : field.focus,
@@ -249,14 +267,17 @@ function findingOf(placed: PlacedViolation): Finding {
 }
 
 /** The policy's own words, with the container and its image. In a chart's values, the place shows neither. */
-function messageOf({ violation, rule, field, path, container, mutator }: PlacedViolation): string {
+function messageOf({ violation, rule, field, path, container, mutator, added, made }: PlacedViolation): string {
   const setting = settingName(isReadOfWholeMap(path) ? (field.parent ?? field) : field);
   const own = sentence(violation.message.replace(/\s+/g, ' ').trim() || `${rule.label} is not met at ${setting}`);
   const image = container?.value.get('image').string;
   const parts = [
+    made && `${made}:`,
     container && `${container.label}:`,
     own,
     mutator && `${mutator.label} makes it so.`,
+    added &&
+      `${added.by} adds ${formatPath(added.path.slice(containerOf(added.path)?.length))}${added.name ? ` (${added.name})` : ''}.`,
     image && `Its image is ${image}.`,
   ];
   return parts.filter(Boolean).join(' ');

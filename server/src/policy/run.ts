@@ -2,11 +2,18 @@
 import { isDeepStrictEqual } from 'node:util';
 import { noticingTexts } from '../expressions/reads';
 import { asAssumed, type Mode } from '../findings/finding';
-import { type AdmissionRequest, requestWith, withoutNamespace } from '../kubernetes/admission-request';
+import {
+  type AdmissionRequest,
+  type Doubt,
+  isForClaim,
+  requestWith,
+  withoutNamespace,
+} from '../kubernetes/admission-request';
+import { drawnAgain, STAND_IN } from '../kubernetes/controllers';
 import { isUnknown, Unknown } from '../kubernetes/tristate';
 import type { Workload } from '../kubernetes/workload';
 import { weakMemo } from '../util/memo';
-import { mapAt } from '../yaml/data';
+import { mapAt, stringAt } from '../yaml/data';
 import type { DataMap } from '../yaml/node';
 import type { Value } from '../yaml/value';
 import { narrowed } from './narrow';
@@ -59,7 +66,7 @@ export class PolicyRun {
     if (!mutated) return request;
     const next = requestWith(request, mutated);
     const [before, after] = [podIn(request), podIn(next)];
-    if (!isDeepStrictEqual(before, after)) this.mutations.push({ rule, before, after });
+    if (!isForClaim(request) && !isDeepStrictEqual(before, after)) this.mutations.push({ rule, before, after });
     return next;
   }
 }
@@ -86,7 +93,9 @@ function resultOf(
   if (!matched) return undefined;
 
   let placeholder: Value | undefined;
+  let readsStandIn = false;
   const notice = (text: string): void => {
+    readsStandIn ||= text.includes(STAND_IN);
     placeholder ??= placeholders.find(({ string = '' }) => text.includes(string));
   };
   const { result: outcome, isExceeded } = noticingTexts(notice, () =>
@@ -99,6 +108,9 @@ function resultOf(
 
   const { violations = [], mutated, podSecurity } = outcome;
   const changes = mutated !== undefined && !isDeepStrictEqual(mutated, request.object());
+  const doubt =
+    rule.stage === 'validate' && inOwn && !isExceeded && decidingDoubt(rule, inOwn, request, outcome, readsStandIn);
+  if (doubt) return { rule, mode, request, violations: [], unknown: new Unknown(doubt.why) };
   const { unknown } = matched;
   if (unknown && (changes || violations.length > 0)) return { rule, mode, request, violations: [], unknown };
   if (podSecurity) return { rule, mode, request, violations: [], podSecurity, unknown };
@@ -106,6 +118,32 @@ function resultOf(
   const exact = isExceeded || request.outline ? violations : narrowed(violations, rule, request);
   return { rule, mode, request, violations: exact, mutated: changes ? mutated : undefined, placeholder };
 }
+
+const GENERATED: Doubt = { why: 'it depends on a name or a hash that the cluster generates', otherwise: drawnAgain };
+
+/** A guess in the request that the outcome depends on. The rule is run again with the other guess. */
+function decidingDoubt(
+  rule: PodRule,
+  match: RuleMatch,
+  request: AdmissionRequest,
+  outcome: RuleOutcome,
+  readsStandIn: boolean,
+): Doubt | undefined {
+  // A text of the user's own that looks like a stand-in must not be changed.
+  const isGenerated = readsStandIn && !request.applied.resource.document.text.includes(STAND_IN);
+  return [...(request.doubts ?? []), ...(isGenerated ? [GENERATED] : [])].find((doubt) => {
+    const { result } = runLimited(rule, variantsOf(request)(doubt), match.run);
+    return !isUnknown(result) && fails(result) !== fails(outcome);
+  });
+}
+
+/** All rules share them, so that each is converted for CEL once. */
+const variantsOf = weakMemo((request: AdmissionRequest) =>
+  weakMemo(({ otherwise }: Doubt): AdmissionRequest => {
+    const object = otherwise(request.object());
+    return { ...request, name: stringAt(object, 'metadata', 'name') ?? request.name, object: () => object };
+  }),
+);
 
 function fails(outcome: RuleOutcome | Unknown): boolean {
   return !isUnknown(outcome) && (outcome.podSecurity !== undefined || (outcome.violations ?? []).length > 0);

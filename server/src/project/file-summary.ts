@@ -1,4 +1,5 @@
 // What one file contributes to its project.
+import { type ClusterObject, isObjectKind, toClusterObject } from '../kubernetes/cluster-objects';
 import { instanceIn, mayDeclare, mentionsFlux } from '../kubernetes/declaration';
 import { type Namespace, toNamespace } from '../kubernetes/namespace';
 import { mayGrant, mentionsConstraints } from '../kubernetes/openshift/grants';
@@ -11,6 +12,7 @@ import { evidentKind, mayHold, mentionedKinds, split } from '../yaml/split';
 /** Plain data, which keeps no part of the parsed file alive. */
 export interface FileSummary {
   readonly namespaces: readonly Namespace[];
+  readonly objects: readonly ClusterObject[];
   /** It has what looks like a policy, even if that does not parse. */
   readonly hasPolicies: boolean;
   /** It has a policy, if only as a template or a patch. */
@@ -38,9 +40,10 @@ export function summarizeFile(file: string, text: string): FileSummary | undefin
   // Policies are parsed when they are loaded, so one that is evident is not parsed here too.
   const hasEvidentPolicy =
     hasPolicyVersion && split(text).some(({ start, end }) => isEvidentPolicy(text.slice(start, end)));
+  const isDefining = (kind: string): boolean => kind === 'Namespace' || isObjectKind(kind);
   const documents =
-    kinds.has('Namespace') || (hasPolicyVersion && !hasEvidentPolicy)
-      ? documentsWith(text, (kind) => kind === 'Namespace', mayHoldPolicy)
+    [...kinds].some(isDefining) || (hasPolicyVersion && !hasEvidentPolicy)
+      ? documentsWith(text, isDefining, mayHoldPolicy)
       : [];
 
   const resources = definedBy(documents);
@@ -48,6 +51,7 @@ export function summarizeFile(file: string, text: string): FileSummary | undefin
   if (kinds.size === 0 && !hasPolicyVersion) return undefined;
   return structuredClone({
     namespaces: resources.map((resource) => toNamespace(resource, file)).filter(isDefined),
+    objects: resources.map((resource) => toClusterObject(resource, resource.namespace, file)).filter(isDefined),
     hasPolicies: hasEvidentPolicy || resources.some(isPolicy) || documents.some(isBrokenPolicy),
     mayYieldPolicies: hasEvidentPolicy || documents.some((document) => mayHoldPolicy(document.text)),
     kinds: [...kinds],

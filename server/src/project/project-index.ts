@@ -2,6 +2,7 @@
 import os from 'node:os';
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import type { ClusterObject } from '../kubernetes/cluster-objects';
 import type { Namespace } from '../kubernetes/namespace';
 import { getOrCompute } from '../util/collections';
 import { CONFIG_NAME } from './config/config';
@@ -36,6 +37,8 @@ export interface IndexOptions {
 /** Each part is replaced only when its content changes, so it can serve as the key of a cache. */
 export interface ProjectContents {
   readonly namespaces: readonly Namespace[];
+  /** What the built-in plugins read, by the file that has it. */
+  readonly objects: ReadonlyMap<string, readonly ClusterObject[]>;
   readonly policyFiles: readonly string[];
   /** Those that have a policy, if only as a template or a patch. */
   readonly policySources: readonly string[];
@@ -215,6 +218,7 @@ export class ProjectIndex {
       isKustomization(file) || isChartFile(file) || this.toolFiles.has(file) || charts.has(chartBeside(file));
     return {
       namespaces: defining.flatMap(([, summary]) => summary.namespaces),
+      objects: new Map(defining.flatMap(([file, { objects }]) => (objects.length > 0 ? [[file, objects]] : []))),
       policyFiles: filesWith('hasPolicies', defining),
       policySources: filesWith('mayYieldPolicies', all),
       filesByKind,

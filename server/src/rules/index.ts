@@ -1,5 +1,8 @@
 import type { Finding } from '../findings/finding';
 import { catalogSource } from './catalog-source';
+import { limitRange } from './gates/limit-range';
+import { missingReference } from './gates/missing-reference';
+import { resourceQuota } from './gates/resource-quota';
 import { imageUser } from './image-user';
 import { imageAttestation, imageDigest, imageSignature, imageTag, imageUnverifiable } from './images';
 import { injectedSidecar } from './injected-sidecar';
@@ -58,6 +61,9 @@ export const RULES: readonly Rule[] = [
   injectedSidecar,
   operatorPod,
   notRendered,
+  limitRange,
+  resourceQuota,
+  missingReference,
   imageSignature,
   imageAttestation,
   imageDigest,

@@ -1,5 +1,7 @@
 // What a rule is made of, and what the engine tells it.
 import type { Finding, RelatedLocation, Violation } from '../findings/finding';
+import type { AdmissionRequest } from '../kubernetes/admission-request';
+import type { ObjectInForce, ObjectsInForce } from '../kubernetes/cluster-objects';
 import type { Namespace } from '../kubernetes/namespace';
 import type { Constraints } from '../kubernetes/openshift/constraint';
 import type { MadePod } from '../kubernetes/operators/made-pod';
@@ -15,7 +17,7 @@ import type { CheckId } from './pod-security/checks';
 /** The texts are Markdown: `podmit explain`, hovers, SARIF and docs/rules/ all show them. */
 export interface Rule {
   readonly id: string;
-  readonly group: 'Pod Security' | 'Manifest' | 'Images' | 'Policies';
+  readonly group: 'Pod Security' | 'Manifest' | 'Built-in gates' | 'Images' | 'Policies';
   /** How much a finding says about security, for code scanning. Default: medium. */
   readonly risk?: 'high' | 'low';
   /** One sentence. */
@@ -56,9 +58,16 @@ export interface Rule {
   /** Names what adds containers to the pod that Podmit cannot see. */
   readonly injectorOf?: (pod: Pod, definitions: readonly Namespace[]) => string | undefined;
   readonly checkPod?: (pod: Pod, context: PodContext) => Violation[];
+  /** For all the objects that a workload causes, as they would be stored. Called only where there are `bounds`. */
+  readonly checkRequests?: (
+    requests: readonly AdmissionRequest[],
+    bounds: readonly ObjectInForce[],
+  ) => CausedViolation[];
   /** For a pod that an operator makes or completes. */
-  readonly checkMadePod?: (made: MadePod, context: Demands) => (Violation & Pick<Finding, 'cause'>)[];
+  readonly checkMadePod?: (made: MadePod, context: Demands) => CausedViolation[];
 }
+
+export type CausedViolation = Violation & Pick<Finding, 'cause'>;
 
 /** What is asked of a workload in mode `enforce`. */
 export interface Demands {
@@ -98,6 +107,7 @@ export interface PodContext {
   /** The strictest level that the pod is held to, be it enforced or audited. */
   readonly level: Level;
   readonly constraints: Constraints;
+  readonly objects: ObjectsInForce;
   /** The values that the schema describes. */
   readonly typed: readonly Typed[];
   /** False for a violation that a patch, a template or a parameter may yet take away. */

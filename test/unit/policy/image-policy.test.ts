@@ -222,7 +222,7 @@ describe('what a policy covers', () => {
   });
 
   test('controllers, whose template stands for the Pod', async () => {
-    const project = policy(when('has(object.metadata.labels) && object.metadata.labels.app == "web"'));
+    const project = policy(when('object.metadata.?labels.?app.orValue("") == "web"'));
     expect(await treatment(project, deploymentOf(unsigned.reference))).toBe('enforce');
     expect(await treatment(project, cronJobOf(unsigned.reference))).toBe('not covered');
   });

@@ -5,7 +5,7 @@ import { offers, rules } from '../../support/engine';
 import { podText } from '../../support/manifests';
 
 const needsNoProject = RULES.filter(
-  ({ group, id }) => group === 'Manifest' && !['not-rendered', 'misplaced-file'].includes(id),
+  ({ group, id }) => ['Manifest', 'Built-in gates'].includes(group) && !['not-rendered', 'misplaced-file'].includes(id),
 );
 const examples = [
   ...RULES.filter(({ checks }) => checks).map((rule) => ({

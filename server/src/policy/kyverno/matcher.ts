@@ -42,6 +42,9 @@ const SYSTEM_NAMESPACES = ['kube-system', 'kube-public', 'kube-node-lease'];
 
 /** Whether the rule or its copy is for the request. A copy selects a controller by the Pod that it makes. */
 function selects(rule: KyvernoRule, request: AdmissionRequest, copy: RuleCopy | undefined): Tristate {
+  // Kyverno's chart filters out every ReplicaSet. A rule for Pods still meets the Pod.
+  const isReplicaSet = request.kind === 'ReplicaSet';
+  if (isReplicaSet && (copy || request.owner)) return false;
   const selected = rule.selects(copy ? podRequestAfter(request) : request);
   if (!selected) return false;
   const { kind, namespace, document, value } = rule.source.resource;
@@ -53,6 +56,7 @@ function selects(rule: KyvernoRule, request: AdmissionRequest, copy: RuleCopy | 
     !(document.templated || document.problem) || new Unknown('the policy is a template, or is not valid YAML'),
     !SYSTEM_NAMESPACES.includes(request.namespace ?? '') ||
       new Unknown(`Kyverno may be set to leave ${request.namespace} alone, as its Helm chart does by default`),
+    !isReplicaSet || new Unknown('Kyverno may be set to leave ReplicaSets alone, as its Helm chart does by default'),
   ]);
 }
 

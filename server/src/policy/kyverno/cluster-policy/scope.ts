@@ -35,7 +35,10 @@ export function scopeOf(source: PolicySource, rule: Value, request: AdmissionReq
 const builtInScope = weakMemo((request: AdmissionRequest) => {
   const object = lazy(() => watched(request.object()));
   const requestMap = lazy(() =>
-    extend(plainRequestFields(request), [...lazyRequestFields(request), ['object', object]]),
+    extend<Data>({ ...plainRequestFields(request), subResource: '' }, [
+      ...lazyRequestFields(request),
+      ['object', object],
+    ]),
   );
   return extend<Data>({}, [
     ['request', requestMap],
