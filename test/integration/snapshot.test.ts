@@ -258,7 +258,7 @@ test('what RBAC refuses is recorded as unread, and every later summary says so',
   );
   expect(parse(read(cwd, FILE))).toMatchObject({
     recorded: [{ kind: 'ServiceAccount', namespace: 'shop' }],
-    serviceAccounts: { shop: ['jobs'] },
+    serviceAccounts: { shop: 'jobs' },
   });
   for (const command of ['check', 'fix', 'namespaces']) {
     expect((await podmit([command], { cwd })).stdout).toMatch(/RBAC refused.*policies\.kyverno\.io/);

@@ -1,10 +1,10 @@
 // A cluster may have thousands of ServiceAccounts, so a snapshot has just one line for each, below its namespace:
-// `builder pullSecret=registry automount=false`.
+// `builder pullSecret=registry automount=false`. Those of a namespace are one text, which is quicker to parse than a list.
 import { type Resource, resourcesOf } from '../../kubernetes/resource';
 import { attempt } from '../../util/attempt';
 import { groupBy } from '../../util/collections';
 import { listAt, nodeOf, stringAt } from '../../yaml/data';
-import { placedAt } from '../../yaml/document';
+import { type Document, placedAt } from '../../yaml/document';
 import type { DataMap } from '../../yaml/node';
 import type { Value } from '../../yaml/value';
 
@@ -12,7 +12,7 @@ const LINE = /^([^\s=]+)((?: pullSecret=\S+)*)(?: automount=(true|false))?$/;
 
 export function printAccounts(accounts: readonly DataMap[]): DataMap {
   const byNamespace = groupBy(accounts, (account) => stringAt(account, 'metadata', 'namespace') ?? '');
-  return Object.fromEntries(Array.from(byNamespace, ([namespace, own]) => [namespace, own.map(lineOf)]));
+  return Object.fromEntries(Array.from(byNamespace, ([namespace, own]) => [namespace, own.map(lineOf).join('\n')]));
 }
 
 function lineOf(account: DataMap): string {
@@ -26,16 +26,18 @@ function lineOf(account: DataMap): string {
   ].join(' ');
 }
 
-/** As ordinary objects, each placed at its line. Gives the first value that is no such line instead, if there is one. */
-export function readAccounts(byNamespace: Value): Resource[] | Value {
+/** As ordinary objects, each placed at its line. Where a namespace has any other line, it gives that namespace's text. */
+export function readAccounts({ root, text, start }: Document): Resource[] | Value {
   const accounts: Resource[] = [];
-  for (const [namespace, lines] of byNamespace.entries) {
-    if (lines.kind !== 'list') return lines;
-    for (const line of lines.items) {
-      const account = attempt(() => accountIn(line.string ?? '', namespace))?.value;
-      if (!account) return line;
+  for (const [namespace, lines] of root.get('serviceAccounts').entries) {
+    let offset = lines.span.start - start;
+    for (const line of (lines.string ?? '').trimEnd().split('\n')) {
+      const account = attempt(() => accountIn(line, namespace))?.value;
+      if (!account) return lines;
+      offset = Math.max(offset, text.indexOf(line, offset));
       const tree = { text: '', root: nodeOf(account), templated: false, comments: [], aliases: [] };
-      accounts.push(...resourcesOf(placedAt({ tree, text: '' }, line.span.start)));
+      accounts.push(...resourcesOf(placedAt({ tree, text: '' }, start + offset)));
+      offset += line.length;
     }
   }
   return accounts;

@@ -109,8 +109,8 @@ export function parseSnapshot(file: string, read: Text | Unread): ClusterSnapsho
   const stray = list.items.find((item) => !resourcesOf({ ...document, root: item })[0]?.name);
   if (stray) return unusable('This is no Kubernetes object with a name', stray.focus);
 
-  const accounts = readAccounts(root.get('serviceAccounts'));
-  if (!Array.isArray(accounts)) return unusable('This is no ServiceAccount as a snapshot lists them', accounts.focus);
+  const accounts = readAccounts(document);
+  if (!Array.isArray(accounts)) return unusable('One of these lines is no ServiceAccount', accounts.focus);
 
   const all = [...list.items.flatMap((item) => resourcesOf({ ...document, root: item })), ...accounts];
   const damage = damageIn(document, all, read.text.startsWith(HEADER));

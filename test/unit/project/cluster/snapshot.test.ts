@@ -51,7 +51,11 @@ test.each([
   ['a key twice', `${printed(SHOP)}resources: []\n`, /key resources twice/],
   ['a key twice in an object', printed(SHOP).replace('name: shop', 'name: shop\n      name: lab'), /key name twice/],
   ['an account twice', printed(account('web'), account('web')), /ServiceAccount web twice/],
-  ['a line that is no account', printed(account('web')).replace('- web', '- web automount=no'), /no ServiceAccount/],
+  [
+    'a line that is no account',
+    printed(account('web')).replace('shop: web', 'shop: web automount=no'),
+    /no ServiceAccount/,
+  ],
   ['a policy without its rules', released(house(READ_ONLY)).split('      rules:')[0]!, /house is cut off/],
 ])('one with %s is damaged', (_, text, message) => {
   expect(problemOf(text)).toMatch(message);
@@ -67,7 +71,7 @@ test('each ServiceAccount takes one line, and comes back as an object that is pl
   const text = printed(...accounts);
   const { resources } = open(text);
   expect(resources.map(({ value }) => value.toData())).toEqual(accounts);
-  expect(text.slice(resources[3]!.value.get('metadata', 'name').span.start)).toMatch(/^"jobs automount=false"\n/);
+  expect(text.slice(resources[3]!.value.get('metadata', 'name').span.start)).toMatch(/^jobs automount=false\n/);
 });
 
 test('only what was looked for is known to be absent', () => {
