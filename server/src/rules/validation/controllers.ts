@@ -58,7 +58,8 @@ export function restartsOfJob({ kind, pod }: SentObject): Fault[] {
   const proposal = decision('Set restartPolicy: Never (a failed pod is replaced by a new one)', set(field, 'Never'));
   if (policy !== 'OnFailure') {
     const message = `The pods of a ${kind} must end. Set restartPolicy to Never or OnFailure`;
-    return [{ ...place, message, phrase: 'values: "OnFailure", "Never"', proposal }];
+    const phrase = `${policy === 'Always' ? 'valid' : 'supported'} values: "OnFailure", "Never"`;
+    return [{ ...place, message, phrase, proposal }];
   }
   if (against?.kind !== 'map') return [];
   const message = 'With a podFailurePolicy, set restartPolicy: Never';

@@ -52,7 +52,7 @@ function canOvercommit(name: string): boolean {
 
 /** Not a number if either amount is unknown. */
 function excessOf(amount: Value, bound: Value): number {
-  return thousandthsOf(amount) - thousandthsOf(bound);
+  return bound.isUnset ? Number.NaN : thousandthsOf(amount) - thousandthsOf(bound);
 }
 
 /** The API server rounds up to these before it compares. */
