@@ -1,10 +1,9 @@
 // The step at which the API server validates an object: after the mutations, and before any policy judges it.
 import { type Finding, toFinding } from '../findings/finding';
-import type { AdmissionRequest, Plugin } from '../kubernetes/admission-request';
+import { type AdmissionRequest, knownObjectIn, type Plugin } from '../kubernetes/admission-request';
 import { KINDS, MEANT_AS_BUILT_IN, POD, rowOf } from '../kubernetes/kinds';
 import { toPod } from '../kubernetes/pod';
 import { minorOf } from '../kubernetes/standard';
-import { isUnknown, orUnknown } from '../kubernetes/tristate';
 import { RULES } from '../rules';
 import { faultsOf, type FoundFault, type SentObject } from '../rules/validation';
 import { weakMemo } from '../util/memo';
@@ -22,8 +21,6 @@ interface Validation {
   /** The resource as it is written. Absent where that says too little. */
   readonly subject?: SentObject;
   readonly faults: readonly FoundFault[];
-  /** The resource's own request, once it has been mutated. */
-  own?: AdmissionRequest;
 }
 
 const validationOf = weakMemo((admission: Admission): Validation => {
@@ -41,20 +38,15 @@ function subjectOf({ workload, enforced }: Admission): SentObject | undefined {
   return { object: resource.value, kind, pod, minor: minorOf(enforced.version) };
 }
 
-/** Nearly every workload has no fault, and then no request needs to be made for it. */
+/** It changes nothing, and only asks for the requests. Nearly every workload has no fault, and then none is needed. */
 export function watchRequests(admission: Admission): Plugin | undefined {
-  const validation = validationOf(admission);
-  if (validation.faults.length === 0) return undefined;
-  return (request) => {
-    validation.own ??= request;
-    return request;
-  };
+  return validationOf(admission).faults.length > 0 ? (request) => request : undefined;
 }
 
-export function validationFindings(admission: Admission): Finding[] {
-  const { subject, faults, own } = validationOf(admission);
+export function validationFindings(admission: Admission, [own]: readonly AdmissionRequest[]): Finding[] {
+  const { subject, faults } = validationOf(admission);
   if (!subject) return [];
-  const left = own ? leftIn(own, subject, faults) : faults;
+  const left = own && faults.length > 0 ? leftIn(own, subject, faults) : faults;
   return [...afterPodMutations(admission, subject, left), ...causedByMutations(admission, subject, faults)]
     .filter((fault) => admission.isCertain({ ...fault, proposals: [] }) && !mayBeSupplied(admission, subject, fault))
     .map((fault) => findingOf(admission, subject, fault));
@@ -62,8 +54,8 @@ export function validationFindings(admission: Admission): Finding[] {
 
 /** Those of the written faults that the mutations of the resource itself leave. */
 function leftIn(own: AdmissionRequest, subject: SentObject, faults: readonly FoundFault[]): readonly FoundFault[] {
-  const data = orUnknown(own.object);
-  if (isUnknown(data) || !own.template) return faults;
+  const data = knownObjectIn(own);
+  if (!data || !own.template) return faults;
   const object = asValue(data);
   const pod = toPod(object.get(...own.template, 'spec'), POD, new Set());
   const later = faultsOf({ ...subject, object, pod });
@@ -78,7 +70,7 @@ function afterPodMutations(
 ): readonly FoundFault[] {
   const pod = faults.length > 0 ? admission.policies?.report().mutatedPod : undefined;
   if (!pod) return faults;
-  const later = faultsOf({ ...subject, kind: 'Pod', pod });
+  const later = faultsOf({ ...subject, pod });
   const stays = (fault: FoundFault): boolean => later.some((other) => isSame(fault, subject.pod.spec, other, pod.spec));
   return faults.filter((fault) => fault.check.kinds || !isOfPods(subject, fault) || stays(fault));
 }
@@ -89,8 +81,8 @@ function causedByMutations({ policies }: Admission, subject: SentObject, written
   const pod = report?.mutatedPod;
   const [from, to] = [pod?.spec.parent, subject.pod.spec.parent];
   if (!report || !pod || !from || !to) return [];
-  return faultsOf({ ...subject, kind: 'Pod', pod }).flatMap((fault) => {
-    if (written.some((other) => isSame(other, to, fault, from))) return [];
+  return faultsOf({ ...subject, pod }).flatMap((fault) => {
+    if (fault.check.kinds || written.some((other) => isSame(other, to, fault, from))) return [];
     const mutator = report.mutatorOf(fault.field, from) ?? (fault.against && report.mutatorOf(fault.against, from));
     if (!mutator) return [];
     const field = samePlaceIn(to, fault.field, from);
@@ -133,9 +125,10 @@ function mayBeSupplied({ workload, applied }: Admission, subject: SentObject, fa
 }
 
 function findingOf({ workload, policies }: Admission, subject: SentObject, fault: FoundFault): Finding {
-  const { field, span, related, phrase, lacks, proposal } = fault;
+  const { field, span, related, phrase, lacks, against, proposal } = fault;
   const { kind } = workload.resource;
-  const mode = lacks && policies?.report().maySupply(lacks) ? 'assumed' : fault.mode;
+  const cure = lacks ?? against;
+  const mode = cure && policies?.report().maySupply(cure) ? 'assumed' : fault.mode;
   const refused = kind !== 'Pod' && isOfPods(subject, fault) ? `the pods of this ${kind}` : `this ${kind}`;
   const outcome = `The API server ${mode === 'assumed' ? 'may refuse' : 'refuses'} ${refused}.`;
   return toFinding(fault.rule, {

@@ -115,6 +115,23 @@ describe('under a mutation', () => {
     expect(faults(workload(UNMOUNTED), late)).toHaveLength(1);
   });
 
+  test('a container that it adds may mount a claim', () => {
+    const stateful = workload({ kind: 'StatefulSet', controller: { volumeClaimTemplates: [claim('data')] } });
+    const sidecar = (name: string) => under(house(merging({ containers: [other(mounting(name))] })));
+    expect(faults(stateful, sidecar('data'))).toEqual([]);
+    expect(faults(stateful, sidecar('logs'))).toHaveLength(1);
+  });
+
+  test('a fault is only assumed if a mutation that cannot be evaluated mentions its cure', () => {
+    const mutator = {
+      apiVersion: 'mutations.gatekeeper.sh/v1',
+      kind: 'Assign',
+      metadata: { name: 'cache' },
+      spec: { location: 'spec.volumes[name: cache]', parameters: { assign: { value: volume('cache') } } },
+    };
+    expect(faults(workload({ ...UNMOUNTED, kind: 'Pod' }), under(mutator))).toMatchObject([{ mode: 'assumed' }]);
+  });
+
   test('a fault that it causes names the policy', () => {
     const limiting = house(merging({ containers: [{ '(name)': '*', resources: { limits: { memory: '1Gi' } } }] }));
     const source = workload({ container: { resources: { requests: { memory: '2Gi' } } } });

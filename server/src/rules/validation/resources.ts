@@ -1,5 +1,5 @@
 // Requests and limits. Podmit invents no amounts, and cannot tell which of two is wrong, so few of these have a fix.
-import { parseQuantity } from '../../kubernetes/quantity';
+import { thousandthsOf } from '../../kubernetes/quantity';
 import type { Value } from '../../yaml/value';
 import { decision, set, show } from '../proposals';
 import { type Fault, isKnownMap, namesIn, type SentObject, textOf } from './check';
@@ -38,8 +38,7 @@ function ofRequests(resources: Value): Fault[] {
     }
     const message = `${name} cannot be overcommitted. Set its limit and its request to the same amount`;
     if (Math.abs(excess) > 0) return { field, against, message, phrase: `must be equal to ${name} limit` };
-    if (against.kind !== 'absent' || !isKnownMap(limits) || !field.scalar || Number.isNaN(thousandthsOf(field)))
-      return [];
+    if (against.kind !== 'absent' || !isKnownMap(limits) || !field.scalar || Number.isNaN(sizeOf(field))) return [];
     const proposal = decision(`Set the limit to ${field.scalar} too`, set(against, field.scalar));
     return { field, lacks: against, message, phrase: 'Limit must be set for non overcommitable resources', proposal };
   });
@@ -52,13 +51,11 @@ function canOvercommit(name: string): boolean {
 
 /** Not a number if either amount is unknown. */
 function excessOf(amount: Value, bound: Value): number {
-  return bound.isUnset ? Number.NaN : thousandthsOf(amount) - thousandthsOf(bound);
+  return bound.isUnset ? Number.NaN : sizeOf(amount) - sizeOf(bound);
 }
 
-/** The API server rounds up to these before it compares. */
-function thousandthsOf({ scalar }: Value): number {
-  const amount = parseQuantity(String(scalar)) ?? Number.NaN;
-  return Math.ceil(Number((amount * 1000).toPrecision(15)));
+function sizeOf({ scalar }: Value): number {
+  return thousandthsOf(String(scalar));
 }
 
 export function resourceClaims({ pod }: SentObject): Fault[] {
