@@ -25,6 +25,14 @@ const SOURCES_OF_FILES = ['configMap', 'secret', 'downwardAPI', 'projected'];
 /** One of these that has no labels takes those of its template. */
 export const TAKE_TEMPLATE_LABELS = ['Job', 'ReplicationController'];
 
+const VOLUME_DEFAULTS = new Map<string, DataMap>([
+  ['hostPath', { type: '' }],
+  ['azureDisk', { cachingMode: 'ReadWrite', fsType: 'ext4', kind: 'Shared', readOnly: false }],
+  ['iscsi', { iscsiInterface: 'default' }],
+  ['rbd', { pool: 'rbd', user: 'admin', keyring: '/etc/ceph/keyring' }],
+  ['scaleIO', { storageMode: 'ThinProvisioned', fsType: 'xfs' }],
+]);
+
 const POD_DEFAULTS = {
   dnsPolicy: 'ClusterFirst',
   restartPolicy: 'Always',
@@ -205,6 +213,7 @@ function fillProbe(container: Stored, key: string): void {
 }
 
 function fillHandler(handler: Stored): void {
+  if (isDataMap(handler.grpc)) handler.grpc = { service: '', ...handler.grpc };
   if (isDataMap(handler.httpGet)) handler.httpGet = { path: '/', scheme: 'HTTP', ...handler.httpGet };
 }
 
@@ -218,7 +227,11 @@ function makeCanonical(quantities: Stored): void {
 function fillVolume(volume: Stored): void {
   if (Object.keys(volume).every((key) => key === 'name')) volume.emptyDir = {};
   for (const source of SOURCES_OF_FILES) forEachMap(volume[source], (files) => fill(files, { defaultMode: 0o644 }));
-  forEachMap(volume.hostPath, (hostPath) => fill(hostPath, { type: '' }));
+  for (const source in volume) forEachMap(volume[source], (own) => fill(own, VOLUME_DEFAULTS.get(source) ?? {}));
+  forEachMap(childOf(volume.ephemeral, 'volumeClaimTemplate'), (claim) => {
+    claim.metadata ??= {};
+    forEachMap(claim.spec, fillClaim);
+  });
   forEachMap(childOf(volume.projected, 'sources'), ({ serviceAccountToken }) =>
     forEachMap(serviceAccountToken, (token) => fill(token, { expirationSeconds: 3600 })),
   );

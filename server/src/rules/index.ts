@@ -1,5 +1,6 @@
 import type { Finding } from '../findings/finding';
 import { catalogSource } from './catalog-source';
+import { withClassConflicts } from './gates/class-conflicts';
 import { limitRange } from './gates/limit-range';
 import { missingReference } from './gates/missing-reference';
 import { resourceQuota } from './gates/resource-quota';
@@ -54,7 +55,7 @@ export const RULES: readonly Rule[] = [
   windowsHostProcess,
   misplacedField,
   misplacedFile,
-  invalidValue,
+  withClassConflicts(invalidValue),
   unreadable,
   namespaceLabel,
   catalogSource,

@@ -1,7 +1,7 @@
 // The plugins that say where and how urgently a Pod runs: Priority, DefaultTolerationSeconds and RuntimeClass.
 import { isDeepStrictEqual } from 'node:util';
 import { listAt, mapAt, stringAt } from '../../yaml/data';
-import type { DataMap } from '../../yaml/node';
+import type { Data, DataMap } from '../../yaml/node';
 import { withAddition } from '../admission-request';
 import { amountsIn, toQuantities } from '../amounts';
 import { type ClusterObject, describeObject, type ObjectsInForce } from '../cluster-objects';
@@ -25,15 +25,16 @@ export function priorityClassOf(name: string | undefined, objects: ObjectsInForc
   return value ? { kind: 'PriorityClass', name, data: { value } } : objects.named('PriorityClass', name);
 }
 
+/** What a class gives its pods, or what a pod with none gets. */
+export function priorityFieldsOf(found: ClusterObject | undefined): Record<'priority' | 'preemptionPolicy', Data> {
+  return { priority: found?.data.value ?? 0, preemptionPolicy: found?.data.preemptionPolicy ?? 'PreemptLowerPriority' };
+}
+
 export const priority = podPlugin((request, spec, objects) => {
   if (spec.priority !== undefined && spec.preemptionPolicy !== undefined) return request;
   const name = stringAt(spec.priorityClassName);
   const found = priorityClassOf(name, objects);
-  const fields = {
-    ...(found && { priorityClassName: found.name }),
-    priority: spec.priority ?? found?.data.value ?? 0,
-    preemptionPolicy: spec.preemptionPolicy ?? found?.data.preemptionPolicy ?? 'PreemptLowerPriority',
-  };
+  const fields = { ...(found && { priorityClassName: found.name }), ...priorityFieldsOf(found), ...spec };
   const filled = withAddition(request, withSpec(request.object(), fields), found ? describeObject(found) : API_SERVER);
   if (found || name === undefined) return filled;
   const doubt = {

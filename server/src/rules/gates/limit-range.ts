@@ -195,8 +195,8 @@ function spoiltByDefaults(by: ObjectInForce, request: AdmissionRequest): Refusal
   const spec = mapAt(request.object().spec);
   const isSupplied = (holder: Path, side: Side, resource: string): boolean =>
     addedAt(request, [...holder, 'resources', side, resource])?.by === describeObject(by);
-  const invalid = (path: Path, amount: Amount, demand: string): string =>
-    `${formatPath(path)}: Invalid value: "${formatAmount(amount)}": must be ${demand}`;
+  const invalid = (field: string, amount: Amount, demand: string): string =>
+    `${field}: Invalid value: "${formatAmount(amount)}": must be ${demand}`;
   const containers = containerPathsIn(request);
 
   const ofContainers = containers.flatMap((holder): Refusal[] => {
@@ -210,7 +210,7 @@ function spoiltByDefaults(by: ObjectInForce, request: AdmissionRequest): Refusal
       if (!limit || !(excess > 0 || (mustEqual && excess < 0))) return [];
       if (!SIDES.some((side) => isSupplied(holder, side, resource))) return [];
       const demand = `${mustEqual ? 'equal to' : 'less than or equal to'} ${resource} limit of ${formatAmount(limit)}`;
-      const words = invalid([...holder, 'resources', 'requests'], asked, demand);
+      const words = invalid(`${formatPath(holder)}.resources.requests`, asked, demand);
       const path = [...holder, 'resources', 'requests', resource];
       const more = isSupplied(holder, 'limits', resource) ? `${describeObject(by)} supplies the limit.` : undefined;
       const proposals = movedTo(limit, request, holder, ['requests'], resource);
@@ -221,7 +221,11 @@ function spoiltByDefaults(by: ObjectInForce, request: AdmissionRequest): Refusal
       const isAbove = limit && holder[1] === 'containers' && limit.thousandths > ofPod.thousandths;
       if (!isAbove || !isSupplied(holder, 'limits', resource)) return [];
       const path = [...holder, 'resources', 'limits', resource];
-      const words = invalid(path, limit, `less than or equal to pod limits of ${formatAmount(ofPod)}`);
+      const words = invalid(
+        `spec.resources.containers[${holder[2]}][${resource}].limits`,
+        limit,
+        `less than or equal to pod limits of ${formatAmount(ofPod)}`,
+      );
       return [{ by, request, path, words, isOfContainer: true, cause: `pod limit ${resource}` }];
     });
     return [...ofRequests, ...ofLimits];
@@ -232,7 +236,7 @@ function spoiltByDefaults(by: ObjectInForce, request: AdmissionRequest): Refusal
     if (!total || !(total.thousandths > own.thousandths)) return [];
     if (!containers.some((holder) => isSupplied(holder, 'requests', resource))) return [];
     const demand = `greater than or equal to aggregate container requests of ${formatAmount(total)}`;
-    const words = invalid(['spec', 'resources', 'requests', resource], own, demand);
+    const words = invalid(`spec.resources.requests[${resource}]`, own, demand);
     const more = `${describeObject(by)} supplies the requests that the containers leave out.`;
     return [
       { by, request, path: amountPath(request, ['spec'], 'requests', resource), words, more, cause: `pod ${resource}` },

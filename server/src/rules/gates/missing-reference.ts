@@ -85,7 +85,7 @@ function unmet({ kind, builtIn, phrase }: PodReference, field: Value, objects: O
   if (builtIn.includes(name) || objects.mayExist(kind, name)) return [];
   const names = objects.all(kind).map((object) => object.name);
   const nearest = names.length > 0 ? closest(name, names) : undefined;
-  const isNear = nearest !== undefined && distance(name, nearest) <= Math.min(2, Math.ceil(name.length / 4));
+  const isNear = nearest !== undefined && distance(name, nearest) <= (name.length < 4 ? 1 : 2);
   const isListed = objects.isListed(kind);
   if (!isListed && !isNear) return [];
   const where = isListed ? 'Neither the project nor the snapshot has a' : 'The project has no';

@@ -1,6 +1,6 @@
 // What the findings of a LimitRange and of a ResourceQuota have in common.
 import { OUTCOMES, type Proposal } from '../../findings/finding';
-import { type AdmissionRequest, isForClaim, isForPod } from '../../kubernetes/admission-request';
+import { type AdmissionRequest, isForClaim } from '../../kubernetes/admission-request';
 import { amountsOf, type Side } from '../../kubernetes/amounts';
 import { describeObject, type ObjectInForce } from '../../kubernetes/cluster-objects';
 import { addedAt, describeMade, writtenAt } from '../../kubernetes/origins';
@@ -30,15 +30,16 @@ export function violationOf(refusal: Refusal): CausedViolation {
   const { by, request, path, words, more, cause, isOfContainer, proposals = [] } = refusal;
   const field = writtenAt(request, path);
   const label = describeObject(by);
-  const subject = (isOfContainer && containerAt(request.object(), path)?.label) || describeMade(request);
+  const subject =
+    (isOfContainer && containerAt(request.object(), path)?.label) || (isForClaim(request) && describeMade(request));
   const supplier = addedAt(request, path)?.by;
   const sentences = [
-    `${subject ? `${subject}: ${words}` : words.replace(/^(?=m|e)./, (first) => first.toUpperCase())}.`,
+    `${subject ? `${subject}: ${words}` : words.replace(/^(?=m[ai]|exceeded|failed)./, (first) => first.toUpperCase())}.`,
     supplier && `${supplier} supplies the ${path.at(-2) === 'limits' ? 'limit' : 'request'}.`,
     more,
   ];
   const mode = by.isAssumed ? 'assumed' : 'enforce';
-  const outcome = `${label} ${OUTCOMES[mode].replace('pod', isForPod(request) ? 'pod' : isForClaim(request) ? 'claim' : request.kind)}.`;
+  const outcome = `${label} ${OUTCOMES[mode]}.`;
   const why = by.isAssumed ? ' It names no namespace, or the workload names none, or it has several definitions.' : '';
   return {
     field,
