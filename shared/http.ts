@@ -1,6 +1,6 @@
 /** One HTTP exchange. It crosses the process boundary when the editor sends requests on the server's behalf. */
 export interface HttpRequest {
-  readonly method: 'GET' | 'HEAD' | 'POST';
+  readonly method: 'GET' | 'HEAD' | 'POST' | 'PUT';
   readonly url: string;
   readonly headers: Readonly<Record<string, string>>;
   readonly body?: string;

@@ -19,6 +19,8 @@ export const COMMANDS = {
   fixWorkloads: 'podmit.fixWorkloads',
   /** Names the context of the user's kubeconfig, and asks before it reads that cluster. */
   takeSnapshot: 'podmit.takeSnapshot',
+  /** Takes a document's URI. Names the context, and asks before it sends the file's workloads there as a dry run. */
+  dryRun: 'podmit.dryRun',
   /** Takes a document's URI, an image as it is written, and the issuer and subject of one of its signers. */
   trustSigner: 'podmit.trustSigner',
   /** Takes a document's URI and either an image as it is written or the position of the cursor. */

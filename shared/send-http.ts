@@ -40,6 +40,11 @@ export function sendHttp(request: HttpRequest, signal: AbortSignal, agent?: http
   });
 }
 
+/** For a server that listens at a socket file. */
+export function socketAgent(socketPath: string): http.Agent {
+  return Object.assign(new http.Agent({ keepAlive: true }), { createConnection: () => net.connect(socketPath) });
+}
+
 async function read(incoming: http.IncomingMessage, maxBytes: number): Promise<HttpResponse> {
   const chunks: Buffer[] = [];
   let size = 0;

@@ -4,12 +4,13 @@ import os from 'node:os';
 import path from 'node:path';
 import { Command, Option } from 'commander';
 import which from 'which';
+import { dryRunRows } from './dry-run';
 import { openingRows } from './editor';
 import { memoryRows, scalingRows } from './growth';
 import { installFile, patternPolicies, releases, repository, SCRATCH } from './inputs';
 import { peerRows, policyRows, renderingRows } from './peers';
 
-const PARTS = ['peers', 'rendering', 'opening', 'policies', 'scaling', 'memory'];
+const PARTS = ['peers', 'rendering', 'opening', 'policies', 'dry-run', 'scaling', 'memory'];
 const program = new Command('npm run bench --')
   .argument('[folder]', 'manifests to check (default: 441 generated files)')
   .option('--large <file>', 'the large file to type in (default: a generated one of 1.9 MB)')
@@ -27,6 +28,7 @@ const needed = [
   'helm',
   ...(runs('peers') ? ['trivy', 'yaml-language-server', 'cosign'] : []),
   ...(runs('policies') ? ['kyverno', 'yaml-language-server'] : []),
+  ...(runs('dry-run') ? ['kubectl', 'kube-apiserver', 'etcd'] : []),
 ];
 const missing = needed.filter((name) => !which.sync(name, { nothrow: true }));
 if (missing.length > 0)
@@ -42,6 +44,7 @@ if (runs('peers')) await printTable(peerRows(large, folder ? path.resolve(folder
 if (runs('rendering')) await printTable(renderingRows(overlays && path.resolve(overlays)));
 if (runs('opening')) await printTable(openingRows(gitops ? path.resolve(gitops) : await releases(100)));
 if (runs('policies')) await printTable(policyRows(policies ? path.resolve(policies) : patternPolicies(18)));
+if (runs('dry-run')) await printTable(dryRunRows());
 if (runs('scaling')) await printTable(scalingRows());
 if (runs('memory')) await printTable(await memoryRows(large));
 

@@ -86,7 +86,7 @@ export async function* policyRows(policies: string): AsyncGenerator<string[]> {
   yield row(`\`check\`, ${FILES_UNDER_POLICIES} files`, '`kyverno apply`', samples);
 }
 
-function row(work: string, name: string, [peer, own]: readonly [Sample, Sample]): string[] {
+export function row(work: string, name: string, [peer, own]: readonly [Sample, Sample]): string[] {
   const show = ({ ms, megabytes }: Sample): string =>
     (ms < 1000 ? `${ms.toFixed(ms < 100 ? 1 : 0)} ms` : `${(ms / 1000).toFixed(2)} s`) +
     (megabytes ? `, ${megabytes.toFixed(0)} MB` : '');

@@ -38,7 +38,7 @@ export const EXIT = {
   clean: 0,
   /** A finding blocks. */
   blocked: 1,
-  /** Wrong usage or config, a missing path, a file that could not be written, or no snapshot. */
+  /** Wrong usage or config, a missing path, a file that could not be written, or a cluster that could not be asked. */
   usage: 2,
   /** Nothing blocks, but something went unchecked. */
   unchecked: 3,

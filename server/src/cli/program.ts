@@ -11,8 +11,8 @@ const EXIT_CODES = `
 Exit codes:
   0  nothing blocks
   1  a finding blocks
-  2  wrong usage or config, a missing path, a file or the output could not be written, or no snapshot was taken
-  3  nothing blocks, but an image or a rendering went unchecked, or a fetch failed`;
+  2  wrong usage or config, a missing path, a file or the output could not be written, or a cluster could not be asked
+  3  nothing blocks, but an image, a rendering or a dry run went unchecked, or a fetch failed`;
 
 export function createProgram(): Command {
   const program = new Command('podmit')
@@ -49,6 +49,14 @@ export function createProgram(): Command {
     );
   withCommonOptions(withLookupOptions(fix)).action(async (paths: string[], options: Options) => {
     process.exitCode = await (await import('./fix')).fix(paths, options);
+  });
+
+  const dryRun = program
+    .command('dry-run')
+    .description('ask the cluster itself through kubectl, with its webhooks and quotas; nothing is stored there')
+    .option('--context <name>', 'the context of your kubeconfig (default: the current one)');
+  withCommonOptions(dryRun).action(async (paths: string[], options: Options) => {
+    process.exitCode = await (await import('./dry-run')).dryRun(paths, options);
   });
 
   const verify = program

@@ -20,7 +20,7 @@ import { isGenerated } from '../project/files/text';
 import { isMalformed } from '../rules';
 import type { CheckedFile } from '../service/check-file';
 import { allFindings, hasImageRules, type Verdicts } from '../service/images';
-import { verdictOfInputs } from '../service/verdict';
+import { verdictOfDryRun, verdictOfInputs } from '../service/verdict';
 import { getOrCompute, groupBy } from '../util/collections';
 import { maskData } from '../util/mask';
 import { namedPath } from '../yaml/paths';
@@ -42,6 +42,8 @@ export interface WorkloadResult extends Pick<WorkloadReport, 'checks' | 'complet
   readonly via: string | null;
   /** Those that its chart was rendered with. */
   readonly valuesFiles: readonly string[];
+  /** Only after a dry run. */
+  readonly dryRun?: string;
 }
 
 export interface ImageResult {
@@ -126,6 +128,8 @@ export class Results {
   readonly clusters = new Set<string>();
   /** How many images were not looked up, in projects that say who must sign them. */
   unverifiedImages = 0;
+  /** This is a dry run, so the webhooks have had their say. */
+  hasAskedCluster = false;
   private readonly noted = new Set<string>();
   private readonly otherFiles = new Map<string, Positions>();
   private readonly knownPaths = new Map<string, Paths>();
@@ -164,7 +168,7 @@ export class Results {
     const positions = new Positions(text);
     const findings = this.newAmong(allFindings(checked, verdicts).filter(this.shows), checked, positions);
     if (file !== config.file) this.filesRead++;
-    this.verdicts.push(verdictOfFindings(findings, strict));
+    this.verdicts.push(verdictOfFindings(findings, strict), verdictOfDryRun(findings));
     this.noteInputs(checked);
     if (report.workloads.length > 0) this.notePolicies(checked, 'forPods');
     this.mayBeFixable ||= lacksOnlySettings(findings) && (this.run.named.includes(file) || !isGenerated(text));
@@ -223,7 +227,7 @@ export class Results {
       if (snapshot) this.snapshots.add(`${run.display(snapshot.file)} (${snapshot.serverVersion})`);
     }
     for (const { about, reason } of verdictOfInputs(checked).unchecked) {
-      if (about === 'project' || about === 'webhooks') run.warnings.add(reason);
+      if (about === 'project' || (about === 'webhooks' && !this.hasAskedCluster)) run.warnings.add(reason);
     }
   }
 
@@ -257,7 +261,7 @@ export class Results {
   }
 
   private workload(
-    { workload, namespace, span, standard, checks, policies, complete, via, cluster }: WorkloadReport,
+    { workload, namespace, span, standard, checks, policies, complete, via, cluster, dryRun }: WorkloadReport,
     positions: Positions,
   ): WorkloadResult {
     return {
@@ -273,6 +277,7 @@ export class Results {
       policies: policies.map(({ kind, name, rule = null, result }) => ({ kind, name, rule, result })),
       via: via === undefined ? null : this.run.display(via.folder),
       valuesFiles: this.valuesFilesOf(via ? [via] : []),
+      dryRun: dryRun?.result,
     };
   }
 

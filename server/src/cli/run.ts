@@ -106,6 +106,12 @@ export class Run {
     this.requireValidConfigs();
   }
 
+  /** Goes on as if `--cluster` had been given. */
+  async narrowTo(cluster: string): Promise<void> {
+    this.workspace.configure({ ...this.workspace.settings, cluster });
+    await this.render();
+  }
+
   /** The files, and those that their targets report on. */
   get everyFile(): string[] {
     return [...new Set([...this.files, ...this.related])].sort();

@@ -32,6 +32,12 @@ export interface WorkloadReport {
   readonly via?: Via;
   /** Absent for the cluster with no name. */
   readonly cluster?: string;
+  /** What the cluster itself has said of it, through which context of the kubeconfig, and when. */
+  readonly dryRun?: {
+    readonly result: 'admitted' | 'refused' | 'unknown';
+    readonly context: string;
+    readonly askedAt: number;
+  };
 }
 
 export interface ImageReport {

@@ -76,6 +76,8 @@ export interface Explanation {
   readonly hasProposal?: boolean;
   /** The API server's own phrases, which people search for. */
   readonly phrases?: readonly string[];
+  /** The outcome is what a cluster said in a dry run: through which context of the kubeconfig, and when. */
+  readonly dryRun?: { readonly context: string; readonly askedAt: number };
 }
 
 export function quoteApiServer(phrases: readonly string[] = []): string | undefined {

@@ -84,7 +84,14 @@ export function diagnosticOf(
   // In a file of a chart or an overlay, that one goes without saying, unless there are others too.
   const isObvious = via.every((one) => isPlainFolder(one) && isInside(one.folder, file));
   const targets = isObvious && via.length <= 1 ? '' : describeTargets(root, via);
-  const where = [targets && `via ${targets}`, describeClusters(finding.clusters)].filter(Boolean).join(', ');
+  const asked = finding.explanation?.dryRun;
+  const where = [
+    targets && `via ${targets}`,
+    describeClusters(finding.clusters),
+    asked && `dry run in "${asked.context}"`,
+  ]
+    .filter(Boolean)
+    .join(', ');
   return {
     range: rangeOf(lines, span),
     severity: SEVERITIES[severity],

@@ -8,7 +8,7 @@ import { overlaps, type Span } from '../yaml/span';
 import type { ClientFeatures } from './capabilities';
 import { linkTo } from './diagnostics';
 import { rangeOf } from './documents';
-import { describeImage, imagesAt } from './image-hover';
+import { ageOf, describeImage, imagesAt } from './image-hover';
 import { MARKDOWN, type Markup, masking, PLAIN_TEXT } from './markup';
 
 /** VS Code puts each finding's message above the text, in a hover of fixed height. Past this many, it leaves no room for that part. */
@@ -47,13 +47,17 @@ function describeVerdicts(findings: readonly Finding[], { strong, text }: Markup
   return [...alike.values()].flatMap((same, index) => {
     const [{ explanation, clusters }] = same;
     const [, outcome, reason] = /^(.*?)\.(?: (.*))?$/s.exec(explanation?.outcome ?? '') ?? [];
-    const verdict = `${[outcome, describeClusters(clusters)].filter(isDefined).join(' ')}.`;
+    const askedAt = explanation?.dryRun?.askedAt;
+    const where = askedAt === undefined ? describeClusters(clusters) : `(dry run, ${ageOf(askedAt)})`;
+    const verdict = `${[outcome, where].filter(isDefined).join(' ')}.`;
     const quote = quoteApiServer(same.flatMap((finding) => finding.explanation?.phrases ?? []));
     // The status bar names the level's origin too, but nothing else has a policy's reason.
     const hasRoom = quote === undefined || messagesAbove <= ROOM.level;
     const more = text([hasRoom && reason, messagesAbove <= ROOM.quote && quote].filter(Boolean).join(' '));
     if (index > 0) return `${strong(verdict)} ${more}`.trim();
-    return [`${strong(verdict)} ${cureOf(explained)}`, more].filter(Boolean);
+    // What a dry run could not tell is not for the user to change.
+    const open = explained.filter((finding) => !isNote(finding) || !finding.explanation?.dryRun);
+    return [`${strong(verdict)} ${open.length > 0 ? cureOf(open) : ''}`.trim(), more].filter(Boolean);
   });
 }
 

@@ -74,7 +74,7 @@ function factsOf(signer: ImageSigner, { code }: Markup): [string, string | undef
   ];
 }
 
-function ageOf(time: number): string {
+export function ageOf(time: number): string {
   const age = Date.now() - time;
   const [unit, length] = AGE_UNITS.find(([, ms]) => age >= ms) ?? [];
   return unit ? new Intl.RelativeTimeFormat('en').format(-Math.floor(age / length), unit) : 'just now';

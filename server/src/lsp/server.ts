@@ -121,6 +121,7 @@ export class Server {
       folders: this.documents.folders,
       // An editor reports the default like any other value, but a finding should not say that the user chose it.
       setting: { level: level === 'restricted' ? undefined : level, version },
+      isEditor: true,
       untrusted: !trusted,
       renderForbidden: trusted ? undefined : 'the workspace is not trusted',
       locatesImages: true,

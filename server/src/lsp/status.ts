@@ -1,5 +1,6 @@
 // The state of a file in a word, for the status bar. It is `clean` only if nothing that could refuse a pod went unchecked.
 import type { FileStatus } from '../../../shared/messages';
+import type { WorkloadReport } from '../engine/report';
 import { describeStandard } from '../engine/standards';
 import { joinVerdicts, stateOf, type Unchecked, type Verdict, verdictOfWorkload } from '../engine/verdict';
 import { isNote } from '../findings/finding';
@@ -7,8 +8,8 @@ import { summarize } from '../service/images';
 import type { LiveState } from '../service/live-file';
 import type { FileState } from '../service/file-state';
 import { isCertainlyRefused } from '../service/overview-entry';
-import { verdictOfImage, verdictOfInputs } from '../service/verdict';
-import { isDefined } from '../util/collections';
+import { verdictOfDryRun, verdictOfImage, verdictOfInputs } from '../service/verdict';
+import { groupBy, isDefined } from '../util/collections';
 import { counted } from '../util/words';
 import { oneLine } from './markup';
 import type { Preferences } from './preferences';
@@ -30,7 +31,12 @@ export function statusOf(state: FileState, { imagesForbidden, settings }: Prefer
   const ofInputs = verdictOfInputs(state).unchecked.filter(
     ({ about }) => about !== 'policy' || images.length + workloads.length > 0,
   );
-  const verdict = joinVerdicts([...ofWorkloads, ...ofImages, { refusedBy: [], unchecked: ofInputs }]);
+  const verdict = joinVerdicts([
+    ...ofWorkloads,
+    ...ofImages,
+    verdictOfDryRun(findings),
+    { refusedBy: [], unchecked: ofInputs },
+  ]);
   const lacking = (all: readonly Verdict[], wanted: Unchecked['about']): number =>
     all.filter(({ unchecked }) => unchecked.some(({ about }) => about === wanted)).length;
   const refused = stateOf(verdict) === 'refused';
@@ -55,6 +61,7 @@ export function statusOf(state: FileState, { imagesForbidden, settings }: Prefer
     isReading && 'The project is still being rendered, so this may change.',
     notRendered,
     alsoNotRendered.length > 0 && `${alsoNotRendered.length} more were not rendered either.`,
+    ...describeDryRuns(workloads),
     ...new Set(workloads.map(({ standard }) => describeStandard(standard))),
     refused &&
       count === 0 &&
@@ -76,6 +83,23 @@ export function statusOf(state: FileState, { imagesForbidden, settings }: Prefer
     isBusy: isReading || images.some(({ lookingUp }) => lookingUp),
     details: details.filter((detail) => typeof detail === 'string').map((detail) => oneLine(detail, state.secrets)),
   };
+}
+
+/** A tooltip is not written again as time passes, so it gives the time and not the age. */
+function describeDryRuns(workloads: readonly WorkloadReport[]): string[] {
+  const runs = groupBy(
+    workloads.flatMap(({ dryRun }) => dryRun ?? []),
+    ({ askedAt }) => askedAt,
+  );
+  return Array.from(runs.values(), (same) => {
+    const [{ context, askedAt }] = same;
+    const time = new Date(askedAt).toLocaleString('en', { dateStyle: 'medium', timeStyle: 'short', hourCycle: 'h23' });
+    const tally = Array.from(
+      groupBy(same, ({ result }) => result),
+      ([result, { length }]) => `${length} ${result}`,
+    );
+    return `Dry run in the context "${context}" on ${time}: ${tally.join(', ')}.`;
+  });
 }
 
 /** The worker's status, mended for what the user has typed since and for what is being held back. */

@@ -1,6 +1,7 @@
 import type { Finding } from '../findings/finding';
 import { catalogSource } from './catalog-source';
 import { withClassConflicts } from './gates/class-conflicts';
+import { dryRun } from './gates/dry-run';
 import { limitRange } from './gates/limit-range';
 import { missingReference } from './gates/missing-reference';
 import { resourceQuota } from './gates/resource-quota';
@@ -76,6 +77,7 @@ export const RULES: readonly Rule[] = [
   policyInvalid,
   policyUnsupported,
   scc,
+  dryRun,
 ];
 
 export function findRule(id: string): Rule | undefined {

@@ -21,6 +21,8 @@ export interface WorkspaceSettings extends Overrides {
   readonly policyPaths?: readonly string[];
   /** The folder that is published at each address. These go before those of the config. */
   readonly sources?: ReadonlyMap<string, string>;
+  /** Sentences name the commands of the palette, and not those of the command line. */
+  readonly isEditor?: boolean;
   /** No program may be started, not even git. */
   readonly untrusted?: boolean;
   /** Why Helm and Kustomize may not run, as the end of a sentence. */

@@ -7,6 +7,7 @@ import type { ImageReport } from '../engine/report';
 import type { ImageVerdict } from '../images/result';
 import { isInside } from '../project/files/paths';
 import { untilAborted } from '../util/tasks';
+import { type DryRunAnswer, type DryRunAnswers, withAnswers } from './dry-run/answers';
 import { type FetchOptions, type FetchOutcome, fetchRemotes, missingFor } from './fetch';
 import type { FileState } from './file-state';
 import type { WorkspaceSettings } from './host';
@@ -42,6 +43,7 @@ export class Session {
   /** The closed files that a command has asked to show. After Check Workspace, that is every manifest. */
   private listed: readonly string[] = [];
   private listsEverything = false;
+  private readonly dryRuns = new Map<string, DryRunAnswer>();
   private fetches = 0;
   private burstTimer?: NodeJS.Timeout;
   private stopped = false;
@@ -171,6 +173,12 @@ export class Session {
     }
   }
 
+  /** Each answer is shown for as long as its workload stays as it was. */
+  showDryRun(answers: DryRunAnswers): void {
+    for (const [key, answer] of answers) this.dryRuns.set(key, answer);
+    for (const file of this.shown.files) this.shown.republish(file);
+  }
+
   /** Of the closed files that `settleWorkspace` listed, keeps only these on show. */
   narrowListing(files: readonly string[]): void {
     if (!this.listsEverything) this.listed = files;
@@ -180,7 +188,7 @@ export class Session {
   /** Waits for no index, rendering or registry. */
   async stateOf(file: string): Promise<FileState> {
     await this.host.ready;
-    const checked = await this.workspace.check(file);
+    const checked = withAnswers(await this.workspace.check(file), this.dryRuns);
     const images = new Map(checked.report.images.map((image) => [image, this.images.stateOf({ checked, image })]));
     const verdicts = new Map<ImageReport, ImageVerdict>();
     for (const [image, { verdict }] of images) if (verdict) verdicts.set(image, verdict);

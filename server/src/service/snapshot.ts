@@ -62,7 +62,7 @@ export async function takeSnapshot(workspace: Workspace, request: SnapshotReques
   return [
     `Wrote ${nameOf(file)}: ${[cluster, ...tally].join(', ')}.`,
     describeUnread(facts),
-    describeWebhooks(facts),
+    describeWebhooks(facts, workspace.settings.isEditor),
     file === usual
       ? undefined
       : `To use it, name it as ${request.cluster ? `clusters.${request.cluster}` : 'cluster'}.snapshot in ${CONFIG_NAME}.`,

@@ -1,11 +1,12 @@
 // The parts of a verdict that no workload shows by itself: its images, and what was missed around it.
 import type { BrokenPolicy } from '../cluster/policies';
 import { joinVerdicts, type Unchecked, type Verdict } from '../engine/verdict';
-import { blocks } from '../findings/finding';
+import { blocks, type Finding, isNote } from '../findings/finding';
 import { describeWorkloadName } from '../findings/fix';
 import type { ImageVerdict } from '../images/result';
 import { describeUnread, describeWebhooks } from '../project/cluster/snapshot';
 import { relativePath } from '../project/files/paths';
+import { dryRun } from '../rules/gates/dry-run';
 import { listOf } from '../util/words';
 import type { CheckedFile } from './check-file';
 
@@ -35,7 +36,7 @@ export function verdictOfInputs(
     ...sentences('policy', [unevaluated.size > 0 && `Not evaluated: ${listOf([...unevaluated])}.`]),
     ...sentences(
       'webhooks',
-      facts.map(({ snapshot = {} }) => describeWebhooks(snapshot)),
+      facts.map(({ snapshot = {} }) => describeWebhooks(snapshot, project.host.settings.isEditor)),
     ),
   ];
   return joinVerdicts([{ refusedBy: [], unchecked }]);
@@ -50,6 +51,17 @@ export function verdictOfImage(image: string, verdict: ImageVerdict | undefined,
       lacksAnswer && isEnforced
         ? [{ about: 'image', reason: `A rule covers the image ${image}, and it is not verified.` }]
         : [],
+  };
+}
+
+/** Of the notes of a dry run that say that the cluster could not tell. */
+export function verdictOfDryRun(findings: readonly Finding[]): Verdict {
+  const open = findings.filter(
+    (finding) => finding.rule === dryRun.id && isNote(finding) && finding.mode === 'enforce',
+  );
+  return {
+    refusedBy: [],
+    unchecked: open.map(({ message }) => ({ about: 'pod', reason: message, failsCommand: true })),
   };
 }
 

@@ -5,7 +5,8 @@ import { offers, rules } from '../../support/engine';
 import { podText } from '../../support/manifests';
 
 const needsNoProject = RULES.filter(
-  ({ group, id }) => ['Manifest', 'Built-in gates'].includes(group) && !['not-rendered', 'misplaced-file'].includes(id),
+  ({ group, id }) =>
+    ['Manifest', 'Built-in gates'].includes(group) && !['not-rendered', 'misplaced-file', 'dry-run'].includes(id),
 );
 const examples = [
   ...RULES.filter(({ checks }) => checks).map((rule) => ({

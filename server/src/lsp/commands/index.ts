@@ -14,6 +14,7 @@ import { pageOf } from '../diagnostics';
 import { withProgress } from '../progress';
 import type { Server } from '../server';
 import { checkWorkspace } from './check';
+import { dryRunInCluster } from './dry-run';
 import { fetchCharts } from './fetch';
 import { fixWorkloads, makeRestricted } from './fix';
 import { listWorkloads } from './list-workloads';
@@ -42,6 +43,7 @@ const BY_ID = new Map<string, CommandHandler>([
   [COMMANDS.fetchCharts, { title: 'Fetching charts', run: fetchCharts }],
   [COMMANDS.fixWorkloads, { title: 'Making workloads restricted', run: fixWorkloads }],
   [COMMANDS.takeSnapshot, { title: 'Taking a cluster snapshot', run: takeClusterSnapshot, asksFirst: true }],
+  [COMMANDS.dryRun, { title: 'Dry run in the cluster', run: dryRunInCluster, asksFirst: true, summarizes: true }],
   [COMMANDS.trustSigner, { title: 'Trusting a signer', run: trustSigner }],
   [COMMANDS.trustKey, { title: 'Trusting a key', run: trustKey }],
   [COMMANDS.listWorkloads, { title: 'Listing workloads', run: listWorkloads, asksFirst: true }],

@@ -1,4 +1,4 @@
-// Reads from a cluster through the user's kubectl, so that every login plugin works. It never writes to one.
+// Reaches a cluster through the user's kubectl, so that every login plugin works. It never stores anything in one.
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import spawn from 'cross-spawn';
@@ -27,19 +27,59 @@ export interface KubectlOptions {
   readonly signal?: AbortSignal;
 }
 
-const REQUEST_TIMEOUT = '30s';
+/** A read, or a write that is only tried. */
+export interface ClusterRequest {
+  readonly method: 'GET' | 'POST' | 'PUT';
+  /** The parts of the path, such as `api`, `v1` and `pods`. */
+  readonly segments: readonly string[];
+  readonly object?: DataMap;
+  /** The user to impersonate. */
+  readonly as?: string;
+}
+
+/** What the API server gave, or else its reason, such as `Forbidden`, and its words. */
+export type ClusterReply =
+  { readonly object: DataMap } | { readonly object?: undefined; readonly reason: string; readonly message: string };
+
+/** The reason of a reply that is not the API server's. */
+export const NO_ANSWER = 'NoAnswer';
+export const REQUEST_SECONDS = 30;
+
+const RAW_VERBS = { GET: 'get', POST: 'create', PUT: 'replace' };
+
+/** Whether it can stand in a path without changing what the path or its query mean. */
+export function isPathSegment(text: string): boolean {
+  return /^[a-z\d][a-z\d.-]{0,252}$/.test(text);
+}
+
+/** The only place where the address of a request is made. Whatever is not a read is a dry run. */
+export function addressOf({ method, segments }: ClusterRequest): string {
+  if (!segments.every(isPathSegment)) throw new Error('A part of the path was not checked.');
+  return `/${segments.join('/')}${method === 'GET' ? '' : '?dryRun=All&fieldValidation=Strict'}`;
+}
 
 /** One context of the user's kubeconfig. It stays the same even if the current context changes meanwhile. */
 export class Kubectl {
   private constructor(
-    private readonly program: string,
+    readonly program: string,
     private readonly options: KubectlOptions,
     readonly context: string,
-    /** The API server's host and port. */
-    readonly host: string,
+    readonly server: URL,
+    /** What the kubeconfig calls the context's cluster. */
+    readonly clusterName: string | undefined,
     /** The context's default namespace. */
     readonly namespace: string | undefined,
+    private readonly hasLoginPlugin: boolean,
   ) {}
+
+  get mayAskToLogIn(): boolean {
+    return this.hasLoginPlugin && this.options.interactive === true;
+  }
+
+  /** The API server's host and port. */
+  get host(): string {
+    return this.server.host;
+  }
 
   /** Reads only the kubeconfig, and contacts nothing. */
   static async open(options: KubectlOptions): Promise<Kubectl> {
@@ -57,7 +97,9 @@ export class Kubectl {
       const why = whyNotAllowed(allowListsOf(process.env, options.allowedHosts), contacted);
       if (why) throw new ClusterError(`The context "${context}" leads to ${contacted.host}, which ${why}`);
     }
-    return new Kubectl(program, options, context, url.host, stringAt(config, 'contexts', 0, 'context', 'namespace'));
+    const [cluster, namespace] = ['cluster', 'namespace'].map((key) => stringAt(config, 'contexts', 0, 'context', key));
+    const plugin = stringAt(config, 'users', 0, 'user', 'exec', 'command');
+    return new Kubectl(program, options, context, url, cluster, namespace, plugin !== undefined);
   }
 
   /** This is the first request, so it is the one in which the user may have to log in. */
@@ -87,12 +129,24 @@ export class Kubectl {
     return listAt(jsonOf(exit), 'items').filter(isDataMap);
   }
 
-  private run(args: readonly string[], mayLogIn = false): Promise<KubectlExit> {
-    const common = [`--context=${this.context}`, `--request-timeout=${REQUEST_TIMEOUT}`];
-    return run(this.program, [...common, ...args], {
-      ...this.options,
-      interactive: mayLogIn && this.options.interactive,
-    });
+  /** The arguments with which kubectl passes on the requests that come to a socket file. It opens no port. */
+  proxyArguments(socket: string): string[] {
+    return ['proxy', `--context=${this.context}`, `--unix-socket=${socket}`, '--append-server-path'];
+  }
+
+  /** Starts one kubectl for one request. */
+  async send(request: ClusterRequest): Promise<ClusterReply> {
+    const { method, object, as } = request;
+    // With --raw, kubectl leaves out the path of the server's address, by which a gateway tells its clusters apart.
+    const address = this.server.pathname.replace(/\/+$/, '') + addressOf(request);
+    const args = [RAW_VERBS[method], `--raw=${address}`, ...(as ? [`--as=${as}`] : [])];
+    return replyOf(await this.run(object ? [...args, '--filename=-'] : args, false, object && JSON.stringify(object)));
+  }
+
+  private run(args: readonly string[], mayLogIn = false, input?: string): Promise<KubectlExit> {
+    const common = [`--context=${this.context}`, `--request-timeout=${REQUEST_SECONDS}s`];
+    const options = { ...this.options, interactive: mayLogIn && this.options.interactive };
+    return run(this.program, [...common, ...args], options, input);
   }
 }
 
@@ -103,9 +157,16 @@ interface KubectlExit {
   readonly stderr: string;
 }
 
-async function run(program: string, args: string[], { interactive, signal }: KubectlOptions): Promise<KubectlExit> {
-  const stdio = interactive ? (['inherit', 'pipe', 'inherit'] as const) : (['ignore', 'pipe', 'pipe'] as const);
+async function run(
+  program: string,
+  args: string[],
+  { interactive, signal }: KubectlOptions,
+  input?: string,
+): Promise<KubectlExit> {
+  const stdio = interactive ? (['inherit', 'pipe', 'inherit'] as const) : (['pipe', 'pipe', 'pipe'] as const);
   const child = spawn(program, args, { stdio: [...stdio], signal, windowsHide: true });
+  // If kubectl ends before it has read its input, its own message says why.
+  child.stdin?.on('error', () => {}).end(input);
   const [stdout = '', stderr = ''] = [child.stdout, child.stderr].map((stream) => (stream ? text(stream) : undefined));
   try {
     const [code] = (await once(child, 'close')) as [number | null];
@@ -120,6 +181,19 @@ function jsonOf(exit: KubectlExit): DataMap {
   const data = exit.ok ? attempt(() => JSON.parse(exit.stdout) as Data)?.value : undefined;
   if (!isDataMap(data)) throw errorOf(exit);
   return data;
+}
+
+/** kubectl prints the API server's refusal last, in one of three forms. */
+function replyOf(exit: KubectlExit): ClusterReply {
+  if (exit.ok) return { object: jsonOf(exit) };
+  const [, reason = '', message] = /^Error from server(?: \((\w+)\))?: ([^]*)/m.exec(exit.stderr) ?? [];
+  if (message !== undefined) return { reason, message: message.trim() };
+  const [, invalid] = /^The (.* is invalid[^]*)/m.exec(exit.stderr) ?? [];
+  if (invalid !== undefined) return { reason: 'Invalid', message: invalid.trim() };
+  return {
+    reason: exit.stderr.includes('must be logged in') ? 'Unauthorized' : NO_ANSWER,
+    message: errorOf(exit).message,
+  };
 }
 
 function errorOf({ ok, stderr }: KubectlExit): ClusterError {

@@ -133,9 +133,10 @@ export function describeUnread({ unread = [] }: Partial<SnapshotHead>): string |
 }
 
 /** A sentence on the cluster's webhooks. Kyverno's are left out, since its policies are evaluated. */
-export function describeWebhooks({ webhooks = [] }: Partial<SnapshotHead>): string | undefined {
+export function describeWebhooks({ webhooks = [] }: Partial<SnapshotHead>, isEditor = false): string | undefined {
   const names = new Set(webhooks.map((webhook) => webhook.replace(/^\w+ /, '')));
   const others = [...names].filter((name) => !name.startsWith('kyverno-'));
   if (others.length === 0) return undefined;
-  return `Not evaluated, although they may change or refuse pods: the webhooks of ${listOf(others, 5)}.`;
+  const command = isEditor ? 'Dry Run in Cluster' : '"podmit dry-run"';
+  return `Not evaluated, although they may change or refuse pods: the webhooks of ${listOf(others, 5)}. Run ${command} to ask them.`;
 }

@@ -1,0 +1,57 @@
+import { ClusterError } from '../project/cluster/kubectl';
+import type { CheckedFile } from '../service/check-file';
+import { askCluster } from '../service/dry-run';
+import { withAnswers } from '../service/dry-run/answers';
+import { candidatesOf } from '../service/dry-run/candidates';
+import { listOf } from '../util/words';
+import { type Options, UsageError } from './options';
+import { print } from './output';
+import { Results } from './result';
+import { Run } from './run';
+import { printLines, showProgress } from './terminal';
+
+export async function dryRun(paths: readonly string[], options: Options): Promise<number> {
+  const run = await Run.start(paths.length > 0 ? paths : ['.'], options);
+  run.requireListedPolicies();
+  let files = await checkAll(run);
+  const candidates = files.flatMap((checked) =>
+    candidatesOf(checked).filter(({ definedAt }) => definedAt.file === checked.file),
+  );
+  const report = await askCluster(candidates, {
+    context: options.context,
+    cluster: options.cluster,
+    interactive: process.stdin.isTTY && process.stderr.isTTY,
+    chooseCluster(context, names) {
+      throw new ClusterError(
+        `The project has the clusters ${listOf(names)}. Say with --cluster which of them the context "${context}" is.`,
+      );
+    },
+    confirm(what, where) {
+      printLines([`Trying ${what} in ${where}. Nothing is stored.`], process.stderr);
+      return true;
+    },
+    progress: (done, total) => showProgress(`Dry run: ${done} of ${total}`),
+  })
+    .catch((error: unknown) => {
+      throw error instanceof ClusterError ? new UsageError(run.mask(`There was no dry run. ${error.message}`)) : error;
+    })
+    .finally(() => showProgress(''));
+  const { answers = new Map(), cluster, sentences = [] } = report ?? {};
+  if (cluster !== undefined && cluster !== options.cluster) {
+    await run.narrowTo(cluster);
+    files = await checkAll(run);
+  }
+
+  const results = new Results(run);
+  results.hasAskedCluster = true;
+  for (const checked of files) results.add(withAnswers(checked, answers));
+  for (const sentence of sentences) run.warnings.add(sentence);
+  await print(results, {});
+  return results.exitCode;
+}
+
+async function checkAll(run: Run): Promise<CheckedFile[]> {
+  const files: CheckedFile[] = [];
+  for await (const checked of run.checked()) files.push(checked);
+  return files;
+}
