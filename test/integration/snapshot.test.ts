@@ -478,6 +478,27 @@ test("it keeps the Namespace annotations that a policy names, and the engines' s
   expect(find('ClusterImagePolicy', 'signed')).toMatchObject({ spec: { authorities: [{ key: { data: 'public' } }] } });
 });
 
+test('a chart sees the APIs that the cluster serves, even beside an add-on that is down', async () => {
+  const spec = { group: 'down.example.test', version: 'v1', groupPriorityMinimum: 1, versionPriority: 1 };
+  const service = { namespace: 'shop', name: 'absent' };
+  apply(object('apiregistration.k8s.io/v1', 'APIService', 'v1.down.example.test', { spec: { ...spec, service } }));
+  const podIf = (api: string, name: string) =>
+    `{{ if .Capabilities.APIVersions.Has "${api}" }}\n---\n${toYaml(agent(name))}{{ end }}\n`;
+  const cwd = folder({
+    'chart/Chart.yaml': { apiVersion: 'v2', name: 'web', version: '1.0.0' },
+    'chart/templates/pods.yaml': [
+      podIf('v1/Pod', 'always'),
+      podIf('kyverno.io/v1', 'version'),
+      podIf('kyverno.io/v1/ClusterPolicy', 'kind'),
+      podIf('kyverno.io/v1/Absent', 'never'),
+    ].join(''),
+  });
+  const rendered = async () => (await report(['check'], { cwd })).workloads.map(({ name }) => name).sort();
+  expect(await rendered()).toEqual(['always']);
+  expect(await podmit(['snapshot'], { cwd, env })).toMatchObject({ code: 0 });
+  expect(await rendered()).toEqual(['always', 'kind', 'version']);
+});
+
 test('a cluster that is down leaves the old file whole', async () => {
   const cwd = folder();
   await podmit(['snapshot'], { cwd, env });

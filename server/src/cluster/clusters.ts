@@ -5,7 +5,7 @@ import type { RenderSettings, Site } from '../deploy/target';
 import type { Environment } from '../engine/environment';
 import { instanceIn, isOwnServer } from '../kubernetes/declaration';
 import type { Resource } from '../kubernetes/resource';
-import { type ClusterSnapshot, parseSnapshot } from '../project/cluster/snapshot';
+import { apisIn, type ClusterSnapshot, parseSnapshot } from '../project/cluster/snapshot';
 import { type ClusterEntry, type Config, CONFIG_NAME } from '../project/config/config';
 import type { ConfigStore } from '../project/config/store';
 import { isInside, relativePath, SNAPSHOT_NAME, upwards } from '../project/files/paths';
@@ -135,7 +135,7 @@ export class Clusters {
       defaultNamespace: this.overrides.defaultNamespace,
       kinds: config.kinds,
       variables,
-      apiVersions,
+      apiVersions: [...apiVersions, ...apisIn(this.snapshotFor(config))],
       clusters: this.named.flatMap(({ entry }) =>
         entry ? { name: entry.name, destinations: entry.destinations, labels: entry.labels } : [],
       ),

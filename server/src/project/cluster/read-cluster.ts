@@ -20,8 +20,9 @@ import {
   storedSettings,
 } from './engine-settings';
 import type { Kubectl } from './kubectl';
-import { Forbidden } from './kubectl';
+import { ClusterError, Forbidden, isPathSegment, NO_ANSWER } from './kubectl';
 import { storedConfigMap, storedObject, storedPolicy, toStored, withoutSentParameters } from './redact';
+import { servedApis } from './served-apis';
 import type { SnapshotHead } from './snapshot';
 
 /** Each request starts a kubectl, and perhaps a login plugin. */
@@ -52,12 +53,13 @@ export async function readCluster(kubectl: Kubectl): Promise<ClusterContents> {
   const reader = new ClusterReader(kubectl, await kubectl.resourceNames());
   const { installed } = reader;
 
-  const [namespaces, allPolicies, allSettings, webhooks, ofPlugins] = await Promise.all([
+  const [namespaces, allPolicies, allSettings, webhooks, ofPlugins, apis] = await Promise.all([
     reader.namespaces(),
     reader.listAll(installed.filter(isPolicyResource)),
     reader.listAll(SETTINGS_RESOURCES.filter((resource) => installed.includes(resource))),
     reader.listAll(WEBHOOK_RESOURCES),
     Promise.all(PLUGIN_KINDS.map(({ kind, group }) => reader.record(kind, group))),
+    servedApis((segments) => reader.discover(segments), serverVersion),
   ]);
   const engines = await enginesIn(reader, webhooks, allPolicies);
   const { policies, configMaps } = await storedPolicies(allPolicies, (query) => reader.lookFor(query), {
@@ -74,6 +76,7 @@ export async function readCluster(kubectl: Kubectl): Promise<ClusterContents> {
       webhooks: webhooks.map(webhookForPods).filter(isDefined).sort(),
       recorded: sortedBy(reader.recorded, (query) => JSON.stringify(query)),
       namespaceAnnotations: annotations,
+      apis,
     },
     resources: [
       namespaces.map((namespace) => toStored(namespace, { annotations })),
@@ -107,6 +110,15 @@ class ClusterReader {
       this.unread.add(`${resource} ${which}`.trim());
       return undefined;
     }
+  }
+
+  async discover(segments: readonly string[]): Promise<DataMap | undefined> {
+    if (!segments.every(isPathSegment)) return undefined;
+    const reply = await this.limit(() => this.kubectl.send({ method: 'GET', segments }));
+    if (reply.object) return reply.object;
+    if (reply.reason === NO_ANSWER) throw new ClusterError(reply.message);
+    if (reply.reason === 'Forbidden') this.unread.add(`/${segments.join('/')}`);
+    return undefined;
   }
 
   async listAll(resources: readonly string[]): Promise<DataMap[]> {

@@ -40,6 +40,8 @@ const headSchema = v.object({
   ),
   /** The keys that were looked for among the annotations of each Namespace, besides OpenShift's. */
   namespaceAnnotations: v.optional(v.array(v.string())),
+  /** The `ServedApis`. */
+  apis: v.optional(v.record(v.string(), v.string())),
 });
 
 export type SnapshotHead = Omit<v.InferOutput<typeof headSchema>, 'version'>;
@@ -124,6 +126,14 @@ export function parseSnapshot(file: string, read: Text | Unread): ClusterSnapsho
     namespaces: new Map(namespaces.map((namespace) => [namespace.name, { ...namespace, onlyAnnotations }])),
     resources: all.filter((resource) => !isCore(resource, 'Namespace')),
   };
+}
+
+/** The APIs that the cluster serves besides the built-in ones, as Helm names them: `a.io/v1` and `a.io/v1/Kind`. */
+export function apisIn({ apis = {} }: Partial<SnapshotHead> = {}): string[] {
+  return Object.entries(apis).flatMap(([api, kinds]) => [
+    api,
+    ...(kinds.match(/\S+/g) ?? []).map((kind) => `${api}/${kind}`),
+  ]);
 }
 
 /** A sentence on what the snapshot lacks, if it lacks anything. */
