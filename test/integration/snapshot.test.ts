@@ -152,7 +152,7 @@ test('it names the context first, and keeps what judges pods and nothing secret 
   const cwd = folder();
   const run = await podmit(['snapshot'], { cwd, env });
   expect(run).toMatchObject({ code: 0, stderr: `Reading the cluster of the context "admin", at ${server.host}.\n` });
-  expect(run.stdout).toMatch(/Kubernetes v1\.34\.\d+, \d+ Namespaces, 1 ClusterPolicy/);
+  expect(run.stdout).toMatch(/Kubernetes v1\.34\.\d+, \d+ Namespaces, 1 ClusterPolicy, .*2 PriorityClasses/);
   expect(parse(read(cwd, FILE))).toMatchObject({
     version: 2,
     platform: 'kubernetes',

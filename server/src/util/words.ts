@@ -1,6 +1,6 @@
-/** Such as "1 file", "2 files" and "3 policies". */
+/** Such as "1 file", "2 classes" and "3 policies". */
 export function counted(count: number, noun: string): string {
-  return `${count} ${count === 1 ? noun : `${noun.replace(/(?<![aeiou])y$/, 'ie')}s`}`;
+  return `${count} ${count === 1 ? noun : `${noun.replace(/(?<![aeiou])y$/, 'ie').replace(/s$/, 'se')}s`}`;
 }
 
 /** Such as "a, b, c and 4 more". */
