@@ -240,7 +240,11 @@ describe.each([
       const text = read(cwd, file).split('\n')[line - 1]!;
       return { message, severity, underlined: underlined && text.slice(column - 1, endColumn - 1) };
     });
-    const expected = { message: expect.stringMatching(words ?? ''), severity: result === 'refused' ? 'error' : 'info', underlined };
+    const expected = {
+      message: expect.stringMatching(words ?? ''),
+      severity: result === 'refused' ? 'error' : 'info',
+      underlined,
+    };
     expect(shown).toEqual(words ? [expected] : []);
     expect(run.workloads.find((one) => one.path === file)).toMatchObject({ dryRun: result });
   });
@@ -268,6 +272,16 @@ test('a refusal that Podmit has findings for is shown as those, which are now ce
   expect(rulesOf(await dryRun({ 'a.yaml': workload('a', { podSpec: BARE_SPEC }) }))).toEqual(own);
   const injected = await dryRun({ 'a.yaml': workload('a', { podSpec: BARE_SPEC, hook: 'inject' }) });
   expect(rulesOf(injected)).toEqual([...own, 'dry-run error enforce'].sort());
+});
+
+test("what the project's own LimitRange refuses in the cluster too is said once", async () => {
+  const limits = object('v1', 'LimitRange', 'sizes', 'bounded', {
+    spec: { limits: [{ type: 'Container', max: { cpu: '1' } }] },
+  });
+  await cluster.deploy([namespace('bounded'), limits]);
+  const large = workload('a', { in: 'bounded', container: { resources: { limits: { cpu: '2' } } } });
+  const run = await dryRun({ 'a.yaml': large, 'limits.yaml': limits });
+  expect([rulesOf(run), run.workloads]).toMatchObject([['limit-range error enforce'], [{ dryRun: 'refused' }]]);
 });
 
 test('where the cluster admits a pod, an assumption no longer blocks, and what the project enforces still does', async () => {
@@ -417,7 +431,23 @@ describe('in the editor', () => {
     const hover = await client.about<{ contents: { value: string } }>('hover', 'web.yaml', { position: start });
     expect(hover.contents.value.replaceAll('\\', '')).toContain('context "admin" refuses the pod (dry run, just now)');
 
+    expect((await client.actions('web.yaml', 'image: web:1')).map(({ title }) => title).join()).toContain(
+      'Ignore dry-run',
+    );
+
     await client.replace('web.yaml', 'is old', 'is older');
+    await expectRules(client, 'web.yaml');
+  });
+
+  test('a finding that the cluster bears out becomes an error, and keeps its fix', async () => {
+    const client = await connect({ 'web.yaml': workload('bare', { podSpec: BARE_SPEC }) }, { env });
+    await client.open('web.yaml');
+    await run(client, 'web.yaml', 'Dry Run');
+    await eventually(() =>
+      expect(client.diagnostics('web.yaml')!.map(({ severity }) => severity)).toEqual([1, 1, 1, 1]),
+    );
+    const actions = await client.actions('web.yaml', 'name: web');
+    await client.apply(actions.find(({ title }) => title.startsWith('Make bare restricted'))!.edit!);
     await expectRules(client, 'web.yaml');
   });
 

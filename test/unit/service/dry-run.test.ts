@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { describeWebhooks } from '../../../server/src/project/cluster/snapshot';
 import { addressOf } from '../../../server/src/project/cluster/kubectl';
 import { evidentCluster } from '../../../server/src/service/dry-run/choose-cluster';
-import { whyNoVerdict } from '../../../server/src/service/dry-run/words';
+import { failedFor, whyNoVerdict } from '../../../server/src/service/dry-run/words';
 
 test('whatever is not a read is a dry run', () => {
   const segments = ['api', 'v1', 'pods'];
@@ -47,6 +47,14 @@ test.each([
   ['Timeout', 'admission webhook "a.example.test" denied the request: the scan took too long', false],
 ])('%s: %s', (reason, message, isUnknown) => {
   expect(whyNoVerdict({ reason, message }) !== undefined).toBe(isUnknown);
+});
+
+test.each([
+  ['AlreadyExists', 'pods "web-0" already exists', true],
+  ['AlreadyExists', 'admission webhook "a.example.test" denied the request: that host is taken', false],
+  ['Unauthorized', `pods "web" is forbidden: ValidatingAdmissionPolicy 'a' with binding 'b' denied request: no`, false],
+])('the reason %s counts only if the server gave it: %s', (reason, message, counts) => {
+  expect(failedFor(reason, { reason, message })).toBe(counts);
 });
 
 test('the sentence on webhooks names the command that asks them', () => {

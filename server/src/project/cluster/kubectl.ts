@@ -43,8 +43,8 @@ export type ClusterReply =
 
 /** The reason of a reply that is not the API server's. */
 export const NO_ANSWER = 'NoAnswer';
-export const REQUEST_SECONDS = 30;
 
+const REQUEST_TIMEOUT = '30s';
 const RAW_VERBS = { GET: 'get', POST: 'create', PUT: 'replace' };
 
 /** Whether it can stand in a path without changing what the path or its query mean. */
@@ -144,7 +144,7 @@ export class Kubectl {
   }
 
   private run(args: readonly string[], mayLogIn = false, input?: string): Promise<KubectlExit> {
-    const common = [`--context=${this.context}`, `--request-timeout=${REQUEST_SECONDS}s`];
+    const common = [`--context=${this.context}`, `--request-timeout=${REQUEST_TIMEOUT}`];
     const options = { ...this.options, interactive: mayLogIn && this.options.interactive };
     return run(this.program, [...common, ...args], options, input);
   }

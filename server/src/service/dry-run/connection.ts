@@ -11,7 +11,6 @@ import {
   type ClusterRequest,
   type Kubectl,
   NO_ANSWER,
-  REQUEST_SECONDS,
 } from '../../project/cluster/kubectl';
 import { describeError } from '../../project/files/text';
 import { DISK } from '../../project/files/tree';
@@ -24,6 +23,8 @@ export type SendRequest = (request: ClusterRequest) => Promise<ClusterReply>;
 /** kubectl is the user's own program, so these only stop one that has run away. */
 const PROXY_LIMITS = { seconds: 86_400, outputBytes: 2 ** 26, memoryBytes: 2 ** 40 };
 const MAX_REPLY_BYTES = 2 ** 24;
+/** Longer than the API server waits for a webhook, so that one which hangs is a refusal in the server's words. */
+const DEADLINE_MS = 60_000;
 const POLL_MS = 10;
 const VERSION: ClusterRequest = { method: 'GET', segments: ['version'] };
 /** The shortest limit among the systems, which is that of macOS. */
@@ -69,7 +70,7 @@ export function withConnection<T>(
         maxBytes: MAX_REPLY_BYTES,
       };
       try {
-        const deadline = AbortSignal.timeout(REQUEST_SECONDS * 1000);
+        const deadline = AbortSignal.timeout(DEADLINE_MS);
         const { status, body } = await sendHttp(http, AbortSignal.any([ended, deadline]), agent);
         return replyFrom(status, Buffer.from(body).toString());
       } catch (error) {
@@ -78,7 +79,7 @@ export function withConnection<T>(
       }
     };
     const isListening = async (): Promise<boolean> => {
-      for (let waited = 0; waited < REQUEST_SECONDS * 1000; waited += POLL_MS) {
+      for (let waited = 0; waited < DEADLINE_MS; waited += POLL_MS) {
         if (!isRunning) break;
         if (DISK.info(socket)) return true;
         await delay(POLL_MS, undefined, { signal: ended });

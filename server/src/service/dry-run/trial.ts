@@ -13,7 +13,7 @@ import { type DryRunCandidate, toObject, whyNotSent, withQuotes } from './candid
 import type { SendRequest } from './connection';
 import { podOf } from './pod';
 import { asksForMore, asUpdate, hasItsPods, isMadeAnew } from './update';
-import { type ClusterFailure, exceededIn, isDenied, isUndecoded, missingIn, whyNoVerdict } from './words';
+import { type ClusterFailure, exceededIn, failedFor, isDenied, isUndecoded, missingIn, whyNoVerdict } from './words';
 
 export type TrialOutcome =
   | { readonly result: 'admitted' }
@@ -147,7 +147,7 @@ export class Trials {
     if (live && !isMadeAnew(object))
       return { live, reply: await this.send({ method: 'PUT', segments, object: asUpdate(object, live) }) };
     const reply = await create();
-    if (reply.object || reply.reason !== 'AlreadyExists') return { reply };
+    if (reply.object || !failedFor('AlreadyExists', reply)) return { reply };
     // The name is looked at last, so all the plugins have admitted the object. That says nothing of an update.
     return isMadeAnew(object)
       ? { reply: { object } }
@@ -171,7 +171,7 @@ export class Trials {
     const create = async (as?: string): Promise<ClusterReply> => {
       const reply = await this.send({ method: 'POST', segments: PODS(namespace), object, as });
       // The first pod of a StatefulSet may be there already.
-      return !reply.object && reply.reason === 'AlreadyExists' ? { object } : reply;
+      return !reply.object && failedFor('AlreadyExists', reply) ? { object } : reply;
     };
     if (!(await this.isOpenShift())) return create();
     // OpenShift lets a pod use the constraints of whoever sends it, besides those of its own account.
@@ -249,7 +249,7 @@ export class Trials {
 
   private async send(request: ClusterRequest): Promise<ClusterReply> {
     const reply = await this.sendRequest(request);
-    if (!reply.object && reply.reason === 'Unauthorized' && !reply.message.startsWith('admission webhook'))
+    if (!reply.object && failedFor('Unauthorized', reply))
       throw new ClusterError('The cluster does not accept your login.');
     return reply;
   }

@@ -16,7 +16,7 @@ const DENIED = new RegExp(`${FORBIDDEN}User ".*?" cannot `);
 const QUOTA = new RegExp(`${FORBIDDEN}exceeded quota: .*?, requested: (\\S+), used: \\S+, limited: (\\S+)`);
 const NO_DRY_RUN = /^admission webhook "[^"]*" does not support dry run/;
 const PASSING_REASONS = [NO_ANSWER, 'Timeout', 'ServerTimeout', 'TooManyRequests', 'ServiceUnavailable', 'Conflict'];
-const FROM_WEBHOOK = /^(?:admission webhook |Internal error occurred: failed calling webhook )/;
+const FROM_ADMISSION = /admission webhook "|failed calling webhook "|ValidatingAdmissionPolicy '/;
 
 /** What a pod refers to, with the words for its absence and the field that names it. */
 const REFERENCES = [
@@ -55,6 +55,11 @@ const MALFORMED = / is invalid|strict decoding error|cannot be handled as|cannot
 /** Each is followed by its details in brackets. */
 const POD_SECURITY_REASONS = /(?<=violates PodSecurity "[^"]+": |\), )[^(),"]+(?= \()/g;
 
+/** A webhook or a policy may give any reason for its refusal, so then the reason means nothing. */
+export function failedFor(wanted: string, { reason, message }: ClusterFailure): boolean {
+  return reason === wanted && !FROM_ADMISSION.test(message);
+}
+
 export function isDenied({ message }: ClusterFailure): boolean {
   return DENIED.test(message);
 }
@@ -78,7 +83,7 @@ export function whyNoVerdict(failure: ClusterFailure): string | undefined {
   const { reason, message } = failure;
   if (isDenied(failure)) return 'you are not allowed to try it';
   if (NO_DRY_RUN.test(message)) return 'a webhook takes no dry run';
-  if (FROM_WEBHOOK.test(message)) return undefined;
+  if (FROM_ADMISSION.test(message)) return undefined;
   const isOfServer = PASSING_REASONS.includes(reason) || /^(?:Internal error occurred: )?etcdserver:/.test(message);
   return isOfServer ? 'the cluster gave no verdict' : undefined;
 }
