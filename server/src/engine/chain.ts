@@ -10,7 +10,7 @@ import type { Admission } from './admission';
 import { gateFindings } from './gates';
 import { constraintFindings, constraintsPlugin } from './openshift';
 import { podSecurityFindings } from './pod-security';
-import { validationFindings, watchRequests } from './validation';
+import { validationFindings } from './validation';
 
 interface AdmissionStep {
   /** What it does with each request: the resource's own, and those of its controllers. Nothing if it has no part. */
@@ -54,7 +54,7 @@ const MUTATIONS: AdmissionStep = {
 
 const PREPARATION: AdmissionStep = { plugin: (admission) => (isRead(admission) ? prepared : undefined) };
 
-const FIELD_CHECKS: AdmissionStep = { plugin: watchRequests, findings: validationFindings };
+const FIELD_CHECKS: AdmissionStep = { findings: validationFindings };
 
 /** It checks the text that the user wrote, and takes account of what the steps before it change. */
 const POD_SECURITY: AdmissionStep = { findings: podSecurityFindings };

@@ -1,12 +1,11 @@
 // The step at which the API server validates an object: after the mutations, and before any policy judges it.
 import { type Finding, toFinding } from '../findings/finding';
-import { type AdmissionRequest, knownObjectIn, type Plugin } from '../kubernetes/admission-request';
+import { type AdmissionRequest, knownObjectIn } from '../kubernetes/admission-request';
 import { KINDS, MEANT_AS_BUILT_IN, POD, rowOf } from '../kubernetes/kinds';
 import { toPod } from '../kubernetes/pod';
 import { minorOf } from '../kubernetes/standard';
 import { RULES } from '../rules';
 import { faultsOf, type FoundFault, type SentObject } from '../rules/validation';
-import { weakMemo } from '../util/memo';
 import { asValue } from '../yaml/data';
 import { focusOf, namedPath, samePlaceIn } from '../yaml/paths';
 import type { Value } from '../yaml/value';
@@ -17,17 +16,7 @@ const TEMPLATE_OF_STATEFUL_SET_SINCE = 34;
 /** The controllers of other custom resources may add volumes or defaults to the pod. */
 const COPY_THEIR_TEMPLATE = ['DeploymentConfig', 'Rollout', 'ScaledJob'];
 
-interface Validation {
-  /** The resource as it is written. Absent where that says too little. */
-  readonly subject?: SentObject;
-  readonly faults: readonly FoundFault[];
-}
-
-const validationOf = weakMemo((admission: Admission): Validation => {
-  const subject = subjectOf(admission);
-  return { subject, faults: subject ? faultsOf(subject) : [] };
-});
-
+/** The resource as it is written. Nothing where that says too little. */
 function subjectOf({ workload, enforced }: Admission): SentObject | undefined {
   const { pod, complete, made, resource } = workload;
   if (!pod?.standard || !complete || made || resource.group === undefined) return undefined;
@@ -38,14 +27,11 @@ function subjectOf({ workload, enforced }: Admission): SentObject | undefined {
   return { object: resource.value, kind, pod, minor: minorOf(enforced.version) };
 }
 
-/** It changes nothing, and only asks for the requests. Nearly every workload has no fault, and then none is needed. */
-export function watchRequests(admission: Admission): Plugin | undefined {
-  return validationOf(admission).faults.length > 0 ? (request) => request : undefined;
-}
-
+/** `own` is the resource's own request. There is none where nothing can have changed it. */
 export function validationFindings(admission: Admission, [own]: readonly AdmissionRequest[]): Finding[] {
-  const { subject, faults } = validationOf(admission);
+  const subject = subjectOf(admission);
   if (!subject) return [];
+  const faults = faultsOf(subject);
   const left = own && faults.length > 0 ? leftIn(own, subject, faults) : faults;
   return [...afterPodMutations(admission, subject, left), ...causedByMutations(admission, subject, faults)]
     .filter((fault) => admission.isCertain({ ...fault, proposals: [] }) && !mayBeSupplied(admission, subject, fault))

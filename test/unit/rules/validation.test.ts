@@ -25,6 +25,10 @@ describe.each(REFUSED)('%s', (_, parts, text, title) => {
     expect((await bulkFix(source, LENIENT)).edits).toEqual([]);
   });
 
+  test("outlasts the API server's defaults and a mutation of something else", () => {
+    expect(faults(source, under(house(merging({ hostname: 'a' }))))).toHaveLength(1);
+  });
+
   test('is nothing in a patch or a template', () => {
     expect(faults(source, { partial: true })).toEqual([]);
     expect(faults(`{{- if .Values.enabled }}\n${textOf(source)}{{- end }}\n`)).toEqual([]);

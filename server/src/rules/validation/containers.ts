@@ -20,14 +20,17 @@ export function containerNames({ pod }: SentObject): Fault[] {
 
 export function environment({ pod }: SentObject): Fault[] {
   return pod.containers.flatMap(({ value }) => [
-    ...value.get('env').items.flatMap(ofVariable),
+    ...value.get('env').items.filter(hasSource).flatMap(ofVariable),
     ...value.get('envFrom').items.flatMap((entry) => secondSource(entry, ['configMapRef', 'secretRef'])),
   ]);
 }
 
+function hasSource(variable: Value): boolean {
+  return variable.get('valueFrom').kind === 'map';
+}
+
 function ofVariable(variable: Value): Fault[] {
   const field = variable.get('valueFrom');
-  if (field.kind !== 'map') return [];
   const name = show(variable.get('name'));
   if (field.entries.every(([, source]) => source.isUnset)) {
     const message = `The valueFrom of the variable ${name} is empty. Give it a source, or remove it`;

@@ -22,6 +22,8 @@ export type { SentObject };
 
 export interface FieldCheck {
   readonly run: (subject: SentObject) => Fault[];
+  /** It is skipped unless the pod or a container has one of these keys. That keeps most checks off most workloads. */
+  readonly needs?: readonly string[];
   /** The kinds that it is for. Without them it is about the pod, whatever holds that. */
   readonly kinds?: readonly string[];
   /** The N of the first version v1.N that makes the check, with its default feature gates. */
@@ -31,30 +33,30 @@ export interface FieldCheck {
 const KEEP_RUNNING = ['DaemonSet', 'Deployment', 'ReplicaSet', 'ReplicationController', 'StatefulSet'];
 
 const CHECKS: readonly FieldCheck[] = [
-  { run: volumeNames },
-  { run: volumeSources },
-  { run: mountedVolumes },
-  { run: mountPaths },
+  { run: volumeNames, needs: ['volumes'] },
+  { run: volumeSources, needs: ['volumes'] },
+  { run: mountedVolumes, needs: ['volumeMounts', 'volumeDevices'] },
+  { run: mountPaths, needs: ['volumeMounts'] },
   { run: containerNames },
-  { run: environment },
+  { run: environment, needs: ['env', 'envFrom'] },
   { run: probes },
-  { run: sleeps, since: 30 },
-  { run: portNames },
-  { run: hostNetworkPorts },
-  { run: hostPortConflicts },
-  { run: requestsAndLimits },
-  { run: podResources, since: 34 },
-  { run: resourceClaims, since: 34 },
-  { run: tolerations },
-  { run: affinities },
-  { run: spreadConstraints },
-  { run: nameServers },
-  { run: sharedProcesses },
-  { run: sysctlNames },
-  { run: hostNetworkSysctls, since: 29 },
+  { run: sleeps, needs: ['lifecycle'], since: 30 },
+  { run: portNames, needs: ['ports'] },
+  { run: hostNetworkPorts, needs: ['hostNetwork'] },
+  { run: hostPortConflicts, needs: ['ports'] },
+  { run: requestsAndLimits, needs: ['resources'] },
+  { run: podResources, needs: ['resources'], since: 34 },
+  { run: resourceClaims, needs: ['resources'], since: 34 },
+  { run: tolerations, needs: ['tolerations'] },
+  { run: affinities, needs: ['affinity'] },
+  { run: spreadConstraints, needs: ['topologySpreadConstraints'] },
+  { run: nameServers, needs: ['dnsPolicy'] },
+  { run: sharedProcesses, needs: ['hostPID'] },
+  { run: sysctlNames, needs: ['securityContext'] },
+  { run: hostNetworkSysctls, needs: ['hostNetwork'], since: 29 },
   { run: selectorOfController, kinds: [...KEEP_RUNNING, 'Job'] },
   { run: nameForPods, kinds: ['CronJob', 'Job', 'StatefulSet'] },
-  { run: restartsOfService, kinds: KEEP_RUNNING },
+  { run: restartsOfService, needs: ['restartPolicy', 'activeDeadlineSeconds'], kinds: KEEP_RUNNING },
   { run: restartsOfJob, kinds: ['CronJob', 'Job'] },
   { run: updatesOfDeployment, kinds: ['Deployment'] },
   { run: updatesOfStatefulSet, kinds: ['StatefulSet'] },
@@ -68,10 +70,13 @@ export interface FoundFault extends Fault {
 
 export function faultsOf(subject: SentObject): FoundFault[] {
   const { kind = '', minor } = subject;
+  const written = new Set(subject.pod.spec.keys);
+  for (const { value } of subject.pod.containers) for (const key of value.keys) written.add(key);
   const found: FoundFault[] = [];
   for (const check of CHECKS) {
     const { run, kinds, since = 0 } = check;
     if (minor < since || kinds?.includes(kind) === false) continue;
+    if (check.needs?.some((key) => written.has(key)) === false) continue;
     for (const fault of run(subject)) found.push({ ...fault, rule: invalidValue.id, check });
   }
   return found;

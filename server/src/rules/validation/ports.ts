@@ -37,6 +37,8 @@ export function hostNetworkPorts({ pod }: SentObject): Fault[] {
 /** Init containers run one at a time, so each is checked alone. With hostNetwork, a Pod takes all its ports on the host. */
 export function hostPortConflicts({ pod }: SentObject): Fault[] {
   const isOnHost = pod.spec.get('hostNetwork').boolean === true;
+  const hasHostPort = (port: Value): boolean => port.get('hostPort').isSet;
+  if (!isOnHost && !pod.containers.some(({ value }) => value.get('ports').items.some(hasHostPort))) return [];
   const numberOnHost = (port: Value): Value =>
     port.get(isOnHost && numberOr(port.get('hostPort'), 0) === 0 ? 'containerPort' : 'hostPort');
   const keyOf = (port: Value): string | undefined => {

@@ -11,6 +11,7 @@ export function requestsAndLimits({ pod }: SentObject): Fault[] {
 /** Those that are set for the pod as a whole. */
 export function podResources({ pod }: SentObject): Fault[] {
   const resources = pod.spec.get('resources');
+  if (resources.isUnset) return [];
   const above = resources.get('limits').entries.flatMap(([name, against]) =>
     pod.spec
       .get('containers')
