@@ -2,7 +2,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { inFileOrder } from '../findings/finding';
 import { IGNORE, ignoreName, silencer, type Silencer } from '../findings/ignore-comments';
-import { type ClusterObject, isObjectKind, mentionsObjects, toClusterObject } from '../kubernetes/cluster-objects';
+import {
+  type ClusterObject,
+  isObjectKind,
+  isSameObject,
+  mentionsObjects,
+  toClusterObject,
+} from '../kubernetes/cluster-objects';
 import { isDeclaringKind, mayDeclare } from '../kubernetes/declaration';
 import { toNamespace } from '../kubernetes/namespace';
 import { grantsIn, mayGrant, mentionsConstraints, NO_GRANTS } from '../kubernetes/openshift/grants';
@@ -73,8 +79,7 @@ export function analyse(
   const ownObjects = objectsIn(parsed, environment, options);
   const inputs = { environment, options, ownNamespaces: namespacesIn(parsed), ownGrants, ownObjects };
 
-  const reusable = previous && areSame(previous.inputs, inputs) ? previous.documents : [];
-  const byTree = groupBy(reusable, ({ document }) => document.tree);
+  const byTree = groupBy(previous ? reusableIn(previous, inputs) : [], ({ document }) => document.tree);
   const documents = parsed.map((document) => {
     // Each is used once, so that two documents with the same text still have workloads of their own.
     const earlier = byTree.get(document.tree)?.shift();
@@ -113,12 +118,21 @@ function objectsIn(documents: readonly Document[], environment: Environment, opt
     .flatMap((resource) => toClusterObject(resource, namespaceOf(resource, environment, options)) ?? []);
 }
 
+/** Typing above a LimitRange or a quota moves it, and that bears only on the findings which link to it. */
+function reusableIn({ inputs: before, documents }: Analysis, inputs: DocumentInputs): readonly DocumentAnalysis[] {
+  if (!areSame(before, inputs)) return [];
+  if (before.ownObjects.every(({ place }, index) => isDeepStrictEqual(place, inputs.ownObjects[index]?.place)))
+    return documents;
+  return documents.filter(({ findings }) => !findings.some(({ related }) => related && !related.file));
+}
+
 function areSame(a: DocumentInputs, b: DocumentInputs): boolean {
   return (
     a.environment.id === b.environment.id &&
     isDeepStrictEqual(a.options, b.options) &&
     isDeepStrictEqual(a.ownNamespaces, b.ownNamespaces) &&
-    isDeepStrictEqual(a.ownObjects, b.ownObjects) &&
+    a.ownObjects.length === b.ownObjects.length &&
+    a.ownObjects.every((object, index) => isSameObject(object, b.ownObjects[index])) &&
     isDeepStrictEqual(a.ownGrants, b.ownGrants)
   );
 }

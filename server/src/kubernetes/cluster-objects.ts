@@ -78,6 +78,11 @@ export function appliedTo(object: ClusterObject, namespace: string | undefined):
   return namespace && !object.namespace && isNamespaced(object.kind) ? { ...object, namespace } : object;
 }
 
+/** Whether they say the same, wherever they are written. */
+export function isSameObject(a: ClusterObject, b: ClusterObject | undefined): boolean {
+  return a.name === b?.name && a.kind === b.kind && a.namespace === b.namespace && isDeepStrictEqual(a.data, b.data);
+}
+
 /** Such as `LimitRange "sizes"`. */
 export function describeObject({ kind, name }: Pick<ClusterObject, 'kind' | 'name'>): string {
   return `${kind} "${name}"`;

@@ -1,5 +1,6 @@
 // LimitRanges, quotas and references. The integration suite holds their verdicts against a real cluster.
 import { describe, expect, test } from 'vitest';
+import { analyse } from '../../../server/src/engine/analyse';
 import { stateOf, verdictOfWorkload } from '../../../server/src/engine/verdict';
 import { analysed, bulkFix, type Context, offers, underlined } from '../../support/engine';
 import { bounded, deployment, limitRange, named, quota, statefulSet } from '../../support/gates';
@@ -51,6 +52,13 @@ describe('limit-range', () => {
     expect(modes([...ranges, asking('1')])).toEqual(['assumed']);
     expect(modes([...ranges.toReversed(), asking('1')])).toEqual(['assumed']);
     expect(modes([...ranges, asking('3')])).toEqual(['enforce']);
+  });
+
+  test('the link follows a LimitRange that typing has moved', () => {
+    const before = analysed([deployment(bounded({ limits: { memory: '2Gi' } })), max], OPEN);
+    const text = before.text.replace('kind: LimitRange', '# A comment.\nkind: LimitRange');
+    const { span } = analyse(text, before.inputs.environment, before.inputs.options, before).findings[0]!.related!;
+    expect(text.slice(span.start, span.end)).toBe('sizes');
   });
 
   test('bounds a claim', () => {
