@@ -85,7 +85,7 @@ test.each(WORKLOADS.map((workload) => [workload.metadata.name, workload] as cons
     const [{ spec }] = objectsOf(workload) as unknown as [{ spec: Record<string, unknown> }];
     const { spec: stored } = JSON.parse((await create(workload)).body);
     // These come from admission plugins, or from the registry after admission. This server gives no account.
-    const { priority: _a, preemptionPolicy: _b, tolerations: _c, podReplacementPolicy: _d, ...real } = stored;
+    const { priority: _a, preemptionPolicy: _b, tolerations: _c, ...real } = stored;
     if (workload.kind === 'Pod')
       Object.assign(real, { serviceAccount: spec.serviceAccount, serviceAccountName: spec.serviceAccountName });
     if (workload.kind === 'Job') {

@@ -71,7 +71,7 @@ export const resultOf = (workload: Source, context: Context) =>
     .workloads.flatMap(({ policies }) => policies.map(({ result }) => result))
     .sort()[0] ?? 'pass';
 
-/** The objects that a workload causes, as a webhook gets them. */
+/** The objects that a workload causes, as Kyverno's webhook gets them. Its chart filters out ReplicaSets. */
 export function objectsOf(workload: object) {
   const found = analysed(workload).workloads[0]!.workload;
   const objects = [];
@@ -81,6 +81,7 @@ export function objectsOf(workload: object) {
     namespace: 'shop',
     definitions: [],
   });
-  for (; request; request = requestAfter(request)) objects.push(request.object() as { metadata: { name: string } });
+  for (; request; request = requestAfter(request))
+    if (request.kind !== 'ReplicaSet') objects.push(request.object() as { metadata: { name: string } });
   return objects;
 }
