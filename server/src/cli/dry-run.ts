@@ -1,4 +1,4 @@
-import { ClusterError } from '../project/cluster/kubectl';
+import { ClusterError, Kubectl } from '../project/cluster/kubectl';
 import type { CheckedFile } from '../service/check-file';
 import { askCluster } from '../service/dry-run';
 import { withAnswers } from '../service/dry-run/answers';
@@ -11,16 +11,21 @@ import { Run } from './run';
 import { printLines, showProgress } from './terminal';
 
 export async function dryRun(paths: readonly string[], options: Options): Promise<number> {
+  // kubectl reads the kubeconfig while the project is checked. Wrong usage is told before any failure of that.
+  const opening = Kubectl.open({ context: options.context, interactive: process.stdin.isTTY && process.stderr.isTTY });
+  opening.catch(() => {});
   const run = await Run.start(paths.length > 0 ? paths : ['.'], options);
   run.requireListedPolicies();
   let files = await checkAll(run);
   const candidates = files.flatMap((checked) =>
     candidatesOf(checked).filter(({ definedAt }) => definedAt.file === checked.file),
   );
+  const refuse = (error: unknown): never => {
+    throw error instanceof ClusterError ? new UsageError(run.mask(`There was no dry run. ${error.message}`)) : error;
+  };
   const report = await askCluster(candidates, {
-    context: options.context,
+    kubectl: await opening.catch(refuse),
     cluster: options.cluster,
-    interactive: process.stdin.isTTY && process.stderr.isTTY,
     chooseCluster(context, names) {
       throw new ClusterError(
         `The project has the clusters ${listOf(names)}. Say with --cluster which of them the context "${context}" is.`,
@@ -32,9 +37,7 @@ export async function dryRun(paths: readonly string[], options: Options): Promis
     },
     progress: (done, total) => showProgress(`Dry run: ${done} of ${total}`),
   })
-    .catch((error: unknown) => {
-      throw error instanceof ClusterError ? new UsageError(run.mask(`There was no dry run. ${error.message}`)) : error;
-    })
+    .catch(refuse)
     .finally(() => showProgress(''));
   const { answers = new Map(), cluster, sentences = [] } = report ?? {};
   if (cluster !== undefined && cluster !== options.cluster) {

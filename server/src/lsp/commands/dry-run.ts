@@ -1,4 +1,4 @@
-import { ClusterError } from '../../project/cluster/kubectl';
+import { ClusterError, Kubectl } from '../../project/cluster/kubectl';
 import { relativePath } from '../../project/files/paths';
 import { candidatesOf } from '../../service/dry-run/candidates';
 import { brokenInputOf } from '../../service/verdict';
@@ -33,7 +33,7 @@ export async function dryRunInCluster(task: Task): Promise<string | undefined> {
     const report = await askCluster(own.length > 0 ? own : all, {
       signal,
       progress,
-      allowedHosts: preferences.settings.images.allowedHosts,
+      kubectl: await Kubectl.open({ signal, allowedHosts: preferences.settings.images.allowedHosts }),
       chooseCluster: (context, names) => editor.askModally(`Which cluster is the context "${context}"?`, names),
       async confirm(what, where) {
         const agrees =

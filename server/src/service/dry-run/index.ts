@@ -1,7 +1,7 @@
 // Asks a cluster what it would do with some workloads, for the command and for the editor.
 import pLimit from 'p-limit';
 import { describeWorkload } from '../../kubernetes/workload';
-import { ClusterError, Kubectl, type KubectlOptions } from '../../project/cluster/kubectl';
+import { ClusterError, type Kubectl } from '../../project/cluster/kubectl';
 import { groupBy, isDefined, uniqueBy } from '../../util/collections';
 import { mask } from '../../util/mask';
 import { counted, listOf } from '../../util/words';
@@ -16,7 +16,9 @@ import { fieldNamedIn, withoutDumps } from './words';
 const AT_ONCE = 12;
 const MAX_WORDS = 2000;
 
-export interface DryRunRequest extends KubectlOptions {
+export interface DryRunRequest {
+  readonly kubectl: Kubectl;
+  readonly signal?: AbortSignal;
   /** The user has said which of the project's clusters the context is. */
   readonly cluster?: string;
   /** Is asked which of these clusters the context is, where that is not evident. With nothing, nothing is sent. */
@@ -37,7 +39,7 @@ export async function askCluster(
   all: readonly DryRunCandidate[],
   request: DryRunRequest,
 ): Promise<DryRunReport | undefined> {
-  const kubectl = await Kubectl.open(request);
+  const { kubectl } = request;
   const { context, host } = kubectl;
   const meant = await clusterMeant(kubectl, all, request);
   if (!meant) return undefined;
