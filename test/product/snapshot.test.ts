@@ -99,6 +99,43 @@ test("a label of the cluster's Namespace outlasts the project's definition, unle
   expect([await codeWith({ team: 'a' }), await codeWith({ tier: 'lab' })]).toEqual([1, 0]);
 });
 
+/** The result of the policy for a pod in `shop`. */
+async function resultUnder(policy: object[], head: object, annotations?: object) {
+  const shop = { ...namespace('shop'), metadata: { name: 'shop', labels: {}, annotations } };
+  const files = { [FILE]: snapshot([shop, ...policy], head), 'web.yaml': pod(restrictedSpec(), { namespace: 'shop' }) };
+  return (await report(['check'], { cwd: folder(files) })).workloads[0]!.policies[0]?.result ?? 'pass';
+}
+
+test.each([
+  ["namespaceObject.metadata.?annotations[?'frozen'].orValue('') != 'true'", ['unknown', 'pass', 'fail']],
+  ["!('frozen' in namespaceObject.metadata.annotations)", ['unknown', 'pass', 'fail']],
+  ['!has(namespaceObject.metadata.annotations.frozen)', ['unknown', 'pass', 'fail']],
+  ["namespaceObject.metadata.annotations.all(key, key != 'other')", ['unknown', 'unknown', 'unknown']],
+  ["namespaceObject.metadata.annotations.all(key, value, value != 'x')", ['unknown', 'unknown', 'unknown']],
+  ['size(namespaceObject.metadata.annotations) < 2', ['unknown', 'unknown', 'unknown']],
+  ["namespaceObject.metadata.name == 'shop'", ['pass', 'pass', 'pass']],
+])('%s has a result only if the snapshot looked for what it reads', async (expression, results) => {
+  const policy = admissionPolicy(expression);
+  const head = { version: 2, namespaceAnnotations: ['frozen'] };
+  const all = [resultUnder(policy, {}), resultUnder(policy, head), resultUnder(policy, head, { frozen: 'true' })];
+  expect(await Promise.all(all)).toEqual(results);
+});
+
+test.each([
+  ['Deny', 'Fail', 'fail'],
+  ['Deny', 'Ignore', 'pass'],
+  ['Allow', 'Fail', 'pass'],
+])('absent parameters under %s and %s give %s, once they were looked for', async (action, failurePolicy, result) => {
+  const paramRef = { name: 'limits', parameterNotFoundAction: action };
+  const policy = admissionPolicy(
+    'false',
+    { paramKind: { apiVersion: 'v1', kind: 'ConfigMap' }, failurePolicy },
+    { paramRef },
+  );
+  const head = { version: 2, recorded: [{ kind: 'ConfigMap', name: 'limits' }] };
+  expect(await Promise.all([resultUnder(policy, {}), resultUnder(policy, head)])).toEqual(['unknown', result]);
+});
+
 test('each config may name a snapshot of its own, and the one at the root serves the rest', async () => {
   const cwd = folder({
     '.git/HEAD': '',

@@ -24,7 +24,7 @@ import type { Overrides } from './clusters';
 import type { Deployment } from './deployment';
 import { gatherObjects } from './objects';
 import { findPolicies, type FoundPolicies, type PolicySearch } from './policies';
-import { compileFrom, kindsReadBy, type PolicyInputs, secretsReadBy } from './policy-inputs';
+import { compileFrom, isWhole, kindsReadBy, type PolicyInputs, secretsReadBy } from './policy-inputs';
 
 /** It never changes. Clusters that have the same facts share one. */
 export interface ClusterFacts {
@@ -106,7 +106,8 @@ export function gatherFacts(name: string | undefined, sources: FactSources): Clu
   const policyInputs = compile && {
     policies: policies.policies,
     readable: [...new Set([...kindsReadBy(policies.policies)].flatMap(documentsOfKind))],
-    ofSnapshot: snapshot?.resources ?? [],
+    ofSnapshot: snapshot?.resources.filter(isWhole) ?? [],
+    recorded: snapshot?.recorded,
     keys,
     trustedRoot: trustedRoot && (reads.text(trustedRoot) ?? ''),
   };

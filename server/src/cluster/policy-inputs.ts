@@ -15,7 +15,7 @@ import { mentionedKinds } from '../yaml/split';
 import type { Path } from '../yaml/value';
 import { notAmong } from './policies';
 
-export interface PolicyInputs<R = Resource> extends Pick<PolicyResources, 'keys' | 'trustedRoot'> {
+export interface PolicyInputs<R = Resource> extends Pick<PolicyResources, 'keys' | 'trustedRoot' | 'recorded'> {
   readonly policies: readonly (Omit<LocatedPolicy, 'resource'> & { readonly resource: R })[];
   /** The documents of the kinds that a policy may ask the cluster for. */
   readonly readable: readonly string[];
@@ -30,8 +30,8 @@ export function kindsReadBy(policies: readonly LocatedPolicy[]): Set<string> {
 }
 
 export function compileFrom(inputs: PolicyInputs, compile: typeof compilePolicies): PolicySet {
-  const { policies, keys, trustedRoot } = inputs;
-  return compile(policies.map(asProjectResource), { find: finderIn(inputs), keys, trustedRoot });
+  const { policies, keys, trustedRoot, recorded } = inputs;
+  return compile(policies.map(asProjectResource), { find: finderIn(inputs), keys, trustedRoot, recorded });
 }
 
 export function asProjectResource({ file, resource, places }: LocatedPolicy): ProjectResource {
@@ -51,12 +51,12 @@ function finderIn({ policies, readable, ofSnapshot }: PolicyInputs): PolicyResou
       const own = [...resources.filter((one) => !isPolicy(one)), ...policies.map(({ resource }) => resource)].filter(
         fits,
       );
-      return [...own, ...notAmong(own, ofSnapshot.filter(fits).filter(isWhole))];
+      return [...own, ...notAmong(own, ofSnapshot.filter(fits))];
     });
 }
 
 /** Of a snapshot's other objects it has only some fields, so they are no parameters. */
-function isWhole(resource: Resource): boolean {
+export function isWhole(resource: Resource): boolean {
   return isCore(resource, 'ConfigMap') || isPolicy(resource);
 }
 

@@ -2,6 +2,8 @@ import type { Span } from '../yaml/span';
 import { isCore, type Resource } from './resource';
 
 export const LABEL_PREFIX = 'pod-security.kubernetes.io/';
+/** Of the annotations with which OpenShift assigns IDs to a Namespace. Every snapshot has them. */
+export const ASSIGNED_PREFIX = 'openshift.io/sa.scc.';
 
 export interface Label {
   readonly value: string;

@@ -12,6 +12,7 @@ import { lazy, weakMemo } from '../util/memo';
 import { mapAt } from '../yaml/data';
 import type { DataMap } from '../yaml/node';
 import type { Value } from '../yaml/value';
+import { annotationsOf } from './namespace-annotations';
 import { dataKindOf, dataOf, type PolicyResources } from './resources';
 
 /** Every policy reads the same object, so it is converted once. */
@@ -46,7 +47,7 @@ export function conditionsHold(conditions: Value, activation: Activation): Trist
 function namespaceObject({ namespace: name, namespaceLabels, applied: { definitions } }: AdmissionRequest): unknown {
   const [labels, ...others] = namespaceLabels;
   if (labels?.open || others.length > 0) throw new Unknown(labels?.open ?? 'the Namespace has several definitions');
-  const annotations = new Map([...(definitions[0]?.annotations ?? [])].map(([key, { value }]) => [key, value]));
+  const annotations = annotationsOf(definitions[0]);
   const metadata = { name, labels: labels?.known, annotations };
   return { metadata, spec: { finalizers: ['kubernetes'] }, status: { phase: 'Active' } };
 }

@@ -1,5 +1,6 @@
 // What a policy would ask the cluster for, as far as the project defines it.
 import { isDeepStrictEqual } from 'node:util';
+import { isRecorded, type ObjectQuery } from '../kubernetes/recorded';
 import { isCore, type Resource, stringsOf } from '../kubernetes/resource';
 import { selects } from '../kubernetes/selector';
 import { Unknown } from '../kubernetes/tristate';
@@ -11,6 +12,8 @@ export interface PolicyResources {
   readonly find: (kind: string, name?: string) => readonly Resource[];
   /** Throws an `Unknown` for a ConfigMap of which the snapshot lacks something that the policy can read. */
   readonly assertReadable?: (resource: Resource) => void;
+  /** What the snapshot has looked for. */
+  readonly recorded?: readonly ObjectQuery[];
   /** The text of `images.trustedRoot`, which is taken to describe the Sigstore that the policies name. */
   readonly trustedRoot?: string;
   /** `images.keys`. */
@@ -56,7 +59,7 @@ function contentOf({ value }: Resource): Record<string, string> {
   return Object.fromEntries([...stringsOf(value.get('data')), ...encoded]);
 }
 
-/** What a `paramRef` selects. Throws an `Unknown` unless the project has it, since the cluster still may. */
+/** What a `paramRef` selects. If the project has none, it throws an `Unknown` unless a snapshot has looked for it too. */
 export function paramsOf(
   paramKind: Value,
   paramRef: Value,
@@ -71,7 +74,13 @@ export function paramsOf(
   const candidates = project.find(kind, name).filter(isSelected);
   const found = inNamespace(candidates, namespace);
   const what = `its parameters, ${name ? `the ${kind} ${name}` : `a ${kind}`},`;
-  if (found.length === 0) throw new Unknown(`${what} were not found in the project`, paramRef);
+  const query = { kind, namespace, name, selector: paramRef.get('selector').toData() };
+  // The snapshot has the kinds that the built-in plugins read only in part, so they are not among what is found.
+  const isAbsent = isRecorded(
+    project.recorded?.filter((one) => one.name ?? one.selector),
+    query,
+  );
+  if (found.length === 0 && !isAbsent) throw new Unknown(`${what} were not found in the project`, paramRef);
   for (const resource of found) project.assertReadable?.(resource);
 
   return found.map(({ value }) => {

@@ -71,6 +71,8 @@ export function runWithParams(
   const activation = activationOf(request, project);
   const paramKind = checks.spec.get('paramKind');
   const all = paramKind.isSet && paramRef.isSet ? paramsOf(paramKind, paramRef, request.namespace, project) : [null];
+  if (all.length === 0 && paramRef.get('parameterNotFoundAction').string === 'Deny')
+    return outcomeOfError(new ExpressionFailure('the cluster does not have its parameters'), checks.failsClosed, []);
   return {
     violations: all.flatMap((params) => runValidations(checks, activation, { params: toCel(params) }).violations ?? []),
   };

@@ -63,6 +63,8 @@ export interface Rule {
     requests: readonly AdmissionRequest[],
     bounds: readonly ObjectInForce[],
   ) => CausedViolation[];
+  /** For a pod as OpenShift's constraints see it. That may be once before the mutations, and once after. */
+  readonly checkConstraints?: (pod: Pod, context: ConstraintContext) => Violation[];
   /** For a pod that an operator makes or completes. */
   readonly checkMadePod?: (made: MadePod, context: Demands) => CausedViolation[];
 }
@@ -98,6 +100,14 @@ export interface ResourceContext {
   readonly partial: boolean;
   /** Whether Pod Security limits the pods of a Namespace at all. */
   readonly limitsPods: (namespace: Namespace) => boolean;
+}
+
+export interface ConstraintContext {
+  readonly constraints: Constraints;
+  /** The N of the cluster's Kubernetes v1.N. */
+  readonly minor: number;
+  /** No other constraint can admit the pod, and it is known in full. */
+  readonly isSure: boolean;
 }
 
 export interface PodContext {

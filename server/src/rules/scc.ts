@@ -1,7 +1,6 @@
 import { OUTCOMES, type Violation } from '../findings/finding';
 import type { Label } from '../kubernetes/namespace';
 import {
-  type Constraints,
   type DefaultConstraint,
   defaultFor,
   isFilledIn,
@@ -24,7 +23,7 @@ import { privileged } from './pod-security/privileged';
 import { sysctls } from './pod-security/sysctls';
 import { volumeTypes } from './pod-security/volume-types';
 import { decision, remove, removeEntry, set, show } from './proposals';
-import type { Rule } from './rule';
+import type { ConstraintContext, Rule } from './rule';
 
 const DEPLOYMENT = `apiVersion: apps/v1
 kind: Deployment
@@ -82,21 +81,6 @@ const SHARED_CHECKS = [
 
 /** OpenShift allows the sysctls that Pod Security does at v1.32. */
 const SYSCTLS_AS_OF = 32;
-
-declare module './rule' {
-  interface Rule {
-    /** For a pod as OpenShift's constraints see it. That may be once before the mutations, and once after. */
-    readonly checkConstraints?: (pod: Pod, context: ConstraintContext) => Violation[];
-  }
-}
-
-interface ConstraintContext {
-  readonly constraints: Constraints;
-  /** The N of the cluster's Kubernetes v1.N. */
-  readonly minor: number;
-  /** No other constraint can admit the pod, and it is known in full. */
-  readonly isSure: boolean;
-}
 
 /** What keeps the pod from being admitted by a default constraint, or from using the one that it requires. */
 function checkConstraints(pod: Pod, { constraints, minor, isSure }: ConstraintContext): Violation[] {

@@ -6,7 +6,7 @@ import { Deployment } from '../cluster/deployment';
 import { type ClusterFacts, gatherFacts } from '../cluster/facts';
 import type { ClusterNames } from '../engine/report';
 import { mayDeclare } from '../kubernetes/declaration';
-import { mentionsPolicies } from '../kubernetes/policy-kinds';
+import { isPolicy, mentionsPolicies } from '../kubernetes/policy-kinds';
 import type { compilePolicies } from '../policy';
 import type { Config, ConfigProblem } from '../project/config/config';
 import { policyDocumentsIn } from '../project/file-summary';
@@ -92,7 +92,7 @@ export class Project implements AdmissionHost {
     const lists = [
       host.settings.policyPaths,
       contents.policySources,
-      ...configs.flatMap((config) => [config.policies, clusters.snapshotFor(config)?.resources]),
+      ...configs.flatMap((config) => [config.policies, clusters.snapshotFor(config)?.resources.filter(isPolicy)]),
     ];
     const isNeeded = lists.some((list) => list?.length) || mentionsPolicies(text) || this.deployment.hasPolicies;
     if (isNeeded) this.compile = (await import('../policy')).compilePolicies;

@@ -37,7 +37,8 @@ export function apisSeenBy(
   return [
     ...own.flatMap(([, content]) => apisDefinedIn(content.toString())),
     ...builtInApis(Number(kubeVersion.split('.')[1]), settings.platform),
-    ...(settings.apiVersions ?? []),
+    // A snapshot may have more of them than a command line holds.
+    ...(settings.apiVersions ?? []).filter((api) => isNamed(api.replace(/\/.*/, ''))),
     ...(settings.customApis?.(isNamed, sources.reads) ?? []),
   ];
 }

@@ -2,14 +2,13 @@
 import { uniqueBy } from '../../util/collections';
 import type { Value } from '../../yaml/value';
 import type { Applied } from '../admission-request';
-import type { Label, Namespace } from '../namespace';
+import { ASSIGNED_PREFIX, type Label, type Namespace } from '../namespace';
 import { effective, type Pod } from '../pod';
 import { isCore } from '../resource';
 import { ANY_CONSTRAINT, constraintsOf, type ConstraintGrants } from './grants';
 
 /** OpenShift applies no constraint in these, nor in a namespace with a run level. */
 const EXEMPT_NAMESPACES = ['default', 'kube-public', 'kube-system', 'openshift', 'openshift-infra', 'openshift-node'];
-const ANNOTATION_PREFIX = 'openshift.io/sa.scc.';
 
 /** Everyone may use these two. They differ only in the IDs that they allow, and the second needs a user namespace. */
 const RESTRICTED_V2 = 'restricted-v2';
@@ -93,7 +92,7 @@ export function constraintsFor(
 function assignedBy(definitions: readonly Namespace[]): AssignedIds {
   const annotation = (key: string): Label | undefined =>
     definitions.flatMap(({ annotations, file }) => {
-      const found = annotations.get(ANNOTATION_PREFIX + key);
+      const found = annotations.get(ASSIGNED_PREFIX + key);
       return found ? { file, ...found } : [];
     })[0];
   const users = rangeIn(annotation('uid-range'));
