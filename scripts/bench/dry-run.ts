@@ -11,8 +11,6 @@ const WORKLOADS = 100;
 
 export async function* dryRunRows(): AsyncGenerator<string[]> {
   yield ['Work', 'Peer', 'Its median', "Podmit's", 'Ratio'];
-  // The helper waits with vitest's `waitFor`, which looks for the state of a test run.
-  Object.assign(globalThis, { __vitest_worker__: { config: {} } });
   const server = await startApiServer();
   try {
     await server.succeed('/api/v1/namespaces', JSON.stringify(namespace('shop', { enforce: 'restricted' })));

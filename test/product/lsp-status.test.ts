@@ -153,12 +153,12 @@ describe('the lightbulb', () => {
   });
 });
 
-test('no message that an editor can show names a command-line flag', () => {
+test('no message that an editor can show names a command-line flag by itself', () => {
   const files = fs
     .readdirSync('server/src', { recursive: true, encoding: 'utf8' })
     .filter((name) => name.endsWith('.ts'));
   // The command and the pages of the rules may name flags. So may the source of a level that only a flag can set,
-  // and another program's command in quotes.
+  // and a whole command in quotes.
   const shown = files.filter((name) => !['cli', 'rules'].includes(name.split(path.sep)[0]!));
   const sentences = shown.flatMap(
     (name) =>
@@ -167,6 +167,8 @@ test('no message that an editor can show names a command-line flag', () => {
         .match(/['`][^'`\n]*[a-z] \(?--?[a-z][^'`\n]*['`]/g) ?? [],
   );
   expect(
-    sentences.filter((sentence) => !/set by --level|cosign public-key|"(?:kubectl|flux-operator) /.test(sentence)),
+    sentences.filter(
+      (sentence) => !/set by --level|cosign public-key|"(?:podmit|kubectl|flux-operator) /.test(sentence),
+    ),
   ).toEqual([]);
 });

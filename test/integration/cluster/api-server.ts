@@ -4,7 +4,6 @@ import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
-import { vi } from 'vitest';
 import { folder, read } from '../../support/folder';
 import { namespace } from '../../support/manifests';
 import { vacantHost } from '../../support/registry';
@@ -71,9 +70,18 @@ export async function startApiServer(flags: Record<string, unknown> = {}) {
     if (response.status >= 300) throw new Error(response.body);
   }
 
+  /** The benchmark uses this too, so it cannot wait with vitest. */
+  async function untilReady(deadline: number): Promise<void> {
+    return succeed('/readyz').catch(async (error: unknown) => {
+      if (Date.now() > deadline) throw error;
+      await delay(250);
+      return untilReady(deadline);
+    });
+  }
+
   try {
     await Promise.all(children.map((child) => once(child, 'spawn')));
-    await vi.waitFor(() => succeed('/readyz'), { timeout: 180_000, interval: 250 });
+    await untilReady(Date.now() + 180_000);
   } catch (error) {
     await stop();
     throw error;
