@@ -19,6 +19,8 @@ export interface FailedCheck {
 export interface Admission {
   readonly workload: Workload;
   readonly applied: Applied;
+  /** The version of Kubernetes that the cluster runs, if that is known. */
+  readonly clusterVersion?: string;
   readonly enforced: AppliedStandard;
   readonly audited?: AppliedStandard;
   readonly constraints: Constraints;

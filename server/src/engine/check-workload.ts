@@ -68,6 +68,7 @@ export function checkWorkload(
   const admission: Admission = {
     workload,
     applied,
+    clusterVersion: environment.clusterVersion,
     enforced,
     audited,
     constraints,

@@ -3,7 +3,7 @@ import { type Finding, toFinding } from '../findings/finding';
 import { type AdmissionRequest, knownObjectIn } from '../kubernetes/admission-request';
 import { KINDS, MEANT_AS_BUILT_IN, POD, rowOf } from '../kubernetes/kinds';
 import { toPod } from '../kubernetes/pod';
-import { minorOf } from '../kubernetes/standard';
+import { minorOf, versionInCluster } from '../kubernetes/standard';
 import { RULES } from '../rules';
 import { faultsOf, type FoundFault, type SentObject } from '../rules/validation';
 import { asValue } from '../yaml/data';
@@ -17,14 +17,14 @@ const TEMPLATE_OF_STATEFUL_SET_SINCE = 34;
 const COPY_THEIR_TEMPLATE = ['DeploymentConfig', 'Rollout', 'ScaledJob'];
 
 /** The resource as it is written. Nothing where that says too little. */
-function subjectOf({ workload, enforced }: Admission): SentObject | undefined {
+function subjectOf({ workload, clusterVersion }: Admission): SentObject | undefined {
   const { pod, complete, made, resource } = workload;
   if (!pod?.standard || !complete || made || resource.group === undefined) return undefined;
   const kind =
     MEANT_AS_BUILT_IN.test(resource.group) && resource.kind !== 'DeploymentConfig' ? resource.kind : undefined;
   // The API server demands a selector, so something else must be meant to complete this.
   if (rowOf(resource, KINDS)?.selects && resource.value.get('spec', 'selector').isUnset) return undefined;
-  return { object: resource.value, kind, pod, minor: minorOf(enforced.version) };
+  return { object: resource.value, kind, pod, minor: minorOf(versionInCluster('latest', clusterVersion)) };
 }
 
 /** `own` is the resource's own request. There is none where nothing can have changed it. */

@@ -52,7 +52,9 @@ export function verdictOfWorkload(report: WorkloadReport): Verdict {
     made ? whyUnchecked(made) : !workload.complete && 'a patch, a template or a controller may add to it',
     (made ? hasVariable : workload.complete && !complete) &&
       'it depends on a variable, or on something that only the cluster knows',
-    otherRefusals.some(({ rule }) => findRule(rule)?.hidesValue) && 'it has an invalid value',
+    // A conflict between fields has an explanation, and hides no value from the other rules.
+    otherRefusals.some(({ rule, explanation }) => findRule(rule)?.hidesValue && !explanation) &&
+      'it has an invalid value',
     injector && `${injector} adds containers to it`,
   ];
   return {

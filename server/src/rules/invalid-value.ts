@@ -31,7 +31,7 @@ So are the API server's checks between fields, which a schema cannot make:
 | --- | --- |
 | Resources | A request above its limit; a GPU or huge pages without an equal limit; a limit above the pod's; a claim that the pod lacks |
 | Volumes | A mount with no volume or claim template; two volumes of one name; two sources; two mounts at one path; a \`subPath\` that is absolute, has \`..\` or comes with \`subPathExpr\` |
-| Containers | Two of one name; a variable with two sources or an empty \`valueFrom\` |
+| Containers | Two of one name; a variable with two sources or an empty \`valueFrom\`; a \`restartPolicy\` that the cluster's version does not allow |
 | Ports | Two of one name in a container; a host port taken twice; a \`hostPort\` that differs under \`hostNetwork\` |
 | Probes and hooks | Two actions or none; any on an init container that is no sidecar; a \`successThreshold\` above 1 for liveness or startup; a grace period for readiness; a sleep beyond the grace period |
 | Scheduling | A toleration or an expression that does not fit its operator or effect; a repeated spread constraint |

@@ -105,9 +105,9 @@ function compare(findings: readonly Finding[], earlier: readonly Finding[]): { k
   return { known, gone };
 }
 
-/** A syntax error, or a value of the wrong type or in the wrong place. */
-function isAboutForm({ rule }: Finding): boolean {
-  return findRule(rule)?.isAboutForm === true;
+/** A syntax error, or a value of the wrong type or in the wrong place. A conflict between fields has an explanation. */
+function isAboutForm({ rule, explanation }: Finding): boolean {
+  return findRule(rule)?.isAboutForm === true && !explanation;
 }
 
 /** Those that do not parse and, while the user types, those with a value of the wrong type, which hides what is below it. */

@@ -1,5 +1,6 @@
 // The API server's checks between fields.
 import { describe, expect, test } from 'vitest';
+import { verdictOfWorkload } from '../../../server/src/engine/verdict';
 import { analysed, bulkFix, type Context, offers, rules, type Source, textOf, underlined } from '../../support/engine';
 import { ACCEPTED, claim, mounting, other, REFUSED, volume, workload } from '../../support/field-cases';
 import { MISSING_RULES } from '../../support/manifests';
@@ -62,6 +63,10 @@ test("follows the cluster's version", () => {
     versions.map((clusterVersion) => faults(workload(parts), { clusterVersion }).length);
   const sleeping = { container: { lifecycle: { preStop: { sleep: { seconds: 31 } } } } };
   expect(count(sleeping, 'v1.29', 'v1.30', undefined)).toEqual([0, 1, 1]);
+  expect(faults(workload(sleeping), { flags: { version: 'v1.25' } })).toHaveLength(1);
+  const sidecar = other({ restartPolicy: 'Always', startupProbe: { exec: {} } });
+  expect(count({ spec: { initContainers: [sidecar] } }, 'v1.27', 'v1.29', undefined)).toEqual([1, 0, 0]);
+  expect(count({ container: { restartPolicy: 'Never' } }, 'v1.33', 'v1.34', undefined)).toEqual([1, 0, 0]);
 });
 
 test('says whether the controller or its pods are refused, in the words of the API server', () => {
@@ -150,6 +155,11 @@ test('hides no finding of Pod Security, and is the reason that the bulk fix give
   expect((await bulkFix(workload(UNMOUNTED))).skipped).toMatchObject([
     { reason: 'it needs a decision on invalid-value' },
   ]);
+});
+
+test('leaves nothing of the pod unchecked', () => {
+  const verdicts = analysed(workload(UNMOUNTED), LENIENT).workloads.map(verdictOfWorkload);
+  expect(verdicts).toEqual([{ refusedBy: ['invalid-value'], unchecked: [] }]);
 });
 
 test('an unsafe sysctl gets a note only where the level admits it', () => {

@@ -11,7 +11,7 @@ export interface SentObject {
   /** Absent for a custom resource, of which only the pod is checked. */
   readonly kind?: string;
   readonly pod: Pod;
-  /** The cluster has at least the version v1.N. */
+  /** The N of the cluster's version v1.N. */
   readonly minor: number;
 }
 

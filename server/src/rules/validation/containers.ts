@@ -1,8 +1,8 @@
-// A container's name and environment.
+// A container's name, environment and restart policy.
 import type { Container } from '../../kubernetes/pod';
 import type { Value } from '../../yaml/value';
 import { show } from '../proposals';
-import { type Fault, mapsAmong, repeatedNames, type SentObject, textOf } from './check';
+import { type Fault, mapsAmong, removal, repeatedNames, type SentObject, textOf } from './check';
 
 const SOURCES_OF_VALUE = ['configMapKeyRef', 'fieldRef', 'fileKeyRef', 'resourceFieldRef', 'secretKeyRef'];
 
@@ -47,4 +47,19 @@ function secondSource(entry: Value, sources: readonly string[]): Fault[] {
   if (!against || !field) return [];
   const message = `One entry cannot have both ${against.step} and ${field.step}. Give each an entry of its own`;
   return [{ field, against, message, phrase: 'may not have more than one field specified at a time' }];
+}
+
+export function containerRestarts({ pod }: SentObject): Fault[] {
+  return pod.containers.flatMap((container): Fault | [] => {
+    const field = container.value.get('restartPolicy');
+    const policy = textOf(field);
+    if (policy === undefined || (isInit(container) && policy === 'Always')) return [];
+    return {
+      field,
+      message:
+        'In this version of Kubernetes, only an init container may have a restartPolicy, and only Always. Remove it',
+      phrase: isInit(container) ? 'supported values: "Always"' : 'may not be set for non-init containers',
+      proposal: removal(field),
+    };
+  });
 }

@@ -1,7 +1,7 @@
 // The API server's checks between the fields of a workload. Each says nothing of a value that is unknown or mistyped.
 import { invalidValue } from '../invalid-value';
 import type { Fault, SentObject } from './check';
-import { containerNames, environment } from './containers';
+import { containerNames, containerRestarts, environment } from './containers';
 import {
   nameForPods,
   restartsOfJob,
@@ -26,8 +26,9 @@ export interface FieldCheck {
   readonly needs?: readonly string[];
   /** The kinds that it is for. Without them it is about the pod, whatever holds that. */
   readonly kinds?: readonly string[];
-  /** The N of the first version v1.N that makes the check, with its default feature gates. */
+  /** The first and the last N of the versions v1.N that make the check, with their default feature gates. */
   readonly since?: number;
+  readonly until?: number;
 }
 
 const KEEP_RUNNING = ['DaemonSet', 'Deployment', 'ReplicaSet', 'ReplicationController', 'StatefulSet'];
@@ -39,6 +40,7 @@ const CHECKS: readonly FieldCheck[] = [
   { run: mountPaths, needs: ['volumeMounts'] },
   { run: containerNames },
   { run: environment, needs: ['env', 'envFrom'] },
+  { run: containerRestarts, needs: ['restartPolicy'], since: 29, until: 33 },
   { run: probes },
   { run: sleeps, needs: ['lifecycle'], since: 30 },
   { run: portNames, needs: ['ports'] },
@@ -74,8 +76,8 @@ export function faultsOf(subject: SentObject): FoundFault[] {
   for (const { value } of subject.pod.containers) for (const key of value.keys) written.add(key);
   const found: FoundFault[] = [];
   for (const check of CHECKS) {
-    const { run, kinds, since = 0 } = check;
-    if (minor < since || kinds?.includes(kind) === false) continue;
+    const { run, kinds, since = 0, until = Infinity } = check;
+    if (minor < since || minor > until || kinds?.includes(kind) === false) continue;
     if (check.needs?.some((key) => written.has(key)) === false) continue;
     for (const fault of run(subject)) found.push({ ...fault, rule: invalidValue.id, check });
   }

@@ -8,13 +8,14 @@ import { isInit } from './containers';
 const PROBES = ['livenessProbe', 'readinessProbe', 'startupProbe'];
 const ACTIONS = ['exec', 'grpc', 'httpGet', 'sleep', 'tcpSocket'];
 const TIMING = /(?:Seconds|Threshold)$/;
+const SIDECARS_SINCE = 29;
 const DEFAULT_GRACE_SECONDS = 30;
 
-export function probes({ pod }: SentObject): Fault[] {
+export function probes({ pod, minor }: SentObject): Fault[] {
   return pod.containers.flatMap((container) => {
     const { value } = container;
-    const policy = textOr(value.get('restartPolicy'), 'none');
-    if (isInit(container) && policy !== 'Always') return policy === undefined ? [] : onInitContainer(container);
+    const policy = minor < SIDECARS_SINCE ? 'none' : textOr(value.get('restartPolicy'), 'none');
+    if (isInit(container) && policy !== 'Always') return policy === undefined ? [] : onInitContainer(container, minor);
     const own = mapsAmong(value, PROBES);
     return [...[...own, ...hooksOf(container)].flatMap(ofActions), ...own.flatMap(ofTiming)];
   });
@@ -24,12 +25,16 @@ function hooksOf({ value }: Container): Value[] {
   return mapsAmong(value.get('lifecycle'), ['postStart', 'preStop']);
 }
 
-function onInitContainer({ value, label }: Container): Fault[] {
+function onInitContainer({ value, label }: Container, minor: number): Fault[] {
+  const cure = minor < SIDECARS_SINCE ? 'Remove it' : 'Remove it, or set restartPolicy: Always to make a sidecar';
   return mapsAmong(value, [...PROBES, 'lifecycle']).map((field) => ({
     field,
     against: value.get('restartPolicy'),
-    message: `${label} cannot have a ${field.step}. Remove it, or set restartPolicy: Always to make a sidecar`,
-    phrase: 'may not be set for init containers without restartPolicy=Always',
+    message: `${label} cannot have a ${field.step}. ${cure}`,
+    phrase:
+      minor < SIDECARS_SINCE
+        ? 'for init containers'
+        : 'may not be set for init containers without restartPolicy=Always',
     proposal: removal(field),
   }));
 }
