@@ -4,6 +4,7 @@ import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
+import { setTimeout as delay } from 'node:timers/promises';
 import { folder, read } from '../../support/folder';
 import { namespace } from '../../support/manifests';
 import { vacantHost } from '../../support/registry';
