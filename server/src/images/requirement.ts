@@ -1,4 +1,4 @@
-// The one model that trust rules and both kinds of Kyverno policy compile to.
+// The one model that trust rules and every kind of policy for images compile to.
 import type { Mode, RelatedLocation } from '../findings/finding';
 import type { ImageReference } from '../kubernetes/image-reference';
 import type { ImageUse } from '../kubernetes/image-use';
@@ -112,6 +112,10 @@ export type EvidenceCheck = (evidence: Evidence, verification: PassedVerificatio
 
 export function allOf(requirements: readonly Requirement[]): Requirement {
   return { type: 'at-least', count: requirements.length, of: requirements };
+}
+
+export function anyOf(requirements: readonly Requirement[]): Requirement {
+  return { type: 'at-least', count: 1, of: requirements };
 }
 
 export function settled(outcome: Outcome): Requirement {

@@ -2,7 +2,7 @@
 import type { RelatedLocation } from '../findings/finding';
 import { isDockerHub, type ImageReference } from '../kubernetes/image-reference';
 import { matchesStars } from '../util/wildcard';
-import { type Attestor, keyAttestor, type Requirement, type RuleMatcher } from './requirement';
+import { anyOf, type Attestor, keyAttestor, type Requirement, type RuleMatcher } from './requirement';
 
 /** Any one matching rule is enough, so together they make a single rule. */
 export function trustRuleMatcher(rules: readonly TrustRule[]): RuleMatcher {
@@ -21,7 +21,7 @@ export function trustRuleMatcher(rules: readonly TrustRule[]): RuleMatcher {
         ? `The trust rule for ${strictest.images.join(', ')}`
         : `Each of the ${matching.length} trust rules that cover it`;
     const { source, mode } = strictest;
-    return [{ label, source, mode, isTrustRule: true, requirement: { type: 'at-least', count: 1, of } }];
+    return [{ label, source, mode, isTrustRule: true, requirement: anyOf(of) }];
   };
 }
 

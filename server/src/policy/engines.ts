@@ -9,6 +9,7 @@ import { auditOfImagePolicy, lintImagePolicy } from './kyverno/image-policy/lint
 import { auditOfValidatingPolicy, compileValidatingPolicy } from './kyverno/validating-policy';
 import { lintValidatingPolicy } from './lint-cel';
 import type { AuditFields, LintResult, PolicyReader } from './reader';
+import { compileClusterImagePolicy, lintClusterImagePolicy } from './sigstore';
 import type { CompiledPolicy, PolicySource } from './source';
 import { unevaluated } from './unevaluated';
 
@@ -49,7 +50,7 @@ export const ENGINES: readonly Engine[] = [
   { kinds: POLICY_KINDS.mutatingAdmissionBinding },
   { kinds: POLICY_KINDS.gatekeeperConstraint, ...unevaluated({ product: 'Gatekeeper' }) },
   { kinds: POLICY_KINDS.gatekeeperMutator, ...unevaluated({ product: 'Gatekeeper', mutates: true }) },
-  { kinds: POLICY_KINDS.policyController, ...unevaluated({ product: "Sigstore's policy-controller" }) },
+  { kinds: POLICY_KINDS.policyController, compile: compileClusterImagePolicy, lint: lintClusterImagePolicy },
   { kinds: POLICY_KINDS.kubewarden, ...unevaluated({ product: 'Kubewarden' }) },
 ];
 

@@ -118,7 +118,7 @@ function compile(source: PolicySource): CompiledPolicy {
   const excess = tooLarge(resource);
   if (!excess) return engineOf(resource)?.compile?.(source) ?? {};
 
-  // A policy that cannot be read might refuse any pod, and one of Kyverno's any image.
+  // A policy that cannot be read might refuse any pod, and one of Kyverno's or Sigstore's any image.
   const names = nameRule(source, resource.value.get('kind'));
   const run = (): never => {
     throw excess;
@@ -126,7 +126,7 @@ function compile(source: PolicySource): CompiledPolicy {
   const forImages: MatchedRule = { ...names, mode: 'assumed', requirement: settled(unsupported(excess)) };
   return {
     podRules: [{ ...names, stage: 'validate', match: () => ({ mode: 'assumed', run }) }],
-    images: resource.group?.endsWith('kyverno.io') ? { match: () => [forImages] } : undefined,
+    images: /(?:kyverno\.io|sigstore\.dev)$/.test(resource.group ?? '') ? { match: () => [forImages] } : undefined,
   };
 }
 

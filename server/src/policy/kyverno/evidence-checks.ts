@@ -14,12 +14,12 @@ export const notPrehashed: EvidenceCheck = ({ role }, { isPrehashed }) =>
 
 /**
  * With the log ignored, Kyverno takes no time from it, and holds a certificate against the clock. `heedsTimestamp` says
- * for which evidence a timestamp serves instead.
+ * for which evidence a timestamp serves instead, and `setting` turns that on.
  */
-export function notExpired(heedsTimestamp: (evidence: Evidence) => boolean): EvidenceCheck {
+export function notExpired(heedsTimestamp: (evidence: Evidence) => boolean, setting = 'tsaCertChain'): EvidenceCheck {
   return (evidence, { hasExpired, isTimestamped }) => {
     if (!hasExpired || (isTimestamped && heedsTimestamp(evidence))) return undefined;
-    const cure = 'Stop ignoring the log, or sign with a timestamp and set tsaCertChain';
+    const cure = `Stop ignoring the log, or sign with a timestamp and set ${setting}`;
     return fail(
       'not-logged',
       `The certificate of the ${evidence.role} has expired, and the policy takes no proof of when it was used. ${cure}.`,

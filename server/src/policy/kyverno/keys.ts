@@ -141,7 +141,7 @@ export function placeOf({ path }: Value): string {
   return formatPath(path.slice(Math.max(0, path.lastIndexOf('attestors'))));
 }
 
-function isPublicKey(text: string): boolean {
+export function isPublicKey(text: string): boolean {
   return /^-----BEGIN (?:RSA )?PUBLIC KEY-----/m.test(text.trim()) && readPublicKey(text.trim()) !== undefined;
 }
 
