@@ -126,6 +126,8 @@ export class Results {
   /** The Namespaces and policies that one cluster has in several versions. */
   readonly conflicts = new Set<string>();
   readonly clusters = new Set<string>();
+  /** The exceptions that spared some workload a rule. */
+  readonly exceptions = new Set<string>();
   /** How many images were not looked up, in projects that say who must sign them. */
   unverifiedImages = 0;
   /** This is a dry run, so the webhooks have had their say. */
@@ -217,7 +219,8 @@ export class Results {
   /** Lists the configs, snapshots and clusters in force, and what may have been missed of them. */
   private noteInputs(checked: CheckedFile): void {
     const { run } = this;
-    for (const { cluster, namespace, definitions } of checked.report.workloads) {
+    for (const { cluster, namespace, definitions, exceptions = [] } of checked.report.workloads) {
+      for (const exception of exceptions) this.exceptions.add(exception);
       if (cluster !== undefined) this.clusters.add(cluster);
       if (haveDifferentLevels(definitions)) this.conflicts.add(`Namespace ${namespace}`);
     }

@@ -24,7 +24,7 @@ import type { Overrides } from './clusters';
 import type { Deployment } from './deployment';
 import { gatherObjects } from './objects';
 import { findPolicies, type FoundPolicies, type PolicySearch } from './policies';
-import { compileFrom, isWhole, kindsReadBy, type PolicyInputs, secretsReadBy } from './policy-inputs';
+import { compileFrom, isWhole, type PolicyInputs, readableBy, secretsReadBy } from './policy-inputs';
 
 /** It never changes. Clusters that have the same facts share one. */
 export interface ClusterFacts {
@@ -105,7 +105,7 @@ export function gatherFacts(name: string | undefined, sources: FactSources): Clu
   const { keys, trustedRoot } = config.images;
   const policyInputs = compile && {
     policies: policies.policies,
-    readable: [...new Set([...kindsReadBy(policies.policies)].flatMap(documentsOfKind))],
+    readable: readableBy(policies.policies, documentsOfKind),
     ofSnapshot: snapshot?.resources.filter(isWhole) ?? [],
     recorded: snapshot?.recorded,
     keys,

@@ -23,10 +23,23 @@ export interface PolicyInputs<R = Resource> extends Pick<PolicyResources, 'keys'
 }
 
 /** Any policy may ask for a ConfigMap or a Secret, and one with parameters for the kind that it names. */
-export function kindsReadBy(policies: readonly LocatedPolicy[]): Set<string> {
+function kindsReadBy(policies: readonly LocatedPolicy[]): Set<string> {
   const texts = new Set(policies.map(({ resource }) => resource.document.text));
   const ofParameters = [...texts].filter((text) => text.includes('paramKind')).flatMap(mentionedKinds);
   return new Set(policies.length > 0 ? ['ConfigMap', 'Secret', ...ofParameters] : []);
+}
+
+/**
+ * Kyverno's own Deployment says which exceptions it heeds and which ConfigMap is its own. It is looked for only if there
+ * is one of those, since the facts then depend on every file with a Deployment.
+ */
+export function readableBy(policies: readonly LocatedPolicy[], documentsOfKind: (kind: string) => string[]): string[] {
+  const texts = [...kindsReadBy(policies)].flatMap(documentsOfKind);
+  const needsKyverno =
+    policies.some(({ resource }) => resource.kind === 'PolicyException') ||
+    texts.some((text) => text.includes('resourceFilters'));
+  const deployments = needsKyverno ? documentsOfKind('Deployment') : [];
+  return [...new Set([...texts, ...deployments.filter((text) => /\bname\W+kyverno(?![\w-])/.test(text))])];
 }
 
 export function compileFrom(inputs: PolicyInputs, compile: typeof compilePolicies): PolicySet {
@@ -55,9 +68,9 @@ function finderIn({ policies, readable, ofSnapshot }: PolicyInputs): PolicyResou
     });
 }
 
-/** Of a snapshot's other objects it has only some fields, so they are no parameters. */
+/** Of a snapshot's other objects it has only some fields, so they are no parameters. Its one Deployment is Kyverno's. */
 export function isWhole(resource: Resource): boolean {
-  return isCore(resource, 'ConfigMap') || isPolicy(resource);
+  return isCore(resource, 'ConfigMap') || resource.kind === 'Deployment' || isPolicy(resource);
 }
 
 /** A policy can read a Secret through an expression or as its parameters, and may compute the name. */

@@ -102,6 +102,7 @@ export function checkWorkload(
     standard: enforced,
     checks: [...new Set(refusals().flatMap(({ violation }) => violation.checks))].sort(),
     policies: policies?.report().results ?? [],
+    exceptions: policies?.report().exceptions,
     otherRefusals: findings.filter(
       (finding) => isMalformed(finding) || (findRule(finding.rule)?.refusesAtAnyLevel && !isNote(finding)),
     ),

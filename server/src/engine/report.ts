@@ -24,6 +24,8 @@ export interface WorkloadReport {
   readonly checks: readonly string[];
   /** The rules of the cluster's policies that it fails, or that could not be decided. */
   readonly policies: readonly PolicyResult[];
+  /** Names the exceptions that spare it a rule. */
+  readonly exceptions?: readonly string[];
   /** What keeps it out besides those: a malformed field, or OpenShift. Ignore comments do not change them either. */
   readonly otherRefusals: readonly Finding[];
   /** What Pod Security would find if its namespace enforced this level. */

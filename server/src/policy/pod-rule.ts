@@ -46,6 +46,8 @@ export interface RuleOutcome {
   /** The object as a mutation leaves it. */
   readonly mutated?: DataMap;
   readonly podSecurity?: RequiredStandard;
+  /** Names the exceptions that spare the request all or part of the rule. */
+  readonly excusedBy?: readonly string[];
 }
 
 /** Why a rule refuses a request. Its paths are in the request's object. */

@@ -81,6 +81,10 @@ export class PolicyReport {
     this.findings = [...this.violations.values()].map(findingOf);
   }
 
+  get exceptions(): string[] {
+    return [...this.run.exceptions];
+  }
+
   /** The pod once every mutation has been applied. Nothing if none has changed it. */
   get mutatedPod(): Pod | undefined {
     const last = this.run.mutations.at(-1);

@@ -36,6 +36,7 @@ export interface RuleResult {
   readonly podSecurity?: RequiredStandard;
   readonly unknown?: Unknown;
   readonly mutated?: DataMap;
+  readonly excusedBy?: readonly string[];
   /** The first of the workload's placeholders that the rule looked at. */
   readonly placeholder?: Value;
 }
@@ -44,6 +45,8 @@ export class PolicyRun {
   /** Those that are no pass. */
   readonly results: RuleResult[] = [];
   readonly mutations: Mutation[] = [];
+  /** The exceptions that spared the workload a rule. */
+  readonly exceptions = new Set<string>();
 
   constructor(
     readonly workload: Workload,
@@ -58,6 +61,7 @@ export class PolicyRun {
     const seen = request.outline && rule.stage === 'validate' ? outlineOf(request) : request;
     const result = resultOf(rule, seen, this.isAssumed, this.placeholders);
     if (!result) return request;
+    for (const exception of result.excusedBy ?? []) this.exceptions.add(exception);
     const { mutated, unknown, podSecurity, violations, placeholder } = result;
     if (unknown || podSecurity || violations.length > 0) this.results.push(result);
     // A rule that passed on a value which comes later may yet fail.
@@ -106,17 +110,17 @@ function resultOf(
   const mode = inAny && matched.mode !== 'audit' && dependsOnNamespace(inAny) ? asAssumed(matched.mode) : matched.mode;
   if (isUnknown(outcome)) return { rule, mode, request, violations: [], unknown: matched.unknown ?? outcome };
 
-  const { violations = [], mutated, podSecurity } = outcome;
+  const { violations = [], mutated, podSecurity, excusedBy } = outcome;
   const changes = mutated !== undefined && !isDeepStrictEqual(mutated, request.object());
   const doubt =
     rule.stage === 'validate' && inOwn && !isExceeded && decidingDoubt(rule, inOwn, request, outcome, readsStandIn);
   if (doubt) return { rule, mode, request, violations: [], unknown: new Unknown(doubt.why) };
   const { unknown } = matched;
   if (unknown && (changes || violations.length > 0)) return { rule, mode, request, violations: [], unknown };
-  if (podSecurity) return { rule, mode, request, violations: [], podSecurity, unknown };
+  if (podSecurity) return { rule, mode, request, violations: [], podSecurity, unknown, excusedBy };
   // Narrowing runs the rule again, and it would only meet its limit again. An outline has no containers.
   const exact = isExceeded || request.outline ? violations : narrowed(violations, rule, request);
-  return { rule, mode, request, violations: exact, mutated: changes ? mutated : undefined, placeholder };
+  return { rule, mode, request, violations: exact, mutated: changes ? mutated : undefined, placeholder, excusedBy };
 }
 
 const GENERATED: Doubt = { why: 'it depends on a name or a hash that the cluster generates', otherwise: drawnAgain };

@@ -16,6 +16,8 @@ export interface CelChecks {
   readonly conditions: Value;
   readonly validations: Value;
   readonly failsClosed: boolean;
+  /** Failing open then excuses only an error in the conditions. */
+  readonly errorsRefuse?: boolean;
   /** For a validation that has no message of its own. */
   readonly message?: string;
 }
@@ -51,7 +53,7 @@ export function runValidations(checks: CelChecks, base: Activation, more: object
       const message = messageOf(validation, activation) ?? checks.message ?? '';
       violations.push({ message, path, isGuess: true, isOneOfSeveral: isOneOfSeveral(path) });
     } else if (truth instanceof ExpressionFailure) {
-      violations.push(...(outcomeOfError(truth, checks.failsClosed, path).violations ?? []));
+      violations.push(...(outcomeOfError(truth, checks.errorsRefuse ?? checks.failsClosed, path).violations ?? []));
     } else if (isUnknown(truth)) {
       unknown ??= truth;
     }

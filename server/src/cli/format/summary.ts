@@ -44,6 +44,7 @@ export function summaryLines(results: Results, { changes, advice }: Closing): st
     configs.size > 0 && `Config: ${listOf([...configs])}.`,
     snapshots.size > 0 && `Cluster snapshot: ${listOf([...snapshots])}.`,
     policies.size > 0 && `Policies: ${listOf([...policies], MOST_POLICIES_NAMED)}.`,
+    results.exceptions.size > 0 && `Excused by: ${[...results.exceptions].join(', ')}.`,
     undecided > 0 && `Not decided: a policy has no result for ${counted(undecided, 'workload')}.`,
     unevaluated.size > 0 && `Not evaluated: ${listOf([...unevaluated], MOST_POLICIES_NAMED)}.`,
     results.conflicts.size > 0 &&

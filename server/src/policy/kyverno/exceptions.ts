@@ -10,11 +10,18 @@ import type { Value } from '../../yaml/value';
 import { conditionsHold } from '../activation';
 import type { PolicySource } from '../source';
 import { compileBlock } from './cluster-policy/match';
+import { installationOf } from './installation';
 
 /** An exception that names the policy, and is not known to leave the request out. */
 export interface MatchedException {
   readonly spec: Value;
+  readonly label: string;
   readonly applies: Tristate;
+}
+
+/** The labels of those that certainly apply. */
+export function excusesAmong(exceptions: readonly MatchedException[]): string[] {
+  return exceptions.filter(({ applies }) => applies === true).map(({ label }) => label);
 }
 
 /** For a rule of a ClusterPolicy or Policy. `name` is that of its copy for controllers, if the request is for one. */
@@ -51,12 +58,16 @@ export function exceptionsTo(source: PolicySource, activation: Activation): Matc
   });
 }
 
-function matching({ others }: PolicySource, test: (spec: Value) => Tristate): MatchedException[] {
+function matching({ others, project }: PolicySource, test: (spec: Value) => Tristate): MatchedException[] {
   return others(POLICY_KINDS.exception).flatMap(({ file, resource, locate }) => {
     const spec = resource.value.get('spec');
-    const applies = test(spec);
+    // Someone who writes an exception is taken to have turned them on, unless Kyverno's Deployment shows otherwise.
+    const isHeeded = installationOf(project).heeds(resource);
+    const applies = isHeeded !== false && all([test(spec), isHeeded ?? true]);
     if (!applies) return [];
+    const name = [resource.namespace, resource.name].filter(Boolean).join('/');
+    const label = `PolicyException ${name}${isHeeded ? '' : ' (if Kyverno has exceptions turned on)'}`;
     // The fields of a rendered exception are in no file.
-    return { spec, applies: locate && isUnknown(applies) ? new Unknown(applies.why) : withFile(applies, file) };
+    return { spec, label, applies: locate && isUnknown(applies) ? new Unknown(applies.why) : withFile(applies, file) };
   });
 }

@@ -20,6 +20,7 @@ import type { Path, Value } from '../../yaml/value';
 import type { PodRule, RuleMatch, RuleRun } from '../pod-rule';
 import { runLimited, SAMPLE_IMAGE } from '../runaway';
 import { nameRule, type PolicySource } from '../source';
+import { installationOf } from './installation';
 
 /** How a rule chooses its requests. A policy of a kind that has no rules is one rule. */
 export interface KyvernoRule {
@@ -37,14 +38,10 @@ interface RuleCopy {
   readonly name?: string;
 }
 
-/** Kyverno's Helm chart leaves these alone unless told otherwise. */
-const SYSTEM_NAMESPACES = ['kube-system', 'kube-public', 'kube-node-lease'];
-
 /** Whether the rule or its copy is for the request. A copy selects a controller by the Pod that it makes. */
 function selects(rule: KyvernoRule, request: AdmissionRequest, copy: RuleCopy | undefined): Tristate {
-  // Kyverno's chart filters out every ReplicaSet. A rule for Pods still meets the Pod.
-  const isReplicaSet = request.kind === 'ReplicaSet';
-  if (isReplicaSet && (copy || request.owner)) return false;
+  const isReceived = installationOf(rule.source.project).receives(request, copy !== undefined);
+  if (!isReceived) return false;
   const selected = rule.selects(copy ? podRequestAfter(request) : request);
   if (!selected) return false;
   const { kind, namespace, document, value } = rule.source.resource;
@@ -54,9 +51,7 @@ function selects(rule: KyvernoRule, request: AdmissionRequest, copy: RuleCopy | 
     // A policy with no namespace is applied together with the resources beside it.
     !namespaced || !namespace || inNamespace(request, [namespace], value.get('metadata', 'namespace')),
     !(document.templated || document.problem) || new Unknown('the policy is a template, or is not valid YAML'),
-    !SYSTEM_NAMESPACES.includes(request.namespace ?? '') ||
-      new Unknown(`Kyverno may be set to leave ${request.namespace} alone, as its Helm chart does by default`),
-    !isReplicaSet || new Unknown('Kyverno may be set to leave ReplicaSets alone, as its Helm chart does by default'),
+    isReceived,
   ]);
 }
 
@@ -124,7 +119,9 @@ export function toImageRule(
     const { resource, container } = subject;
     const list = CONTAINER_LISTS.find((one) => one === container?.value.parent?.step) ?? 'containers';
     const isBuiltIn = container !== undefined && ['Pod', ...CONTROLLERS].includes(resource.kind);
-    const makesPods = resource.kind !== 'Pod' && (container ?? rowOf(resource, KINDS)) !== undefined;
+    // Kyverno finds the image of a volume only through an extractor.
+    const isVolume = subject.value.path.at(-4) === 'volumes';
+    const makesPods = resource.kind !== 'Pod' && !isVolume && (container ?? rowOf(resource, KINDS)) !== undefined;
     const own = requestFor(subject);
     const job = resource.kind === 'CronJob' && isBuiltIn ? requestAfter(own) : undefined;
     const matchIn = (request: AdmissionRequest, copy?: RuleCopy): MatchedRule[] =>

@@ -5,15 +5,15 @@ import type { AdmissionRequest } from '../../kubernetes/admission-request';
 import type { Resource } from '../../kubernetes/resource';
 import { ExpressionFailure, isUnknown } from '../../kubernetes/tristate';
 import type { Value } from '../../yaml/value';
-import { activationOf } from '../activation';
+import { activationOf, conditionsHold } from '../activation';
 import { expressionsOf } from '../lint-cel';
-import { outcomeOfError, type RuleOutcome } from '../pod-rule';
+import { outcomeOfError, type PodRule, type RuleOutcome, type RuleRun } from '../pod-rule';
 import type { AuditFields } from '../reader';
 import type { CompiledPolicy, PolicySource } from '../source';
-import { type CelChecks, checksOf, runValidations } from '../validations';
+import { type CelChecks, checksOf, failsClosed, runValidations } from '../validations';
 import { auditFieldsOf, isForKubernetes, ruleOf } from './cel-policy';
-import { exceptionsTo, type MatchedException } from './exceptions';
-import { forTemplate, toPodRule } from './matcher';
+import { exceptionsTo, excusesAmong, type MatchedException } from './exceptions';
+import { forTemplate, type KyvernoRule, toPodRule } from './matcher';
 
 /** A template has no namespace, so Kyverno leaves the expressions that read that as they are. */
 const TEMPLATE_READS = /\b(?:object|oldObject)\.(?=spec|metadata(?!\.namespace\b))/g;
@@ -22,17 +22,41 @@ export function compileValidatingPolicy(source: PolicySource): CompiledPolicy {
   const spec = source.resource.value.get('spec');
   if (!isForKubernetes(spec)) return {};
   const rule = toPodRule(ruleOf(source), 'validate', (template) => {
-    const checks = checksOf(forTemplate(spec, template, TEMPLATE_READS));
+    // The webhook refuses on an error in a validation, whatever the failure policy.
+    const checks = { ...checksOf(forTemplate(spec, template, TEMPLATE_READS)), errorsRefuse: true };
     return (request) => validate(source, checks, request);
   });
-  return { podRules: [rule] };
+  return { podRules: [rule, ...ruleOfApiServer(source)] };
+}
+
+/** What only Kyverno can evaluate. */
+const OWN_VARIABLES = ['variables', 'namespaceObject', 'resource', 'http', 'globalContext', 'image', 'exceptions'];
+
+/**
+ * Kyverno puts the match conditions into its webhook configuration, for the API server to evaluate. That knows nothing of
+ * actions, so an error there refuses the request even if the policy only audits.
+ */
+function ruleOfApiServer(source: PolicySource): PodRule[] {
+  const spec = source.resource.value.get('spec');
+  const conditions = spec.get('matchConditions');
+  if (conditions.items.length === 0 || !auditFieldsOf(spec) || !failsClosed(spec)) return [];
+  if (conditions.items.some((condition) => readsAny(condition.get('expression'), OWN_VARIABLES))) return [];
+  const run: RuleRun = (request) => {
+    const holds = conditionsHold(conditions, activationOf(request, source.project));
+    return holds instanceof ExpressionFailure ? outcomeOfError(holds, true) : {};
+  };
+  const line = conditions.get(0, 'expression');
+  const rule: KyvernoRule = { ...ruleOf(source), line, modeFor: () => 'enforce', copyFor: () => undefined };
+  return [toPodRule(rule, 'validate', () => run)];
+}
+
+function readsAny({ string = '' }: Value, variables: readonly string[]): boolean {
+  const compiled = compileCel(string);
+  return !isUnknown(compiled) && variables.some((name) => readsVariable(compiled.tree, name));
 }
 
 export function auditOfValidatingPolicy({ value }: Resource): AuditFields | undefined {
-  const callsOut = ({ string = '' }: Value): boolean => {
-    const compiled = compileCel(string);
-    return !isUnknown(compiled) && ['http', 'resource'].some((library) => readsVariable(compiled.tree, library));
-  };
+  const callsOut = (expression: Value): boolean => readsAny(expression, ['http', 'resource']);
   const fields = auditFieldsOf(value.get('spec'));
   return fields && expressionsOf(value.get('spec')).some(callsOut) ? fields : undefined;
 }
@@ -44,12 +68,13 @@ function validate(source: PolicySource, checks: CelChecks, request: AdmissionReq
   const listed = (key: string): string[] => matched.flatMap((exception) => exception.spec.get(key).strings);
   const isWhole = (exception: MatchedException): boolean =>
     ['images', 'allowedValues'].every((key) => exception.spec.get(key).items.length === 0);
-  if (matched.some((exception) => exception.applies === true && isWhole(exception))) return {};
+  const excusedBy = excusesAmong(matched);
+  if (matched.some((exception) => exception.applies === true && isWhole(exception))) return { excusedBy };
   const unknown = matched.map(({ applies }) => applies).find(isUnknown);
-  if (unknown instanceof ExpressionFailure) return outcomeOfError(unknown, checks.failsClosed);
+  if (unknown instanceof ExpressionFailure) return outcomeOfError(unknown, true);
 
   const exceptions = { allowedImages: listed('images'), allowedValues: listed('allowedValues') };
   const outcome = runValidations(checks, activation, { exceptions });
   if (unknown && (outcome.violations?.length || !matched.every(isWhole))) throw unknown;
-  return outcome;
+  return { ...outcome, excusedBy };
 }

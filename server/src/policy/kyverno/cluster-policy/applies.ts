@@ -8,7 +8,7 @@ import type { DataMap } from '../../../yaml/node';
 import type { Value } from '../../../yaml/value';
 import { activationOf, conditionsHold } from '../../activation';
 import type { PolicySource } from '../../source';
-import { exceptionsToRule, type MatchedException } from '../exceptions';
+import { exceptionsToRule, excusesAmong, type MatchedException } from '../exceptions';
 import { entriesOf } from './rules';
 
 /** A rule, or its copy for controllers, under the name that exceptions know it by. */
@@ -24,6 +24,7 @@ interface Applicability {
   readonly failure?: string;
   /** The exceptions that only excuse some checks of a `podSecurity`. */
   readonly inPart?: readonly MatchedException[];
+  readonly excusedBy?: readonly string[];
 }
 
 /** `scope` has the variables of the preconditions, and `exceptionScope` gives those of the exceptions. */
@@ -55,6 +56,7 @@ export function compileApplicability({ source, rule, name }: NamedRule): Applica
       applies: all([isSent, failure !== undefined || truth, not(isExcepted)]),
       failure,
       inPart: exceptions.filter(isInPart),
+      excusedBy: truth ? excusesAmong(exceptions) : undefined,
     };
   };
 }

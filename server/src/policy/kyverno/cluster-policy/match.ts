@@ -48,12 +48,15 @@ export function senderFields(filter: Value): Value[] {
 
 /** The kinds that a filter names, each as group, version and kind. Subresources are left out. */
 export function kindsOf(filter: Value): KindPattern[] {
-  return filter.get('resources', 'kinds').strings.flatMap((text) => {
-    const [first = '', second, third, ...rest] = text.replace(/\.(?=[^/]*$)/g, '/').split('/');
-    if (second === undefined) return [['*', '*', first] as const];
-    if (third === undefined) return VERSION.test(first) ? [['*', first, second] as const] : [];
-    return rest.length > 0 || (VERSION.test(first) && first !== '*') ? [] : [[first, second, third] as const];
-  });
+  return filter.get('resources', 'kinds').strings.flatMap(kindPatternOf);
+}
+
+/** Nothing for one that matches only subresources. */
+export function kindPatternOf(text: string): KindPattern[] {
+  const [first = '', second, third, ...rest] = text.replace(/\.(?=[^/]*$)/g, '/').split('/');
+  if (second === undefined) return [['*', '*', first] as const];
+  if (third === undefined) return VERSION.test(first) ? [['*', first, second] as const] : [];
+  return rest.length > 0 || (VERSION.test(first) && first !== '*') ? [] : [[first, second, third] as const];
 }
 
 /** Whether the rule names a kind that makes pods. */

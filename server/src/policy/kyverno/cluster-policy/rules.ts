@@ -1,10 +1,10 @@
 // The rules of a ClusterPolicy or Policy, and what a failure of one does.
-import type { Mode } from '../../../findings/finding';
+import { compareModes, type Mode } from '../../../findings/finding';
 import { inNamespace, type AdmissionRequest } from '../../../kubernetes/admission-request';
 import type { ImageUse } from '../../../kubernetes/image-use';
 import { isPlaceholder, type Resource } from '../../../kubernetes/resource';
 import { selectsNamespace } from '../../../kubernetes/selector';
-import { all, type Tristate } from '../../../kubernetes/tristate';
+import { all, any, type Tristate } from '../../../kubernetes/tristate';
 import { startsWith, type Value } from '../../../yaml/value';
 
 export function imageRules({ value }: Resource): Value[] {
@@ -38,13 +38,27 @@ export function compileMode(spec: Value, rule: Value): (request: AdmissionReques
   const own = ownActions(rule);
   if (own.length > 0) return () => (own.some(enforces) ? 'enforce' : 'audit');
 
-  // The first that applies decides: the rule's overrides, its action, the policy's overrides, and its action.
   const ruleAction = rule.get('validate', 'failureAction');
-  const overridesInOrder = [
-    ...rule.get('validate', 'failureActionOverrides').items,
-    ...(ruleAction.isSet ? [] : spec.get('validationFailureActionOverrides').items),
-  ];
+  const ofRule = rule.get('validate', 'failureActionOverrides').items;
+  const ofPolicy = spec.get('validationFailureActionOverrides').items;
   const fallback = ruleAction.isSet ? ruleAction : spec.get('validationFailureAction');
+  // The first that applies decides: the rule's overrides, its action, the policy's overrides, and its action.
+  const ofEngine = firstAction([...ofRule, ...(ruleAction.isSet ? [] : ofPolicy)], fallback, overrides);
+  if (rule.get('validate').isUnset || ofRule.length + ofPolicy.length === 0) return ofEngine;
+
+  // Before that, the webhook picks the rules that may refuse. There an override of the policy beats the rule's action.
+  const ofWebhook = firstAction(ofRule.length > 0 ? ofRule : ofPolicy, fallback, overridesInWebhook);
+  return (request) => {
+    const [one, other] = [ofEngine(request), ofWebhook(request)];
+    return compareModes(one, other) > 0 ? one : other;
+  };
+}
+
+function firstAction(
+  overridesInOrder: readonly Value[],
+  fallback: Value,
+  test: (override: Value, request: AdmissionRequest) => Tristate,
+): (request: AdmissionRequest) => Mode {
   if (overridesInOrder.length === 0) {
     const mode = modeOfAny([fallback]);
     return () => mode;
@@ -52,7 +66,7 @@ export function compileMode(spec: Value, rule: Value): (request: AdmissionReques
   return (request) => {
     const possible: Value[] = [];
     for (const override of overridesInOrder) {
-      const applies = overrides(override, request);
+      const applies = test(override, request);
       if (applies) possible.push(override.get('action'));
       if (applies === true) return modeOfAny(possible);
     }
@@ -72,6 +86,16 @@ function overrides(override: Value, request: AdmissionRequest): Tristate {
     override.get('action').isSet,
     namespaces.isUnset || inNamespace(request, namespaces.strings, namespaces),
     selectsNamespace(override.get('namespaceSelector'), request.namespaceLabels),
+  ]);
+}
+
+/** Here the names and the selector are alternatives. */
+function overridesInWebhook(override: Value, request: AdmissionRequest): Tristate {
+  const [namespaces, selector] = [override.get('namespaces'), override.get('namespaceSelector')];
+  if (namespaces.items.length === 0 || selector.isUnset) return overrides(override, request);
+  return any([
+    inNamespace(request, namespaces.strings, namespaces),
+    selectsNamespace(selector, request.namespaceLabels),
   ]);
 }
 

@@ -37,13 +37,13 @@ export function compileRun(copy: PlacedRule): RuleRun {
 
   const run: RuleRun = (request) => {
     const scope = scopeOf(source, rule, request);
-    const { applies, failure, inPart = [] } = applicability(request, scope);
+    const { applies, failure, inPart = [], excusedBy } = applicability(request, scope);
     if (failure !== undefined) throw new ExpressionFailure(failure);
-    if (!applies) return {};
+    if (!applies) return { excusedBy };
     if (masked) throw masked;
 
     const outcome = action({ request, object: request.object(), scope, inPart });
-    if (applies === true) return outcome;
+    if (applies === true) return excusedBy?.length ? { ...outcome, excusedBy } : outcome;
     // A condition that is unknown matters only if the rule would do something.
     const changes = outcome.mutated && !isDeepStrictEqual(outcome.mutated, request.object());
     if (outcome.violations?.length || changes || outcome.podSecurity) throw new Unknown(applies.why);
