@@ -1,19 +1,15 @@
 // Gathers what a cluster's built-in plugins read: its LimitRanges, quotas, accounts and classes.
-import path from 'node:path';
-import type { RenderedFacts } from '../deploy/render';
 import type { Output } from '../deploy/target';
 import { type ClusterObject, appliedTo, overSnapshot, toClusterObject } from '../kubernetes/cluster-objects';
 import type { ClusterSnapshot } from '../project/cluster/snapshot';
 import { weakMemo } from '../util/memo';
-
-/** What is there belongs to a test, and to no cluster. */
-const IN_TEST_FOLDER = /(?:^|[/\\])(?:\.kyverno-test|\.chainsaw-test|testdata)[/\\]/;
+import { isInTestFolder } from './policies';
 
 interface ObjectSources {
   readonly root: string;
   /** Those of the files that the cluster gets as they are written. */
   readonly written: readonly (readonly [file: string, objects: readonly ClusterObject[]])[];
-  readonly outputs: readonly (Output & RenderedFacts)[];
+  readonly outputs: readonly Output[];
   readonly snapshot?: ClusterSnapshot;
   /** For those that name none. */
   readonly defaultNamespace?: string;
@@ -24,7 +20,7 @@ export function gatherObjects({ root, written, outputs, snapshot, defaultNamespa
     objects?.length ? [[target.manifest, objects] as const] : [],
   );
   const own = [...rendered, ...written]
-    .filter(([file]) => !IN_TEST_FOLDER.test(path.relative(root, file)))
+    .filter(([file]) => !isInTestFolder(root, file))
     .flatMap(([, objects]) => objects.map((object) => appliedTo(object, defaultNamespace)));
   return overSnapshot(own, snapshot ? objectsOf(snapshot) : []);
 }

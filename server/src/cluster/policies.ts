@@ -15,7 +15,7 @@ import { weakMemo } from '../util/memo';
 import type { Document } from '../yaml/document';
 import { contentOf } from './deployment';
 
-/** The policies there are a test's, and no cluster's. */
+/** What is there is a test's, and no cluster's. */
 const TEST_FOLDERS = new Set(['.kyverno-test', '.chainsaw-test', 'testdata']);
 
 /** A name may raise a doubt about what was not rendered. It never removes one. */
@@ -155,7 +155,7 @@ function filesAt(listed: string, reads: TrackedReads): string[] {
   });
 }
 
-function isInTestFolder(root: string, file: string): boolean {
+export function isInTestFolder(root: string, file: string): boolean {
   return path
     .relative(root, file)
     .split(path.sep)

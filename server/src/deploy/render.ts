@@ -33,12 +33,7 @@ function unrestricted(run: RunJob): RunJob {
     run(job.tool === 'kustomize' ? { ...job, args: [...job.args, '--load-restrictor=LoadRestrictionsNone'] } : job);
 }
 
-/** What an output has that bears on other workloads. */
-export interface RenderedFacts extends Pick<Output, 'namespaces' | 'policies'> {
-  readonly objects?: readonly ClusterObject[];
-}
-
-export async function factsIn(rendering: Rendering): Promise<RenderedFacts> {
+export async function factsIn(rendering: Rendering): Promise<Pick<Output, 'namespaces' | 'policies' | 'objects'>> {
   const [namespaces, policies, objects] = await Promise.all([
     namespacesIn(rendering),
     policiesIn(rendering),

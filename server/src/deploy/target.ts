@@ -3,6 +3,7 @@ import type { Analysis } from '../engine/analyse';
 import type { Environment, TextOptions } from '../engine/environment';
 import type { ClusterNames } from '../engine/report';
 import type { Location, Via } from '../findings/finding';
+import type { ClusterObject } from '../kubernetes/cluster-objects';
 import type { ImageUse } from '../kubernetes/image-use';
 import type { Namespace } from '../kubernetes/namespace';
 import type { Resource } from '../kubernetes/resource';
@@ -124,6 +125,8 @@ export interface Output {
   readonly assumptions?: readonly string[];
   readonly namespaces: readonly Namespace[];
   readonly policies: readonly LocatedPolicy[];
+  /** Those that the built-in plugins read. */
+  readonly objects?: readonly ClusterObject[];
 }
 
 /** A policy, and where it is written. */

@@ -1,6 +1,5 @@
 import type { Finding } from '../findings/finding';
 import { catalogSource } from './catalog-source';
-import { withClassConflicts } from './gates/class-conflicts';
 import { dryRun } from './gates/dry-run';
 import { limitRange } from './gates/limit-range';
 import { missingReference } from './gates/missing-reference';
@@ -56,7 +55,7 @@ export const RULES: readonly Rule[] = [
   windowsHostProcess,
   misplacedField,
   misplacedFile,
-  withClassConflicts(invalidValue),
+  invalidValue,
   unreadable,
   namespaceLabel,
   catalogSource,

@@ -5,6 +5,7 @@ import type { Data } from '../yaml/node';
 import { plainScalar } from '../yaml/scalar';
 import { formatPath } from '../yaml/value';
 import { contradictions } from './contradictions';
+import { classConflicts } from './gates/class-conflicts';
 import { misnamedWorkload } from './hidden-pod';
 import { decision, set, show } from './proposals';
 import type { Rule } from './rule';
@@ -61,11 +62,12 @@ spec:
   malformed: true,
   isAboutForm: true,
   checkResource: misnamedWorkload,
-  checkPod(pod, { typed, isCertain }) {
+  checkPod(pod, { typed, isCertain, workload, objects }) {
     const mistyped = typed.filter(
       (entry) => !hasRightType(entry) && !isPlaceholder(entry.value) && !isAssertion(entry.value),
     );
-    return [...mistyped.map(wrongType), ...contradictions(pod).filter(isCertain)];
+    const conflicts = pod.standard && workload.complete ? classConflicts(pod, objects) : [];
+    return [...mistyped.map(wrongType), ...contradictions(pod).filter(isCertain), ...conflicts];
   },
 };
 

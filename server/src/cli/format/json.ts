@@ -70,20 +70,8 @@ function image({ image: name, line, via, clusters, valuesFiles, verdict }: Image
 }
 
 function finding(result: FindingResult): object {
-  const {
-    rule,
-    severity,
-    mode,
-    message,
-    line,
-    column,
-    endLine,
-    endColumn,
-    via,
-    valuesFiles,
-    renderedThrough,
-    clusters,
-  } = result;
+  const { rule, severity, mode, message, via, valuesFiles, renderedThrough, clusters } = result;
+  const { line, column, endLine, endColumn } = result;
   const explanation = explanationOf(result).join(' ') || undefined;
   const related = result.related && { ...result.related, repositoryPath: undefined };
   return {

@@ -18,7 +18,7 @@ import { asWritten } from '../plain';
 import type { Sources } from '../sources';
 import type { RenderContext, Renderable } from '../target';
 import { chartField, field, listed } from './fields';
-import type { ChartEntry, Kustomization } from './kustomization';
+import type { ChartEntry, Kustomization } from './model';
 
 /** Kustomize marks what its own Helm generator makes in this way, and some versions then leave its namespace alone. */
 const FROM_HELM = 'internal.config.kubernetes.io/helm-generated';

@@ -12,7 +12,7 @@ import { Copy } from '../copy';
 import type { Sources } from '../sources';
 import type { Job } from '../tools/job';
 import { folded, isChartGenerator, isInline, listed } from './fields';
-import type { Kustomization } from './kustomization';
+import type { Kustomization } from './model';
 import { type Layer, layersOfFile, layersOfString } from './layer';
 import type { OverlayTree } from './tree';
 

@@ -2,7 +2,7 @@
 import type { Change } from '../../yaml/edit';
 import type { Span } from '../../yaml/span';
 import { field } from './fields';
-import type { ImageStep } from './kustomization';
+import type { ImageStep } from './model';
 
 interface ImageParts {
   readonly name: string;

@@ -1,6 +1,5 @@
 // Reads one kustomization: the steps that it takes, and every file that Kustomize would open for it.
 import path from 'node:path';
-import type { Location } from '../../findings/finding';
 import { isDefined } from '../../util/collections';
 import { readDocuments, type Document } from '../../yaml/document';
 import type { Value } from '../../yaml/value';
@@ -9,51 +8,7 @@ import { baseInRepository } from '../repositories';
 import type { Sources } from '../sources';
 import { isFileAddress, type RemoteBase, remoteBaseAt } from './addresses';
 import { chartField, field, fields, isChartGenerator, isInline, KNOWN_FIELDS, listed } from './fields';
-
-export interface Kustomization {
-  readonly file: string;
-  readonly component: boolean;
-  /** In Kustomize's order. */
-  readonly steps: readonly Step[];
-  /** Files that Kustomize takes as instructions: this one, and configurations of its built-in transformers. */
-  readonly instructions: readonly string[];
-  /** Files that it only reads, such as a generator's. */
-  readonly data: readonly string[];
-  /** The entries of its `configMapGenerator` and `secretGenerator`. */
-  readonly generators: readonly Generated[];
-  /** Each is rendered first, and its output is then one more file of resources. */
-  readonly charts: readonly ChartEntry[];
-  readonly remotes: readonly RemoteMention[];
-  /** Its bases and components in git repositories. `local` is the folder where each was found. */
-  readonly remoteBases: readonly RemoteMention[];
-  /** What Flux or Argo CD add to it. */
-  readonly additions?: Document;
-  readonly refusal?: NotRendered;
-}
-
-export interface Generated {
-  readonly kind: 'ConfigMap' | 'Secret';
-  readonly name: string;
-  /** Its entry, and the files that it takes in. */
-  readonly entry: Mention;
-  readonly files: readonly { readonly key?: string; readonly file: string }[];
-}
-
-export interface ChartEntry extends Mention {
-  /** The made-up file for its output. */
-  readonly output: string;
-  /** Those that it names, the strongest last. */
-  readonly valuesFiles: readonly string[];
-  /** The chart's folder, if the project has it. */
-  readonly folder?: string;
-}
-
-/** A file that is named by its address. */
-export interface RemoteMention extends Mention {
-  readonly url: string;
-  /** The made-up file for its content. */
-  readonly local: string;
-}
+import type { ChartEntry, Generated, Kustomization, Mention, RemoteMention, Step } from './model';
 
 export const KUSTOMIZATION_NAMES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 const BUILT_IN =
@@ -62,13 +17,6 @@ const BUILT_IN =
 /** `additions` is a file with further fields for it. Its lists follow the kustomization's own, and the rest overrides. */
 export function readKustomization(file: string, sources: Sources, additions?: string): Kustomization {
   return new KustomizationReader(file, sources).read(additions);
-}
-
-/** A value that names something, and where it is written. */
-export interface Mention {
-  readonly file: string;
-  readonly document: Document;
-  readonly value: Value;
 }
 
 class KustomizationReader {
@@ -364,29 +312,3 @@ function at(mention: Mention, ...names: string[]): Mention[] {
 function itemsOf(mention: Mention, name: string): Mention[] {
   return listed(mention.value, name).map((value) => ({ ...mention, value }));
 }
-
-export interface PatchStep {
-  readonly type: 'patch';
-  /** The file that holds the patch's text. */
-  readonly file: string;
-  /** The string that holds it, if that file is not the patch itself. */
-  readonly inline?: { readonly document: Document; readonly value: Value };
-  /** The kind that its `target` selects. */
-  readonly kind?: string;
-}
-
-export interface ImageStep {
-  readonly type: 'image';
-  readonly file: string;
-  readonly document: Document;
-  readonly entry: Value;
-}
-
-/** What is done to the resources gathered so far. An `opaque` step may do anything. */
-export type Transform =
-  PatchStep | ImageStep | { readonly type: 'namespace'; readonly name: string } | { readonly type: 'opaque' };
-
-export type Step =
-  | Transform
-  | { readonly type: 'resources'; readonly file: string }
-  | { readonly type: 'base' | 'component'; readonly file: string; readonly namedAt?: Location };

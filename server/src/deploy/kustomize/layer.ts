@@ -6,7 +6,7 @@ import type { Span } from '../../yaml/span';
 import type { Value } from '../../yaml/value';
 import type { Sources } from '../sources';
 import { MARK_PREFIX } from '../target';
-import type { PatchStep } from './kustomization';
+import type { PatchStep } from './model';
 
 /** A resource, a strategic-merge patch, or the list of operations of a JSON 6902 patch. */
 export interface Layer {

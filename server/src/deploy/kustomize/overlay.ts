@@ -15,7 +15,7 @@ import { type StandIn, withStandIns } from '../within-project';
 import { outputOf, releaseOf } from './charts';
 import { copyOf } from './copy';
 import { field, listed } from './fields';
-import type { RemoteMention } from './kustomization';
+import type { RemoteMention } from './model';
 import { secretInputsOf } from './secrets';
 import { OverlaySourceMap } from './source-map';
 import { kustomizationAt, type OverlayTree, readTree, standInFor } from './tree';

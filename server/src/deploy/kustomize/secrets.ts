@@ -4,7 +4,7 @@ import { contentsOfSecret } from '../../project/secrets';
 import { publicPartOf, type SecretInputs } from '../secrets';
 import type { Sources } from '../sources';
 import { listed } from './fields';
-import type { Generated } from './kustomization';
+import type { Generated } from './model';
 import type { OverlayTree } from './tree';
 
 /** In a literal or a line of an env file, the name is no secret. Base64 may end in `=` as well. */

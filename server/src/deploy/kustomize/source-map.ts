@@ -11,7 +11,7 @@ import type { Sources } from '../sources';
 import type { Field, SourceChange, SourceMap } from '../target';
 import { listed } from './fields';
 import * as images from './images';
-import type { Generated, ImageStep } from './kustomization';
+import type { Generated, ImageStep } from './model';
 import { layersOfFile, layersOfPatch, type Layer } from './layer';
 import { isRemoval, matchesIn, type LayerMatch } from './layer-match';
 import { mergesLists } from './merge-patch';

@@ -3,7 +3,8 @@ import type { Location } from '../../findings/finding';
 import { getOrCompute } from '../../util/collections';
 import { NotRendered } from '../not-rendered';
 import type { Sources } from '../sources';
-import { readKustomization, type Kustomization, type PatchStep, type Transform } from './kustomization';
+import { readKustomization } from './kustomization';
+import type { Kustomization, PatchStep, Transform } from './model';
 
 /** One inclusion of a file of resources, and what is done to it on the way up, in order. */
 interface Member {

@@ -6,7 +6,7 @@ import type { Value } from '../../yaml/value';
 import type { Sources } from '../sources';
 import type { Fragment, UnrenderedReading } from '../target';
 import { selects } from './images';
-import type { PatchStep, Transform } from './kustomization';
+import type { PatchStep, Transform } from './model';
 import { isOperations, layersOfPatch, pointerOf } from './layer';
 import { kustomizationAt, type OverlayTree } from './tree';
 

@@ -4,26 +4,17 @@ import { OUTCOMES, type Violation } from '../../findings/finding';
 import { amountsIn } from '../../kubernetes/amounts';
 import { describeObject, type ObjectsInForce } from '../../kubernetes/cluster-objects';
 import { priorityClassOf, priorityFieldsOf } from '../../kubernetes/plugins/scheduling';
+import type { Pod } from '../../kubernetes/pod';
 import { isPlaceholder } from '../../kubernetes/resource';
 import { mapAt } from '../../yaml/data';
 import type { Data } from '../../yaml/node';
 import { leavesOf } from '../../yaml/paths';
 import type { Value } from '../../yaml/value';
 import { decision, removeEntry, show } from '../proposals';
-import type { Rule } from '../rule';
 
-/** The same rule, which also reports these conflicts. */
-export function withClassConflicts(rule: Rule): Rule {
-  return {
-    ...rule,
-    checkPod(pod, context) {
-      const { workload, objects } = context;
-      const own = rule.checkPod?.(pod, context) ?? [];
-      if (!pod.standard || !workload.complete) return own;
-      const conflicts = [...withPriorityClass(pod.spec, objects), ...withRuntimeClass(pod.spec, objects)];
-      return [...own, ...conflicts.filter(({ field }) => !leavesOf(field).some(isPlaceholder))];
-    },
-  };
+export function classConflicts(pod: Pod, objects: ObjectsInForce): Violation[] {
+  const conflicts = [...withPriorityClass(pod.spec, objects), ...withRuntimeClass(pod.spec, objects)];
+  return conflicts.filter(({ field }) => !leavesOf(field).some(isPlaceholder));
 }
 
 function conflict(field: Value, message: string, phrase: string, isSure: boolean): Violation {
