@@ -8,18 +8,26 @@ import { dryRunRows } from './dry-run';
 import { openingRows } from './editor';
 import { memoryRows, scalingRows } from './growth';
 import { installFile, patternPolicies, releases, repository, SCRATCH } from './inputs';
-import { peerRows, policyRows, renderingRows } from './peers';
+import { gatekeeperRows, peerRows, policyRows, renderingRows } from './peers';
 
-const PARTS = ['peers', 'rendering', 'opening', 'policies', 'dry-run', 'scaling', 'memory'];
+const PARTS = ['peers', 'rendering', 'opening', 'policies', 'gatekeeper', 'dry-run', 'scaling', 'memory'];
 const program = new Command('npm run bench --')
   .argument('[folder]', 'manifests to check (default: 441 generated files)')
   .option('--large <file>', 'the large file to type in (default: a generated one of 1.9 MB)')
   .option('--policies <folder>', 'the Kyverno policies to judge by (default: 18 generated ones)')
+  .option('--gatekeeper <folder>', "Gatekeeper's templates and constraints, to set against those policies")
   .option('--overlays <folder>', 'a repository of overlays to check twice')
   .option('--gitops <folder>', 'the repository to type in while it is read (default: 100 generated releases)')
   .addOption(new Option('--only <part>', 'run one part').choices(PARTS))
   .parse();
-const { large: largeFile, policies, overlays, gitops, only } = program.opts<Record<string, string | undefined>>();
+const {
+  large: largeFile,
+  policies,
+  gatekeeper,
+  overlays,
+  gitops,
+  only,
+} = program.opts<Record<string, string | undefined>>();
 const runs = (part: string): boolean => (only ?? part) === part;
 
 const needed = [
@@ -28,6 +36,7 @@ const needed = [
   'helm',
   ...(runs('peers') ? ['trivy', 'yaml-language-server', 'cosign'] : []),
   ...(runs('policies') ? ['kyverno', 'yaml-language-server'] : []),
+  ...(gatekeeper ? ['opa'] : []),
   ...(runs('dry-run') ? ['kubectl', 'kube-apiserver', 'etcd'] : []),
 ];
 const missing = needed.filter((name) => !which.sync(name, { nothrow: true }));
@@ -43,7 +52,9 @@ console.log(`${os.availableParallelism()} cores of ${os.cpus()[0]?.model}, Node 
 if (runs('peers')) await printTable(peerRows(large, folder ? path.resolve(folder) : repository(441)));
 if (runs('rendering')) await printTable(renderingRows(overlays && path.resolve(overlays)));
 if (runs('opening')) await printTable(openingRows(gitops ? path.resolve(gitops) : await releases(100)));
-if (runs('policies')) await printTable(policyRows(policies ? path.resolve(policies) : patternPolicies(18)));
+const ofKyverno = (): string => (policies ? path.resolve(policies) : patternPolicies(18));
+if (runs('policies')) await printTable(policyRows(ofKyverno()));
+if (runs('gatekeeper') && gatekeeper) await printTable(gatekeeperRows(path.resolve(gatekeeper), ofKyverno()));
 if (runs('dry-run')) await printTable(dryRunRows());
 if (runs('scaling')) await printTable(scalingRows());
 if (runs('memory')) await printTable(await memoryRows(large));

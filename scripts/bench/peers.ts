@@ -86,6 +86,22 @@ export async function* policyRows(policies: string): AsyncGenerator<string[]> {
   yield row(`\`check\`, ${FILES_UNDER_POLICIES} files`, '`kyverno apply`', samples);
 }
 
+/** `library` is laid out as gatekeeper-library is. Its templates and sample constraints are used, and not its examples. */
+export async function* gatekeeperRows(library: string, kyverno: string): AsyncGenerator<string[]> {
+  yield ['Work', "Under Kyverno's", "Under Gatekeeper's", 'Factor'];
+  const isPolicy = (file: string): boolean => !file.endsWith('.yaml') || /(?:template|constraint)\.yaml$/.test(file);
+  const keystrokeUnder = (policies: string, filter?: typeof isPolicy): Promise<Sample> => {
+    const root = folderOf([]);
+    fs.cpSync(policies, path.join(root, 'policies'), { recursive: true, filter });
+    // Some of the library's constraints are only for this namespace.
+    const text = deployment('web').replace('namespace: shop', 'namespace: default');
+    return timeKeystroke([...PODMIT, 'lsp'], text, { root, name: 'web.yaml' });
+  };
+  const [base, own] = [await keystrokeUnder(kyverno), await keystrokeUnder(library, isPolicy)];
+  const shown = [base, own].map(({ ms }) => `${ms.toFixed(1)} ms`);
+  yield ['Keystroke to diagnostics', ...shown, (own.ms / base.ms).toFixed(1)];
+}
+
 export function row(work: string, name: string, [peer, own]: readonly [Sample, Sample]): string[] {
   const show = ({ ms, megabytes }: Sample): string =>
     (ms < 1000 ? `${ms.toFixed(ms < 100 ? 1 : 0)} ms` : `${(ms / 1000).toFixed(2)} s`) +

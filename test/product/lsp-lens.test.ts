@@ -92,8 +92,8 @@ test('policies of one name in two namespaces are counted apart', async () => {
 test('what could not be counted never reads as a pass', async () => {
   const attestors = [{ entries: [{ keyless: { issuer: 'a', subject: 'b' } }] }];
   const signed = house({ verifyImages: [{ imageReferences: ['*web:1'], attestors }] });
-  const constraint = { apiVersion: 'constraints.gatekeeper.sh/v1beta1', kind: 'K8sLabels', metadata: { name: 'x' } };
-  const client = await withPolicy(toYaml(signed, constraint), {
+  const other = { apiVersion: 'policies.kubewarden.io/v1', kind: 'ClusterAdmissionPolicy', metadata: { name: 'x' } };
+  const client = await withPolicy(toYaml(signed, other), {
     ...PODS,
     'release.yaml': helmRelease({}, 'chart'),
     'testdata/policy.yaml': house(READ_ONLY),

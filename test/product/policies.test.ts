@@ -16,9 +16,9 @@ const CALLING = {
   context: [{ name: 'nodes', apiCall: { urlPath: '/api/v1/nodes' } }],
   validate: denying(condition('{{ length(nodes.items) }}', 'LessThan', 3)),
 };
-const CONSTRAINT = {
-  apiVersion: 'constraints.gatekeeper.sh/v1beta1',
-  kind: 'AllowedRepos',
+const KUBEWARDEN = {
+  apiVersion: 'policies.kubewarden.io/v1',
+  kind: 'ClusterAdmissionPolicy',
   metadata: { name: 'repos' },
   spec: {},
 };
@@ -54,7 +54,7 @@ test.each([
     0,
     'a policy has no result for 1 workload',
   ],
-  ['another engine', CONSTRAINT, 0, 'Not evaluated: AllowedRepos repos (policy.yaml).'],
+  ['another engine', KUBEWARDEN, 0, 'Not evaluated: ClusterAdmissionPolicy repos (policy.yaml).'],
   ['a policy that does not parse', `${toYaml(house(READ_ONLY))}  a: [\n`, 3, 'policy.yaml has a syntax error'],
 ])('%s is in the summary', async (_, policy, code, text) => {
   expect(await check(policy)).toMatchObject({ code, stdout: expect.stringContaining(text) });
@@ -146,7 +146,7 @@ test('typing in a policy judges the open files again, and shows its own syntax e
 
 test.each([
   [house(CALLING), 'could not be checked'],
-  [CONSTRAINT, 'Not evaluated: AllowedRepos repos'],
+  [KUBEWARDEN, 'Not evaluated: ClusterAdmissionPolicy repos'],
 ])('the status bar does not say "no problems" beside a policy that was not evaluated %#', async (policy, detail) => {
   const client = await connect(
     { ...LENIENT, 'policy.yaml': policy },

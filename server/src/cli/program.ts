@@ -133,7 +133,7 @@ function withCommonOptions(command: Command, formats: readonly string[] = FORMAT
     .option('--config <file>', 'use this config in place of the nearest .podmit.yaml')
     .option('--policy <path>', 'a further file or folder of policies (repeatable)', collect)
     .addOption(sourceOption())
-    .option('--no-render', 'do not run Helm or Kustomize')
+    .option('--no-render', 'do not run Helm, Kustomize or OPA')
     .option('--fetch', 'first fetch the charts, repositories and files that are not in the project')
     .addOption(insecureRegistryOption())
     .option('--strict', 'let audit-mode findings fail the command too')

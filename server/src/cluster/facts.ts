@@ -12,6 +12,7 @@ import {
 import { operatorFactsIn } from '../kubernetes/operators/facts';
 import { isWrapperKind } from '../kubernetes/resource';
 import type { compilePolicies } from '../policy';
+import type { RegoBuilds } from '../policy/gatekeeper/rego/program';
 import type { ClusterSnapshot } from '../project/cluster/snapshot';
 import { definedBy, documentsWith } from '../project/file-summary';
 import { isInside } from '../project/files/paths';
@@ -45,6 +46,7 @@ export interface FactSources extends Omit<PolicySearch, 'contents' | 'outputs' |
   readonly overrides: Overrides;
   /** Absent until the project is seen to need that code, which is large. */
   readonly compile?: typeof compilePolicies;
+  readonly regoBuilds: RegoBuilds;
   /** Facts that were gathered before, or for other clusters. */
   readonly known: readonly ClusterFacts[];
 }
@@ -52,7 +54,7 @@ export interface FactSources extends Omit<PolicySearch, 'contents' | 'outputs' |
 let lastId = 0;
 
 export function gatherFacts(name: string | undefined, sources: FactSources): ClusterFacts {
-  const { deployment, config, overrides, reads, compile } = sources;
+  const { deployment, config, overrides, reads, compile, regoBuilds } = sources;
   const { clusters, contents } = deployment;
   const outputs = deployment.outputsIn(name);
   const getsAsWritten = (file: string): boolean => deployment.getsAsWritten(name, file);
@@ -109,6 +111,7 @@ export function gatherFacts(name: string | undefined, sources: FactSources): Clu
     ofSnapshot: snapshot?.resources.filter(isWhole) ?? [],
     recorded: snapshot?.recorded,
     keys,
+    regoBuilds,
     trustedRoot: trustedRoot && (reads.text(trustedRoot) ?? ''),
   };
 
@@ -118,7 +121,7 @@ export function gatherFacts(name: string | undefined, sources: FactSources): Clu
     resource.document.text,
     places,
   ]);
-  const ofPolicies = policyInputs && [described, policyInputs.readable, keys, policyInputs.trustedRoot];
+  const ofPolicies = policyInputs && [described, policyInputs.readable, keys, policyInputs.trustedRoot, regoBuilds];
   const signature = [
     config.file,
     config.text,

@@ -15,7 +15,10 @@ import { mentionedKinds } from '../yaml/split';
 import type { Path } from '../yaml/value';
 import { notAmong } from './policies';
 
-export interface PolicyInputs<R = Resource> extends Pick<PolicyResources, 'keys' | 'trustedRoot' | 'recorded'> {
+export interface PolicyInputs<R = Resource> extends Pick<
+  PolicyResources,
+  'keys' | 'trustedRoot' | 'recorded' | 'regoBuilds'
+> {
   readonly policies: readonly (Omit<LocatedPolicy, 'resource'> & { readonly resource: R })[];
   /** The documents of the kinds that a policy may ask the cluster for. */
   readonly readable: readonly string[];
@@ -43,8 +46,8 @@ export function readableBy(policies: readonly LocatedPolicy[], documentsOfKind: 
 }
 
 export function compileFrom(inputs: PolicyInputs, compile: typeof compilePolicies): PolicySet {
-  const { policies, keys, trustedRoot, recorded } = inputs;
-  return compile(policies.map(asProjectResource), { find: finderIn(inputs), keys, trustedRoot, recorded });
+  const { policies, keys, trustedRoot, recorded, regoBuilds } = inputs;
+  return compile(policies.map(asProjectResource), { find: finderIn(inputs), keys, trustedRoot, recorded, regoBuilds });
 }
 
 export function asProjectResource({ file, resource, places }: LocatedPolicy): ProjectResource {

@@ -41,9 +41,23 @@ export function noteText(text: string): void {
   onText?.(text);
 }
 
+let isPassedOver: ((path: Path) => boolean) | undefined;
+
+/** Runs the work, in which a read of such a path does not take the place of an earlier one. */
+export function passingOver<T>(test: (path: Path) => boolean, work: () => T): T {
+  const outer = isPassedOver;
+  isPassedOver = test;
+  try {
+    return work();
+  } finally {
+    isPassedOver = outer;
+  }
+}
+
 /** `found` is what the field holds. */
 export function noteRead(path: Path, found?: unknown): void {
   if (typeof found === 'string') noteText(found);
+  if (lastRead && isPassedOver?.(path)) return;
   const isAbsent = found === undefined;
   const isFurther = isAbsent && wasAbsent && lastRead !== undefined && areSiblings(lastRead, path);
   // A path may be shared with other reads, so a copy is marked.

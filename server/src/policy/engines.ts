@@ -2,6 +2,8 @@
 import { POLICY_KINDS, type PolicyKinds, policyKindsOf } from '../kubernetes/policy-kinds';
 import type { Resource } from '../kubernetes/resource';
 import { compileAdmissionPolicy, lintBinding } from './admission-policy';
+import { compileConstraint, compileTemplate } from './gatekeeper/constraint';
+import { lintConstraint, lintTemplate } from './gatekeeper/lint';
 import { compileClusterPolicy } from './kyverno/cluster-policy';
 import { auditOfClusterPolicy, lintClusterPolicy, lintException } from './kyverno/cluster-policy/lint';
 import { compileImagePolicy } from './kyverno/image-policy';
@@ -48,7 +50,10 @@ export const ENGINES: readonly Engine[] = [
   { kinds: POLICY_KINDS.mutatingPolicy, ...unevaluated({ mutates: true }) },
   { kinds: POLICY_KINDS.mutatingAdmissionPolicy, ...unevaluated({ mutates: true }) },
   { kinds: POLICY_KINDS.mutatingAdmissionBinding },
-  { kinds: POLICY_KINDS.gatekeeperConstraint, ...unevaluated({ product: 'Gatekeeper' }) },
+  { kinds: POLICY_KINDS.gatekeeperTemplate, compile: compileTemplate, lint: lintTemplate },
+  { kinds: POLICY_KINDS.gatekeeperConstraint, compile: compileConstraint, lint: lintConstraint },
+  { kinds: POLICY_KINDS.gatekeeperConfig },
+  { kinds: POLICY_KINDS.gatekeeperExpansion },
   { kinds: POLICY_KINDS.gatekeeperMutator, ...unevaluated({ product: 'Gatekeeper', mutates: true }) },
   { kinds: POLICY_KINDS.policyController, compile: compileClusterImagePolicy, lint: lintClusterImagePolicy },
   { kinds: POLICY_KINDS.kubewarden, ...unevaluated({ product: 'Kubewarden' }) },

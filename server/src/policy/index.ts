@@ -16,6 +16,7 @@ import type { Value } from '../yaml/value';
 import { guardingConfigMaps } from './config-map-keys';
 import { engineOf } from './engines';
 import { tooLarge } from './fields';
+import type { RegoProgram } from './gatekeeper/rego/program';
 import { auditBlocks, lint } from './lint';
 import type { PodRule } from './pod-rule';
 import { PolicyReport } from './report';
@@ -45,6 +46,8 @@ export interface PolicySet extends ImageRules {
   readonly forPods: readonly PolicyName[];
   /** Those for pods that are of a kind which Podmit does not evaluate. */
   readonly unevaluated: readonly PolicyName[];
+  /** The Rego that its templates need compiled. Until the set is made again with that, their results are unknown. */
+  readonly regoPrograms: readonly RegoProgram[];
   /** Whether a policy finds images in this kind, which then cannot be skipped. */
   extractsFrom(kind: string): boolean;
   /** The images that a policy's extractors find in the resource. */
@@ -100,6 +103,7 @@ export function compilePolicies(resources: readonly ProjectResource[], project: 
     inForce: compiled.filter((policy) => policy.images).map(({ name }) => name),
     forPods: forPods.map(({ name }) => name),
     unevaluated: compiled.filter((policy) => policy.unevaluated).map(({ name }) => name),
+    regoPrograms: compiled.flatMap(({ regoProgram }) => regoProgram ?? []),
     matchers: images.map(({ match }) => match),
     rewrites: [...images.flatMap(({ rewrite }) => rewrite ?? []), ...(stages.has('mutate') ? [renamed] : [])],
     extractsFrom: (kind) => images.some(({ extractsFrom }) => extractsFrom?.(kind)),

@@ -81,14 +81,15 @@ function findingsOf(unknown: Unknown, { group }: Resource): Finding[] {
   if (unknown instanceof NeedsNewKyverno)
     return [note(field, `Podmit judges as Kyverno 1.19 does. Before that version, ${why}.`)];
   if (unknown instanceof InvalidPolicy) {
-    const { missing = field.isUnset, mode = 'enforce', proposals = [] } = unknown.finding;
+    const { missing = field.isUnset, mode = 'enforce', proposals = [], span } = unknown.finding;
     return [
       toFinding(policyInvalid.id, {
         mode,
         field,
+        span,
         missing,
         proposals,
-        message: `${group?.endsWith('kyverno.io') ? 'Kyverno' : 'The API server'} cannot use this policy: ${why}.`,
+        message: `${group?.endsWith('kyverno.io') ? 'Kyverno' : group?.endsWith('gatekeeper.sh') ? 'Gatekeeper' : 'The API server'} cannot use this policy: ${why}.`,
       }),
     ];
   }

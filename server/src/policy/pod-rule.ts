@@ -57,6 +57,8 @@ export interface PolicyViolation {
   readonly path?: Path;
   /** The path is only what an expression read last, so it may be in another container than the one at fault. */
   readonly isGuess?: boolean;
+  /** No field that is there causes it, so something is missing at or below the path. */
+  readonly isLack?: boolean;
   /** The expression tried other keys of the same map first, so the path is not what it needs. */
   readonly isOneOfSeveral?: boolean;
   /** The path leads to an image, and the rule would pass it with another tag. */

@@ -12,7 +12,7 @@ export class InvalidPolicy extends Unknown {
     why: string,
     field: Value,
     /** By default it is an error with no fix, and counts as missing if its field is unset. */
-    readonly finding: Partial<Pick<Violation, 'missing' | 'mode' | 'proposals'>> = {},
+    readonly finding: Partial<Pick<Violation, 'missing' | 'mode' | 'proposals' | 'span'>> = {},
   ) {
     super(why, field);
   }

@@ -208,10 +208,10 @@ export class PolicyReport {
     const path = pathOf(violation);
     const field = written(path);
     const mutator = this.mutatorAt(path, request);
-    const missing = field.isUnset && !mutator;
+    const missing = violation.isLack === true || (field.isUnset && !mutator);
     const mode = ruleMode === 'enforce' && missing && this.maySupply(field) ? 'assumed' : ruleMode;
     const container = containerAt(object, path);
-    const added = missing ? addedAt(request, path) : undefined;
+    const added = missing && field.isUnset ? addedAt(request, path) : undefined;
     return {
       violation,
       rule,
@@ -250,7 +250,7 @@ function findingOf(placed: PlacedViolation): Finding {
   // The underline of a missing field is on its parent, and does not show which field is meant.
   const sought = path.slice(containerOf(path)?.length);
   const isOneField = sought.length > 0 && !isReadOfWholeMap(path) && !isOneOfSeveral;
-  const lack = missing && isOneField && !added ? ` The rule looks for ${formatPath(sought)}.` : '';
+  const lack = missing && field.isUnset && isOneField && !added ? ` The rule looks for ${formatPath(sought)}.` : '';
   // An item that is added to a list has no line that a setting could go on.
   const proposals = mutator || typeof added?.path.at(-1) === 'number' ? [] : proposalsFor(unmet, written, mode);
   const finding = toFinding(policyViolation.id, {

@@ -6,6 +6,7 @@ import { selects } from '../kubernetes/selector';
 import { Unknown } from '../kubernetes/tristate';
 import type { Data } from '../yaml/node';
 import type { Value } from '../yaml/value';
+import type { RegoBuilds } from './gatekeeper/rego/program';
 
 export interface PolicyResources {
   /** The project's resources of a kind, in any namespace. With a name, only those of that name. */
@@ -16,6 +17,8 @@ export interface PolicyResources {
   readonly recorded?: readonly ObjectQuery[];
   /** The text of `images.trustedRoot`, which is taken to describe the Sigstore that the policies name. */
   readonly trustedRoot?: string;
+  /** What `opa` has made of the Rego of Gatekeeper's templates. */
+  readonly regoBuilds?: RegoBuilds;
   /** `images.keys`. */
   readonly keys?: ReadonlyMap<string, string>;
 }

@@ -4,6 +4,7 @@ import type { ImagePolicy } from '../images/requirement';
 import type { PolicyKinds } from '../kubernetes/policy-kinds';
 import type { Resource } from '../kubernetes/resource';
 import type { Value } from '../yaml/value';
+import type { RegoProgram } from './gatekeeper/rego/program';
 import type { PodRule } from './pod-rule';
 import type { PolicyResources } from './resources';
 import type { Writes } from './writes';
@@ -25,6 +26,8 @@ export interface PolicySource extends ProjectResource {
 
 export interface CompiledPolicy {
   readonly podRules?: readonly PodRule[];
+  /** Set if it has Rego, which something outside this layer must compile. */
+  readonly regoProgram?: RegoProgram;
   /** Set if it verifies images. */
   readonly images?: ImagePolicy;
   /** Set if it is for pods, and of a kind that Podmit does not evaluate. It has `writes` if it mutates. */

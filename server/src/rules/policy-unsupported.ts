@@ -28,7 +28,7 @@ export const policyUnsupported: Rule = {
   summary: 'Podmit cannot evaluate this part of a policy, so it cannot judge the pods and images that depend on it.',
   details: `Some of a policy can only be answered in the cluster: an API call, who sends the request, a key in a key
 management service, or a Secret, ConfigMap or parameter that is not in the project. The policies of other engines,
-such as Gatekeeper, are not evaluated.
+such as Kubewarden, are not evaluated.
 
 Podmit does not guess. A result that depends on such a line is \`unknown\`. If the rule could refuse a workload, that
 workload gets this note too, and the exit code is 3. Where the outcome is the same either way, Podmit gives that outcome:

@@ -25,7 +25,7 @@ export interface WorkspaceSettings extends Overrides {
   readonly isEditor?: boolean;
   /** No program may be started, not even git. */
   readonly untrusted?: boolean;
-  /** Why Helm and Kustomize may not run, as the end of a sentence. */
+  /** Why Helm, Kustomize and OPA may not run, as the end of a sentence. */
   readonly renderForbidden?: string;
   /** Images are to be shown, so the line of each must be found. */
   readonly locatesImages?: boolean;

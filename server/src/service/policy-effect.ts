@@ -19,6 +19,9 @@ const ACCESSORIES: readonly unknown[] = [
   POLICY_KINDS.exception,
   POLICY_KINDS.admissionBinding,
   POLICY_KINDS.mutatingAdmissionBinding,
+  POLICY_KINDS.gatekeeperTemplate,
+  POLICY_KINDS.gatekeeperConfig,
+  POLICY_KINDS.gatekeeperExpansion,
 ];
 
 export interface AffectedWorkload extends Omit<PolicyOutcome, 'policy'> {

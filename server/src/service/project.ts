@@ -8,6 +8,7 @@ import type { ClusterNames } from '../engine/report';
 import { mayDeclare } from '../kubernetes/declaration';
 import { isPolicy, mentionsPolicies } from '../kubernetes/policy-kinds';
 import type { compilePolicies } from '../policy';
+import type { RegoProgram } from '../policy/gatekeeper/rego/program';
 import type { Config, ConfigProblem } from '../project/config/config';
 import { policyDocumentsIn } from '../project/file-summary';
 import { Cache } from '../project/files/cache';
@@ -18,6 +19,7 @@ import { sameItems } from '../util/memo';
 import type { Document } from '../yaml/document';
 import type { AdmissionHost, Admissions } from './admissions';
 import type { ClusterGroup, ProjectHost } from './host';
+import { RegoStore } from './rego-store';
 
 /** The code for policies and for rendering is loaded only when something needs it, so that `check` starts fast. */
 export class Project implements AdmissionHost {
@@ -27,6 +29,7 @@ export class Project implements AdmissionHost {
   /** Set once the project is known to have a chart, a kustomization, or a resource that declares one. */
   admissions?: Admissions;
   private compile?: typeof compilePolicies;
+  private readonly regoStores: Cache<RegoStore>;
   private readonly clustersCache: Cache<Clusters>;
   private readonly deployments: Cache<Deployment>;
   private readonly facts: Cache<ClusterFacts>;
@@ -40,6 +43,7 @@ export class Project implements AdmissionHost {
     const excludes = (file: string): boolean => host.configs.of(file).excludes(file);
     this.index = new ProjectIndex(root, { files, excludes, mayRunGit: !host.settings.untrusted });
     this.contents = this.index.contents;
+    this.regoStores = new Cache(files);
     this.clustersCache = new Cache(files);
     this.deployments = new Cache(files);
     this.facts = new Cache(files);
@@ -98,6 +102,15 @@ export class Project implements AdmissionHost {
     if (isNeeded) this.compile = (await import('../policy')).compilePolicies;
   }
 
+  /** Compiles the Rego of the templates among the facts that `gather` asks for. Those facts then have the result. */
+  async compileRegoFor(gather: () => unknown): Promise<void> {
+    const wanted = (): RegoProgram[] => {
+      gather();
+      return this.allFacts.flatMap(({ environment }) => environment.policies?.regoPrograms ?? []);
+    };
+    if (this.compile) await this.rego.compile(wanted);
+  }
+
   groupsOf(names: ClusterNames, file: string): ClusterGroup[] {
     const byFacts = groupBy(names, (name) => this.factsIn(name, this.clusters.configIn(name, file)));
     return Array.from(byFacts, ([facts, clusters]) => ({ facts, clusters }));
@@ -144,15 +157,23 @@ export class Project implements AdmissionHost {
     return [...new Set(this.facts.values)];
   }
 
+  private get rego(): RegoStore {
+    const { renderForbidden, registries } = this.host.settings;
+    const cacheDir = registries?.cacheDir;
+    return this.regoStores.get('', [renderForbidden, cacheDir], () => new RegoStore(renderForbidden, cacheDir));
+  }
+
   private factsIn(name: string | undefined, config: Config): ClusterFacts {
     const { root, deployment, compile, host } = this;
     const { settings } = host;
-    return this.facts.get(`${name} ${config.file}`, [deployment, config, settings, compile], (reads) =>
+    const regoBuilds = this.rego.builds;
+    return this.facts.get(`${name} ${config.file}`, [deployment, config, settings, compile, regoBuilds], (reads) =>
       gatherFacts(name, {
         root,
         config,
         deployment,
         compile,
+        regoBuilds,
         reads,
         overrides: settings,
         namedPaths: settings.policyPaths ?? [],

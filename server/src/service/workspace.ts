@@ -138,9 +138,10 @@ export class Workspace implements ProjectHost {
   async admit(files: readonly string[]): Promise<void> {
     const updates = Array.from(this.byProject(files), async ([project, own]) => {
       const { admissions } = project;
-      if (!admissions) return;
-      const targets = own.flatMap((file) => admissions.renderer.graph.checking(file));
+      const targets = own.flatMap((file) => admissions?.renderer.graph.checking(file) ?? []);
       await project.loadCodeFor(targets.map(({ manifest }) => manifest));
+      await project.compileRegoFor(() => own.map((file) => inputsOfCheck(project, file)));
+      if (!admissions) return;
       const placements = uniqueBy(
         own.flatMap((file) => admissions.placementsOf(file)),
         ({ id }) => id,
@@ -183,6 +184,7 @@ export class Workspace implements ProjectHost {
     const project = this.projectOf(file);
     // The index knows what the files on disk need, but may not have seen this text yet.
     await project.loadCodeFor([file], this.files.hasBuffer(file) ? this.files.read(file).text : undefined);
+    await project.compileRegoFor(() => inputsOfCheck(project, file));
     const previous = this.checks.get(file);
     if (previous && this.isCurrent(file, previous.inputs)) return previous;
     const checked = checkFile(project, file, { previous });

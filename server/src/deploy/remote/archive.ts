@@ -3,8 +3,11 @@ import { gunzipSync } from 'node:zlib';
 import { Parser } from 'tar/parse';
 import type { ReadEntry } from 'tar/read-entry';
 
-/** Its regular files by name. Throws if it is no such archive, is too large, or leads outside its folder. */
-export function unpack(archive: Uint8Array, maxBytes: number): Map<string, Buffer> {
+/**
+ * Its regular files by name. Throws if it is no such archive, is too large, or leads outside its folder. In one that is
+ * `rooted`, each name starts with a slash.
+ */
+export function unpack(archive: Uint8Array, maxBytes: number, { rooted = false } = {}): Map<string, Buffer> {
   const chunksByName = new Map<string, Buffer[]>();
   const onReadEntry = (entry: ReadEntry): void => {
     const chunks: Buffer[] = [];
@@ -18,7 +21,10 @@ export function unpack(archive: Uint8Array, maxBytes: number): Map<string, Buffe
 
   const files = new Map<string, Buffer>();
   for (const [name, chunks] of chunksByName) {
-    const steps = name.split(/[/\\]/).filter((step) => step !== '.');
+    const steps = name
+      .split(/[/\\]/)
+      .slice(rooted ? 1 : 0)
+      .filter((step) => step !== '.');
     if (steps.some((step) => step === '' || step === '..' || /^[a-z]:/i.test(step))) {
       throw new Error(`it has the file ${name}, which is outside its folder`);
     }

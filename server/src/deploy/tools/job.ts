@@ -1,4 +1,4 @@
-// One run of Helm or Kustomize, as data.
+// One run of Helm, Kustomize or OPA, as data.
 import { createHash } from 'node:crypto';
 import type { Tool } from './programs';
 
@@ -14,6 +14,8 @@ export interface Job {
   readonly args: readonly string[];
   /** A top folder among the files that many jobs have alike. It is written once, beside the folder with the others. */
   readonly shared?: string;
+  /** A file that the tool writes in the working folder. It takes the place of what the tool prints, in base64. */
+  readonly output?: string;
 }
 
 /** Resolves to the rendered text, or rejects with `NotRendered`. */

@@ -1,9 +1,9 @@
-// Which programs render, where they are, and the environment that keeps them to themselves.
+// Which programs render or compile, where they are, and the environment that keeps them to themselves.
 import path from 'node:path';
 import { findOnPath } from '../../project/find-program';
 import { NotRendered } from '../not-rendered';
 
-export type Tool = 'helm' | 'kustomize';
+export type Tool = 'helm' | 'kustomize' | 'opa';
 
 export interface Program {
   readonly name: string;
@@ -20,6 +20,7 @@ const PROGRAMS: Readonly<Record<Tool, readonly Omit<Program, 'file'>[]>> = {
     { name: 'kustomize', command: ['build'], versionCommand: ['version'] },
     { name: 'kubectl', command: ['kustomize'], versionCommand: ['version', '--client'] },
   ],
+  opa: [{ name: 'opa', command: [], versionCommand: ['version'] }],
 };
 
 export function findProgram(tool: Tool): Program {
@@ -46,7 +47,7 @@ export function shimCure({ name }: Program): string {
 
 /** The rest of the user's environment stays, because version managers' shims need it. */
 export function sealedEnvironment(scratch: string): NodeJS.ProcessEnv {
-  const inherited = Object.entries(process.env).filter(([name]) => !/^(?:HELM_|KUBE|KUSTOMIZE_)/i.test(name));
+  const inherited = Object.entries(process.env).filter(([name]) => !/^(?:HELM_|KUBE|KUSTOMIZE_|OPA_)/i.test(name));
   return {
     ...Object.fromEntries(inherited),
     KUBECONFIG: path.join(scratch, 'kubeconfig'),

@@ -1,4 +1,4 @@
-// Runs Helm or Kustomize on a temporary copy of its input, unless what it prints for that input is known.
+// Runs Helm, Kustomize or OPA on a temporary copy of its input, unless what it prints for that input is known.
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import os from 'node:os';
@@ -122,8 +122,14 @@ export class Runner {
     const args = [...command, ...job.args];
     const call = { name, file, args, cwd: path.join(copy, job.folder), env: sealedEnvironment(top), scratch: top };
     const exit = await execute(call, this.limits, signal);
-    return { ...exit, stderr: exit.stderr.replaceAll(copy + path.sep, '').replaceAll(copy, '.') };
+    const stdout = exit.ok && job.output ? writtenTo(path.join(call.cwd, job.output), name) : exit.stdout;
+    return { ...exit, stdout, stderr: exit.stderr.replaceAll(copy + path.sep, '').replaceAll(copy, '.') };
   }
+}
+
+function writtenTo(file: string, program: string): string {
+  if (!fs.existsSync(file)) throw new NotRendered(`${program} wrote no ${path.basename(file)}`);
+  return fs.readFileSync(file, 'base64');
 }
 
 /** One line, without the warnings before the error and the advice after it. A long one keeps both its ends. */

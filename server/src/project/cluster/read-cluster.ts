@@ -55,7 +55,7 @@ export async function readCluster(kubectl: Kubectl): Promise<ClusterContents> {
 
   const [namespaces, allPolicies, allSettings, webhooks, ofPlugins, apis] = await Promise.all([
     reader.namespaces(),
-    reader.listAll(installed.filter(isPolicyResource)),
+    reader.listAll(installed.filter((name) => isPolicyResource(name) && !SETTINGS_RESOURCES.includes(name))),
     reader.listAll(SETTINGS_RESOURCES.filter((resource) => installed.includes(resource))),
     reader.listAll(WEBHOOK_RESOURCES),
     Promise.all(PLUGIN_KINDS.map(({ kind, group }) => reader.record(kind, group))),
