@@ -2,7 +2,8 @@ import { expect, test } from 'vitest';
 import { printSnapshot } from '../../server/src/project/cluster/snapshot';
 import { podmit } from '../support/command';
 import { folder } from '../support/folder';
-import { exception, podOf, pods } from '../support/policy-builders';
+import { by, clusterPolicy, exception, imagePolicy, keyEntry, podOf, pods } from '../support/policy-builders';
+import { generateKey } from '../support/registry';
 
 const inGuard = (apiVersion: string, kind: string, content: object) => ({
   apiVersion,
@@ -38,6 +39,26 @@ test('the summary names an exception, and says that Kyverno must have them on', 
   expect(stdout + stderr).toContain(
     'Excused by: PolicyException kyverno/waiver (if Kyverno has exceptions turned on).',
   );
+});
+
+const { pem } = generateKey();
+
+test.each([
+  [
+    clusterPolicy(by(keyEntry(pem))),
+    exception({ exceptions: [{ policyName: 'signed', ruleNames: ['*'] }], match: pods() }),
+  ],
+  [
+    imagePolicy(pem),
+    exception({ policyRefs: [{ name: 'checked', kind: 'ImageValidatingPolicy' }] }, 'policies.kyverno.io/v1'),
+  ],
+])('it also names one that spares an image a $kind', async (policy, waiver) => {
+  const { stdout, stderr } = await check({
+    'app.yaml': podOf('127.0.0.1:1/web:1'),
+    'policy.yaml': policy,
+    'waiver.yaml': waiver,
+  });
+  expect(stdout + stderr).toContain('Excused by: PolicyException kyverno/waiver');
 });
 
 test.each([

@@ -224,6 +224,9 @@ export class Results {
       if (cluster !== undefined) this.clusters.add(cluster);
       if (haveDifferentLevels(definitions)) this.conflicts.add(`Namespace ${namespace}`);
     }
+    for (const { use, environment } of checked.report.images) {
+      for (const exception of environment.policies?.exceptionsFor(use) ?? []) this.exceptions.add(exception);
+    }
     if (!this.isNews('inputs', checked)) return;
     for (const { configFile, snapshot } of checked.facts) {
       if (configFile) this.configs.add(run.display(configFile));

@@ -48,6 +48,8 @@ export interface MatchedRule {
   /** Set when the rule may not apply at all. */
   readonly unknown?: Unknown;
   readonly requirement?: Requirement;
+  /** The exceptions that spare the image this rule. It is then only named, and never verified against. */
+  readonly excusedBy?: readonly string[];
   /** Passing is not enough: a signer must have been verified on the way. */
   readonly needsSigner?: boolean;
   /** All rules with this set count a signer that any of them has verified. */

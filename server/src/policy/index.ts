@@ -48,6 +48,8 @@ export interface PolicySet extends ImageRules {
   readonly unevaluated: readonly PolicyName[];
   /** The Rego that its templates need compiled. Until the set is made again with that, their results are unknown. */
   readonly regoPrograms: readonly RegoProgram[];
+  /** Names the exceptions that spare the image a rule. */
+  exceptionsFor(use: ImageUse): readonly string[];
   /** Whether a policy finds images in this kind, which then cannot be skipped. */
   extractsFrom(kind: string): boolean;
   /** The images that a policy's extractors find in the resource. */
@@ -104,7 +106,16 @@ export function compilePolicies(resources: readonly ProjectResource[], project: 
     forPods: forPods.map(({ name }) => name),
     unevaluated: compiled.filter((policy) => policy.unevaluated).map(({ name }) => name),
     regoPrograms: compiled.flatMap(({ regoProgram }) => regoProgram ?? []),
-    matchers: images.map(({ match }) => match),
+    matchers: images.map(
+      ({ match }) =>
+        (subject) =>
+          match(subject).filter(({ excusedBy }) => !excusedBy),
+    ),
+    exceptionsFor(use) {
+      const image = exceptions.length > 0 && use.reference;
+      const matched = image ? images.flatMap(({ match }) => match({ ...use, image })) : [];
+      return matched.flatMap(({ excusedBy = [] }) => excusedBy);
+    },
     rewrites: [...images.flatMap(({ rewrite }) => rewrite ?? []), ...(stages.has('mutate') ? [renamed] : [])],
     extractsFrom: (kind) => images.some(({ extractsFrom }) => extractsFrom?.(kind)),
     extractImages(resource) {

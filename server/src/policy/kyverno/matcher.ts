@@ -104,6 +104,11 @@ export interface ImageTarget {
 
 export type ImageTerms = Omit<MatchedRule, 'label' | 'source' | 'mode'>;
 
+/** For a rule that does not apply. Nothing unless exceptions are the reason. */
+export function excused(excusedBy: readonly string[] = []): ImageTerms | undefined {
+  return excusedBy.length > 0 ? { excusedBy } : undefined;
+}
+
 /** What a rule asks of an image. Nothing if it does not apply after all. */
 type ImageCheck = (target: ImageTarget) => ImageTerms | undefined;
 
@@ -136,7 +141,8 @@ export function toImageRule(
       ...(isBuiltIn ? matchCopyIn(own) : []),
       ...(job ? [...matchIn(job), ...matchCopyIn(job)] : []),
     ];
-    return matched.find(({ unknown }) => !unknown) ?? matched[0];
+    const inForce = matched.filter(({ excusedBy }) => !excusedBy);
+    return inForce.find(({ unknown }) => !unknown) ?? inForce[0] ?? matched[0];
   };
 }
 
@@ -167,7 +173,7 @@ function matchImage(
 export function matchAssumingDefault(rule: ImageRule, subject: ImageSubject): MatchedRule[] {
   const matched = rule(subject);
   const assumed = matched?.unknown && !subject.namespace ? rule(assumingDefault(subject)) : undefined;
-  if (!assumed || assumed.unknown) return matched ? [matched] : [];
+  if (!assumed || assumed.unknown || assumed.excusedBy) return matched ? [matched] : [];
   return [{ ...assumed, mode: asAssumed(assumed.mode), label: `${assumed.label} (assuming the namespace default)` }];
 }
 

@@ -8,7 +8,7 @@ import type { Value } from '../../../yaml/value';
 import { InvalidPolicy, type PolicyReader, Templated } from '../../reader';
 import type { PolicySource } from '../../source';
 import { failsClosed } from '../../validations';
-import { type ImageTarget, type ImageTerms, refusalFor, spell } from '../matcher';
+import { excused, type ImageTarget, type ImageTerms, refusalFor, spell } from '../matcher';
 import { compileApplicability } from './applies';
 import { patternsOf, requirementOf, switchOf } from './entry';
 import { entriesOf } from './rules';
@@ -36,7 +36,7 @@ export function checkImage(source: PolicySource, rule: Value, target: ImageTarge
     conditions.applies,
     failure === undefined || failsClosed(source.resource.value.get('spec')),
   ]);
-  if (!applies) return undefined;
+  if (!applies) return excused(conditions.excusedBy);
 
   const { tester, denial } = statementChecks(rule, scope);
   const requirements = [

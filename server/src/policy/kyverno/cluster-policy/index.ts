@@ -78,7 +78,8 @@ function unlessPreceded(rule: PodRule, index: number, all: readonly PodRule[]): 
 function unlessImagePreceded(rule: ImageRule, index: number, all: readonly ImageRule[]): ImageRule {
   return (subject) => {
     const matched = rule(subject);
-    const earlier = matched ? all.slice(0, index).flatMap((other) => other(subject) ?? []) : [];
+    const before = matched ? all.slice(0, index).flatMap((other) => other(subject) ?? []) : [];
+    const earlier = before.filter(({ excusedBy }) => !excusedBy);
     if (!matched || earlier.some(({ unknown }) => !unknown)) return undefined;
     return { ...matched, unknown: matched.unknown ?? earlier[0]?.unknown };
   };

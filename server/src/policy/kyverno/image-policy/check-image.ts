@@ -18,8 +18,8 @@ import type { Value } from '../../../yaml/value';
 import { activationOf, conditionsHold, withVariables } from '../../activation';
 import type { PolicySource } from '../../source';
 import { failsClosed } from '../../validations';
-import { exceptionsTo } from '../exceptions';
-import { type ImageTarget, type ImageTerms, refusalFor, spell } from '../matcher';
+import { exceptionsTo, excusesAmong } from '../exceptions';
+import { excused, type ImageTarget, type ImageTerms, refusalFor, spell } from '../matcher';
 import { Validations } from './validations';
 
 /** A placeholder for the digest before the registry has been asked. Patterns do not depend on its digits. */
@@ -40,13 +40,15 @@ export function checkImage(source: PolicySource, target: ImageTarget): ImageTerm
   const lists = listsOf(spec, target, activation);
   const conditions = conditionsHold(spec.get('matchConditions'), activation);
   const failure = conditions instanceof ExpressionFailure ? conditions.why : undefined;
-  const applies = all([
+  const isCovered = all([
     any([...lists.values()]),
     covers(textWith(SOME_DIGEST)),
     failure === undefined ? conditions : failsClosed(spec),
-    not(any(exceptionsTo(source, activationOf(request, project)).map(({ applies }) => applies))),
   ]);
-  if (!applies) return undefined;
+  if (!isCovered) return undefined;
+  const exceptions = exceptionsTo(source, activationOf(request, project));
+  const applies = all([isCovered, not(any(exceptions.map((exception) => exception.applies)))]);
+  if (!applies) return excused(excusesAmong(exceptions));
 
   const input = {
     spec,
