@@ -54,7 +54,7 @@ test.each([
     0,
     'a policy has no result for 1 workload',
   ],
-  ['another engine', KUBEWARDEN, 0, 'Not evaluated: ClusterAdmissionPolicy repos (policy.yaml).'],
+  ['another engine', KUBEWARDEN, 3, 'Not evaluated: ClusterAdmissionPolicy repos (policy.yaml).'],
   ['a policy that does not parse', `${toYaml(house(READ_ONLY))}  a: [\n`, 3, 'policy.yaml has a syntax error'],
 ])('%s is in the summary', async (_, policy, code, text) => {
   expect(await check(policy)).toMatchObject({ code, stdout: expect.stringContaining(text) });
@@ -146,7 +146,7 @@ test('typing in a policy judges the open files again, and shows its own syntax e
 
 test.each([
   [house(CALLING), 'could not be checked'],
-  [KUBEWARDEN, 'Not evaluated: ClusterAdmissionPolicy repos'],
+  [KUBEWARDEN, 'could not be checked'],
 ])('the status bar does not say "no problems" beside a policy that was not evaluated %#', async (policy, detail) => {
   const client = await connect(
     { ...LENIENT, 'policy.yaml': policy },
@@ -155,6 +155,17 @@ test.each([
   await client.open('app.yaml');
   const expected = { state: 'partly-checked', details: expect.arrayContaining([expect.stringContaining(detail)]) };
   await eventually(() => expect(client.statuses.get(client.uriOf('app.yaml'))).toMatchObject(expected));
+});
+
+test('a policy that is not evaluated leaves the workloads that it does not match checked', async () => {
+  const policy = { ...KUBEWARDEN, spec: { objectSelector: { matchLabels: { app: 'backup' } } } };
+  expect(await check(policy)).toMatchObject({ code: 0 });
+  const files = { ...LENIENT, 'policy.yaml': policy };
+  const client = await connect(files, { initializationOptions: { customMessages: true } });
+  await client.open('app.yaml');
+  await eventually(() =>
+    expect(client.statuses.get(client.uriOf('app.yaml'))).toMatchObject({ state: 'images-unverified' }),
+  );
 });
 
 test.each([

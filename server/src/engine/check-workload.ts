@@ -11,6 +11,7 @@ import { isPlaceholder } from '../kubernetes/resource';
 import { hasRightType, typedValues } from '../kubernetes/schema';
 import type { Level, Standard } from '../kubernetes/standard';
 import type { Workload } from '../kubernetes/workload';
+import type { Order } from '../policy/mutation-order';
 import { findRule, isMalformed, RULES } from '../rules';
 import type { Rule } from '../rules/rule';
 import { lazy } from '../util/memo';
@@ -24,6 +25,7 @@ import { demandsOfQuotas, hasUnknownAmounts } from './gates';
 import { failedChecks, violationsAt } from './pod-security';
 import type { WorkloadReport } from './report';
 import { standardsFor } from './standards';
+import { verdictOfWorkload } from './verdict';
 
 interface WorkloadInputs {
   readonly namespace?: string;
@@ -49,10 +51,34 @@ export function runRules(check: (rule: Rule) => readonly Violation[] | undefined
   return findings;
 }
 
-export function checkWorkload(
+/**
+ * Policies mutate in no fixed order. Where that decides what is refused, the mildest order is reported, together with
+ * a result that is unknown.
+ */
+export function checkWorkload(workload: Workload, inputs: WorkloadInputs): CheckedWorkload {
+  const first = checkInOrder(workload, inputs);
+  if (first.otherOrders.length === 0) return first;
+  const others = first.otherOrders.map((order) => ({
+    order,
+    refusals: refusalsOf(checkInOrder(workload, inputs, order)),
+  }));
+  const own = { order: { turn: 0 }, refusals: refusalsOf(first) };
+  if (others.every(({ refusals }) => refusals.join() === own.refusals.join())) return first;
+  const { order } = others.reduce((a, b) => (b.refusals.length < a.refusals.length ? b : a), own);
+  return checkInOrder(workload, inputs, { ...order, isDecisive: true });
+}
+
+/** The rules that refuse the workload, and the reasons why one might. */
+function refusalsOf({ report }: CheckedWorkload): string[] {
+  const { refusedBy, unchecked } = verdictOfWorkload(report);
+  return [...refusedBy, ...unchecked.map(({ reason }) => reason)].sort();
+}
+
+function checkInOrder(
   workload: Workload,
   { namespace, definitions, environment, grants, objects }: WorkloadInputs,
-): CheckedWorkload {
+  order?: Order,
+): CheckedWorkload & { readonly otherOrders: readonly Order[] } {
   const { pod, resource, value } = workload;
   const typed = pod ? typedValues(pod) : [];
   const undecided = typed
@@ -63,7 +89,7 @@ export function checkWorkload(
   const [enforced, audited] = standardsFor(namespace, definitions, environment);
   const applied = { resource, workload, namespace, definitions };
   const constraints = constraintsFor(applied, environment.platform === 'openshift', grants);
-  const policies = environment.policies?.pluginsFor(workload, applied, undecided.filter(isPlaceholder));
+  const policies = environment.policies?.pluginsFor(workload, applied, undecided.filter(isPlaceholder), order);
   const refusals = lazy(() => failedChecks(admission, enforced));
   const admission: Admission = {
     workload,
@@ -114,6 +140,7 @@ export function checkWorkload(
   };
   return {
     report,
+    otherOrders: order || !policies ? [] : policies.otherOrders(),
     addedImages: policies?.report().addedImages ?? [],
     findings: findings.map((finding) =>
       Object.assign(finding, { resource, workload, proposals: underGrant(finding, constraints.granted) }),

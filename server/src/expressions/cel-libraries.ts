@@ -32,7 +32,19 @@ class Url {
 }
 
 export const CEL_TYPES = { Library, Image, Quantity, Semver, Url };
-export const LIBRARY_NAMES = ['resource', 'time', 'json', 'base64', 'sets', 'math', 'lists', 'strings', 'ip', 'format'];
+export const LIBRARY_NAMES = [
+  'resource',
+  'time',
+  'json',
+  'base64',
+  'sets',
+  'math',
+  'lists',
+  'strings',
+  'ip',
+  'format',
+  'jsonpatch',
+];
 
 export const CEL_OPERATORS: Readonly<Record<string, (a: never, b: never) => boolean>> = {
   'Quantity == Quantity': (a: Quantity, b: Quantity) => a.amount === b.amount,

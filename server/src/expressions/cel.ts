@@ -12,6 +12,7 @@ import { compiledOnce } from './cache';
 import { counted, registerCounting } from './cel-cost';
 import { FORMAT_TYPES, NAMED_FORMATS } from './cel-formats';
 import { CEL_LIBRARIES, CEL_OPERATORS, CEL_TYPES, type CelFunctions, Library, LIBRARY_NAMES } from './cel-libraries';
+import { LITERALS, withoutLiterals } from './cel-literals';
 import { NETWORK, NETWORK_OPERATORS, NETWORK_TYPES } from './cel-network';
 import { rewriteCall, REWRITTEN_NAMES } from './cel-rewrite';
 import { type Call, callsIn } from './cel-syntax';
@@ -69,7 +70,7 @@ const HOST_FUNCTIONS: CelFunctions = {
 
 const TYPES = { ...CEL_TYPES, ...NETWORK_TYPES, ...FORMAT_TYPES };
 const OPERATORS = { ...CEL_OPERATORS, ...NETWORK_OPERATORS };
-const FUNCTIONS = [HOST_FUNCTIONS, ...CEL_LIBRARIES, NETWORK, NAMED_FORMATS];
+const FUNCTIONS = [HOST_FUNCTIONS, ...CEL_LIBRARIES, NETWORK, NAMED_FORMATS, LITERALS];
 
 /** Made on first use, since many projects have policies and no CEL. */
 const sharedEnvironment = lazy(() => {
@@ -101,7 +102,8 @@ const functionNames = lazy(
 );
 
 /** Each text is parsed once. One that cannot be gives an `Unknown`. */
-export const compileCel = compiledOnce((expression): Compiled | Unknown => {
+export const compileCel = compiledOnce((text): Compiled | Unknown => {
+  const expression = withoutLiterals(text);
   const environment = sharedEnvironment();
   try {
     const tree = environment.parse(expression).ast;
@@ -125,7 +127,7 @@ function nameIfMissing({ name, receiver }: Call): string | undefined {
   return functionNames().has(name) ? undefined : name;
 }
 
-/** The library lacks some of CEL: typed literals such as `Object{}`, optional entries, and names in backticks. */
+/** The library lacks some of CEL: typed literals other than those of mutations, optional entries, and names in backticks. */
 function whyUnparsed(error: unknown, expression: string): Unknown {
   const [reason] = (error as Error).message.split('\n');
   const isOurLimit =

@@ -4,12 +4,16 @@ import type { Resource } from '../kubernetes/resource';
 import { compileAdmissionPolicy, lintBinding } from './admission-policy';
 import { compileConstraint, compileTemplate } from './gatekeeper/constraint';
 import { lintConstraint, lintTemplate } from './gatekeeper/lint';
+import { compileMutator, lintMutator } from './gatekeeper/mutators';
 import { compileClusterPolicy } from './kyverno/cluster-policy';
 import { auditOfClusterPolicy, lintClusterPolicy, lintException } from './kyverno/cluster-policy/lint';
 import { compileImagePolicy } from './kyverno/image-policy';
 import { auditOfImagePolicy, lintImagePolicy } from './kyverno/image-policy/lint';
+import { compileMutatingPolicy } from './kyverno/mutating-policy';
 import { auditOfValidatingPolicy, compileValidatingPolicy } from './kyverno/validating-policy';
 import { lintValidatingPolicy } from './lint-cel';
+import { compileMutatingAdmissionPolicy } from './mutating-admission-policy';
+import { lintMutations } from './mutations';
 import type { AuditFields, LintResult, PolicyReader } from './reader';
 import { compileClusterImagePolicy, lintClusterImagePolicy } from './sigstore';
 import type { CompiledPolicy, PolicySource } from './source';
@@ -47,14 +51,14 @@ export const ENGINES: readonly Engine[] = [
   { kinds: POLICY_KINDS.exception, lint: lintException },
   { kinds: POLICY_KINDS.admissionPolicy, compile: compileAdmissionPolicy, lint: lintValidatingPolicy },
   { kinds: POLICY_KINDS.admissionBinding, lint: lintBinding },
-  { kinds: POLICY_KINDS.mutatingPolicy, ...unevaluated({ mutates: true }) },
-  { kinds: POLICY_KINDS.mutatingAdmissionPolicy, ...unevaluated({ mutates: true }) },
+  { kinds: POLICY_KINDS.mutatingPolicy, compile: compileMutatingPolicy, lint: lintMutations },
+  { kinds: POLICY_KINDS.mutatingAdmissionPolicy, compile: compileMutatingAdmissionPolicy, lint: lintMutations },
   { kinds: POLICY_KINDS.mutatingAdmissionBinding },
   { kinds: POLICY_KINDS.gatekeeperTemplate, compile: compileTemplate, lint: lintTemplate },
   { kinds: POLICY_KINDS.gatekeeperConstraint, compile: compileConstraint, lint: lintConstraint },
   { kinds: POLICY_KINDS.gatekeeperConfig },
   { kinds: POLICY_KINDS.gatekeeperExpansion },
-  { kinds: POLICY_KINDS.gatekeeperMutator, ...unevaluated({ product: 'Gatekeeper', mutates: true }) },
+  { kinds: POLICY_KINDS.gatekeeperMutator, compile: compileMutator, lint: lintMutator },
   { kinds: POLICY_KINDS.policyController, compile: compileClusterImagePolicy, lint: lintClusterImagePolicy },
   { kinds: POLICY_KINDS.kubewarden, ...unevaluated({ product: 'Kubewarden' }) },
 ];

@@ -18,7 +18,7 @@ import { engineOf } from './engines';
 import { tooLarge } from './fields';
 import type { RegoProgram } from './gatekeeper/rego/program';
 import { auditBlocks, lint } from './lint';
-import type { PodRule } from './pod-rule';
+import { BY_NAME, type MutationPlugin, mutationPlugin, mutationsOf, type Order } from './mutation-order';
 import { PolicyReport } from './report';
 import type { PolicyResources } from './resources';
 import { PolicyRun } from './run';
@@ -31,8 +31,7 @@ export interface PolicyName {
 }
 
 /** The policies' part in the admission of one workload. */
-export interface PolicyPlugins {
-  readonly mutate: Plugin;
+export interface PolicyPlugins extends MutationPlugin {
   readonly validate: Plugin;
   /** For when all its requests have been through. */
   readonly report: () => PolicyReport;
@@ -55,7 +54,12 @@ export interface PolicySet extends ImageRules {
   /** The images that a policy's extractors find in the resource. */
   extractImages(resource: Resource): readonly Value[];
   /** Nothing if no policy validates or mutates. A pass that depends on one of the `placeholders` is unknown. */
-  pluginsFor(workload: Workload, applied: Applied, placeholders?: readonly Value[]): PolicyPlugins | undefined;
+  pluginsFor(
+    workload: Workload,
+    applied: Applied,
+    placeholders?: readonly Value[],
+    order?: Order,
+  ): PolicyPlugins | undefined;
   /** What is wrong with a resource that is itself a policy. `inChart` says that it is a template which gets rendered. */
   lint(resource: Resource, inChart?: boolean): readonly Finding[];
   /** Just the `policy-audit-blocks` findings of `lint`, for a policy that is in no checked file. */
@@ -87,24 +91,22 @@ export function compilePolicies(resources: readonly ProjectResource[], project: 
     forPods.flatMap(({ podRules = [] }) => podRules),
     ({ stage }) => stage,
   );
-  const unevaluatedWrites = compiled.flatMap(({ unevaluated }) => unevaluated?.writes ?? []);
+  const mutations = mutationsOf(forPods.map(({ podRules = [] }) => podRules));
 
-  const pluginsFor: PolicySet['pluginsFor'] = (workload, { namespace }, placeholders = []) => {
-    if (stages.size + unevaluatedWrites.length === 0) return undefined;
-    const run = new PolicyRun(workload, namespace === undefined, placeholders);
-    const pluginOf =
-      (rules: readonly PodRule[] = []): Plugin =>
-      (request) =>
-        rules.reduce((current, rule) => run.apply(rule, current), request);
-    const report = lazy(() => new PolicyReport(run, unevaluatedWrites));
-    return { mutate: pluginOf(stages.get('mutate')), validate: pluginOf(stages.get('validate')), report };
+  const pluginsFor: PolicySet['pluginsFor'] = (workload, { namespace }, placeholders = [], order = BY_NAME) => {
+    if (stages.size === 0) return undefined;
+    const newRun = (): PolicyRun => new PolicyRun(workload, namespace === undefined, placeholders);
+    const run = newRun();
+    const validate: Plugin = (request) =>
+      (stages.get('validate') ?? []).reduce((current, rule) => run.apply(rule, current), request);
+    return { ...mutationPlugin(mutations, order, run, newRun), validate, report: lazy(() => new PolicyReport(run)) };
   };
   const renamed: Rewrite = (use) => mutatedImage(use, use.workload && pluginsFor(use.workload, use));
 
   return {
     inForce: compiled.filter((policy) => policy.images).map(({ name }) => name),
     forPods: forPods.map(({ name }) => name),
-    unevaluated: compiled.filter((policy) => policy.unevaluated).map(({ name }) => name),
+    unevaluated: compiled.filter((policy) => policy.isUnevaluated).map(({ name }) => name),
     regoPrograms: compiled.flatMap(({ regoProgram }) => regoProgram ?? []),
     matchers: images.map(
       ({ match }) =>

@@ -19,6 +19,10 @@ export interface PodRule {
   readonly source: RelatedLocation;
   /** Set for a mutation. */
   readonly writes?: Writes;
+  /** Who runs a mutation. The API server is first, then Gatekeeper, and then the other webhooks, which have none. */
+  readonly phase?: 'api-server' | 'gatekeeper';
+  /** A mutation that runs once more if another changes the object after it. */
+  readonly isReinvoked?: boolean;
   /** Nothing if it certainly does not match the request. */
   match(request: AdmissionRequest): RuleMatch | undefined;
 }

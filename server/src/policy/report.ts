@@ -63,14 +63,10 @@ export class PolicyReport {
   /** The mutations that may apply, and could not be evaluated. */
   private readonly possibleMutations: readonly Writes[];
 
-  /** `unevaluatedWrites` are those of the mutations of kinds that Podmit does not evaluate. */
-  constructor(
-    private readonly run: PolicyRun,
-    unevaluatedWrites: readonly Writes[],
-  ) {
+  constructor(private readonly run: PolicyRun) {
     const { results } = run;
     const unsure = results.filter(({ rule, unknown }) => rule.stage === 'mutate' && unknown);
-    this.possibleMutations = [...unevaluatedWrites, ...unsure.flatMap(({ rule }) => rule.writes ?? [])];
+    this.possibleMutations = unsure.flatMap(({ rule }) => rule.writes ?? []);
     this.standards = uniqueBy(
       results
         .flatMap(({ podSecurity, rule, mode, unknown }) => (podSecurity ? { rule, mode, unknown, ...podSecurity } : []))

@@ -37,6 +37,7 @@ export interface RuleResult {
   readonly unknown?: Unknown;
   readonly mutated?: DataMap;
   readonly excusedBy?: readonly string[];
+  readonly isInvoked?: boolean;
   /** The first of the workload's placeholders that the rule looked at. */
   readonly placeholder?: Value;
 }
@@ -47,6 +48,8 @@ export class PolicyRun {
   readonly mutations: Mutation[] = [];
   /** The exceptions that spared the workload a rule. */
   readonly exceptions = new Set<string>();
+  /** The mutations whose conditions have held, whether or not they changed anything. */
+  readonly invoked = new Set<PodRule>();
 
   constructor(
     readonly workload: Workload,
@@ -67,6 +70,7 @@ export class PolicyRun {
     // A rule that passed on a value which comes later may yet fail.
     else if (placeholder && rule.stage === 'validate')
       this.results.push({ ...result, unknown: placeholderIn(placeholder) });
+    if (result.isInvoked) this.invoked.add(rule);
     if (!mutated) return request;
     const next = requestWith(request, mutated);
     const [before, after] = [podIn(request), podIn(next)];
@@ -120,7 +124,16 @@ function resultOf(
   if (podSecurity) return { rule, mode, request, violations: [], podSecurity, unknown, excusedBy };
   // Narrowing runs the rule again, and it would only meet its limit again. An outline has no containers.
   const exact = isExceeded || request.outline ? violations : narrowed(violations, rule, request);
-  return { rule, mode, request, violations: exact, mutated: changes ? mutated : undefined, placeholder, excusedBy };
+  return {
+    rule,
+    mode,
+    request,
+    violations: exact,
+    mutated: changes ? mutated : undefined,
+    isInvoked: !!mutated,
+    placeholder,
+    excusedBy,
+  };
 }
 
 const GENERATED: Doubt = { why: 'it depends on a name or a hash that the cluster generates', otherwise: drawnAgain };

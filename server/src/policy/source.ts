@@ -7,7 +7,6 @@ import type { Value } from '../yaml/value';
 import type { RegoProgram } from './gatekeeper/rego/program';
 import type { PodRule } from './pod-rule';
 import type { PolicyResources } from './resources';
-import type { Writes } from './writes';
 
 export interface ProjectResource {
   /** An absolute path. */
@@ -30,8 +29,8 @@ export interface CompiledPolicy {
   readonly regoProgram?: RegoProgram;
   /** Set if it verifies images. */
   readonly images?: ImagePolicy;
-  /** Set if it is for pods, and of a kind that Podmit does not evaluate. It has `writes` if it mutates. */
-  readonly unevaluated?: { readonly writes?: Writes };
+  /** Set if it is for pods, and of a kind that Podmit does not evaluate. */
+  readonly isUnevaluated?: boolean;
 }
 
 /** How findings name a policy, or one of its rules, and the line that they link to. */

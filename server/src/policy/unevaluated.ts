@@ -1,34 +1,67 @@
-// Policies for pods of kinds that Podmit does not evaluate. They are named, so that no result looks more complete than it is.
+// Policies for pods that Podmit does not evaluate. The result is unknown for each workload that one matches.
+import { type AdmissionRequest, inNamespace } from '../kubernetes/admission-request';
+import { CONTROLLERS } from '../kubernetes/kinds';
+import { constraintsMatch, namesKind } from '../kubernetes/match-constraints';
 import type { Resource } from '../kubernetes/resource';
-import type { Value } from '../yaml/value';
+import { all, type Tristate, Unknown, unknownIn } from '../kubernetes/tristate';
+import { asValue } from '../yaml/data';
+import type { Data } from '../yaml/node';
+import { activationOf, conditionsHold } from './activation';
+import type { PodRule, RuleOutcome } from './pod-rule';
 import type { LintResult } from './reader';
-import type { CompiledPolicy, PolicySource } from './source';
-import { writesOfUnevaluated } from './writes';
+import { type CompiledPolicy, nameRule, type PolicySource } from './source';
+import { writesOfSettings } from './writes';
 
-/** A kind that makes pods, or its plural. */
-const POD_KIND = /^(?:\*|(?:pod|deployment|statefulset|daemonset|job|cronjob)s?)(?:\/|$)/i;
-
-/** The functions of an engine's row. With `product`, Podmit evaluates none of that product's kinds. */
-export function unevaluated({ product, mutates }: { readonly product?: string; readonly mutates?: boolean }): {
+/** The functions of an engine's row. Its policies choose their requests as a webhook does, and as Kubewarden's do. */
+export function unevaluated({ product }: { readonly product: string }): {
   compile: (source: PolicySource) => CompiledPolicy;
   lint: (resource: Resource) => LintResult;
 } {
+  const what = `the policies of ${product}`;
   return {
-    compile({ resource }) {
-      const spec = resource.value.get('spec');
-      const writes = mutates || spec.get('mutating').boolean ? writesOfUnevaluated(spec) : undefined;
-      return mayConcernPods(spec) ? { unevaluated: { writes } } : {};
-    },
-    lint({ kind, value }) {
-      const what = product ? `the policies of ${product}` : `a ${kind}`;
-      return { unevaluated: mayConcernPods(value.get('spec')) ? what : undefined };
+    compile: (source) => (isForPods(source.resource) ? { podRules: [ruleOf(source, what)], isUnevaluated: true } : {}),
+    lint: (resource) => ({ unevaluated: isForPods(resource) ? what : undefined }),
+  };
+}
+
+function ruleOf(source: PolicySource, what: string): PodRule {
+  const { resource, project } = source;
+  const spec = resource.value.get('spec');
+  const mutates = spec.get('mutating').boolean === true;
+  const isMonitor = spec.get('mode').string === 'monitor';
+  const selects = selectorOf(resource);
+  const run = (request: AdmissionRequest): RuleOutcome => {
+    if (conditionsHold(spec.get('matchConditions'), activationOf(request, project)) === false) return {};
+    throw new Unknown(`Podmit does not evaluate ${what}`);
+  };
+  return {
+    ...nameRule(source, resource.value.get('kind')),
+    ...(mutates && !isMonitor ? { stage: 'mutate', writes: writesOfSettings(spec) } : { stage: 'validate' }),
+    match(request) {
+      const applies = selects(request);
+      return applies ? { unknown: unknownIn(applies), mode: isMonitor ? 'audit' : 'enforce', run } : undefined;
     },
   };
 }
 
-function mayConcernPods(spec: Value): boolean {
-  const lists = [['match', 'kinds'], ['applyTo'], ['rules'], ['matchConstraints', 'resourceRules']];
-  const rules = lists.flatMap((path) => spec.get(...path).items);
-  const kinds = rules.flatMap((rule) => [...rule.get('kinds').items, ...rule.get('resources').items]);
-  return rules.length === 0 || kinds.some(({ string = '' }) => POD_KIND.test(string));
+function selectorOf({ kind, namespace, value }: Resource): (request: AdmissionRequest) => Tristate {
+  const dataOf = (key: string): Data => value.get('spec', key).toData() ?? {};
+  const constraints = asValue({
+    resourceRules: dataOf('rules'),
+    objectSelector: dataOf('objectSelector'),
+    namespaceSelector: dataOf('namespaceSelector'),
+  });
+  // A policy with no namespace is applied together with the resources beside it.
+  const own = kind.startsWith('Cluster') ? undefined : namespace;
+  return (request) =>
+    all([
+      constraintsMatch(constraints, request, true),
+      !own || inNamespace(request, [own], value.get('metadata', 'namespace')),
+    ]);
+}
+
+function isForPods({ value }: Resource): boolean {
+  const rules = value.get('spec', 'rules').items;
+  const kinds = ['Pod', ...CONTROLLERS];
+  return rules.length === 0 || rules.some((rule) => kinds.some((kind) => namesKind(rule, kind)));
 }

@@ -20,16 +20,26 @@ export function writesOfRule(rule: Value): Writes {
   return writesOf(() => namesInMutation(rule.get('mutate')));
 }
 
-/** For a MutatingPolicy or MutatingAdmissionPolicy, a mutator of Gatekeeper, or a policy of Kubewarden. */
-export function writesOfUnevaluated(spec: Value): Writes {
+/** For a MutatingPolicy or MutatingAdmissionPolicy. */
+export function writesOfExpressions(spec: Value): Writes {
   return writesOf(() => {
     const patches = spec.get('mutations').items.flatMap((item) => item.entries.map(([, patch]) => patch));
-    const expressions = [...patches, ...spec.get('variables').items].map((item) => item.get('expression').string ?? '');
-    // The brackets of `containers[name: web].image` only select an item.
-    const location = (spec.get('location').string ?? '').replace(/\[[^[\]]*\]/g, '');
-    const data = [spec.get('parameters', 'assign', 'value'), spec.get('settings')].map((field) => field.toData());
-    return [...expressions.flatMap(namesInCel), ...location.split('.'), ...data.flatMap((one) => namesInData(one))];
+    return [...patches, ...spec.get('variables').items].flatMap((item) =>
+      namesInCel(item.get('expression').string ?? ''),
+    );
   });
+}
+
+/** For a mutator of Gatekeeper. */
+export function writesOfMutator(spec: Value): Writes {
+  // The brackets of `containers[name: web].image` only select an item.
+  const location = (spec.get('location').string ?? '').replace(/\[[^[\]]*\]/g, '');
+  return writesOf(() => [...location.split('.'), ...namesInData(spec.get('parameters', 'assign', 'value').toData())]);
+}
+
+/** For a policy of Kubewarden, of which only the settings can be read. */
+export function writesOfSettings(spec: Value): Writes {
+  return writesOf(() => namesInData(spec.get('settings').toData()));
 }
 
 function writesOf(list: () => readonly string[]): Writes {
@@ -74,7 +84,7 @@ function namesInJsonPatch(text: string): string[] {
 
 const CEL_TOKEN = /\/\/.*|("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\w+)(\s*:)?/g;
 
-/** The library cannot parse `Object{}`, so this goes by tokens: the keys of objects and maps, and JSON pointers. */
+/** It goes by tokens, since the expression may be one that cannot be parsed: the keys of objects and maps, and JSON pointers. */
 function namesInCel(expression: string): string[] {
   return [...expression.matchAll(CEL_TOKEN)].flatMap(([, token = '', colon]) => {
     const text = token.replace(/^["']|["']$/g, '');

@@ -2,12 +2,10 @@
 import type { BrokenPolicy } from '../cluster/policies';
 import { joinVerdicts, type Unchecked, type Verdict } from '../engine/verdict';
 import { blocks, type Finding, isNote } from '../findings/finding';
-import { describeWorkloadName } from '../findings/fix';
 import type { ImageVerdict } from '../images/result';
 import { describeUnread, describeWebhooks } from '../project/cluster/snapshot';
 import { relativePath } from '../project/files/paths';
 import { dryRun } from '../rules/gates/dry-run';
-import { listOf } from '../util/words';
 import type { CheckedFile } from './check-file';
 
 /** What may bear on any workload of a file. `nameOf` shortens a path. */
@@ -18,9 +16,6 @@ export function verdictOfInputs(
   const { project, facts } = checked;
   const mayRender = project.host.settings.renderForbidden === undefined;
   const brokenInput = brokenInputOf(checked);
-  const unevaluated = new Set(
-    facts.flatMap(({ environment }) => environment.policies?.unevaluated.map(describeWorkloadName) ?? []),
-  );
   const sentences = (about: Unchecked['about'], all: readonly (string | false | undefined)[]): Unchecked[] =>
     all.filter((reason) => typeof reason === 'string').map((reason) => ({ about, reason }));
   const unchecked = [
@@ -33,7 +28,6 @@ export function verdictOfInputs(
       reason: describeBroken(policy, nameOf),
       failsCommand: mayRender || !policy.isUnrendered,
     })),
-    ...sentences('policy', [unevaluated.size > 0 && `Not evaluated: ${listOf([...unevaluated])}.`]),
     ...sentences(
       'webhooks',
       facts.map(({ snapshot = {} }) => describeWebhooks(snapshot, project.host.settings.isEditor)),

@@ -49,9 +49,9 @@ export async function refusedByKyverno(policies: object[], resources: object[], 
 }
 
 /** The resource of each name as the policy leaves it. Nothing where the policy did not apply. */
-export async function mutatedByKyverno(policy: object, resources: object[]) {
+export async function mutatedByKyverno(policy: object | object[], resources: object[]) {
   const output = folder();
-  await apply([policy], resources, ['--output', output]);
+  await apply([policy].flat(), resources, ['--output', output]);
   return (name: string) => {
     const file = path.join(output, `${name}-mutated.yaml`);
     return fs.existsSync(file) ? (parseAllDocuments(read(file))[0]!.toJS() as object) : undefined;

@@ -119,7 +119,7 @@ describe('CEL', () => {
   test.each([
     ['size(object', true],
     ['object.name ==', true],
-    ['Object{name: "a"}.name == "a"', false],
+    ['Other{name: "a"}.name == "a"', false],
     ['[?object.?name] == ["web"]', false],
   ])('%s does not parse, and whether the cluster would refuse it too is %s', (expression, invalid) => {
     const compiled = compileCel(expression);

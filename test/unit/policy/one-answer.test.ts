@@ -6,6 +6,7 @@ import { createInspector } from '../../../server/src/signatures/inspector';
 import { analysed } from '../../support/engine';
 import { folder } from '../../support/folder';
 import { BARE_SPEC, pod } from '../../support/manifests';
+import { mutatingPolicy } from '../../support/mutations';
 import {
   admissionPolicy,
   denying,
@@ -104,12 +105,8 @@ describe('a mutation that cannot be evaluated', () => {
       preconditions: [condition(key, 'Equals', 'runAsNonRoot')],
       ...mutation,
     });
-  const foreign = (expression: string) => ({
-    apiVersion: 'policies.kyverno.io/v1',
-    kind: 'MutatingPolicy',
-    metadata: { name: 'defaults' },
-    spec: { mutations: [{ patchType: 'ApplyConfiguration', applyConfiguration: { expression } }] },
-  });
+  const foreign = (expression: string) =>
+    mutatingPolicy(expression, { matchConditions: [{ name: 'who', expression: "request.userInfo.username == 'a'" }] });
   const modeUnder = (policy: object) =>
     analysed(pod(), under(policy, { config: { level: 'restricted' } })).findings.find(
       ({ rule }) => rule === 'run-as-non-root',

@@ -243,9 +243,14 @@ describe('mutation comes before Pod Security', () => {
       apiVersion: 'mutations.gatekeeper.sh/v1',
       kind: 'Assign',
       metadata: { name: 'a' },
-      spec: { location: 'spec.securityContext.runAsNonRoot' },
+      spec: {
+        applyTo: [{ groups: [''], versions: ['v1'], kinds: ['Pod'] }],
+        location: 'spec.securityContext.runAsNonRoot',
+        parameters: { assign: { externalData: { provider: 'users' } } },
+      },
     };
     const modes = findingsOf(pod(), restricted(assign)).map(({ rule, mode }) => `${rule} ${mode}`);
+    expect(modes).toContain('policy-unsupported enforce');
     expect(modes.filter((one) => !one.endsWith('enforce'))).toEqual(['run-as-non-root assumed']);
   });
 });
@@ -330,7 +335,11 @@ test.each([
     ['policy-invalid'],
   ],
   ['a binding without its policy', admissionPolicy('true')[1]!, ['policy-unsupported']],
-  ['a MutatingPolicy', { ...validatingPolicy('true'), kind: 'MutatingPolicy' }, ['policy-unsupported']],
+  [
+    'another engine',
+    { apiVersion: 'policies.kubewarden.io/v1', kind: 'AdmissionPolicy', metadata: { name: 'a' } },
+    ['policy-unsupported'],
+  ],
   [
     'a sender in a rule for another kind',
     house({ match: { any: [{ resources: { kinds: ['Secret'] }, roles: ['a'] }] }, validate: { deny: {} } }),

@@ -133,10 +133,10 @@ describe('under a mutation', () => {
 
   test('a fault is only assumed if a mutation that cannot be evaluated mentions its cure', () => {
     const mutator = {
-      apiVersion: 'mutations.gatekeeper.sh/v1',
-      kind: 'Assign',
+      apiVersion: 'policies.kubewarden.io/v1',
+      kind: 'ClusterAdmissionPolicy',
       metadata: { name: 'cache' },
-      spec: { location: 'spec.volumes[name: cache]', parameters: { assign: { value: volume('cache') } } },
+      spec: { mutating: true, settings: { volumes: [volume('cache')] } },
     };
     expect(faults(workload({ ...UNMOUNTED, kind: 'Pod' }), under(mutator))).toMatchObject([{ mode: 'assumed' }]);
   });

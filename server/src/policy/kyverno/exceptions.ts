@@ -24,6 +24,17 @@ export function excusesAmong(exceptions: readonly MatchedException[]): string[] 
   return exceptions.filter(({ applies }) => applies === true).map(({ label }) => label);
 }
 
+/** An exception that lists images or values excuses nothing by itself. The policy's expressions read those lists. */
+export function isWhole({ spec }: MatchedException): boolean {
+  return ['images', 'allowedValues'].every((key) => spec.get(key).items.length === 0);
+}
+
+/** Those lists, as the variable `exceptions` holds them. */
+export function allowancesOf(matched: readonly MatchedException[]): object {
+  const listed = (key: string): string[] => matched.flatMap(({ spec }) => spec.get(key).strings);
+  return { allowedImages: listed('images'), allowedValues: listed('allowedValues') };
+}
+
 /** For a rule of a ClusterPolicy or Policy. `name` is that of its copy for controllers, if the request is for one. */
 export function exceptionsToRule(
   source: PolicySource,

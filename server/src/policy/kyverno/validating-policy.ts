@@ -12,7 +12,7 @@ import type { AuditFields } from '../reader';
 import type { CompiledPolicy, PolicySource } from '../source';
 import { type CelChecks, checksOf, failsClosed, runValidations } from '../validations';
 import { auditFieldsOf, isForKubernetes, ruleOf } from './cel-policy';
-import { exceptionsTo, excusesAmong, type MatchedException } from './exceptions';
+import { allowancesOf, exceptionsTo, excusesAmong, isWhole } from './exceptions';
 import { forTemplate, type KyvernoRule, toPodRule } from './matcher';
 
 /** A template has no namespace, so Kyverno leaves the expressions that read that as they are. */
@@ -64,16 +64,12 @@ export function auditOfValidatingPolicy({ value }: Resource): AuditFields | unde
 function validate(source: PolicySource, checks: CelChecks, request: AdmissionRequest): RuleOutcome {
   const activation = activationOf(request, source.project);
   const matched = exceptionsTo(source, activation);
-  // An exception that lists images or values excuses nothing by itself. The expressions read those lists.
-  const listed = (key: string): string[] => matched.flatMap((exception) => exception.spec.get(key).strings);
-  const isWhole = (exception: MatchedException): boolean =>
-    ['images', 'allowedValues'].every((key) => exception.spec.get(key).items.length === 0);
   const excusedBy = excusesAmong(matched);
   if (matched.some((exception) => exception.applies === true && isWhole(exception))) return { excusedBy };
   const unknown = matched.map(({ applies }) => applies).find(isUnknown);
   if (unknown instanceof ExpressionFailure) return outcomeOfError(unknown, true);
 
-  const exceptions = { allowedImages: listed('images'), allowedValues: listed('allowedValues') };
+  const exceptions = allowancesOf(matched);
   const outcome = runValidations(checks, activation, { exceptions });
   if (unknown && (outcome.violations?.length || !matched.every(isWhole))) throw unknown;
   return { ...outcome, excusedBy };

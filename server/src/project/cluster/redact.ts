@@ -11,7 +11,15 @@ import { isDataList, isDataMap, type Data, type DataMap } from '../../yaml/node'
 const KEPT_ANNOTATION = /^(?:openshift\.io\/sa\.scc\.|pod-policies\.kyverno\.io\/)/;
 
 /** Of a policy that Podmit only names, these say whether it concerns pods. */
-const MATCHING_FIELDS = ['match', 'applyTo', 'rules', 'matchConstraints'];
+const MATCHING_FIELDS = [
+  'match',
+  'applyTo',
+  'rules',
+  'matchConstraints',
+  'namespaceSelector',
+  'objectSelector',
+  'mode',
+];
 
 /** The fields that bear on pods, for the kinds that are no policies. Of a kind with no entry, that is its `spec`. */
 const KEPT_FIELDS: Readonly<Record<string, readonly string[]>> = {

@@ -119,7 +119,7 @@ test.each<[string, object[]]>([
         apiVersion: 'policies.kubewarden.io/v1',
         kind: 'ClusterAdmissionPolicy',
         metadata: { name: 'k' },
-        spec: { settings: { token: SECRET } },
+        spec: { settings: { token: SECRET }, objectSelector: { matchLabels: { app: 'backup' } } },
       },
     ],
   ],

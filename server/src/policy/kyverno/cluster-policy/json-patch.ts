@@ -1,5 +1,6 @@
-// `patchesJson6902`, with Kyverno's allowances: `add` creates missing parents, `remove` passes over what is not there,
-// and an index may count from the end.
+// JSON patches. `patchesJson6902` has Kyverno's allowances: `add` creates missing parents, and `remove` passes over what
+// is not there. In any patch an index may count from the end.
+import { isDeepStrictEqual } from 'node:util';
 import {
   immutableJSONPatch,
   compileJSONPointer,
@@ -11,7 +12,7 @@ import { parseYaml } from '../../../expressions/jmespath-functions';
 import { asText } from '../../../expressions/operators';
 import { ExpressionFailure } from '../../../kubernetes/tristate';
 import { dataAt, listAt } from '../../../yaml/data';
-import { type DataMap, isDataMap } from '../../../yaml/node';
+import { type DataMap, isDataList, isDataMap } from '../../../yaml/node';
 import type { Path } from '../../../yaml/value';
 
 /** Throws an `ExpressionFailure` where Kyverno would fail. */
@@ -20,40 +21,57 @@ export function jsonPatch(object: DataMap, text: string): DataMap {
   if (problem) throw new ExpressionFailure('its JSON patch is not valid YAML');
   return listAt(root.toData())
     .filter(isDataMap)
-    .reduce((current, operation) => {
-      const patched = applyOperation(current, operation);
-      // Each `copy` can double the object.
-      examine(patched);
-      return patched;
-    }, object);
+    .reduce((current, operation) => applyOperation(current, operation, true), object);
 }
 
-function applyOperation(object: DataMap, operation: DataMap): DataMap {
+/** For a policy in CEL. A `test` that is not met is no error there: it drops the whole patch. */
+export function strictJsonPatch(object: DataMap, operations: readonly DataMap[]): DataMap {
+  let current = object;
+  for (const operation of operations) {
+    const path = pathIn(current, asText(operation.path ?? ''), false);
+    const isTest = operation.op === 'test' && dataAt(current, path.slice(0, -1)) !== undefined;
+    if (!isTest) current = applyOperation(current, operation, false);
+    else if (!isDeepStrictEqual(dataAt(current, path) ?? null, operation.value ?? null)) return object;
+  }
+  return current;
+}
+
+function applyOperation(object: DataMap, operation: DataMap, isLenient: boolean): DataMap {
   const pointer = asText(operation.path ?? '');
   const op = asText(operation.op ?? '');
-  // Each step of a pointer is looked up from the top.
-  spend(pointer.split('/').length ** 2);
   const path = pathIn(object, pointer, op === 'add');
   const isThere = dataAt(object, path) !== undefined;
-  if (op === 'remove' && !isThere) return object;
   const fails = (): never => {
     throw new ExpressionFailure(`its JSON patch cannot ${op} ${pointer}`);
   };
-  if (op === 'replace' && !isThere) return fails();
+  if (op === 'remove' && !isThere) return isLenient ? object : fails();
+  const parent = dataAt(object, path.slice(0, -1));
+  // The library that the policies in CEL use lets `replace` add a key to a map.
+  if (op === 'replace' && !isThere && (isLenient || !isDataMap(parent))) return fails();
+  if (!isLenient && (parent === undefined || (isDataList(parent) && Number(path.at(-1)) > parent.length)))
+    return fails();
 
   const parents = op === 'add' ? missingParents(object, path) : [];
+  const own = {
+    ...operation,
+    op: op === 'replace' && !isThere ? 'add' : op,
+    path: compileJSONPointer(path.map(String)),
+  };
+  let patched: DataMap;
   try {
-    return immutableJSONPatch(object, [
-      ...parents,
-      { ...operation, path: compileJSONPointer(path.map(String)) } as JSONPatchOperation,
-    ]);
+    patched = immutableJSONPatch(object, [...parents, own as JSONPatchOperation]);
   } catch {
     return fails();
   }
+  // Each `copy` can double the object.
+  examine(patched);
+  return patched;
 }
 
 /** A step into a list becomes a number. `-` is the place after the last item. */
 function pathIn(object: DataMap, pointer: string, isAdding: boolean): Path {
+  // Each step of a pointer is looked up from the top.
+  spend(pointer.split('/').length ** 2);
   return parseJSONPointer(pointer).reduce<Path>((path, step) => {
     const parent = dataAt(object, path);
     if (isDataMap(parent) || !/^(?:-|-?\d+)$/.test(step)) return [...path, step];

@@ -8,7 +8,7 @@ import { hasAnchor, parseKey } from './anchors';
 import { passes, Pattern } from './pattern';
 
 /** The field that identifies an item, for each list that is merged. Any other list is replaced. */
-const MERGE_KEYS = new Map([
+export const MERGE_KEYS = new Map([
   ...[...CONTAINER_LISTS, 'volumes', 'env', 'imagePullSecrets', 'resourceClaims', 'schedulingGates'].map(
     (list) => [list, 'name'] as const,
   ),
