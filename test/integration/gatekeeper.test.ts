@@ -136,7 +136,8 @@ test.each([
 ])('mistake %# in the Rego is shown on its line', async (target, start) => {
   const text = toYaml(pod(), template('Repos', target));
   const { findings } = await report(['check'], { cwd: folder({ ...LENIENT, 'policy.yaml': text }) });
-  expect(findings).toMatchObject([{ rule: 'policy-invalid' }]);
+  expect(findings).toMatchObject([{ rule: 'policy-invalid', message: expect.stringContaining(`line "${start}`) }]);
+  expect(findings[0]?.message).not.toContain('^');
   const [{ line, column }] = findings as [(typeof findings)[number]];
   expect(text.split('\n')[line - 1]?.slice(column - 1, column - 1 + start.length)).toBe(start);
 });

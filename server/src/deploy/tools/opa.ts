@@ -10,7 +10,7 @@ const MAX_BUNDLE_BYTES = 32 * 2 ** 20;
 const CAPABILITIES = 'capabilities.json';
 const BUNDLE = 'bundle.tar.gz';
 
-/** The first error that `opa check` names, without the lines of code that it quotes. */
+/** The first error that `opa check` names. */
 const MISTAKE = /module-(\d+)\.rego:(\d+): rego_\w+: (.*)/;
 
 export class RegoCompiler {
@@ -27,7 +27,11 @@ export class RegoCompiler {
     const check = (): Promise<string> => this.run(program, program.written, ['check', '--max-errors=1']);
     const checked = wasm instanceof ToolError ? await orReason(check) : undefined;
     const [, module, line, why] = (checked instanceof ToolError && MISTAKE.exec(checked.message)) || [];
-    if (why) return { why, mistake: { module: Number(module), line: Number(line) } };
+    if (why) {
+      const mistake = { module: Number(module), line: Number(line) };
+      const code = program.written[mistake.module]?.split('\n')[mistake.line - 1] ?? '';
+      return { why: withQuote(why, code), mistake };
+    }
     const cure = wasm.cure ? `. ${wasm.cure.replace(/\.$/, '')}` : '';
     return { why: `its Rego is compiled by opa, and ${wasm.message}${cure}` };
   }
@@ -70,6 +74,13 @@ export class RegoCompiler {
     const features = [...(own.features ?? []), 'rego_v1_import'];
     return JSON.stringify({ ...own, builtins: [...own.builtins, ...added], features, allow_net: [] });
   }
+}
+
+/** A syntax error ends with its line of code and a caret below that, which the runner has joined to one line. */
+function withQuote(why: string, code: string): string {
+  const quoted = code.trim().replace(/\s+/g, ' ');
+  const reason = why.replace(` ${quoted} ^`, '').replace(/ \^$/, '');
+  return quoted ? `${reason}, in the line "${quoted}"` : reason;
 }
 
 function readOutput<T>(read: () => T | undefined): T {
