@@ -109,6 +109,16 @@ describe('a MutatingPolicy', () => {
     expect(resultOf(deployment(), under(project))).toBe('pass');
   });
 
+  test('whose copy fails on a controller says how to turn that off', () => {
+    const LABEL = 'Object{metadata: Object.metadata{labels: {"team": "till"}}}';
+    expect(blocking(deployment(), mutatingPolicy(LABEL))).toMatchObject([
+      { message: expect.stringContaining('autogen') },
+    ]);
+    expect(blocking(deployment(), mutatingPolicy(LABEL, { autogen: { podControllers: { controllers: [] } } }))).toEqual(
+      [],
+    );
+  });
+
   test('passes over what an exception names', () => {
     const excusing = exception(
       { policyRefs: [{ kind: 'MutatingPolicy', name: 'defaults' }] },

@@ -16,13 +16,20 @@ import { isForKubernetes, ruleOf } from './cel-policy';
 import { allowancesOf, exceptionsTo, excusesAmong, isWhole } from './exceptions';
 import { toPodRule } from './matcher';
 
+const ABOUT_COPY = 'Kyverno runs a copy of it on controllers, unless autogen.podControllers.controllers is empty';
+
 export function compileMutatingPolicy(source: PolicySource): CompiledPolicy {
   const spec = source.resource.value.get('spec');
   if (!isForKubernetes(spec) || !changesRequest(spec)) return {};
   const line = patchOf(spec.get('mutations', 0)).get('expression');
   const rule = toPodRule({ ...ruleOf(source), line }, 'mutate', (template) => {
-    const own = template.length > 0 ? copyFor(spec, template) : spec;
-    return (request) => mutate(source, own, request);
+    if (template.length === 0) return (request) => mutate(source, spec, request);
+    const copy = copyFor(spec, template);
+    return (request) => {
+      const outcome = mutate(source, copy, request);
+      const violations = outcome.violations?.map((one) => ({ ...one, message: `${one.message}. ${ABOUT_COPY}` }));
+      return { ...outcome, violations };
+    };
   });
   return { podRules: [{ ...rule, writes: writesOfExpressions(spec) }] };
 }
