@@ -1,8 +1,11 @@
 // ValidatingAdmissionPolicies and the API server's defaults, against a real API server.
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { namespace } from '../support/manifests';
+import { pluralOf } from '../../server/src/kubernetes/kinds';
+import { analysed } from '../support/engine';
+import { namespace, pod } from '../support/manifests';
 import { admissionPolicy, objectsOf, resultOf, under } from '../support/pod-policies';
 import { resourceRule } from '../support/policy-builders';
+import { ACCEPTED, REFUSED } from '../support/policy-mistakes';
 import { PODS, WORKLOADS } from '../support/policy-workloads';
 import { dryRun, install } from './cluster/admission-policies';
 import { startApiServer, type ApiServer } from './cluster/api-server';
@@ -63,7 +66,7 @@ beforeAll(async () => {
   await server.succeed('/api/v1/namespaces', JSON.stringify(namespace('shop')));
   await server.succeed('/api/v1/namespaces/shop/configmaps', JSON.stringify(PARAMS));
   await install(server, POLICIES);
-  for (const pod of PODS) warningsByPod.set(pod.metadata.name, (await create(pod)).warnings);
+  for (const one of PODS) warningsByPod.set(one.metadata.name, (await create(one)).warnings);
 });
 afterAll(() => server?.stop());
 
@@ -71,10 +74,10 @@ test.each(EXPRESSIONS.map((expression, index) => [expression, index] as const))(
   'the verdicts agree on %s',
   (_, index) => {
     const context = under([...POLICIES[index]!, PARAMS]);
-    const real = PODS.map((pod) =>
-      warningsByPod.get(pod.metadata.name)!.includes(`'policy-${index}'`) ? 'fail' : 'pass',
+    const real = PODS.map((one) =>
+      warningsByPod.get(one.metadata.name)!.includes(`'policy-${index}'`) ? 'fail' : 'pass',
     );
-    expect(PODS.map((pod) => resultOf(pod, context))).toEqual(real);
+    expect(PODS.map((one) => resultOf(one, context))).toEqual(real);
     expect(new Set(real)).toEqual(new Set(['pass', 'fail']));
   },
 );
@@ -95,3 +98,39 @@ test.each(WORKLOADS.map((workload) => [workload.metadata.name, workload] as cons
     expect(spec).toEqual(real);
   },
 );
+
+async function refusalsOf(resources: object[]) {
+  const answers = resources.map((resource) => {
+    const plural = pluralOf((resource as { kind: string }).kind);
+    const url = `/apis/admissionregistration.k8s.io/v1/${plural}?dryRun=All&fieldValidation=Strict`;
+    return server.request(url, JSON.stringify(resource));
+  });
+  return (await Promise.all(answers)).filter(({ status }) => status !== 201).map(({ body }) => body);
+}
+
+test.each(ACCEPTED)('the server takes a policy with %s', async (_, resources) => {
+  expect(await refusalsOf(resources)).toEqual([]);
+});
+
+test.each(REFUSED)('the server refuses a policy with %s', async (_, resources) => {
+  expect(await refusalsOf(resources)).toHaveLength(1);
+});
+
+test('an error in an audit annotation denies, even under a binding that only warns', async () => {
+  const auditAnnotations = [{ key: 'team', valueExpression: 'string(object.metadata.labels.team)' }];
+  const matchConditions = [{ name: 'own', expression: "object.metadata.name == 'annotated'" }];
+  const policy = admissionPolicy(
+    'true',
+    { auditAnnotations, matchConditions },
+    { validationActions: ['Warn'] },
+    'team',
+  );
+  const annotated = pod(undefined, { name: 'annotated' });
+  await server.succeed('/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies', JSON.stringify(policy[0]));
+  await server.succeed(
+    '/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings',
+    JSON.stringify(policy[1]),
+  );
+  await expect.poll(async () => (await create(annotated)).body, { timeout: 30_000 }).toContain('denied request');
+  expect(analysed(annotated, under(policy)).findings).toMatchObject([{ rule: 'policy-violation', mode: 'enforce' }]);
+});

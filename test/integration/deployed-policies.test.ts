@@ -61,7 +61,11 @@ test('parameters may come from the same overlay', async () => {
   const project = gitopsProject({
     ...APP,
     'rules/policy.yaml': toYaml(
-      ...admissionPolicy("params.data.open == 'yes'", { paramKind }, { paramRef: { name: 'gate' } }),
+      ...admissionPolicy(
+        "params.data.open == 'yes'",
+        { paramKind },
+        { paramRef: { name: 'gate', parameterNotFoundAction: 'Deny' } },
+      ),
     ),
     'rules/kustomization.yaml': {
       resources: ['policy.yaml'],
@@ -127,7 +131,7 @@ test('the editor never shows the verdict of a policy that has changed', () =>
           ...admissionPolicy(
             "params.data.open == 'yes'",
             { paramKind: { kind: 'ConfigMap' } },
-            { paramRef: { name: 'gate', namespace: 'shop' } },
+            { paramRef: { name: 'gate', namespace: 'shop', parameterNotFoundAction: 'Deny' } },
           ),
         ),
         undefined,

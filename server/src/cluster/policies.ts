@@ -91,7 +91,10 @@ export function findPolicies(search: PolicySearch): FoundPolicies {
     policies.map(({ resource }) => resource),
     snapshot?.resources.filter(isPolicy) ?? [],
   );
-  const all = [...policies, ...ofSnapshot.map((resource) => ({ file: snapshot?.file ?? '', resource }))];
+  const all = [
+    ...policies,
+    ...ofSnapshot.map((resource) => ({ file: snapshot?.file ?? '', resource, isStored: true })),
+  ];
   const fromOutside = all.filter(
     (one: LocatedPolicy) => !one.places && (listed.has(one.file) || one.file === snapshot?.file),
   );

@@ -50,9 +50,9 @@ export function compileFrom(inputs: PolicyInputs, compile: typeof compilePolicie
   return compile(policies.map(asProjectResource), { find: finderIn(inputs), keys, trustedRoot, recorded, regoBuilds });
 }
 
-export function asProjectResource({ file, resource, places }: LocatedPolicy): ProjectResource {
+export function asProjectResource({ file, resource, places, isStored }: LocatedPolicy): ProjectResource {
   const definedAt = places?.get('');
-  return { file, resource, locate: definedAt && (({ path }) => places?.get(path.join()) ?? definedAt) };
+  return { file, resource, isStored, locate: definedAt && (({ path }) => places?.get(path.join()) ?? definedAt) };
 }
 
 function finderIn({ policies, readable, ofSnapshot }: PolicyInputs): PolicyResources['find'] {

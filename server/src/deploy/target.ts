@@ -135,6 +135,8 @@ export interface LocatedPolicy {
   readonly resource: Resource;
   /** For one of a rendering, whose own spans are in no file: the lines that a finding may link to, by their path. */
   readonly places?: ReadonlyMap<string, Location>;
+  /** It comes from a cluster's snapshot. */
+  readonly isStored?: boolean;
 }
 
 /** What a target puts out, before it is judged. */

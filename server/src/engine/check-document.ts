@@ -113,7 +113,7 @@ function findingsOfResource(resource: Resource, workloads: readonly Workload[], 
   };
   const findings = [
     ...runRules((rule) => rule.checkResource?.(resource, context)),
-    ...(environment.policies?.lint(resource, options.template) ?? []),
+    ...(environment.policies?.lint(resource, options) ?? []),
   ];
   return findings.map((finding) => ({ ...finding, resource }));
 }

@@ -16,7 +16,7 @@ export function nodesOf(node: ASTNode): ASTNode[] {
   return [...childrenOf(node).flatMap(nodesOf), node];
 }
 
-function childrenOf(node: ASTNode): readonly ASTNode[] {
+export function childrenOf(node: ASTNode): readonly ASTNode[] {
   switch (node.op) {
     case 'value':
     case 'id':
@@ -38,7 +38,7 @@ function childrenOf(node: ASTNode): readonly ASTNode[] {
   }
 }
 
-function asCall(node: ASTNode): Call | undefined {
+export function asCall(node: ASTNode): Call | undefined {
   if (node.op === 'call') return { node, name: node.args[0], args: node.args[1] };
   if (node.op === 'rcall') return { node, name: node.args[0], receiver: node.args[1], args: node.args[2] };
   return undefined;

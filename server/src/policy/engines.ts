@@ -53,7 +53,7 @@ export const ENGINES: readonly Engine[] = [
   { kinds: POLICY_KINDS.admissionBinding, lint: lintBinding },
   { kinds: POLICY_KINDS.mutatingPolicy, compile: compileMutatingPolicy, lint: lintMutations },
   { kinds: POLICY_KINDS.mutatingAdmissionPolicy, compile: compileMutatingAdmissionPolicy, lint: lintMutations },
-  { kinds: POLICY_KINDS.mutatingAdmissionBinding },
+  { kinds: POLICY_KINDS.mutatingAdmissionBinding, lint: lintBinding },
   { kinds: POLICY_KINDS.gatekeeperTemplate, compile: compileTemplate, lint: lintTemplate },
   { kinds: POLICY_KINDS.gatekeeperConstraint, compile: compileConstraint, lint: lintConstraint },
   { kinds: POLICY_KINDS.gatekeeperConfig },

@@ -17,7 +17,8 @@ import { guardingConfigMaps } from './config-map-keys';
 import { engineOf } from './engines';
 import { tooLarge } from './fields';
 import type { RegoProgram } from './gatekeeper/rego/program';
-import { auditBlocks, lint } from './lint';
+import { auditBlocks, lint, type LintOptions } from './lint';
+import { type Mistaken, mistakesAmong, unlessDisabled } from './mistakes';
 import { BY_NAME, type MutationPlugin, mutationPlugin, mutationsOf, type Order } from './mutation-order';
 import { PolicyReport } from './report';
 import type { PolicyResources } from './resources';
@@ -47,6 +48,8 @@ export interface PolicySet extends ImageRules {
   readonly unevaluated: readonly PolicyName[];
   /** The Rego that its templates need compiled. Until the set is made again with that, their results are unknown. */
   readonly regoPrograms: readonly RegoProgram[];
+  /** Those with a mistake of their own. */
+  readonly mistaken: readonly (PolicyName & Pick<Mistaken, 'why' | 'isDisabled'>)[];
   /** Names the exceptions that spare the image a rule. */
   exceptionsFor(use: ImageUse): readonly string[];
   /** Whether a policy finds images in this kind, which then cannot be skipped. */
@@ -60,8 +63,8 @@ export interface PolicySet extends ImageRules {
     placeholders?: readonly Value[],
     order?: Order,
   ): PolicyPlugins | undefined;
-  /** What is wrong with a resource that is itself a policy. `inChart` says that it is a template which gets rendered. */
-  lint(resource: Resource, inChart?: boolean): readonly Finding[];
+  /** What is wrong with a resource that is itself a policy. */
+  lint(resource: Resource, options?: LintOptions): readonly Finding[];
   /** Just the `policy-audit-blocks` findings of `lint`, for a policy that is in no checked file. */
   auditBlocks(policy: ProjectResource): readonly Finding[];
 }
@@ -74,13 +77,14 @@ export function compilePolicies(resources: readonly ProjectResource[], project: 
   const found = resources
     .filter(({ resource }) => isPolicy(resource))
     .map((one) => ({ ...one, resource: remembering(one.resource) }));
-  const readable = found.filter(({ resource }) => !tooLarge(resource));
+  const mistakes = mistakesAmong(found, project);
+  const readable = found.filter((one) => !tooLarge(one.resource) && !mistakes.get(one)?.isDisabled);
   const byKinds = groupBy(readable, ({ resource }) => policyKindsOf(resource));
   const others = (kinds: PolicyKinds): readonly ProjectResource[] => byKinds.get(kinds) ?? [];
   const exceptions = others(POLICY_KINDS.exception).map(({ resource }) => resource);
   const compiled = found.map((one) => {
     const source = { ...one, others, project: guardingConfigMaps(project, [one.resource, ...exceptions]) };
-    return { name: nameOf(one), ...compile(source) };
+    return { name: nameOf(one), ...unlessDisabled(compile(source), mistakes.get(one)) };
   });
 
   const images = compiled.flatMap((policy) => policy.images ?? []);
@@ -108,6 +112,7 @@ export function compilePolicies(resources: readonly ProjectResource[], project: 
     forPods: forPods.map(({ name }) => name),
     unevaluated: compiled.filter((policy) => policy.isUnevaluated).map(({ name }) => name),
     regoPrograms: compiled.flatMap(({ regoProgram }) => regoProgram ?? []),
+    mistaken: Array.from(mistakes.values(), ({ policy, why, isDisabled }) => ({ ...nameOf(policy), why, isDisabled })),
     matchers: images.map(
       ({ match }) =>
         (subject) =>
@@ -125,7 +130,7 @@ export function compilePolicies(resources: readonly ProjectResource[], project: 
       return uniqueBy(values, (value) => JSON.stringify(value.path));
     },
     pluginsFor,
-    lint: (resource, inChart) => lint(resource, project, inChart),
+    lint: (resource, options) => lint(resource, project, options),
     auditBlocks: ({ resource }) => auditBlocks(resource, project),
   };
 }

@@ -37,7 +37,7 @@ export function readerFor(reader: PolicyReader, forPods: boolean): PolicyReader 
   return forPods ? reader : reader.reportingOnly((unknown) => unknown instanceof InvalidPolicy);
 }
 
-/** Throws for what the expression's syntax tree shows. Whether its types fit is found out when it is evaluated. */
+/** Throws for what the expression's syntax tree shows. Its names and types are checked with the policy's shape. */
 export function checkExpression(field: Value, spec: Value, { project }: PolicyReader): void {
   const expression = written(field).string;
   if (!expression) return;

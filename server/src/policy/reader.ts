@@ -3,11 +3,15 @@ import { LEFT_OUT } from '../expressions/masked';
 import type { Violation } from '../findings/finding';
 import { isUnknown, orUnknown, Unknown, withField } from '../kubernetes/tristate';
 import { isMasked } from '../util/mask';
+import type { Span } from '../yaml/span';
 import type { Value } from '../yaml/value';
 import type { PolicyResources } from './resources';
 
-/** Kyverno would refuse this, or could never pass an image with it. */
+/** The cluster would refuse this, or could never pass an image with it. */
 export class InvalidPolicy extends Unknown {
+  readonly isMissing: boolean;
+  readonly span: Span;
+
   constructor(
     why: string,
     field: Value,
@@ -15,6 +19,8 @@ export class InvalidPolicy extends Unknown {
     readonly finding: Partial<Pick<Violation, 'missing' | 'mode' | 'proposals' | 'span'>> = {},
   ) {
     super(why, field);
+    this.isMissing = finding.missing ?? field.isUnset;
+    this.span = finding.span ?? field.focus;
   }
 }
 
@@ -133,6 +139,6 @@ export function written(field: Value): Value {
   return field;
 }
 
-function nameOf(field: Value): string {
+export function nameOf(field: Value): string {
   return typeof field.step === 'number' && field.parent ? `each item of ${nameOf(field.parent)}` : String(field.step);
 }

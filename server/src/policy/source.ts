@@ -14,6 +14,8 @@ export interface ProjectResource {
   readonly resource: Resource;
   /** Set for a resource of a rendering, whose own spans are in no file: where a field of it is written. */
   readonly locate?: (field: Value) => Location;
+  /** It comes from a cluster's snapshot. */
+  readonly isStored?: boolean;
 }
 
 /** A policy, with the project's resources that it may read. */

@@ -63,12 +63,25 @@ export function runValidations(checks: CelChecks, base: Activation, more: object
   return { violations };
 }
 
+/** The errors in a policy's `auditAnnotations`. Many name the sender, so one that Podmit cannot evaluate is passed over. */
+export function runAnnotations(checks: CelChecks, base: Activation, more: object = {}): RuleOutcome {
+  const activation = withVariables(checks.spec, base, more);
+  if (conditionsHold(checks.conditions, activation) !== true) return {};
+  const violations = checks.spec.get('auditAnnotations').items.flatMap((annotation) => {
+    takeLastRead();
+    const value = orUnknown(() => evaluate(annotation.get('valueExpression'), activation));
+    return value instanceof ExpressionFailure ? (outcomeOfError(value, checks.failsClosed).violations ?? []) : [];
+  });
+  return { violations };
+}
+
 /** Runs the validations once for each object that the reference selects, and once with none if the policy takes none. */
 export function runWithParams(
   checks: CelChecks,
   paramRef: Value,
   request: AdmissionRequest,
   project: PolicyResources,
+  run = runValidations,
 ): RuleOutcome {
   const activation = activationOf(request, project);
   const paramKind = checks.spec.get('paramKind');
@@ -76,7 +89,7 @@ export function runWithParams(
   if (all.length === 0 && paramRef.get('parameterNotFoundAction').string === 'Deny')
     return outcomeOfError(new ExpressionFailure('the cluster does not have its parameters'), checks.failsClosed, []);
   return {
-    violations: all.flatMap((params) => runValidations(checks, activation, { params: toCel(params) }).violations ?? []),
+    violations: all.flatMap((params) => run(checks, activation, { params: toCel(params) }).violations ?? []),
   };
 }
 

@@ -3,6 +3,7 @@ import type { BrokenPolicy } from '../cluster/policies';
 import { joinVerdicts, type Unchecked, type Verdict } from '../engine/verdict';
 import { blocks, type Finding, isNote } from '../findings/finding';
 import type { ImageVerdict } from '../images/result';
+import type { PolicySet } from '../policy';
 import { describeUnread, describeWebhooks } from '../project/cluster/snapshot';
 import { relativePath } from '../project/files/paths';
 import { dryRun } from '../rules/gates/dry-run';
@@ -28,6 +29,9 @@ export function verdictOfInputs(
       reason: describeBroken(policy, nameOf),
       failsCommand: mayRender || !policy.isUnrendered,
     })),
+    ...facts
+      .flatMap(({ environment }) => environment.policies?.mistaken ?? [])
+      .map((policy): Unchecked => ({ about: 'policy', reason: describeMistaken(policy, nameOf), failsCommand: true })),
     ...sentences(
       'webhooks',
       facts.map(({ snapshot = {} }) => describeWebhooks(snapshot, project.host.settings.isEditor)),
@@ -67,6 +71,12 @@ function describeBroken({ file, why, isListed, isUnrendered }: BrokenPolicy, nam
   if (isUnrendered) return `The policies of ${nameOf(file)} may be missing or out of date. ${why}.`;
   if (isListed) return `A policy in ${nameOf(file)} could not be read, so nothing was judged by it. ${why}.`;
   return `A policy in ${nameOf(file)} has a syntax error, so nothing was judged by it.`;
+}
+
+function describeMistaken(policy: PolicySet['mistaken'][number], nameOf: (file: string) => string): string {
+  const { kind, name, file, why, isDisabled } = policy;
+  const effect = isDisabled ? 'nothing was judged by it' : 'a part of it matches nothing';
+  return `${kind} ${name} (${nameOf(file)}) has a mistake, so ${effect}: ${why}`;
 }
 
 /** The file that keeps any image of this one from being verified: a broken config, snapshot or listed policy. */

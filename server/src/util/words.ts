@@ -9,6 +9,11 @@ export function listOf(items: readonly string[], most = 10): string {
   return items.slice(0, most).join(', ') + more;
 }
 
+/** Such as "a, b or c". */
+export function eitherOf(items: readonly string[]): string {
+  return [items.slice(0, -1).join(', '), ...items.slice(-1)].filter(Boolean).join(' or ');
+}
+
 /** For a stored file that a later release has written. It has no full stop. */
 export function describeNewerFormat(noun: string, found: number | undefined, known: number): string {
   return `This ${noun} has format version ${found}, and this Podmit reads none after version ${known}. Upgrade Podmit`;

@@ -111,7 +111,11 @@ describe('policy-invalid', () => {
     ['an unknown algorithm', policy(by(keyEntry(house.pem, { signatureAlgorithm: 'md5' }))), 'md5'],
     ['an unknown extension', policy(by(keylessEntry({ additionalExtensions: { branch: 'main' } }))), 'main'],
     ['look-ahead', policy(by(keylessEntry({ subjectRegExp: '^(?!fork)' }))), '(?!fork)'],
-    ['a misspelt subject', policy(by(keylessEntry({ issuer: RELEASE.issuer, subjectRegexp: 'acme' }))), 'acme'],
+    [
+      'a misspelt subject',
+      policy(by(keylessEntry({ issuer: RELEASE.issuer, subjectRegexp: 'acme' }))),
+      'subjectRegexp',
+    ],
     ['a quoted switch', policy({ required: 'false' }), '"false"'],
     ['an attestation with no type', policy({ attestations: [by(HOUSE)] }), 'attestors'],
     [
@@ -137,7 +141,7 @@ describe('policy-invalid', () => {
     ['CEL: an unknown action', cel({ validationActions: ['Enforce'] }), 'Enforce'],
     ['CEL: no resource rules', cel({ matchConstraints: {} }), 'matchConstraints'],
     ['CEL: a broken key', cel({ attestors: [keyAttestor('house', 'MFkwEwYH')] }), 'MFkwEwYH'],
-    ['CEL: no identities', cel({ attestors: [{ name: 'house', cosign: { keyless: RELEASE } }] }), 'keyless'],
+    ['CEL: no identities', cel({ attestors: [{ name: 'house', cosign: { keyless: {} } }] }), 'keyless'],
     ['CEL: an attestor that is not defined', cel(validations('attestors.hose != null')), 'attestors.hose'],
     ['CEL: an open bracket', cel(validations('size(images.containers > 0')), 'size('],
   ])('%s', (_, resource, text) => {
@@ -186,13 +190,13 @@ describe('policy-invalid', () => {
 
   test.each([
     ['a key that Flux fills in', policy(by(keyEntry('${COSIGN_KEY}')))],
-    [
-      'a patch',
-      policy({ attestors: [set([])] }, { rule: { match: undefined }, spec: { validationFailureAction: undefined } }),
-    ],
+    ['a patch', policy({}, { spec: { rules: undefined, validationFailureAction: undefined } })],
     ['a bracket in a CEL string', cel(validations('object.metadata.name != "(" // )'))],
     ['an escaped bracket in a regular expression', policy(by(keylessEntry({ subjectRegExp: String.raw`\(?=[(?!]` })))],
-    ['a policy that verifies no images', inRule({ verifyImages: undefined, match: resources({ kinds: ['*'] }) })],
+    [
+      'a policy that verifies no images',
+      inRule({ verifyImages: undefined, generate: { kind: 'Secret' }, match: resources({ kinds: ['*'] }) }),
+    ],
   ])('%s is no mistake', (_, source) => {
     expect(advice(source)).toEqual([]);
   });

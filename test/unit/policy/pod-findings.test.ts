@@ -137,11 +137,14 @@ describe('an error in a rule', () => {
     [house(missing), 'fail'],
     [house(missing, { failurePolicy: 'Ignore' }), 'pass'],
     [house(patching({ op: 'replace', path: '/spec/absent', value: 1 }), { validationFailureAction: 'Audit' }), 'fail'],
-    [admissionPolicy('object.spec.absent'), 'fail'],
-    [admissionPolicy('object.spec.absent', { failurePolicy: 'Ignore' }), 'pass'],
-    [admissionPolicy('true', { matchConditions: [{ name: 'a', expression: 'object.absent' }] }), 'fail'],
+    [admissionPolicy('object.spec.absent == 1'), 'fail'],
+    [admissionPolicy('object.spec.absent == 1', { failurePolicy: 'Ignore' }), 'pass'],
+    [admissionPolicy('true', { matchConditions: [{ name: 'a', expression: 'object.absent == 1' }] }), 'fail'],
     [
-      house({ validate: { cel: { expressions: [{ expression: 'object.absent' }] } } }, { failurePolicy: 'Ignore' }),
+      house(
+        { validate: { cel: { expressions: [{ expression: 'object.absent == 1' }] } } },
+        { failurePolicy: 'Ignore' },
+      ),
       'fail',
     ],
   ])('follows the failure policy %#', (policy, result) => {
@@ -158,10 +161,14 @@ describe('what only the cluster knows', () => {
     ['an API call', house(fewNodes)],
     ['the sender', house({ ...byAdmins, ...READ_ONLY })],
     ['the authorizer', admissionPolicy("authorizer.group('').resource('pods').check('create').allowed()")],
-    ['a function that Podmit lacks', admissionPolicy('math.ceil(1.5) == 2.0')],
+    ['a function that Podmit lacks', validatingPolicy('math.ceil(1.5) == 2.0')],
     [
       'parameters that are not in the project',
-      admissionPolicy('params.ok', { paramKind: { kind: 'Limits' } }, { paramRef: { name: 'a' } }),
+      admissionPolicy(
+        'params.ok == true',
+        { paramKind: { apiVersion: 'acme.test/v1', kind: 'Limits' } },
+        { paramRef: { name: 'a', parameterNotFoundAction: 'Deny' } },
+      ),
     ],
     [
       'the labels of an unseen Namespace',
@@ -312,12 +319,16 @@ test('a binding narrows its policy, and selects its parameters by label', () => 
     resultOf(
       pod(),
       under([
-        ...admissionPolicy('size(object.spec.containers) <= params.most', { paramKind: { kind: 'Limits' } }, binding),
+        ...admissionPolicy(
+          'size(object.spec.containers) <= params.most',
+          { paramKind: { apiVersion: 'acme.test/v1', kind: 'Limits' } },
+          binding,
+        ),
         limits('none', 0),
         limits('one', 1),
       ]),
     );
-  const paramRef = (set: string) => ({ selector: { matchLabels: { set } } });
+  const paramRef = (set: string) => ({ selector: { matchLabels: { set } }, parameterNotFoundAction: 'Deny' });
   expect(judged({ paramRef: paramRef('one') })).toBe('pass');
   expect(judged({ paramRef: paramRef('none') })).toBe('fail');
   expect(judged({ paramRef: paramRef('none'), matchResources: { objectSelector: { matchLabels: { a: 'b' } } } })).toBe(

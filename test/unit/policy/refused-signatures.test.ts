@@ -55,7 +55,7 @@ test('any image, where a condition gives an error and the policy fails closed', 
   const rule = { preconditions: { all: [condition('{{ request.object.absent }}', 'Equals', 1)] } };
   expect(await status(clusterPolicy(BY_HOUSE, { rule }), legacy)).toBe('rejected policy-error');
   expect(await status(clusterPolicy(BY_HOUSE, { rule, spec: { failurePolicy: 'Ignore' } }), legacy)).toBe('signed');
-  const matchConditions = [{ name: 'a', expression: 'object.absent' }];
+  const matchConditions = [{ name: 'a', expression: 'object.absent == 1' }];
   expect(await status(imagePolicy(house.pem, { matchConditions }), legacy)).toBe('rejected policy-error');
 });
 

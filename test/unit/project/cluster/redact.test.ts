@@ -38,7 +38,7 @@ const withParams = (expression: string, spec = {}) =>
   admissionPolicy(
     expression,
     { paramKind: { apiVersion: 'v1', kind: 'ConfigMap' }, ...spec },
-    { paramRef: { name: 'settings', namespace: 'shop' } },
+    { paramRef: { name: 'settings', namespace: 'shop', parameterNotFoundAction: 'Deny' } },
   );
 const variables = (all: Record<string, string>) => ({
   variables: Object.entries(all).map(([name, expression]) => ({ name, expression })),

@@ -1,20 +1,16 @@
 // What there is to tell the author of a ClusterPolicy or Policy.
 import { fieldsNamed, JmespathSyntaxError, variablesIn } from '../../../expressions/jmespath';
-import { operatorNamed } from '../../../expressions/operators';
 import { SENDER } from '../../../kubernetes/admission-request';
 import type { Resource } from '../../../kubernetes/resource';
-import { LEVELS } from '../../../kubernetes/standard';
 import { isUnknown, orUnknown, Unknown } from '../../../kubernetes/tristate';
 import { decision, set } from '../../../rules/proposals';
 import type { Value } from '../../../yaml/value';
 import { fieldsOf } from '../../fields';
 import { celFields, checkExpression, readerFor } from '../../lint-cel';
-import { type AuditFields, InvalidPolicy, type LintResult, type PolicyReader, Templated, written } from '../../reader';
-import { checkWebhook } from '../webhook';
+import { type AuditFields, InvalidPolicy, type LintResult, type PolicyReader, Templated } from '../../reader';
 import { patternsOf, requirementOf, switchOf } from './entry';
 import { allFiltersOf, isForPods, senderFields } from './match';
 import { unevaluatedCheck } from './run-rule';
-import { CONTROLS } from './pod-security';
 import { admissionRules, enforces, entriesOf, imageRules, ownActions } from './rules';
 import { configMapOf, remoteSource } from './scope';
 
@@ -27,10 +23,8 @@ export function lintClusterPolicy(resource: Resource, reader: PolicyReader): Lin
   const others = admissionRules(resource);
   if (rules.length + others.length === 0) return { fragment: true };
   const overrides = spec.get('validationFailureActionOverrides');
-  checkWebhook(reader, failurePolicies(spec), [
-    spec.get('webhookConfiguration', 'timeoutSeconds'),
-    spec.get('webhookTimeoutSeconds'),
-  ]);
+  checkSpellings(failurePolicies(spec), reader);
+  checkSpellings([spec.get('webhookConfiguration', 'timeoutSeconds'), spec.get('webhookTimeoutSeconds')], reader);
   if (resource.kind === 'Policy' && overrides.items.length > 0) {
     reader.report(new InvalidPolicy('only a ClusterPolicy may have validationFailureActionOverrides', overrides));
   }
@@ -40,15 +34,8 @@ export function lintClusterPolicy(resource: Resource, reader: PolicyReader): Lin
   for (const condition of spec.get('webhookConfiguration', 'matchConditions').items) {
     reader.attempt(() => checkExpression(condition.get('expression'), spec, reader));
   }
-  const names = spec.get('rules').items.map((rule) => rule.get('name'));
-  for (const name of names.filter(
-    ({ string }, index) => string && names.findIndex((other) => other.string === string) < index,
-  )) {
-    reader.report(new InvalidPolicy(`another rule is named ${name.string} too`, name));
-  }
   for (const rule of rules) reviewRule(resource, rule, reader);
   for (const rule of others) reviewAdmissionRule(resource, rule, readerFor(reader, isForPods(rule)));
-  for (const action of actionsOf(spec)) reader.attempt(() => reader.choice(action, ACTIONS));
   return { fragment: [...rules, ...others].some((rule) => rule.get('match').isUnset) };
 }
 
@@ -75,6 +62,11 @@ function failurePolicies(spec: Value): [current: Value, deprecated: Value] {
   return [spec.get('webhookConfiguration', 'failurePolicy'), spec.get('failurePolicy')];
 }
 
+function checkSpellings([current, old]: readonly [current: Value, deprecated: Value], reader: PolicyReader): void {
+  const why = `${old.step} is deprecated, and may not be set beside webhookConfiguration.${current.step}`;
+  if (current.isSet && old.isSet) reader.report(new InvalidPolicy(why, old));
+}
+
 function actionsOf(spec: Value): Value[] {
   return spec.get('rules').items.flatMap((rule) => actionsOfRule(spec, rule));
 }
@@ -98,8 +90,6 @@ function reviewRule(resource: Resource, rule: Value, reader: PolicyReader): void
   for (const entry of entriesOf(rule)) {
     if (!entry.get('failureAction').isUnset) action = entry.get('failureAction');
     reader.attempt(() => patternsOf(entry, reader));
-    reader.attempt(() => reader.texts(entry.get('skipImageReferences')));
-    for (const name of ['mutateDigest', 'verifyDigest', 'required'] as const) switchOf(entry, name, reader);
     checkAuditMutation(entry.get('mutateDigest'), action, reader);
     requirementOf(entry, reader);
   }
@@ -112,11 +102,6 @@ function reviewAdmissionRule(resource: Resource, rule: Value, reader: PolicyRead
   const cel = rule.get('validate', 'cel');
   for (const field of celFields(rule.get('celPreconditions'), cel.get('variables'), cel.get('expressions'))) {
     reader.attempt(() => checkExpression(field, cel, reader));
-  }
-  const podSecurity = rule.get('validate', 'podSecurity');
-  reader.attempt(() => reader.choice(podSecurity.get('level'), LEVELS));
-  for (const exclusion of podSecurity.get('exclude').items) {
-    reader.attempt(() => reader.choice(exclusion.get('controlName'), Object.keys(CONTROLS)));
   }
   const unevaluated = unevaluatedCheck(rule.get('validate'));
   if (unevaluated) reader.report(unevaluated);
@@ -161,7 +146,6 @@ function checkExtractors(rule: Value, reader: PolicyReader): void {
 function checkExpressions(resource: Resource, rule: Value, reader: PolicyReader): void {
   const fields = (fieldsOf(rule) ?? []).filter(({ kind }) => kind === 'scalar');
   const expressions = fields.filter(({ string, step }) => string?.includes('{{') || isBareExpression(step));
-  for (const field of fields.filter(isOperator)) reader.attempt(() => checkOperator(field));
   for (const field of expressions.filter(({ step }) => step !== 'message')) reader.attempt(() => checkVariables(field));
   // Kyverno loads an entry of the context only when a variable needs it.
   const variables = expressions.flatMap(({ string = '', step }) =>
@@ -169,7 +153,6 @@ function checkExpressions(resource: Resource, rule: Value, reader: PolicyReader)
   );
   const words = new Set(variables.flatMap((variable) => variable.match(/[\w-]+/g) ?? []));
   for (const entry of contextsOf(rule)) {
-    reader.attempt(() => reader.text(entry.get('name')));
     if (words.has(entry.get('name').string ?? '')) reader.attempt(() => checkContext(entry, resource, reader));
   }
 }
@@ -189,19 +172,6 @@ function checkAuditMutation(mutateDigest: Value, action: Value, reader: PolicyRe
 /** These fields hold JMESPath without braces. */
 function isBareExpression(step: Value['step']): boolean {
   return step === 'jmesPath' || step === 'list';
-}
-
-function isOperator({ step, path }: Value): boolean {
-  return (
-    step === 'operator' &&
-    (path.includes('conditions') || path.includes('preconditions')) &&
-    !['value', 'pattern', 'patchStrategicMerge'].some((key) => path.includes(key))
-  );
-}
-
-function checkOperator(field: Value): void {
-  const name = written(field).string ?? '';
-  if (!operatorNamed(name)) throw new InvalidPolicy(`there is no operator ${name}`, field);
 }
 
 function checkVariables(field: Value): void {

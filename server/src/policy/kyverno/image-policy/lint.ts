@@ -3,8 +3,7 @@ import type { Resource } from '../../../kubernetes/resource';
 import { isUnknown, orUnknown, Unknown } from '../../../kubernetes/tristate';
 import type { Value } from '../../../yaml/value';
 import { checkExpression } from '../../lint-cel';
-import { type AuditFields, InvalidPolicy, type LintResult, NeedsNewKyverno, type PolicyReader } from '../../reader';
-import { checkWebhook } from '../webhook';
+import { type AuditFields, type LintResult, NeedsNewKyverno, type PolicyReader } from '../../reader';
 import { attestorOf, predicateTypeOf } from './attestors';
 import { auditFieldsOf, isForKubernetes } from '../cel-policy';
 import { extractorPaths } from './index';
@@ -13,15 +12,6 @@ const WITH_EXPRESSIONS = ['matchConditions', 'matchImageReferences', 'images', '
 
 export function lintImagePolicy({ value }: Resource, reader: PolicyReader): LintResult {
   const spec = value.get('spec');
-  const resourceRules = spec.get('matchConstraints', 'resourceRules');
-  if (isForKubernetes(spec) && resourceRules.items.length === 0) {
-    reader.report(
-      new InvalidPolicy('matchConstraints needs at least one resource rule', resourceRules, { missing: true }),
-    );
-  }
-  reader.attempt(() => actionsOf(spec, reader));
-  checkWebhook(reader, [spec.get('failurePolicy')], [spec.get('webhookConfiguration', 'timeoutSeconds')]);
-  for (const [, flag] of spec.get('validationConfigurations').entries) reader.attempt(() => reader.flag(flag));
   const configurations = spec.get('validationConfigurations');
   if (configurations.entries.some(([key, flag]) => key === 'mutateDigest' && flag.boolean)) {
     reader.report(new NeedsNewKyverno('validationConfigurations does nothing, and no digest is added', configurations));
