@@ -132,6 +132,12 @@ describe('the image of a container that a mutation adds', () => {
   });
 });
 
+test('a mistaken policy outside the paths is named, and gives exit code 3', async () => {
+  const { code, stdout } = await check(house({ validate: { patern: READ_ONLY.validate.pattern } }));
+  expect(code).toBe(3);
+  expect(stdout).toContain('ClusterPolicy house (policy.yaml) has a mistake, so nothing was judged by it');
+});
+
 test('typing in a policy judges the open files again, and shows its own syntax errors', async () => {
   const policy = toYaml(house(inContainers({ image: 'web:*' })), ...admissionPolicy('1 == 1', {}, {}, 'gate'));
   const client = await connect({ ...LENIENT, 'policy.yaml': policy });
@@ -141,7 +147,7 @@ test('typing in a policy judges the open files again, and shows its own syntax e
   await expectRules(client, 'app.yaml', 'policy-violation');
   await client.replace('policy.yaml', '1 == 1', '1 ==');
   await expectRules(client, 'policy.yaml', 'policy-invalid');
-  await expectRules(client, 'app.yaml', 'policy-unsupported', 'policy-violation');
+  await expectRules(client, 'app.yaml', 'policy-violation');
 });
 
 test.each([
