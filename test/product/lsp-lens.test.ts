@@ -21,8 +21,13 @@ async function withPolicy(policy: unknown, files: object = PODS, options: Parame
   await client.open('policy.yaml');
   return client;
 }
-const titles = async (client: Client, name = 'policy.yaml') =>
-  (await client.lenses(name)).map((lens) => lens.replace(/^\d+ /, ''));
+/** On a busy machine, the first answer may come before the count. */
+const titles = (client: Client, name = 'policy.yaml') =>
+  eventually(async () => {
+    const lenses = await client.lenses(name);
+    expect(lenses.join()).not.toContain('Counting');
+    return lenses.map((lens) => lens.replace(/^\d+ /, ''));
+  });
 
 async function click(client: Client) {
   const [lens] = await client.about<CodeLens[]>('codeLens', 'policy.yaml');

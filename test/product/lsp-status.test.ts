@@ -168,7 +168,7 @@ test('no message that an editor can show names a command-line flag by itself', (
   );
   expect(
     sentences.filter(
-      (sentence) => !/set by --level|cosign public-key|"(?:podmit|kubectl|flux-operator) /.test(sentence),
+      (sentence) => !/set by --level|cosign public-key|"(?:podmit|cosign|kubectl|flux-operator) /.test(sentence),
     ),
   ).toEqual([]);
 });

@@ -25,11 +25,16 @@ export interface PolicyInputs<R = Resource> extends Pick<
   readonly ofSnapshot: readonly R[];
 }
 
-/** Any policy may ask for a ConfigMap or a Secret, and one with parameters for the kind that it names. */
+/**
+ * Any policy may ask for a ConfigMap or a Secret, and one with parameters for the kind that it names. policy-controller has its
+ * selectors in its webhook.
+ */
 function kindsReadBy(policies: readonly LocatedPolicy[]): Set<string> {
   const texts = new Set(policies.map(({ resource }) => resource.document.text));
   const ofParameters = [...texts].filter((text) => text.includes('paramKind')).flatMap(mentionedKinds);
-  return new Set(policies.length > 0 ? ['ConfigMap', 'Secret', ...ofParameters] : []);
+  const hasController = policies.some(({ resource }) => resource.kind === 'ClusterImagePolicy');
+  const ofController = hasController ? ['ValidatingWebhookConfiguration'] : [];
+  return new Set(policies.length > 0 ? ['ConfigMap', 'Secret', ...ofParameters, ...ofController] : []);
 }
 
 /**

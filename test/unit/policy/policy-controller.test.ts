@@ -37,6 +37,12 @@ const inController = (kind: string, name: string, content: object) => ({
 });
 const noMatch = (action: string) =>
   inController('ConfigMap', 'config-policy-controller', { data: { 'no-match-policy': action } });
+const webhookFor = (namespaceSelector: object | undefined) => ({
+  apiVersion: 'admissionregistration.k8s.io/v1',
+  kind: 'ValidatingWebhookConfiguration',
+  metadata: { name: 'policy.sigstore.dev' },
+  webhooks: [{ name: 'policy.sigstore.dev', namespaceSelector }],
+});
 const by = (...authorities: object[]) => [namespace(), policy({ authorities })];
 
 describe('authorities', () => {
@@ -111,6 +117,12 @@ describe('matching', () => {
   it.each([
     ['a namespace that opted in', [namespace(), policy()], 'enforce'],
     ['one that did not', [namespace({}), policy()], 'not covered'],
+    ['one that did not, under a webhook for all', [namespace({}), policy(), webhookFor(undefined)], 'enforce'],
+    [
+      'one that its webhook leaves out',
+      [namespace(), policy(), webhookFor({ matchLabels: { a: 'b' } })],
+      'not covered',
+    ],
     ['one that is not in sight', [policy()], 'unknown'],
     ['mode warn', [namespace(), policy({ mode: 'warn' })], 'audit'],
     ['a static pass', by({ static: { action: 'pass' } }), 'not covered'],

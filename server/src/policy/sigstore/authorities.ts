@@ -194,7 +194,9 @@ function formCheck(isBundle: boolean, readsReferrers: boolean): EvidenceCheck {
     if (isBundle)
       return form === 'bundle' ? undefined : refuse('the authority reads only bundles. Attest with cosign 3');
     if (form === 'bundle')
-      return refuse('the authority does not read Sigstore bundles. Run cosign with --new-bundle-format=false as well');
+      return refuse(
+        'the authority does not read Sigstore bundles. Run "cosign sign --new-bundle-format=false" as well',
+      );
     return form === 'legacy-tag' || readsReferrers
       ? undefined
       : refuse('it is stored as an OCI 1.1 referrer, where policy-controller looks only with enable-oci11');

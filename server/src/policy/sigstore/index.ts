@@ -15,13 +15,14 @@ import { type ImageRule, matchAssumingDefault } from '../kyverno/matcher';
 import { InvalidPolicy, type LintResult, PolicyReader } from '../reader';
 import { type CompiledPolicy, nameRule, type PolicySource } from '../source';
 import { requirementOf } from './authorities';
-import { globIn, hasOptedIn, policyMatches, requestsFor } from './match';
-import { settingsOf } from './settings';
+import { globIn, isSelected, policyMatches, requestsFor } from './match';
+import { namespaceSelectorsOf, settingsOf } from './settings';
 
 export function compileClusterImagePolicy(source: PolicySource): CompiledPolicy {
   const { resource, project, others } = source;
   const spec = resource.value.get('spec');
   const own = ruleWhere(
+    source,
     (request, image) => policyMatches(spec, request, image),
     lazy(() => ({
       ...namesOf(source, spec.get('authorities')),
@@ -54,12 +55,14 @@ export function lintClusterImagePolicy({ value }: Resource, reader: PolicyReader
 
 /** The rule holds for an image if the test does in any of the requests that name it. */
 function ruleWhere(
+  { project }: PolicySource,
   test: (request: AdmissionRequest, image: ImageReference) => Tristate,
   terms: () => MatchedRule,
 ): ImageRule {
+  const selectors = namespaceSelectorsOf(project);
   return (subject) => {
     const applies = any(
-      requestsFor(subject).map((request) => all([hasOptedIn(request), test(request, subject.image)])),
+      requestsFor(subject).map((request) => all([isSelected(request, selectors), test(request, subject.image)])),
     );
     return applies ? { ...terms(), unknown: unknownIn(applies) } : undefined;
   };
@@ -78,7 +81,11 @@ function ruleForUnmatched(source: PolicySource): ImageRule[] {
     requirement: settled(fail('other-signer', message)),
   });
   return [
-    ruleWhere((request, image) => not(any(specs.map((spec) => policyMatches(spec, request, image)))), lazy(terms)),
+    ruleWhere(
+      source,
+      (request, image) => not(any(specs.map((spec) => policyMatches(spec, request, image)))),
+      lazy(terms),
+    ),
   ];
 }
 

@@ -7,7 +7,6 @@ import { KINDS, pluralOf, rowOf } from '../../kubernetes/kinds';
 import { selects, selectsNamespace } from '../../kubernetes/selector';
 import { all, any, isUnknown, orUnknown, type Tristate, Unknown } from '../../kubernetes/tristate';
 import { weakMemo } from '../../util/memo';
-import { asValue } from '../../yaml/data';
 import type { Value } from '../../yaml/value';
 import { InvalidPolicy, written } from '../reader';
 
@@ -18,8 +17,6 @@ const ADMITTED: Readonly<Record<string, readonly string[]>> = {
   batch: ['Job', 'CronJob'],
 };
 
-const OPT_IN = { matchLabels: { 'policy.sigstore.dev/include': 'true' } };
-
 /** The requests that name the image: the resource's own, and those of its controllers. */
 export const requestsFor = weakMemo((subject: ImageSubject): AdmissionRequest[] => {
   if (!subject.container && !rowOf(subject.resource, KINDS)) return [];
@@ -29,8 +26,8 @@ export const requestsFor = weakMemo((subject: ImageSubject): AdmissionRequest[] 
   return [own, ...later].filter(({ group, kind }) => Object.hasOwn(ADMITTED, group) && ADMITTED[group]?.includes(kind));
 });
 
-export function hasOptedIn({ namespaceLabels }: AdmissionRequest): Tristate {
-  const answer = selectsNamespace(asValue(OPT_IN), namespaceLabels);
+export function isSelected({ namespaceLabels }: AdmissionRequest, selectors: readonly Value[]): Tristate {
+  const answer = any(selectors.map((selector) => selectsNamespace(selector, namespaceLabels)));
   return isUnknown(answer)
     ? new Unknown(`policy-controller acts only where it is asked to, and ${answer.why}`)
     : answer;

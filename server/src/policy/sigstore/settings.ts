@@ -1,10 +1,13 @@
-// How policy-controller is set up, as far as its ConfigMap is in sight.
+// How policy-controller is set up, as far as its ConfigMap and its webhook are in sight.
 import type { Mode } from '../../findings/finding';
 import { isCore } from '../../kubernetes/resource';
 import { isUnknown, orUnknown } from '../../kubernetes/tristate';
+import { asValue } from '../../yaml/data';
+import type { Value } from '../../yaml/value';
 import { dataOf, type PolicyResources } from '../resources';
 
 const CONFIG_MAP = 'config-policy-controller';
+const OPT_IN = asValue({ matchLabels: { 'policy.sigstore.dev/include': 'true' } });
 
 export interface ControllerSettings {
   /** Where it runs, and so where its Secrets are. */
@@ -29,4 +32,14 @@ export function settingsOf(project: PolicyResources): ControllerSettings {
     readsReferrers: /^(?:1|t|true)$/i.test(data['enable-oci11'] ?? ''),
     needsAuthorities: !/^(?:0|f|false)$/i.test(data['fail-on-empty-authorities'] ?? ''),
   };
+}
+
+/** It acts in a namespace that any of these selects. As it is shipped, a namespace must opt in. */
+export function namespaceSelectorsOf(project: PolicyResources): Value[] {
+  const webhooks = project
+    .find('ValidatingWebhookConfiguration', 'policy.sigstore.dev')
+    .flatMap(({ value }) => value.get('webhooks').items);
+  const selectorOf = (webhook: Value): Value =>
+    webhook.get('namespaceSelector').isSet ? webhook.get('namespaceSelector') : asValue({});
+  return webhooks.length > 0 ? webhooks.map(selectorOf) : [OPT_IN];
 }
