@@ -86,6 +86,10 @@ describe('keys', () => {
     expect(resultOf(pod(), under(policy))).toBe('fail');
   });
 
+  test("a tool's own key beside spec gets no note", () => {
+    expect(messages({ ...house(READ_ONLY), podmit9bd4169abe52: 1 })).toEqual([]);
+  });
+
   test('an ignore comment puts the policy back in force', () => {
     const text = textOf(house(READ_ONLY, { emitWarnings: true }));
     expect(resultOf(pod(), under(text))).toBe('pass');

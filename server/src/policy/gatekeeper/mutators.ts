@@ -57,9 +57,6 @@ export function compileMutator(source: PolicySource): CompiledPolicy {
 export function lintMutator(resource: Resource, reader: PolicyReader): LintResult {
   const spec = resource.value.get('spec');
   reader.attempt(() => readMutator(resource));
-  if (resource.kind !== 'AssignMetadata' && spec.get('applyTo').items.length === 0) {
-    reader.report(new InvalidPolicy('it needs applyTo', spec.get('applyTo')));
-  }
   return { fragment: spec.get('location').isUnset };
 }
 

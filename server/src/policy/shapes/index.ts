@@ -8,7 +8,7 @@ import { tooLarge } from '../fields';
 import { InvalidPolicy } from '../reader';
 import type { PolicyResources } from '../resources';
 import { CEL_EXCEPTION, IMAGE_VALIDATING_POLICY, MUTATING_POLICY, VALIDATING_POLICY } from './cel-policies';
-import { checkShape } from './check';
+import { checkShape, UnknownField } from './check';
 import { CLUSTER_POLICY, EXCEPTION } from './cluster-policy';
 import { ASSIGN, ASSIGN_IMAGE, ASSIGN_METADATA, constraintOf, MODIFY_SET, TEMPLATE } from './gatekeeper';
 import { MatchesNothing } from './kind-names';
@@ -65,7 +65,10 @@ function compare(resource: Resource, spec: PolicyShape): Unknown[] {
   if (spec === 'any' || resource.document.problem || tooLarge(resource)) return [];
   // An encrypted file has its values in other types.
   if (resource.value.get('sops').isSet) return [];
-  return checkShape(resource.value.remembering(), { ...each('any', 'apiVersion kind metadata status'), spec });
+  const root = resource.value.remembering();
+  const problems = checkShape(root, { ...each('any', 'apiVersion kind metadata status'), spec });
+  // Tools keep keys of their own beside `spec`, as Podmit does to trace a rendering.
+  return problems.filter((problem) => !(problem instanceof UnknownField && problem.field?.parent === root));
 }
 
 /** Whether something else may supply what the policy lacks: it is a template, has so little that it is a patch, or is a test's assertion. */
