@@ -61,7 +61,7 @@ export function createProgram(): Command {
 
   const verify = program
     .command('verify')
-    .description('verify image signatures against .podmit.yaml and Kyverno policies')
+    .description('verify image signatures against .podmit.yaml and the policies')
     .option('--image <ref>', 'verify this image (repeatable)', collect)
     .option('--pin', 'add the verified digest to each verified image, in place');
   withCommonOptions(withLookupOptions(verify)).action(async (paths: string[], options: Options) => {

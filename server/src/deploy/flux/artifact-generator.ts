@@ -93,7 +93,11 @@ function splitAlias(text: string): [alias: string, pattern: string] {
 }
 
 /** With a `pathPattern`, each entry makes an artifact for every folder that matches. */
-function requestFor(name: string, spec: Value, folders?: SourceRoot & { pattern: string }): ArtifactRequest | undefined {
+function requestFor(
+  name: string,
+  spec: Value,
+  folders?: SourceRoot & { pattern: string },
+): ArtifactRequest | undefined {
   const captures = folders ? capturesOf(folders) : [{}];
   const requests = captures.flatMap((captured: Record<string, string>) =>
     spec.get('artifacts').items.map((entry): ArtifactRequest => ({
