@@ -102,8 +102,10 @@ export class Renderer {
     const { stopped } = outputs;
     while (!stopped.aborted) {
       const { graph } = this;
+      const { revision } = outputs.cache;
       await this.findDeclared(graph);
-      if (graph !== this.graph) continue;
+      // Another call may have rendered something meanwhile, whose declarations have not been read.
+      if (graph !== this.graph || revision !== outputs.cache.revision) continue;
       outputs.customApis.deployment = this.deploymentFor('APIs', this.project.host.files.revision);
       const isDue = (target: Target): boolean =>
         !outputs.current(target) && (!target.declaration || this.isPlanned(target, target.declaration.parent));
