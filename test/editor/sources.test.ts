@@ -11,7 +11,7 @@ import { GIT, helmRelease, NAMESPACES, source, within } from '../support/gitops'
 
 const eventually = (check: () => unknown) => vi.waitFor(check, { timeout: 60_000, interval: 200 });
 
-test('a chart is fetched from git by the lightbulb, and its release is then fixed in its own values', async () => {
+test('a chart is fetched from git on request, and its release is then fixed in its own values', async () => {
   const server = await startGitServer();
   onTestFinished(server.close);
   const packages = server.repository('packages');
@@ -30,10 +30,8 @@ test('a chart is fetched from git by the lightbulb, and its release is then fixe
   await editor.open(root, { openFile: path.join(root, 'release.yaml') });
 
   await eventually(async () => expect(await ui.status.innerText()).toContain('not rendered'));
-  await ui.lightbulb('name: packages', /^Fetch charts/);
-  await ui.screenshot('git-fetch');
   expect(server.requests).toEqual([]);
-  await ui.acceptFirst();
+  await ui.palette('Podmit: Fetch Charts');
   await ui.toast('Fetched 1 git repository').waitFor();
 
   await eventually(async () => expect(await ui.status.innerText()).toContain('restricted: 4 problems'));

@@ -112,6 +112,7 @@ describe('names of kinds', () => {
 
   test.each([
     [matching({ kinds: ['pods'] }), 'Write Pod.'],
+    [matching({ kinds: ['pod'] }), 'Write Pod.'],
     [matching({ kinds: ['apps/v1/Deploymnet'] }), 'Write apps/v1/Deployment.'],
     [forResources({ resources: ['Pod'] }), 'Write pods.'],
     [forResources({ resources: ['pod/exec'] }), 'Write pods/exec.'],

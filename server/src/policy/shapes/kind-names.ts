@@ -30,7 +30,9 @@ function spelledAs(what: string, spell: (kind: string) => string): ShapeCheck {
     if (!kind || spell(kind) === name || /^\/v\d/.test(after)) return undefined;
     const meant = `${before}${spell(kind)}${after}`;
     const proposals = [decision(`Change to ${meant}`, set(field, meant))];
-    return new MatchesNothing(`${name} is not the name of ${what}. Write ${meant}`, field, { proposals });
+    // Kyverno itself accepts `pod` without a word, so that is a warning. It still fails the command.
+    const mode = name.toLowerCase() === kind.toLowerCase() && spell(kind) === kind ? 'assumed' : 'enforce';
+    return new MatchesNothing(`${name} is not the name of ${what}. Write ${meant}`, field, { proposals, mode });
   };
 }
 
