@@ -5,7 +5,7 @@ import { below, type Origin } from '../derived';
 import type { ReleasePlan } from '../helm/release';
 import { blaming, NotRendered } from '../not-rendered';
 import { type PlanContext, textAt, textsAt } from '../references';
-import { chartInArtifact, folderOfSource, referenceOf, type SourceFolder } from './sources';
+import { chartInArtifact, folderOfSource, referenceOf, revisionOfArtifact, type SourceFolder } from './sources';
 
 interface ChartPlan extends Pick<ReleasePlan, 'chart' | 'defaults' | 'mayLackValues'> {
   /** For a chart in a git repository or a bucket. */
@@ -26,11 +26,11 @@ export async function chartOfRelease(spec: Origin, context: PlanContext): Promis
     });
 
   const [, repository = '', name = ''] = /^(.*)\/([^/]+)\/*$/.exec(textAt(source.value, 'url') ?? '') ?? [];
-  const [digest, range, tag = 'latest'] = ['digest', 'semver', 'tag'].map((key) => textAt(source.value, 'ref', key));
+  const wanted = revisionOfArtifact(source.value);
   const version =
-    digest === undefined && range
-      ? { version: range, tagFilter: textAt(source.value, 'ref', 'semverFilter') }
-      : { version: digest ?? tag, isTag: true };
+    'range' in wanted
+      ? { version: wanted.range, tagFilter: wanted.tagFilter }
+      : { version: wanted.revision, isTag: true };
   return { chart: { remote: { type: 'chart', repository, name, ...version }, namedAt: context.definedAt } };
 }
 

@@ -39,14 +39,10 @@ const REPOSITORIES: Readonly<Record<string, (spec: Value) => RemoteRepository>> 
     };
   },
   OCIRepository(spec) {
-    const [digest, range, tagFilter, tag = 'latest'] = ['digest', 'semver', 'semverFilter', 'tag'].map((key) =>
-      textAt(spec, 'ref', key),
-    );
-    const version = digest === undefined && range ? { range, tagFilter } : { revision: digest ?? tag };
     return {
       type: 'artifact',
       url: textAt(spec, 'url') ?? '',
-      ...version,
+      ...revisionOfArtifact(spec),
       layerType: textAt(spec, 'layerSelector', 'mediaType'),
     };
   },
@@ -55,6 +51,14 @@ const REPOSITORIES: Readonly<Record<string, (spec: Value) => RemoteRepository>> 
     return { type: 'bucket', url: name === undefined ? '' : `${textAt(spec, 'endpoint')}/${name}` };
   },
 };
+
+/** Which artifact the `spec` of an OCIRepository names. A digest goes before a range, and that before a tag. */
+export function revisionOfArtifact(spec: Value): { revision: string } | { range: string; tagFilter?: string } {
+  const [digest, range, tagFilter, tag = 'latest'] = ['digest', 'semver', 'semverFilter', 'tag'].map((key) =>
+    textAt(spec, 'ref', key),
+  );
+  return digest === undefined && range ? { range, tagFilter } : { revision: digest ?? tag };
+}
 
 /** The folder that `name` is in the source that `reference` names. `written` is where the name is. Rejects with `NotRendered`. */
 export async function folderOfSource(
