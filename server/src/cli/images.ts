@@ -4,7 +4,7 @@ import type { ImageVerdict } from '../images/result';
 import { INSECURE_REGISTRIES } from '../registry/errors';
 import type { CheckedFile } from '../service/check-file';
 import { DEFAULT_TIMEOUT_MS, type Verdicts, verifyImage } from '../service/images';
-import type { Results } from './result';
+import type { Run } from './run';
 import { showProgress } from './terminal';
 
 export interface VerifiedFile {
@@ -18,8 +18,15 @@ const TAG_UNCHECKED = 'A registry did not say which digest a tag names, so a sta
 const TIMED_OUT = 'To wait longer for a slow registry, use --timeout.';
 const PLAIN_HTTP = 'To allow plain HTTP to a registry, name it with --insecure-registry.';
 
-export async function verifyFiles(results: Results): Promise<VerifiedFile[]> {
-  const { run } = results;
+/** Every file of the run, with the verdicts on its images if the user asked for those. */
+export async function judgeFiles(run: Run): Promise<VerifiedFile[]> {
+  if (run.options.images) return verifyFiles(run);
+  const files: VerifiedFile[] = [];
+  for await (const checked of run.checked()) files.push({ checked, verdicts: new Map() });
+  return files;
+}
+
+export async function verifyFiles(run: Run): Promise<VerifiedFile[]> {
   run.requireListedPolicies();
   const { refresh, timeout } = run.options;
   const settings = {
@@ -29,7 +36,6 @@ export async function verifyFiles(results: Results): Promise<VerifiedFile[]> {
 
   const files: CheckedFile[] = [];
   for await (const checked of run.checked()) files.push(checked);
-  for (const checked of files) results.notePolicies(checked, 'inForce');
 
   const total = files.reduce((sum, { report }) => sum + report.images.length, 0);
   let finished = 0;

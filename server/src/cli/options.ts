@@ -21,6 +21,7 @@ export interface Options {
   readonly render: boolean;
   readonly fetch?: boolean;
   readonly images?: boolean;
+  readonly since?: string;
   readonly baseline?: string;
   readonly writeBaseline?: string;
   readonly diff?: boolean;

@@ -30,6 +30,12 @@ export function createProgram(): Command {
     .description('report what Pod Security and the policies refuse; offline unless --images or --fetch')
     .option('--images', 'also verify images, which contacts their registries')
     .addOption(
+      new Option('--since <revision>', 'report only what is new since HEAD left this branch or commit').conflicts([
+        'baseline',
+        'writeBaseline',
+      ]),
+    )
+    .addOption(
       new Option('--baseline <file>', 'leave out the findings that this file lists').conflicts('writeBaseline'),
     )
     .option('--write-baseline <file>', "list today's findings in this file, and exit with 0");

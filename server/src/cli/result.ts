@@ -19,13 +19,15 @@ import type { PolicyResult } from '../policy/report';
 import { isGenerated } from '../project/files/text';
 import { isMalformed } from '../rules';
 import type { CheckedFile } from '../service/check-file';
+import { type FindingSubject, subjectOf } from '../service/gate/entry';
 import { allFindings, hasImageRules, type Verdicts } from '../service/images';
 import { verdictOfDryRun, verdictOfInputs } from '../service/verdict';
 import { getOrCompute, groupBy } from '../util/collections';
 import { maskData } from '../util/mask';
 import { namedPath } from '../yaml/paths';
-import { Baseline, type BaselineEntry, entryOf } from './baseline';
 import { frameOf } from './frames';
+import type { Baseline } from './gate/baseline';
+import type { Since } from './gate/since';
 import { EXIT } from './options';
 import { type Excerpt, type Place, Positions } from './positions';
 import type { Run } from './run';
@@ -71,7 +73,7 @@ export interface FindingResult
   readonly related?: Place & Paths & { readonly message: string };
   /** What SARIF's fingerprint is made of. It must stay as it was released, or every known alert would open again. */
   readonly subject: string;
-  readonly entry: BaselineEntry;
+  readonly entry: FindingSubject;
 }
 
 /** A release, an application or a kustomization of Flux or Argo CD. */
@@ -114,6 +116,7 @@ export class Results {
   /** The cluster snapshots that were used, each with its version of Kubernetes. */
   readonly snapshots = new Set<string>();
   readonly baseline?: Baseline;
+  readonly since?: Since;
   /** The policies for pods of kinds that Podmit does not evaluate. */
   readonly unevaluated = new Set<string>();
   filesRead = 0;
@@ -138,9 +141,10 @@ export class Results {
 
   constructor(
     readonly run: Run,
-    private readonly shows: (finding: Finding) => boolean = () => true,
+    { baseline, since }: Pick<Results, 'baseline' | 'since'> = {},
   ) {
-    this.baseline = Baseline.of(run);
+    this.baseline = baseline;
+    this.since = since;
   }
 
   get exitCode(): number {
@@ -154,8 +158,8 @@ export class Results {
   /** Something that could refuse a pod was not checked. */
   get isIncomplete(): boolean {
     const { render } = this.run.options;
-    const counts = ({ about, failsCommand }: Unchecked): boolean =>
-      failsCommand === true && (render || about !== 'target');
+    const counts = ({ about, reason, failsCommand }: Unchecked): boolean =>
+      failsCommand === true && (render || about !== 'target') && !this.since?.excused.has(reason);
     return this.run.fetchFailed || this.verdicts.some(({ unchecked }) => unchecked.some(counts));
   }
 
@@ -164,11 +168,11 @@ export class Results {
     for await (const checked of this.run.checked()) this.add(checked);
   }
 
-  add(checked: CheckedFile, verdicts: Verdicts = new Map()): void {
+  /** `findings` are those of the file that are to be shown. */
+  add(checked: CheckedFile, verdicts: Verdicts = new Map(), findings = allFindings(checked, verdicts)): void {
     const { file, text, report, config, secrets } = checked;
     const { strict } = this.run.options;
     const positions = new Positions(text);
-    const findings = this.newAmong(allFindings(checked, verdicts).filter(this.shows), checked, positions);
     if (file !== config.file) this.filesRead++;
     this.verdicts.push(verdictOfFindings(findings, strict), verdictOfDryRun(findings));
     this.noteInputs(checked);
@@ -243,22 +247,6 @@ export class Results {
     return this.noted.size < this.noted.add(key).size;
   }
 
-  /** Not knowing is never accepted through a baseline, so notes stay. */
-  private newAmong(
-    findings: readonly Finding[],
-    { file, secrets }: CheckedFile,
-    positions: Positions,
-  ): readonly Finding[] {
-    const { baseline, run } = this;
-    if (!baseline || findings.length + secrets.length === 0) return findings;
-    const repositoryPath = run.fromRepository(file);
-    baseline.secrets.set(repositoryPath, secrets);
-    return findings.filter(
-      (finding) =>
-        isNote(finding) || !baseline.covers(entryOf(finding, repositoryPath, positions.excerpt(finding.span).text)),
-    );
-  }
-
   private pathsOf(file: string): Paths {
     return getOrCompute(this.knownPaths, file, () => ({
       path: this.run.display(file),
@@ -312,7 +300,7 @@ export class Results {
       related: related && this.related(related, file, positions),
       renderedThrough: finding.via.map((via) => describeVia(via, (name) => this.run.display(name))).sort(),
       explanation,
-      entry: entryOf(finding, paths.repositoryPath, excerpt.text),
+      entry: subjectOf(finding, paths.repositoryPath, excerpt.text),
       subject: [workload?.resource.namespace, owner, field ? namedPath(field) : excerpt.text.trim()].join(' '),
     };
   }

@@ -9,18 +9,18 @@ import { isRepository } from '../project/files/roots';
 import { decode, describeError, type Text, type Unread } from '../project/files/text';
 import { DISK, isFolder } from '../project/files/tree';
 import { walk } from '../project/files/walk';
-import { isHostPattern } from '../registry/host-patterns';
 import { type CheckedFile, checkFile } from '../service/check-file';
 import type { FetchOutcome } from '../service/fetch';
 import type { Project } from '../service/project';
-import { Workspace } from '../service/workspace';
+import type { Workspace } from '../service/workspace';
 import { isDefined, uniqueBy } from '../util/collections';
 import { mask } from '../util/mask';
 import { lazy } from '../util/memo';
 import { listOf } from '../util/words';
 import { type Options, UsageError } from './options';
 import { Positions } from './positions';
-import { printLines, showProgress } from './terminal';
+import { showProgress } from './terminal';
+import { existing, openWorkspace } from './workspace';
 
 export class Run {
   readonly cwd = process.cwd();
@@ -30,9 +30,6 @@ export class Run {
   readonly loose = path.join(this.cwd, '--image');
   /** What came in on standard input, if the user asked for it. */
   piped?: Buffer;
-  readonly workspace: Workspace;
-  /** The paths that the user gave. */
-  readonly named: readonly string[];
   /** The files at and below those paths. */
   readonly files = new Set<string>();
   /** The other files that their targets report on. What only these lead to is not rendered. */
@@ -48,51 +45,45 @@ export class Run {
   });
 
   private constructor(
-    paths: readonly string[],
+    /** The paths that the user gave. */
+    readonly named: readonly string[],
     readonly options: Options,
-  ) {
-    const { level, pssVersion, namespace, render, config, policy = [], insecureRegistry } = options;
-    const invalid = insecureRegistry?.find((host) => !isHostPattern(host));
-    if (invalid !== undefined)
-      throw new UsageError(`--insecure-registry takes one HOST or HOST:PORT, not "${invalid}"`);
-    this.named = paths.filter((given) => given !== '-').map(existing);
-    const settings = {
-      // A folder that the user names is a working folder too. Outside a repository, all below it is then one project.
-      folders: [this.cwd, ...this.named.filter((named) => isFolder(DISK, named))],
-      named: this.named,
-      cluster: options.cluster,
-      locatesImages: options.images,
-      flags: { level, version: pssVersion },
-      clusterVersion: options.kubeVersion,
-      defaultNamespace: namespace,
-      onlyNamespaces: options.onlyNamespace,
-      configFile: config === undefined ? undefined : existing(config),
-      policyPaths: policy.map(existing),
-      sources: new Map(options.source?.map(parseSource)),
-      renderForbidden: render ? undefined : '--no-render was given',
-      registries: { insecureRegistries: insecureRegistry },
-    };
-    this.workspace = new Workspace(settings, (error, file) => {
-      const detail = this.mask((error instanceof Error && error.stack) || String(error));
-      printLines(`${file}: ${detail}`.split('\n'), process.stderr);
-    });
-  }
+    readonly workspace: Workspace,
+  ) {}
 
   /** Finds the files below the paths, and renders the targets that they are checked through. */
   static async start(paths: readonly string[], options: Options): Promise<Run> {
     const run = await Run.gather(paths, options);
-    if (options.fetch) await run.fetchFirst();
-    await run.render();
+    await run.prepare();
     return run;
   }
 
   /** Only finds the files. */
   static async gather(paths: readonly string[], options: Options): Promise<Run> {
-    const run = new Run([...new Set(paths)], options);
-    for (const named of run.named) await run.add(named);
+    const named = [...new Set(paths)].filter((given) => given !== '-').map(existing);
+    const run = new Run(named, options, openWorkspace(named, options));
+    for (const one of named) await run.add(one);
     if (paths.includes('-')) await run.addStream(run.stdin, process.stdin);
     run.requireValidConfigs();
     return run;
+  }
+
+  /** Starts the same run on the files that the workspace has now. They may lack one of the paths. */
+  async again(): Promise<Run> {
+    const { workspace } = this;
+    const run = new Run(
+      this.named.filter((one) => workspace.files.exists(one)),
+      this.options,
+      workspace,
+    );
+    for (const one of run.named) await run.add(one);
+    await run.prepare();
+    return run;
+  }
+
+  async prepare(): Promise<void> {
+    if (this.options.fetch) await this.fetchFirst();
+    await this.render();
   }
 
   async render(): Promise<void> {
@@ -251,7 +242,7 @@ export class Run {
   }
 
   private async add(named: string): Promise<void> {
-    const { kind } = DISK.info(named) ?? {};
+    const { kind } = this.workspace.files.info(named) ?? {};
     if (kind === 'folder') return this.addFolder(named);
     // A pipe, as from `podmit check <(kustomize build)`, belongs to the working folder as standard input does.
     if (kind !== 'file')
@@ -284,18 +275,4 @@ export class Run {
       }
     }
   }
-}
-
-function parseSource(given: string): [string, string] {
-  const [, address, name = ''] = /^([^=]+)=(.+)$/.exec(given) ?? [];
-  if (address === undefined) throw new UsageError(`--source takes ADDRESS=FOLDER, not "${given}"`);
-  const folder = existing(name);
-  if (!isFolder(DISK, folder)) throw new UsageError(`${name} is no folder`);
-  return [address, folder];
-}
-
-function existing(given: string): string {
-  const file = path.resolve(given);
-  if (given === '' || !DISK.info(file)) throw new UsageError(`${given || 'An empty path'} does not exist`);
-  return file;
 }

@@ -5,7 +5,7 @@ import { findRule } from '../rules';
 import { notRendered } from '../rules/not-rendered';
 import { unreadable } from '../rules/unreadable';
 import type { CheckedFile } from '../service/check-file';
-import { pinnable } from '../service/images';
+import { allFindings, pinnable } from '../service/images';
 import { groupBy } from '../util/collections';
 import { type VerifiedFile, verifyFiles } from './images';
 import { type Options, UsageError } from './options';
@@ -24,15 +24,17 @@ export async function verify(paths: readonly string[], options: Options): Promis
     await run.render();
   }
 
-  const results = new Results(run, concernsImages);
+  const results = new Results(run);
   const writer = options.pin ? new Writer(run) : undefined;
-  let verified = await verifyFiles(results);
+  let verified = await verifyFiles(run);
   const pinned = writer && (await pinAll(run, writer, verified));
   // A digest may satisfy one policy, or take the image out of another's pattern.
-  if (pinned) verified = await verifyFiles(results);
+  if (pinned) verified = await verifyFiles(run);
 
   for (const { checked, verdicts } of verified) {
-    results.add(checked.file === run.loose ? withoutWorkloads(checked) : checked, verdicts);
+    const findings = allFindings(checked, verdicts).filter(concernsImages);
+    results.notePolicies(checked, 'inForce');
+    results.add(checked.file === run.loose ? withoutWorkloads(checked) : checked, verdicts, findings);
   }
   if (verified.every(({ verdicts }) => verdicts.size === 0)) run.warnings.add('There was no image to verify.');
   const changes = writer && { files: writer.written, pinned };

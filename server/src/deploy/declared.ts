@@ -1,9 +1,9 @@
 // The targets that the resources of Flux and Argo CD declare. Each is found in the output of another target.
-import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { DECLARING_KINDS, instanceIn, isDeclaration, mayDeclare } from '../kubernetes/declaration';
 import type { Resource } from '../kubernetes/resource';
 import { groupBy } from '../util/collections';
+import { digestOf, sha256 } from '../util/digest';
 import { mask } from '../util/mask';
 import { weakMemo } from '../util/memo';
 import { type Data, isDataMap } from '../yaml/node';
@@ -155,6 +155,7 @@ export async function declare(
     inputs.map(async (one) => (await one.rendering.trace([])).filesBehind(one.resource)),
   );
   const inputFiles = new Set([definedAt.file, ...behind.flat()]);
+  const content = contentOf(origin.rendering, inputs);
 
   /** Edits on trial may reach the declaration, or what it refers to, through any number of targets. */
   const planAgain = async (edited: RenderContext): Promise<Planned> => {
@@ -194,18 +195,8 @@ export async function declare(
       definedAt,
       inputs: new Set(inputs.map((one) => inputKey(one.resource))),
       inputFiles,
-      signature: signatureOf(
-        [
-          kind,
-          site,
-          definedAt,
-          [...inputFiles],
-          origin.rendering.defaultNamespace,
-          origin.rendering.unreadValues,
-          planned.keepsNulls,
-        ],
-        inputs,
-      ),
+      content,
+      signature: digestOf([kind, site, definedAt, [...inputFiles], content, planned.keepsNulls]),
       deploys: deployedBy(origin),
       keepsNulls: deploysNulls(resource),
     },
@@ -240,11 +231,9 @@ async function originOf(
 }
 
 /** The labels that say who applied a declaration make no difference to what it deploys. */
-function signatureOf(circumstances: readonly unknown[], inputs: readonly Origin[]): string {
-  const data = inputs.map(({ value }) => value.toData());
-  return createHash('sha256')
-    .update(JSON.stringify([circumstances, data], (key, one: unknown) => (OWNER_LABEL.test(key) ? undefined : one)))
-    .digest('hex');
+function contentOf({ defaultNamespace, unreadValues }: Rendering, inputs: readonly Origin[]): string {
+  const data = [defaultNamespace, unreadValues, inputs.map(({ value }) => value.toData())];
+  return sha256(JSON.stringify(data, (key, one: unknown) => (OWNER_LABEL.test(key) ? undefined : one)));
 }
 
 /** A declaration as it reads now. */

@@ -7,6 +7,7 @@ import {
   inClusters,
   mergeReports,
   type Report,
+  together,
   type WorkloadReport,
 } from '../engine/report';
 import { compareModes, type Finding, findingAt, identify } from '../findings/finding';
@@ -21,6 +22,7 @@ import { firstKeyOf } from '../yaml/paths';
 import type { Span } from '../yaml/span';
 import type { RenderedCoverage } from './as-it-stands';
 import { type Located, type LocatedRendering, objectIdOf } from './locate';
+import type { NotRendered } from './not-rendered';
 import {
   causeOf,
   declarationsBelow,
@@ -99,43 +101,34 @@ export class FileView {
     return inClusters(report, rendering.clusters);
   }
 
-  /** Targets that fail alike, such as the releases of one chart, get one note. */
+  /** One for each reason why a target that the file stands for was not rendered. */
   private notes({ silences }: Analysis): Finding[] {
-    const reasons = this.results
-      .filter(({ target }) => target.manifest === this.file)
-      .flatMap((result) =>
-        reasonsOf(result).map((reason) => ({ result, reason, message: whyNotRendered(result, reason) })),
-      );
-    const alike = groupBy(
-      reasons,
-      ({ result, message }) => `${result.target.declaration?.definedAt.span.start} ${message}`,
-    );
-    return Array.from(alike.values(), (same) => {
-      const [{ result, reason, message }] = same;
+    const noteOn = (result: RenderResult, reason: NotRendered): Finding => {
+      const { target } = result;
       const { place } = reason;
       const isHere = place?.file === this.file;
-      const spans = [result.target.declaration?.definedAt, isHere ? place : undefined]
+      const spans = [target.declaration?.definedAt, isHere ? place : undefined]
         .filter(isDefined)
         .map((one) => this.positionsFrom(result).follow(one.span));
       // A comment on the name of a declaration ignores its note, whichever line is at fault.
       const span =
         spans.find((one) => silences(notRendered.id, one)) ?? spans.at(-1) ?? firstKeyOf(readDocument(this.text).root);
-      const related = place && !isHere ? { ...place, message: 'This is what stopped it' } : undefined;
-      // A declaration is named in the message. What matters besides is where it was rendered from.
-      const via = same.map(({ result: { target } }) => (target.declaration?.parent ?? target).via).filter(isDefined);
-      const [namespace, ...otherNamespaces] = new Set(same.map(({ result: { target } }) => target.namespace));
-      const note = findingAt(notRendered.id, 'note', span, message);
       return {
-        ...note,
-        related,
-        via: uniqueBy(via, (one) => JSON.stringify(one)),
-        clusters: same.flatMap(({ result: { clusters } }) => clusters.filter(isDefined)),
-        about: result.target.via?.name,
+        ...findingAt(notRendered.id, 'note', span, whyNotRendered(result, reason)),
+        related: place && !isHere ? { ...place, message: 'This is what stopped it' } : undefined,
+        // A declaration is named in the message. What matters besides is where it was rendered from.
+        via: [(target.declaration?.parent ?? target).via].filter(isDefined),
+        clusters: result.clusters.filter(isDefined),
+        about: target.via?.name,
         cause: causeOf(reason),
         needsFetch: reason.needsFetch,
-        namespace: otherNamespaces.length > 0 || declarationsBelow(result).length > 0 ? undefined : namespace,
+        namespace: declarationsBelow(result).length > 0 ? undefined : target.namespace,
+        placement: result.id,
       };
-    });
+    };
+    return this.results
+      .filter(({ target }) => target.manifest === this.file)
+      .flatMap((result) => reasonsOf(result).map((reason) => noteOn(result, reason)));
   }
 
   private misplaced(): Finding[] {
@@ -194,10 +187,11 @@ function declarationsOf({ documents }: Analysis): { readonly resource: Resource;
   }));
 }
 
+/** Targets that fail alike, such as the releases of one chart, get one note. */
 function mergeNotes(notes: readonly Finding[]): Finding[] {
   return Array.from(groupBy(notes, ({ span, message }) => `${span.start} ${message}`).values(), (same) => ({
-    ...same[0],
-    clusters: [...new Set(same.flatMap(({ clusters = [] }) => clusters))].sort(),
+    ...together(same),
+    namespace: same.every(({ namespace }) => namespace === same[0].namespace) ? same[0].namespace : undefined,
   }));
 }
 

@@ -95,6 +95,8 @@ export interface Declaration {
   readonly inputs: ReadonlySet<string>;
   /** The files that those are made from. */
   readonly inputFiles: ReadonlySet<string>;
+  /** A digest of what all those resources say. */
+  readonly content: string;
   /** Equal for declarations that deploy the same, from the same lines, to the same cluster. */
   readonly signature: string;
   /** Its kind, and the parts of its `spec` that say what it deploys. */

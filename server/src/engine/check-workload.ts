@@ -143,7 +143,7 @@ function checkInOrder(
     otherOrders: order || !policies ? [] : policies.otherOrders(),
     addedImages: policies?.report().addedImages ?? [],
     findings: findings.map((finding) =>
-      Object.assign(finding, { resource, workload, proposals: underGrant(finding, constraints.granted) }),
+      Object.assign(finding, { resource, workload, namespace, proposals: underGrant(finding, constraints.granted) }),
     ),
   };
 }

@@ -51,6 +51,8 @@ export interface ImageReport {
   readonly clusters?: readonly string[];
   /** It comes from a rendering that is older than the files, so what is deployed now may be another image. */
   readonly outdated?: boolean;
+  /** If it was merged from several: the image in each of its targets. */
+  readonly parts?: readonly ImageReport[];
 }
 
 /** A release, an application or a kustomization that a resource of the text declares. */
@@ -126,10 +128,19 @@ export function mergeFindings(findings: readonly Finding[]): Finding[] {
   return inFileOrder([...alike.values()].flatMap(byMode));
 }
 
-function together<T extends Pick<Finding, 'via' | 'clusters'>>(same: readonly [T, ...T[]]): T {
+/** The first, as it holds for the targets and clusters of all. */
+export function together<T extends Pick<Finding, 'via' | 'clusters'> & { readonly parts?: readonly T[] }>(
+  same: readonly [T, ...T[]],
+): T {
   const via = uniqueBy(
     same.flatMap((one) => one.via),
     (one) => JSON.stringify(one),
   );
-  return { ...same[0], via, clusters: [...new Set(same.flatMap(({ clusters = [] }) => clusters))].sort() };
+  const clusters = [...new Set(same.flatMap((one) => one.clusters ?? []))].sort();
+  return {
+    ...same[0],
+    via,
+    clusters,
+    parts: same.length > 1 ? same.flatMap((one) => one.parts ?? one) : same[0].parts,
+  };
 }

@@ -9,7 +9,7 @@ import type { Span } from '../yaml/span';
 import type { Value } from '../yaml/value';
 
 /** How far a finding is known to keep a pod out: certainly, on an assumption, or not at all. The strictest first. */
-const MODES = ['enforce', 'assumed', 'audit'] as const;
+export const MODES = ['enforce', 'assumed', 'audit'] as const;
 export type Mode = (typeof MODES)[number];
 
 export type Severity = 'error' | 'warning' | 'info';
@@ -113,8 +113,12 @@ export interface Finding {
   readonly about?: string;
   /** The image that it is about. */
   readonly image?: ImageUse;
-  /** For a note on a target that was not rendered: where that puts its pods, if it says so. */
+  /** Where its workload runs, or where a target that was not rendered says that it puts its pods. */
   readonly namespace?: string;
+  /** If it was merged from several: the finding in each of its targets and clusters. */
+  readonly parts?: readonly Finding[];
+  /** For a note on a target that was not rendered: the ID of that placement. */
+  readonly placement?: string;
   /** For such a note: a fetch may cure it, even if the last one failed. */
   readonly needsFetch?: boolean;
   readonly missing?: boolean;

@@ -29,6 +29,8 @@ export interface WorkspaceSettings extends Overrides {
   readonly renderForbidden?: string;
   /** Images are to be shown, so the line of each must be found. */
   readonly locatesImages?: boolean;
+  /** Every file will be checked more than once, and not only those with a buffer. */
+  readonly keepsChecks?: boolean;
   readonly registries?: InspectorOptions;
 }
 

@@ -102,7 +102,9 @@ export function masked(findings: readonly Finding[], secrets: Secrets): readonly
 
 function withImageFindings({ report, analysis }: CheckedFile, verdicts: Verdicts): readonly Finding[] {
   if (verdicts.size === 0) return report.findings;
-  const found = [...verdicts].flatMap(([image, verdict]) => findingsOf(image, verdict));
+  const found = [...verdicts].flatMap(([image, verdict]) =>
+    (image.parts ?? [image]).flatMap((part) => findingsOf(part, verdict)),
+  );
   // An image that several overlays render is verified for each, and what they agree on is said once.
   const audible = mergeFindings(found).filter(({ rule, span }) => !analysis.silences(rule, span));
   return inFileOrder([...report.findings, ...audible]);

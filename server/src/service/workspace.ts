@@ -23,7 +23,7 @@ export class Workspace implements ProjectHost {
   private readonly inspectors: Cache<Promise<ImageInspector>>;
   private projects = new Map<string, Project>();
   private roots = new Map<string, string>();
-  /** The latest check of each file that has a buffer. */
+  /** The latest check of each file that may be checked again. */
   private readonly checks = new Map<string, CheckedFile>();
 
   /** The files of each piece of work that is under way. */
@@ -89,6 +89,12 @@ export class Workspace implements ProjectHost {
     this.files.changedOnDisk(changed);
     if (changed && ['.git', '.gitmodules'].includes(path.basename(changed))) this.findProjectsAgain();
     for (const { index, root } of this.projects.values()) index.changed(changed ?? root);
+  }
+
+  /** Goes on with another tree, as after a switch of branches. All that the changed paths do not reach stays known. */
+  switchTo(tree: FileTree, changed: readonly string[]): void {
+    this.files.mounts.base = tree;
+    for (const one of changed) this.changedOnDisk(one);
   }
 
   /** The YAML and JSON files in the folders that are neither ignored nor excluded. */
@@ -188,7 +194,7 @@ export class Workspace implements ProjectHost {
     const previous = this.checks.get(file);
     if (previous && this.isCurrent(file, previous.inputs)) return previous;
     const checked = checkFile(project, file, { previous });
-    if (this.files.hasBuffer(file)) this.checks.set(file, checked);
+    if (this.files.hasBuffer(file) || this.settings.keepsChecks) this.checks.set(file, checked);
     return checked;
   }
 

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
 import which from 'which';
-import { commitTree } from '../../../server/src/project/files/commit-tree';
+import { EarlierCheckout } from '../../../server/src/project/files/earlier-checkout';
 import { MemoryTree } from '../../../server/src/project/files/memory-tree';
 import { DISK, type FileTree } from '../../../server/src/project/files/tree';
 import { Workspace } from '../../../server/src/service/workspace';
@@ -59,7 +59,7 @@ describe.runIf(which.sync('git', { nothrow: true }))('a commit', () => {
     git('-c', 'user.name=test', '-c', 'user.email=test@example.test', 'commit', '-m', 'first');
     fs.rmSync(path.join(root, 'platform'), { recursive: true });
     writeFiles(root, { 'apps/new.yaml': pod(), 'apps/a b.yaml': '' });
-    expect((await findingsIn(root, commitTree(root, 'HEAD')!)).sort()).toEqual(FINDINGS);
-    expect([commitTree(root, 'no-such-branch'), commitTree(root, '--help')]).toEqual([undefined, undefined]);
+    expect((await findingsIn(root, EarlierCheckout.at(root, 'HEAD')!.tree)).sort()).toEqual(FINDINGS);
+    expect(['no-such-branch', '--help'].map((name) => EarlierCheckout.at(root, name))).toEqual([undefined, undefined]);
   });
 });

@@ -1,5 +1,5 @@
 // GitLab's Code Quality report.
-import { keyOfEntry } from '../baseline';
+import { keyOfSubject } from '../../service/gate/entry';
 import type { Results } from '../result';
 import { toJson } from '../terminal';
 import { fingerprinter } from './fingerprints';
@@ -13,7 +13,7 @@ export function formatGitlab({ files }: Results): string {
     findings.map((finding) => ({
       description: fullMessage(finding),
       check_name: finding.rule,
-      fingerprint: fingerprint(keyOfEntry(finding.entry)),
+      fingerprint: fingerprint(keyOfSubject(finding.entry)),
       severity: finding.severity === 'warning' && finding.mode === 'audit' ? 'minor' : SEVERITIES[finding.severity],
       location: { path: repositoryPath, lines: { begin: finding.line } },
     })),

@@ -16,7 +16,8 @@ const MOST_POLICIES_NAMED = 3;
 export const SEVERITY_NOUNS = { error: 'error', warning: 'warning', info: 'note' };
 
 export function summaryLines(results: Results, { changes, advice }: Closing): string[] {
-  const { files, filesRead, configs, snapshots, baseline, policies, unevaluated, unverifiedImages, run } = results;
+  const { files, filesRead, configs, snapshots, policies, unevaluated, unverifiedImages, run } = results;
+  const gate = results.baseline ?? results.since;
   const findings = files.flatMap((file) => file.findings);
   const workloads = files.flatMap((file) => file.workloads);
   const images = files.flatMap((file) => file.images);
@@ -30,8 +31,8 @@ export function summaryLines(results: Results, { changes, advice }: Closing): st
     changes && describeChanges(changes, run),
     looseImages
       ? findings.length > 0 && `Found ${tally(findings)}.`
-      : `Checked ${checked} in ${counted(filesRead, 'file')}: ${tally(findings, baseline ? 'no new findings' : 'no findings')}.`,
-    baseline?.describe(),
+      : `Checked ${checked} in ${counted(filesRead, 'file')}: ${tally(findings, gate ? 'no new findings' : 'no findings')}.`,
+    ...(gate?.describe() ?? []),
     run.options.onlyNamespace &&
       `Passed over: all that is not in ${listOf(run.options.onlyNamespace)}, or names no namespace.`,
     images.length > 0 && `Images: ${summarize(images.map(({ verdict }) => verdict))}.`,

@@ -1,7 +1,7 @@
 // An artifact that Flux puts together from other sources.
 import { createHash } from 'node:crypto';
 import path from 'node:path';
-import { placedIn } from '../../project/files/commit-tree';
+import { placedIn } from '../../project/files/commit';
 import { MemoryTree } from '../../project/files/memory-tree';
 import { relativePath } from '../../project/files/paths';
 import { readDocument } from '../../yaml/document';

@@ -2,7 +2,7 @@
 import { regExpTest } from '../../expressions/regexp';
 import { isDigest, parseImageReference } from '../../kubernetes/image-reference';
 import { isUnknown, orUnknown } from '../../kubernetes/tristate';
-import type { TreeContents } from '../../project/files/commit-tree';
+import type { TreeContents } from '../../project/files/commit';
 import { describeError } from '../../project/files/text';
 import type { RepositoryClient } from '../../registry/client';
 import { LookupError } from '../../registry/errors';

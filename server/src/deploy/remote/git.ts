@@ -1,5 +1,5 @@
 // Finds the commit that a revision stands for, and fetches its files.
-import { type CommitEntry, listCommit, readCommit, type TreeContents } from '../../project/files/commit-tree';
+import { type CommitEntry, listCommit, readCommit, type TreeContents } from '../../project/files/commit';
 import { askGit } from '../../project/files/git';
 import { getOrCompute } from '../../util/collections';
 import { bestVersion } from '../helm/versions';

@@ -1,6 +1,6 @@
 // The cache of fetched repositories. Each is one entry, so that it is there whole or not at all: a list of its files, and
 // then their contents. Only the list stays in memory.
-import { placedIn, type TreeContents } from '../../project/files/commit-tree';
+import { placedIn, type TreeContents } from '../../project/files/commit';
 import { type LazyContent, MemoryTree } from '../../project/files/memory-tree';
 import type { TrackedReads } from '../../project/files/tracked-reads';
 import { DiskStore } from '../../registry/disk-store';

@@ -15,7 +15,7 @@ const MOUNT_POINT = new RegExp(String.raw`^.*~[\da-f]{${ID_LENGTH}}(?=[\\/]|$)`)
 export class Mounts implements FileTree {
   private readonly mounted = new Map<string, MountedTree>();
 
-  constructor(private readonly base: FileTree) {}
+  constructor(public base: FileTree) {}
 
   get isCommitted(): boolean | undefined {
     return this.base.isCommitted;

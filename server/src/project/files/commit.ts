@@ -1,9 +1,7 @@
-// A repository as it was at a commit, without touching the checkout.
+// Reads the files of a commit, without touching the checkout.
 import path from 'node:path';
 import { askGit } from './git';
-import { MemoryTree } from './memory-tree';
 import { isInside } from './paths';
-import { DISK, type FileTree } from './tree';
 
 /** Files by their names from the top, with `/`. */
 export interface TreeContents {
@@ -23,19 +21,21 @@ export interface CommitEntry {
 const ENTRY = /^(\d+) \w+ (\w+) +(\d+|-)\t(.*)$/s;
 const KINDS: Readonly<Record<string, CommitEntry['kind']>> = { 120000: 'link', 160000: 'submodule' };
 
-/** Nothing if there is no such commit. */
+/** Nothing if there is no such commit, or the clone lacks one of its files. */
 export function listCommit(repository: string, revision: string): CommitEntry[] | undefined {
-  return askGit(repository, ['ls-tree', '-r', '-l', '-z', '--end-of-options', revision])
+  const printed = askGit(repository, ['ls-tree', '-r', '-l', '-z', '--end-of-options', revision]);
+  const matches = printed
     ?.toString()
     .split('\0')
-    .map((line) => ENTRY.exec(line))
-    .filter((match) => match !== null)
-    .map(([, mode = '', id = '', size, name = '']) => ({
-      name,
-      kind: KINDS[mode] ?? 'file',
-      id,
-      size: Number(size) || 0,
-    }));
+    .slice(0, -1)
+    .map((line) => ENTRY.exec(line));
+  if (!matches?.every((match) => match !== null)) return undefined;
+  return matches.map(([, mode = '', id = '', size, name = '']) => ({
+    name,
+    kind: KINDS[mode] ?? 'file',
+    id,
+    size: Number(size) || 0,
+  }));
 }
 
 /** Without the submodules. Nothing if git fails. */
@@ -60,21 +60,4 @@ export function readCommit(repository: string, entries: readonly CommitEntry[]):
 export function placedIn<T>(folder: string, byName: Iterable<readonly [string, T]>): Map<string, T> {
   const placed = Array.from(byName, ([name, item]): [string, T] => [path.join(folder, name), item]);
   return new Map(placed.filter(([file]) => isInside(folder, file)));
-}
-
-/** Git's own folder, and all that is outside the repository, are those of the disk. Nothing if there is no such commit. */
-export function commitTree(root: string, revision: string): FileTree | undefined {
-  const entries = listCommit(root, revision);
-  const contents = entries && readCommit(root, entries);
-  if (!contents) return undefined;
-  const committed = new MemoryTree(placedIn(root, contents.files), placedIn(root, contents.links));
-  const treeOf = (entry: string): FileTree =>
-    isInside(root, entry) && !isInside(path.join(root, '.git'), entry) ? committed : DISK;
-  return {
-    isCommitted: true,
-    info: (entry) => treeOf(entry).info(entry),
-    list: (folder) => treeOf(folder).list(folder),
-    bytes: (file) => treeOf(file).bytes(file),
-    realPath: (entry) => treeOf(entry).realPath(entry),
-  };
 }

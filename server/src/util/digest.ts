@@ -1,0 +1,15 @@
+import { createHash } from 'node:crypto';
+
+/** In hexadecimal. */
+export function sha256(content: string | Uint8Array): string {
+  return createHash('sha256').update(content).digest('hex');
+}
+
+/** The same for equal data, in whichever order its keys were written. */
+export function digestOf(data: unknown): string {
+  const inOrder = (_: string, one: unknown): unknown =>
+    typeof one === 'object' && one !== null && !Array.isArray(one)
+      ? Object.fromEntries(Object.entries(one).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : one;
+  return sha256(JSON.stringify([data], inOrder));
+}
