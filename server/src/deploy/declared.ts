@@ -32,6 +32,7 @@ import {
   type Site,
   type Target,
   withoutFiles,
+  withoutMarks,
 } from './target';
 import { withinProject } from './within-project';
 
@@ -156,6 +157,8 @@ export async function declare(
   );
   const inputFiles = new Set([definedAt.file, ...behind.flat()]);
   const content = contentOf(origin.rendering, inputs);
+  // These say which lines the inputs come from.
+  const marks = inputs.map(({ value }) => value.keys);
 
   /** Edits on trial may reach the declaration, or what it refers to, through any number of targets. */
   const planAgain = async (edited: RenderContext): Promise<Planned> => {
@@ -196,7 +199,7 @@ export async function declare(
       inputs: new Set(inputs.map((one) => inputKey(one.resource))),
       inputFiles,
       content,
-      signature: digestOf([kind, site, definedAt, [...inputFiles], content, planned.keepsNulls]),
+      signature: digestOf([kind, site, definedAt, [...inputFiles], marks, content, planned.keepsNulls]),
       deploys: deployedBy(origin),
       keepsNulls: deploysNulls(resource),
     },
@@ -232,7 +235,7 @@ async function originOf(
 
 /** The labels that say who applied a declaration make no difference to what it deploys. */
 function contentOf({ defaultNamespace, unreadValues }: Rendering, inputs: readonly Origin[]): string {
-  const data = [defaultNamespace, unreadValues, inputs.map(({ value }) => value.toData())];
+  const data = [defaultNamespace, unreadValues, inputs.map(({ value }) => withoutMarks(value))];
   return sha256(JSON.stringify(data, (key, one: unknown) => (OWNER_LABEL.test(key) ? undefined : one)));
 }
 

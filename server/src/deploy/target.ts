@@ -11,8 +11,10 @@ import type { ClusterEntry } from '../project/config/config';
 import type { TrackedReads } from '../project/files/tracked-reads';
 import type { Secrets } from '../util/mask';
 import { lazy } from '../util/memo';
+import { mapAt } from '../yaml/data';
 import type { Document } from '../yaml/document';
 import type { Change } from '../yaml/edit/change';
+import type { DataMap } from '../yaml/node';
 import type { Span } from '../yaml/span';
 import type { Path, Value } from '../yaml/value';
 import type { NotRendered } from './not-rendered';
@@ -242,6 +244,11 @@ export interface SourceMap {
 
 /** Top-level keys that Podmit adds to a rendered resource, to learn where it came from, start with this. */
 export const MARK_PREFIX = 'podmit';
+
+/** The data of a rendered resource, as its cluster would get it. */
+export function withoutMarks(value: Value): DataMap {
+  return Object.fromEntries(Object.entries(mapAt(value.toData())).filter(([key]) => !key.startsWith(MARK_PREFIX)));
+}
 
 /** The same value in another reading of its resource. */
 export function counterpart({ resource, value }: Field, other: Resource): Field {

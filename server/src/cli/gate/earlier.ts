@@ -2,10 +2,9 @@
 import { type Finding, isNote } from '../../findings/finding';
 import type { FindingEntry } from '../../service/gate/entry';
 import type { EarlierEntry } from '../../service/gate/mended';
-import { inputsOfNote } from '../../service/gate/note-inputs';
+import { digestsOfWorkloads, inputsOfNote } from '../../service/gate/note-inputs';
 import { verdictOfInputs } from '../../service/verdict';
 import { uniqueBy } from '../../util/collections';
-import { digestOf } from '../../util/digest';
 import type { Secrets } from '../../util/mask';
 import { judgeFiles, type VerifiedFile } from '../images';
 import { UsageError } from '../options';
@@ -55,13 +54,7 @@ function summarize(files: readonly VerifiedFile[], run: Run): Earlier {
       .map(({ part, entry, checked }) => ({ ...entry, value: inputsOfNote(part, checked) })),
     unrendered: new Set(targetsOf(files, run).flatMap(({ name, isRendered }) => (isRendered ? [] : name))),
     missingPolicies: new Set(missing.map(({ reason }) => reason)),
-    workloads: new Set(missing.length > 0 ? digestsOfWorkloads(files) : []),
+    workloads: new Set(missing.length > 0 ? files.flatMap(({ checked }) => digestsOfWorkloads(checked)) : []),
     secrets: run.workspace.secrets,
   };
-}
-
-export function digestsOfWorkloads(files: readonly VerifiedFile[]): string[] {
-  return files
-    .flatMap(({ checked }) => checked.report.workloads)
-    .map(({ cluster, namespace, workload }) => digestOf([cluster, namespace, workload.resource.value.toData()]));
 }

@@ -5,13 +5,13 @@ import { DISK } from '../../project/files/tree';
 import type { CheckedFile } from '../../service/check-file';
 import { compare, type Found } from '../../service/gate/compare';
 import { type Mended, mendedAmong } from '../../service/gate/mended';
-import { inputsOfNote, isEdited } from '../../service/gate/note-inputs';
+import { digestsOfWorkloads, inputsOfNote, isEdited } from '../../service/gate/note-inputs';
 import { maskData } from '../../util/mask';
 import { counted, listOf } from '../../util/words';
 import type { VerifiedFile } from '../images';
 import type { Run } from '../run';
 import { findBase } from './base';
-import { digestsOfWorkloads, type Earlier, judgeEarlier } from './earlier';
+import { type Earlier, judgeEarlier } from './earlier';
 import { foundIn, type Gate } from './found';
 import { scopeOf } from './scope';
 
@@ -58,8 +58,9 @@ export class Since implements Gate {
     const names = new Set(vias.map((via) => describeVia(via, (file) => run.fromRepository(file))));
     this.newlyRendered = [...names].filter((name) => earlier.unrendered.has(name));
 
-    if (earlier.missingPolicies.size > 0 && digestsOfWorkloads(files).every((one) => earlier.workloads.has(one)))
-      this.excused = earlier.missingPolicies;
+    const isAsBefore = ({ checked }: VerifiedFile): boolean =>
+      digestsOfWorkloads(checked).every((digest) => earlier.workloads.has(digest));
+    if (earlier.missingPolicies.size > 0 && files.every(isAsBefore)) this.excused = earlier.missingPolicies;
     return fresh;
   }
 

@@ -1,7 +1,7 @@
 // The workloads that a file has a say in, each with what is needed to send it and to place the answer.
 import { isFailed } from '../../deploy/notes';
 import { type LocatedRendering, objectIdOf } from '../../deploy/locate';
-import { MARK_PREFIX } from '../../deploy/target';
+import { withoutMarks } from '../../deploy/target';
 import type { ClusterNames, WorkloadReport } from '../../engine/report';
 import { type Finding, type Location } from '../../findings/finding';
 import { isPlaceholder, type Resource } from '../../kubernetes/resource';
@@ -133,11 +133,10 @@ export function whyNotSent({ report: { workload }, rendering, written }: DryRunC
 
 /** The resource as it would be applied to a namespace. */
 export function toObject({ value, group, version, kind }: Resource, namespace: string): DataMap {
-  const data = mapAt(value.toData());
-  const fields = Object.entries(data).filter(([key]) => key !== 'status' && !key.startsWith(MARK_PREFIX));
+  const { status: _, ...data } = withoutMarks(value);
   const metadata = Object.entries(mapAt(data.metadata)).filter(([key]) => !SERVER_METADATA.has(key));
   return {
-    ...Object.fromEntries(fields),
+    ...data,
     apiVersion: [group, version].filter(Boolean).join('/'),
     kind,
     metadata: { ...Object.fromEntries(metadata), namespace },

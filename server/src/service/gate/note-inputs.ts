@@ -1,7 +1,7 @@
 // A note says that Podmit could not tell. It is news again once anything changes that the answer would depend on.
 import type { ClusterFacts } from '../../cluster/facts';
 import type { RenderResult } from '../../deploy/notes';
-import type { Target } from '../../deploy/target';
+import { type Target, withoutMarks } from '../../deploy/target';
 import { standardsFor } from '../../engine/standards';
 import type { Finding } from '../../findings/finding';
 import { withCluster } from '../../kubernetes/namespace';
@@ -14,7 +14,7 @@ import type { CheckedFile } from '../check-file';
 /** A digest of those, for a note in one target and cluster. A target's own files are for `isEdited` to tell. */
 export function inputsOfNote(note: Finding, checked: CheckedFile): string {
   const result = resultBehind(note, checked);
-  const about = (note.image ?? note.workload ?? note.resource)?.value.toData();
+  const about = note.image?.text ?? (note.resource && withoutMarks(note.resource.value));
   const policies = findRule(note.rule)?.leavesUnchecked && [...new Set(checked.facts.map(digestOfPolicies))].sort();
   const trust = note.image && checked.config.images;
   return digestOf([about, policies, trust, result?.target.declaration?.content, result && levelsAround(result)]);
@@ -26,6 +26,12 @@ export function isEdited(note: Finding, checked: CheckedFile, changed: readonly 
   const reaches = (one: Target, entry: string): boolean =>
     one.includes(entry) || one.files().some((file) => isInside(entry, file));
   return target !== undefined && changed.some((entry) => reaches(target, entry));
+}
+
+export function digestsOfWorkloads({ report }: CheckedFile): string[] {
+  return report.workloads.map(({ cluster, namespace, workload }) =>
+    digestOf([cluster, namespace, withoutMarks(workload.resource.value)]),
+  );
 }
 
 function resultBehind({ placement }: Finding, { project, file }: CheckedFile): RenderResult | undefined {
