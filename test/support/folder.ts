@@ -16,7 +16,7 @@ export function writeFiles(dir: string, files: Record<string, unknown>) {
 
 /** A new scratch folder holding the given files. It is removed when the test file ends. */
 export function folder(files: Record<string, unknown> = {}) {
-  const dir = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'podmit-test-')));
+  const dir = fs.realpathSync.native(fs.mkdtempSync(path.join(os.tmpdir(), 'podmit-test-')));
   made.push(dir);
   writeFiles(dir, files);
   return dir;

@@ -2,7 +2,7 @@
 import { fork } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
+import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, vi } from 'vitest';
 import { TextDocument } from 'vscode-languageserver-textdocument';
 import {
@@ -23,6 +23,7 @@ import {
   type TextEdit,
   type WorkspaceEdit,
 } from 'vscode-languageserver/node';
+import { URI } from 'vscode-uri';
 import type { FileStatus } from '../../shared/messages';
 import { COMMAND, ELECTRON, ELECTRON_ENV } from './command';
 import { folder, read, writeFiles } from './folder';
@@ -46,6 +47,9 @@ interface ClientOptions {
   env?: NodeJS.ProcessEnv;
 }
 
+/** As VS Code spells it, which writes the drive `C:` as `c%3A`. */
+export const uriOfFile = (file: string) => URI.file(file).toString();
+
 export const eventually = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 20_000, interval: 20 });
 
 /** Waits until exactly these rules are shown for the file. */
@@ -68,7 +72,7 @@ export async function connect(files: Record<string, unknown> = {}, options: Clie
     stdio: ['pipe', 'pipe', 'inherit', 'ipc'],
   });
   const connection = createMessageConnection(child.stdout!, child.stdin!);
-  const uriOf = (name: string) => (name.includes(':') ? name : pathToFileURL(path.join(root, name)).href);
+  const uriOf = (name: string) => (name.includes(':') ? name : uriOfFile(path.join(root, name)));
   const documents = new Map<string, TextDocument>();
   const seen = {
     published: [] as PublishDiagnosticsParams[],

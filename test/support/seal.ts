@@ -12,6 +12,13 @@ process.env.XDG_RUNTIME_DIR = home;
 process.env.XDG_CONFIG_HOME = home;
 delete process.env.REGISTRY_AUTH_FILE;
 
+// Windows spells it `Path`, and Wine does not.
+if (process.platform === 'win32') {
+  const folders = process.env.PATH;
+  delete process.env.PATH;
+  process.env.Path = folders;
+}
+
 fc.configureGlobal({
   seed: Number(process.env.PODMIT_TEST_SEED ?? 1),
   numRuns: Number(process.env.PODMIT_TEST_RUNS ?? 200),

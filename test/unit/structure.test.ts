@@ -8,6 +8,7 @@ import { read } from '../support/folder';
 /** From the bottom up. A layer may import those before it. */
 const LAYERS = [
   'util',
+  'system',
   'yaml',
   'kubernetes',
   'findings',
@@ -88,6 +89,7 @@ test.each([
   [/^yaml$/, ['yaml']],
   [/^(?:@sigstore\/|sigstore$|tuf-js)/, ['signatures']],
   [/^vscode-languageserver(?:\/|$)/, ['lsp', 'shared']],
+  [/^(?:node:child_process|cross-spawn|which)$/, ['deploy', 'system']],
   [/^vscode$/, ['client']],
   [/^node:(?:https?|net|dns.*)$/, ['registry', 'shared']],
   [/^client\//, ['client']],
@@ -97,7 +99,17 @@ test.each([
 
 test('only some layers can reach a disk, a process or the network', () => {
   const effectful = importers(/^node:(?:fs|child_process|worker_threads|os|https?|net|dns|tls)\b/);
-  expect(effectful).toEqual(['cli', 'deploy', 'lsp', 'project', 'registry', 'service', 'shared', 'signatures']);
+  expect(effectful).toEqual([
+    'cli',
+    'deploy',
+    'lsp',
+    'project',
+    'registry',
+    'service',
+    'shared',
+    'signatures',
+    'system',
+  ]);
 });
 
 test('the engine runs the table of rules, and imports no single rule', () => {

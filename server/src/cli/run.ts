@@ -6,6 +6,7 @@ import type { ClusterFacts } from '../cluster/facts';
 import { CONFIG_NAME, type ConfigProblem } from '../project/config/config';
 import { isInside, relativePath } from '../project/files/paths';
 import { isRepository } from '../project/files/roots';
+import { asOnDisk } from '../project/files/spelling';
 import { decode, describeError, type Text, type Unread } from '../project/files/text';
 import { DISK, isFolder } from '../project/files/tree';
 import { walk } from '../project/files/walk';
@@ -23,7 +24,7 @@ import { showProgress } from './terminal';
 import { existing, openWorkspace } from './workspace';
 
 export class Run {
-  readonly cwd = process.cwd();
+  readonly cwd = asOnDisk(process.cwd());
   /** The made-up file that holds standard input. */
   readonly stdin = path.join(this.cwd, '-');
   /** The made-up file that holds the images of `--image`. */

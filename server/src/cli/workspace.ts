@@ -1,5 +1,6 @@
 // Turns the flags of a command into a workspace.
 import path from 'node:path';
+import { asOnDisk } from '../project/files/spelling';
 import { DISK, isFolder } from '../project/files/tree';
 import { isHostPattern } from '../registry/host-patterns';
 import { Workspace } from '../service/workspace';
@@ -13,7 +14,7 @@ export function openWorkspace(named: readonly string[], options: Options): Works
   if (invalid !== undefined) throw new UsageError(`--insecure-registry takes one HOST or HOST:PORT, not "${invalid}"`);
   const settings = {
     // A folder that the user names is a working folder too. Outside a repository, all below it is then one project.
-    folders: [process.cwd(), ...named.filter((one) => isFolder(DISK, one))],
+    folders: [asOnDisk(process.cwd()), ...named.filter((one) => isFolder(DISK, one))],
     named,
     cluster: options.cluster,
     locatesImages: options.images,
@@ -45,7 +46,7 @@ function parseSource(given: string): [string, string] {
 
 /** The absolute path. Throws a `UsageError` if nothing is there. */
 export function existing(given: string): string {
-  const file = path.resolve(given);
+  const file = asOnDisk(path.resolve(given));
   if (given === '' || !DISK.info(file)) throw new UsageError(`${given || 'An empty path'} does not exist`);
   return file;
 }

@@ -1,7 +1,9 @@
 // What a target may read: real files and folders of the project or of a fetched repository, and nothing else.
 import path from 'node:path';
 import { isInside, relativePath } from '../project/files/paths';
+import { hasSameLetters } from '../project/files/spelling';
 import type { TrackedReads } from '../project/files/tracked-reads';
+import type { FileTree } from '../project/files/tree';
 import { COPY_CURE } from './not-rendered';
 
 export type PathLookup =
@@ -68,6 +70,9 @@ export class PathGuard {
       const { kind = 'other' } = files.info(file) ?? {};
       if (kind === 'other') return { found: refused('is not a regular file') };
       const inRoot = path.join(top, path.relative(realTop, realFile));
+      // Windows and macOS would find it. A controller in the cluster, a commit and a CI job on Linux would not.
+      if (inRoot !== file && hasSameLetters(inRoot, file) && !isListed(files, file, top))
+        return { found: refused(`is spelled ${relativePath(top, inRoot)} on the disk`), linkedTo: inRoot };
       return {
         found: { kind, path: file },
         linkedTo: inRoot === file ? undefined : inRoot,
@@ -81,6 +86,12 @@ export class PathGuard {
   name(file: string): string {
     return relativePath(this.root, file);
   }
+}
+
+/** Whether each folder on the way down from `top` has the next name, in just that letter case. */
+function isListed(tree: FileTree, entry: string, top: string): boolean {
+  const isInFolder = (): boolean => tree.list(path.dirname(entry)).some(({ name }) => name === path.basename(entry));
+  return entry === top || (isInFolder() && isListed(tree, path.dirname(entry), top));
 }
 
 function climbs(relative: string): boolean {

@@ -2,6 +2,7 @@ import path from 'node:path';
 import type { Range, WorkspaceFolder } from 'vscode-languageserver';
 import { TextDocument } from 'vscode-languageserver-textdocument';
 import { URI } from 'vscode-uri';
+import { asOnDisk } from '../project/files/spelling';
 import type { Span } from '../yaml/span';
 
 /** The workspace folders and the open documents. The protocol names them by URI, and the rest of Podmit by path. */
@@ -18,8 +19,8 @@ export class Documents {
   /** A text that is in no file gets a made-up name in the first folder, whose config then applies to it. */
   fileOf(uri: string): string {
     const [folder = path.resolve('/podmit-no-folder')] = this.folders;
-    const known = (): string | undefined => [...this.open].find(([, document]) => document.uri === uri)?.[0];
-    return pathOf(uri) ?? known() ?? path.join(folder, `${encodeURIComponent(uri)}.buffer`);
+    const known = [...this.open].find(([, document]) => document.uri === uri)?.[0];
+    return known ?? pathOf(uri) ?? path.join(folder, `${encodeURIComponent(uri)}.buffer`);
   }
 
   /** As the client spells it, if the file is open. */
@@ -52,7 +53,13 @@ export class Documents {
 
 export function pathOf(uri: string): string | undefined {
   const { scheme, fsPath } = URI.parse(uri);
-  return scheme === 'file' ? path.resolve(fsPath) : undefined;
+  return scheme === 'file' ? asOnDisk(path.resolve(fsPath)) : undefined;
+}
+
+/** What to look at again after an event. If only the case of a name has changed, just its folder's listing shows that. */
+export function changedPathOf(uri: string): string | undefined {
+  const file = pathOf(uri);
+  return file && (path.basename(file) === path.basename(URI.parse(uri).fsPath) ? file : path.dirname(file));
 }
 
 export function rangeOf(lines: TextDocument, { start, end }: Span): Range {

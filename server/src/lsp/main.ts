@@ -1,5 +1,5 @@
 // The language server's own thread. It answers keystrokes, and passes all else to the worker and back.
-import { Worker } from 'node:worker_threads';
+import { SHARE_ENV, Worker } from 'node:worker_threads';
 import { ExitNotification, type Message, StreamMessageReader, StreamMessageWriter } from 'vscode-languageserver/node';
 import { installedFile } from './diagnostics';
 import { Keystrokes } from './keystrokes';
@@ -11,7 +11,8 @@ const EXIT_MS = 2000;
 export function serve(): void {
   // Desktop VS Code sets this to run the server. A credential helper that is itself built on Electron must not see it.
   delete process.env.ELECTRON_RUN_AS_NODE;
-  const worker = new Worker(installedFile('dist/worker.js'), { argv: process.argv.slice(2) });
+  // In a copy of the variables, letter case would count. Windows' `Path` would then not be found as `PATH`.
+  const worker = new Worker(installedFile('dist/worker.js'), { argv: process.argv.slice(2), env: SHARE_ENV });
   const writer = new StreamMessageWriter(process.stdout);
   // A write fails only when the editor has gone, and then its input ends too.
   const toEditor = (message: Message): void => void writer.write(message).catch(() => {});

@@ -6,7 +6,7 @@ import type { WorkspaceSettings } from '../service/host';
 import { Session } from '../service/session';
 import type { InspectorOptions } from '../signatures/inspector';
 import { isDefined } from '../util/collections';
-import { Documents, pathOf } from './documents';
+import { changedPathOf, Documents } from './documents';
 import type { Editor } from './editor';
 import { EditorImageUsers } from './image-users';
 import { OverviewProvider } from './overview';
@@ -86,7 +86,7 @@ export class Server {
   }
 
   changedOnDisk(uris: readonly string[]): void {
-    const files = uris.map(pathOf).filter(isDefined);
+    const files = uris.map(changedPathOf).filter(isDefined);
     const relevant = files.filter((file) => !NOT_THE_PROJECT.test(file) || GIT_STATE.test(file));
     if (relevant.length > 0) this.session.changedOnDisk(relevant);
   }

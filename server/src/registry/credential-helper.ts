@@ -1,10 +1,9 @@
 // The protocol of docker-credential-helpers: `get`, with the server on standard input and JSON on standard output.
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
-import spawn from 'cross-spawn';
 import { onExit } from 'signal-exit';
 import * as v from 'valibot';
-import { describeFailure } from '../../../shared/http';
+import { findOnPath, startProgram } from '../system/programs';
 import { parseJson } from './json';
 import type { Lookup } from './lookup';
 
@@ -12,7 +11,7 @@ const Answer = v.object({ Username: v.optional(v.string(), ''), Secret: v.string
 const IDENTITY_TOKEN_USER = '<token>';
 
 interface HelperOptions {
-  /** Never the project's folder: Windows looks for a program in the working folder before PATH. */
+  /** Never the project's folder, whose settings must not choose what a version manager's shim runs. */
   readonly cwd: string;
   readonly env: NodeJS.ProcessEnv;
 }
@@ -25,22 +24,24 @@ export async function runCredentialHelper(
 ): Promise<LoginSearch> {
   if (!/^[\w.-]+$/.test(name)) return { problem: 'the name of the credential helper is not valid' };
   const program = `docker-credential-${name}`;
+  const file = findOnPath(program, options.env.PATH);
+  if (!file) return { problem: `${program} is not on PATH` };
   try {
-    const output = await lookup.waitFor(program, () => run(program, server, options, lookup.signal));
+    const output = await lookup.waitFor(program, () => run(file, server, options, lookup.signal));
     const answer = parseJson(Answer, output);
     if (!answer) return /credentials not found/i.test(output) ? {} : { problem: `${program} failed` };
     const { Username: user, Secret: secret } = answer;
     if (!secret) return {};
     if (user === IDENTITY_TOKEN_USER) return { login: { type: 'identity-token', secret } };
     return { login: { type: 'password', secret: `${user}:${secret}` } };
-  } catch (error) {
+  } catch {
     lookup.signal.throwIfAborted();
-    return { problem: `${program} ${describeFailure(error).code === 'ENOENT' ? 'is not on PATH' : 'did not start'}` };
+    return { problem: `${program} did not start` };
   }
 }
 
-async function run(program: string, input: string, options: HelperOptions, signal: AbortSignal): Promise<string> {
-  const child = spawn(program, ['get'], { ...options, signal, stdio: ['pipe', 'pipe', 'ignore'], windowsHide: true });
+async function run(file: string, input: string, options: HelperOptions, signal: AbortSignal): Promise<string> {
+  const child = startProgram(file, ['get'], { ...options, signal, stdio: ['pipe', 'pipe', 'ignore'] });
   const forgetChild = onExit(() => void child.kill('SIGKILL'));
   // A helper may exit without reading its input.
   child.stdin?.on('error', () => {}).end(input);

@@ -1,8 +1,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { afterEach, expect, test, vi } from 'vitest';
+import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { writeEdits, writeWhole } from '../../../server/src/project/files/replace';
 import { folder, read } from '../../support/folder';
+import { needs } from '../../support/system';
 
 afterEach(() => void vi.restoreAllMocks());
 
@@ -45,4 +46,24 @@ test("another machine's scratch file stays for a day, and other files for good",
   const dir = folder(Object.fromEntries([...staying, stale].map((name) => [name, ''])));
   writeWhole(path.join(dir, 'out'), 'text');
   expect(fs.readdirSync(dir).sort()).toEqual([...staying, 'out']);
+});
+
+describe('a file that another program has open', () => {
+  beforeEach(() => needs('Windows'));
+
+  test('is replaced once that has let go', () => {
+    const file = path.join(folder({ a: 'old' }), 'a');
+    const descriptor = fs.openSync(file, 'r');
+    vi.spyOn(Atomics, 'wait').mockImplementationOnce(() => (fs.closeSync(descriptor), 'timed-out'));
+    writeWhole(file, 'new');
+    expect(read(file)).toBe('new');
+  });
+
+  test('stays as it is otherwise, with the reason', () => {
+    const dir = folder({ a: 'old' });
+    const descriptor = fs.openSync(path.join(dir, 'a'), 'r');
+    onTestFinished(() => fs.closeSync(descriptor));
+    expect(() => writeWhole(path.join(dir, 'a'), 'new')).toThrow('another program has it open');
+    expect([fs.readdirSync(dir), read(dir, 'a')]).toEqual([['a'], 'old']);
+  });
 });

@@ -1,7 +1,7 @@
 // Runs one program within limits, and never lets it outlive Podmit.
 import type { ChildProcess } from 'node:child_process';
-import spawn from 'cross-spawn';
 import { onExit } from 'signal-exit';
+import { IS_WINDOWS, startProgram } from '../../system/programs';
 import { NotRendered, Overrun } from '../not-rendered';
 
 export interface Limits {
@@ -28,8 +28,6 @@ export interface Exit {
   readonly stderr: string;
 }
 
-const IS_WINDOWS = process.platform === 'win32';
-
 /**
  * Sets the memory limit, and starts the program beside a watcher. The watcher reads a pipe from Podmit, which ends only
  * when Podmit does, even by SIGKILL. It then removes the folder and kills the process group. The program and its
@@ -51,16 +49,20 @@ const SUPERVISOR = `
   exit $status`;
 
 function start({ file, args, cwd, env, scratch }: ProgramCall, { memoryBytes }: Limits): ChildProcess {
-  if (IS_WINDOWS) return spawn(file, [...args], { cwd, env, stdio: ['ignore', 'pipe', 'pipe'], windowsHide: true });
+  if (IS_WINDOWS) return startProgram(file, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] });
   const kilobytes = String(Math.floor(memoryBytes / 1024));
-  return spawn('/bin/sh', ['-c', SUPERVISOR, 'podmit', kilobytes, scratch, file, ...args], {
+  return startProgram('/bin/sh', ['-c', SUPERVISOR, 'podmit', kilobytes, scratch, file, ...args], {
     cwd,
     env,
     detached: true,
   });
 }
 
-/** With all that it has started, where the system has process groups. */
+function notStarted(name: string, { message }: Error): NotRendered {
+  return new NotRendered(`${name} could not be started: ${message}`);
+}
+
+/** With all that it has started. */
 function kill(child: ChildProcess): void {
   try {
     if (IS_WINDOWS || child.pid === undefined) child.kill('SIGKILL');
@@ -75,7 +77,12 @@ export function execute(call: ProgramCall, limits: Limits, signal?: AbortSignal)
   const { name } = call;
   signal?.throwIfAborted();
   return new Promise((resolve, reject) => {
-    const child = start(call, limits);
+    let child: ChildProcess;
+    try {
+      child = start(call, limits);
+    } catch (error) {
+      return reject(notStarted(name, error as Error));
+    }
     const forgetChild = onExit(() => kill(child));
     const output: Record<'stdout' | 'stderr', Buffer[]> = { stdout: [], stderr: [] };
     let bytes = 0;
@@ -101,7 +108,7 @@ export function execute(call: ProgramCall, limits: Limits, signal?: AbortSignal)
         else stop(new Overrun(`${name} wrote more than ${limits.outputBytes / 2 ** 20} MB`));
       });
     }
-    child.on('error', ({ message }) => stop(new NotRendered(`${name} could not be started: ${message}`)));
+    child.on('error', (error) => stop(notStarted(name, error)));
     child.on('close', (code) => {
       clearTimeout(timer);
       forgetChild();

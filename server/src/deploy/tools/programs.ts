@@ -1,6 +1,6 @@
 // Which programs render or compile, where they are, and the environment that keeps them to themselves.
 import path from 'node:path';
-import { findOnPath } from '../../project/find-program';
+import { findOnPath } from '../../system/programs';
 import { NotRendered } from '../not-rendered';
 
 export type Tool = 'helm' | 'kustomize' | 'opa';

@@ -1,15 +1,14 @@
 // Reaches a cluster through the user's kubectl, so that every login plugin works. It never stores anything in one.
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
-import spawn from 'cross-spawn';
 import { POLICY_GROUPS } from '../../kubernetes/policy-kinds';
 import { CLUSTER_VERSION_PATTERN } from '../../kubernetes/standard';
 import { allowListsOf, whyNotAllowed } from '../../registry/host-patterns';
+import { findOnPath, startProgram } from '../../system/programs';
 import { attempt } from '../../util/attempt';
 import { listAt, stringAt } from '../../yaml/data';
 import { isDataMap, type Data, type DataMap } from '../../yaml/node';
 import { describeError } from '../files/text';
-import { findOnPath } from '../find-program';
 
 /** The cluster could not be read. The message is one or more whole sentences. */
 export class ClusterError extends Error {}
@@ -164,7 +163,7 @@ async function run(
   input?: string,
 ): Promise<KubectlExit> {
   const stdio = interactive ? (['inherit', 'pipe', 'inherit'] as const) : (['pipe', 'pipe', 'pipe'] as const);
-  const child = spawn(program, args, { stdio: [...stdio], signal, windowsHide: true });
+  const child = startProgram(program, args, { stdio: [...stdio], signal });
   // If kubectl ends before it has read its input, its own message says why.
   child.stdin?.on('error', () => {}).end(input);
   const [stdout = '', stderr = ''] = [child.stdout, child.stderr].map((stream) => (stream ? text(stream) : undefined));

@@ -5,6 +5,7 @@ import { attributesOf } from '../../util/distinguished-name';
 import { readDocument, readDocuments } from '../../yaml/document';
 import type { Value } from '../../yaml/value';
 import { isInside, relativePath } from '../files/paths';
+import { asOnDisk } from '../files/spelling';
 import type { TrackedReads } from '../files/tracked-reads';
 import { type ClusterEntry, type Config, CONFIG_NAME, type ConfigProblem, DEFAULT_CONFIG } from './config';
 import type { ClusterData, ConfigData, TrustData } from './schema';
@@ -77,7 +78,7 @@ class ConfigResolver {
       // A values file that is missing, remote or outside the project is reported when the chart is rendered.
       helm: helm.map(({ values = [], namespace }, index) => ({
         chart: this.existing(root.get('helm', index, 'chart')),
-        values: values.map((name) => (name.includes('://') ? name : path.resolve(this.folder, name))),
+        values: values.map((name) => (name.includes('://') ? name : this.resolve(name))),
         namespace,
       })),
       kinds: kinds.map(({ group, podSpecs = [], ...row }) => ({
@@ -90,7 +91,7 @@ class ConfigResolver {
 
   private cluster({ version, platform, snapshot: given }: NonNullable<ConfigData['cluster']>): Config['cluster'] {
     // It need not exist yet, or no first snapshot could be taken.
-    const snapshot = given && path.resolve(this.folder, given);
+    const snapshot = given && this.resolve(given);
     if (snapshot) this.inputs.push(snapshot);
     return { version, platform, snapshot };
   }
@@ -168,8 +169,12 @@ class ConfigResolver {
     return pem;
   }
 
+  private resolve(name: string): string {
+    return asOnDisk(path.resolve(this.folder, name));
+  }
+
   private existing(value: Value): string {
-    const file = path.resolve(this.folder, value.string ?? '');
+    const file = this.resolve(value.string ?? '');
     this.inputs.push(file);
     if (!this.reads.exists(file)) this.problems.push(problemAt(value, `names ${value.string}, which does not exist`));
     return file;

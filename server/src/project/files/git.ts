@@ -1,6 +1,5 @@
 // Asks the user's git about a repository, without letting the repository start anything.
-import { spawnSync } from 'node:child_process';
-import { findOnPath } from '../find-program';
+import { findOnPath, runProgram } from '../../system/programs';
 
 const LIMITS = { timeout: 60_000, maxBuffer: 2 ** 30 };
 
@@ -18,10 +17,10 @@ export function runGit(
   const git = findOnPath('git');
   if (!git) return { why: 'git is not on the PATH' };
   // A hook runs with variables that point to a repository, which need not be this one.
-  const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG)/.test(name));
+  const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG)/i.test(name));
   const env = { ...Object.fromEntries(inherited), GIT_ALLOW_PROTOCOL: 'none' };
   // A repository's own settings can name a file monitor, which git would start.
   const all = ['-c', 'core.fsmonitor=false', '-c', 'safe.bareRepository=all', ...args];
-  const ended = spawnSync(git, all, { cwd: repository, env, input, windowsHide: true, ...LIMITS });
+  const ended = runProgram(git, all, { cwd: repository, env, input, ...LIMITS });
   return ended.status === 0 ? { printed: ended.stdout } : { why: String(ended.error ?? ended.stderr).split('\n')[0] };
 }

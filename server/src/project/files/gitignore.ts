@@ -3,6 +3,7 @@ import path from 'node:path';
 import { getOrCompute } from '../../util/collections';
 import { askGit } from './git';
 import { isInside, relativePath, upwards } from './paths';
+import { spellingKey } from './spelling';
 import { readText } from './text';
 import type { FileTree } from './tree';
 import ignore, { type Ignore } from 'ignore';
@@ -41,7 +42,7 @@ export class Gitignore {
     if (names.some((name) => NEVER_WALKED.includes(name))) return true;
     if (this.tree.isCommitted || !this.matches(file, isFolder)) return false;
     this.tracked ??= this.listTracked();
-    return this.tracked === 'unknown' || !this.tracked.has(file);
+    return this.tracked === 'unknown' || !this.tracked.has(spellingKey(file));
   }
 
   /** Whether a pattern matches the entry or a folder above it. */
@@ -70,7 +71,7 @@ export class Gitignore {
     });
   }
 
-  /** The tracked manifests, and the folders that hold them. */
+  /** The tracked manifests, and the folders that hold them. Git keeps the letter case that each had when it was added. */
   private listTracked(): ReadonlySet<string> | 'unknown' {
     const tracked = new Set<string>();
     // In a worktree or a submodule, `.git` is a file that says where the index is.
@@ -82,7 +83,7 @@ export class Gitignore {
     const listing = this.mayRunGit ? askGit(this.root, args) : undefined;
     if (!listing) return 'unknown';
     for (const name of listing.toString().split('\0')) {
-      for (const entry of upwards(path.join(this.root, name))) {
+      for (const entry of upwards(spellingKey(path.join(this.root, name)))) {
         if (tracked.has(entry)) break;
         tracked.add(entry);
       }

@@ -36,7 +36,7 @@ export function isInside(folder: string, file: string): boolean {
   return file === folder || file.startsWith(folder.endsWith(path.sep) ? folder : folder + path.sep);
 }
 
-/** Editors and Node disagree on the case of a Windows drive letter, so such paths cannot be compared as text. */
+/** For a path that has not been through `asOnDisk`. On Windows it ignores letter case. */
 export function isSamePath(a: string, b: string): boolean {
   return path.relative(a, b) === '';
 }

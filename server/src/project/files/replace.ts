@@ -1,11 +1,15 @@
 // Writes edits to the disk so that nothing is lost, whatever goes wrong.
 import fs from 'node:fs';
 import type { FileEdit } from '../../findings/fix';
+import { IS_WINDOWS } from '../../system/programs';
 import { attempt } from '../../util/attempt';
 import { applySplices } from '../../yaml/span';
 import { discard, removeAbandoned, scratchBeside } from './scratch';
 import { describeError, encode, readText, type Text } from './text';
 import { DISK } from './tree';
+
+const RENAME_TRIES = 20;
+const RENAME_PAUSE_MS = 50;
 
 /** A file could not be written. The message is a clause, such as "it is read-only". */
 export class WriteError extends Error {
@@ -57,7 +61,7 @@ export function writeEdits(edits: readonly FileEdit[]): void {
     try {
       return step();
     } catch (error) {
-      const stuck = replaced.filter(({ target, old = '' }) => !attempt(() => fs.renameSync(old, target)));
+      const stuck = replaced.filter(({ target, old = '' }) => !attempt(() => rename(old, target)));
       throw new WriteError(
         file,
         error,
@@ -66,7 +70,7 @@ export function writeEdits(edits: readonly FileEdit[]): void {
     }
   };
   const prepare = (edit: FileEdit): StagedEdit => {
-    const target = fs.realpathSync(edit.file);
+    const target = DISK.realPath(edit.file);
     const why = whyUnwritable(target);
     if (why) throw new Error(why);
     const current = readUnchanged(edit);
@@ -79,7 +83,7 @@ export function writeEdits(edits: readonly FileEdit[]): void {
     // Writing can take long enough for an editor to save.
     for (const edit of edits) orTakeBack(edit, () => readUnchanged(edit));
     for (const one of staged) {
-      orTakeBack(one.edit, () => fs.renameSync(one.edited, one.target));
+      orTakeBack(one.edit, () => rename(one.edited, one.target));
       replaced.push(one);
     }
   } finally {
@@ -97,7 +101,7 @@ export function mayReplace(file: string, isOwn: (text: string) => boolean): bool
 /** Creates or replaces a file. If that fails, it throws and the old one is as it was. */
 export function writeWhole(file: string, text: string): void {
   const old = DISK.info(file) && fs.statSync(file);
-  const target = old ? fs.realpathSync(file) : file;
+  const target = old ? DISK.realPath(file) : file;
   const why = whyUnwritable(target);
   if (why) throw new Error(why);
   removeAbandoned([target]);
@@ -105,9 +109,22 @@ export function writeWhole(file: string, text: string): void {
   try {
     if (old) writeLike(fs.openSync(scratch, 'wx', 0o600), Buffer.from(text), old);
     else fs.writeFileSync(scratch, text, { flag: 'wx', flush: true });
-    fs.renameSync(scratch, target);
+    rename(scratch, target);
   } finally {
     discard(scratch);
+  }
+}
+
+/** Windows replaces no file that is open, and a virus scanner or an indexer opens many for a moment. */
+function rename(from: string, to: string, triesLeft = RENAME_TRIES): void {
+  try {
+    fs.renameSync(from, to);
+  } catch (error) {
+    const mayBeOpen = IS_WINDOWS && ['EPERM', 'EBUSY'].includes((error as NodeJS.ErrnoException).code ?? '');
+    if (!mayBeOpen) throw error;
+    if (triesLeft === 0) throw new Error('another program has it open, or it is protected', { cause: error });
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RENAME_PAUSE_MS);
+    rename(from, to, triesLeft - 1);
   }
 }
 

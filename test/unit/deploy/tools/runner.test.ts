@@ -7,6 +7,7 @@ import { Runner } from '../../../../server/src/deploy/tools/runner';
 import { folder, read, toYaml } from '../../../support/folder';
 import { deployment, restrictedSpec } from '../../../support/manifests';
 import { base, editorOn, pathWithScript } from '../../../support/render';
+import { needs } from '../../../support/system';
 
 const HANG = 'setTimeout(() => {}, 60_000)';
 const jobOf = (text = 'a', ...args: string[]): Job => ({
@@ -30,8 +31,17 @@ function install(script: string, version = 'v1', cache = folder()) {
 
 test('runs on a copy that is gone afterwards, and passes arguments as they are', async () => {
   const runs = install(`console.log(fs.readFileSync('file', 'utf8'), ...process.argv.slice(2))`);
-  expect(await new Runner().run(jobOf('text', '$HOME; *'))).toBe('text build $HOME; *\n');
+  expect(await new Runner().run(jobOf('text', '$HOME; * "a" & b^'))).toBe('text build $HOME; * "a" & b^\n');
   expect(runs().map((cwd) => fs.existsSync(cwd))).toEqual([false]);
+});
+
+test('an argument that a .cmd script cannot be given is a reason, and no fault', async () => {
+  needs('Windows');
+  const runs = install('');
+  const running = new Runner().run(jobOf('a', 'two\nlines'));
+  await expect(running).rejects.toBeInstanceOf(NotRendered);
+  await expect(running).rejects.toThrow(/^kustomize could not be started: .*line breaks/);
+  expect(runs()).toEqual([]);
 });
 
 test('runs once for the same input', async () => {
