@@ -4,12 +4,12 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { applyPatch } from 'diff';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import which from 'which';
 import { COMMAND, podmit, report } from '../support/command';
 import { hardened } from '../support/engine';
 import { folder, read, toYaml } from '../support/folder';
 import { BARE_SPEC, pod } from '../support/manifests';
 import { registryForTest } from '../support/registry/inspect';
+import { needs } from '../support/system';
 
 const BARE = `# café\n${toYaml(pod())}`;
 const FIXED = await hardened(BARE);
@@ -63,8 +63,9 @@ test('a read-only file is left with an error, and the others are fixed', async (
   expect([read(cwd, 'a.yaml'), read(cwd, 'b.yaml')]).toEqual([BARE, FIXED]);
 });
 
-describe.runIf(process.platform !== 'win32')('with POSIX files and signals', () => {
+describe('a file is replaced safely', () => {
   test('keeps the mode and a symbolic link', async () => {
+    needs('file modes');
     const cwd = folder({ 'real/web.yaml': BARE });
     const [link, target] = [path.join(cwd, 'link.yaml'), path.join(cwd, 'real/web.yaml')];
     fs.chmodSync(target, 0o640);
@@ -74,6 +75,7 @@ describe.runIf(process.platform !== 'win32')('with POSIX files and signals', () 
   });
 
   test('a write that fails half way, as on a full disk, loses nothing and leaves nothing', () => {
+    needs('a POSIX shell');
     const large = `# ${'x'.repeat(100_000)}\n${BARE}`;
     const cwd = folder({ 'web.yaml': large });
     const limited = ['-c', 'ulimit -f 8 && exec "$@"', 'sh', process.execPath, COMMAND, 'fix'];
@@ -101,6 +103,7 @@ describe.runIf(process.platform !== 'win32')('with POSIX files and signals', () 
   });
 
   test('after an interrupt, each file is whole and there are no others', async () => {
+    needs('signals');
     const names = Array.from({ length: 300 }, (_, n) => `${n}.yaml`);
     const cwd = folder(Object.fromEntries(names.map((name) => [name, BARE])));
     const child = spawn(process.execPath, [COMMAND, 'fix'], { cwd, stdio: 'ignore' });
@@ -167,7 +170,7 @@ describe('what is counted and advised', () => {
   });
 });
 
-test.runIf(which.sync('git', { nothrow: true })).each<[string, string, (text: string) => Buffer]>([
+test.each<[string, string, (text: string) => Buffer]>([
   ['a byte-order mark', 'a.yaml', (text) => Buffer.from(`\uFEFF${text}`)],
   ['Latin-1', 'a.yaml', (text) => Buffer.from(text, 'latin1')],
   ['CRLF', 'a.yaml', (text) => Buffer.from(text.replaceAll('\n', '\r\n'))],
@@ -175,6 +178,7 @@ test.runIf(which.sync('git', { nothrow: true })).each<[string, string, (text: st
   ['no final line break', 'a.yaml', (text) => Buffer.from(text.trimEnd())],
   ['an unusual name', 'my dir/größe 日本.yaml', (text) => Buffer.from(text)],
 ])('git apply takes the diff of a file with %s', async (_, name, encode) => {
+  needs('git');
   // The first line is near enough to the edit to be part of the diff.
   const before = encode(
     '{apiVersion: v1, kind: Pod, metadata: {name: café},\n spec: {containers: [{name: c, image: i}]}}\n',

@@ -7,6 +7,7 @@ import { connect, eventually, expectRules, type Client } from '../support/lsp';
 import { barePod, hardPod, MISSING } from '../support/lsp-manifests';
 import { house, inContainers } from '../support/pod-policies';
 import { pathWithScript } from '../support/render';
+import { needs } from '../support/system';
 
 /** Types one character at a time, and gives the rules that were published for each. */
 async function typeAfter(client: Client, name: string, before: string, typed: string) {
@@ -107,7 +108,8 @@ test('a file that is opened with an error shows it in the first publish', async 
   expect(client.published[0]!.diagnostics).toMatchObject([{ code: 'unreadable' }]);
 });
 
-test.runIf(process.platform !== 'win32')('keystrokes that have queued up share their checks', async () => {
+test('keystrokes that have queued up share their checks', async () => {
+  needs('signals');
   const client = await opened(barePod());
   client.child.kill('SIGSTOP');
   for (let count = 0; count < 30; count++) await client.replace('pod.yaml', 'kind', '\nkind');
@@ -116,34 +118,31 @@ test.runIf(process.platform !== 'win32')('keystrokes that have queued up share t
   expect(client.published.length).toBeLessThan(5);
 });
 
-test.skipIf(process.platform === 'win32')(
-  'a keystroke is answered, by the same policies, while the worker is held up',
-  async () => {
-    // The worker waits for git whenever the list of tracked files may have changed.
-    const gate = folder();
-    const script = `
+test('a keystroke is answered, by the same policies, while the worker is held up', async () => {
+  // The worker waits for git whenever the list of tracked files may have changed.
+  const gate = folder();
+  const script = `
     const fs = require('fs');
     const hold = ${JSON.stringify(path.join(gate, 'hold'))};
     if (fs.existsSync(hold)) fs.writeFileSync(hold + 'ing', '');
     (function wait() { if (fs.existsSync(hold)) setTimeout(wait, 10); })();`;
-    const files = {
-      '.git/HEAD': 'ref: refs/heads/main\n',
-      '.gitignore': 'ignored.yaml\n',
-      'ignored.yaml': 'a: 1\n',
-      'house.yaml': house(inContainers({ image: '!*:latest' })),
-      'pod.yaml': hardPod('web:1'),
-    };
-    const client = await connect(files, { env: { PATH: pathWithScript('git', script) } });
-    await client.open('pod.yaml', hardPod('web:latest'));
-    await expectRules(client, 'pod.yaml', 'policy-violation');
+  const files = {
+    '.git/HEAD': 'ref: refs/heads/main\n',
+    '.gitignore': 'ignored.yaml\n',
+    'ignored.yaml': 'a: 1\n',
+    'house.yaml': house(inContainers({ image: '!*:latest' })),
+    'pod.yaml': hardPod('web:1'),
+  };
+  const client = await connect(files, { env: { PATH: pathWithScript('git', script) } });
+  await client.open('pod.yaml', hardPod('web:latest'));
+  await expectRules(client, 'pod.yaml', 'policy-violation');
 
-    writeFiles(gate, { hold: '' });
-    await client.touch('.git/index', 'changed');
-    await eventually(() => expect(fs.existsSync(path.join(gate, 'holding'))).toBe(true));
-    await client.replace('pod.yaml', 'web:latest', 'web:1');
-    await expectRules(client, 'pod.yaml');
-    await client.replace('pod.yaml', 'web:1', 'app:latest');
-    await expectRules(client, 'pod.yaml', 'policy-violation');
-    fs.rmSync(path.join(gate, 'hold'));
-  },
-);
+  writeFiles(gate, { hold: '' });
+  await client.touch('.git/index', 'changed');
+  await eventually(() => expect(fs.existsSync(path.join(gate, 'holding'))).toBe(true));
+  await client.replace('pod.yaml', 'web:latest', 'web:1');
+  await expectRules(client, 'pod.yaml');
+  await client.replace('pod.yaml', 'web:1', 'app:latest');
+  await expectRules(client, 'pod.yaml', 'policy-violation');
+  fs.rmSync(path.join(gate, 'hold'));
+});

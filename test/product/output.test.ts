@@ -1,10 +1,11 @@
 // What the command and the server put out is whole, holds no credential, and is only text.
 import { spawnSync } from 'node:child_process';
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { COMMAND, podmit, report } from '../support/command';
 import { folder, read, toYaml } from '../support/folder';
 import { connect, expectRules } from '../support/lsp';
 import { pod, restrictedSpec } from '../support/manifests';
+import { needs } from '../support/system';
 
 const FORMATS = ['text', 'concise', 'json', 'sarif', 'github', 'gitlab'];
 const PODS = toYaml(...Array.from({ length: 40 }, (_, n) => pod(undefined, { name: `web${n}` })));
@@ -29,7 +30,9 @@ async function everyFormat(cwd: string) {
   return runs.map(({ stdout, stderr }) => stdout + stderr);
 }
 
-describe.runIf(process.platform !== 'win32')('output that is cut off', () => {
+describe('output that is cut off', () => {
+  beforeEach(() => needs('a POSIX shell'));
+
   const inShell = (script: string, args: string[]) =>
     spawnSync('sh', ['-c', script, 'sh', process.execPath, COMMAND, ...args], {
       cwd: folder(),
@@ -132,7 +135,8 @@ describe('text stays text', () => {
     expect(JSON.parse(stdout).runs[0].results[0].message.text).toContain('See [this] (https://***@a.test) {{0}}');
   });
 
-  test.runIf(process.platform !== 'win32')('in the log of a CI job', async () => {
+  test('in the log of a CI job', async () => {
+    needs('any character in a name');
     const cwd = folder({ ...files, '::error::a.yaml': pod(), ' ::error::b\n::error::c.yaml': pod() });
     const failures = await Promise.all(
       [

@@ -8,6 +8,7 @@ import { folder, read, toYaml } from '../support/folder';
 import { connect, eventually } from '../support/lsp';
 import { BARE_SPEC, MISSING_RULES, namespace, restrictedSpec, yaml } from '../support/manifests';
 import { base, chart, contentsOf, overlay, patchOf, pathWithScript, runIn } from '../support/render';
+import { isRunning, needs } from '../support/system';
 
 const NO_PROGRAMS = { PATH: folder() };
 const TEMPLATE = yaml`
@@ -157,17 +158,7 @@ describe('an overlay', () => {
   });
 });
 
-describe.runIf(process.platform !== 'win32')('nothing outlives Podmit', () => {
-  const isRunning = (pid: number) => {
-    try {
-      process.kill(pid, 0);
-      // In a container, nothing may be there to collect a process that has ended.
-      return process.platform !== 'linux' || !read(`/proc/${pid}/stat`).includes(') Z');
-    } catch {
-      return false;
-    }
-  };
-
+describe('nothing outlives Podmit', () => {
   /** A Helm that never ends, and an empty temporary folder. */
   function hangingHelm() {
     const [pidFile, TMPDIR] = [path.join(folder(), 'pid'), folder()];
@@ -178,10 +169,11 @@ describe.runIf(process.platform !== 'win32')('nothing outlives Podmit', () => {
     const started = () => eventually(() => Number(read(pidFile)) || Promise.reject(new Error('It has not started.')));
     const expectNothingLeft = (pid: number) =>
       eventually(() => expect([isRunning(pid), fs.readdirSync(TMPDIR)]).toEqual([false, []]));
-    return { env: { PATH, TMPDIR }, started, expectNothingLeft };
+    return { env: { PATH, TMPDIR, TEMP: TMPDIR }, started, expectNothingLeft };
   }
 
   test.each(['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL'] as const)('after %s', async (signal) => {
+    needs('signals');
     const { env, started, expectNothingLeft } = hangingHelm();
     const child = spawn(process.execPath, [COMMAND, 'check'], {
       cwd: folder(shop({})),

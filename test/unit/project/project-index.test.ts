@@ -1,13 +1,13 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import { describe, expect, test } from 'vitest';
-import which from 'which';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { bufferOf } from '../../../server/src/project/files/text';
 import { Workspace } from '../../../server/src/service/workspace';
 import { folder, toYaml, writeFiles } from '../../support/folder';
 import { namespace, pod } from '../../support/manifests';
 import { house, inContainers, READ_ONLY } from '../../support/pod-policies';
+import { needs } from '../../support/system';
 
 function open(files: Record<string, unknown>, untrusted = false) {
   const root = folder(files);
@@ -71,13 +71,16 @@ test('it follows whole folders that come and go', async () => {
 });
 
 test('symbolic links neither loop nor lead out of the project', async () => {
+  needs('symbolic links');
   const { levels, root, at } = open({ 'a.yaml': shop('baseline') });
   fs.symlinkSync(root, at('loop'), 'junction');
   fs.symlinkSync(path.join(folder({ 'b.yaml': shop('restricted') }), 'b.yaml'), at('outside.yaml'));
   expect(await levels()).toEqual(['baseline']);
 });
 
-describe.runIf(which.sync('git', { nothrow: true }))('in a git repository', () => {
+describe('in a git repository', () => {
+  beforeEach(() => needs('git'));
+
   const files = {
     '.gitignore': 'kustomize\n*.gen.yaml\n',
     'kustomize/base/a.yaml': '',

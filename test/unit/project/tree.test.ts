@@ -2,7 +2,6 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
-import which from 'which';
 import { EarlierCheckout } from '../../../server/src/project/files/earlier-checkout';
 import { MemoryTree } from '../../../server/src/project/files/memory-tree';
 import { DISK, type FileTree } from '../../../server/src/project/files/tree';
@@ -10,6 +9,7 @@ import { Workspace } from '../../../server/src/service/workspace';
 import { folder, toYaml, writeFiles } from '../../support/folder';
 import { application, GIT } from '../../support/gitops';
 import { namespace, pod } from '../../support/manifests';
+import { needs } from '../../support/system';
 import { house, READ_ONLY } from '../../support/pod-policies';
 
 const FILES = {
@@ -50,8 +50,9 @@ test('a link in memory is followed, but not in a circle or out of the tree', () 
   expect([tree.info(at('loop')), tree.info(at('out/etc'))]).toEqual([undefined, undefined]);
 });
 
-describe.runIf(which.sync('git', { nothrow: true }))('a commit', () => {
+describe('a commit', () => {
   test('is judged as it was, whatever the checkout holds now', async () => {
+    needs('git');
     const root = folder({ ...FILES, '.gitignore': 'apps\n' });
     const git = (...args: string[]) => execFileSync('git', args, { cwd: root, stdio: 'ignore' });
     git('init');
