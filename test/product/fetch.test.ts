@@ -27,7 +27,7 @@ test('check contacts nothing, exits 3, and tells many notes with one cause once'
   const { code, stdout } = await project.text('check');
   expect([code, repository.requests]).toEqual([3, []]);
   expect(stdout.match(/note\[not-rendered\]/g)).toHaveLength(1);
-  expect(stdout).toContain('the same goes for 3 more');
+  expect(stdout).toContain('4 HelmReleases were not checked, each because it waits for a fetch.');
   expect(stdout).toContain('Rendered 0 of 4 HelmReleases.');
   expect((await project.run('check')).whyNotRendered).toHaveLength(4);
 });

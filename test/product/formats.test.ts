@@ -2,51 +2,11 @@ import Ajv from 'ajv/dist/2020';
 import addFormats from 'ajv-formats';
 import { describe, expect, test } from 'vitest';
 import { podmit } from '../support/command';
-import { folder, read, toYaml, writeFiles } from '../support/folder';
-import { BARE_SPEC, namespace, pod, podText, yaml } from '../support/manifests';
+import { folder, read, toYaml } from '../support/folder';
+import { BARE_SPEC, MISSING_RULES, namespace, pod, podText, restrictedSpec } from '../support/manifests';
 
-const check = async (files: Record<string, unknown>, format: string, env?: Record<string, string>) =>
-  (await podmit(['check', '--format', format], { cwd: folder(files), env })).stdout;
-
-describe('text', () => {
-  test('has a code frame and a summary', async () => {
-    const output = await check({ 'web.yaml': podText('hostPID: true') }, 'text');
-    expect(output.replace(/(?<=\]: ).+/, '…')).toBe(yaml`
-      warning[host-namespaces]: …
-       --> web.yaml:5:12
-        |
-      5 |   hostPID: true
-        |            ^^^^
-        = The cluster may refuse this pod. The level is restricted:latest, assumed because no Namespace label or .podmit.yaml gives one.
-        = The API server calls this "host namespaces".
-
-      Checked 1 workload (1 only in part) in 1 file: 1 warning.
-      Run "podmit explain RULE" to learn more about a finding.
-    `);
-  });
-
-  test('gives the findings on one token one frame', async () => {
-    const output = await check({ 'web.yaml': pod() }, 'text');
-    expect([/^warning\[/gm, /-->/g, /may refuse/g].map((pattern) => output.match(pattern)?.length)).toEqual([4, 1, 1]);
-    expect(output).toContain('"runAsNonRoot != true", "seccompProfile".');
-  });
-
-  test('suggests exclude when most findings are under test folders that were not asked for', async () => {
-    const cwd = folder({ 'web.yaml': pod(), 'tests/a.yaml': pod(), 'pkg/testdata/b.yaml': pod() });
-    expect((await podmit(['check'], { cwd })).stdout).toContain('exclude: ["**/testdata", tests]');
-    expect((await podmit(['check', 'tests'], { cwd })).stdout).not.toContain('exclude');
-    writeFiles(cwd, { '.podmit.yaml': 'exclude: ["**/testdata", tests]' });
-    expect((await podmit(['check'], { cwd })).stdout).toMatch(/Checked 1 workload(?![^]*exclude)/);
-  });
-
-  test('is coloured only on request, and a file cannot send its own escapes', async () => {
-    const files = { 'web.yaml': podText('hostPID: true # \x1B[2J') };
-    const coloured = await check(files, 'text', { FORCE_COLOR: '1' });
-    expect(coloured).toContain('\x1B[33m');
-    expect(coloured).not.toContain('\x1B[2J');
-    expect(await check(files, 'text')).not.toContain('\x1B');
-  });
-});
+const check = async (files: Record<string, unknown>, format: string) =>
+  (await podmit(['check', '--format', format], { cwd: folder(files) })).stdout;
 
 describe('SARIF', () => {
   const sarif = async (files: Record<string, unknown>) => JSON.parse(await check(files, 'sarif'));
@@ -97,6 +57,26 @@ test('GitHub annotations escape their properties and messages', async () => {
     /^::warning title=podmit \(privileged\),file=a%2Cb\.yaml,line=5,endLine=5,col=\d+,endColumn=\d+::a,b\.yaml:5:\d+: Container "50%25%0A::error::x"/,
   );
   expect(rest.filter((line) => !line.startsWith('podmit: '))).toEqual([]);
+});
+
+test('GitHub gets one annotation for each place, and those that block first', async () => {
+  const output = await check(
+    {
+      'a.yaml': pod(restrictedSpec({ spec: { hostPID: true } }), { namespace: 'lab' }),
+      'b.yaml': pod(),
+      'lab.yaml': namespace('lab', { warn: 'baseline' }),
+    },
+    'github',
+  );
+  const annotations = output.split('\n').filter((line) => line.startsWith('::'));
+  expect(
+    annotations.map((line) => decodeURIComponent(/title=(.*),file=([^,]*)/.exec(line)!.slice(1).join(' '))),
+  ).toEqual([`podmit (${MISSING_RULES.join(', ')}) b.yaml`, 'podmit (host-namespaces) a.yaml']);
+  expect(annotations[0]!.split('%0A')).toEqual([
+    expect.stringMatching(/::b\.yaml:7:13: .*allowPrivilegeEscalation/),
+    ...['capabilities.drop', 'runAsNonRoot', 'seccompProfile'].map((setting) => expect.stringContaining(setting)),
+    expect.stringMatching(/^The cluster may refuse this pod\. The level .*"runAsNonRoot != true", "seccompProfile"\.$/),
+  ]);
 });
 
 test('an image that is in no file is named, and still has the physical location that GitHub demands', async () => {

@@ -95,7 +95,7 @@ describe('credentials', () => {
   test('nor is such a line of a kustomization', async () => {
     const cwd = folder({ 'kustomization.yaml': 'resources: []\ncommonAnnotations:\n  token: *hunter2\n' });
     const { stdout } = await podmit(['check'], { cwd });
-    expect(stdout).toContain('3 |   token: ********\n');
+    expect(stdout).toContain('3 | token: ********\n');
     expect(stdout).not.toContain('hunter2');
   });
 

@@ -14,7 +14,7 @@ describe('text', () => {
     const { registry, image, key } = await signedImage();
     const unsigned = registry.push('shop/job:v1').reference;
     const { stdout } = await podmit(['verify'], { cwd: projectOf([image.reference, unsigned], trusting(key)) });
-    expect(stdout).toMatch(/^error\[image-signature\]: .*no signature.*\n +--> pod\.yaml:\d+:\d+\n/);
+    expect(stdout).toMatch(/^error in Pod web\n +--> pod\.yaml:\d+:\d+\n[^]*image-signature: .*no signature/);
     expect(stdout).toContain(`\nverified  ${image.reference}  cosign.pub\nunsigned  ${unsigned}\n`);
     expect(stdout).toContain('\nImages: 1 verified, 1 unsigned.\nConfig: .podmit.yaml.\n');
   });
@@ -23,7 +23,7 @@ describe('text', () => {
     const { registry, image } = await signedImage();
     const unsigned = registry.push('shop/job:v1').reference;
     const { stdout } = await podmit(['verify', '--image', image.reference, '--image', unsigned]);
-    expect(stdout.split('\n').slice(0, 2)).toEqual([expect.stringContaining('no signature'), ` --> ${unsigned}`]);
+    expect(stdout.split('\n').slice(0, 2)).toEqual([expect.stringContaining('no signature'), `  --> ${unsigned}`]);
   });
 
   it('does not let "signed" pass for "verified"', async () => {
@@ -91,7 +91,7 @@ describe.each(['text', 'github'])('in the %s format', (format) => {
     const [image, key] = [registry.push('web:v1', { user: `\u202E\u009B${CONTROLS}` }), generateKey()];
     await registry.sign(image, key, { annotations: { env: CONTROLS } });
     const config = trusting(key, { annotations: { env: 'prod' } });
-    await expectPlain(folder({ 'pod.yaml': podOf(image.reference, {}), ...config }), /has env=.*forged/);
+    await expectPlain(folder({ 'pod.yaml': podOf(image.reference, {}), ...config }), /has env=[^]*forged/);
   });
 
   it("a registry's error is not quoted", async () => {

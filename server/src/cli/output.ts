@@ -3,11 +3,11 @@ import { formatGithub } from './format/github';
 import { formatJson } from './format/json';
 import { summaryLines } from './format/summary';
 import type { Closing, Results } from './result';
-import { colorsFor, type OutputStream, printLines, printText, write } from './terminal';
+import { type OutputStream, printLines, printText, styleFor, write } from './terminal';
 
 export async function print(results: Results, closing: Closing, stream: OutputStream = process.stdout): Promise<void> {
   const formats = {
-    text: async () => (await import('./format/text')).formatText(results, closing, colorsFor(stream)),
+    text: async () => (await import('./format/text')).formatText(results, closing, styleFor(stream)),
     concise: () => formatConcise(results),
     json: () => formatJson(results, closing.changes),
     github: () => formatGithub(results, closing),

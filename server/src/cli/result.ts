@@ -3,6 +3,7 @@ import { isSeparateMatter } from '../engine/privileges';
 import type { DeclaredReport, WorkloadReport } from '../engine/report';
 import { joinVerdicts, stateOf, type Unchecked, type Verdict, verdictOfFindings } from '../engine/verdict';
 import {
+  blocks,
   describeVia,
   type Finding,
   hasSafeProposal,
@@ -10,10 +11,11 @@ import {
   type RelatedLocation,
   type Via,
 } from '../findings/finding';
+import type { WorkloadName } from '../findings/fix';
 import type { BulkFix } from '../fix/bulk';
 import type { ImageVerdict } from '../images/result';
 import { haveDifferentLevels } from '../kubernetes/namespace';
-import { describeWorkload } from '../kubernetes/workload';
+import { describeWorkload, type Workload } from '../kubernetes/workload';
 import type { PolicyName } from '../policy';
 import type { PolicyResult } from '../policy/report';
 import { isGenerated } from '../project/files/text';
@@ -59,7 +61,13 @@ export interface ImageResult {
 }
 
 export interface FindingResult
-  extends Place, Pick<Finding, 'rule' | 'severity' | 'mode' | 'message' | 'cause' | 'explanation'> {
+  extends
+    Place,
+    Pick<Finding, 'rule' | 'severity' | 'mode' | 'message' | 'cause' | 'explanation' | 'missing' | 'needsFetch'> {
+  /** The workload that it is about. Where several renderings have the finding, this is as the first one names it. */
+  readonly workload?: Pick<WorkloadName, 'kind' | 'name' | 'namespace'>;
+  /** It gives exit code 1, or 3, unless something worse is found. */
+  readonly effect?: 'blocks' | 'unchecked';
   /** The folders of its charts and overlays. */
   readonly via: readonly string[];
   readonly valuesFiles: readonly string[];
@@ -103,7 +111,7 @@ export interface Changes extends Partial<Omit<BulkFix, 'edits'>> {
 /** What a command has to say besides its findings. */
 export interface Closing {
   readonly changes?: Changes;
-  /** What to do next. */
+  /** What to do next about the findings that Podmit may be able to fix. */
   readonly advice?: string;
 }
 
@@ -122,6 +130,7 @@ export class Results {
   filesRead = 0;
   /** How many `not-rendered` notes there are, with those that a comment ignores. */
   notRendered = 0;
+  ignoredNotes = 0;
   readonly declared: DeclaredResult[] = [];
   private readonly verdicts: Verdict[] = [];
   /** A workload lacks only settings that the bulk fix adds. */
@@ -182,6 +191,8 @@ export class Results {
       (image) => !verdicts.has(image) && hasImageRules({ checked, image }),
     ).length;
     this.notRendered += report.notRendered?.length ?? 0;
+    this.ignoredNotes +=
+      report.notRendered?.filter(({ rule, span }) => checked.analysis.silences(rule, span)).length ?? 0;
     for (const { kind, name, rendered } of report.declared ?? [])
       this.declared.push({ kind, name, path: this.run.display(file), rendered });
     if (report.workloads.length + verdicts.size + findings.length === 0) return;
@@ -292,6 +303,10 @@ export class Results {
       mode,
       message,
       cause: finding.cause,
+      missing: finding.missing,
+      needsFetch: finding.needsFetch,
+      workload: loose ? undefined : nameOf(workloadOf(finding, checked), checked),
+      effect: effectOf(finding, this.run.options.strict),
       excerpt: this.run.options.format === 'text' ? frameOf(finding, checked, positions) : undefined,
       looseImage: loose?.use.text,
       via: this.foldersOf(finding.via),
@@ -320,6 +335,26 @@ export class Results {
   private foldersOf(via: readonly Via[]): string[] {
     return [...new Set(via.map(({ folder }) => this.run.display(folder)))].sort();
   }
+}
+
+function workloadOf({ workload, image, about, span }: Finding, { report }: CheckedFile): Workload | undefined {
+  if (workload || image || about === undefined) return workload ?? image?.workload;
+  // What a cluster has answered in a dry run has only the name.
+  const named = report.workloads.filter((one) => describeWorkload(one.workload) === about);
+  return (named.findLast((one) => one.span.start <= span.start) ?? named[0])?.workload;
+}
+
+function nameOf(workload: Workload | undefined, { secrets }: CheckedFile): FindingResult['workload'] {
+  if (!workload) return undefined;
+  const { kind, namespace } = workload.resource;
+  const name = { kind, name: workload.name, namespace };
+  return secrets.length > 0 ? maskData(name, secrets) : name;
+}
+
+function effectOf(finding: Finding, strict = false): FindingResult['effect'] {
+  if (blocks(finding, strict)) return 'blocks';
+  const { unchecked } = joinVerdicts([verdictOfFindings([finding]), verdictOfDryRun([finding])]);
+  return unchecked.length > 0 ? 'unchecked' : undefined;
 }
 
 /** Whether some workload has no finding that takes a decision. */

@@ -20,6 +20,7 @@ import { lazy } from '../util/memo';
 import { listOf } from '../util/words';
 import { type Options, UsageError } from './options';
 import { Positions } from './positions';
+import { describeRendering, withProgress } from './progress';
 import { showProgress } from './terminal';
 import { existing, openWorkspace } from './workspace';
 
@@ -89,7 +90,7 @@ export class Run {
 
   async render(): Promise<void> {
     const files = [...this.files];
-    await this.workspace.render(files);
+    await withProgress(this.workspace.render(files), () => describeRendering(this.workspace, files));
     for (const file of this.workspace.relatedTo(files)) this.related.add(file);
     for (const { admissions } of this.workspace.byProject(files).keys()) {
       for (const sentence of admissions?.assumptions ?? []) this.warnings.add(sentence);

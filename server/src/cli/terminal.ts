@@ -8,6 +8,13 @@ import { UsageError } from './options';
 export type Colors = ReturnType<typeof picocolors.createColors>;
 export type OutputStream = typeof process.stdout | typeof process.stderr;
 
+export interface OutputStyle {
+  readonly colors: Colors;
+  /** In columns. */
+  readonly width: number;
+}
+
+const MIN_WIDTH = 60;
 /** These move the cursor, start a line or reorder what is shown. */
 const CONTROLS = /[\p{Cc}\u2028\u2029\u202A-\u202E\u2066-\u2069]/gu;
 /** GitHub Actions and Azure Pipelines take this for a command wherever it stands in a line. */
@@ -19,6 +26,11 @@ export function colorsFor(stream: OutputStream): Colors {
   const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
   const wanted = FORCE_COLOR ? FORCE_COLOR !== '0' : stream.isTTY && TERM !== 'dumb';
   return picocolors.createColors(!NO_COLOR && wanted === true);
+}
+
+/** Lines are wrapped only on a terminal, so that a search of a log or a pipe finds whole sentences. */
+export function styleFor(stream: OutputStream): OutputStyle {
+  return { colors: colorsFor(stream), width: stream.isTTY ? Math.max(stream.columns || 80, MIN_WIDTH) : Infinity };
 }
 
 export function withoutControls(text: string): string {

@@ -131,6 +131,11 @@ export class Admissions {
       .length;
   }
 
+  /** Of the two steps that take long. */
+  get progress(): Record<'rendering' | 'judging', Cache<unknown>['progress']> {
+    return { rendering: this.renderer.outputs.cache.progress, judging: this.results.progress };
+  }
+
   /** Sentences on where the sources of the project's targets were taken to be. */
   get assumptions(): string[] {
     return this.renderer.outputs.cache.values.flatMap(({ assumptions = [] }) => assumptions).sort();

@@ -12,10 +12,12 @@ import type { Changes, Closing, FindingResult, Results } from '../result';
 import type { Run } from '../run';
 
 /** The JSON format lists them all. */
-const MOST_POLICIES_NAMED = 3;
+const MOST_NAMED = 3;
 export const SEVERITY_NOUNS = { error: 'error', warning: 'warning', info: 'note' };
 
-export function summaryLines(results: Results, { changes, advice }: Closing): string[] {
+/** They end with the next step, if there is one. */
+export function summaryLines(results: Results, closing: Closing): string[] {
+  const { changes } = closing;
   const { files, filesRead, configs, snapshots, policies, unevaluated, unverifiedImages, run } = results;
   const gate = results.baseline ?? results.since;
   const findings = files.flatMap((file) => file.findings);
@@ -25,35 +27,35 @@ export function summaryLines(results: Results, { changes, advice }: Closing): st
   const partly = workloads.filter(({ complete }) => !complete).length;
   const checked = `${counted(workloads.length, 'workload')}${partly > 0 ? ` (${partly} only in part)` : ''}`;
   const looseImages = run.options.image && run.named.length === 0 && !run.piped;
-  const learnMore =
-    findings.length > 0 && !changes?.fixed && 'Run "podmit explain RULE" to learn more about a finding.';
   const lines = [
     changes && describeChanges(changes, run),
     looseImages
       ? findings.length > 0 && `Found ${tally(findings)}.`
       : `Checked ${checked} in ${counted(filesRead, 'file')}: ${tally(findings, gate ? 'no new findings' : 'no findings')}.`,
     ...(gate?.describe() ?? []),
+    describeMended(results),
     run.options.onlyNamespace &&
       `Passed over: all that is not in ${listOf(run.options.onlyNamespace)}, or names no namespace.`,
     images.length > 0 && `Images: ${summarize(images.map(({ verdict }) => verdict))}.`,
     unverifiedImages > 0 &&
-      `Not verified: ${counted(unverifiedImages, 'image')}. Run "podmit verify" to hold them to the project's rules.`,
+      `Not verified: ${counted(unverifiedImages, 'image')}. Only "podmit verify" and --images look up signatures.`,
     describeDeclared(results),
-    describeNotRendered(results, findings),
+    describeNotRendered(results),
 
     results.clusters.size > 0 && `Clusters: ${listOf([...results.clusters].sort())}.`,
     configs.size > 0 && `Config: ${listOf([...configs])}.`,
     snapshots.size > 0 && `Cluster snapshot: ${listOf([...snapshots])}.`,
-    policies.size > 0 && `Policies: ${listOf([...policies], MOST_POLICIES_NAMED)}.`,
+    policies.size > 0 && `Policies: ${listOf([...policies], MOST_NAMED)}.`,
     results.exceptions.size > 0 && `Excused by: ${[...results.exceptions].join(', ')}.`,
     undecided > 0 && `Not decided: a policy has no result for ${counted(undecided, 'workload')}.`,
-    unevaluated.size > 0 && `Not evaluated: ${listOf([...unevaluated], MOST_POLICIES_NAMED)}.`,
+    unevaluated.size > 0 && `Not evaluated: ${listOf([...unevaluated], MOST_NAMED)}.`,
     results.conflicts.size > 0 &&
-      `There are several versions of ${listOf([...results.conflicts], MOST_POLICIES_NAMED)}, and the strictest counts. If they are for different clusters, list those under clusters in ${CONFIG_NAME}.`,
+      `There are several versions of ${listOf([...results.conflicts], MOST_NAMED)}, and the strictest counts. If they are for different clusters, list those under clusters in ${CONFIG_NAME}.`,
     ...run.warnings,
     ...(changes ? describeAftermath(changes, run) : []),
     suggestExclude(results),
-    advice ?? learnMore,
+    describeOutcome(results, findings),
+    nextStep(results, findings, closing),
   ];
   return maskData(
     lines.filter((line) => typeof line === 'string'),
@@ -61,24 +63,61 @@ export function summaryLines(results: Results, { changes, advice }: Closing): st
   );
 }
 
-/** Such as "Rendered 3 of 4 HelmReleases and 2 Kustomizations." */
+/** The formats with room for it list them too. */
+function describeMended({ since }: Results): string | undefined {
+  const names = since?.mended.map(({ resource, path: file }) => resource ?? file) ?? [];
+  return names.length > 0 ? `The change mends findings of ${listOf([...new Set(names)], MOST_NAMED)}.` : undefined;
+}
+
+/** Such as "Rendered 2 Kustomizations, 3 of 4 HelmReleases." */
 function describeDeclared({ declared }: Results): string | undefined {
   const parts = Array.from(
     groupBy(declared, ({ kind }) => kind),
     ([kind, all]) => {
       const { length } = all.filter(({ rendered }) => rendered);
-      return { kind, text: (length < all.length ? `${length} of ` : '') + counted(all.length, kind) };
+      const isShort = length < all.length;
+      return { kind, isShort, text: (isShort ? `${length} of ` : '') + counted(all.length, kind) };
     },
   );
-  const texts = parts.sort((a, b) => a.kind.localeCompare(b.kind)).map(({ text }) => text);
-  return texts.length > 0 ? `Rendered ${texts.join(', ')}.` : undefined;
+  // "3 of" would seem to hold for a kind that follows it too.
+  parts.sort((a, b) => Number(a.isShort) - Number(b.isShort) || a.kind.localeCompare(b.kind));
+  return parts.length > 0 ? `Rendered ${parts.map(({ text }) => text).join(', ')}.` : undefined;
 }
 
-function describeNotRendered({ notRendered: count }: Results, findings: readonly FindingResult[]): string | undefined {
-  if (count === 0) return undefined;
-  const ignored = count - findings.filter(({ rule }) => rule === notRendered.id).length;
-  const why = ignored > 0 ? `Comments ignore ${ignored} of the not-rendered notes.` : 'The not-rendered notes say why.';
-  return `Not rendered, so checked only in part: ${count} of the charts, overlays and releases. ${why}`;
+function describeNotRendered({ notRendered: count, ignoredNotes, declared }: Results): string | undefined {
+  const isSaid = count <= declared.filter(({ rendered }) => !rendered).length;
+  const sentences = [
+    !isSaid && `Not rendered: ${count} of the charts, overlays and releases.`,
+    ignoredNotes > 0 && `Comments ignore ${ignoredNotes} of the not-rendered notes.`,
+  ];
+  return sentences.filter(Boolean).join(' ') || undefined;
+}
+
+/** A warning may or may not block, so the counts alone do not tell. */
+function describeOutcome({ isIncomplete }: Results, findings: readonly FindingResult[]): string | undefined {
+  const { length } = findings.filter(({ effect }) => effect === 'blocks');
+  const blocking = `${counted(length, 'finding')} ${length === 1 ? 'blocks' : 'block'}`;
+  if (length > 0) return isIncomplete ? `${blocking}, and not everything was checked.` : `${blocking}.`;
+  if (isIncomplete) return 'Nothing blocks, but not everything was checked.';
+  return findings.length > 0 ? 'Nothing blocks.' : undefined;
+}
+
+/** What blocks comes before what went unchecked, and that before the rest. */
+function nextStep({ run }: Results, findings: readonly FindingResult[], closing: Closing): string | undefined {
+  const { changes: { risks = [], files = [] } = {}, advice } = closing;
+  if (risks.some(({ caveat }) => caveat === undefined))
+    return run.options.diff
+      ? 'Run "podmit fix --images" to look up those users and write the changes, or set a UID with --run-as-user N.'
+      : 'Run "podmit check --images" to see whether those images start, or set a UID with "podmit fix --run-as-user N".';
+  if (run.options.diff && files.length > 0) return 'Run the same without --diff to write the changes.';
+
+  const byEffect = groupBy(findings, ({ effect }) => effect);
+  const urgent = byEffect.get('blocks') ?? byEffect.get('unchecked') ?? findings;
+  if (!run.fetchFailed && urgent.some(({ needsFetch }) => needsFetch))
+    return 'Run "podmit fetch", or add --fetch, to get what has not been fetched.';
+  if (advice && urgent.some(({ severity }) => severity !== 'info')) return advice;
+  const [commonest] = [...groupBy(urgent, ({ rule }) => rule).values()].sort((a, b) => b.length - a.length);
+  return commonest && `Run "podmit explain ${commonest[0].rule}" to see what to do about it.`;
 }
 
 const TEST_FOLDER =
@@ -115,11 +154,7 @@ function describeAftermath({ risks = [], skipped = [], fixed = [] }: Changes, ru
     groupBy(skipped, ({ reason }) => reason),
     ([reason, workloads]) => `Left alone, as ${reason}: ${listOf(workloads.map(nameOf))}.`,
   );
-  const needsUser = risks.some(({ caveat }) => caveat === undefined);
-  const advice = needsUser
-    ? ['"podmit fix --images" looks up their users, and "podmit fix --run-as-user N" sets a UID.']
-    : [];
-  return [...describeRisks(risks), ...advice, ...describeRefused(fixed, nameOf), ...left];
+  return [...describeRisks(risks), ...describeRefused(fixed, nameOf), ...left];
 }
 
 function tally(findings: readonly FindingResult[], ifNone = ''): string {
@@ -137,11 +172,22 @@ export function explanationOf({ explanation }: FindingResult): string[] {
 
 /** For formats that have one field for all that there is to say. */
 export function fullMessage(finding: FindingResult): string {
-  const { message, renderedThrough, looseImage } = finding;
-  if (looseImage) return `${looseImage}: ${message}`;
-  const through = renderedThrough.length > 0 ? [`Rendered through ${listOf(renderedThrough)}.`] : [];
-  const where = describeClusters(finding.clusters);
-  return [message, ...explanationOf(finding), ...through, ...(where ? [`This holds ${where}.`] : [])].join(' ');
+  const { message, looseImage } = finding;
+  return looseImage ? `${looseImage}: ${message}` : [message, ...explanationOf(finding), ...scopeOf(finding)].join(' ');
+}
+
+/** Sentences on the targets and the clusters that a finding holds for. */
+export function scopeOf(finding: FindingResult): string[] {
+  const { renderedThrough, clusters } = finding;
+  const verb = verbOf(finding).replace(/^r/, 'R');
+  const through = renderedThrough.length > 0 ? [`${verb} through ${listOf(renderedThrough)}.`] : [];
+  const where = describeClusters(clusters);
+  return [...through, ...(where ? [`This holds ${where}.`] : [])];
+}
+
+/** What was not rendered cannot have been "rendered through" anything. */
+export function verbOf({ rule }: FindingResult): 'rendered' | 'reached' {
+  return rule === notRendered.id ? 'reached' : 'rendered';
 }
 
 /** Such as `warning[capabilities]`. */

@@ -1,80 +1,224 @@
+// Draws the text format. `blocks.ts` decides what is said where.
 import stringWidth from 'fast-string-width';
-import { describeClusters, quoteApiServer } from '../../findings/finding';
+import { describeClusters } from '../../findings/finding';
+import { describeWorkloadName } from '../../findings/fix';
 import type { ImageSigner } from '../../images/result';
-import { notRendered } from '../../rules/not-rendered';
-import { groupBy, isDefined } from '../../util/collections';
+import type { Mended } from '../../service/gate/mended';
 import { listOf } from '../../util/words';
-import type { Closing, FileResult, FindingResult, ImageResult, Results } from '../result';
-import { type Colors, printable } from '../terminal';
-import { labelOfFinding, summaryLines } from './summary';
+import type { Excerpt } from '../positions';
+import type { Closing, ImageResult, Results } from '../result';
+import { type Colors, printable, type OutputStyle } from '../terminal';
+import {
+  type TextBlock,
+  type Remarks,
+  type Frame,
+  type FrameLabel,
+  type TextLayout,
+  layOut,
+  type NoteList,
+} from './blocks';
+import { findingsOf, placeOf, type Shown } from './groups';
+import { labelOfFinding, SEVERITY_NOUNS, summaryLines } from './summary';
 
-const MIN_FOLDED = 3;
-const MOST_LISTED = 3;
+const MOST_LISTED = 10;
+/** Labels that would start further right go below the underline. */
+const MAX_LABEL_COLUMN = 40;
 
-export function formatText(results: Results, closing: Closing, colors: Colors): string {
-  const all = results.files.flatMap((file) => file.findings.map((finding) => ({ file, finding })));
-  // Notes that one action would cure are told once.
-  const alike = groupBy(all, (one) => (one.finding.rule === notRendered.id && one.finding.cause) || one);
-  const shown = [...alike.values()].flatMap((same): ShownFinding[] => {
-    if (same.length < MIN_FOLDED) return same;
-    const [first, ...others] = same;
-    const places = others.map((other) => `${other.file.path}:${other.finding.line}`);
-    return [{ ...first, folded: `the same goes for ${others.length} more: ${listOf(places, MOST_LISTED)}` }];
-  });
-  // Findings on one token share a frame.
-  const keyOf = ({ file, finding, folded }: ShownFinding): string => {
-    const { line, column, endLine, endColumn, renderedThrough, clusters } = finding;
-    return JSON.stringify([file.path, line, column, endLine, endColumn, renderedThrough, clusters, folded]);
-  };
-  const frames = Array.from(groupBy(shown, keyOf).values(), (same) => frame(same, colors));
-  const images = new Set(results.files.flatMap((file) => file.images.map((image) => imageLine(image, colors))));
-  const summary = summaryLines(results, closing).map(printable);
-  const blocks = [...frames, ...(images.size > 0 ? [[...images].join('\n')] : []), summary.join('\n')];
-  return `${blocks.join('\n\n')}\n`;
+type Paint = (text: string) => string;
+
+export function formatText(results: Results, closing: Closing, style: OutputStyle): string {
+  const layout = layOut(findingsOf(results));
+  const pen = new Pen(style);
+  const images = new Set(results.files.flatMap((file) => file.images.map((image) => imageLine(image, style.colors))));
+  const paragraphs = [
+    ...layout.parts.map((part) => ('items' in part ? pen.list(part) : pen.block(part))),
+    pen.settings(layout),
+    pen.footnotes(layout),
+    [...images],
+    pen.mended(results.since?.mended ?? []),
+    summaryLines(results, closing).flatMap((line) => pen.wrap('', printable(line), '  ')),
+  ];
+  const texts = paragraphs.filter((lines) => lines.length > 0).map((lines) => lines.join('\n'));
+  return `${texts.join('\n\n')}\n`;
 }
 
-interface ShownFinding {
-  readonly file: FileResult;
-  readonly finding: FindingResult;
-  /** Names the other places that it speaks for. */
-  readonly folded?: string;
+class Pen {
+  private readonly colors: Colors;
+  private readonly width: number;
+  /** The places whose line has been shown. All workloads of a fetched chart have the line of its release. */
+  private readonly framed = new Set<string>();
+
+  constructor({ colors, width }: OutputStyle) {
+    this.colors = colors;
+    this.width = width;
+  }
+
+  block(block: TextBlock): string[] {
+    const { worst, verdict, frames } = block;
+    const gutter = ' '.repeat(frames.reduce((most, { first }) => Math.max(most, String(first.line).length), 2));
+    if (!worst.workload) {
+      const headings = frames.flatMap(({ labels }) =>
+        labels.flatMap((label) => [
+          ...this.heading(label.findings[0], label.text, this.marks(block, label)),
+          ...this.notes(gutter, label),
+        ]),
+      );
+      const code = frames.flatMap((frame) => this.frame(gutter, { ...frame, labels: [] }, worst));
+      return [...headings, ...code, ...this.notes(gutter, block)];
+    }
+    const noun = this.colors.bold(this.paintOf(worst)(SEVERITY_NOUNS[worst.severity]));
+    const name = this.words(describeWorkloadName(worst.workload), this.colors.bold);
+    const outcome = verdict ? `: ${printable(verdict.replace(/\.$/, ''))}` : '';
+    const heading = this.wrap('', `${noun} in ${name}${outcome}${this.marks(block)}`, '  ');
+    const notes = this.notes(gutter, block);
+    const code = frames.flatMap((frame) => this.frame(gutter, frame, worst));
+    // Below several frames, the notes would seem to be about the last one.
+    return frames.length > 1 ? [...heading, ...notes, ...code] : [...heading, ...code, ...notes];
+  }
+
+  list(list: NoteList): string[] {
+    const { worst, shared, items } = list;
+    const arrow = `  ${this.colors.blue('-->')} `;
+    const more = items.length - MOST_LISTED;
+    const rows = items.slice(0, MOST_LISTED).map(({ first, own }) => [placeOf(first), own].filter(Boolean));
+    const onOneLine = rows.map((row) => arrow + printable(row.join(': ')));
+    const fits = onOneLine.every((line) => stringWidth(line) <= this.width);
+    return [
+      ...this.heading(worst, shared),
+      ...(fits ? onOneLine : rows.flatMap((row) => this.paragraph(arrow, row.join('\n')))),
+      ...(more > 0 ? [`      and ${more} more, which --format concise lists`] : []),
+      ...this.notes('  ', list),
+    ];
+  }
+
+  settings({ settings }: TextLayout): string[] {
+    const widest = Math.max(...settings.map(([rule]) => rule.length));
+    const rows = settings.flatMap(([rule, text]) =>
+      this.wrap(`  ${this.colors.bold(rule.padEnd(widest))}  `, printable(text)),
+    );
+    return rows.length > 0 ? ['Where it says "not set":', ...rows] : [];
+  }
+
+  footnotes({ footnotes, phrases }: TextLayout): string[] {
+    return [
+      ...footnotes.flatMap((text, index) => this.paragraph(`${this.colors.blue(`[${index + 1}]`)} `, text)),
+      ...(phrases ? this.wrap('', printable(phrases), '  ') : []),
+    ];
+  }
+
+  mended(all: readonly Mended[]): string[] {
+    const start = `${this.colors.bold(this.colors.green('mended'))} in `;
+    const lines = all.slice(0, MOST_LISTED).flatMap(({ resource, path, rules, clusters }) => {
+      const where = [resource && path, describeClusters(clusters)].filter(Boolean).join(', ');
+      return this.wrap(start, printable(`${resource ?? path}${where && ` (${where})`}: ${rules.join(', ')}`), '  ');
+    });
+    return all.length > MOST_LISTED
+      ? [...lines, `and ${all.length - MOST_LISTED} more, which --format json lists`]
+      : lines;
+  }
+
+  /** Breaks only at spaces, so that a path stays whole. The text is `printable` already. */
+  wrap(start: string, text: string, indent = ' '.repeat(stringWidth(start))): string[] {
+    if (this.width === Infinity) return [start + text];
+    const [first = '', ...words] = text.split(' ');
+    const lines: string[] = [];
+    let line = start + first;
+    for (const word of words) {
+      const fits = stringWidth(`${line} ${word}`) <= this.width;
+      if (!fits) lines.push(line);
+      line = fits ? `${line} ${word}` : indent + word;
+    }
+    return [...lines, line];
+  }
+
+  private frame(gutter: string, frame: Frame, worst: Shown): string[] {
+    const { first, labels } = frame;
+    const { blue } = this.colors;
+    const place = placeOf(first);
+    const hasCode = !first.looseImage && !this.framed.has(place);
+    const excerpt = hasCode ? fitted(first.excerpt, this.width - gutter.length - ' | '.length) : undefined;
+    this.framed.add(place);
+
+    const bar = `${gutter} ${blue('|')} `;
+    const underline = excerpt
+      ? ' '.repeat(excerpt.from) + this.paintOf(first)('^'.repeat(Math.max(excerpt.to - excerpt.from, 1)))
+      : '';
+    const column = stringWidth(`${bar}${underline} `);
+    const isBeside = excerpt && labels.length > 0 && column <= Math.min(MAX_LABEL_COLUMN, this.width * 0.4);
+    const indent = isBeside ? bar + ' '.repeat(stringWidth(underline) + 1) : bar;
+    const labelLines = labels.flatMap((label, index) => [
+      ...this.wrap(
+        isBeside && index === 0 ? `${bar}${underline} ` : indent,
+        this.label(label, worst) + this.marks(frame, label),
+        `${indent}  `,
+      ),
+      ...label.notes.flatMap((note) => this.paragraph(`${indent}  ${blue('=')} `, note, `${indent}    `)),
+    ]);
+    return [
+      `${gutter}${blue('-->')} ${printable(place)}`,
+      ...(excerpt ? [`${blue(`${String(first.line).padStart(gutter.length)} |`)} ${excerpt.text}`] : []),
+      ...(excerpt && !isBeside ? [bar + underline] : []),
+      ...labelLines,
+      ...this.notes(gutter, frame),
+    ];
+  }
+
+  /** Such as `policy-violation/house (audit): …`. It names its mode where that is not the one of the heading. */
+  private label({ findings, text }: FrameLabel, worst: Shown): string {
+    const [first] = findings;
+    const rules = findings.map(({ rule, explanation }) => [rule, explanation?.policy].filter(Boolean).join('/'));
+    const mode = modeOf(first) === modeOf(worst) ? '' : ` (${modeOf(first)})`;
+    return `${this.words(rules.join(', ') + mode, this.paintOf(first))}: ${printable(text)}`;
+  }
+
+  private heading(finding: Shown, text: string, marks = ''): string[] {
+    const { bold } = this.colors;
+    return this.wrap(
+      '',
+      `${bold(this.paintOf(finding)(labelOfFinding(finding)))}: ${this.words(text, bold)}${marks}`,
+      '  ',
+    );
+  }
+
+  private notes(gutter: string, { notes }: Pick<Remarks, 'notes'>): string[] {
+    return notes.flatMap((note) => this.paragraph(`${gutter} ${this.colors.blue('=')} `, note));
+  }
+
+  private marks(...all: Remarks[]): string {
+    return all.flatMap(({ marks }) => marks.map((mark) => ` ${this.colors.blue(`[${mark}]`)}`)).join('');
+  }
+
+  private paragraph(start: string, text: string, indent = ' '.repeat(stringWidth(start))): string[] {
+    return text.split('\n').flatMap((line, index) => this.wrap(index === 0 ? start : indent, printable(line), indent));
+  }
+
+  /** Where a line may be broken, each word gets its own colour, so that none runs into the margin. */
+  private words(text: string, paint: Paint): string {
+    return this.width === Infinity ? paint(printable(text)) : printable(text).replace(/\S+/g, (word) => paint(word));
+  }
+
+  private paintOf({ severity }: Shown): Paint {
+    return { error: this.colors.red, warning: this.colors.yellow, info: this.colors.cyan }[severity];
+  }
 }
 
-function frame(shown: readonly [ShownFinding, ...ShownFinding[]], colors: Colors): string {
-  const [{ file, finding: first, folded }] = shown;
-  const { path } = file;
-  const { line, column, excerpt, looseImage, renderedThrough } = first;
-  const findings = shown.map(({ finding }) => finding);
-  const { bold, blue } = colors;
-  const paints = { error: colors.red, warning: colors.yellow, info: colors.cyan };
-  const paint = paints[findings.some(({ severity }) => severity === 'error') ? 'error' : first.severity];
-  const gutter = ' '.repeat(String(line).length);
-  const heading = findings
-    .map((finding) => `${bold(paints[finding.severity](labelOfFinding(finding)))}: ${bold(printable(finding.message))}`)
-    .join('\n');
-  const sentences = [
-    ...findings.map(({ explanation }) => explanation?.outcome),
-    quoteApiServer(findings.flatMap(({ explanation }) => explanation?.phrases ?? [])),
-    renderedThrough.length > 0 ? `rendered through ${listOf(renderedThrough)}` : undefined,
-    describeClusters(first.clusters),
-    ...findings.map(({ related }) => related && `${related.path}:${related.line}: ${related.message}`),
-    folded,
-  ];
-  const notes = Array.from(new Set(sentences.filter(isDefined)), (note) => `${gutter} ${blue('=')} ${printable(note)}`);
-  if (looseImage) return [heading, `${gutter}${blue('-->')} ${printable(looseImage)}`, ...notes].join('\n');
+function modeOf({ severity, mode }: Shown): string {
+  return severity === 'info' ? 'note' : mode;
+}
 
-  const location = `${gutter}${blue('-->')} ${printable(path)}:${line}:${column}`;
-  if (!excerpt?.text.trim()) return [heading, location, ...notes].join('\n');
-
-  const underline =
-    ' '.repeat(stringWidth(printable(excerpt.text.slice(0, excerpt.from)))) +
-    paint('^'.repeat(stringWidth(printable(excerpt.text.slice(excerpt.from, excerpt.to))) || 1));
-  const code = [
-    `${gutter} ${blue('|')}`,
-    `${blue(`${line} |`)} ${printable(excerpt.text)}`,
-    `${gutter} ${blue('|')} ${underline}`,
-  ];
-  return [heading, location, ...code, ...notes].join('\n');
+/** The line without its indentation, printable, and cut to the room. `from` and `to` are then columns. */
+function fitted(excerpt: Excerpt | undefined, room: number): Excerpt | undefined {
+  if (!excerpt?.text.trim()) return undefined;
+  const { text, from, to } = excerpt;
+  let before = printable(text.slice(0, from).trimStart());
+  let rest = printable(text.slice(from));
+  if (stringWidth(before + rest) > room) {
+    if (stringWidth(before) > room / 2) before = `…${before.slice(-Math.floor(room / 4))}`;
+    while (stringWidth(before + rest) > room) rest = `${rest.slice(0, -2)}…`;
+  }
+  const start = stringWidth(before);
+  const length = Math.min(stringWidth(printable(text.slice(from, to))), stringWidth(rest));
+  return { text: printable(before + rest), from: start, to: start + length };
 }
 
 function imageLine({ image, verdict, valuesFiles, clusters }: ImageResult, colors: Colors): string {

@@ -65,10 +65,9 @@ export class Since implements Gate {
   }
 
   describe(): string[] {
-    const { known, mended, newlyRendered, run } = this;
+    const { known, newlyRendered, run } = this;
     const { problem, secrets } = this.earlier;
     const base = `${this.revision} (${this.commit.slice(0, 7)})`;
-    const names = mended.map(({ resource, path }) => (resource ? `${resource} (${path})` : path));
     const cure = run.options.fetch ? '' : ' --fetch also gets what the earlier commit names.';
     const sentences = [
       problem === undefined
@@ -76,7 +75,6 @@ export class Since implements Gate {
         : `All findings count as new, because ${base} could not be checked: ${problem}`,
       newlyRendered.length > 0 &&
         `Not rendered at ${base}, so all their findings count as new: ${listOf(newlyRendered)}.${cure}`,
-      mended.length > 0 && `The change mends findings of ${listOf(names)}.`,
     ];
     return maskData(
       sentences.filter((sentence) => sentence !== false),

@@ -27,6 +27,12 @@ export class Cache<T> {
     return Array.from(this.results.values(), ({ value }) => value);
   }
 
+  /** How many results there are, and how many there will be when the work that is under way has ended. */
+  get progress(): { done: number; total: number } {
+    const total = new Set([...this.results.keys(), ...this.running.keys()]).size;
+    return { done: total - this.running.size, total };
+  }
+
   /** It may be out of date. */
   latest(key: string): T | undefined {
     return this.results.get(key)?.value;
