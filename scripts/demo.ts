@@ -29,7 +29,9 @@ else await printFindings();
 await Promise.all([registry.close(), charts.close()]);
 
 function copyExamples(): void {
-  fs.cpSync(path.join(ROOT, 'examples'), project, { recursive: true });
+  // Each folder of guides/ is a project of its own.
+  const filter = (file: string): boolean => file !== path.join(ROOT, 'examples', 'guides');
+  fs.cpSync(path.join(ROOT, 'examples'), project, { recursive: true, filter });
   for (const entry of fs.readdirSync(project, { recursive: true, encoding: 'utf8' })) {
     const file = path.join(project, entry);
     if (!file.endsWith('.yaml')) continue;

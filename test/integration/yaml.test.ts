@@ -12,7 +12,11 @@ import { readByKubectl } from './cluster/kubectl-reader';
 const HEAD = 'apiVersion: v1\nkind: Sample\nmetadata: {name: sample}\n';
 const RUNS = 25 * fc.readConfigureGlobal().numRuns!;
 
-/** The differences that docs/pod-security.md lists. */
+/**
+ * The known differences. Podmit reports text after a document's end, which kubectl drops. It may refuse an anchor or a
+ * tag with no value. It takes `...` or `---#` right after JSON at the start of a file, which kubectl refuses. Values
+ * differ for a block scalar of only spaces, for `!!binary` that is not UTF-8, and for text with U+2028 or U+2029.
+ */
 function isKnown({ text, kubectl, podmit }: { text: string; kubectl: unknown; podmit: unknown }) {
   const hasBareProperty = /[&!]\S*\s*(?:#.*\s*)?[,:?}]|&\w+[?%@]/.test(text);
   const dropsText = /^(?: {2}metadata.*|\})\n ---/m.test(text);

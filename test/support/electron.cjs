@@ -1,5 +1,7 @@
 // Loaded before the language server, this makes plain Node look as Electron does when desktop VS Code forks the server.
-// docs/compatibility.md lists the differences that it stands for.
+// There, packages branch on `process.versions.electron`, and the programs that the server starts could inherit
+// `ELECTRON_RUN_AS_NODE`. `process.execPath` is the editor, which cannot run a script. The crypto library is BoringSSL,
+// which has no default digest for a signature.
 const crypto = require('node:crypto');
 const { syncBuiltinESMExports } = require('node:module');
 

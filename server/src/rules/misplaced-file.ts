@@ -9,7 +9,7 @@ export const misplacedFile: Rule = {
 resource. A \`.podmit.yaml\` or a cluster snapshot is none, so the Kustomization fails and nothing in it is applied.
 
 Podmit still reads the file, and judges the rest of the folder as if Flux had passed over it.`,
-  fix: `None. Move the settings under [\`clusters\`](../clusters.md) in the \`.podmit.yaml\` at the repository's root, and a
+  fix: `None. Move the settings under [\`clusters\`](../gitops.md#name-your-clusters) in the \`.podmit.yaml\` at the repository's root, and a
 snapshot to a folder that Flux does not scan. To keep the file where it is, name it in the \`.sourceignore\` at the repository's root.`,
   whyNoFix: 'the file must move, or be named in .sourceignore',
   bad: `# clusters/prod/.podmit.yaml

@@ -15,7 +15,7 @@ export async function exampleProject(options?: Parameters<typeof startRegistry>[
 
   const names = fs
     .readdirSync('examples', { recursive: true, encoding: 'utf8' })
-    .filter((name) => name.endsWith('.yaml'));
+    .filter((name) => name.endsWith('.yaml') && !name.startsWith('guides'));
   const served = (text: string) =>
     text.replaceAll('127.0.0.1:5000', registry.host).replaceAll('127.0.0.1:8879', charts.host);
   const files = names.map((name) => [name, served(read(path.join('examples', name)))]);

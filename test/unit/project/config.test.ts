@@ -12,6 +12,7 @@ import { applySplices } from '../../../server/src/yaml/span';
 import { folder, read } from '../../support/folder';
 import { yaml } from '../../support/manifests';
 import { generateKey } from '../../support/registry';
+import { authority } from '../../support/registry/pki';
 
 const { pem } = generateKey();
 
@@ -24,9 +25,8 @@ test('the example in the docs loads whole, and fits the JSON schema', () => {
   const text = /```yaml\n([^]*?)```/.exec(read('docs/configuration.md'))![1]!;
   const { root, config } = load(text, {
     'keys/cosign.pub': pem,
-    'clusters/prod/.keep': '',
+    'kubernetes/.keep': '',
     'platform/kyverno/.keep': '',
-    'trusted_root.json': '{}',
     'charts/shop/Chart.yaml': '',
   });
   expect(config).toMatchObject({
@@ -34,17 +34,23 @@ test('the example in the docs loads whole, and fits the JSON schema', () => {
     podSecurity: { level: 'restricted', version: 'v1.34', mode: 'enforce' },
     policies: [path.join(root, 'platform/kyverno')],
     images: {
-      trust: [
-        { key: { pem }, requireLog: false, annotations: { env: 'prod' } },
-        { keyless: { subject: 'https://github.com/acme/*' }, requireLog: true, mode: 'enforce' },
-      ],
+      trust: [{ key: { pem }, requireLog: false, annotations: { env: 'prod' }, mode: 'enforce' }],
       uncovered: 'audit',
     },
-    helm: [{ chart: path.join(root, 'charts/shop'), values: [path.join(root, 'envs/prod.yaml')], namespace: 'shop' }],
+    helm: [{ chart: path.join(root, 'charts/shop'), values: [path.join(root, 'envs/*.yaml')], namespace: 'shop' }],
     kinds: [{ groups: ['acme.example.com'], kind: 'Worker' }],
   });
   const validate = new Ajv().compile(JSON.parse(read('schemas/podmit.schema.json')));
   expect([validate(parse(text)), validate({ podSecurity: { level: 'strict' } })]).toEqual([true, false]);
+});
+
+test.each([
+  ['images', { images: { trust: [{ keyless: { subject: 'https://github.com/acme/*' }, requireLog: true }, {}] } }],
+  ['gitops', {}],
+])('the example in the guide on %s loads', (guide, expected) => {
+  const text = /```yaml\n([^]*?)```/.exec(read(`docs/${guide}.md`))![1]!;
+  const files = { 'keys/root.crt': authority().pem, 'clusters/prod/.keep': '' };
+  expect(load(text, files).config).toMatchObject({ problems: [], ...expected });
 });
 
 test.each(['', '# nothing yet\n', '---\npodSecurity:\nimages:\n  trust:\n'])('%j is the defaults', (text) => {
