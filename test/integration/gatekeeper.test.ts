@@ -199,3 +199,21 @@ test('opa is not run in a workspace that is not trusted', async () => {
   await expectRules(client, 'app.yaml', 'policy-unsupported');
   expect(calls()).toBe('');
 });
+
+test('a template with a mistake in its Rego is named once, and leaves no note on a workload', async () => {
+  const cwd = folder({ ...PROJECT, 'policy.yaml': PROJECT['policy.yaml'].replace('sprintf', 'sprint') });
+  const [all, one] = await Promise.all([report(['check'], { cwd }), podmit(['check', 'app.yaml'], { cwd })]);
+  expect(all).toMatchObject({ code: 1, findings: [{ rule: 'policy-invalid', path: 'policy.yaml' }] });
+  expect(one).toMatchObject({ code: 3, stdout: expect.stringContaining('repos (policy.yaml) has a mistake') });
+  expect(one.stdout).not.toContain('policy-unsupported');
+});
+
+test('the editor finds an opa that is installed while it runs', async () => {
+  const bin = folder();
+  const client = await connect(PROJECT, { env: { PATH: bin } });
+  await client.open('app.yaml');
+  await expectRules(client, 'app.yaml', 'policy-unsupported');
+  fs.symlinkSync(await which('opa'), path.join(bin, 'opa'));
+  await client.replace('app.yaml', 'web:1', 'web:2');
+  await expectRules(client, 'app.yaml', 'policy-violation');
+});

@@ -4,8 +4,9 @@ import type { ImageVerdict } from '../../server/src/images/result';
 import type { ImagesConfig } from '../../server/src/images/trust';
 import { ImageVerifier, type LookupSettings } from '../../server/src/images/verifier';
 import { toNamespace } from '../../server/src/kubernetes/namespace';
+import { POLICY_KINDS } from '../../server/src/kubernetes/policy-kinds';
 import { resourcesOf } from '../../server/src/kubernetes/resource';
-import { compilePolicies } from '../../server/src/policy';
+import { loadPolicyCode } from '../../server/src/policy';
 import { createInspector } from '../../server/src/signatures/inspector';
 import { groupBy } from '../../server/src/util/collections';
 import { readDocuments } from '../../server/src/yaml/document';
@@ -26,13 +27,15 @@ type Deployed = PushedImage | string | object;
 
 const inspector = createInspector({ cacheDir: folder() });
 
+const code = await loadPolicyCode([...new Set(Object.values(POLICY_KINDS).map(({ engine }) => engine))]);
+
 const resourcesIn = (project: Source) => readDocuments(textOf(project)).flatMap(resourcesOf);
 
 /** Compiles a project that is one file of policies, Namespaces, Secrets and ConfigMaps. */
 export function compiled(project: Source, images?: Terms['images']) {
   const all = resourcesIn(project);
   const { trustedRoot: root } = { trustedRoot, ...images };
-  return compilePolicies(
+  return code.compile(
     all.map((resource) => ({ file: POLICY_FILE, resource })),
     {
       trustedRoot: root && read(root),

@@ -126,7 +126,7 @@ test('the engine runs the table of rules, and imports no single rule', () => {
 
 test('the entry points run nothing of the analysis, the rendering or the fix engine, except through the service', () => {
   const runs =
-    /import \{[^}]*\b(analyse|analyseFile|analyseText|fixInBulk|QuickFixes|Draft|Runner|compilePolicies|ImageVerifier)\b/;
+    /import \{[^}]*\b(analyse|analyseFile|analyseText|fixInBulk|QuickFixes|Draft|Runner|loadPolicyCode|ImageVerifier)\b/;
   const files = new Set(imports.map(({ file }) => file).filter((file) => ['lsp', 'cli'].includes(layerOf(file))));
   expect([...files].filter((file) => runs.test(read(file)))).toEqual([]);
 });

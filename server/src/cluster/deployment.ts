@@ -4,6 +4,7 @@ import { hasWord, matchesIn, type Referent, type ResourceReference, resourcesIn 
 import { lineage, type Output, type Rendering, rootOf, type Site, type Target } from '../deploy/target';
 import type { ClusterNames } from '../engine/report';
 import { apisDefinedIn, DEFINITION } from '../kubernetes/definitions';
+import { type EngineName, enginesOf } from '../kubernetes/policy-kinds';
 import type { Resource } from '../kubernetes/resource';
 import type { ProjectContents } from '../project/project-index';
 import { getOrCompute, isDefined, uniqueBy } from '../util/collections';
@@ -21,7 +22,8 @@ export interface RenderedSoFar {
 export class Deployment {
   /** Every cluster. */
   readonly names: ClusterNames;
-  readonly hasPolicies: boolean;
+  /** Those that the rendered policies need. */
+  readonly engines: readonly EngineName[];
   private readonly hubs: ReadonlySet<Site['hubOf']>;
   private readonly likes: ReadonlyMap<string | undefined, string | undefined>;
   private readonly holders = new Map<string, readonly Output[]>();
@@ -41,7 +43,8 @@ export class Deployment {
     const hubs = targets.map(({ site }) => site?.hubOf).filter(isDefined);
     this.hubs = new Set([...new Set(hubs)].filter((hub) => sendingOut.includes(hub)));
     this.names = names.length === 0 || this.hubs.size > 0 ? [...names, undefined] : names;
-    this.hasPolicies = targets.some(({ id }) => rendered?.outputs.get(id)?.policies.length);
+    const policies = targets.flatMap(({ id }) => rendered?.outputs.get(id)?.policies ?? []);
+    this.engines = enginesOf(policies.map(({ resource }) => resource));
     this.likes = new Map(this.names.map((name) => [name, clusters.firstLike(name)]));
   }
 

@@ -1,6 +1,6 @@
 // Gathers all that a cluster's verdicts depend on, from everything that it gets.
 import { isDeepStrictEqual } from 'node:util';
-import type { Rendering } from '../deploy/target';
+import type { LocatedPolicy, Rendering } from '../deploy/target';
 import type { Environment } from '../engine/environment';
 import {
   BINDING_KINDS,
@@ -10,8 +10,9 @@ import {
   mentionsConstraints,
 } from '../kubernetes/openshift/grants';
 import { operatorFactsIn } from '../kubernetes/operators/facts';
+import { policyKindsOf } from '../kubernetes/policy-kinds';
 import { isWrapperKind } from '../kubernetes/resource';
-import type { compilePolicies } from '../policy';
+import type { PolicyCode } from '../policy';
 import type { RegoBuilds } from '../policy/gatekeeper/rego/program';
 import type { ClusterSnapshot } from '../project/cluster/snapshot';
 import { definedBy, documentsWith } from '../project/file-summary';
@@ -44,8 +45,8 @@ export interface ClusterFacts {
 export interface FactSources extends Omit<PolicySearch, 'contents' | 'outputs' | 'getsAsWritten' | 'snapshot'> {
   readonly deployment: Deployment;
   readonly overrides: Overrides;
-  /** Absent until the project is seen to need that code, which is large. */
-  readonly compile?: typeof compilePolicies;
+  /** That of the engines which the project is seen to need so far. */
+  readonly code?: PolicyCode;
   readonly regoBuilds: RegoBuilds;
   /** Facts that were gathered before, or for other clusters. */
   readonly known: readonly ClusterFacts[];
@@ -54,12 +55,15 @@ export interface FactSources extends Omit<PolicySearch, 'contents' | 'outputs' |
 let lastId = 0;
 
 export function gatherFacts(name: string | undefined, sources: FactSources): ClusterFacts {
-  const { deployment, config, overrides, reads, compile, regoBuilds } = sources;
+  const { deployment, config, overrides, reads, code, regoBuilds } = sources;
   const { clusters, contents } = deployment;
   const outputs = deployment.outputsIn(name);
   const getsAsWritten = (file: string): boolean => deployment.getsAsWritten(name, file);
   const snapshot = clusters.snapshotFor(config);
   const policies = findPolicies({ ...sources, contents, outputs, getsAsWritten, snapshot });
+  const isLoaded = ({ resource }: LocatedPolicy): boolean =>
+    code?.engines.some((engine) => engine === policyKindsOf(resource)?.engine) === true;
+  const isReady = policies.policies.every(isLoaded);
 
   const renderings = outputs.flatMap(({ rendering }) => rendering ?? []);
   const writtenIn = (files: readonly string[]): string[] => files.map((file) => reads.text(file) ?? '');
@@ -103,14 +107,18 @@ export function gatherFacts(name: string | undefined, sources: FactSources): Clu
     }),
     recorded: snapshot?.recorded,
     operatorFacts: operatorFactsIn(documentsOfKind),
+    pendingPolicies: isReady ? undefined : policies.policies.map(({ resource: { kind, name } }) => ({ kind, name })),
   };
   const { keys, trustedRoot } = config.images;
-  const policyInputs = compile && {
+  const usable = isReady ? code : undefined;
+  const policyInputs = usable && {
+    engines: usable.engines,
     policies: policies.policies,
     readable: readableBy(policies.policies, documentsOfKind),
     ofSnapshot: snapshot?.resources.filter(isWhole) ?? [],
     recorded: snapshot?.recorded,
     keys,
+    ignoredImages: config.images.ignore,
     regoBuilds,
     trustedRoot: trustedRoot && (reads.text(trustedRoot) ?? ''),
   };
@@ -121,7 +129,15 @@ export function gatherFacts(name: string | undefined, sources: FactSources): Clu
     resource.document.text,
     places,
   ]);
-  const ofPolicies = policyInputs && [described, policyInputs.readable, keys, policyInputs.trustedRoot, regoBuilds];
+  const ofPolicies = policyInputs && [
+    described,
+    usable.engines,
+    policyInputs.readable,
+    keys,
+    config.images.ignore,
+    policyInputs.trustedRoot,
+    regoBuilds,
+  ];
   const signature = [
     config.file,
     config.text,
@@ -133,7 +149,7 @@ export function gatherFacts(name: string | undefined, sources: FactSources): Clu
   const same = sources.known.find((facts) => isDeepStrictEqual(facts.signature, signature));
   if (same) return same;
 
-  const environment = { id: ++lastId, ...plain, policies: policyInputs && compileFrom(policyInputs, compile) };
+  const environment = { id: ++lastId, ...plain, policies: policyInputs && compileFrom(policyInputs, usable) };
   const ofOutputs = outputs.flatMap(({ rendering, policies: own }) => (own.length > 0 ? [rendering?.secrets] : []));
   const secrets = joinSecrets([...ofOutputs, policyInputs && secretsReadBy(policyInputs)]);
   return { environment, policyInputs, configFile: config.file, snapshot, policies, secrets, signature };

@@ -1,9 +1,8 @@
 // A cluster's policies with all that they may read, ready to be compiled on any thread.
 import type { LocatedPolicy } from '../deploy/target';
-import { isPolicy } from '../kubernetes/policy-kinds';
+import { type EngineName, isPolicy } from '../kubernetes/policy-kinds';
 import { isCore, type Resource } from '../kubernetes/resource';
-import type { compilePolicies } from '../policy';
-import type { PolicySet } from '../policy';
+import type { PolicyCode, PolicySet } from '../policy';
 import type { PolicyResources } from '../policy/resources';
 import type { ProjectResource } from '../policy/source';
 import { definedBy } from '../project/file-summary';
@@ -17,8 +16,10 @@ import { notAmong } from './policies';
 
 export interface PolicyInputs<R = Resource> extends Pick<
   PolicyResources,
-  'keys' | 'trustedRoot' | 'recorded' | 'regoBuilds'
+  'keys' | 'ignoredImages' | 'trustedRoot' | 'recorded' | 'regoBuilds'
 > {
+  /** Those of the policies, and of any others that the project's files hold. */
+  readonly engines: readonly EngineName[];
   readonly policies: readonly (Omit<LocatedPolicy, 'resource'> & { readonly resource: R })[];
   /** The documents of the kinds that a policy may ask the cluster for. */
   readonly readable: readonly string[];
@@ -50,9 +51,16 @@ export function readableBy(policies: readonly LocatedPolicy[], documentsOfKind: 
   return [...new Set([...texts, ...deployments.filter((text) => /\bname\W+kyverno(?![\w-])/.test(text))])];
 }
 
-export function compileFrom(inputs: PolicyInputs, compile: typeof compilePolicies): PolicySet {
-  const { policies, keys, trustedRoot, recorded, regoBuilds } = inputs;
-  return compile(policies.map(asProjectResource), { find: finderIn(inputs), keys, trustedRoot, recorded, regoBuilds });
+export function compileFrom(inputs: PolicyInputs, { compile }: PolicyCode): PolicySet {
+  const { policies, keys, ignoredImages, trustedRoot, recorded, regoBuilds } = inputs;
+  return compile(policies.map(asProjectResource), {
+    find: finderIn(inputs),
+    keys,
+    ignoredImages,
+    trustedRoot,
+    recorded,
+    regoBuilds,
+  });
 }
 
 export function asProjectResource({ file, resource, places, isStored }: LocatedPolicy): ProjectResource {

@@ -1,5 +1,5 @@
 // Finds the resources, workloads and images of one document, and runs the rules on them.
-import { type Finding, isNote } from '../findings/finding';
+import { blocks, type Finding, identify, isNote } from '../findings/finding';
 import { type ClusterObject, objectsInForce } from '../kubernetes/cluster-objects';
 import { isDeclaringKind, mayDeclare } from '../kubernetes/declaration';
 import { imageAt, imagesOf, type ImageUse } from '../kubernetes/image-use';
@@ -16,7 +16,7 @@ import { uniqueBy } from '../util/collections';
 import type { Document } from '../yaml/document';
 import { checkWorkload, runRules } from './check-workload';
 import { isInScope, namespaceOf, type Environment, type TextOptions } from './environment';
-import { joinReports, type Report } from './report';
+import { type ImageReport, joinReports, onImage, type Report, type WorkloadReport } from './report';
 import { standardsFor } from './standards';
 
 /** All that a document's results depend on, besides its text. */
@@ -81,19 +81,42 @@ function checkResource(resource: Resource, inputs: DocumentInputs): Report {
     definitions,
     userTested: use.workload && filled.has(use.workload) ? undefined : use.userTested,
   });
+  const images = uses.map((use): ImageReport => ({
+    use: placed(use),
+    span: use.addedBy ? use.value.focus : use.value.span,
+    via: [],
+    environment,
+  }));
+  const ofImages = images.flatMap(refusalsOfImage);
   return {
-    workloads: checked.map(({ report }) => report),
-    images: uses.map((use) => ({
-      use: placed(use),
-      span: use.addedBy ? use.value.focus : use.value.span,
-      via: [],
-      environment,
-    })),
+    workloads: checked.map(({ report }) => withRefusedImages(report, ofImages)),
+    images,
     findings: [
       ...withEachNoteOnce(checked.flatMap(({ findings }) => findings)),
+      ...ofImages,
       ...findingsOfResource(resource, workloads, inputs),
     ],
   };
+}
+
+/** Those that need no look-up. Each has the identity that verifying the image gives it, so one baseline serves both. */
+function refusalsOfImage(image: ImageReport): Finding[] {
+  const { use, environment } = image;
+  return (environment.policies?.refusalsOf(use) ?? []).map((refusal) => {
+    const finding = onImage(refusal, image);
+    return {
+      ...finding,
+      identity: identify(finding),
+      field: use.value,
+      resource: use.resource,
+      workload: use.workload,
+    };
+  });
+}
+
+function withRefusedImages(report: WorkloadReport, ofImages: readonly Finding[]): WorkloadReport {
+  const own = ofImages.filter((finding) => finding.workload === report.workload && blocks(finding, false));
+  return own.length > 0 ? { ...report, otherRefusals: [...report.otherRefusals, ...own] } : report;
 }
 
 /** The workloads of one resource may have the same to say about it. */

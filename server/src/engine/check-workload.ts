@@ -27,6 +27,9 @@ import type { WorkloadReport } from './report';
 import { standardsFor } from './standards';
 import { verdictOfWorkload } from './verdict';
 
+/** Four policies that add to one list have 24. */
+const MOST_ORDERS = 48;
+
 interface WorkloadInputs {
   readonly namespace?: string;
   readonly definitions: readonly Namespace[];
@@ -56,16 +59,20 @@ export function runRules(check: (rule: Rule) => readonly Violation[] | undefined
  * a result that is unknown.
  */
 export function checkWorkload(workload: Workload, inputs: WorkloadInputs): CheckedWorkload {
-  const first = checkInOrder(workload, inputs);
-  if (first.otherOrders.length === 0) return first;
-  const others = first.otherOrders.map((order) => ({
-    order,
-    refusals: refusalsOf(checkInOrder(workload, inputs, order)),
-  }));
-  const own = { order: { turn: 0 }, refusals: refusalsOf(first) };
-  if (others.every(({ refusals }) => refusals.join() === own.refusals.join())) return first;
-  const { order } = others.reduce((a, b) => (b.refusals.length < a.refusals.length ? b : a), own);
-  return checkInOrder(workload, inputs, { ...order, isDecisive: true });
+  const first = checkInOrder(workload, inputs, {});
+  if (first.otherOrders?.length === 0) return first;
+  const tried = [{ order: {} as Order, refusals: refusalsOf(first) }];
+  let untried = first.otherOrders;
+  while (untried?.[0] && tried.length < MOST_ORDERS) {
+    const [order, ...rest] = untried;
+    const checked = checkInOrder(workload, inputs, order);
+    tried.push({ order, refusals: refusalsOf(checked) });
+    untried = checked.otherOrders && [...rest, ...checked.otherOrders];
+  }
+  const isDecisive = new Set(tried.map(({ refusals }) => refusals.join())).size > 1;
+  if (!isDecisive && untried?.length === 0) return first;
+  const { order } = tried.reduce((a, b) => (b.refusals.length < a.refusals.length ? b : a));
+  return checkInOrder(workload, inputs, { ...order, doubt: isDecisive ? 'decisive' : 'untried' });
 }
 
 /** The rules that refuse the workload, and the reasons why one might. */
@@ -77,8 +84,8 @@ function refusalsOf({ report }: CheckedWorkload): string[] {
 function checkInOrder(
   workload: Workload,
   { namespace, definitions, environment, grants, objects }: WorkloadInputs,
-  order?: Order,
-): CheckedWorkload & { readonly otherOrders: readonly Order[] } {
+  order: Order,
+): CheckedWorkload & { readonly otherOrders: readonly Order[] | undefined } {
   const { pod, resource, value } = workload;
   const typed = pod ? typedValues(pod) : [];
   const undecided = typed
@@ -127,7 +134,7 @@ function checkInOrder(
     span: firstKeyOf(value),
     standard: enforced,
     checks: [...new Set(refusals().flatMap(({ violation }) => violation.checks))].sort(),
-    policies: policies?.report().results ?? [],
+    policies: policies?.report().results ?? pendingResults(environment),
     exceptions: policies?.report().exceptions,
     otherRefusals: findings.filter(
       (finding) => isMalformed(finding) || (findRule(finding.rule)?.refusesAtAnyLevel && !isNote(finding)),
@@ -140,12 +147,16 @@ function checkInOrder(
   };
   return {
     report,
-    otherOrders: order || !policies ? [] : policies.otherOrders(),
+    otherOrders: order.doubt || !policies ? [] : policies.otherOrders(),
     addedImages: policies?.report().addedImages ?? [],
     findings: findings.map((finding) =>
       Object.assign(finding, { resource, workload, namespace, proposals: underGrant(finding, constraints.granted) }),
     ),
   };
+}
+
+function pendingResults({ pendingPolicies = [] }: Environment): WorkloadReport['policies'] {
+  return pendingPolicies.map((policy) => ({ ...policy, result: 'unknown', mode: 'enforce' }));
 }
 
 /** Such a note has the mode of what makes the demand, so that it counts as unchecked. */

@@ -48,6 +48,8 @@ export interface Environment {
   readonly operatorFacts?: readonly OperatorFact[];
   /** Absent where the project has no policies. */
   readonly policies?: PolicySet;
+  /** In their place, until every engine that they need is loaded. None of them has a result for any workload. */
+  readonly pendingPolicies?: readonly { readonly kind: string; readonly name: string }[];
 }
 
 /** Whether the resources of a namespace are to be checked. */

@@ -26,7 +26,7 @@ export interface WorkloadReport {
   readonly policies: readonly PolicyResult[];
   /** Names the exceptions that spare it a rule. */
   readonly exceptions?: readonly string[];
-  /** What keeps it out besides those: a malformed field, or OpenShift. Ignore comments do not change them either. */
+  /** What keeps it out besides those: a malformed field, OpenShift, or an image's name. Ignore comments do not change them either. */
   readonly otherRefusals: readonly Finding[];
   /** What Pod Security would find if its namespace enforced this level. */
   readonly findingsAt: (level: Level) => readonly Finding[];
@@ -53,6 +53,19 @@ export interface ImageReport {
   readonly outdated?: boolean;
   /** If it was merged from several: the image in each of its targets. */
   readonly parts?: readonly ImageReport[];
+}
+
+/** Puts a finding of an image's verdict on one place that names the image. */
+export function onImage(finding: Finding, { use, span, via, clusters }: ImageReport): Finding {
+  return {
+    ...finding,
+    message: use.addedBy ? `${use.addedBy} adds the image ${use.text}. ${finding.message}` : finding.message,
+    span,
+    via,
+    clusters,
+    image: use,
+    cause: `${use.text} ${finding.cause ?? ''}`,
+  };
 }
 
 /** A release, an application or a kustomization that a resource of the text declares. */

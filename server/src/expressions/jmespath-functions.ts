@@ -4,14 +4,13 @@ import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { Unknown } from '../kubernetes/tristate';
 import { dataAt } from '../yaml/data';
-import { readDocument } from '../yaml/document';
 import { isDataList, isDataMap, type Data } from '../yaml/node';
-import { allocateItems, boundedReplace, boundedSplit, boundedWildcard, examine, spend } from './bounded';
+import { allocateItems, boundedReplace, boundedSplit, boundedWildcard, examine } from './bounded';
 import { compareTexts, compareVersions, formatDuration, ordersAs, parseDuration } from './measures';
 import { asText } from './operators';
+import { parseYaml } from './parse-yaml';
 import { regExpTest, replaceMatches } from './regexp';
 
-const STEPS_PER_YAML_CHARACTER = 10;
 const RFC_3339_LAYOUT = '2006-01-02T15:04:05Z07:00';
 const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d:\d\d)$/;
 
@@ -80,12 +79,6 @@ function parseJson(json: string): Data {
 }
 
 /** `readDocument`, counted. */
-export function parseYaml(yaml: string): ReturnType<typeof readDocument> {
-  spend(yaml.length * STEPS_PER_YAML_CHARACTER);
-  allocateItems(yaml.length);
-  return readDocument(yaml);
-}
-
 function refuse(data: Data, wanted: string): never {
   examine(data);
   throw new Error(`${JSON.stringify(data)} is not ${wanted}`);

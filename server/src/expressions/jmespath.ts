@@ -10,6 +10,7 @@ import { compiledOnce } from './cache';
 import { countJmespath, type JmespathTree } from './jmespath-cost';
 import { KYVERNO_FUNCTIONS } from './jmespath-functions';
 import { asText } from './operators';
+import { expressionOf, INNERMOST, MAX_NESTING } from './variables';
 
 /** The text is not JMESPath, so Kyverno would refuse it too. */
 export class JmespathSyntaxError extends Unknown {}
@@ -17,10 +18,7 @@ export class JmespathSyntaxError extends Unknown {}
 /** The expression reads a field that is not there, which Kyverno tells from one that is null. */
 export class MissingKey extends ExpressionFailure {}
 
-/** A variable with no other inside it. One level of braces may be JMESPath's own. */
-const INNERMOST = /(?<!\\)\{\{(?:\{[^{}]*\}|[^{}])*\}\}/g;
 const PLAIN_PATH = /^(?:[A-Za-z_]\w*|"[^"\\.]*")(?:\.(?:[A-Za-z_]\w*|"[^"\\.]*"))*$/;
-const MAX_NESTING = 32;
 
 /** The library has further functions, which Kyverno lacks or defines otherwise. */
 const STANDARD_FUNCTIONS = `abs avg ceil contains ends_with floor join keys length map max max_by merge min min_by
@@ -130,30 +128,6 @@ function parse(expression: string): JmespathTree {
   if (!tree) throw new JmespathSyntaxError(`${expression} does not parse as JMESPath`);
   checkSupported(tree);
   return tree;
-}
-
-/** The expression of each variable in a text. One that has others inside it gets `standIn` in their place. */
-export function variablesIn(text: string, standIn = 'variable'): string[] {
-  const expressions: string[] = [];
-  let rest = text;
-  for (let depth = 0; depth < MAX_NESTING && rest.includes('{{'); depth++) {
-    const variables = rest.match(INNERMOST) ?? [];
-    expressions.push(...variables.map(expressionOf));
-    rest = rest.replace(INNERMOST, standIn);
-  }
-  return expressions;
-}
-
-/** The text with something else in the place of each variable. */
-export function withoutVariables(text: string, standIn: string): string {
-  let rest = text;
-  for (let depth = 0; depth < MAX_NESTING && rest.includes('{{'); depth++)
-    rest = rest.replace(INNERMOST, () => standIn);
-  return rest;
-}
-
-function expressionOf(variable: string): string {
-  return variable.slice(2, -2).trim().replace(/^-\s*/, '');
 }
 
 /** The names of the fields that an expression reads. Throws an `Unknown` if it could not be evaluated. */

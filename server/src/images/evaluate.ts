@@ -6,13 +6,7 @@ import { checkRequirement, unlessIncomplete } from './check-requirement';
 import { checkAnySignature } from './evidence';
 import { fail, pass, unknownOutcome, unsupported, type Outcome } from './outcome';
 import type { MatchedRule } from './requirement';
-
-/** One answer about an image. Without a rule, it is the search for any signature of an image that nothing covers. */
-export interface ImageRuleResult {
-  readonly matchedRule?: MatchedRule;
-  readonly mode: Mode;
-  readonly outcome: Outcome;
-}
+import { type ImageRuleResult, resultOf } from './summarize';
 
 /** Leaves out the rules that pass an image without a signer, since those do not make it verified. */
 export async function evaluateRules(
@@ -53,14 +47,6 @@ export function missingDigests(matchedRules: readonly MatchedRule[]): ImageRuleR
   return matchedRules
     .filter(({ digest }) => digest === 'required')
     .map((matchedRule) => resultOf(matchedRule, outcome));
-}
-
-/** If it is unknown whether the rule applies, a failure becomes `unknown`. A pass stays a pass. */
-function resultOf(matchedRule: MatchedRule, outcome: Outcome): ImageRuleResult {
-  const { mode, unknown } = matchedRule;
-  if (!unknown || outcome.result !== 'fail') return { matchedRule, mode, outcome };
-  const { message, ...unsure } = unsupported(unknown);
-  return { matchedRule, mode, outcome: { ...unsure, message: `${message} If the policy applies: ${outcome.message}` } };
 }
 
 /** False for a pass in which no signer was verified. */

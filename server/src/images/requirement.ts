@@ -33,6 +33,8 @@ export interface ImagePolicy {
   readonly extractsFrom?: (kind: string) => boolean;
   readonly extractImages?: (resource: Resource) => Value[];
   readonly rewrite?: Rewrite;
+  /** It may refuse an image by its name alone, and matching is cheap enough for each keystroke. */
+  readonly refusesByName?: boolean;
 }
 
 /** What one rule asks of one image. */

@@ -1,13 +1,27 @@
 // Turns the outcomes of all rules on an image into its status and findings.
-import { compareModes, findingAt, identify, type Finding } from '../findings/finding';
+import { compareModes, findingAt, identify, type Finding, type Mode } from '../findings/finding';
 import { imageAttestation, imageDigest, imageSignature, imageUnverifiable } from '../rules/images';
 import { uniqueBy } from '../util/collections';
-import type { ImageRuleResult } from './evaluate';
-import type { FailedOutcome, UnknownOutcome } from './outcome';
+import { type FailedOutcome, type Outcome, type UnknownOutcome, unsupported } from './outcome';
 import type { MatchedRule } from './requirement';
 import type { FailedRule, ImageSigner, ImageStatus, ImageVerdict } from './result';
 
 export const UNPLACED = { start: 0, end: 0 };
+
+/** One answer about an image. Without a rule, it is the search for any signature of an image that nothing covers. */
+export interface ImageRuleResult {
+  readonly matchedRule?: MatchedRule;
+  readonly mode: Mode;
+  readonly outcome: Outcome;
+}
+
+/** If it is unknown whether the rule applies, a failure becomes `unknown`. A pass stays a pass. */
+export function resultOf(matchedRule: MatchedRule, outcome: Outcome): ImageRuleResult {
+  const { mode, unknown } = matchedRule;
+  if (!unknown || outcome.result !== 'fail') return { matchedRule, mode, outcome };
+  const { message, ...unsure } = unsupported(unknown);
+  return { matchedRule, mode, outcome: { ...unsure, message: `${message} If the policy applies: ${outcome.message}` } };
+}
 
 export function addedDigest({ label, mode, source }: MatchedRule): Finding {
   const message = `${label} adds the digest at admission, so the cluster's copy will differ from this file. Pin the image to deploy exactly what was verified.`;

@@ -11,11 +11,12 @@ import { evaluateRules, missingDigests } from './evaluate';
 import { findSigners } from './evidence';
 import { Inspections } from './inspections';
 import { unknownOutcome, unsupported, type UnknownOutcome } from './outcome';
-import type { ImageSubject, MatchedRule, Rewrite, RuleMatcher } from './requirement';
+import type { ImageSubject, MatchedRule, RuleMatcher } from './requirement';
 import { type FoundSigners, type ImageVerdict, isStale, type SkippedReason, withoutDigest } from './result';
 import { withTag } from './stale-pin';
 import { addedDigest, verdictOf } from './summarize';
 import { matchesImage, ruleFor, trustRuleMatcher, type ImagesConfig } from './trust';
+import { admittedImage, type ImageRules } from './without-look-up';
 
 /** Evidence that verifies a digest stays true, so it may be this old. */
 const TRUSTED_FOR_MS = 24 * 60 * MINUTE_MS;
@@ -24,13 +25,6 @@ const FRESH_FOR_MS = 5 * MINUTE_MS;
 
 export interface LookupSettings extends Pick<LookupOptions, 'network' | 'timeoutMs' | 'signal'> {
   readonly inspector: ImageInspector;
-}
-
-/** What a project's policies ask of images. */
-export interface ImageRules {
-  /** One for each policy. */
-  readonly matchers: readonly RuleMatcher[];
-  readonly rewrites: readonly Rewrite[];
 }
 
 export class ImageVerifier {
@@ -70,15 +64,14 @@ export class ImageVerifier {
     const { text } = use;
     options.signal?.throwIfAborted();
     if (use.templated) return skipped('templated', 'A template or a variable completes this reference.');
-    const rewritten = this.policies.rewrites.map((rewrite) => rewrite(use)).find(Boolean);
-    const image =
-      typeof rewritten === 'string' ? parseImageReference(rewritten) : rewritten ? undefined : use.reference;
+    const admitted = admittedImage(use, this.policies.rewrites);
+    const image = isUnknown(admitted) ? undefined : admitted;
     if (image ? matchesImage(images.ignore, image) : images.ignore.some((pattern) => matchesStars(pattern, text))) {
       return skipped('ignored', 'Listed under images.ignore.');
     }
     if (!image) {
       const message = `"${text}" is not a valid image reference. Write it as registry/path:tag, with a path in lower case.`;
-      return this.malformed(use, isUnknown(rewritten) ? unsupported(rewritten) : unknownOutcome('not-found', message));
+      return this.malformed(use, isUnknown(admitted) ? unsupported(admitted) : unknownOutcome('not-found', message));
     }
 
     const subject = { ...use, image };

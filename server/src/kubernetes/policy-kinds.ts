@@ -1,12 +1,16 @@
 // The kinds with which a cluster judges or changes pods. They are listed here and not in `policy/engines`, so that a
-// project with no policy never loads that code.
+// project loads only the code of the engines that it has.
 import { distance } from 'fastest-levenshtein';
-import { mayHold } from '../yaml/split';
+import { mayHold, mentionedKinds } from '../yaml/split';
 import { pluralOf } from './kinds';
 import type { Resource } from './resource';
 
-/** The kinds that one engine takes. */
+export type EngineName =
+  'clusterPolicy' | 'kyvernoCel' | 'apiServer' | 'gatekeeper' | 'policyController' | 'kubewarden';
+
+/** Kinds that are read alike. */
 export interface PolicyKinds {
+  readonly engine: EngineName;
   readonly groups: readonly string[];
   /** Absent for any kind of those groups. Gatekeeper's users name their own. */
   readonly names?: readonly string[];
@@ -17,22 +21,31 @@ const KYVERNO = ['kyverno.io', 'policies.kyverno.io'];
 const KUBERNETES = ['admissionregistration.k8s.io'];
 
 export const POLICY_KINDS = {
-  clusterPolicy: { groups: KYVERNO, names: ['ClusterPolicy', 'Policy'] },
-  exception: { groups: KYVERNO, names: ['PolicyException'] },
-  imageValidatingPolicy: { groups: KYVERNO, names: ['ImageValidatingPolicy', 'NamespacedImageValidatingPolicy'] },
-  validatingPolicy: { groups: KYVERNO, names: ['ValidatingPolicy', 'NamespacedValidatingPolicy'] },
-  mutatingPolicy: { groups: KYVERNO, names: ['MutatingPolicy', 'NamespacedMutatingPolicy'] },
-  admissionPolicy: { groups: KUBERNETES, names: ['ValidatingAdmissionPolicy'] },
-  admissionBinding: { groups: KUBERNETES, names: ['ValidatingAdmissionPolicyBinding'] },
-  mutatingAdmissionPolicy: { groups: KUBERNETES, names: ['MutatingAdmissionPolicy'] },
-  mutatingAdmissionBinding: { groups: KUBERNETES, names: ['MutatingAdmissionPolicyBinding'] },
-  gatekeeperTemplate: { groups: ['templates.gatekeeper.sh'] },
-  gatekeeperConstraint: { groups: ['constraints.gatekeeper.sh'] },
-  gatekeeperConfig: { groups: ['config.gatekeeper.sh'] },
-  gatekeeperExpansion: { groups: ['expansion.gatekeeper.sh'] },
-  gatekeeperMutator: { groups: ['mutations.gatekeeper.sh'] },
-  policyController: { groups: ['policy.sigstore.dev'], except: ['TrustRoot'] },
-  kubewarden: { groups: ['policies.kubewarden.io'], except: ['PolicyServer'] },
+  clusterPolicy: { engine: 'clusterPolicy', groups: KYVERNO, names: ['ClusterPolicy', 'Policy'] },
+  exception: { engine: 'clusterPolicy', groups: ['kyverno.io'], names: ['PolicyException'] },
+  celException: { engine: 'kyvernoCel', groups: ['policies.kyverno.io'], names: ['PolicyException'] },
+  imageValidatingPolicy: {
+    engine: 'kyvernoCel',
+    groups: KYVERNO,
+    names: ['ImageValidatingPolicy', 'NamespacedImageValidatingPolicy'],
+  },
+  validatingPolicy: {
+    engine: 'kyvernoCel',
+    groups: KYVERNO,
+    names: ['ValidatingPolicy', 'NamespacedValidatingPolicy'],
+  },
+  mutatingPolicy: { engine: 'kyvernoCel', groups: KYVERNO, names: ['MutatingPolicy', 'NamespacedMutatingPolicy'] },
+  admissionPolicy: { engine: 'apiServer', groups: KUBERNETES, names: ['ValidatingAdmissionPolicy'] },
+  admissionBinding: { engine: 'apiServer', groups: KUBERNETES, names: ['ValidatingAdmissionPolicyBinding'] },
+  mutatingAdmissionPolicy: { engine: 'apiServer', groups: KUBERNETES, names: ['MutatingAdmissionPolicy'] },
+  mutatingAdmissionBinding: { engine: 'apiServer', groups: KUBERNETES, names: ['MutatingAdmissionPolicyBinding'] },
+  gatekeeperTemplate: { engine: 'gatekeeper', groups: ['templates.gatekeeper.sh'] },
+  gatekeeperConstraint: { engine: 'gatekeeper', groups: ['constraints.gatekeeper.sh'] },
+  gatekeeperConfig: { engine: 'gatekeeper', groups: ['config.gatekeeper.sh'] },
+  gatekeeperExpansion: { engine: 'gatekeeper', groups: ['expansion.gatekeeper.sh'] },
+  gatekeeperMutator: { engine: 'gatekeeper', groups: ['mutations.gatekeeper.sh'] },
+  policyController: { engine: 'policyController', groups: ['policy.sigstore.dev'], except: ['TrustRoot'] },
+  kubewarden: { engine: 'kubewarden', groups: ['policies.kubewarden.io'], except: ['PolicyServer'] },
 } satisfies Record<string, PolicyKinds>;
 
 const ALL: readonly PolicyKinds[] = Object.values(POLICY_KINDS);
@@ -67,6 +80,21 @@ export function policyKindsOf({ group = '', kind }: Resource): PolicyKinds | und
 /** A policy, a binding or an exception. Other projects have kinds named Policy too. */
 export function isPolicy(resource: Resource): boolean {
   return policyKindsOf(resource) !== undefined;
+}
+
+/** The engines that take these resources. */
+export function enginesOf(resources: readonly Resource[]): EngineName[] {
+  return [...new Set(resources.flatMap((resource) => policyKindsOf(resource)?.engine ?? []))];
+}
+
+/** The same for what a text seems to hold. It is not parsed for this, so it may be a template or be half written. */
+export function enginesNamedIn(text: string): EngineName[] {
+  if (!mentionsPolicies(text)) return [];
+  const groups = Array.from(text.matchAll(/(?<![\w.])([\w.]+)\/v\d/g), ([, group]) => group);
+  const kinds = mentionedKinds(text);
+  const isNamed = (one: PolicyKinds): boolean =>
+    one.groups.some((group) => groups.includes(group)) && (one.names?.some((name) => kinds.includes(name)) ?? true);
+  return [...new Set(ALL.filter(isNamed).map(({ engine }) => engine))];
 }
 
 /** The same for a name as kubectl lists it: `plural.group`. */

@@ -39,6 +39,21 @@ export function activationOf(request: AdmissionRequest, project: PolicyResources
   return { variables: variablesOf(request), host: { resource } };
 }
 
+/**
+ * The same with a sender, for an expression of which it only matters whether it gives an error. Every sender has a name
+ * and groups, so one that only quotes those gives none. What a sender may lack is still unknown.
+ */
+export function activationWithSender({ host, variables }: Activation): Activation {
+  const userInfo = withLazy({ username: 'someone', groups: ['system:authenticated'] }, [
+    ['uid', unknownSender],
+    ['extra', unknownSender],
+  ]);
+  const request = lazy(() =>
+    extend<unknown>(variables.request as Record<string, unknown>, [['userInfo', () => userInfo]]),
+  );
+  return { host, variables: extend(variables, [['request', request]]) };
+}
+
 /** Whether all of a list of `matchConditions` hold. */
 export function conditionsHold(conditions: Value, activation: Activation): Tristate {
   return all(conditions.items.map((condition) => holds(condition.get('expression'), activation)));

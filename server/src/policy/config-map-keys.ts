@@ -1,6 +1,6 @@
 // Which keys of a ConfigMap a policy can read. A snapshot keeps only those, and says which it looked for.
-import { variablesIn } from '../expressions/jmespath';
 import { LEFT_OUT } from '../expressions/masked';
+import { variablesIn } from '../expressions/variables';
 import { isCore, stringsOf, type Resource } from '../kubernetes/resource';
 import { Unknown } from '../kubernetes/tristate';
 import { getOrCompute } from '../util/collections';

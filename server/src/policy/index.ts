@@ -3,10 +3,10 @@ import { compareTexts } from '../expressions/measures';
 import type { Finding } from '../findings/finding';
 import { unsupported } from '../images/outcome';
 import { type MatchedRule, type Rewrite, settled } from '../images/requirement';
-import type { ImageRules } from '../images/verifier';
+import { type ImageRules, refusalsOf } from '../images/without-look-up';
 import { type Applied, type Plugin, sendThrough } from '../kubernetes/admission-request';
 import type { ImageUse } from '../kubernetes/image-use';
-import { isPolicy, POLICY_KINDS, type PolicyKinds, policyKindsOf } from '../kubernetes/policy-kinds';
+import { type EngineName, isPolicy, POLICY_KINDS, type PolicyKinds, policyKindsOf } from '../kubernetes/policy-kinds';
 import type { Resource } from '../kubernetes/resource';
 import type { Unknown } from '../kubernetes/tristate';
 import type { Workload } from '../kubernetes/workload';
@@ -14,12 +14,13 @@ import { groupBy, uniqueBy } from '../util/collections';
 import { lazy, weakMemo } from '../util/memo';
 import type { Value } from '../yaml/value';
 import { guardingConfigMaps } from './config-map-keys';
-import { engineOf } from './engines';
+import { handlerOf, type KindHandler } from './engine';
+import { loadHandlers } from './engines';
 import { tooLarge } from './fields';
 import type { RegoProgram } from './gatekeeper/rego/program';
 import { auditBlocks, lint, type LintOptions } from './lint';
 import { type Mistaken, mistakesAmong, unlessDisabled } from './mistakes';
-import { BY_NAME, type MutationPlugin, mutationPlugin, mutationsOf, type Order } from './mutation-order';
+import { type MutationPlugin, mutationPlugin, mutationsOf, type Order } from './mutation-order';
 import { PolicyReport } from './report';
 import type { PolicyResources } from './resources';
 import { PolicyRun } from './run';
@@ -50,6 +51,8 @@ export interface PolicySet extends ImageRules {
   readonly regoPrograms: readonly RegoProgram[];
   /** Those with a mistake of their own. */
   readonly mistaken: readonly (PolicyName & Pick<Mistaken, 'why' | 'isDisabled'>)[];
+  /** What the policies have against an image by its name alone. Each finding still lacks its place. */
+  refusalsOf(use: ImageUse): readonly Finding[];
   /** Names the exceptions that spare the image a rule. */
   exceptionsFor(use: ImageUse): readonly string[];
   /** Whether a policy finds images in this kind, which then cannot be skipped. */
@@ -69,22 +72,40 @@ export interface PolicySet extends ImageRules {
   auditBlocks(policy: ProjectResource): readonly Finding[];
 }
 
+/** The code of some engines. */
+export interface PolicyCode {
+  readonly engines: readonly EngineName[];
+  /** `resources` are policies of those engines, with their bindings and exceptions. */
+  readonly compile: (resources: readonly ProjectResource[], project: PolicyResources) => PolicySet;
+}
+
+export async function loadPolicyCode(engines: readonly EngineName[]): Promise<PolicyCode> {
+  const handlers = await loadHandlers(engines);
+  return { engines, compile: (resources, project) => compilePolicies(resources, project, handlers) };
+}
+
 /** What is compiled from a policy's fields is kept with them, and so outlasts an edit to another policy. */
 const remembering = weakMemo((resource: Resource): Resource => ({ ...resource, value: resource.value.remembering() }));
 
-/** `resources` are policies of any kind, with their bindings and exceptions. */
-export function compilePolicies(resources: readonly ProjectResource[], project: PolicyResources): PolicySet {
+function compilePolicies(
+  resources: readonly ProjectResource[],
+  project: PolicyResources,
+  handlers: readonly KindHandler[],
+): PolicySet {
   const found = resources
     .filter(({ resource }) => isPolicy(resource))
     .map((one) => ({ ...one, resource: remembering(one.resource) }));
-  const mistakes = mistakesAmong(found, project);
+  const mistakes = mistakesAmong(found, handlers, project);
+  const refused = found.filter((one) => mistakes.get(one)?.isDisabled);
   const readable = found.filter((one) => !tooLarge(one.resource) && !mistakes.get(one)?.isDisabled);
   const byKinds = groupBy(readable, ({ resource }) => policyKindsOf(resource));
   const others = (kinds: PolicyKinds): readonly ProjectResource[] => byKinds.get(kinds) ?? [];
-  const exceptions = others(POLICY_KINDS.exception).map(({ resource }) => resource);
+  const exceptions = [POLICY_KINDS.exception, POLICY_KINDS.celException]
+    .flatMap(others)
+    .map(({ resource }) => resource);
   const compiled = found.map((one) => {
-    const source = { ...one, others, project: guardingConfigMaps(project, [one.resource, ...exceptions]) };
-    return { name: nameOf(one), ...unlessDisabled(compile(source), mistakes.get(one)) };
+    const source = { ...one, others, refused, project: guardingConfigMaps(project, [one.resource, ...exceptions]) };
+    return { name: nameOf(one), ...unlessDisabled(compile(source, handlers), mistakes.get(one)) };
   });
 
   const images = compiled.flatMap((policy) => policy.images ?? []);
@@ -97,7 +118,7 @@ export function compilePolicies(resources: readonly ProjectResource[], project: 
   );
   const mutations = mutationsOf(forPods.map(({ podRules = [] }) => podRules));
 
-  const pluginsFor: PolicySet['pluginsFor'] = (workload, { namespace }, placeholders = [], order = BY_NAME) => {
+  const pluginsFor: PolicySet['pluginsFor'] = (workload, { namespace }, placeholders = [], order = {}) => {
     if (stages.size === 0) return undefined;
     const newRun = (): PolicyRun => new PolicyRun(workload, namespace === undefined, placeholders);
     const run = newRun();
@@ -106,6 +127,8 @@ export function compilePolicies(resources: readonly ProjectResource[], project: 
     return { ...mutationPlugin(mutations, order, run, newRun), validate, report: lazy(() => new PolicyReport(run)) };
   };
   const renamed: Rewrite = (use) => mutatedImage(use, use.workload && pluginsFor(use.workload, use));
+  const rewrites = [...images.flatMap(({ rewrite }) => rewrite ?? []), ...(stages.has('mutate') ? [renamed] : [])];
+  const byName = images.flatMap(({ match, refusesByName }) => (refusesByName ? match : []));
 
   return {
     inForce: compiled.filter((policy) => policy.images).map(({ name }) => name),
@@ -123,22 +146,31 @@ export function compilePolicies(resources: readonly ProjectResource[], project: 
       const matched = image ? images.flatMap(({ match }) => match({ ...use, image })) : [];
       return matched.flatMap(({ excusedBy = [] }) => excusedBy);
     },
-    rewrites: [...images.flatMap(({ rewrite }) => rewrite ?? []), ...(stages.has('mutate') ? [renamed] : [])],
+    rewrites,
+    refusalsOf: (use) => refusalsOf(use, { matchers: byName, rewrites }, project.ignoredImages ?? []),
     extractsFrom: (kind) => images.some(({ extractsFrom }) => extractsFrom?.(kind)),
     extractImages(resource) {
       const values = images.flatMap(({ extractImages }) => extractImages?.(resource) ?? []);
       return uniqueBy(values, (value) => JSON.stringify(value.path));
     },
     pluginsFor,
-    lint: (resource, options) => lint(resource, project, options),
-    auditBlocks: ({ resource }) => auditBlocks(resource, project),
+    lint(resource, options) {
+      const handler = handlerOf(resource, handlers);
+      return handler ? lint(resource, handler, project, options) : [];
+    },
+    auditBlocks({ resource }) {
+      const handler = handlerOf(resource, handlers);
+      return handler ? auditBlocks(resource, handler, project) : [];
+    },
   };
 }
 
-function compile(source: PolicySource): CompiledPolicy {
+function compile(source: PolicySource, handlers: readonly KindHandler[]): CompiledPolicy {
   const { resource } = source;
+  const handler = handlerOf(resource, handlers);
+  if (!handler) throw new Error(`The engine for ${resource.kind} is not loaded.`);
   const excess = tooLarge(resource);
-  if (!excess) return engineOf(resource)?.compile?.(source) ?? {};
+  if (!excess) return handler.compile?.(source) ?? {};
 
   // A policy that cannot be read might refuse any pod, and one of Kyverno's or Sigstore's any image.
   const names = nameRule(source, resource.value.get('kind'));

@@ -13,11 +13,14 @@ import { dataKindOf, dataOf, type PolicyResources } from './resources';
 /** For a ValidatingPolicy or a ValidatingAdmissionPolicy. */
 export function lintValidatingPolicy({ value }: Resource, reader: PolicyReader): LintResult {
   const spec = value.get('spec');
-  const resourceRules = spec.get('matchConstraints', 'resourceRules').items;
-  const forPods = resourceRules.some((rule) => ['Pod', ...CONTROLLERS].some((kind) => namesKind(rule, kind)));
-  for (const field of expressionsOf(spec))
-    readerFor(reader, forPods).attempt(() => checkExpression(field, spec, reader));
-  return { fragment: resourceRules.length === 0 };
+  const own = readerFor(reader, isForPods(spec));
+  for (const field of expressionsOf(spec)) own.attempt(() => checkExpression(field, spec, reader));
+  return { fragment: spec.get('matchConstraints', 'resourceRules').items.length === 0 };
+}
+
+export function isForPods(spec: Value): boolean {
+  const rules = spec.get('matchConstraints', 'resourceRules').items;
+  return rules.some((rule) => ['Pod', ...CONTROLLERS].some((kind) => namesKind(rule, kind)));
 }
 
 export function expressionsOf(spec: Value): Value[] {

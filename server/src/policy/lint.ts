@@ -8,9 +8,8 @@ import { policyInvalid } from '../rules/policy-invalid';
 import { policyUnsupported } from '../rules/policy-unsupported';
 import { decision, set } from '../rules/proposals';
 import { formatPath, startsWith, type Value } from '../yaml/value';
-import { engineOf } from './engines';
+import type { KindHandler } from './engine';
 import { tooLarge } from './fields';
-import { checkExpression } from './lint-cel';
 import { type AuditFields, InvalidPolicy, type Languages, NeedsNewKyverno, PolicyReader, Templated } from './reader';
 import type { PolicyResources } from './resources';
 import { isFragment, shapeProblems } from './shapes';
@@ -32,21 +31,25 @@ const PRODUCTS = [
   ['sigstore.dev', 'policy-controller'],
 ] as const;
 
-export function lint(resource: Resource, project: PolicyResources, options: LintOptions = {}): Finding[] {
+export function lint(
+  resource: Resource,
+  handler: KindHandler,
+  project: PolicyResources,
+  options: LintOptions = {},
+): Finding[] {
   const { document, value } = resource;
-  const engine = engineOf(resource);
-  if (!engine || document.problem) return [];
+  if (document.problem) return [];
   const excess = tooLarge(resource);
   if (excess) return findingsOf(excess, resource);
 
   const unknowns = new Map<string, Unknown>();
-  const reader = new PolicyReader(project, textOnly(resource), (unknown) => {
+  const reader = new PolicyReader(project, textOnly(resource, handler), (unknown) => {
     unknowns.set(`${unknown.field?.focus.start} ${unknown.why}`, unknown);
   });
-  const { fragment, unevaluated } = engine.lint?.(resource, reader) ?? {};
-  const audit = engine.audit?.(resource, reader);
-  const isPartial = options.partial === true || isFragment(resource);
-  const ofShape = shapeProblems(resource, project).filter((problem) => !(isPartial && isMissing(problem)));
+  const { fragment, unevaluated } = handler.lint?.(resource, reader) ?? {};
+  const audit = handler.audit?.(resource, reader);
+  const isPartial = options.partial === true || isFragment(resource, handler);
+  const ofShape = shapeProblems(resource, handler, project).filter((problem) => !(isPartial && isMissing(problem)));
   const others = [...unknowns.values()].filter((unknown) => !ofShape.some((problem) => explains(problem, unknown)));
   const ofEngine = [
     ...others.flatMap((unknown) => findingsOf(unknown, resource)),
@@ -86,10 +89,10 @@ function unbound({ group, kind, name, value }: Resource, project: PolicyResource
 }
 
 /** Only a policy that audits and calls out is linted for this. */
-export function auditBlocks(resource: Resource, project: PolicyResources): Finding[] {
-  const reader = new PolicyReader(project, textOnly(resource));
-  if (tooLarge(resource) || !engineOf(resource)?.audit?.(resource, reader)) return [];
-  return lint(resource, project).filter(({ rule }) => rule === policyAuditBlocks.id);
+export function auditBlocks(resource: Resource, handler: KindHandler, project: PolicyResources): Finding[] {
+  const reader = new PolicyReader(project, textOnly(resource, handler));
+  if (tooLarge(resource) || !handler.audit?.(resource, reader)) return [];
+  return lint(resource, handler, project).filter(({ rule }) => rule === policyAuditBlocks.id);
 }
 
 /** A template that is in no chart is never rendered, and so is not among the project's policies. */
@@ -105,14 +108,14 @@ function note(field: Value, message: string): Finding {
 }
 
 /** Lints the literal parts. Variables are resolved only when there is an image to verify. */
-function textOnly({ value }: Resource): Languages {
+export function textOnly({ value }: Resource, handler: KindHandler): Languages {
   return {
     expand(text) {
       if (text.includes('{{')) throw new Templated('it has variables');
       return text;
     },
     compute(expression, reader) {
-      checkExpression(expression, value.get('spec'), reader);
+      handler.checkExpression?.(expression, value.get('spec'), reader);
       throw new Templated('it is an expression');
     },
     regExp(pattern, field) {

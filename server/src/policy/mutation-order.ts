@@ -1,34 +1,33 @@
 // The order in which mutations run. That of the engines is fixed, and so is that of Gatekeeper's mutators and of one
-// policy's rules. That of other policies is not, so several orders are tried.
-import { isDeepStrictEqual } from 'node:util';
+// policy's rules. That of other policies is not, so each order that gives another result is tried.
 import { compareTexts } from '../expressions/measures';
-import { type AdmissionRequest, knownObjectIn, type Plugin } from '../kubernetes/admission-request';
+import type { AdmissionRequest, Plugin } from '../kubernetes/admission-request';
 import { Unknown } from '../kubernetes/tristate';
 import { groupBy } from '../util/collections';
+import { contentKey, distinctOrders, type MutationStep } from './orders';
 import type { PodRule } from './pod-rule';
-import type { PolicyRun } from './run';
+import type { PolicyRun, RuleResult } from './run';
 
 export interface Order {
-  /** 0 is by name, and 1 is the reverse. Each further one moves one more of the policies that match from first to last. */
-  readonly turn: number;
-  /** Another order is known to give another verdict. */
-  readonly isDecisive?: boolean;
+  /** For each of the workload's requests in turn. Those that it leaves out are mutated in the order of the names. */
+  readonly requests?: readonly Mutations[];
+  /** Another order is known to give another verdict, or there are too many orders to try. */
+  readonly doubt?: keyof typeof DOUBTS;
 }
-
-export const BY_NAME: Order = { turn: 0 };
-const REVERSE = 1;
 
 export interface MutationPlugin {
   readonly mutate: Plugin;
-  /** The other orders that make something else of the workload. For when all its requests have been through. */
-  readonly otherOrders: () => Order[];
+  /**
+   * The other orders that make something else of a request which this order leaves out, or nothing if they are too many.
+   * For when all the workload's requests have been through.
+   */
+  readonly otherOrders: () => Order[] | undefined;
 }
 
-/** Among more policies than this, further orders are tried only if the reverse one makes a difference. */
-const FEW = 4;
-const MOST_ORDERS = 8;
-
-const NO_ORDER = 'the verdict depends on the order in which the policies mutate it, and that is not fixed';
+const DOUBTS = {
+  decisive: 'the verdict depends on the order in which the policies mutate it, and that is not fixed',
+  untried: 'the policies mutate it in no fixed order, and there are too many orders to try',
+};
 
 /** The rules of one policy. */
 type Policy = readonly PodRule[];
@@ -56,32 +55,45 @@ export function mutationsOf(policies: readonly Policy[]): Mutations {
 /** `newRun` makes a run whose results are thrown away. */
 export function mutationPlugin(
   mutations: Mutations,
-  order: Order,
+  { requests: chosen = [], doubt: why }: Order,
   run: PolicyRun,
   newRun: () => PolicyRun,
 ): MutationPlugin {
-  const sent: (readonly [request: AdmissionRequest, mutated: AdmissionRequest])[] = [];
+  const sent: MutatedRequest[] = [];
   return {
     mutate(request) {
-      const mutated = mutateInOrder(mutations, order.turn, run, request);
-      if (mutated !== request) sent.push([request, mutated]);
-      if (order.isDecisive && mutated !== request) {
+      const before = run.results.length;
+      const mutated = mutateInOrder(chosen[sent.length] ?? mutations, run, request);
+      sent.push({ request, mutated, results: run.results.slice(before) });
+      if (why && mutated !== request) {
         const rule = run.mutations.find(({ rule: { phase } }) => phase !== 'gatekeeper')?.rule;
-        doubt(run, rule ?? [...run.invoked][0], NO_ORDER, request);
+        doubt(run, rule ?? [...run.invoked][0], DOUBTS[why], request);
       }
       return mutated;
     },
     otherOrders() {
-      const turns = sent.flatMap(([request, mutated]) => turnsThatDiffer(mutations, newRun, request, mutated, run));
-      return [...new Set(turns)].map((turn) => ({ turn }));
+      const orders: Order[] = [];
+      for (const [index, one] of sent.entries()) {
+        // Where no policy changes the request, each sees the same in any order.
+        const others = index < chosen.length || one.mutated === one.request ? [] : reordered(mutations, one, newRun);
+        if (!others) return undefined;
+        const earlier = Array.from({ length: index }, (_, at) => chosen[at] ?? mutations);
+        orders.push(...others.map((other) => ({ requests: [...earlier, other] })));
+      }
+      return orders;
     },
   };
+}
+
+interface MutatedRequest {
+  readonly request: AdmissionRequest;
+  readonly mutated: AdmissionRequest;
+  readonly results: readonly RuleResult[];
 }
 
 /** The request after all mutations. */
 function mutateInOrder(
   { apiServer, gatekeeper, webhooks }: Mutations,
-  turn: number,
   run: PolicyRun,
   request: AdmissionRequest,
 ): AdmissionRequest {
@@ -92,24 +104,13 @@ function mutateInOrder(
     current = run.apply(rule, current);
     if (rule.isReinvoked && run.invoked.has(rule)) left.set(rule, current);
   };
-  arranged(apiServer, turn, current).flat().forEach(apply);
+  apiServer.flat().forEach(apply);
   current = untilStable(gatekeeper, run, current);
-  arranged(webhooks, turn, current).flat().forEach(apply);
+  webhooks.flat().forEach(apply);
   for (const [rule, after] of left) {
     if (after !== current) current = run.apply(rule, current);
   }
   return current;
-}
-
-function arranged(policies: readonly Policy[], turn: number, request: AdmissionRequest): readonly Policy[] {
-  if (turn <= REVERSE) return turn === REVERSE ? policies.toReversed() : policies;
-  const first = matching(policies, [request])[turn - REVERSE];
-  const start = first ? policies.indexOf(first) : 0;
-  return [...policies.slice(start), ...policies.slice(0, start)];
-}
-
-function matching(policies: readonly Policy[], requests: readonly AdmissionRequest[]): Policy[] {
-  return policies.filter((rules) => rules.some((rule) => requests.some((request) => rule.match(request))));
 }
 
 /** Gatekeeper runs all its mutators again until they change nothing, and gives up after one round for each. */
@@ -118,7 +119,7 @@ function untilStable(mutators: readonly PodRule[], run: PolicyRun, request: Admi
   for (let round = 0; round <= mutators.length; round++) {
     const before = current;
     current = mutators.reduce((seen, rule) => run.apply(rule, seen), before);
-    if (isSame(current, before)) return current;
+    if (current === before || contentKey(current) === contentKey(before)) return current;
   }
   doubt(run, run.mutations.at(-1)?.rule, "Gatekeeper's mutators keep changing the workload", request);
   return current;
@@ -129,32 +130,44 @@ function doubt(run: PolicyRun, rule: PodRule | undefined, why: string, request: 
   if (rule) run.results.push({ rule, request, mode: 'enforce', violations: [], unknown: new Unknown(why) });
 }
 
-/** The other orders in which the mutations make something else of a request than `mutated`, or refuse it otherwise. */
-function turnsThatDiffer(
-  mutations: Mutations,
-  newRun: () => PolicyRun,
-  request: AdmissionRequest,
-  mutated: AdmissionRequest,
-  own: PolicyRun,
-): number[] {
-  const unordered = [mutations.apiServer, mutations.webhooks].filter(({ length }) => length > 1);
-  const count = Math.max(0, ...unordered.map((policies) => matching(policies, [request, mutated]).length));
-  if (count < 2) return [];
-  const differs = (turn: number): boolean => {
+/** The other orders in which the mutations make something else of a request, or refuse it otherwise. Nothing if too many. */
+function reordered(mutations: Mutations, first: MutatedRequest, newRun: () => PolicyRun): Mutations[] | undefined {
+  const { request, results } = first;
+  const step = (policy: Policy, given: AdmissionRequest): MutationStep => {
     const run = newRun();
-    const other = mutateInOrder(mutations, turn, run, request);
-    return !isSame(other, mutated) || [run, own].some(refuses);
+    const changed = policy.reduce((seen, rule) => run.apply(rule, seen), given);
+    const objections = objectionsIn(run.results);
+    const isAsBefore = objections === objectionsIn(results.filter(({ rule }) => policy.includes(rule)));
+    return { request: changed, objection: isAsBefore ? '' : `${policy[0]?.label}: ${objections}` };
   };
-  const reverse = [REVERSE].filter(differs);
-  if (count === 2 || (count > FEW && reverse.length === 0)) return reverse;
-  const rotations = Array.from({ length: Math.min(count, MOST_ORDERS) - 1 }, (_, index) => REVERSE + 1 + index);
-  return [...reverse, ...rotations.filter(differs)];
+  // A policy is run again only if a change comes after it.
+  const isAnyReinvoked = mutations.apiServer.flat().some(({ isReinvoked }) => isReinvoked);
+  const ofApiServer = distinctOrders(mutations.apiServer, request, step, isAnyReinvoked);
+  if (!ofApiServer) return undefined;
+
+  const candidates: Mutations[] = [];
+  for (const apiServer of ofApiServer) {
+    const run = newRun();
+    const changed = apiServer.flat().reduce((seen, rule) => run.apply(rule, seen), request);
+    const ofWebhooks = distinctOrders(mutations.webhooks, untilStable(mutations.gatekeeper, run, changed), step, false);
+    if (!ofWebhooks) return undefined;
+    candidates.push(...ofWebhooks.map((webhooks) => ({ ...mutations, apiServer, webhooks })));
+  }
+  // The first order is like one of them.
+  if (candidates.length === 1) return [];
+  const outcomes = new Map(
+    candidates.map((candidate) => {
+      const run = newRun();
+      const mutated = mutateInOrder(candidate, run, request);
+      return [objectionsIn(run.results) + contentKey(mutated), candidate];
+    }),
+  );
+  outcomes.delete(objectionsIn(results) + contentKey(first.mutated));
+  return [...outcomes.values()];
 }
 
-function refuses({ results }: PolicyRun): boolean {
-  return results.some(({ rule, violations }) => rule.stage === 'mutate' && violations.length > 0);
-}
-
-function isSame(a: AdmissionRequest, b: AdmissionRequest): boolean {
-  return a === b || isDeepStrictEqual(knownObjectIn(a), knownObjectIn(b));
+/** Which rules refuse a request, and which have no result. */
+function objectionsIn(results: readonly RuleResult[]): string {
+  const each = results.map(({ rule, unknown }) => `${rule.label} ${unknown ? 'unknown' : 'fails'}`);
+  return [...new Set(each)].sort().join();
 }

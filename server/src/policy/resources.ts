@@ -19,6 +19,8 @@ export interface PolicyResources {
   readonly trustedRoot?: string;
   /** What `opa` has made of the Rego of Gatekeeper's templates. */
   readonly regoBuilds?: RegoBuilds;
+  /** `images.ignore`. */
+  readonly ignoredImages?: readonly string[];
   /** `images.keys`. */
   readonly keys?: ReadonlyMap<string, string>;
 }

@@ -23,6 +23,8 @@ export interface PolicySource extends ProjectResource {
   readonly project: PolicyResources;
   /** The other policies of some kinds, such as bindings and exceptions. */
   readonly others: (kinds: PolicyKinds) => readonly ProjectResource[];
+  /** Those that are not among them, because the cluster would refuse them. */
+  readonly refused: readonly ProjectResource[];
 }
 
 export interface CompiledPolicy {

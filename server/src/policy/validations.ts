@@ -63,18 +63,6 @@ export function runValidations(checks: CelChecks, base: Activation, more: object
   return { violations };
 }
 
-/** The errors in a policy's `auditAnnotations`. Many name the sender, so one that Podmit cannot evaluate is passed over. */
-export function runAnnotations(checks: CelChecks, base: Activation, more: object = {}): RuleOutcome {
-  const activation = withVariables(checks.spec, base, more);
-  if (conditionsHold(checks.conditions, activation) !== true) return {};
-  const violations = checks.spec.get('auditAnnotations').items.flatMap((annotation) => {
-    takeLastRead();
-    const value = orUnknown(() => evaluate(annotation.get('valueExpression'), activation));
-    return value instanceof ExpressionFailure ? (outcomeOfError(value, checks.failsClosed).violations ?? []) : [];
-  });
-  return { violations };
-}
-
 /** Runs the validations once for each object that the reference selects, and once with none if the policy takes none. */
 export function runWithParams(
   checks: CelChecks,

@@ -1,6 +1,6 @@
 // Which fields a mutation may write, for when it cannot be evaluated. Only its patches count: not its conditions, its
 // comments, or the texts that it sets.
-import { withoutVariables } from '../expressions/jmespath';
+import { withoutVariables } from '../expressions/variables';
 import { lazy } from '../util/memo';
 import { listAt, stringAt } from '../yaml/data';
 import { readDocument } from '../yaml/document';

@@ -3,7 +3,15 @@ import { type ClusterObject, isObjectKind, toClusterObject } from '../kubernetes
 import { instanceIn, mayDeclare, mentionsFlux } from '../kubernetes/declaration';
 import { type Namespace, toNamespace } from '../kubernetes/namespace';
 import { mayGrant, mentionsConstraints } from '../kubernetes/openshift/grants';
-import { isPolicy, isPolicyKind, mayHoldPolicy, mentionsPolicies, POLICY_VERSION } from '../kubernetes/policy-kinds';
+import {
+  type EngineName,
+  enginesNamedIn,
+  isPolicy,
+  isPolicyKind,
+  mayHoldPolicy,
+  mentionsPolicies,
+  POLICY_VERSION,
+} from '../kubernetes/policy-kinds';
 import { isWrapperKind, type Resource, resourcesOf } from '../kubernetes/resource';
 import { isDefined } from '../util/collections';
 import { type Document, readDocuments } from '../yaml/document';
@@ -17,6 +25,8 @@ export interface FileSummary {
   readonly hasPolicies: boolean;
   /** It has a policy, if only as a template or a patch. */
   readonly mayYieldPolicies: boolean;
+  /** Those that such a policy needs. */
+  readonly engines: readonly EngineName[];
   /** The kinds that it may hold. Its resources are parsed only when something asks for one of them. */
   readonly kinds: readonly string[];
   /** It may grant one of OpenShift's constraints. */
@@ -54,6 +64,7 @@ export function summarizeFile(file: string, text: string): FileSummary | undefin
     objects: resources.map((resource) => toClusterObject(resource, resource.namespace, file)).filter(isDefined),
     hasPolicies: hasEvidentPolicy || resources.some(isPolicy) || documents.some(isBrokenPolicy),
     mayYieldPolicies: hasEvidentPolicy || documents.some((document) => mayHoldPolicy(document.text)),
+    engines: hasPolicyVersion ? enginesNamedIn(text) : [],
     kinds: [...kinds],
     mayGrantConstraint: [...kinds].some(mayGrant) && mentionsConstraints(text),
     mayDeclare: mayDeclare(text),

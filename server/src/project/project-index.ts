@@ -4,6 +4,7 @@ import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { ClusterObject } from '../kubernetes/cluster-objects';
 import type { Namespace } from '../kubernetes/namespace';
+import type { EngineName } from '../kubernetes/policy-kinds';
 import { getOrCompute } from '../util/collections';
 import { CONFIG_NAME } from './config/config';
 import { type FileSummary, summarizeFile } from './file-summary';
@@ -42,6 +43,8 @@ export interface ProjectContents {
   readonly policyFiles: readonly string[];
   /** Those that have a policy, if only as a template or a patch. */
   readonly policySources: readonly string[];
+  /** The engines that those need. */
+  readonly engines: readonly EngineName[];
   readonly filesByKind: ReadonlyMap<string, readonly string[]>;
   /** Every kustomization, every `Chart.yaml` with the values files beside it, and the files of other tools that deploy. */
   readonly targetFiles: readonly string[];
@@ -221,6 +224,7 @@ export class ProjectIndex {
       objects: new Map(defining.flatMap(([file, { objects }]) => (objects.length > 0 ? [[file, objects]] : []))),
       policyFiles: filesWith('hasPolicies', defining),
       policySources: filesWith('mayYieldPolicies', all),
+      engines: [...new Set(all.flatMap(([, { engines }]) => engines))],
       filesByKind,
       targetFiles: manifests.filter(isTargetFile),
       constraintFiles: filesWith('mayGrantConstraint', defining),

@@ -2,7 +2,7 @@
 import { FileView } from '../deploy/file-view';
 import { hasOnlyDigest, ignoredTag } from '../deploy/ignored-tag';
 import type { Environment } from '../engine/environment';
-import { type ImageReport, mergeFindings } from '../engine/report';
+import { type ImageReport, mergeFindings, onImage } from '../engine/report';
 import { type Finding, inFileOrder } from '../findings/finding';
 import { type FoundSigners, type ImageVerdict, isStale } from '../images/result';
 import type { ImagesConfig } from '../images/trust';
@@ -107,20 +107,15 @@ function withImageFindings({ report, analysis }: CheckedFile, verdicts: Verdicts
   );
   // An image that several overlays render is verified for each, and what they agree on is said once.
   const audible = mergeFindings(found).filter(({ rule, span }) => !analysis.silences(rule, span));
-  return inFileOrder([...report.findings, ...audible]);
+  // A verdict says again what was known of the image without a look-up.
+  const keyOf = ({ rule, span, cause }: Finding): string => `${rule} ${span.start} ${cause}`;
+  const repeated = new Set(audible.map(keyOf));
+  return inFileOrder([...report.findings.filter((one) => !(one.image && repeated.has(keyOf(one)))), ...audible]);
 }
 
-function findingsOf({ use, span, via, clusters }: ImageReport, verdict: ImageVerdict): Finding[] {
-  const findings = [...verdict.findings, ...checkImageUser(use, span, verdict.user)];
-  return findings.map((finding) => ({
-    ...finding,
-    message: use.addedBy ? `${use.addedBy} adds the image ${use.text}. ${finding.message}` : finding.message,
-    span,
-    via,
-    clusters,
-    image: use,
-    cause: `${use.text} ${finding.cause ?? ''}`,
-  }));
+function findingsOf(image: ImageReport, verdict: ImageVerdict): Finding[] {
+  const findings = [...verdict.findings, ...checkImageUser(image.use, image.span, verdict.user)];
+  return findings.map((finding) => onImage(finding, image));
 }
 
 /** The digest to pin an image to: only one that was verified, or whose sole fault is that it lacks one. */

@@ -85,6 +85,6 @@ export class LiveFile {
 
 async function unpack({ policyInputs, ...plain }: PlainEnvironment): Promise<Environment> {
   if (!policyInputs) return plain;
-  const { compilePolicies } = await import('../policy');
-  return { ...plain, policies: compileFrom(mapResources(policyInputs, unpackResource), compilePolicies) };
+  const code = await (await import('../policy')).loadPolicyCode(policyInputs.engines);
+  return { ...plain, policies: compileFrom(mapResources(policyInputs, unpackResource), code) };
 }

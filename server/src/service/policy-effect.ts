@@ -17,6 +17,7 @@ export const GRAVEST_RESULTS_FIRST = ['enforce', 'assumed', 'audit', 'unknown'] 
 /** They judge nothing by themselves. */
 const ACCESSORIES: readonly unknown[] = [
   POLICY_KINDS.exception,
+  POLICY_KINDS.celException,
   POLICY_KINDS.admissionBinding,
   POLICY_KINDS.mutatingAdmissionBinding,
   POLICY_KINDS.gatekeeperTemplate,

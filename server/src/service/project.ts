@@ -1,20 +1,19 @@
 // One repository or folder: its index, its clusters, and the facts of each.
-import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { Clusters } from '../cluster/clusters';
 import { Deployment } from '../cluster/deployment';
 import { type ClusterFacts, gatherFacts } from '../cluster/facts';
 import type { ClusterNames } from '../engine/report';
 import { mayDeclare } from '../kubernetes/declaration';
-import { isPolicy, mentionsPolicies } from '../kubernetes/policy-kinds';
-import type { compilePolicies } from '../policy';
+import { type EngineName, enginesNamedIn, enginesOf } from '../kubernetes/policy-kinds';
+import type { PolicyCode } from '../policy';
 import type { RegoProgram } from '../policy/gatekeeper/rego/program';
 import type { Config, ConfigProblem } from '../project/config/config';
 import { policyDocumentsIn } from '../project/file-summary';
 import { Cache } from '../project/files/cache';
 import { isInside } from '../project/files/paths';
 import { type ProjectContents, ProjectIndex } from '../project/project-index';
-import { groupBy, uniqueBy } from '../util/collections';
+import { groupBy } from '../util/collections';
 import { sameItems } from '../util/memo';
 import type { Document } from '../yaml/document';
 import type { AdmissionHost, Admissions } from './admissions';
@@ -28,7 +27,7 @@ export class Project implements AdmissionHost {
   contents: ProjectContents;
   /** Set once the project is known to have a chart, a kustomization, or a resource that declares one. */
   admissions?: Admissions;
-  private compile?: typeof compilePolicies;
+  private code?: PolicyCode;
   private readonly regoStores: Cache<RegoStore>;
   private readonly clustersCache: Cache<Clusters>;
   private readonly deployments: Cache<Deployment>;
@@ -85,30 +84,33 @@ export class Project implements AdmissionHost {
     this.policyDocuments.retain((file) => policyFiles.has(file));
   }
 
-  /** Loads the policy code if these files need it, or if this text does. */
-  async loadCodeFor(files: readonly string[], text = ''): Promise<void> {
-    if (this.compile) return;
-    const { clusters, contents, host } = this;
-    const distinct = uniqueBy(files, (file) => path.dirname(file));
-    const configs = [
-      ...new Set(this.deployment.names.flatMap((name) => distinct.map((file) => clusters.configIn(name, file)))),
-    ];
-    const lists = [
-      host.settings.policyPaths,
-      contents.policySources,
-      ...configs.flatMap((config) => [config.policies, clusters.snapshotFor(config)?.resources.filter(isPolicy)]),
-    ];
-    const isNeeded = lists.some((list) => list?.length) || mentionsPolicies(text) || this.deployment.hasPolicies;
-    if (isNeeded) this.compile = (await import('../policy')).compilePolicies;
+  /** Loads the engines that the project's files and renderings are seen to need, and those that this text does. */
+  async loadCodeFor(text = ''): Promise<void> {
+    await this.load([...this.contents.engines, ...this.deployment.engines, ...enginesNamedIn(text)]);
   }
 
-  /** Compiles the Rego of the templates among the facts that `gather` asks for. Those facts then have the result. */
-  async compileRegoFor(gather: () => unknown): Promise<void> {
-    const wanted = (): RegoProgram[] => {
+  /**
+   * Completes the facts that `gather` asks for. Only they show which policies a snapshot or a listed file has, so this loads
+   * the engines of those too. It then compiles the Rego of the templates.
+   */
+  async prepare(gather: () => unknown): Promise<void> {
+    const gathered = (): ClusterFacts[] => {
       gather();
-      return this.allFacts.flatMap(({ environment }) => environment.policies?.regoPrograms ?? []);
+      return this.allFacts;
     };
-    if (this.compile) await this.rego.compile(wanted);
+    const lacking = (): EngineName[] => {
+      const pending = gathered().filter(({ environment }) => environment.pendingPolicies);
+      return this.unloaded(enginesOf(pending.flatMap(({ policies }) => policies.policies.map((one) => one.resource))));
+    };
+    const programs = (): RegoProgram[] =>
+      gathered().flatMap(({ environment }) => environment.policies?.regoPrograms ?? []);
+    // A policy may be added while either is awaited.
+    let engines = lacking();
+    while (engines.length > 0 || (this.code?.engines.includes('gatekeeper') && this.rego.lacksAny(programs()))) {
+      await this.load(engines);
+      await this.rego.compile(programs);
+      engines = lacking();
+    }
   }
 
   groupsOf(names: ClusterNames, file: string): ClusterGroup[] {
@@ -157,6 +159,20 @@ export class Project implements AdmissionHost {
     return [...new Set(this.facts.values)];
   }
 
+  private unloaded(engines: readonly EngineName[]): EngineName[] {
+    return [...new Set(engines)].filter((engine) => !this.code?.engines.includes(engine));
+  }
+
+  private async load(engines: readonly EngineName[]): Promise<void> {
+    while (this.unloaded(engines).length > 0) {
+      const before = this.code;
+      const all = [...(before?.engines ?? []), ...this.unloaded(engines)];
+      const code = await (await import('../policy')).loadPolicyCode(all);
+      // Another call may have loaded others meanwhile.
+      if (this.code === before) this.code = code;
+    }
+  }
+
   private get rego(): RegoStore {
     const { renderForbidden, registries } = this.host.settings;
     const cacheDir = registries?.cacheDir;
@@ -164,15 +180,15 @@ export class Project implements AdmissionHost {
   }
 
   private factsIn(name: string | undefined, config: Config): ClusterFacts {
-    const { root, deployment, compile, host } = this;
+    const { root, deployment, code, host } = this;
     const { settings } = host;
     const regoBuilds = this.rego.builds;
-    return this.facts.get(`${name} ${config.file}`, [deployment, config, settings, compile, regoBuilds], (reads) =>
+    return this.facts.get(`${name} ${config.file}`, [deployment, config, settings, code, regoBuilds], (reads) =>
       gatherFacts(name, {
         root,
         config,
         deployment,
-        compile,
+        code,
         regoBuilds,
         reads,
         overrides: settings,

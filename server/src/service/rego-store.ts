@@ -1,6 +1,7 @@
 // The compiled Rego of one project's templates.
 import type { RegoCompiler } from '../deploy/tools/opa';
 import type { RegoBuild, RegoBuilds, RegoProgram } from '../policy/gatekeeper/rego/program';
+import { findOnPath } from '../project/find-program';
 import { uniqueBy } from '../util/collections';
 
 export class RegoStore {
@@ -13,6 +14,13 @@ export class RegoStore {
     private readonly forbidden: string | undefined,
     private readonly cacheDir: string | undefined,
   ) {}
+
+  /** Whether `compile` has work to do. What failed for want of `opa` is forgotten once that is installed. */
+  lacksAny(programs: readonly RegoProgram[]): boolean {
+    const kept = [...this.builds].filter(([, { needsOpa }]) => !needsOpa);
+    if (kept.length < this.builds.size && findOnPath('opa')) this.builds = new Map(kept);
+    return programs.some(({ key }) => !this.builds.has(key));
+  }
 
   /** Resolves once there is a build of each wanted program. A template may be edited meanwhile, so it asks again. */
   async compile(wanted: () => readonly RegoProgram[]): Promise<void> {
@@ -30,6 +38,8 @@ export class RegoStore {
   private async build(program: RegoProgram): Promise<RegoBuild> {
     if (this.forbidden) return { why: `its Rego is compiled by opa, and ${this.forbidden}` };
     this.compiler ??= import('../deploy/tools/opa').then((loaded) => new loaded.RegoCompiler(this.cacheDir));
-    return (await this.compiler).build(program);
+    const needsOpa = !findOnPath('opa');
+    const build = await (await this.compiler).build(program);
+    return needsOpa ? { ...build, needsOpa } : build;
   }
 }

@@ -32,6 +32,9 @@ export function verdictOfInputs(
     ...facts
       .flatMap(({ environment }) => environment.policies?.mistaken ?? [])
       .map((policy): Unchecked => ({ about: 'policy', reason: describeMistaken(policy, nameOf), failsCommand: true })),
+    ...facts
+      .filter(({ environment }) => environment.pendingPolicies)
+      .map((): Unchecked => ({ about: 'policy', reason: 'The policies are not loaded yet.', failsCommand: true })),
     ...sentences(
       'webhooks',
       facts.map(({ snapshot = {} }) => describeWebhooks(snapshot, project.host.settings.isEditor)),

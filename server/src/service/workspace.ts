@@ -113,9 +113,9 @@ export class Workspace implements ProjectHost {
 
   /** Brings the indexes of these files' projects up to date. */
   async index(files: readonly string[]): Promise<void> {
-    for (const [project, own] of this.byProject(files)) {
+    for (const project of this.byProject(files).keys()) {
       await project.update();
-      await project.loadCodeFor(own);
+      await project.loadCodeFor();
     }
   }
 
@@ -144,9 +144,8 @@ export class Workspace implements ProjectHost {
   async admit(files: readonly string[]): Promise<void> {
     const updates = Array.from(this.byProject(files), async ([project, own]) => {
       const { admissions } = project;
-      const targets = own.flatMap((file) => admissions?.renderer.graph.checking(file) ?? []);
-      await project.loadCodeFor(targets.map(({ manifest }) => manifest));
-      await project.compileRegoFor(() => own.map((file) => inputsOfCheck(project, file)));
+      await project.loadCodeFor();
+      await project.prepare(() => own.map((file) => inputsOfCheck(project, file)));
       if (!admissions) return;
       const placements = uniqueBy(
         own.flatMap((file) => admissions.placementsOf(file)),
@@ -189,8 +188,8 @@ export class Workspace implements ProjectHost {
   async check(file: string): Promise<CheckedFile> {
     const project = this.projectOf(file);
     // The index knows what the files on disk need, but may not have seen this text yet.
-    await project.loadCodeFor([file], this.files.hasBuffer(file) ? this.files.read(file).text : undefined);
-    await project.compileRegoFor(() => inputsOfCheck(project, file));
+    await project.loadCodeFor(this.files.hasBuffer(file) ? this.files.read(file).text : undefined);
+    await project.prepare(() => inputsOfCheck(project, file));
     const previous = this.checks.get(file);
     if (previous && this.isCurrent(file, previous.inputs)) return previous;
     const checked = checkFile(project, file, { previous });

@@ -1,9 +1,10 @@
 import { expect, test } from 'vitest';
 import { isPolicyResource, POLICY_KINDS } from '../../../server/src/kubernetes/policy-kinds';
-import { ENGINES } from '../../../server/src/policy/engines';
+import { loadHandlers } from '../../../server/src/policy/engines';
 
-test.each(Object.entries(POLICY_KINDS))('%s has one engine', (_, kinds) => {
-  expect(ENGINES.filter((engine) => engine.kinds === kinds)).toHaveLength(1);
+test.each(Object.entries(POLICY_KINDS))('%s is handled once by its engine', async (_, kinds) => {
+  const handlers = await loadHandlers([kinds.engine]);
+  expect(handlers.filter((handler) => handler.kinds === kinds)).toHaveLength(1);
 });
 
 test.each([

@@ -181,3 +181,30 @@ test('a set and an object are printed in order, whatever order the module has th
   const values = parseTerm('[{"b","a"},{"z":set(),10:[],9:{}}]');
   expect(callBuiltin('sprintf', ['%v %v', values])).toMatch(/^\{"a", "b"\} \{9: \{\}, 10: \[\], "z": set\(\)\}$/);
 });
+
+describe('what the cluster would refuse judges nothing, and has its finding on itself', () => {
+  const assign = (location: string) => ({
+    apiVersion: 'mutations.gatekeeper.sh/v1',
+    kind: 'Assign',
+    metadata: { name: 'a' },
+    spec: {
+      applyTo: [{ groups: [''], versions: ['v1'], kinds: ['Pod'] }],
+      location,
+      parameters: { assign: { value: 'x' } },
+    },
+  });
+
+  test.each([
+    ['CEL that does not parse', [template('House', cel('object.spec.(')), constraint('House')]],
+    ['an undeclared variable', [template('House', cel('variables.nothing')), constraint('House')]],
+    ['Rego with no violation', [template('House', { rego: 'package house\ndeny { true }' }), constraint('House')]],
+    ['a template with another name', [{ ...NEVER, metadata: { name: 'other' } }, constraint('House')]],
+    ['a location that does not parse', [assign('spec.containers[*].image')]],
+    ['an Assign to metadata', [assign('metadata.labels.a')]],
+  ])('%s', (_, project) => {
+    const context = under(project);
+    expect(analysed(POD, context)).toMatchObject({ findings: [], workloads: [{ policies: [] }] });
+    expect(analysed(project[0]!, context).findings).toMatchObject([{ rule: 'policy-invalid' }]);
+    expect(context.policies?.mistaken).toMatchObject([{ kind: project[0]!.kind, isDisabled: true }]);
+  });
+});

@@ -1,7 +1,9 @@
 import { describe, expect, it } from 'vitest';
+import { verdictOfWorkload } from '../../../server/src/engine/verdict';
 import { resourcesOf } from '../../../server/src/kubernetes/resource';
 import { readDocuments } from '../../../server/src/yaml/document';
-import { textOf } from '../../support/engine';
+import { analysed, textOf } from '../../support/engine';
+import { under } from '../../support/pod-policies';
 import { compiled, status, treatment, verdict, verdicts } from '../../support/policy';
 import { cronJobOf, deploymentOf, podOf, PUBLIC_LOG, RELEASE, SCAN } from '../../support/policy-builders';
 import {
@@ -199,4 +201,41 @@ describe('mistakes', () => {
     { authorities: [{ static: { action: 'deny' } }] },
     { authorities: [{ keyless: { identities: [{ issuer: 'a', subjectRegExp: '(' }] } }] },
   ])('reports %j', (spec) => expect(rulesOn(spec)).toEqual(['policy-invalid']));
+});
+
+describe('with no look-up', () => {
+  const ELSEWHERE = policy({ images: [{ glob: 'corp.test/**' }] });
+  const PASS = { static: { action: 'pass' } };
+
+  it.each([
+    ['a static refusal', [policy({ authorities: [FAIL] })], ['image-signature enforce']],
+    ['one that only warns', [policy({ authorities: [FAIL], mode: 'warn' })], ['image-signature audit']],
+    [
+      'one before a condition',
+      [policy({ authorities: [FAIL], policy: { type: 'cue', data: 'a' } })],
+      ['image-signature enforce'],
+    ],
+    ['one beside a key', [policy({ authorities: [FAIL, KEY] })], []],
+    ['one beside a static pass', [policy({ authorities: [FAIL, PASS] })], []],
+    [
+      'one beside a policy that passes',
+      [policy({ authorities: [FAIL] }), policy({ authorities: [PASS] }, 'b')],
+      ['image-signature enforce'],
+    ],
+    ['no match', [ELSEWHERE], ['image-signature assumed']],
+    ['no match under deny', [ELSEWHERE, noMatch('deny')], ['image-signature enforce']],
+    ['no match under allow', [ELSEWHERE, noMatch('allow')], []],
+    ['a tag, which the webhook resolves', [policy()], []],
+  ])('%s gives %j', (_, policies, expected) => {
+    const { findings, workloads } = analysed(deploymentOf('nginx:1'), under([namespace(), ...policies]));
+    expect(findings.map(({ rule, mode }) => `${rule} ${mode}`)).toEqual(expected);
+    expect(verdictOfWorkload(workloads[0]!).refusedBy).toHaveLength(
+      expected.filter((one) => !/audit/.test(one)).length,
+    );
+  });
+
+  it('a namespace that has not opted in is left alone, and one that is not in sight gets a note', () => {
+    expect(analysed(podOf('nginx:1'), under([namespace({}), ELSEWHERE])).findings).toEqual([]);
+    expect(analysed(podOf('nginx:1'), under([ELSEWHERE])).findings).toMatchObject([{ rule: 'image-unverifiable' }]);
+  });
 });

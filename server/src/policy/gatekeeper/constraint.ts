@@ -15,7 +15,7 @@ import type { Path, Value } from '../../yaml/value';
 import { activationOf } from '../activation';
 import type { PodRule, RuleMatch, RuleRun } from '../pod-rule';
 import { written } from '../reader';
-import { type CompiledPolicy, nameRule, type PolicySource } from '../source';
+import { type CompiledPolicy, nameRule, type PolicySource, type ProjectResource } from '../source';
 import { checksOf, runValidations } from '../validations';
 import { isExempt, matches } from './match';
 import { regoRun } from './review';
@@ -31,13 +31,18 @@ export function compileTemplate({ resource }: PolicySource): CompiledPolicy {
 }
 
 export function compileConstraint(source: PolicySource): CompiledPolicy {
-  const { resource, others } = source;
+  const { resource, others, refused } = source;
   const spec = resource.value.get('spec');
   const defining = others(POLICY_KINDS.gatekeeperTemplate)
     .map((one) => one.resource)
     .filter((one) => templateOf(one).kind.string === resource.kind);
   // Every version of a template applies, as every version of a policy does.
   const versions = uniqueBy(defining, ({ value }) => JSON.stringify(value.get('spec').toData()));
+  // Without its template the cluster has no such kind, and the template's own finding says why.
+  const isItsTemplate = ({ resource: one }: ProjectResource): boolean =>
+    one.kind === 'ConstraintTemplate' &&
+    (templateOf(one).kind.string === resource.kind || one.name === resource.kind.toLowerCase());
+  if (versions.length === 0 && refused.some(isItsTemplate)) return {};
 
   const podRules = (versions.length > 0 ? versions : [undefined]).map((template): PodRule => {
     const mode = modeOf(spec, template && templateOf(template));

@@ -1,15 +1,10 @@
-// PolicyExceptions, in both of their forms.
+// PolicyExceptions: what both of their forms share, and the form in CEL.
 import type { Activation } from '../../expressions/cel';
-import { evaluateConditions } from '../../expressions/conditions';
-import type { AdmissionRequest } from '../../kubernetes/admission-request';
-import { POLICY_KINDS } from '../../kubernetes/policy-kinds';
+import { POLICY_KINDS, type PolicyKinds } from '../../kubernetes/policy-kinds';
 import { all, isUnknown, type Tristate, Unknown, withFile } from '../../kubernetes/tristate';
-import { matchesWildcard } from '../../util/wildcard';
-import type { DataMap } from '../../yaml/node';
 import type { Value } from '../../yaml/value';
 import { conditionsHold } from '../activation';
 import type { PolicySource } from '../source';
-import { compileBlock } from './cluster-policy/match';
 import { installationOf } from './installation';
 
 /** An exception that names the policy, and is not known to leave the request out. */
@@ -35,31 +30,12 @@ export function allowancesOf(matched: readonly MatchedException[]): object {
   return { allowedImages: listed('images'), allowedValues: listed('allowedValues') };
 }
 
-/** For a rule of a ClusterPolicy or Policy. `name` is that of its copy for controllers, if the request is for one. */
-export function exceptionsToRule(
-  source: PolicySource,
-  name: string,
-  request: AdmissionRequest,
-  scope: () => DataMap,
-): MatchedException[] {
-  const { resource: policy } = source;
-  const policyName = policy.kind === 'Policy' ? `${policy.namespace ?? request.namespace}/${policy.name}` : policy.name;
-  const namesRule = (item: Value): boolean =>
-    item.get('policyName').string === policyName &&
-    item.get('ruleNames').strings.some((pattern) => matchesWildcard(pattern, name));
-  return matching(source, (spec) => {
-    if (!spec.get('exceptions').items.some(namesRule)) return false;
-    const { truth, failure } = evaluateConditions(spec.get('conditions'), scope());
-    return all([compileBlock(spec.get('match'))(request), !failure && truth]);
-  });
-}
-
 /** For a policy of the group policies.kyverno.io. */
 export function exceptionsTo(source: PolicySource, activation: Activation): MatchedException[] {
   const { name, kind } = source.resource;
   const namesPolicy = (reference: Value): boolean =>
     reference.get('name').string === name && reference.get('kind').string === kind;
-  return matching(source, (spec) => {
+  return matchingExceptions(source, POLICY_KINDS.celException, (spec) => {
     const expired = Date.parse(spec.get('expiresAt').string ?? '') < Date.now();
     return (
       !expired &&
@@ -69,8 +45,12 @@ export function exceptionsTo(source: PolicySource, activation: Activation): Matc
   });
 }
 
-function matching({ others, project }: PolicySource, test: (spec: Value) => Tristate): MatchedException[] {
-  return others(POLICY_KINDS.exception).flatMap(({ file, resource, locate }) => {
+export function matchingExceptions(
+  { others, project }: PolicySource,
+  kinds: PolicyKinds,
+  test: (spec: Value) => Tristate,
+): MatchedException[] {
+  return others(kinds).flatMap(({ file, resource, locate }) => {
     const spec = resource.value.get('spec');
     // Someone who writes an exception is taken to have turned them on, unless Kyverno's Deployment shows otherwise.
     const isHeeded = installationOf(project).heeds(resource);

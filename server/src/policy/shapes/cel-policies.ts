@@ -2,9 +2,10 @@
 import { KYVERNO } from '../../expressions/cel-environments';
 import type { Value } from '../../yaml/value';
 import { InvalidPolicy } from '../reader';
-import { CREDENTIALS, TIMEOUT } from './cluster-policy';
 import { cel } from './expression';
-import { ACTIONS, expressionLists, FAILURE_POLICY, matchResources, TEXT_MAP } from './kubernetes';
+import { ACTIONS, expressionLists, FAILURE_POLICY, matchResources } from './kubernetes';
+import { CREDENTIALS, TIMEOUT } from './kyverno';
+import { TEXT_MAP } from './selector';
 import { checked, each, type MapShape, foreign, isEmpty, type PolicyShape, texts } from './shape';
 
 const { matchConditions, variables, validations, auditAnnotations, mutations } = expressionLists(KYVERNO);

@@ -7,19 +7,12 @@ import { CONTROLS } from '../kyverno/cluster-policy/pod-security';
 import { InvalidPolicy } from '../reader';
 import { comesLater } from './check';
 import { KIND } from './kind-names';
-import { expressionLists, FAILURE_POLICY, SELECTOR, TEXT_MAP } from './kubernetes';
+import { expressionLists, FAILURE_POLICY } from './kubernetes';
+import { CREDENTIALS, TIMEOUT } from './kyverno';
+import { SELECTOR, TEXT_MAP } from './selector';
 import { atMostOne, checked, each, exactlyOne, type MapShape, oneOf, type PolicyShape, texts, unique } from './shape';
 
-const MAX_TIMEOUT_SECONDS = 30;
 const CEL = expressionLists(KYVERNO);
-
-export const TIMEOUT = checked('integer', (field) => {
-  const { number = 1 } = field;
-  const why = `the timeout must be from 1 to ${MAX_TIMEOUT_SECONDS} seconds`;
-  return number < 1 || number > MAX_TIMEOUT_SECONDS ? new InvalidPolicy(why, field) : undefined;
-});
-
-export const CREDENTIALS: PolicyShape = { allowInsecureRegistry: 'flag', ...each(['text'], 'providers secrets') };
 
 const FILTER: MapShape = {
   resources: {

@@ -4,9 +4,10 @@ import { listOf } from '../../util/words';
 import type { Value } from '../../yaml/value';
 import { ADMISSION_POLICY_POINT, WEBHOOK_POINT } from '../gatekeeper/constraint';
 import { InvalidPolicy } from '../reader';
+import type { PolicyResources } from '../resources';
 import { comesLater } from './check';
 import { inTheirGroups, KIND } from './kind-names';
-import { OPERATIONS, SELECTOR } from './kubernetes';
+import { OPERATIONS, SELECTOR } from './selector';
 import { atLeastOne, checked, each, type MapShape, oneOf, type PolicyShape, type ShapeCheck, texts } from './shape';
 
 const POINTS = [WEBHOOK_POINT, ADMISSION_POLICY_POINT, 'audit.gatekeeper.sh', 'gator.gatekeeper.sh', '*'];
@@ -50,8 +51,10 @@ function isNamedForItsKind(spec: Value): InvalidPolicy | undefined {
   return new InvalidPolicy(`the name must be ${wanted}, which is its kind in lower case`, name, { missing: true });
 }
 
-/** `template` is the one that defines the constraint's kind. An older one lets its parameters have any keys. */
-export function constraintOf(template: Resource | undefined): PolicyShape {
+/** Its parameters are as the template that defines its kind has them. An older one lets them have any keys. */
+export function shapeOfConstraint({ kind }: Resource, project: PolicyResources): PolicyShape {
+  const [first, ...others] = project.find('ConstraintTemplate', kind.toLowerCase());
+  const template = others.length === 0 ? first : undefined;
   const validation = template?.value.get('spec', 'crd', 'spec', 'validation');
   const isStrict = validation && !(validation.get('legacySchema').boolean ?? template?.version !== 'v1');
   const fields: MapShape = {
@@ -102,13 +105,13 @@ function mutator(parameters: MapShape): MapShape {
   return { 'location+': 'text', match: MATCH, 'parameters!': parameters };
 }
 
-export const ASSIGN_METADATA: PolicyShape = mutator({ 'assign!': ASSIGNED });
-export const ASSIGN: PolicyShape = { ...mutator({ 'assign!': ASSIGNED, pathTests: PATH_TESTS }), 'applyTo+': APPLY_TO };
-export const ASSIGN_IMAGE: PolicyShape = {
-  ...mutator({ ...texts('assignDomain assignPath assignTag'), pathTests: PATH_TESTS }),
-  'applyTo+': APPLY_TO,
-};
-export const MODIFY_SET: PolicyShape = {
-  ...mutator({ operation: 'merge|prune', values: { fromList: ['any'] }, pathTests: PATH_TESTS }),
-  'applyTo+': APPLY_TO,
-};
+function mutatorOfKinds(parameters: MapShape): MapShape {
+  return { ...mutator({ ...parameters, pathTests: PATH_TESTS }), 'applyTo+': APPLY_TO };
+}
+
+export const MUTATOR_SHAPES: ReadonlyMap<string, PolicyShape> = new Map([
+  ['AssignMetadata', mutator({ 'assign!': ASSIGNED })],
+  ['Assign', mutatorOfKinds({ 'assign!': ASSIGNED })],
+  ['AssignImage', mutatorOfKinds(texts('assignDomain assignPath assignTag'))],
+  ['ModifySet', mutatorOfKinds({ operation: 'merge|prune', values: { fromList: ['any'] } })],
+]);

@@ -5,6 +5,7 @@ import type { Value } from '../../yaml/value';
 import { InvalidPolicy } from '../reader';
 import { cel } from './expression';
 import { inTheirGroups, RESOURCE } from './kind-names';
+import { OPERATIONS, SELECTOR } from './selector';
 import {
   atLeastOne,
   checked,
@@ -12,29 +13,13 @@ import {
   exactlyOne,
   type MapShape,
   foreign,
-  isEmpty,
   type PolicyShape,
   texts,
   unique,
 } from './shape';
 
-export const TEXT_MAP: PolicyShape = { '*': 'text' };
 export const FAILURE_POLICY = 'Fail|Ignore';
 export const ACTIONS: PolicyShape = ['Deny|Audit|Warn'];
-export const OPERATIONS: PolicyShape = ['CREATE|UPDATE|DELETE|CONNECT|*'];
-
-export const SELECTOR: PolicyShape = {
-  matchLabels: TEXT_MAP,
-  matchExpressions: [
-    checked({ 'key+': 'text', 'operator+': 'In|NotIn|Exists|DoesNotExist', values: ['text'] }, hasValues),
-  ],
-};
-
-function hasValues(requirement: Value): InvalidPolicy | undefined {
-  const [operator, values] = [requirement.get('operator').string, requirement.get('values')];
-  const isRefused = (operator === 'In' || operator === 'NotIn') && isEmpty(values);
-  return isRefused ? new InvalidPolicy(`the operator ${operator} needs values`, values, { missing: true }) : undefined;
-}
 
 /** `mark` is `+` where the lists of a rule are required. */
 export function matchResources(mark: '' | '+'): MapShape {

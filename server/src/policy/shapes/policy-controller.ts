@@ -1,6 +1,6 @@
 // The ClusterImagePolicy of Sigstore's policy-controller.
 import { RESOURCE } from './kind-names';
-import { SELECTOR } from './kubernetes';
+import { SELECTOR } from './selector';
 import { atLeastOne, checked, each, exactlyOne, type PolicyShape, texts } from './shape';
 
 const KEY: PolicyShape = { ...texts('data kms hashAlgorithm'), secretRef: texts('name namespace') };

@@ -37,6 +37,7 @@ export function compileClusterImagePolicy(source: PolicySource): CompiledPolicy 
   const images: ImagePolicy = {
     match: (subject) => rules.flatMap((rule) => matchAssumingDefault(rule, subject)),
     extractImages: volumeImagesIn,
+    refusesByName: true,
   };
   return { images };
 }

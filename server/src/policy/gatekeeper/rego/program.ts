@@ -19,6 +19,8 @@ export interface RegoBuild {
   readonly wasm?: Uint8Array;
   /** A clause. */
   readonly why?: string;
+  /** Set if `why` is that `opa` is not installed. */
+  readonly needsOpa?: boolean;
   /** Set if `why` is a mistake in the Rego: the index of the module, and the line in it from 1. */
   readonly mistake?: { readonly module: number; readonly line: number };
 }

@@ -8,7 +8,8 @@ import type { DataMap } from '../../../yaml/node';
 import type { Value } from '../../../yaml/value';
 import { activationOf, conditionsHold } from '../../activation';
 import type { PolicySource } from '../../source';
-import { exceptionsToRule, excusesAmong, type MatchedException } from '../exceptions';
+import { excusesAmong, type MatchedException } from '../exceptions';
+import { exceptionsToRule } from './exceptions';
 import { entriesOf } from './rules';
 
 /** A rule, or its copy for controllers, under the name that exceptions know it by. */

@@ -8,7 +8,7 @@ import {
   type JSONPatchOperation,
 } from 'immutable-json-patch';
 import { examine, spend } from '../../../expressions/bounded';
-import { parseYaml } from '../../../expressions/jmespath-functions';
+import { parseYaml } from '../../../expressions/parse-yaml';
 import { asText } from '../../../expressions/operators';
 import { ExpressionFailure } from '../../../kubernetes/tristate';
 import { dataAt, listAt } from '../../../yaml/data';

@@ -1,5 +1,6 @@
 // What there is to tell the author of a ClusterPolicy or Policy.
-import { fieldsNamed, JmespathSyntaxError, variablesIn } from '../../../expressions/jmespath';
+import { fieldsNamed, JmespathSyntaxError } from '../../../expressions/jmespath';
+import { variablesIn } from '../../../expressions/variables';
 import { SENDER } from '../../../kubernetes/admission-request';
 import type { Resource } from '../../../kubernetes/resource';
 import { isUnknown, orUnknown, Unknown } from '../../../kubernetes/tristate';

@@ -3,6 +3,7 @@ import { unsupported } from '../../../images/outcome';
 import type { Attestor, EvidenceCheck } from '../../../images/requirement';
 import { isUnknown, Unknown } from '../../../kubernetes/tristate';
 import type { Value } from '../../../yaml/value';
+import { PREDICATE_TYPES } from '../../predicate-types';
 import { InvalidPolicy, NeedsNewKyverno, type PolicyReader, written } from '../../reader';
 import { assertNoStrayField, exactIdentity, type Identity, isOpen } from '../identity';
 import {
@@ -17,20 +18,6 @@ import {
   type TlogOptions,
 } from '../keys';
 import { notBundle, notExpired, notLegacyAttestation, notPrehashed, withLogKey } from '../evidence-checks';
-
-/** The short names that cosign takes for predicate types. */
-export const PREDICATE_TYPES = new Map([
-  ['custom', 'https://cosign.sigstore.dev/attestation/v1'],
-  ['vuln', 'https://cosign.sigstore.dev/attestation/vuln/v1'],
-  ['slsaprovenance', 'https://slsa.dev/provenance/v0.2'],
-  ['slsaprovenance02', 'https://slsa.dev/provenance/v0.2'],
-  ['slsaprovenance1', 'https://slsa.dev/provenance/v1'],
-  ['link', 'https://in-toto.io/Link/v1'],
-  ['spdx', 'https://spdx.dev/Document'],
-  ['spdxjson', 'https://spdx.dev/Document'],
-  ['cyclonedx', 'https://cyclonedx.org/bom'],
-  ['openvex', 'https://openvex.dev/ns'],
-]);
 
 /** Throws an `Unknown` if even where the signatures are is not known. */
 export function attestorOf(attestor: Value, reader: PolicyReader): Attestor {

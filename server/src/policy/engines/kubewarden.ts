@@ -1,30 +1,29 @@
-// Policies for pods that Podmit does not evaluate. The result is unknown for each workload that one matches.
-import { type AdmissionRequest, inNamespace } from '../kubernetes/admission-request';
-import { CONTROLLERS } from '../kubernetes/kinds';
-import { constraintsMatch, namesKind } from '../kubernetes/match-constraints';
-import type { Resource } from '../kubernetes/resource';
-import { all, type Tristate, Unknown, unknownIn } from '../kubernetes/tristate';
-import { asValue } from '../yaml/data';
-import type { Data } from '../yaml/node';
-import { activationOf, conditionsHold } from './activation';
-import type { PodRule, RuleOutcome } from './pod-rule';
-import type { LintResult } from './reader';
-import { type CompiledPolicy, nameRule, type PolicySource } from './source';
-import { writesOfSettings } from './writes';
+// Kubewarden, whose policies Podmit does not evaluate. The result is unknown for each workload that one matches.
+import { type AdmissionRequest, inNamespace } from '../../kubernetes/admission-request';
+import { CONTROLLERS } from '../../kubernetes/kinds';
+import { constraintsMatch, namesKind } from '../../kubernetes/match-constraints';
+import { POLICY_KINDS } from '../../kubernetes/policy-kinds';
+import type { Resource } from '../../kubernetes/resource';
+import { all, type Tristate, Unknown, unknownIn } from '../../kubernetes/tristate';
+import { asValue } from '../../yaml/data';
+import type { Data } from '../../yaml/node';
+import { activationOf, conditionsHold } from '../activation';
+import type { KindHandler } from '../engine';
+import type { PodRule, RuleOutcome } from '../pod-rule';
+import { nameRule, type PolicySource } from '../source';
+import { writesOfSettings } from '../writes';
 
-/** The functions of an engine's row. Its policies choose their requests as a webhook does, and as Kubewarden's do. */
-export function unevaluated({ product }: { readonly product: string }): {
-  compile: (source: PolicySource) => CompiledPolicy;
-  lint: (resource: Resource) => LintResult;
-} {
-  const what = `the policies of ${product}`;
-  return {
-    compile: (source) => (isForPods(source.resource) ? { podRules: [ruleOf(source, what)], isUnevaluated: true } : {}),
-    lint: (resource) => ({ unevaluated: isForPods(resource) ? what : undefined }),
-  };
-}
+const WHAT = 'the policies of Kubewarden';
 
-function ruleOf(source: PolicySource, what: string): PodRule {
+export const HANDLERS: readonly KindHandler[] = [
+  {
+    kinds: POLICY_KINDS.kubewarden,
+    compile: (source) => (isForPods(source.resource) ? { podRules: [ruleOf(source)], isUnevaluated: true } : {}),
+    lint: (resource) => ({ unevaluated: isForPods(resource) ? WHAT : undefined }),
+  },
+];
+
+function ruleOf(source: PolicySource): PodRule {
   const { resource, project } = source;
   const spec = resource.value.get('spec');
   const mutates = spec.get('mutating').boolean === true;
@@ -32,7 +31,7 @@ function ruleOf(source: PolicySource, what: string): PodRule {
   const selects = selectorOf(resource);
   const run = (request: AdmissionRequest): RuleOutcome => {
     if (conditionsHold(spec.get('matchConditions'), activationOf(request, project)) === false) return {};
-    throw new Unknown(`Podmit does not evaluate ${what}`);
+    throw new Unknown(`Podmit does not evaluate ${WHAT}`);
   };
   return {
     ...nameRule(source, resource.value.get('kind')),
