@@ -2,7 +2,7 @@
 // that it never objects to an expression which the cluster takes.
 import type { ASTNode } from '@marcbachmann/cel-js';
 import { Unknown } from '../kubernetes/tristate';
-import { misspeltFor } from '../util/spelling';
+import { didYouMean, misspeltFor } from '../util/spelling';
 import { asCall, type Call, childrenOf } from './cel-syntax';
 
 export interface CelEnvironment {
@@ -178,10 +178,6 @@ function checkRequestField(name: string): void {
   if (name === 'object' || name === 'oldObject') {
     throw new CelTypeError(`request has no field ${name}${didYouMean(name)}`);
   }
-}
-
-function didYouMean(name: string | undefined): string {
-  return name ? `. Did you mean ${name}` : '';
 }
 
 function typeOfCall(call: Call, scope: TypeScope): Type | undefined {

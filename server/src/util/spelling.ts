@@ -13,3 +13,8 @@ export function slipsBetween(a: string, b: string): number {
   const edits = distance(a, b);
   return edits === 2 && Array.from(a).sort().join() === Array.from(b).sort().join() ? 1 : edits;
 }
+
+/** The end of a reason, without its question mark. */
+export function didYouMean(name: string | undefined): string {
+  return name ? `. Did you mean ${name}` : '';
+}

@@ -183,14 +183,15 @@ test('a set and an object are printed in order, whatever order the module has th
 });
 
 describe('what the cluster would refuse judges nothing, and has its finding on itself', () => {
-  const assign = (location: string) => ({
+  const IMAGE = 'spec.containers[name: *].image';
+  const assign = (location: string, kind = 'Assign', parameters: object = { assign: { value: 'x' } }) => ({
     apiVersion: 'mutations.gatekeeper.sh/v1',
-    kind: 'Assign',
+    kind,
     metadata: { name: 'a' },
     spec: {
-      applyTo: [{ groups: [''], versions: ['v1'], kinds: ['Pod'] }],
+      ...(kind !== 'AssignMetadata' && { applyTo: [{ groups: [''], versions: ['v1'], kinds: ['Pod'] }] }),
       location,
-      parameters: { assign: { value: 'x' } },
+      parameters,
     },
   });
 
@@ -200,11 +201,19 @@ describe('what the cluster would refuse judges nothing, and has its finding on i
     ['Rego with no violation', [template('House', { rego: 'package house\ndeny { true }' }), constraint('House')]],
     ['a template with another name', [{ ...NEVER, metadata: { name: 'other' } }, constraint('House')]],
     ['a location that does not parse', [assign('spec.containers[*].image')]],
+    ['a label that is a number', [assign('metadata.labels.a', 'AssignMetadata', { assign: { value: 1 } })]],
+    ['a registry with no dot', [assign(IMAGE, 'AssignImage', { assignDomain: 'mirror' })]],
+    ['a registry in the path', [assign(IMAGE, 'AssignImage', { assignPath: 'mirror.test/web' })]],
+    ['a selector like that of a Service', [constraint('House', { match: { labelSelector: { app: 'web' } } }), NEVER]],
     ['an Assign to metadata', [assign('metadata.labels.a')]],
   ])('%s', (_, project) => {
     const context = under(project);
     expect(analysed(POD, context)).toMatchObject({ findings: [], workloads: [{ policies: [] }] });
     expect(analysed(project[0]!, context).findings).toMatchObject([{ rule: 'policy-invalid' }]);
     expect(context.policies?.mistaken).toMatchObject([{ kind: project[0]!.kind, isDisabled: true }]);
+  });
+
+  test('but a location that does not fit the pod is accepted, and then refuses it', () => {
+    expect(outcome(POD, assign('spec.containers.image'))).toBe('fail enforce');
   });
 });

@@ -1,9 +1,19 @@
 import { describe, expect, test } from 'vitest';
 import { analysed, offers, textOf, underlined, type Source } from '../../support/engine';
 import { pod } from '../../support/manifests';
-import { admissionPolicy, house, READ_ONLY, resultOf, under, validatingPolicy } from '../../support/pod-policies';
+import { mutatingPolicy } from '../../support/mutations';
+import {
+  admissionPolicy,
+  denying,
+  house,
+  patching,
+  READ_ONLY,
+  resultOf,
+  under,
+  validatingPolicy,
+} from '../../support/pod-policies';
 import { compiled } from '../../support/policy';
-import { resourceRule } from '../../support/policy-builders';
+import { condition, resourceRule } from '../../support/policy-builders';
 import { ACCEPTED, REFUSED } from '../../support/policy-mistakes';
 
 const contextOf = (source: Source) => ({ policies: compiled(source) });
@@ -160,5 +170,31 @@ describe('other engines', () => {
     expect(errors([template, constraint({ parameters: { labels: ['team'] } })])).toEqual([]);
     expect(errors([template, constraint({ parameters: { label: ['team'] } })])).toEqual(['policy-invalid: label']);
     expect(errors([template, constraint({ parameters: { owners: [] } })])).toEqual(['policy-invalid: owners']);
+  });
+});
+
+describe('a mistake inside a text is on the policy, and on no workload', () => {
+  const reading = (key: string, more: object = {}) =>
+    house({ validate: denying(condition(key, 'Equals', 'a')), ...more });
+  const context = [{ name: 'limits', variable: { value: { most: 1 } } }];
+
+  test.each([
+    [reading('{{ request.object.spec.[ }}'), 'does not parse'],
+    [reading('{{ team.name }}'), "the variable team is not in the rule's context."],
+    [reading('{{ object.spec.hostname }}'), 'Did you mean request.object?'],
+    [reading('{{ limts.most }}', { context }), 'Did you mean limits?'],
+    [house({ mutate: { patchesJson6902: '- op: [add' } }), 'a list of operations'],
+    [house(patching({ op: 'set', path: '/spec/hostname', value: 'a' })), 'each op'],
+    [house(patching({ op: 'add', path: 'spec/hostname', value: 'a' })), 'with a slash'],
+    [validatingPolicy("object.metadata.name.startWith('a')"), 'Did you mean startsWith?'],
+    [mutatingPolicy("{'spec': {'hostname': 'a'}}"), 'must give an Object, and gives map'],
+  ])('%# is one', (policy, text) => {
+    expect(messages(policy)).toEqual([expect.stringContaining(text)]);
+    expect(analysed(pod(), under(policy)).findings).toEqual([]);
+    expect(compiled(policy).mistaken).toMatchObject([{ isDisabled: true }]);
+  });
+
+  test.each(['{{ limits.most }}', '{{ "limits".most }}', '{{ length(spec) }}', '\\{{ team }}'])('%s is none', (key) => {
+    expect(errors(reading(key, { context }))).toEqual([]);
   });
 });

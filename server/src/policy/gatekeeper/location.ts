@@ -1,6 +1,6 @@
 // A mutator's `location`, such as `spec.containers[name: *].image`, and how the field there is changed.
 import { spend } from '../../expressions/bounded';
-import { Unknown } from '../../kubernetes/tristate';
+import { ExpressionFailure } from '../../kubernetes/tristate';
 import { dataAt } from '../../yaml/data';
 import { type Data, isDataList, isDataMap } from '../../yaml/node';
 import type { Value } from '../../yaml/value';
@@ -46,7 +46,10 @@ function unquoted(word: string): string {
   return /^["']/.test(word) ? word.slice(1, -1).replace(/\\(.)/g, '$1') : word;
 }
 
-/** A copy with the change made. Nothing if it has no effect, and then no missing parent is made either. */
+/**
+ * A copy with the change made. Nothing if it has no effect, and then no missing parent is made either. Throws an
+ * `ExpressionFailure` where Gatekeeper fails.
+ */
 export function changed(data: Data | undefined, change: LocatedChange, depth = 0): Data | undefined {
   spend(1);
   const step = change.steps[depth];
@@ -56,11 +59,12 @@ export function changed(data: Data | undefined, change: LocatedChange, depth = 0
     change.tests.get(depth) === (child === undefined) ? undefined : changed(start, change, depth + 1);
 
   if (!item) {
-    if (data !== undefined && !isDataMap(data)) throw new Unknown(`its location expects a map above ${name}`);
+    if (data !== undefined && !isDataMap(data)) throw new ExpressionFailure(`its location expects a map above ${name}`);
     const next = below(dataAt(data, [name]));
     return next === undefined ? undefined : { ...data, [name]: next };
   }
-  if (data !== undefined && !isDataList(data)) throw new Unknown(`its location expects a list of items with a ${name}`);
+  if (data !== undefined && !isDataList(data))
+    throw new ExpressionFailure(`its location expects a list of items with a ${name}`);
   const items = data ?? [];
   const isChosen = (one: Data): boolean => item.id === undefined || dataAt(one, [name]) === item.id;
   if (item.id !== undefined && !items.some(isChosen)) {

@@ -3,12 +3,12 @@ import { isDeepStrictEqual } from 'node:util';
 import { examine } from '../../expressions/bounded';
 import type { AdmissionRequest } from '../../kubernetes/admission-request';
 import type { Resource } from '../../kubernetes/resource';
-import { all, isUnknown, not, orUnknown, Unknown, unknownIn } from '../../kubernetes/tristate';
+import { all, ExpressionFailure, isUnknown, not, orUnknown, Unknown, unknownIn } from '../../kubernetes/tristate';
 import { lazy } from '../../util/memo';
 import { listAt, mapAt, stringAt } from '../../yaml/data';
 import type { Data, DataMap } from '../../yaml/node';
 import type { Value } from '../../yaml/value';
-import type { PodRule, RuleMatch, RuleOutcome } from '../pod-rule';
+import { outcomeOfError, type PodRule, type RuleMatch, type RuleOutcome } from '../pod-rule';
 import { InvalidPolicy, type LintResult, type PolicyReader, written } from '../reader';
 import { type CompiledPolicy, nameRule, type PolicySource } from '../source';
 import { writesOfMutator } from '../writes';
@@ -34,7 +34,10 @@ export function compileMutator(source: PolicySource): CompiledPolicy {
     const mutator = read();
     if (isUnknown(mutator)) throw mutator;
     const object = request.object();
-    const mutated = changed(object, { ...mutator, set: (old) => mutator.set(old, object) });
+    const mutated = orUnknown(() => changed(object, { ...mutator, set: (old) => mutator.set(old, object) }));
+    // The webhook answers with a refusal, which no failurePolicy excuses.
+    if (mutated instanceof ExpressionFailure) return outcomeOfError(mutated, true, []);
+    if (isUnknown(mutated)) throw mutated;
     examine(mutated);
     return mutated === undefined ? {} : { mutated: mapAt(mutated) };
   };
@@ -78,6 +81,9 @@ function readMutator({ kind, value }: Resource): Omit<LocatedChange, 'set'> & { 
     if (steps.length !== 3 || first !== 'metadata' || (second !== 'labels' && second !== 'annotations')) {
       throw new InvalidPolicy('AssignMetadata sets only one label or annotation', location);
     }
+    const given = written(parameters.get('assign', 'value'));
+    if (given.isSet && given.string === undefined)
+      throw new InvalidPolicy('the value of a label or annotation must be a string. Put it in quotes', given);
     // It never replaces one.
     return { steps, tests: new Map([[2, false]]), set: read(parameters) };
   }
@@ -121,12 +127,23 @@ function assign(parameters: Value): Mutator {
 
 /** A first part is a registry if it has a dot or a port, or is `localhost`. */
 const IMAGE_PARTS = /^(?:([^/]*[.:][^/]*|localhost)\/)?([^:@]*)(.*)$/s;
+const REGISTRY = /^(?:\w[\w-]*\.[\w.-]*\w|localhost)(?::\d+)?$/;
 
 function assignImage(parameters: Value): Mutator {
   const [domain, path, tag] = ['assignDomain', 'assignPath', 'assignTag'].map(
     (key) => written(parameters.get(key)).string,
   );
   if (!domain && !path && !tag) throw new InvalidPolicy('it needs assignDomain, assignPath or assignTag', parameters);
+  if (domain && !REGISTRY.test(domain))
+    throw new InvalidPolicy(
+      'assignDomain must be a host with a dot in its name, and no path',
+      parameters.get('assignDomain'),
+    );
+  if (!domain && IMAGE_PARTS.exec(path ?? '')?.[1])
+    throw new InvalidPolicy(
+      'assignPath starts with a registry. Put that in assignDomain',
+      parameters.get('assignPath'),
+    );
   if (tag && !/^[:@]/.test(tag)) throw new InvalidPolicy('assignTag starts with : or @', parameters.get('assignTag'));
   return (old) => {
     const [, ownDomain, ownPath, ownTag] = IMAGE_PARTS.exec(stringAt(old) ?? '') ?? [];

@@ -4,6 +4,7 @@ import { operatorNamed } from '../../expressions/operators';
 import { LEVELS } from '../../kubernetes/standard';
 import type { Value } from '../../yaml/value';
 import { CONTROLS } from '../kyverno/cluster-policy/pod-security';
+import { mistakeInPatch, mistakeInVariables } from '../kyverno/cluster-policy/refusals';
 import { InvalidPolicy } from '../reader';
 import { comesLater } from './check';
 import { KIND } from './kind-names';
@@ -132,7 +133,13 @@ const RULE = checked(
     preconditions: CONDITIONS,
     celPreconditions: CEL.matchConditions,
     validate: ({ keys }) => (keys.length === 0 ? VALIDATE : checked(VALIDATE, exactlyOne(...CHECKS))),
-    mutate: { ...PATCHES, foreach: [MUTATE_EACH], targets: ['any'], mutateExistingOnPolicyUpdate: 'flag' },
+    mutate: {
+      ...PATCHES,
+      patchesJson6902: checked('text', mistakeInPatch),
+      foreach: [MUTATE_EACH],
+      targets: ['any'],
+      mutateExistingOnPolicyUpdate: 'flag',
+    },
     verifyImages: [IMAGE_ENTRY],
     generate: 'any',
     imageExtractors: { '*': [texts('path! key name value jmesPath')] },
@@ -140,6 +147,7 @@ const RULE = checked(
     skipBackgroundRequests: 'flag',
   },
   exactlyOne('validate', 'mutate', 'verifyImages', 'generate'),
+  mistakeInVariables,
 );
 
 export const CLUSTER_POLICY: PolicyShape = {

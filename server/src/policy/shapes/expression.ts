@@ -4,9 +4,22 @@ import { type CelEnvironment, CelTypeError, type Declared, type Type, typeOf } f
 import { isUnknown, orUnknown, type Unknown } from '../../kubernetes/tristate';
 import { isMasked } from '../../util/mask';
 import { weakMemo } from '../../util/memo';
+import { didYouMean, slipsBetween } from '../../util/spelling';
 import type { Value } from '../../yaml/value';
 import { InvalidPolicy } from '../reader';
 import { checked, type PolicyShape } from './shape';
+
+/** A function that Podmit lacks may be a newer engine's, unless its name is nearly one of these. */
+const STANDARD_FUNCTIONS = [
+  'startsWith',
+  'endsWith',
+  'contains',
+  'matches',
+  'exists',
+  'filter',
+  'orValue',
+  'lowerAscii',
+];
 
 /** `wanted` is the type that the expression must be known to have. */
 export function cel(environment: CelEnvironment, wanted?: 'bool' | 'string'): PolicyShape {
@@ -22,6 +35,16 @@ export function cel(environment: CelEnvironment, wanted?: 'bool' | 'string'): Po
   });
 }
 
+/** For the expression of a mutation. The type of a literal such as `Object{}` is not known here, so only others are refused. */
+export function patchIn(environment: CelEnvironment, wanted: 'an Object' | 'a list of JSONPatch'): PolicyShape {
+  const others = ['map', 'string', 'bool', 'int', ...(wanted === 'an Object' ? ['list'] : [])];
+  return checked(cel(environment), (field) => {
+    const type = typeIn(field, environment, variablesFor(field, environment));
+    if (!type || isUnknown(type) || !others.includes(type.name)) return undefined;
+    return new InvalidPolicy(`the expression must give ${wanted}, and gives ${type.name}`, field);
+  });
+}
+
 /** Nothing if something else writes a part of the expression. */
 function typeIn(
   field: Value,
@@ -32,6 +55,9 @@ function typeIn(
   if (!text || /\{\{|\$\{\w/.test(text) || isMasked(text)) return undefined;
   const compiled = compileCel(text);
   if (isUnknown(compiled)) return compiled;
+  const { missingFunction = '' } = compiled;
+  const meant = STANDARD_FUNCTIONS.find((name) => slipsBetween(name.toLowerCase(), missingFunction.toLowerCase()) <= 1);
+  if (meant) return new CelTypeError(`there is no function ${missingFunction}${didYouMean(meant)}`);
   const hasParams = !holderOf(field, 'paramKind').get('paramKind').isUnset;
   return orUnknown(() => typeOf(compiled.tree, { environment, variables, hasParams }));
 }

@@ -3,7 +3,7 @@ import { API_SERVER } from '../../expressions/cel-environments';
 import type { CelEnvironment } from '../../expressions/cel-types';
 import type { Value } from '../../yaml/value';
 import { InvalidPolicy } from '../reader';
-import { cel } from './expression';
+import { cel, patchIn } from './expression';
 import { inTheirGroups, RESOURCE } from './kind-names';
 import { OPERATIONS, SELECTOR } from './selector';
 import {
@@ -45,7 +45,11 @@ export function expressionLists(
 ): Record<'matchConditions' | 'variables' | 'validations' | 'auditAnnotations' | 'mutations', PolicyShape> {
   const [any, condition] = [cel(environment), cel(environment, 'bool')];
   const mutation = checked(
-    { 'patchType+': 'ApplyConfiguration|JSONPatch', ...each({ 'expression+': any }, 'applyConfiguration jsonPatch') },
+    {
+      'patchType+': 'ApplyConfiguration|JSONPatch',
+      applyConfiguration: { 'expression+': patchIn(environment, 'an Object') },
+      jsonPatch: { 'expression+': patchIn(environment, 'a list of JSONPatch') },
+    },
     hasItsPatch,
   );
   return {

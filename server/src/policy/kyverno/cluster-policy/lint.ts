@@ -11,6 +11,7 @@ import { celFields, checkExpression, readerFor } from '../../lint-cel';
 import { type AuditFields, InvalidPolicy, type LintResult, type PolicyReader, Templated } from '../../reader';
 import { patternsOf, requirementOf, switchOf } from './entry';
 import { allFiltersOf, isForPods, senderFields } from './match';
+import { isCompletedLater } from './refusals';
 import { unevaluatedCheck } from './run-rule';
 import { admissionRules, enforces, entriesOf, imageRules, ownActions } from './rules';
 import { configMapOf, remoteSource } from './scope';
@@ -181,9 +182,8 @@ function checkVariables(field: Value): void {
   const expressions = isWhole ? [text] : variablesIn(text);
   for (const expression of expressions) {
     const names = orUnknown(() => fieldsNamed(expression));
-    // A variable inside it may complete the expression, and in a chart the braces may be Helm's.
-    const isNested = /\{\{[^}]*\{\{|\$\{/.test(text);
-    if (names instanceof JmespathSyntaxError && isNested) continue;
+    if (names instanceof JmespathSyntaxError && isCompletedLater(text)) continue;
+    // In a chart the braces may be Helm's.
     if (names instanceof JmespathSyntaxError) throw new InvalidPolicy(names.why, field, { missing: true });
     if (isUnknown(names)) throw new Unknown(names.why, field);
     if (namesSender(names)) throw new Unknown(SENDER, field);
