@@ -4,6 +4,7 @@ import { podmit, report } from '../support/command';
 import { folder, read, toYaml } from '../support/folder';
 import { connect, eventually, expectRules } from '../support/lsp';
 import { BARE_SPEC, namespace, pod, restrictedSpec, yaml } from '../support/manifests';
+import { applying, mutatingAdmissionPolicy } from '../support/mutations';
 import { admissionPolicy, house, inSpec, READ_ONLY } from '../support/pod-policies';
 
 const FILE = '.podmit-cluster.yaml';
@@ -134,6 +135,15 @@ test.each([
   );
   const head = { version: 2, recorded: [{ kind: 'ConfigMap', name: 'limits' }] };
   expect(await Promise.all([resultUnder(policy, {}), resultUnder(policy, head)])).toEqual(['unknown', result]);
+});
+
+test('absent parameters under Deny refuse for a mutating policy too', async () => {
+  const policy = mutatingAdmissionPolicy(
+    applying("hostname: 'a'"),
+    { paramKind: { apiVersion: 'v1', kind: 'ConfigMap' } },
+    { paramRef: { name: 'limits', parameterNotFoundAction: 'Deny' } },
+  );
+  expect(await resultUnder(policy, { version: 2, recorded: [{ kind: 'ConfigMap', name: 'limits' }] })).toBe('fail');
 });
 
 test('each config may name a snapshot of its own, and the one at the root serves the rest', async () => {

@@ -1,22 +1,21 @@
 // Verifies one use of an image: which rules match it, what the registry holds, and the verdict.
 import type { Mode } from '../findings/finding';
-import { type ImageReference, parseImageReference } from '../kubernetes/image-reference';
+import type { ImageReference } from '../kubernetes/image-reference';
 import type { ImageUse } from '../kubernetes/image-use';
 import { isUnknown } from '../kubernetes/tristate';
 import { NotCached, optional } from '../registry/errors';
 import { MINUTE_MS } from '../registry/lookup';
 import type { ImageInspector, InspectedImage, LookupOptions } from '../signatures/model';
-import { matchesStars } from '../util/wildcard';
 import { evaluateRules, missingDigests } from './evaluate';
 import { findSigners } from './evidence';
 import { Inspections } from './inspections';
-import { unknownOutcome, unsupported, type UnknownOutcome } from './outcome';
+import { unsupported, type UnknownOutcome } from './outcome';
 import type { ImageSubject, MatchedRule, RuleMatcher } from './requirement';
 import { type FoundSigners, type ImageVerdict, isStale, type SkippedReason, withoutDigest } from './result';
 import { withTag } from './stale-pin';
 import { addedDigest, verdictOf } from './summarize';
 import { matchesImage, ruleFor, trustRuleMatcher, type ImagesConfig } from './trust';
-import { admittedImage, type ImageRules } from './without-look-up';
+import { admittedImage, type ImageRules, invalidReference, isIgnored, resultsOfMalformed } from './without-look-up';
 
 /** Evidence that verifies a digest stays true, so it may be this old. */
 const TRUSTED_FOR_MS = 24 * 60 * MINUTE_MS;
@@ -66,13 +65,8 @@ export class ImageVerifier {
     if (use.templated) return skipped('templated', 'A template or a variable completes this reference.');
     const admitted = admittedImage(use, this.policies.rewrites);
     const image = isUnknown(admitted) ? undefined : admitted;
-    if (image ? matchesImage(images.ignore, image) : images.ignore.some((pattern) => matchesStars(pattern, text))) {
-      return skipped('ignored', 'Listed under images.ignore.');
-    }
-    if (!image) {
-      const message = `"${text}" is not a valid image reference. Write it as registry/path:tag, with a path in lower case.`;
-      return this.malformed(use, isUnknown(admitted) ? unsupported(admitted) : unknownOutcome('not-found', message));
-    }
+    if (isIgnored(use, image, images.ignore)) return skipped('ignored', 'Listed under images.ignore.');
+    if (!image) return this.malformed(use, isUnknown(admitted) ? unsupported(admitted) : invalidReference(use));
 
     const subject = { ...use, image };
     const verdict = await this.judge(subject, options);
@@ -120,15 +114,9 @@ export class ImageVerifier {
     return this.matchers.flatMap((match) => match(subject));
   }
 
-  /**
-   * For an invalid reference. If it is only wrong in case or spacing, it gets the mode of the rules that it would
-   * match.
-   */
   private malformed(use: ImageUse, outcome: UnknownOutcome): ImageVerdict {
-    const meant = parseImageReference(use.text.trim().toLowerCase());
-    const matchedRules = meant ? this.matchRules({ ...use, image: meant }) : [];
-    if (matchedRules.length > 0)
-      return verdictOf(matchedRules.map((matchedRule) => ({ matchedRule, mode: matchedRule.mode, outcome })));
+    const results = resultsOfMalformed(use, this.matchers, outcome);
+    if (results.length > 0) return verdictOf(results);
     const { uncovered } = this;
     return verdictOf([{ mode: uncovered === 'ignore' ? 'audit' : uncovered, outcome }]);
   }

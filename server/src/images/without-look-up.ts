@@ -4,9 +4,10 @@ import { type ImageReference, parseImageReference } from '../kubernetes/image-re
 import type { ImageUse } from '../kubernetes/image-use';
 import { isUnknown, type Unknown } from '../kubernetes/tristate';
 import { isDefined } from '../util/collections';
-import { closest, type FailedOutcome } from './outcome';
+import { matchesStars } from '../util/wildcard';
+import { closest, type FailedOutcome, unknownOutcome, type UnknownOutcome } from './outcome';
 import type { Requirement, Rewrite, RuleMatcher } from './requirement';
-import { resultOf, verdictOf } from './summarize';
+import { type ImageRuleResult, resultOf, verdictOf } from './summarize';
 import { matchesImage } from './trust';
 
 /** What a project's policies ask of images. */
@@ -22,14 +23,39 @@ export function admittedImage(use: ImageUse, rewrites: readonly Rewrite[]): Imag
   return typeof rewritten === 'string' ? parseImageReference(rewritten) : (rewritten ?? use.reference);
 }
 
+export function isIgnored({ text }: ImageUse, image: ImageReference | undefined, ignored: readonly string[]): boolean {
+  return image ? matchesImage(ignored, image) : ignored.some((pattern) => matchesStars(pattern, text));
+}
+
+export function invalidReference({ text }: ImageUse): UnknownOutcome {
+  const message = `"${text}" is not a valid image reference. Write it as registry/path:tag, with a path in lower case.`;
+  return unknownOutcome('not-found', message);
+}
+
+/** If a reference is only wrong in case or spacing, the outcome is that of each rule which it would match. */
+export function resultsOfMalformed(
+  use: ImageUse,
+  matchers: readonly RuleMatcher[],
+  outcome: UnknownOutcome,
+): ImageRuleResult[] {
+  const image = parseImageReference(use.text.trim().toLowerCase());
+  const matchedRules = image ? matchers.flatMap((match) => match({ ...use, image })) : [];
+  return matchedRules.map((matchedRule) => ({ matchedRule, mode: matchedRule.mode, outcome }));
+}
+
 /** These are among the findings that verifying the image gives. `ignored` is `images.ignore`. */
 export function refusalsOf(
   use: ImageUse,
   { matchers, rewrites }: ImageRules,
   ignored: readonly string[],
 ): readonly Finding[] {
-  const image = use.templated || matchers.length === 0 ? undefined : admittedImage(use, rewrites);
-  if (!image || isUnknown(image) || matchesImage(ignored, image)) return [];
+  if (use.templated || matchers.length === 0) return [];
+  const image = admittedImage(use, rewrites);
+  if (isUnknown(image) || isIgnored(use, image, ignored)) return [];
+  if (!image) {
+    const results = resultsOfMalformed(use, matchers, invalidReference(use));
+    return results.length > 0 ? verdictOf(results).findings : [];
+  }
   const subject = { ...use, image };
   const results = matchers
     .flatMap((match) => match(subject))

@@ -1,7 +1,7 @@
 // Whether an admission request is one that a policy's `matchConstraints` select.
 import type { Value } from '../yaml/value';
 import type { AdmissionRequest } from './admission-request';
-import { pluralOf } from './kinds';
+import { CONTROLLERS, pluralOf } from './kinds';
 import { selects, selectsNamespace } from './selector';
 import { all, type Tristate } from './tristate';
 
@@ -29,4 +29,9 @@ export function namesKind(resourceRule: Value, kind: string): boolean {
 
 function allows(list: Value, name: string): boolean {
   return list.items.some(({ string }) => string === '*' || string === name);
+}
+
+/** Whether any of a list of rules is for Pods or their controllers. */
+export function namesWorkloads(resourceRules: Value): boolean {
+  return resourceRules.items.some((rule) => ['Pod', ...CONTROLLERS].some((kind) => namesKind(rule, kind)));
 }

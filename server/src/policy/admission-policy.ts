@@ -3,35 +3,27 @@ import { type Activation, evaluate } from '../expressions/cel';
 import { takeLastRead } from '../expressions/reads';
 import type { Mode } from '../findings/finding';
 import { SENDER } from '../kubernetes/admission-request';
-import { constraintsMatch } from '../kubernetes/match-constraints';
+import { namesWorkloads } from '../kubernetes/match-constraints';
 import { POLICY_KINDS } from '../kubernetes/policy-kinds';
 import type { Resource } from '../kubernetes/resource';
-import { all, ExpressionFailure, isUnknown, orUnknown, Unknown, unknownIn } from '../kubernetes/tristate';
+import { ExpressionFailure, isUnknown, orUnknown, Unknown } from '../kubernetes/tristate';
 import type { Value } from '../yaml/value';
 import { activationWithSender, conditionsHold, withVariables } from './activation';
-import { checkExpression, isForPods, lintValidatingPolicy, readerFor } from './lint-cel';
+import { bindingsOf, matchUnder } from './bindings';
+import { checkExpression, lintValidatingPolicy, readerFor } from './lint-cel';
 import { outcomeOfError, type PodRule, type RuleMatch, type RuleOutcome } from './pod-rule';
 import type { LintResult, PolicyReader } from './reader';
 import { type CompiledPolicy, nameRule, type PolicySource } from './source';
 import { type CelChecks, checksOf, failsClosed, modeOfActions, runWithParams } from './validations';
 
 export function compileAdmissionPolicy(source: PolicySource): CompiledPolicy {
-  const { resource, project, others } = source;
+  const { resource, project } = source;
   const spec = resource.value.get('spec');
-  const bindings = others(POLICY_KINDS.admissionBinding)
-    .map((binding) => binding.resource.value.get('spec'))
-    .filter((binding) => binding.get('policyName').string === resource.name);
-
+  const bindings = bindingsOf(source, POLICY_KINDS.admissionBinding);
   const ruleFor = (binding: Value, line: Value, mode: Mode, run: RuleMatch['run']): PodRule => ({
     ...nameRule(source, line),
     stage: 'validate',
-    match(request): RuleMatch | undefined {
-      const applies = all([
-        constraintsMatch(spec.get('matchConstraints'), request),
-        constraintsMatch(binding.get('matchResources'), request, true),
-      ]);
-      return applies ? { unknown: unknownIn(applies), mode, run } : undefined;
-    },
+    match: matchUnder(binding, spec, { mode, run }),
   });
   const validations = bindings.map((binding) =>
     ruleFor(
@@ -82,16 +74,10 @@ function annotationsOf(spec: Value): Value[] {
 
 export function lintAdmissionPolicy(resource: Resource, reader: PolicyReader): LintResult {
   const spec = resource.value.get('spec');
-  const own = readerFor(reader, isForPods(spec) && failsClosed(spec)).reportingOnly(({ why }) => why !== SENDER);
+  const own = readerFor(
+    reader,
+    namesWorkloads(spec.get('matchConstraints', 'resourceRules')) && failsClosed(spec),
+  ).reportingOnly(({ why }) => why !== SENDER);
   for (const field of annotationsOf(spec)) own.attempt(() => checkExpression(field, spec, own));
   return lintValidatingPolicy(resource, reader);
-}
-
-export function lintBinding({ kind, value }: Resource, reader: PolicyReader): LintResult {
-  const field = value.get('spec', 'policyName');
-  const name = reader.attempt(() => reader.text(field));
-  if (typeof name === 'string' && name && reader.project.find(kind.replace(/Binding$/, ''), name).length === 0) {
-    reader.report(new Unknown(`the policy ${name} was not found in the project`, field));
-  }
-  return { fragment: true };
 }

@@ -2,8 +2,7 @@
 import { CelSyntaxError, compileCel } from '../expressions/cel';
 import { type Call, callsIn, fieldsRead, namesOf, readsVariable, stringLiteral } from '../expressions/cel-syntax';
 import { SENDER } from '../kubernetes/admission-request';
-import { CONTROLLERS } from '../kubernetes/kinds';
-import { namesKind } from '../kubernetes/match-constraints';
+import { namesWorkloads } from '../kubernetes/match-constraints';
 import type { Resource } from '../kubernetes/resource';
 import { isUnknown, orUnknown, Unknown } from '../kubernetes/tristate';
 import type { Value } from '../yaml/value';
@@ -13,14 +12,10 @@ import { dataKindOf, dataOf, type PolicyResources } from './resources';
 /** For a ValidatingPolicy or a ValidatingAdmissionPolicy. */
 export function lintValidatingPolicy({ value }: Resource, reader: PolicyReader): LintResult {
   const spec = value.get('spec');
-  const own = readerFor(reader, isForPods(spec));
+  const resourceRules = spec.get('matchConstraints', 'resourceRules');
+  const own = readerFor(reader, namesWorkloads(resourceRules));
   for (const field of expressionsOf(spec)) own.attempt(() => checkExpression(field, spec, reader));
-  return { fragment: spec.get('matchConstraints', 'resourceRules').items.length === 0 };
-}
-
-export function isForPods(spec: Value): boolean {
-  const rules = spec.get('matchConstraints', 'resourceRules').items;
-  return rules.some((rule) => ['Pod', ...CONTROLLERS].some((kind) => namesKind(rule, kind)));
+  return { fragment: resourceRules.items.length === 0 };
 }
 
 export function expressionsOf(spec: Value): Value[] {

@@ -3,6 +3,7 @@ import { examine } from '../expressions/bounded';
 import { type Activation, evaluate } from '../expressions/cel';
 import { fromCel, typeOfLiteral } from '../expressions/cel-literals';
 import { takeLastRead } from '../expressions/reads';
+import { namesWorkloads } from '../kubernetes/match-constraints';
 import type { Resource } from '../kubernetes/resource';
 import { ExpressionFailure, isUnknown, orUnknown, Unknown } from '../kubernetes/tristate';
 import { listAt, mapAt } from '../yaml/data';
@@ -11,7 +12,7 @@ import type { Value } from '../yaml/value';
 import { conditionsHold } from './activation';
 import { applyConfiguration } from './apply-configuration';
 import { strictJsonPatch } from './kyverno/cluster-policy/json-patch';
-import { celFields, checkExpression, isForPods, readerFor } from './lint-cel';
+import { celFields, checkExpression, readerFor } from './lint-cel';
 import { outcomeOfError, type RuleOutcome } from './pod-rule';
 import type { LintResult, PolicyReader } from './reader';
 import { failsClosed } from './validations';
@@ -64,11 +65,14 @@ export function whenConditionsHold(spec: Value, activation: Activation, mutate: 
 
 export function lintMutations({ value }: Resource, reader: PolicyReader): LintResult {
   const spec = value.get('spec');
+  const resourceRules = spec.get('matchConstraints', 'resourceRules');
   const patches = spec.get('mutations').items.map((mutation) => patchOf(mutation).get('expression'));
   for (const field of [...celFields(spec.get('matchConditions'), spec.get('variables')), ...patches]) {
-    readerFor(reader, isForPods(spec) && changesRequest(spec)).attempt(() => checkExpression(field, spec, reader));
+    readerFor(reader, namesWorkloads(resourceRules) && changesRequest(spec)).attempt(() =>
+      checkExpression(field, spec, reader),
+    );
   }
-  return { fragment: spec.get('matchConstraints', 'resourceRules').items.length === 0 };
+  return { fragment: resourceRules.items.length === 0 };
 }
 
 /** A MutatingPolicy may change other objects instead, or only those that exist. */

@@ -5,6 +5,7 @@ import type { Mode } from '../findings/finding';
 import type { AdmissionRequest } from '../kubernetes/admission-request';
 import { isPlaceholder } from '../kubernetes/resource';
 import { ExpressionFailure, isUnknown, orUnknown, type Unknown } from '../kubernetes/tristate';
+import type { Data } from '../yaml/node';
 import type { Path, Value } from '../yaml/value';
 import { activationOf, conditionsHold, withVariables } from './activation';
 import { type PolicyViolation, outcomeOfError, type RuleOutcome } from './pod-rule';
@@ -63,7 +64,20 @@ export function runValidations(checks: CelChecks, base: Activation, more: object
   return { violations };
 }
 
-/** Runs the validations once for each object that the reference selects, and once with none if the policy takes none. */
+/** The objects that the reference selects, or one null if the policy takes none. */
+export function paramsFor(
+  spec: Value,
+  paramRef: Value,
+  { namespace }: AdmissionRequest,
+  project: PolicyResources,
+): Data[] | ExpressionFailure {
+  const paramKind = spec.get('paramKind');
+  const all = paramKind.isSet && paramRef.isSet ? paramsOf(paramKind, paramRef, namespace, project) : [null];
+  const isRefused = all.length === 0 && paramRef.get('parameterNotFoundAction').string === 'Deny';
+  return isRefused ? new ExpressionFailure('the cluster does not have its parameters') : all;
+}
+
+/** Runs the validations once for each of their parameters. */
 export function runWithParams(
   checks: CelChecks,
   paramRef: Value,
@@ -72,10 +86,8 @@ export function runWithParams(
   run = runValidations,
 ): RuleOutcome {
   const activation = activationOf(request, project);
-  const paramKind = checks.spec.get('paramKind');
-  const all = paramKind.isSet && paramRef.isSet ? paramsOf(paramKind, paramRef, request.namespace, project) : [null];
-  if (all.length === 0 && paramRef.get('parameterNotFoundAction').string === 'Deny')
-    return outcomeOfError(new ExpressionFailure('the cluster does not have its parameters'), checks.failsClosed, []);
+  const all = paramsFor(checks.spec, paramRef, request, project);
+  if (all instanceof ExpressionFailure) return outcomeOfError(all, checks.failsClosed, []);
   return {
     violations: all.flatMap((params) => run(checks, activation, { params: toCel(params) }).violations ?? []),
   };

@@ -1,7 +1,7 @@
 // The compiled Rego of one project's templates.
 import type { RegoCompiler } from '../deploy/tools/opa';
 import type { RegoBuild, RegoBuilds, RegoProgram } from '../policy/gatekeeper/rego/program';
-import { findOnPath } from '../project/find-program';
+import { findOnPath } from '../system/programs';
 import { uniqueBy } from '../util/collections';
 
 export class RegoStore {

@@ -234,6 +234,12 @@ describe('with no look-up', () => {
     );
   });
 
+  it('a reference that is not valid is never passed over', () => {
+    expect(analysed(podOf('corp.test/Web:1'), under([namespace(), policy()])).findings).toMatchObject([
+      { rule: 'image-unverifiable', mode: 'enforce', message: expect.stringContaining('not a valid image reference') },
+    ]);
+  });
+
   it('a namespace that has not opted in is left alone, and one that is not in sight gets a note', () => {
     expect(analysed(podOf('nginx:1'), under([namespace({}), ELSEWHERE])).findings).toEqual([]);
     expect(analysed(podOf('nginx:1'), under([ELSEWHERE])).findings).toMatchObject([{ rule: 'image-unverifiable' }]);

@@ -1,6 +1,7 @@
 // Kubernetes' own admission policies, with their bindings.
 import { POLICY_KINDS } from '../../kubernetes/policy-kinds';
-import { compileAdmissionPolicy, lintAdmissionPolicy, lintBinding } from '../admission-policy';
+import { compileAdmissionPolicy, lintAdmissionPolicy } from '../admission-policy';
+import { lintBinding } from '../bindings';
 import type { KindHandler } from '../engine';
 import { compileMutatingAdmissionPolicy } from '../mutating-admission-policy';
 import { lintMutations } from '../mutations';

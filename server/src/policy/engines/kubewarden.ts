@@ -1,7 +1,6 @@
 // Kubewarden, whose policies Podmit does not evaluate. The result is unknown for each workload that one matches.
 import { type AdmissionRequest, inNamespace } from '../../kubernetes/admission-request';
-import { CONTROLLERS } from '../../kubernetes/kinds';
-import { constraintsMatch, namesKind } from '../../kubernetes/match-constraints';
+import { constraintsMatch, namesWorkloads } from '../../kubernetes/match-constraints';
 import { POLICY_KINDS } from '../../kubernetes/policy-kinds';
 import type { Resource } from '../../kubernetes/resource';
 import { all, type Tristate, Unknown, unknownIn } from '../../kubernetes/tristate';
@@ -60,7 +59,6 @@ function selectorOf({ kind, namespace, value }: Resource): (request: AdmissionRe
 }
 
 function isForPods({ value }: Resource): boolean {
-  const rules = value.get('spec', 'rules').items;
-  const kinds = ['Pod', ...CONTROLLERS];
-  return rules.length === 0 || rules.some((rule) => kinds.some((kind) => namesKind(rule, kind)));
+  const rules = value.get('spec', 'rules');
+  return rules.items.length === 0 || namesWorkloads(rules);
 }
