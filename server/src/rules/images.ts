@@ -16,7 +16,7 @@ export const imageSignature: Rule = {
   group: 'Images',
   risk: 'high',
   summary: 'An image is unsigned, or is not signed by anyone that the project trusts.',
-  details: `Trust comes from \`images.trust\` in \`.podmit.yaml\` and from the project's Kyverno policies. With neither,
+  details: `Trust comes from \`images.trust\` in \`.podmit.yaml\` and from the project's policies for images. With neither,
 an image passes if it has any signature for its digest. "Unsigned" means that the registry answered every look-up; an
 outage gives \`image-unverifiable\` instead.
 

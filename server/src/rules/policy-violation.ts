@@ -33,7 +33,7 @@ export const policyViolation: Rule = {
   id: 'policy-violation',
   group: 'Policies',
   summary: "One of the cluster's own policies refuses or reports this workload.",
-  details: `The policy is a Kyverno ClusterPolicy, Policy or ValidatingPolicy, or a ValidatingAdmissionPolicy with a
+  details: `The policy is one of Kyverno's, a constraint of Gatekeeper, or a ValidatingAdmissionPolicy with a
 binding. The message is the policy's own, with the container at fault and its image, and the finding links to its
 rule. Enforce and Deny give an error. Audit and Warn give a warning. \`# podmit-ignore: policy-violation/NAME\` silences
 one policy.
