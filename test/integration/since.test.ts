@@ -202,6 +202,12 @@ describe('the earlier files', () => {
     expect((await since({ 'out/a.yaml': pod() }, 'out')).rules).toEqual(MISSING_RULES);
   });
 
+  test('lack one in a source or a cluster that the config names, too', async () => {
+    const config = { clusters: { prod: { paths: ['out'] } }, sources: { 'oci://127.0.0.1/out': 'out' } };
+    const { since } = repository({ '.gitignore': 'a.yaml\n', 'out/README.md': '', '.podmit.yaml': config });
+    expect((await since({ 'out/a.yaml': pod() }, 'out/a.yaml')).rules).toEqual(MISSING_RULES);
+  });
+
   test('have the ignored or cloned policies that the run is given', async () => {
     const { cwd, since } = repository({ 'apps/a.yaml': hardened(), '.gitignore': 'ignored\n' });
     change(cwd, { 'ignored/p.yaml': policy('x'), 'untracked/p.yaml': policy('x') });

@@ -7,7 +7,7 @@ import { ignoreName, silencer } from '../findings/ignore-comments';
 import { isTemplateName } from '../project/files/paths';
 import { isChartTemplate } from '../project/files/roots';
 import { groupBy } from '../util/collections';
-import { overlaps, type Span } from '../yaml/span';
+import { blankedOut, overlaps, type Span } from '../yaml/span';
 import { PositionMap } from './position-map';
 import type { Sources } from './sources';
 import type { Fragment, Target, UnrenderedReading } from './target';
@@ -61,12 +61,7 @@ export function analyseText(
   environment: Environment,
   previous?: Analysis,
 ): Analysis {
-  const blank = (lines: string): string => lines.replace(/^(?![ \t]*#).+/gm, (line) => ' '.repeat(line.length));
-  const rest = skipped.reduce(
-    (all, { start, end }) => all.slice(0, start) + blank(all.slice(start, end)) + all.slice(end),
-    text,
-  );
-  return analyse(rest, environment, options, previous);
+  return analyse(blankedOut(text, skipped, /^[ \t]*#/), environment, options, previous);
 }
 
 function agreedOn(

@@ -1,3 +1,4 @@
+import { attempt } from '../util/attempt';
 import { NotRendered } from './not-rendered';
 import type { Sources } from './sources';
 
@@ -18,19 +19,17 @@ export class Copy {
   }
 
   /** For a file that need not be text. */
-  addBytes(name: string, file: string): void {
+  bytesOf(file: string): string | Buffer {
     const mounted = this.sources.mountOf(file)?.files.get(file);
-    if (mounted !== undefined) return this.add(name, mounted);
+    if (mounted !== undefined) return mounted;
     this.admit(file);
     const { reads, edited } = this.sources;
     const origin = this.sources.originOf(file);
-    if (edited.has(origin)) return this.add(name, this.textOf(file));
+    if (edited.has(origin)) return this.textOf(file);
     reads.dependOn(origin);
-    try {
-      this.add(name, reads.files.bytes(origin));
-    } catch (error) {
-      throw error instanceof NotRendered ? error : this.refusal(file, 'cannot be read');
-    }
+    const bytes = attempt(() => reads.files.bytes(origin))?.value;
+    if (!bytes) throw this.refusal(file, 'cannot be read');
+    return bytes;
   }
 
   /** As it is in the editor. */

@@ -3,14 +3,12 @@ import { isDeepStrictEqual } from 'node:util';
 import { DECLARING_KINDS, instanceIn, isDeclaration, mayDeclare } from '../kubernetes/declaration';
 import type { Resource } from '../kubernetes/resource';
 import { groupBy } from '../util/collections';
-import { digestOf, sha256 } from '../util/digest';
+import { digestOfData, sha256 } from '../util/digest';
 import { mask } from '../util/mask';
 import { weakMemo } from '../util/memo';
-import { type Data, isDataMap } from '../yaml/node';
 import { planApplication } from './argocd/application';
 import { planApplicationSet } from './argocd/application-set';
 import { arrivesWithNulls, deploysNulls, destinationNameOf } from './argocd/sync';
-import type { Origin } from './derived';
 import { OWNER_LABEL } from './flux/common-metadata';
 import { planHelmRelease } from './flux/helm-release';
 import { planInstance } from './flux/instance';
@@ -18,21 +16,22 @@ import { planKustomization } from './flux/kustomization';
 import { planResourceSet } from './flux/resource-set';
 import { planListed } from './listed/listing';
 import { NotRendered, orReason, PIPE_CURE } from './not-rendered';
+import type { Origin } from './origin';
 import type { DeclarationPlanner, PlanContext } from './references';
 import { matchesIn, type Referent, type ResourceReference, resourcesIn } from './resources';
 import { renderWithInputs } from './secrets';
 import {
-  withRender,
-  type Rendering,
-  type RenderContext,
   inputKey,
   lineage,
   type Output,
   type Renderable,
+  type RenderContext,
+  type Rendering,
   type Site,
   type Target,
   withoutFiles,
   withoutMarks,
+  withRender,
 } from './target';
 import { withinProject } from './within-project';
 
@@ -199,7 +198,7 @@ export async function declare(
       inputs: new Set(inputs.map((one) => inputKey(one.resource))),
       inputFiles,
       content,
-      signature: digestOf([kind, site, definedAt, [...inputFiles], marks, content, planned.keepsNulls]),
+      signature: digestOfData([kind, site, definedAt, [...inputFiles], marks, content, planned.keepsNulls]),
       deploys: deployedBy(origin),
       keepsNulls: deploysNulls(resource),
     },
@@ -294,10 +293,7 @@ function targetNamespaceOf({ rendering, resource, value }: Origin): string | und
   return named ?? (resource.kind === 'HelmRelease' ? (resource.namespace ?? rendering.defaultNamespace) : undefined);
 }
 
-/** Keys are put in order, since Kustomize prints them in another than they are written in. */
 function deployedBy(origin: DeclaringResource): string {
   const parts = kindOf(origin).identifiedBy.map((key) => origin.value.get('spec', key).toData());
-  return JSON.stringify([origin.kind, ...parts], (_, data: Data) =>
-    isDataMap(data) ? Object.entries(data).sort(([a], [b]) => (a < b ? -1 : 1)) : data,
-  );
+  return digestOfData([origin.kind, ...parts]);
 }

@@ -4,7 +4,8 @@ import { getOrCompute, groupBy } from '../util/collections';
 import { joinSecrets } from '../util/mask';
 import { placedAt } from '../yaml/document';
 import { shift } from '../yaml/span';
-import { type Rendering, counterpart, type Field, type SourceMap } from './target';
+import { counterpart, type Field, type SourceMap, sourceMapOfParts } from './source-map';
+import type { Rendering } from './target';
 
 interface JoinedPart {
   readonly rendering: Rendering;
@@ -86,20 +87,4 @@ async function traceParts(
     const { part, field } = whole.inPart(asked);
     return { map: maps[parts.indexOf(part)] as SourceMap, field };
   });
-}
-
-/** A source map that passes each question on. `partOf` says which map knows a field, and as what. */
-export function sourceMapOfParts(partOf: (asked: Field) => { map: SourceMap; field: Field }): SourceMap {
-  const ask = <T>(asked: Field, question: (map: SourceMap, field: Field) => T): T => {
-    const { map, field } = partOf(asked);
-    return question(map, field);
-  };
-  const asField = (resource: Resource): Field => ({ resource, value: resource.value });
-  return {
-    locate: (asked) => ask(asked, (map, field) => map.locate(field)),
-    definedAt: (asked) => ask(asked, (map, field) => map.definedAt(field)),
-    filesBehind: (asked) => ask(asField(asked), (map, { resource }) => map.filesBehind(resource)),
-    toSource: (asked, change) => ask(asField(asked), (map, { resource }) => map.toSource(resource, change)),
-    pins: (use, digest) => ask(use, (map, field) => map.pins({ ...use, ...field }, digest)),
-  };
 }

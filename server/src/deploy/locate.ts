@@ -6,7 +6,8 @@ import { describeWorkload, type Workload } from '../kubernetes/workload';
 import { isDefined } from '../util/collections';
 import { firstKeyOf, namedPath, valueAt } from '../yaml/paths';
 import type { Span } from '../yaml/span';
-import type { Field, JudgedRendering, SourceLocation, SourceMap } from './target';
+import type { Field, SourceLocation, SourceMap } from './source-map';
+import type { JudgedRendering } from './target';
 
 /** Something of a rendering, and its place in the sources. */
 export interface Located<T> extends SourceLocation {

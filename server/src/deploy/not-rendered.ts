@@ -61,6 +61,11 @@ export class ToolError extends NotRendered {}
 /** The tool passed a limit. Trying the same input again would only cost that time again. */
 export class Overrun extends NotRendered {}
 
+export function valuesAtAddress(address: string): NotRendered {
+  const reason = `its values file ${address} is an address, and Podmit fetches none in this place`;
+  return new NotRendered(reason, undefined, COPY_CURE);
+}
+
 /** The result of the work, or the reason that it throws. */
 export async function orReason<T>(work: () => T | Promise<T>): Promise<T | NotRendered> {
   try {

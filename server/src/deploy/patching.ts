@@ -1,29 +1,21 @@
 // What no value or line of the project can say about somebody else's resource, a patch in the project says.
 import { isDeepStrictEqual } from 'node:util';
-import type { Resource } from '../kubernetes/resource';
+import { apiVersionOf, type Resource } from '../kubernetes/resource';
 import { isDefined } from '../util/collections';
 import { lazy } from '../util/memo';
 import { type Document, documentsInPlace, readDocuments } from '../yaml/document';
 import type { Change } from '../yaml/edit/change';
 import type { Data } from '../yaml/node';
 import type { Value } from '../yaml/value';
-import type { Origin } from './derived';
 import { isHook } from './helm/hooks';
-import { sourceMapOfParts } from './join';
 import { isInline } from './kustomize/fields';
 import { asText, bodyFor, extending, listInTheWay } from './kustomize/merge-patch';
 import { NotRendered, unless } from './not-rendered';
+import type { Origin } from './origin';
 import { resourcesIn } from './resources';
+import { type Field, mostDirect, type SourceChange, type SourceMap, sourceMapOfParts } from './source-map';
 import type { Sources } from './sources';
-import {
-  type Field,
-  mostDirect,
-  type RenderContext,
-  type Rendering,
-  type SourceChange,
-  type SourceMap,
-  type Target,
-} from './target';
+import type { RenderContext, Rendering, Target } from './target';
 import type { Job } from './tools/job';
 
 /** Charts give these a random name, or the number of the release's revision, so that each upgrade runs them again. */
@@ -132,8 +124,7 @@ class PatchWriter {
     if (present) return extending(present.document.root, body).map((one) => ({ ...present, change: one }));
 
     const { kind, name } = original;
-    const apiVersion = [original.group, original.version].filter(Boolean).join('/');
-    const entry = { target, patch: asText({ apiVersion, kind, metadata: { name }, ...body }) };
+    const entry = { target, patch: asText({ apiVersion: apiVersionOf(original), kind, metadata: { name }, ...body }) };
     const append = ({ path }: Value, value: Data): readonly SourceChange[] | undefined =>
       this.map.toSource(list.resource, { op: 'append', path, value });
     const { postRenderers } = list;

@@ -11,6 +11,9 @@ export type PathLookup =
   /** `reason` follows the name: "names x, which does not exist". */
   | { readonly kind: 'refused'; readonly reason: string; readonly cure?: string; readonly isLeftOut?: true };
 
+/** The reason for a path at which there is nothing. */
+export const DOES_NOT_EXIST = 'does not exist';
+
 /** A URL, or what Kustomize hands to git: `git@host:org/repo`, `github.com/org/repo`, `git::…`. */
 const REMOTE = /^(?:[a-z][\w+.-]*:|[a-z][\w-]*@|github\.com\/)/i;
 
@@ -78,7 +81,7 @@ export class PathGuard {
         linkedTo: inRoot === file ? undefined : inRoot,
       };
     } catch {
-      return { found: refused('does not exist') };
+      return { found: refused(DOES_NOT_EXIST) };
     }
   }
 

@@ -7,8 +7,9 @@ import type { Document } from '../yaml/document';
 import type { Change } from '../yaml/edit/change';
 import { focusOf } from '../yaml/paths';
 import { normalizeBreaks, split } from '../yaml/split';
+import type { Field, SourceChange, SourceMap } from './source-map';
 import type { Sources } from './sources';
-import type { Rendering, Field, Placement, JudgedRendering, SourceChange, SourceMap, Target } from './target';
+import type { JudgedRendering, Placement, Rendering, Target } from './target';
 
 /** Its source map is the identity. */
 export function plainFile(file: string): Target {

@@ -2,10 +2,11 @@
 import type { Location } from '../findings/finding';
 import { isDefined } from '../util/collections';
 import type { Path, Value } from '../yaml/value';
-import type { Origin } from './derived';
 import { NotRendered, orReason } from './not-rendered';
+import type { Origin } from './origin';
 import type { ResourceReference } from './resources';
-import type { Field, RenderContext, Renderable } from './target';
+import type { Field } from './source-map';
+import type { Renderable, RenderContext } from './target';
 
 /** What a planner is given. Whatever it finds through this is an input of the declaration. */
 export interface PlanContext extends Pick<RenderContext, 'sources' | 'settings'> {

@@ -10,7 +10,8 @@ import { isDefined } from '../util/collections';
 import { lazy } from '../util/memo';
 import { configuredVariables, substituted } from './flux/substitution';
 import { resourcesIn } from './resources';
-import type { Rendering, RenderContext, Field, LocatedPolicy, Output, Target } from './target';
+import type { Field } from './source-map';
+import type { LocatedPolicy, Output, RenderContext, Rendering, Target } from './target';
 import type { RunJob } from './tools/job';
 
 /** Rejects with `NotRendered`. */

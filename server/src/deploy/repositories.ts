@@ -4,6 +4,7 @@ import picomatch from 'picomatch';
 import type { Location } from '../findings/finding';
 import { isInside, upwards } from '../project/files/paths';
 import { NotRendered } from './not-rendered';
+import { DOES_NOT_EXIST } from './path-guard';
 import { serverOf } from './remote/git-address';
 import { describeRemote, REMOTE_NOUNS } from './remote/remote';
 import { plainAddress, type RemoteRepository, repositoryName, shownAddress } from './remote/repository';
@@ -90,7 +91,7 @@ function thisRepository({ url }: RemoteRepository, name: string, sources: Source
   if (remotes.some((remote) => plainAddress(remote) === plainAddress(url))) return sources.root;
   const mayBe = url === '' || VARIABLE.test(url) || remotes.length === 0 || isThisRepositoryByName(url, sources);
   const found = sources.guard.resolve(sources.root, name);
-  const exists = found.kind !== 'refused' || found.reason !== 'does not exist';
+  const exists = found.kind !== 'refused' || found.reason !== DOES_NOT_EXIST;
   return mayBe && exists ? sources.root : undefined;
 }
 

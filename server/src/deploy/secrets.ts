@@ -2,10 +2,10 @@
 import { contentsOfSecret, secretsOf } from '../project/secrets';
 import { joinSecrets, type Secrets } from '../util/mask';
 import { lazy } from '../util/memo';
-import type { Origin } from './derived';
 import { NotRendered, orReason } from './not-rendered';
+import type { Origin } from './origin';
 import type { FetchedChart, FetchedContent } from './remote/remote';
-import type { Rendering, RenderContext, Renderable } from './target';
+import type { Renderable, RenderContext, Rendering } from './target';
 
 export interface SecretInputs {
   /** The decoded entries of the Secrets that the rendering reads. */

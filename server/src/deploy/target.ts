@@ -4,7 +4,6 @@ import type { Environment, TextOptions } from '../engine/environment';
 import type { ClusterNames } from '../engine/report';
 import type { Location, Via } from '../findings/finding';
 import type { ClusterObject } from '../kubernetes/cluster-objects';
-import type { ImageUse } from '../kubernetes/image-use';
 import type { Namespace } from '../kubernetes/namespace';
 import type { Resource } from '../kubernetes/resource';
 import type { ClusterEntry } from '../project/config/config';
@@ -13,12 +12,12 @@ import type { Secrets } from '../util/mask';
 import { lazy } from '../util/memo';
 import { mapAt } from '../yaml/data';
 import type { Document } from '../yaml/document';
-import type { Change } from '../yaml/edit/change';
 import type { DataMap } from '../yaml/node';
 import type { Span } from '../yaml/span';
 import type { Path, Value } from '../yaml/value';
 import type { NotRendered } from './not-rendered';
 import type { FetchedContent, Remote } from './remote/remote';
+import type { Field, SourceMap } from './source-map';
 import type { Sources } from './sources';
 import type { RunJob } from './tools/job';
 
@@ -101,7 +100,7 @@ export interface Declaration {
   readonly content: string;
   /** Equal for declarations that deploy the same, from the same lines, to the same cluster. */
   readonly signature: string;
-  /** Its kind, and the parts of its `spec` that say what it deploys. */
+  /** A digest of its kind, and of the parts of its `spec` that say what it deploys. */
   readonly deploys: string;
   /** Whether a null in what it deploys reaches the cluster. */
   readonly keepsNulls: boolean;
@@ -202,64 +201,12 @@ export interface Fragment {
   spanOf(path: Path): Span;
 }
 
-/** A value of a rendered resource. It may be absent. */
-export interface Field {
-  readonly resource: Resource;
-  readonly value: Value;
-  /** What is underlined for it in the rendered text. */
-  readonly span?: Span;
-  /** Of an image, only the tag is meant. */
-  readonly isAboutTag?: boolean;
-}
-
-/** A change to a source file. */
-export interface SourceChange {
-  readonly file: string;
-  /** A document of the file, or a stretch that reads as one: an inline patch, or literal lines of a template. */
-  readonly document: Document;
-  readonly change: Change;
-  /** It writes a patch, for want of a value or a line. `joinPatches` must finish it, along with the others. */
-  readonly isPatch?: boolean;
-}
-
-export interface SourceLocation extends Location {
-  /** The real place is in a fetched file, and this is the line of the project that names it. */
-  readonly isStandIn?: boolean;
-  /** The field's path goes on into YAML within a string. This is the place of that inner value, and not of the string. */
-  readonly isOfInnerValue?: boolean;
-}
-
-export interface SourceMap {
-  /** The line that set the field, or the one where it belongs. */
-  locate(field: Field): SourceLocation;
-  /** Where a workload, or the resource that is one, begins. */
-  definedAt(field: Field): SourceLocation;
-  /** The files that a resource is made from. */
-  filesBehind(resource: Resource): readonly string[];
-  /** What to do to the sources so that a rendered resource changes in this way. Only a new rendering can prove it. */
-  toSource(resource: Resource, change: Change): readonly SourceChange[] | undefined;
-  /** The ways in which the image's source might take a digest, the best first. */
-  pins(use: ImageUse, digest: string): readonly (readonly SourceChange[])[];
-}
-
 /** Top-level keys that Podmit adds to a rendered resource, to learn where it came from, start with this. */
 export const MARK_PREFIX = 'podmit';
 
 /** The data of a rendered resource, as its cluster would get it. */
 export function withoutMarks(value: Value): DataMap {
   return Object.fromEntries(Object.entries(mapAt(value.toData())).filter(([key]) => !key.startsWith(MARK_PREFIX)));
-}
-
-/** The same value in another reading of its resource. */
-export function counterpart({ resource, value }: Field, other: Resource): Field {
-  return { resource: other, value: other.value.get(...value.path.slice(resource.value.path.length)) };
-}
-
-/** The first of some ways to make a change, or rather the first that needs no patch. */
-export function mostDirect(
-  ways: readonly (readonly SourceChange[] | undefined)[],
-): readonly SourceChange[] | undefined {
-  return ways.find((way) => way?.every(({ isPatch }) => !isPatch)) ?? ways.find((way) => way !== undefined);
 }
 
 /** The target, then the one that declares it, and so on. */

@@ -2,14 +2,11 @@
 // file that was copied into an artifact to the one that it was copied from.
 import path from 'node:path';
 import type { Location } from '../findings/finding';
-import { groupBy, isDefined } from '../util/collections';
+import { groupBy } from '../util/collections';
 import { lazy, weakMemo } from '../util/memo';
-import { NotRendered, orReason } from './not-rendered';
 import type { Sources } from './sources';
-import type { Renderable, Rendering, SourceChange, SourceLocation, SourceMap } from './target';
-
-/** The line that stands for a file. Nothing for a file that stands for itself. */
-export type StandIn = (file: string) => Location | undefined;
+import { withStandIns } from './stand-ins';
+import type { Renderable } from './target';
 
 const copiesByOrigin = weakMemo((origins: ReadonlyMap<string, string>) =>
   groupBy(origins.keys(), (copy) => origins.get(copy)),
@@ -36,42 +33,5 @@ export function withinProject(contents: Renderable, namedAt: Location, sources: 
         () => contents.render(context),
         (file) => sources.originOf(file),
       ),
-  };
-}
-
-/** Runs a rendering. No place in its result, or in the reason why it fails, is in a file that has a stand-in. */
-export async function withStandIns(
-  standIn: StandIn,
-  render: () => Promise<Rendering>,
-  originOf = (file: string): string => file,
-): Promise<Rendering> {
-  const move = (place: SourceLocation): SourceLocation => {
-    const file = originOf(place.file);
-    const line = standIn(file);
-    return line ? { ...line, isStandIn: true } : { ...place, file };
-  };
-  const moveReason = (reason: NotRendered): NotRendered => (reason.place ? reason.at(move(reason.place)) : reason);
-  const moveChanges = (changes: readonly SourceChange[] | undefined): SourceChange[] | undefined => {
-    const moved = changes?.map((change) => ({ ...change, file: originOf(change.file) }));
-    return moved?.some(({ file }) => standIn(file)) ? undefined : moved;
-  };
-  const moveMap = (map: SourceMap): SourceMap => ({
-    locate: (field) => move(map.locate(field)),
-    definedAt: (field) => move(map.definedAt(field)),
-    filesBehind: (resource) =>
-      map
-        .filesBehind(resource)
-        .map(originOf)
-        .map((file) => standIn(file)?.file ?? file),
-    toSource: (resource, change) => moveChanges(map.toSource(resource, change)),
-    pins: (use, digest) => map.pins(use, digest).map(moveChanges).filter(isDefined),
-  });
-
-  const rendering = await orReason(render);
-  if (rendering instanceof NotRendered) throw moveReason(rendering);
-  return {
-    ...rendering,
-    unrenderedParts: rendering.unrenderedParts?.map(moveReason),
-    trace: async (fields) => moveMap(await rendering.trace(fields)),
   };
 }

@@ -1,23 +1,19 @@
 // The bulk fix. It only tightens, and leaves a workload that asks for a privilege and would still be refused, since
 // half-hardening one breaks it for nothing.
 import { type LocatedRendering, objectIdOf } from '../deploy/locate';
-import type { Placement, JudgedRendering, Target } from '../deploy/target';
-import { restrictedFindings } from '../engine/check-workload';
+import type { JudgedRendering, Placement, Target } from '../deploy/target';
 import { isInScope } from '../engine/environment';
 import { isSeparateMatter } from '../engine/privileges';
 import type { WorkloadReport } from '../engine/report';
-import { type Finding, hasSafeProposal, identify } from '../findings/finding';
 import type { FileEdit, FixedWorkload, ImageRisk, WorkloadName } from '../findings/fix';
-import { ignoreName } from '../findings/ignore-comments';
 import { containerOf } from '../kubernetes/pod';
 import { describeWorkload } from '../kubernetes/workload';
-import { isMalformed } from '../rules';
-import { policyViolation } from '../rules/policy-violation';
 import { NEEDS_NON_ROOT_IMAGE } from '../rules/proposals';
 import { groupBy, isDefined, uniqueBy } from '../util/collections';
 import { listOf } from '../util/words';
 import { startsWith } from '../yaml/value';
 import { assess, type Assessment, describeSurprise, type Effect, expectSettings } from './assess';
+import { findingsLeft, whyGranted, whyHalfHardened, whyLoosened, whyNotWorthTrying } from './decisions';
 import { Declined, Draft, type FixContext } from './draft';
 import { applySafeChanges, type Candidate, candidatesIn, openFindings } from './safe-changes';
 import {
@@ -177,7 +173,7 @@ class BulkRun {
   ): Promise<FailedAttempt | undefined> {
     const { context } = this.draft;
     const chosen = new Set(candidates);
-    const byHome = groupBy(candidates, ({ rendering, state }) => definitionOf(rendering, state));
+    const byDefinition = groupBy(candidates, ({ rendering, state }) => definitionOf(rendering, state));
     const blamed = new Map<Candidate, Declined>();
     const retried: Candidate[] = [];
     let reason: string | undefined;
@@ -185,7 +181,7 @@ class BulkRun {
       const candidate = this.byKey.get(keyOf(effect.rendering, effect.before.index));
       const isChosen = candidate !== undefined && chosen.has(candidate);
       // A workload from the same lines, in another overlay, is the one whose edit reached it.
-      const culprits = isChosen ? [candidate] : (byHome.get(effect.definedAt) ?? []);
+      const culprits = isChosen ? [candidate] : (byDefinition.get(effect.definedAt) ?? []);
       const special =
         isChosen || culprits.length === 0 ? [] : await specialContainers(effect.before, context, effect.after);
       const onPod = culprits.filter((culprit) => !this.perContainer.has(culprit));
@@ -220,7 +216,7 @@ class BulkRun {
   private async record(effect: Effect): Promise<void> {
     const { rendering, before, after } = effect;
     const candidate = this.byKey.get(keyOf(rendering, before.index));
-    const [findings, left] = [findingsOf(before, candidate), findingsOf(after, candidate)];
+    const [findings, left] = [findingsLeft(before, candidate), findingsLeft(after, candidate)];
     const imagesAtRisk: string[] = [];
     for (const use of newlyAtRisk(effect)) if (!(await this.draft.context.userOf(use))) imagesAtRisk.push(use.text);
     this.risks.push(...imagesAtRisk.map((image) => ({ image })));
@@ -245,59 +241,6 @@ class BulkRun {
     const names = clusters.filter(isDefined);
     return describeWorkload(before.report.workload) + where + (names.length > 0 ? ` (${listOf(names)})` : '');
   }
-}
-
-function findingsOf(state: WorkloadState, candidate: Candidate | undefined): readonly Finding[] {
-  return candidate ? openFindings(state, candidate) : state.findings;
-}
-
-function whyNotWorthTrying(candidate: Candidate): string | undefined {
-  const open = openFindings(candidate.state, candidate);
-  const undecided = open.filter((finding) => !hasSafeProposal(finding));
-  if (undecided.length === open.length && !candidate.lacksUid) return needsDecision(undecided);
-  // Once a misplaced field has been moved, other findings may be gone.
-  if (open.filter(isMalformed).some(hasSafeProposal)) return undefined;
-  // Only a try shows what a policy still wants after the other fixes.
-  const certain = undecided.filter(({ rule }) => rule !== policyViolation.id);
-  return certain.length > 0 ? needsDecision(certain) : undefined;
-}
-
-/** Why a workload must not be left with what the edit leaves undone. */
-function whyHalfHardened(
-  { before, after }: Effect,
-  candidate: Candidate | undefined,
-  isChosen: boolean,
-): string | undefined {
-  const open = findingsOf(after, candidate);
-  const left = open.filter((finding) => !isSeparateMatter(finding));
-  if (left.length > 0 && left.every(hasSafeProposal))
-    return isChosen
-      ? 'something overrides the settings that it lacks'
-      : 'that would be half hardened, unless they are fixed together';
-  if (left.length > 0) return needsDecision(left.filter((finding) => !hasSafeProposal(finding)));
-  if (failsInSilence(after, open)) return 'it would still be refused, for a finding that a comment ignores';
-  // A workload in a lenient namespace is admitted whatever it asks for, but may need what it asks for.
-  const later = isChosen ? [] : restrictedFindings(after.report.workload);
-  const isInPart = later.length > 0 && later.length < restrictedFindings(before.report.workload).length;
-  return isInPart ? needsDecision(later) : undefined;
-}
-
-function whyLoosened({ before, after }: Effect): string | undefined {
-  const known = new Set(restrictedFindings(before.report.workload).map(identify));
-  const later = restrictedFindings(after.report.workload);
-  const loosened = later.filter((finding) => !finding.missing && !known.has(identify(finding)));
-  return loosened.length > 0 ? needsDecision(loosened) : undefined;
-}
-
-function whyGranted({ report: { constraints } }: WorkloadState): string | undefined {
-  const { granted } = constraints;
-  return granted.length > 0
-    ? `it may rely on OpenShift's constraint ${listOf(granted)}, which takes a decision`
-    : undefined;
-}
-
-function needsDecision(findings: readonly Finding[]): string {
-  return `it needs a decision on ${[...new Set(findings.map(ignoreName))].join(', ')}`;
 }
 
 function keyOf({ id }: JudgedRendering, index: number): string {

@@ -2,7 +2,8 @@
 import type { Occurrence } from '../deploy/file-view';
 import { hasOnlyDigest, ignoredTag } from '../deploy/ignored-tag';
 import { traceImages } from '../deploy/locate';
-import type { JudgedRendering, SourceChange } from '../deploy/target';
+import type { SourceChange } from '../deploy/source-map';
+import type { JudgedRendering } from '../deploy/target';
 import type { ImageReport } from '../engine/report';
 import type { FileEdit } from '../findings/fix';
 import { withoutDigest } from '../images/result';

@@ -1,36 +1,23 @@
 // The lightbulb: a finding's own fixes, and "Make NAME restricted".
 import type { Occurrence } from '../deploy/file-view';
-import type { JudgedRendering, SourceChange } from '../deploy/target';
+import type { SourceChange } from '../deploy/source-map';
+import type { JudgedRendering } from '../deploy/target';
 import type { ImageReport } from '../engine/report';
 import { type Finding, identify, isNote, type Proposal } from '../findings/finding';
 import type { Fix } from '../findings/fix';
 import type { ImageUse } from '../kubernetes/image-use';
-import type { Container } from '../kubernetes/pod';
-import { rootDespiteNonRoot } from '../kubernetes/security-context';
-import { describeWorkload, type Workload } from '../kubernetes/workload';
-import { findRule } from '../rules';
-import { type ImageUser, imageUser } from '../rules/image-user';
-import { decision, NEEDS_NON_ROOT_IMAGE } from '../rules/proposals';
+import type { Workload } from '../kubernetes/workload';
 import { runAsNonRoot } from '../rules/pod-security/run-as-non-root';
-import { getOrCompute, isDefined } from '../util/collections';
-import { listOf } from '../util/words';
+import { decision } from '../rules/proposals';
+import { getOrCompute } from '../util/collections';
 import type { Change } from '../yaml/edit/change';
-import { assess, describeSurprise, expectSettings } from './assess';
 import { Declined, type Draft } from './draft';
 import { applySafeChanges, candidatesIn, openFindings } from './safe-changes';
+import { describeUids, hardenTitle, whyNoProposal, whyNoUid, withUsers } from './titles';
 import { traceToSource } from './trace';
-import {
-  comesUnderNonRoot,
-  newlyAtRisk,
-  onContainers,
-  specialContainers,
-  testedAfter,
-  type UidChange,
-  uidChanges,
-  whyNotStarting,
-  whyUidStrays,
-} from './users';
-import { definitionOf, failsInSilence, statesOf, type WorkloadState } from './workloads';
+import { newlyAtRisk, onContainers, specialContainers, testedAfter, type UidChange, uidChanges } from './users';
+import { type ProposalWithUids, StopsAnother, type Subject, vet } from './vet';
+import { failsInSilence, statesOf, type WorkloadState } from './workloads';
 
 export interface FixMenu {
   readonly fixes: readonly Fix[];
@@ -40,39 +27,19 @@ export interface FixMenu {
   readonly whyNone?: string;
 }
 
-/** For a finding that comes with no proposal at all. */
-const NOTHING_TO_PROPOSE = {
-  'Pod Security': 'another setting of this pod rules it out',
-  Manifest: 'Podmit cannot tell what is meant here',
-  'Built-in gates': 'only you know what the pod needs',
-  Images: 'this is about the image and its registry, not about this file',
-  Policies: 'Podmit cannot tell what the policy is meant to do',
-};
-
-/** The workload that a fix is for, in one rendering. */
-type Subject = Occurrence<Pick<Finding, 'workload' | 'resource'>>;
-
-/** `uids` are those of its changes that come from the images. */
-interface ProposalWithUids extends Proposal {
-  readonly uids?: readonly UidChange[];
-}
-
 /** "Make NAME restricted", with the identities of the findings that it leaves. */
 interface Hardening extends Fix {
   readonly leaves: readonly string[];
 }
-
-/** `runAsNonRoot` on the pod would stop a container of another rendering, so it may yet go on the containers. */
-class StopsAnother extends Declined {}
 
 /** One serves all the findings of one request, so that what they share is tried once. */
 export class QuickFixes {
   private readonly restricted = new Map<Workload, Promise<Hardening | Declined>>();
 
   constructor(
-    private readonly start: Draft,
+    readonly start: Draft,
     /** The file that is on the screen. */
-    private readonly file: string,
+    readonly file: string,
   ) {}
 
   /** `all` are the occurrences of the finding, one for each rendering that has it. */
@@ -151,7 +118,7 @@ export class QuickFixes {
       const use = before && after && statesOf(after).byId.get(before.id)?.images[before.images.indexOf(subject.item)];
       if (!use || use.userTested) return new Declined('something overrides the setting');
     }
-    return this.vet(draft, { title: `Set ${describeUids(uids)}`, changes, safe: true, uids }, subjects);
+    return vet(this, draft, { title: `Set ${describeUids(uids)}`, changes, safe: true, uids }, subjects);
   }
 
   /** Renderings that share a finding may need the edit in different places, such as the values of two releases. */
@@ -183,19 +150,8 @@ export class QuickFixes {
       tested.push(...images);
     }
     const placed = perContainer ? proposal.title.replace('on the pod', 'on the containers') : proposal.title;
-    const title = tested.length > 0 ? await this.withUsers(placed, tested, uids) : placed;
+    const title = tested.length > 0 ? await withUsers(placed, tested, uids, start.context) : placed;
     return this.confirm(sourceChanges, { ...proposal, title, changes, uids }, occurrences);
-  }
-
-  /** Has a title say what is known of the images' users, in place of what they need. */
-  private async withUsers(title: string, images: readonly ImageUse[], uids: readonly UidChange[]): Promise<string> {
-    const { context } = this.start;
-    const users = await Promise.all(images.map((use) => context.userOf(use)));
-    const faulty = images.filter((_, index) => !users[index]?.named && !users[index]?.isUnknown);
-    const isOpen = users.some((user) => !user || user.isUnknown);
-    const note = (await whyNotStarting(faulty, context))?.replace('would', 'will') ?? (isOpen && NEEDS_NON_ROOT_IMAGE);
-    const notes = [uids.length > 0 && `with ${describeUids(uids, ', ')}`, note].filter(Boolean);
-    return title.replace(NEEDS_NON_ROOT_IMAGE, () => notes.join('; ') || 'the image has a numeric non-root user');
   }
 
   /** Many charts have a whole security context behind a switch, and take no single setting while that is off. */
@@ -224,7 +180,7 @@ export class QuickFixes {
     const draft = this.start.apply(sourceChanges);
     if (draft instanceof Declined) return draft;
 
-    const fix = await this.vet(draft, proposal, occurrences);
+    const fix = await vet(this, draft, proposal, occurrences);
     if (fix instanceof Declined) return fix;
     for (const { rendering, item } of occurrences) {
       const after = await draft.rendering(rendering);
@@ -275,83 +231,10 @@ export class QuickFixes {
 
     const atRisk = newlyAtRisk({ before: candidate.state, after: state });
     const plain = hardenTitle(workload.name, before, left);
-    const title = atRisk.length + uids.length > 0 ? await this.withUsers(plain, atRisk, uids) : plain;
-    const fix = await this.vet(draft, { title, changes, safe: true, uids }, [occurrence]);
+    const title = atRisk.length + uids.length > 0 ? await withUsers(plain, atRisk, uids, start.context) : plain;
+    const fix = await vet(this, draft, { title, changes, safe: true, uids }, [occurrence]);
     return isFix(fix) ? { ...fix, leaves: left.map(identify) } : fix;
   }
-
-  /** Declines what would do harm, and has the title name whatever else the edit reaches. */
-  private async vet(
-    draft: Draft,
-    { title, changes, safe, uids = [] }: ProposalWithUids,
-    occurrences: readonly Subject[],
-  ): Promise<Fix | Declined> {
-    const assessment = await assess(this.start, draft, expectSettings(changes));
-    if (assessment instanceof Declined) return assessment;
-    const { effects, surprises } = assessment;
-    if (safe && surprises[0]) return new Declined(describeSurprise(surprises[0]));
-
-    const ownHomes = new Set(
-      occurrences.map(({ rendering, item }) => {
-        const index = rendering.workloads.findIndex((located) => located.item.workload === item.workload);
-        return definitionOf(rendering, { index });
-      }),
-    );
-    const others = effects.filter(({ definedAt }) => !ownHomes.has(definedAt));
-    const unsure = others.find(({ after }) => !after.report.complete);
-    if (safe && unsure) return new Declined(`it would also change ${describeWorkload(unsure.after.report.workload)}`);
-    // The title says what happens to the containers that the fix is for.
-    const keyOf = ({ name, value, securityContext }: Container): string =>
-      JSON.stringify([name, value.get('image').string, securityContext.toData()]);
-    const own = new Set(occurrences.flatMap(({ item }) => item.workload?.pod?.containers.map(keyOf) ?? []));
-    const isOwn = (container: Container): boolean => own.has(keyOf(container));
-    for (const effect of safe ? effects : []) {
-      const { before, after } = effect;
-      const strays = await whyUidStrays(effect, uids, this.start.context);
-      if (strays) return new Declined(strays);
-      const special = await specialContainers(before, this.start.context, after);
-      const stopsOne = special.some((container) => comesUnderNonRoot(effect, container) && !isOwn(container));
-      if (stopsOne || (!wantsBothRootAndNot(before) && wantsBothRootAndNot(after)))
-        return new StopsAnother(
-          `${describeWorkload(after.report.workload)} also runs as root somewhere, and would not start`,
-        );
-    }
-
-    const ownKind = occurrences[0]?.item.resource?.kind.toLowerCase();
-    const inOtherObjects = surprises.filter(
-      ({ effect, resource }) => !effect && resource.kind.toLowerCase() !== ownKind,
-    );
-    const alsoChanged = new Set([
-      ...others.map(({ after }) => describeWorkload(after.report.workload)),
-      ...inOtherObjects.map(({ resource }) => `${resource.kind} ${resource.name}`),
-    ]);
-    const edits = draft.editsSince(this.start);
-    const also = alsoChanged.size > 0 ? `, also for ${listOf([...alsoChanged], 2)}` : '';
-    // An edit to a file that is not on the screen must not come as a surprise.
-    const isElsewhere = edits.some(({ file }) => file !== this.file);
-    const where = isElsewhere ? `, in ${edits.map(({ file }) => draft.nameOf(file)).join(' and ')}` : '';
-    return { title: title + also + where, edits };
-  }
-}
-
-function whyNoProposal({ rule, resource }: Finding): string {
-  const { group = 'Manifest', whyNoFix } = findRule(rule) ?? {};
-  // What is found in the text of a patch belongs to no resource until the overlay is rendered.
-  if (group === 'Pod Security' && !resource) return 'the overlay was not rendered';
-  return whyNoFix ?? NOTHING_TO_PROPOSE[group];
-}
-
-function whyNoUid(user: ImageUser | undefined): string {
-  if (user?.isUnknown) return `the image ${user.fault}`;
-  if (user?.isUidUnread) return `the UID is in the image's /etc/passwd, which "podmit fix --images" reads`;
-  return imageUser.whyNoFix ?? '';
-}
-
-/** Such as "runAsUser: 65534 (the image's nobody)". Within brackets, a separator stands for the inner ones. */
-function describeUids(uids: readonly UidChange[], separator?: string): string {
-  const describe = ({ uid, name }: UidChange): string =>
-    separator ? `${uid}${separator}the image's ${name}` : `${uid} (the image's ${name})`;
-  return `runAsUser: ${[...new Set(uids.map(describe))].join(', and ')}`;
 }
 
 /** Tries `runAsNonRoot` on the pod, and then on the containers if it would stop one of another rendering there. */
@@ -366,26 +249,4 @@ function stateOf({ rendering, item }: Subject): WorkloadState | undefined {
 
 function isFix<T extends Fix>(result: T | Declined | undefined): result is T {
   return result !== undefined && !(result instanceof Declined);
-}
-
-/** Such a pod is admitted in a lenient namespace, but the kubelet never starts it. */
-function wantsBothRootAndNot({ report: { workload } }: WorkloadState): boolean {
-  const { pod } = workload;
-  return pod?.containers.some((container) => rootDespiteNonRoot(pod, container)) === true;
-}
-
-/** `before` and `left` are the workload's findings before and after the edit. */
-function hardenTitle(name: string, before: readonly Finding[], left: readonly Finding[]): string {
-  const supplied = before
-    .filter(({ missing }) => missing)
-    .flatMap(({ rule, proposals }) => [findRule(rule)?.caveat, ...(proposals.find(({ safe }) => safe)?.caveats ?? [])]);
-  const remaining = [...new Set(left.map(({ rule }) => rule))];
-  const notes = [
-    ...(remaining.length > 0
-      ? [`${remaining.join(', ')} still ${remaining.length > 1 ? 'need' : 'needs'} a decision`]
-      : []),
-    ...new Set(supplied.filter(isDefined)),
-  ];
-  const action = `Make ${name || 'this workload'} restricted${remaining.length > 0 ? ' in part' : ''}`;
-  return notes.length > 0 ? `${action} (${notes.join('; ')})` : action;
 }

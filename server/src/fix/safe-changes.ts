@@ -1,7 +1,7 @@
 // Applies the safe proposals of some workloads, round after round, until they have none left.
 import type { LocatedRendering } from '../deploy/locate';
-import type { SourceChange } from '../deploy/target';
-import { identify, type Finding, type Location } from '../findings/finding';
+import type { SourceChange } from '../deploy/source-map';
+import { type Finding, identify, type Location } from '../findings/finding';
 import { IGNORE, ignoreName } from '../findings/ignore-comments';
 import { isMalformed } from '../rules';
 import { imageUser } from '../rules/image-user';

@@ -1,7 +1,7 @@
 // A rendering's source map knows only the fields of its findings. A UID, for one, is not among them.
 import type { LocatedRendering } from '../deploy/locate';
 import { NotRendered, unless } from '../deploy/not-rendered';
-import type { SourceChange } from '../deploy/target';
+import type { SourceChange } from '../deploy/source-map';
 import type { Resource } from '../kubernetes/resource';
 import type { Change } from '../yaml/edit/change';
 import { Declined, type Draft } from './draft';

@@ -48,7 +48,7 @@ export function statesOf(rendering: JudgedRendering): States {
   });
 }
 
-/** Where a workload is written. Overlays on one base have their workloads' homes in common. */
+/** Where a workload is written. It is the same for the overlays on one base. */
 export function definitionOf(rendering: LocatedRendering, { index }: Pick<WorkloadState, 'index'>): string {
   const definedAt = rendering.workloads[index];
   // The workloads of a fetched chart all have the line of its release.

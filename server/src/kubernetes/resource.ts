@@ -22,6 +22,15 @@ export function isCore({ group, kind }: Resource, coreKind: string): boolean {
   return kind === coreKind && !group;
 }
 
+/** Equal for two versions of the same object. */
+export function objectKey({ group, kind, namespace, name }: Resource): string {
+  return [group, kind, namespace, name].join('/');
+}
+
+export function apiVersionOf({ group, version }: Pick<Resource, 'group' | 'version'>): string {
+  return [group, version].filter(Boolean).join('/');
+}
+
 export function resourcesOf(document: Document): Resource[] {
   const unpacked = new Set<number>();
   const unpack = (value: Value, wrapper?: Resource): Resource[] => {

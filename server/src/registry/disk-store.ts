@@ -5,6 +5,7 @@ import fs from 'node:fs/promises';
 import path from 'node:path';
 import envPaths from 'env-paths';
 import { attempt } from '../util/attempt';
+import { sha256 } from '../util/digest';
 import { MEGABYTE } from './oci';
 
 export interface Entry {
@@ -106,7 +107,7 @@ export class DiskStore {
   }
 
   fileOf(key: string): string {
-    return path.join(this.folder, createHash('sha256').update(key).digest('hex'));
+    return path.join(this.folder, sha256(key));
   }
 }
 

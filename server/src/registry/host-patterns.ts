@@ -1,3 +1,5 @@
+import { matchesStars } from '../util/wildcard';
+
 const PATTERN = /^(?:[a-z]+:\/\/)?(\[[^\]]*\]|[^:/]*)(?::(\d+|\*))?\/?$/;
 
 /** Whether `matchesHost` can make anything of it. */
@@ -7,20 +9,21 @@ export function isHostPattern(pattern: string): boolean {
 
 /** Whether a URL's host matches `NAME` or `NAME:PORT`, where `*` stands for anything and no port for any port. */
 export function matchesHost(patterns: readonly string[], url: URL): boolean {
-  const port = url.port || (url.protocol === 'https:' ? '443' : '80');
   return patterns.some((pattern) => {
     const [, name, namedPort = '*'] = PATTERN.exec(pattern.trim().toLowerCase()) ?? [];
-    return name !== undefined && (namedPort === '*' || namedPort === port) && toRegExp(name).test(hostnameOf(url));
+    return (
+      name !== undefined && (namedPort === '*' || namedPort === portOf(url)) && matchesStars(name, hostnameOf(url))
+    );
   });
+}
+
+export function portOf({ port, protocol }: URL): string {
+  return port || (protocol === 'https:' ? '443' : '80');
 }
 
 /** Without the final dot of a fully qualified name, which reaches the same host. */
 export function hostnameOf(url: URL): string {
   return url.hostname.replace(/\.$/, '');
-}
-
-function toRegExp(name: string): RegExp {
-  return new RegExp(`^${name.replace(/[^\w*]/g, '\\$&').replace(/\*+/g, '.*')}$`);
 }
 
 /** A host must match every list that is not empty. The keys say where the user can change each. */

@@ -1,6 +1,7 @@
 // The UID that an image's own /etc/passwd gives its named user.
 import { posix } from 'node:path';
 import pLimit from 'p-limit';
+import { MAX_ID } from '../kubernetes/security-context';
 import { untilAborted } from '../util/tasks';
 import { jsonCodec } from './cache';
 import type { CachedRepository } from './cached-repository';
@@ -28,8 +29,6 @@ export type LayerProgress = (bytes: number) => void;
 
 const MAX_LAYER_BYTES = 500 * MEGABYTE;
 const MAX_LINKS = 8;
-/** The greatest that the API server takes. */
-const MAX_ID = 2 ** 31 - 1;
 const PASSWD = '/etc/passwd';
 const GROUP = '/etc/group';
 const NOTES = jsonCodec(LayerNotes);

@@ -1,5 +1,6 @@
 // The proxy variables, as Go's tools read them. kubectl, Helm and cosign then take the same way as Podmit.
 import net from 'node:net';
+import { portOf } from './host-patterns';
 
 /** Empty for a direct connection. */
 export function proxyFor(url: URL, env: NodeJS.ProcessEnv = process.env): string {
@@ -20,7 +21,7 @@ function excepts(entry: string, url: URL): boolean {
   if (net.isIP(address)) return isInRange(host, address, bits);
 
   const [, name = entry, port] = /^\[?(.*?)\]?:(\d+)$/.exec(entry) ?? [];
-  if (port !== undefined && port !== (url.port || (url.protocol === 'https:' ? '443' : '80'))) return false;
+  if (port !== undefined && port !== portOf(url)) return false;
   const domain = name.replace(/^\*(?=\.)/, '');
   return domain.startsWith('.') ? host.endsWith(domain) : host === domain || host.endsWith(`.${domain}`);
 }

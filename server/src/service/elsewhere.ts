@@ -1,5 +1,4 @@
 // How the targets of a project reach other repositories: through the folders that the user names, and through the cache.
-import { createHash } from 'node:crypto';
 import path from 'node:path';
 import { NotRendered } from '../deploy/not-rendered';
 import { NotFetched, remoteKey } from '../deploy/remote/remote';
@@ -11,6 +10,7 @@ import { type MountedTree, movedTree } from '../project/files/mounts';
 import { isInside } from '../project/files/paths';
 import type { TrackedReads } from '../project/files/tracked-reads';
 import { DISK } from '../project/files/tree';
+import { sha256 } from '../util/digest';
 import type { ProjectOutline } from './host';
 
 /** One for each piece of work, since it remembers what that work has asked. */
@@ -31,7 +31,7 @@ export class OtherRepositories implements Elsewhere {
       [...sources].find(([one]) => plainAddress(one) === plainAddress(address))?.[1];
     const flagged = folderIn(host.settings.sources);
     if (flagged !== undefined && !isInside(root, flagged)) {
-      const hash = createHash('sha256').update(flagged).digest('hex');
+      const hash = sha256(flagged);
       const make = (top: string): MountedTree => ({ tree: movedTree(DISK, flagged, top) });
       return host.files.mounts.mount(root, path.basename(flagged), hash, make);
     }

@@ -2,8 +2,8 @@
 // so finding targets and rendering them repeat until nothing changes.
 import { Deployment } from '../cluster/deployment';
 import { declarationsIn, declare } from '../deploy/declared';
-import type { Origin } from '../deploy/derived';
 import { TargetGraph } from '../deploy/graph';
+import type { Origin } from '../deploy/origin';
 import type { Referent, ResourceReference } from '../deploy/resources';
 import { StandaloneTargets } from '../deploy/standalone';
 import type { Output, Target } from '../deploy/target';
@@ -11,8 +11,8 @@ import { Cache } from '../project/files/cache';
 import type { TrackedReads } from '../project/files/tracked-reads';
 import { groupBy, isDefined } from '../util/collections';
 import { sameItems } from '../util/memo';
-import { Outputs } from './outputs';
 import type { ProjectOutline } from './host';
+import { Outputs } from './outputs';
 
 /** More than this, and what a declaration refers to comes and goes with its own output. */
 const MAX_CHANGES_OF_MIND = 12;

@@ -6,7 +6,7 @@ export function sha256(content: string | Uint8Array): string {
 }
 
 /** The same for equal data, in whichever order its keys were written. */
-export function digestOf(data: unknown): string {
+export function digestOfData(data: unknown): string {
   const inOrder = (_: string, one: unknown): unknown =>
     typeof one === 'object' && one !== null && !Array.isArray(one)
       ? Object.fromEntries(Object.entries(one).sort(([a], [b]) => (a < b ? -1 : 1)))

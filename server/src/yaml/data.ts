@@ -61,3 +61,61 @@ export function nodeOf(data: Data): Node {
   });
   return { type: 'map', start, end, flow: true, pairs: Object.entries(data).map(pairOf) };
 }
+
+export interface DataEntry {
+  readonly path: Path;
+  readonly data: Data;
+}
+
+/** Everything below the top, at any depth. */
+export function allEntriesOf(data: Data, path: Path = []): DataEntry[] {
+  const children = isDataList(data) ? [...data.entries()] : isDataMap(data) ? Object.entries(data) : [];
+  return children.flatMap(([step, child]) => [
+    { path: [...path, step], data: child },
+    ...allEntriesOf(child, [...path, step]),
+  ]);
+}
+
+/** Maps are merged, and anything else in `over` replaces what is under it. */
+export function mergedData(under: Data | undefined, over: Data | undefined): Data {
+  if (!isDataMap(under) || !isDataMap(over)) return (over === undefined ? under : over) ?? null;
+  const keys = new Set([...Object.keys(under), ...Object.keys(over)]);
+  return Object.fromEntries(Array.from(keys, (key) => [key, mergedData(dataAt(under, [key]), dataAt(over, [key]))]));
+}
+
+/** The same as a JSON merge patch: a null in `over` takes the key away, and is itself lost. */
+export function mergePatched(under: Data | undefined, over: Data): Data {
+  if (!isDataMap(over)) return over;
+  const kept = Object.entries(mapAt(under)).filter(([key]) => !Object.hasOwn(over, key));
+  const set = Object.entries(over).filter(([, value]) => value !== null);
+  const patched = set.map(([key, value]) => [key, mergePatched(dataAt(under, [key]), value)] as const);
+  return Object.fromEntries([...kept, ...patched]);
+}
+
+/** Creates the maps and lists on the way. */
+export function withValue(data: Data | undefined, [step, ...rest]: Path, value: Data): Data {
+  if (step === undefined) return value;
+  if (typeof step === 'string') {
+    const map = isDataMap(data) ? data : {};
+    return { ...map, [step]: withValue(dataAt(map, [step]), rest, value) };
+  }
+  const items = isDataList(data) ? data : [];
+  const length = Math.max(items.length, step + 1);
+  return Array.from({ length }, (_, index) =>
+    index === step ? withValue(items[index], rest, value) : (items[index] ?? null),
+  );
+}
+
+/** A copy with each string changed. With `inKeys`, the keys of maps are changed too. */
+export function mapStrings(data: Data, change: (text: string, path: Path) => string, { inKeys = false } = {}): Data {
+  const visit = (one: Data, path: Path): Data => {
+    if (typeof one === 'string') return change(one, path);
+    if (isDataList(one)) return one.map((item, index) => visit(item, [...path, index]));
+    if (!isDataMap(one)) return one;
+    const entries = Object.entries(one);
+    return Object.fromEntries(
+      entries.map(([key, child]) => [inKeys ? change(key, path) : key, visit(child, [...path, key])]),
+    );
+  };
+  return visit(data, []);
+}

@@ -91,3 +91,9 @@ function nameOfData(item: Data | undefined): Scalar | undefined {
   const name = childOf(item, 'name') ?? item;
   return typeof name === 'object' ? undefined : name;
 }
+
+/** The steps of a JSON pointer, such as `/metadata/labels/a~1b`. */
+export function stepsOfPointer(pointer = ''): string[] {
+  const steps = pointer.split('/').slice(1);
+  return steps.map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
+}

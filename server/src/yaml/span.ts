@@ -59,3 +59,12 @@ export function joinTouching(splices: readonly Splice[]): Splice[] | undefined {
   }
   return joined;
 }
+
+/** Spaces in place of the lines in these spans, so that no offset moves. Separators stay, or whatever `stays` matches. */
+export function blankedOut(text: string, spans: readonly Span[], stays = /^---\s*$/): string {
+  const blank = (line: string): string => (stays.test(line) ? line : ' '.repeat(line.length));
+  return spans.reduce(
+    (all, { start, end }) => all.slice(0, start) + all.slice(start, end).replace(/.+/g, blank) + all.slice(end),
+    text,
+  );
+}

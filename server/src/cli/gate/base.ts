@@ -1,7 +1,7 @@
 // Finds the commit that `--since` compares with, and the files as they were then.
 import path from 'node:path';
 import { EarlierCheckout } from '../../project/files/earlier-checkout';
-import { askGit, runGit } from '../../project/files/git';
+import { askGit, tryGit } from '../../project/files/git';
 import { isInside, SNAPSHOT_NAME } from '../../project/files/paths';
 import { isRepository } from '../../project/files/roots';
 import { readText } from '../../project/files/text';
@@ -50,7 +50,7 @@ function mergeBase(root: string, revision: string): string {
   const ask = (...args: string[]): string | undefined => askGit(root, args)?.toString().trim();
   const resolve = (name: string): string | undefined =>
     ask('rev-parse', '--verify', '--end-of-options', `${name}^{commit}`);
-  const { printed, why } = runGit(root, ['rev-parse', '--is-shallow-repository']);
+  const { printed, why } = tryGit(root, ['rev-parse', '--is-shallow-repository']);
   if (!printed) throw new UsageError(`--since cannot read the repository: ${why}`);
   const isShallow = printed.includes('true');
 
@@ -73,19 +73,28 @@ function mergeBase(root: string, revision: string): string {
 }
 
 /**
- * The policies, snapshots and sources that the run is given, as far as git ignores them or they are in another
- * repository. They are no part of the change. Any other ignored file is, since it may have been made from the change.
+ * What the run is given to judge by, as far as git ignores it or it is in another repository: that is no part of the
+ * change. Any other ignored file is, since it may have been made from the change.
  */
 function givenToJudgeBy({ workspace }: Run, root: string): string[] {
   const { configFile, policyPaths = [], sources } = workspace.settings;
   const config = workspace.configs.in(root);
-  const listed = [config, ...config.clusters].flatMap(({ policies, cluster }) => [...policies, cluster.snapshot]);
-  const given = [configFile, ...policyPaths, ...(sources?.values() ?? []), ...listed, path.join(root, SNAPSHOT_NAME)];
+  const given = [
+    ...[configFile].filter(isDefined),
+    ...policyPaths,
+    ...[config, ...config.clusters].flatMap(({ policies }) => policies),
+    // Keys, and the snapshots that the config names or that are found by their name.
+    ...config.inputs.filter((input) => !isFolder(DISK, input)),
+    ...DISK.list(root).flatMap(({ name }) => (name.endsWith(SNAPSHOT_NAME) ? path.join(root, name) : [])),
+  ];
+  const filesIn = (entries: readonly string[]): string[] =>
+    entries.filter((one) => isInside(root, one)).flatMap(filesAt);
+  const isCloned = (file: string): boolean => workspace.projectOf(file).root !== root;
   const { gitignore } = workspace.projectIn(root).index;
-  return [...given.filter(isDefined), ...config.inputs]
-    .filter((one) => isInside(root, one))
-    .flatMap(filesAt)
-    .filter((file) => workspace.projectOf(file).root !== root || gitignore.ignores(file, false));
+  return [
+    ...filesIn(given).filter((file) => isCloned(file) || gitignore.ignores(file, false)),
+    ...filesIn([...config.sources.values(), ...(sources?.values() ?? [])]).filter(isCloned),
+  ];
 }
 
 /** The archives that `helm dependency build` has downloaded, for a chart that still asks for the same. */

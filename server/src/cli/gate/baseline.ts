@@ -7,7 +7,7 @@ import type { CheckedFile } from '../../service/check-file';
 import { compare } from '../../service/gate/compare';
 import { type FindingEntry, keyOfSubject, type FindingSubject } from '../../service/gate/entry';
 import { groupBy } from '../../util/collections';
-import { digestOf } from '../../util/digest';
+import { digestOfData } from '../../util/digest';
 import { maskData, maskValues, type Secrets } from '../../util/mask';
 import { counted } from '../../util/words';
 import type { VerifiedFile } from '../images';
@@ -116,7 +116,7 @@ function takeLoose(loose: ReadonlyMap<string, LooseEntry[]>, { subject, finding,
 function asStored(found: FoundInRun): FoundInRun {
   const stored = (entry: FindingEntry): FindingEntry => {
     const { value, ...rest } = masked(entry, found.checked.secrets);
-    return { ...rest, value: value === undefined ? undefined : digestOf(value).slice(0, VALUE_DIGITS) };
+    return { ...rest, value: value === undefined ? undefined : digestOfData(value).slice(0, VALUE_DIGITS) };
   };
   return { ...found, parts: found.parts.map(({ part, entry }) => ({ part, entry: stored(entry) })) };
 }

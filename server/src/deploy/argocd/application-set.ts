@@ -1,16 +1,15 @@
 // An ApplicationSet renders to Applications, which are then targets of their own.
 import path from 'node:path';
 import { uniqueBy } from '../../util/collections';
-import { dataAt, listAt, mapAt, stringAt, valuesUnder } from '../../yaml/data';
+import { dataAt, listAt, mapAt, mergePatched, stringAt, valuesUnder } from '../../yaml/data';
 import { readDocument } from '../../yaml/document';
 import { type Data, isDataList, isDataMap } from '../../yaml/node';
 import type { Path } from '../../yaml/value';
-import { below, itemsBelow, type Origin } from '../derived';
-import { mergePatched } from '../helm/data';
 import { blaming, NotRendered, orReason } from '../not-rendered';
+import { below, itemsBelow, type Origin } from '../origin';
 import { type PlanContext, textAt, textsAt } from '../references';
 import type { RepositoryContext } from '../repositories';
-import { type Rendering, type RenderContext, type Renderable, withoutFiles } from '../target';
+import { type Renderable, type RenderContext, type Rendering, withoutFiles } from '../target';
 import { type Provenance, renderAssemblies } from './assembled';
 import { type Fleet, fleetOf } from './cluster-secrets';
 import { clusterReadingOf } from './clusters-generator';

@@ -1,8 +1,8 @@
 // Which of the resources that an Application's sources put out Argo CD really creates.
-import { type Resource, resourcesOf } from '../../kubernetes/resource';
+import { objectKey, type Resource, resourcesOf } from '../../kubernetes/resource';
 import { groupBy } from '../../util/collections';
 import { readDocuments } from '../../yaml/document';
-import { applySplices } from '../../yaml/span';
+import { blankedOut } from '../../yaml/span';
 import { evidentKind, normalizeBreaks, split } from '../../yaml/split';
 import { textAt } from '../references';
 import type { Rendering } from '../target';
@@ -24,18 +24,14 @@ export function asApplied(rendering: Rendering): Rendering {
   // One with only a `generateName` is like no other.
   const identityOf = (resource: Resource): unknown => {
     const name = textAt(resource.value, 'metadata', 'name');
-    return name ? [resource.group, resource.kind, resource.namespace || defaultNamespace, name].join('/') : resource;
+    return name ? objectKey({ ...resource, name, namespace: resource.namespace ?? defaultNamespace }) : resource;
   };
   const last = new Map(resources.map((resource) => [identityOf(resource), resource]));
   const isLeftOut = (resource: Resource): boolean => last.get(identityOf(resource)) !== resource || isIgnored(resource);
-  const blanks = [...groupBy(resources, ({ document }) => document)]
+  const leftOut = [...groupBy(resources, ({ document }) => document)]
     .filter(([, own]) => own.every(isLeftOut))
-    .map(([{ start, end }]) => ({ start, end, text: text.slice(start, end).replace(/^(?!---\s*$).+/gm, blank) }));
-  return blanks.length > 0 ? { ...rendering, text: applySplices(text, blanks) } : rendering;
-}
-
-function blank(line: string): string {
-  return ' '.repeat(line.length);
+    .map(([document]) => document);
+  return leftOut.length > 0 ? { ...rendering, text: blankedOut(text, leftOut) } : rendering;
 }
 
 /** A hook that belongs to no phase of Argo CD's, such as a test of Helm's. Its own annotation goes before Helm's. */

@@ -5,12 +5,12 @@ import { readDocuments } from '../../yaml/document';
 import type { Change } from '../../yaml/edit';
 import type { Data } from '../../yaml/node';
 import type { Path } from '../../yaml/value';
-import { type DerivedFile, type Origin, renderingOfFile } from '../derived';
-import { sourceMapOfParts } from '../join';
+import { renderingOfFile } from '../derived';
+import type { DerivedFile } from '../derived-map';
 import { NotRendered } from '../not-rendered';
-import { asWritten } from '../plain';
-import type { Sources } from '../sources';
-import type { Field, RenderContext, Rendering, SourceMap } from '../target';
+import type { Origin } from '../origin';
+import { type Field, type SourceMap, sourceMapOfParts } from '../source-map';
+import type { RenderContext, Rendering } from '../target';
 
 /** Where a value is written. */
 export interface Provenance extends Origin {
@@ -26,13 +26,6 @@ export interface Assembly {
 }
 
 type AssemblyContext = Pick<RenderContext, 'sources'>;
-
-/** The top of a file that holds no resource. */
-export function originOfFile(file: string, sources: Sources): Origin {
-  const document = sources.document(file);
-  const resource = { value: document.root, document, kind: '', name: '' };
-  return { rendering: asWritten(file, sources), resource, value: document.root };
-}
 
 /** A rendering with one document for each assembly. `file` is a made-up path for it. */
 export async function renderAssemblies(

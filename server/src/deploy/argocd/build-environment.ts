@@ -1,5 +1,5 @@
 // The variables that Argo CD gives to the tool of a source.
-import type { Origin } from '../derived';
+import type { Origin } from '../origin';
 import { textAt } from '../references';
 
 /** Fills in Argo CD's build environment. */

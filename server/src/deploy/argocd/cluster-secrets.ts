@@ -3,8 +3,8 @@ import { isOwnServer } from '../../kubernetes/declaration';
 import type { Resource } from '../../kubernetes/resource';
 import { isDefined, uniqueBy } from '../../util/collections';
 import type { Value } from '../../yaml/value';
-import type { Origin } from '../derived';
 import { NotRendered, orReason, unless } from '../not-rendered';
+import type { Origin } from '../origin';
 import { type PlanContext, textAt } from '../references';
 import type { RenderSettings } from '../target';
 

@@ -3,12 +3,11 @@ import path from 'node:path';
 import { relativePath } from '../../project/files/paths';
 import { listAt, mapAt, stringAt } from '../../yaml/data';
 import { type DataMap, isDataMap } from '../../yaml/node';
-import { below } from '../derived';
 import { entriesBelow } from '../listing';
 import { blaming, NotRendered } from '../not-rendered';
+import { below, originOfFile } from '../origin';
 import { isThisRepositoryByName, rootOfRepository } from '../repositories';
 import type { Sources } from '../sources';
-import { originOfFile } from './assembled';
 import { UNKNOWN } from './clusters-generator';
 import {
   flattened,

@@ -1,13 +1,12 @@
 // Which of the Applications that were generated for clusters that are not known are worth judging.
 import { isOwnServer } from '../../kubernetes/declaration';
 import { uniqueBy } from '../../util/collections';
-import { mapAt, stringAt, valuesUnder } from '../../yaml/data';
+import { mapAt, mapStrings, stringAt, valuesUnder } from '../../yaml/data';
 import type { Data, DataMap } from '../../yaml/node';
 import { isThisRepositoryByName } from '../repositories';
 import type { Sources } from '../sources';
 import type { Assembly } from './assembled';
 import { UNKNOWN } from './clusters-generator';
-import { mapStrings } from './templates';
 
 export interface GeneratedApplication extends Assembly {
   /** Its cluster may not be there. */
@@ -35,7 +34,7 @@ export function worthJudging(
   sources: Sources,
 ): GeneratedApplication[] {
   const marked = all.map((one) => {
-    const spec = mapStrings(mapAt(one.data, 'spec'), (text) => text.replaceAll(UNKNOWN, UNSEEN));
+    const spec = mapStrings(mapAt(one.data, 'spec'), (text) => text.replaceAll(UNKNOWN, UNSEEN), { inKeys: true });
     return { ...one, data: { ...mapAt(one.data), spec } };
   });
   const whole = marked.filter(

@@ -1,11 +1,11 @@
 // A source of an Application that is a chart.
 import path from 'node:path';
 import { relativePath } from '../../project/files/paths';
-import { below, itemsBelow, type Origin } from '../derived';
 import type { ReleasePlan } from '../helm/release';
 import { ReleaseValues, releaseWith } from '../helm/settings';
 import { entriesMatching } from '../listing';
-import { blaming, COPY_CURE, NotRendered } from '../not-rendered';
+import { blaming, NotRendered, valuesAtAddress } from '../not-rendered';
+import { below, itemsBelow, type Origin } from '../origin';
 import { type PlanContext, textAt, textsAt } from '../references';
 import { rootOfRepository } from '../repositories';
 import type { Renderable } from '../target';
@@ -107,12 +107,7 @@ function valueFilesNamed(
   application: ApplicationInfo,
   context: PlanContext,
 ): string[] {
-  if (name.includes('://'))
-    throw new NotRendered(
-      `its values file ${name} is an address, and Podmit fetches none in this place`,
-      undefined,
-      COPY_CURE,
-    );
+  if (name.includes('://')) throw valuesAtAddress(name);
   const [, reference, rest = name] = /^\$([^/]+)\/(.*)/.exec(name) ?? [];
   let fromRoot = rest;
   let root = chartRoot;

@@ -2,10 +2,10 @@
 import { CLUSTER_VERSION_PATTERN } from '../../kubernetes/standard';
 import { mapAt } from '../../yaml/data';
 import type { DataMap } from '../../yaml/node';
-import { below, itemsBelow, type Origin } from '../derived';
 import { componentsOf, kustomizationIn, overlayWith } from '../kustomize/controller';
 import { field } from '../kustomize/fields';
 import { NotRendered } from '../not-rendered';
+import { below, itemsBelow, type Origin } from '../origin';
 import { type PlanContext, textAt, textsAt } from '../references';
 import { type Renderable, withRender } from '../target';
 import { expanderFor } from './build-environment';

@@ -1,14 +1,13 @@
 // The `.argocd-source.yaml` files of a folder, which change the settings of any source that names the folder.
 import path from 'node:path';
-import { mapAt, withMapAt } from '../../yaml/data';
+import { mapAt, mergePatched, withMapAt } from '../../yaml/data';
 import type { DataMap } from '../../yaml/node';
 import { type Path, startsWith, type Value } from '../../yaml/value';
-import { below, type Origin } from '../derived';
-import { mergePatched } from '../helm/data';
 import { NotRendered } from '../not-rendered';
+import { below, type Origin, originOfFile } from '../origin';
 import type { PlanContext } from '../references';
 import type { Sources } from '../sources';
-import { assemble, originOfFile } from './assembled';
+import { assemble } from './assembled';
 
 /** The rest of a source says where the files are, and cannot be overridden. */
 export const TOOLS = ['helm', 'kustomize', 'directory', 'plugin'] as const;

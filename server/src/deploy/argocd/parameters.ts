@@ -1,9 +1,8 @@
 // What a generator of an ApplicationSet makes: one set of parameters for each Application.
-import { dataAt, mapAt } from '../../yaml/data';
+import { allEntriesOf, dataAt, mapAt, mergedData } from '../../yaml/data';
 import type { Data, DataMap } from '../../yaml/node';
-import { below, type Origin } from '../derived';
-import { allEntriesOf, mergedData } from '../helm/data';
 import type { NotRendered } from '../not-rendered';
+import { below, type Origin } from '../origin';
 import type { RepositoryContext } from '../repositories';
 import type { ClusterFact, Fleet } from './cluster-secrets';
 import { namesIn, type TemplateFiller } from './templates';

@@ -8,7 +8,7 @@ import { readDocuments } from '../../yaml/document';
 import { type Data, type DataMap, isDataList, isDataMap } from '../../yaml/node';
 import { entriesBelow } from '../listing';
 import { NotRendered, PIPE_CURE } from '../not-rendered';
-import type { Origin } from '../derived';
+import type { Origin } from '../origin';
 import { textAt } from '../references';
 import { Sources } from '../sources';
 

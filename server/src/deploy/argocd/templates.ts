@@ -1,7 +1,6 @@
 // Fills in the strings of an ApplicationSet's template, in either of its two syntaxes.
-import { listAt, stringAt } from '../../yaml/data';
-import { type Data, type DataMap, isDataList, isDataMap } from '../../yaml/node';
-import { allEntriesOf } from '../helm/data';
+import { allEntriesOf, listAt, mapStrings, stringAt } from '../../yaml/data';
+import type { Data, DataMap } from '../../yaml/node';
 import { evaluate, partialName } from '../helm/engine';
 import { NotRendered, orReason, ToolError } from '../not-rendered';
 import type { RunJob } from '../tools/job';
@@ -11,6 +10,8 @@ export type TemplateFiller = (template: Data, parameters: readonly DataMap[]) =>
 
 export const GENERATE_CURE = 'Pipe the YAML of "argocd appset generate" to "podmit check -".';
 
+/** Keys are templates too. */
+const IN_KEYS = { inKeys: true };
 const ACTION = /\{\{(.*?)\}\}/gs;
 /** In a Go action: a quoted string, or a variable or nothing and then fields, as in `$app.path.basename`. */
 const STRING_OR_FIELDS = /"(?:\\.|[^"\\])*"|`[^`]*`|(?<![\w.$)])(\$\w*|)((?:\.[A-Za-z_]\w*)+)/g;
@@ -18,7 +19,11 @@ const STRING_OR_FIELDS = /"(?:\\.|[^"\\])*"|`[^`]*`|(?<![\w.$)])(\$\w*|)((?:\.[A
 /** The older syntax: `{{path.basename}}` names a parameter, and one that is not there stays as it is. */
 export const fillPlainly: TemplateFiller = (template, parameters) => {
   const fill = (one: DataMap): Data =>
-    mapStrings(template, (text) => text.replace(ACTION, (whole, name: string) => stringAt(one, name.trim()) ?? whole));
+    mapStrings(
+      template,
+      (text) => text.replace(ACTION, (whole, name: string) => stringAt(one, name.trim()) ?? whole),
+      IN_KEYS,
+    );
   return Promise.resolve(parameters.map(fill));
 };
 
@@ -81,7 +86,9 @@ export function goTemplateFiller(run: RunJob, options: readonly string[]): Templ
     const program = { partials: [...texts.map(forHelm), NORMALIZE], main, values: { parameters } };
     const rows = await orReason(() => evaluate(program, run));
     if (rows instanceof NotRendered) throw rows instanceof ToolError ? whyNotFilled(rows, texts) : rows;
-    return listAt(rows).map((filled) => mapStrings(template, (text) => stringAt(filled, texts.indexOf(text)) ?? text));
+    return listAt(rows).map((filled) =>
+      mapStrings(template, (text) => stringAt(filled, texts.indexOf(text)) ?? text, IN_KEYS),
+    );
   };
 }
 
@@ -95,12 +102,4 @@ function whyNotFilled({ message }: ToolError, texts: readonly string[]): NotRend
     undefined,
     `If Argo CD accepts it: ${GENERATE_CURE}`,
   );
-}
-
-/** Keys are templates too. */
-export function mapStrings(data: Data, change: (text: string) => string): Data {
-  if (typeof data === 'string') return change(data);
-  if (isDataList(data)) return data.map((item) => mapStrings(item, change));
-  if (!isDataMap(data)) return data;
-  return Object.fromEntries(Object.entries(data).map(([key, value]) => [change(key), mapStrings(value, change)]));
 }

@@ -6,9 +6,9 @@ import { relativePath } from '../../project/files/paths';
 import { describeError } from '../../project/files/text';
 import type { Value } from '../../yaml/value';
 import { Copy } from '../copy';
-import type { Origin } from '../derived';
 import { entriesMatching } from '../listing';
 import { NotRendered } from '../not-rendered';
+import type { Origin } from '../origin';
 import { type PlanContext, textAt, textsAt } from '../references';
 import type { ResourceReference } from '../resources';
 import type { Sources } from '../sources';
@@ -150,10 +150,9 @@ async function copy(
 async function extract(file: string, to: string, sources: Sources, artifact: Artifact): Promise<void> {
   if (!/\.(?:tgz|tar\.gz)$/.test(file)) return;
   const { unpack } = await import('../remote/archive');
-  const read = new Copy(sources);
-  read.addBytes('', file);
+  const bytes = Buffer.from(new Copy(sources).bytesOf(file));
   try {
-    const files = unpack(Buffer.from(read.files.get('') ?? ''), MAX_EXTRACTED_BYTES);
+    const files = unpack(bytes, MAX_EXTRACTED_BYTES);
     for (const [name, content] of files) artifact.addContent(`${to}/${name}`, content);
   } catch (error) {
     throw new NotRendered(

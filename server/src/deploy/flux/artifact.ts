@@ -1,11 +1,11 @@
 // An artifact that Flux puts together from other sources.
-import { createHash } from 'node:crypto';
 import path from 'node:path';
 import { placedIn } from '../../project/files/commit';
 import { MemoryTree } from '../../project/files/memory-tree';
 import { relativePath } from '../../project/files/paths';
+import { sha256 } from '../../util/digest';
+import { mergedData } from '../../yaml/data';
 import { readDocument } from '../../yaml/document';
-import { mergedData } from '../helm/data';
 import { entriesBelow } from '../listing';
 import type { Sources } from '../sources';
 
@@ -43,9 +43,7 @@ export class Artifact {
   /** Gives its top folder. */
   mount(name: string): string {
     const { root: project, reads } = this.sources;
-    const hash = createHash('sha256')
-      .update(JSON.stringify([...this.entries]))
-      .digest('hex');
+    const hash = sha256(JSON.stringify([...this.entries]));
     return reads.files.mounts.mount(project, name, hash, (root) => {
       const placed = [...placedIn(root, this.entries)];
       return {

@@ -1,9 +1,9 @@
 // The chart that a HelmRelease names.
 import path from 'node:path';
 import { isDefined } from '../../util/collections';
-import { below, type Origin } from '../derived';
 import type { ReleasePlan } from '../helm/release';
 import { blaming, NotRendered } from '../not-rendered';
+import { below, type Origin } from '../origin';
 import { type PlanContext, textAt, textsAt } from '../references';
 import { chartInArtifact, folderOfSource, referenceOf, revisionOfArtifact, type SourceFolder } from './sources';
 

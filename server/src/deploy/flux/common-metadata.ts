@@ -3,8 +3,8 @@ import { type Resource, resourcesOf, stringsOf } from '../../kubernetes/resource
 import { documentsWith } from '../../project/file-summary';
 import { type Change, editDocument } from '../../yaml/edit';
 import { applySplices } from '../../yaml/span';
-import type { Origin } from '../derived';
-import type { Rendering, RenderContext } from '../target';
+import type { Origin } from '../origin';
+import type { RenderContext, Rendering } from '../target';
 import { rewritten } from './rewritten';
 
 export const OWNER_LABEL = /^(?:kustomize\.toolkit\.fluxcd|resourceset\.fluxcd\.controlplane)\.io\/name(?:space)?$/;

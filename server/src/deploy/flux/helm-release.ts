@@ -1,20 +1,21 @@
 // What Flux's helm-controller deploys for a HelmRelease.
-import { createHash } from 'node:crypto';
 import path from 'node:path';
 import type { Location } from '../../findings/finding';
 import type { Resource } from '../../kubernetes/resource';
 import { isDefined } from '../../util/collections';
+import { sha256 } from '../../util/digest';
 import type { Value } from '../../yaml/value';
-import { below, fileOfOutput, itemsBelow, type Origin } from '../derived';
+import { fileOfOutput } from '../derived';
 import { type Hook, isHook, keeping, mayHaveHooks } from '../helm/hooks';
 import { releaseWith } from '../helm/settings';
 import { withUpgrade } from '../helm/upgrade';
 import { joinRenderings } from '../join';
 import { overlayWith } from '../kustomize/controller';
+import { below, itemsBelow, type Origin } from '../origin';
 import { type PatchList, withPatching } from '../patching';
 import { type PlanContext, textAt } from '../references';
 import { resourcesIn } from '../resources';
-import { withRender, type Rendering, type RenderContext, type Renderable } from '../target';
+import { type Renderable, type RenderContext, type Rendering, withRender } from '../target';
 import { chartOfRelease } from './chart-source';
 import { withCommonMetadata } from './common-metadata';
 import { valuesOfRelease } from './release-values';
@@ -124,6 +125,6 @@ async function postRender(
 /** As Flux makes a long name fit Helm's limit. */
 function shortened(name: string): string {
   if (name.length <= MAX_RELEASE_NAME) return name;
-  const hash = createHash('sha256').update(name).digest('hex').slice(0, 12);
+  const hash = sha256(name).slice(0, 12);
   return `${name.slice(0, MAX_RELEASE_NAME - hash.length - 1)}-${hash}`;
 }

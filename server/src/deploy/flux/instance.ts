@@ -3,8 +3,10 @@ import path from 'node:path';
 import { instanceIn } from '../../kubernetes/declaration';
 import type { DataMap } from '../../yaml/node';
 import type { Value } from '../../yaml/value';
-import { below, type DerivedFile, itemsBelow, type Origin, renderingOfFile } from '../derived';
+import { renderingOfFile } from '../derived';
+import type { DerivedFile } from '../derived-map';
 import { overlayWith } from '../kustomize/controller';
+import { below, itemsBelow, type Origin } from '../origin';
 import { type PlanContext, textAt } from '../references';
 import { type Renderable, withoutFiles } from '../target';
 

@@ -1,12 +1,12 @@
 // What Flux's kustomize-controller deploys for a Kustomization.
 import { listOf } from '../../util/words';
 import type { Value } from '../../yaml/value';
-import { below, itemsBelow, type Origin } from '../derived';
 import { componentsOf, type ControllerFields, kustomizationIn, overlayWith } from '../kustomize/controller';
 import { NotRendered } from '../not-rendered';
+import { below, itemsBelow, type Origin } from '../origin';
 import { type PlanContext, textAt, textsAt } from '../references';
 import type { Sources } from '../sources';
-import { withRender, type Renderable } from '../target';
+import { type Renderable, withRender } from '../target';
 import { ownerLabels, withCommonMetadata } from './common-metadata';
 import { variablesIn } from './envsubst';
 import { scan } from './scan';

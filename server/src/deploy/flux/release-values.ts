@@ -1,13 +1,13 @@
 // The values of a HelmRelease, put together as Flux's `ChartValuesFromReferences` does.
-import { dataAt } from '../../yaml/data';
+import { dataAt, withValue } from '../../yaml/data';
 import { readDocument } from '../../yaml/document';
 import type { Data } from '../../yaml/node';
 import type { Path, Value } from '../../yaml/value';
-import { below, itemsBelow, type Origin } from '../derived';
-import { assignmentsIn, isTyped, pathOfKey, stringsIn, typed, withValue } from '../helm/assignments';
+import { assignmentsIn, isTyped, pathOfKey, stringsIn, typed } from '../helm/assignments';
 import { listAround } from '../helm/data';
 import { type HelmSetting, ReleaseValues } from '../helm/settings';
 import { NotRendered } from '../not-rendered';
+import { below, itemsBelow, type Origin } from '../origin';
 import { type DataItem, dataReferredTo, type PlanContext, textAt } from '../references';
 
 const UNFIT_CURE = 'Flux fails on it too. Correct the targetPath, or set literal: true if the value has a comma.';

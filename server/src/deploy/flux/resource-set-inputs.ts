@@ -3,14 +3,14 @@ import { stringsOf } from '../../kubernetes/resource';
 import { selects } from '../../kubernetes/selector';
 import { uniqueBy } from '../../util/collections';
 import { type DataMap, isDataMap } from '../../yaml/node';
-import { below, itemsBelow, type Origin } from '../derived';
 import { NotRendered } from '../not-rendered';
+import { below, itemsBelow, type Origin } from '../origin';
 import { type PlanContext, textAt } from '../references';
 
 export interface Inputs {
   readonly sets: readonly DataMap[];
   /** Why the cluster may have others. */
-  readonly gaps: readonly NotRendered[];
+  readonly doubts: readonly NotRendered[];
 }
 
 /** The ResourceSet itself, or a ResourceSetInputProvider. */
@@ -18,7 +18,7 @@ interface Provider {
   readonly name: string;
   readonly sets: readonly DataMap[];
   /** Set if its one set is only a sample. */
-  readonly gap?: NotRendered;
+  readonly doubt?: NotRendered;
 }
 
 const PROVIDER_KIND = 'ResourceSetInputProvider';
@@ -38,7 +38,9 @@ export async function inputsOf(declaration: Origin, context: PlanContext): Promi
   const references = itemsBelow(spec, 'inputsFrom');
   const results = (await Promise.all(references.map((reference) => providersOf(reference, context)))).flat();
   const found = results.filter((result): result is Provider => !(result instanceof NotRendered));
-  const gaps = [...new Set(results.flatMap((result) => (result instanceof NotRendered ? result : (result.gap ?? []))))];
+  const doubts = [
+    ...new Set(results.flatMap((result) => (result instanceof NotRendered ? result : (result.doubt ?? [])))),
+  ];
   const own = spec.value.get('inputs').items.map((input) => input.toData());
   const providers = [
     providerOf(declaration, own.filter(isDataMap), context),
@@ -48,9 +50,9 @@ export async function inputsOf(declaration: Origin, context: PlanContext): Promi
   const strategy = below(spec, 'inputStrategy');
   const permutes = textAt(strategy.value, 'name') === 'Permute';
   const sets = permutes ? permutationsOf(providers, strategy) : providers.flatMap((provider) => provider.sets);
-  if (gaps[0] && (sets.length === 0 || (permutes && found.length < results.length))) throw gaps[0];
+  if (doubts[0] && (sets.length === 0 || (permutes && found.length < results.length))) throw doubts[0];
   // A set with no inputs and no providers is filled once.
-  return { sets: sets.length + references.length === 0 ? [{}] : sets, gaps };
+  return { sets: sets.length + references.length === 0 ? [{}] : sets, doubts };
 }
 
 /** Those that an entry of `inputsFrom` names or selects. */
@@ -76,8 +78,8 @@ async function providersOf(reference: Origin, context: PlanContext): Promise<(Pr
     const defaults = { ...(isDataMap(written) ? written : {}), id: idOf(name) };
     if (type === 'Static') return providerOf(provider, [defaults], context);
     const reason = `only the cluster knows the inputs that ${PROVIDER_KIND} ${name} finds as a ${type}`;
-    const gap = new NotRendered(reason, undefined, SAMPLE_CURE).about(reference);
-    return { ...providerOf(provider, [{ ...SAMPLE, ...defaults }], context), gap };
+    const doubt = new NotRendered(reason, undefined, SAMPLE_CURE).about(reference);
+    return { ...providerOf(provider, [{ ...SAMPLE, ...defaults }], context), doubt };
   });
 }
 

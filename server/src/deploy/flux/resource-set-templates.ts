@@ -1,8 +1,8 @@
 // A ResourceSet has Go templates between `<<` and `>>`. They are respelled for Helm, which has the same engine.
 import type { DataMap } from '../../yaml/node';
-import type { Origin } from '../derived';
 import { evaluate, partialName } from '../helm/engine';
 import { NotRendered, orReason, ToolError } from '../not-rendered';
+import type { Origin } from '../origin';
 import type { RunJob } from '../tools/job';
 
 export interface SetTemplate {

@@ -1,14 +1,16 @@
 // What Flux Operator deploys for a ResourceSet: each of its templates, filled with each set of inputs.
 import path from 'node:path';
-import { type Resource, resourcesOf } from '../../kubernetes/resource';
+import { objectKey, type Resource, resourcesOf } from '../../kubernetes/resource';
 import { readDocuments } from '../../yaml/document';
-import { applySplices } from '../../yaml/span';
+import { blankedOut } from '../../yaml/span';
 import { stringifyAsGo } from '../../yaml/stringify';
-import { below, type DerivedFile, fileOfData, fileOfText, itemsBelow, type Origin, renderingOfFile } from '../derived';
+import { fileOfData, fileOfText, renderingOfFile } from '../derived';
+import type { DerivedFile } from '../derived-map';
 import { joinRenderings } from '../join';
 import { NotRendered, orReason, ToolError } from '../not-rendered';
+import { below, itemsBelow, type Origin } from '../origin';
 import type { PlanContext } from '../references';
-import { type Rendering, type RenderContext, type Renderable, withoutFiles } from '../target';
+import { type Renderable, type RenderContext, type Rendering, withoutFiles } from '../target';
 import { ownerLabels, withCommonMetadata } from './common-metadata';
 import { inputsOf } from './resource-set-inputs';
 import { fillTemplates, type SetTemplate } from './resource-set-templates';
@@ -18,13 +20,13 @@ const ANNOTATION_PREFIX = 'fluxcd.controlplane.io/';
 export async function planResourceSet(declaration: Origin, context: PlanContext): Promise<Renderable> {
   const spec = below(declaration, 'spec');
   const templates = [spec, ...itemsBelow(spec, 'steps')].flatMap(templatesIn);
-  const { sets, gaps } = await inputsOf(declaration, context);
+  const { sets, doubts } = await inputsOf(declaration, context);
   const labels = ownerLabels(declaration.resource, context.namespace);
 
   return withoutFiles(async (inner) => {
     const filled = await orReason(() => fillTemplates(templates, sets, inner.run));
     // A template may well fail on a sample, and not on the real inputs.
-    if (filled instanceof NotRendered) throw filled instanceof ToolError ? (gaps[0] ?? filled) : filled;
+    if (filled instanceof NotRendered) throw filled instanceof ToolError ? (doubts[0] ?? filled) : filled;
     const files = filled.map(({ origin, text }, index): DerivedFile => {
       const file = path.join(inner.sources.root, `podmit-filled-${index}.yaml`);
       return origin.value.kind === 'map' ? { ...fileOfData(file, origin, {}), text } : fileOfText(file, origin, text);
@@ -33,7 +35,10 @@ export async function planResourceSet(declaration: Origin, context: PlanContext)
     const texts = filled.map((one) => appliedPartOf(one, seen));
     const parts = await Promise.all(files.map((file, index) => renderingOf(file, texts[index] ?? '', inner)));
 
-    return { ...(await withCommonMetadata(joinRenderings(parts), declaration, inner, labels)), unrenderedParts: gaps };
+    return {
+      ...(await withCommonMetadata(joinRenderings(parts), declaration, inner, labels)),
+      unrenderedParts: doubts,
+    };
   });
 }
 
@@ -59,20 +64,18 @@ function appliedPartOf({ origin, text }: SetTemplate, seen: Set<string>): string
     throw new NotRendered(reason, undefined, 'Correct the template, or quote the input there.').about(origin);
   }
   const unapplied = documents.filter((document) => !resourcesOf(document).some((one) => isApplied(one, seen)));
-  return applySplices(
-    text,
-    unapplied.map(({ start, end }) => ({ start, end, text: text.slice(start, end).replace(/./g, ' ') })),
-  );
+  return blankedOut(text, unapplied);
 }
 
 /**
  * Of objects with one name, the first counts. A ConfigMap or Secret that the operator fills from another is left out, so
  * that whatever reads it does not take it for empty.
  */
-function isApplied({ group, kind, namespace, name, value }: Resource, seen: Set<string>): boolean {
+function isApplied(resource: Resource, seen: Set<string>): boolean {
+  const { kind, name, value } = resource;
   const annotation = (key: string): string | undefined =>
     value.get('metadata', 'annotations', ANNOTATION_PREFIX + key).string;
-  const id = [group, kind, namespace, name].join('/');
+  const id = objectKey(resource);
   if (!name || seen.has(id) || annotation('reconcile') === 'disabled') return false;
   seen.add(id);
   return !(['ConfigMap', 'Secret'].includes(kind) && (annotation('copyFrom') ?? annotation('convertKubeConfigFrom')));

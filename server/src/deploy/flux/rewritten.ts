@@ -1,6 +1,7 @@
 import path from 'node:path';
+import { objectKey } from '../../kubernetes/resource';
 import { fileOfOutput, renderingOfFile } from '../derived';
-import type { Rendering, RenderContext } from '../target';
+import type { RenderContext, Rendering } from '../target';
 
 /** The rendering with another text, which has the same documents in the same order. */
 export async function rewritten(rendering: Rendering, text: string, context: RenderContext): Promise<Rendering> {
@@ -11,6 +12,6 @@ export async function rewritten(rendering: Rendering, text: string, context: Ren
     ...rendering,
     text,
     trace,
-    resourceId: ({ group, kind, namespace, name }) => [group, kind, namespace, name].join('/'),
+    resourceId: objectKey,
   };
 }

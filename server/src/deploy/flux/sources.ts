@@ -1,9 +1,9 @@
 // Where a Flux source leads: to a folder of this project, of a fetched repository, or of an artifact that is made of those.
 import path from 'node:path';
 import type { Value } from '../../yaml/value';
-import { below, type Origin } from '../derived';
 import { namesIn } from '../listing';
 import { blaming, NotRendered } from '../not-rendered';
+import { below, type Origin } from '../origin';
 import type { Exclusion } from '../path-guard';
 import { type PlanContext, textAt } from '../references';
 import type { RemoteRepository } from '../remote/repository';

@@ -4,10 +4,11 @@ import { groupBy, isDefined } from '../../util/collections';
 import { readDocuments } from '../../yaml/document';
 import { nearestWritten, valueAt } from '../../yaml/paths';
 import type { Value } from '../../yaml/value';
-import { below, type Origin } from '../derived';
 import { NotRendered } from '../not-rendered';
+import { below, type Origin } from '../origin';
 import { type DataItem, dataReferredTo, type PlanContext, textAt } from '../references';
-import type { Rendering, RenderContext, Field, RenderSettings, SourceChange, SourceMap } from '../target';
+import type { Field, SourceChange, SourceMap } from '../source-map';
+import type { RenderContext, Rendering, RenderSettings } from '../target';
 import { envsubst, faultIn, type VariableLookup, variablesIn } from './envsubst';
 import { rewritten } from './rewritten';
 

@@ -1,6 +1,5 @@
 // The syntax of Helm's `--set`, as in `a.b[0].c=1,d={x,y}`.
-import { dataAt } from '../../yaml/data';
-import { type Data, isDataList, isDataMap } from '../../yaml/node';
+import type { Data } from '../../yaml/node';
 import type { Path } from '../../yaml/value';
 
 export interface Assignment {
@@ -41,20 +40,6 @@ export function isTyped(text: string): boolean {
 export function typed(text: string): Data {
   if (!isTyped(text)) return text;
   return /\d/.test(text) ? Number(text) : (JSON.parse(text.toLowerCase()) as Data);
-}
-
-/** Creates the maps and lists on the way. */
-export function withValue(data: Data | undefined, [step, ...rest]: Path, value: Data): Data {
-  if (step === undefined) return value;
-  if (typeof step === 'string') {
-    const map = isDataMap(data) ? data : {};
-    return { ...map, [step]: withValue(dataAt(map, [step]), rest, value) };
-  }
-  const items = isDataList(data) ? data : [];
-  const length = Math.max(items.length, step + 1);
-  return Array.from({ length }, (_, index) =>
-    index === step ? withValue(items[index], rest, value) : (items[index] ?? null),
-  );
 }
 
 function unescaped(text: string): string {

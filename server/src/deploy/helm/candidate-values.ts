@@ -2,11 +2,11 @@
 import { join } from 'node:path';
 import { isInside } from '../../project/files/paths';
 import { isDefined, uniqueBy } from '../../util/collections';
-import { dataAt } from '../../yaml/data';
+import { dataAt, type DataEntry } from '../../yaml/data';
 import { isDataMap } from '../../yaml/node';
 import type { Path, Value } from '../../yaml/value';
 import { liftedFromLibrary } from './chart';
-import { type DataEntry, entriesOf } from './data';
+import { entriesOf } from './data';
 import type { RenderedChart } from './render';
 
 const SECURITY_NAME = /security(?:Context)?$/i;

@@ -111,12 +111,11 @@ async function gather(chart: ChartSource, { sources, fetched }: RenderContext): 
 }
 
 async function unpacked(archive: string, sources: Sources): Promise<FetchedChart> {
-  const copy = new Copy(sources);
-  copy.addBytes('', archive);
+  const bytes = Buffer.from(new Copy(sources).bytesOf(archive));
   const { unpackChart } = await import('./archive');
-  const content = attempt(() => unpackChart(Buffer.from(copy.files.get('') ?? '')))?.value;
+  const content = attempt(() => unpackChart(bytes))?.value;
   if (!content) throw new NotRendered(`${sources.guard.name(archive)} is no packed chart`);
-  const files = Array.from(content, ([name, bytes]): [string, Buffer] => [path.join(archive, name), bytes]);
+  const files = Array.from(content, ([name, one]): [string, Buffer] => [path.join(archive, name), one]);
   return { folder: archive, mount: new Mount(new Map(files), true) };
 }
 

@@ -1,6 +1,7 @@
 // Helm's hooks: objects that are made only at some events in the life of a release.
 import type { Resource } from '../../kubernetes/resource';
 import { readDocument } from '../../yaml/document';
+import { blankedOut } from '../../yaml/span';
 import { normalizeBreaks, split } from '../../yaml/split';
 import type { Rendering } from '../target';
 
@@ -23,16 +24,8 @@ export function mayHaveHooks({ text }: Rendering): boolean {
 /** Blanks out the objects that fail the test, so that no other moves. One that is no hook is asked about with nothing. */
 export function keeping(rendering: Rendering, test: (hook: Hook | undefined) => boolean): Rendering {
   const { text } = rendering;
-  let kept = '';
-  for (const { start, end } of split(normalizeBreaks(text))) {
-    const document = text.slice(start, end);
-    if (!test(hookIn(document))) kept += text.slice(kept.length, start) + document.replace(/^(?!---\s*$).+/gm, blank);
-  }
-  return kept === '' ? rendering : { ...rendering, text: kept + text.slice(kept.length) };
-}
-
-function blank({ length }: string): string {
-  return ' '.repeat(length);
+  const failing = split(normalizeBreaks(text)).filter(({ start, end }) => !test(hookIn(text.slice(start, end))));
+  return failing.length > 0 ? { ...rendering, text: blankedOut(text, failing) } : rendering;
 }
 
 function hookIn(document: string): Hook | undefined {

@@ -52,11 +52,9 @@ export class Template {
 
   /** The value on the line of the key that ends here. */
   valueAfter(key: Span): Span {
-    const [, unrenderedPart = '', value = ''] =
+    const [, gap = '', value = ''] =
       /^(: *)(.*?)(?:\s+#.*)?\s*$/.exec(this.text.slice(key.end, this.lines[this.indexAt(key.end)]?.end)) ?? [];
-    return value
-      ? { start: key.end + unrenderedPart.length, end: key.end + unrenderedPart.length + value.length }
-      : key;
+    return value ? { start: key.end + gap.length, end: key.end + gap.length + value.length } : key;
   }
 
   /** The value that switches just this key on, as in `{{ if .Values.hostNetwork }}`. */

@@ -1,9 +1,9 @@
 // Reads what `helm template` prints.
-import { resourcesOf, type Resource } from '../../kubernetes/resource';
+import { type Resource, resourcesOf } from '../../kubernetes/resource';
 import { readDocuments } from '../../yaml/document';
 import type { Span } from '../../yaml/span';
 import type { Value } from '../../yaml/value';
-import type { Field } from '../target';
+import type { Field } from '../source-map';
 
 interface OutputSection extends Span {
   /** The template, as Helm names it: `shop/charts/db/templates/pod.yaml`. */

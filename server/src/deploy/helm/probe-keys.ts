@@ -4,7 +4,7 @@ import { nearestWritten } from '../../yaml/paths';
 import type { Span } from '../../yaml/span';
 import { maskActions } from '../../yaml/template';
 import { ToolError, unless } from '../not-rendered';
-import type { Field } from '../target';
+import type { Field } from '../source-map';
 import { CHART_FOLDER } from './job';
 import type { RenderedChart } from './render';
 

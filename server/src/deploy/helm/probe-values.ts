@@ -6,7 +6,7 @@ import { isDataList, type Scalar } from '../../yaml/node';
 import { chainTo } from '../../yaml/paths';
 import type { Path } from '../../yaml/value';
 import { ToolError, unless } from '../not-rendered';
-import type { Field } from '../target';
+import type { Field } from '../source-map';
 import { entriesOf, withItsList } from './data';
 import { withoutFlagsFor, withValues } from './job';
 import type { Counterparts, HelmOutput } from './output';

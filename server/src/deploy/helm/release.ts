@@ -6,10 +6,10 @@ import type { Span } from '../../yaml/span';
 import type { Path } from '../../yaml/value';
 import { Copy } from '../copy';
 import { renderWith } from '../derived';
-import { COPY_CURE, NotRendered } from '../not-rendered';
+import { NotRendered, valuesAtAddress } from '../not-rendered';
 import { publicPartOf } from '../secrets';
 import type { Sources } from '../sources';
-import type { Rendering, RenderContext, Renderable, UnrenderedReading } from '../target';
+import type { Renderable, RenderContext, Rendering, UnrenderedReading } from '../target';
 import { skippedBranches } from './branches';
 import { apisDefinedBy, apisSeenBy } from './capabilities';
 import { type ChartFiles, isChartSource, isTemplate, partsOf } from './chart';
@@ -76,12 +76,7 @@ export class Release implements Renderable {
 
   async render(context: RenderContext): Promise<Rendering> {
     const url = this.plan.values.find((file) => file.includes('://'));
-    if (url)
-      throw new NotRendered(
-        `its values file ${url} is an address, and Podmit fetches none in this place`,
-        undefined,
-        COPY_CURE,
-      );
+    if (url) throw valuesAtAddress(url);
     const chart = await loadChart(this.plan.chart, context);
     return renderWith(context, { fetched: chart.fetched }, (inner) => renderRelease(chart, this.plan, inner));
   }
@@ -131,10 +126,8 @@ async function renderRelease(loaded: LoadedChart, plan: ReleasePlan, context: Re
   const valuesFiles = named.filter((file) => !plan.mayLackValues || sources.isFile(file));
 
   const copy = new Copy(sources);
-  for (const [name, file] of files) {
-    if (isChartSource(name)) copy.add(`${CHART_FOLDER}/${name}`, copy.textOf(file));
-    else copy.addBytes(`${CHART_FOLDER}/${name}`, file);
-  }
+  for (const [name, file] of files)
+    copy.add(`${CHART_FOLDER}/${name}`, isChartSource(name) ? copy.textOf(file) : copy.bytesOf(file));
   const defaultNamespace = plan.namespace ?? settings.defaultNamespace;
   const allowed = sources.document(path.join(folder, 'Chart.yaml')).root.get('kubeVersion').string;
   const kubeVersion = kubeVersionFor(allowed, plan.kubeVersion ?? settings.clusterVersion);

@@ -51,7 +51,7 @@ export async function renderChart(
   } catch (error) {
     if (!(error instanceof ToolError)) throw error;
     const isIncomplete = error.message.includes(MISSING_SUBCHARTS);
-    const completed = isIncomplete ? withStandIns(chart) : undefined;
+    const completed = isIncomplete ? withFailingSubcharts(chart) : undefined;
     const printed = completed && (await unless(ToolError, () => run(completed)));
     if (completed && printed !== undefined) return { job: completed, printed };
     throw (isIncomplete && missing[0]) || new ToolError(error.message, lineNamedIn(error.message, chart));
@@ -62,7 +62,7 @@ export async function renderChart(
  * Helm insists on every subchart, even one that the values turn off. Each that is missing and can be turned off gets a
  * stand-in that fails if it is rendered, so success proves that the real one would have added nothing.
  */
-function withStandIns({ files, sources, job }: Chart): Job | undefined {
+function withFailingSubcharts({ files, sources, job }: Chart): Job | undefined {
   const present = subchartNames(files, sources);
   const absent = dependenciesOf(files, sources)
     .filter(({ name }) => !present.has(name))

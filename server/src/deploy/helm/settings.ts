@@ -2,14 +2,16 @@
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { listOf } from '../../util/words';
+import { mergePatched, withValue } from '../../yaml/data';
 import type { Data } from '../../yaml/node';
 import type { Path } from '../../yaml/value';
-import { renderWith, type DerivedFile, fileOfData, fileOfText, mountOf, type Origin } from '../derived';
+import { fileOfData, fileOfText, mountOf, renderWith } from '../derived';
+import type { DerivedFile } from '../derived-map';
 import { NotRendered, orReason, ToolError } from '../not-rendered';
+import type { Origin } from '../origin';
 import type { Sources } from '../sources';
-import { withRender, type Renderable } from '../target';
-import { pathOfKey, withValue } from './assignments';
-import { mergePatched } from './data';
+import { type Renderable, withRender } from '../target';
+import { pathOfKey } from './assignments';
 import { SET_FLAGS, type SetFlag } from './job';
 import { Release, type ReleasePlan } from './release';
 

@@ -7,7 +7,7 @@ import type { Document } from '../../yaml/document';
 import type { Change } from '../../yaml/edit';
 import { chainTo, firstKeyOf, focusOf, nearestWritten, valueAt } from '../../yaml/paths';
 import type { Path, Value } from '../../yaml/value';
-import type { Field, SourceChange } from '../target';
+import type { Field, SourceChange } from '../source-map';
 import { type ChartPart, isOwnTemplate } from './chart';
 import { Template } from './literal';
 import type { KeyFinder } from './probe-keys';

@@ -1,13 +1,12 @@
 // The files that a release's values come from: where a value is written, and where to change it.
-import { dataAt } from '../../yaml/data';
 import type { Document } from '../../yaml/document';
 import type { Change } from '../../yaml/edit';
 import type { DataMap } from '../../yaml/node';
 import { nearestWritten } from '../../yaml/paths';
-import { startsWith, type Path, type Value } from '../../yaml/value';
-import type { SourceChange } from '../target';
+import { type Path, startsWith, type Value } from '../../yaml/value';
+import type { SourceChange } from '../source-map';
 import type { Term } from './branches';
-import { listAround, withItsList } from './data';
+import { listAround, overriding, withItsList } from './data';
 import type { RenderedChart } from './render';
 
 interface ValuesFile {
@@ -112,18 +111,8 @@ export class ValuesFiles {
     const [holder, another] = this.files.filter(
       (file) => startsWith(change.path, file.prefix) && valueIn(file, change.path).isSet,
     );
-    if (holder === target && !another) return [change];
     // Only a null takes away what a weaker file says.
-    const erase: Change = { op: 'set', path: change.path, value: null };
-    if (change.op !== 'rename') return [erase];
-    return [
-      erase,
-      {
-        op: 'set',
-        path: [...change.path.slice(0, -1), change.to],
-        value: dataAt(merged, change.path) ?? null,
-      },
-    ];
+    return holder === target && !another ? [change] : overriding(change, merged);
   }
 
   /**

@@ -3,15 +3,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Resource } from '../../kubernetes/resource';
 import { getOrCompute, isDefined, uniqueBy } from '../../util/collections';
-import { dataAt } from '../../yaml/data';
+import { dataAt, type DataEntry } from '../../yaml/data';
 import { readDocument } from '../../yaml/document';
 import { type Data, isDataMap } from '../../yaml/node';
 import { chainTo, nearestWritten } from '../../yaml/paths';
 import type { Path, Value } from '../../yaml/value';
 import { entryText } from '../references';
-import type { Field } from '../target';
+import type { Field } from '../source-map';
 import { ValueCandidates } from './candidate-values';
-import { type DataEntry, entriesOf } from './data';
+import { entriesOf } from './data';
 import type { HelmOutput } from './output';
 import { probeValues, type ValuesFinder } from './probe-values';
 import type { RenderedChart } from './render';

@@ -1,9 +1,10 @@
 // The chart that a release of a helmfile names.
 import { satisfies } from '../helm/versions';
-import type { ListedRelease } from '../listed/release';
-import { at, placeOf, textOf, type Written } from '../listed/written';
-import { NotRendered } from '../not-rendered';
 import { chartAtAddress, chartInGit } from '../listed/address';
+import type { ListedRelease } from '../listed/release';
+import { placeOf, textOf, type Written } from '../listed/written';
+import { NotRendered } from '../not-rendered';
+import { below } from '../origin';
 import type { FillContext } from './fill';
 import type { HelmfileState } from './state';
 
@@ -17,14 +18,14 @@ export function chartOf(
   const found = sources.guard.resolve(state.folder, name);
   if (found.kind === 'folder') return found.path;
   const [alias = '', ...rest] = name.split('/');
-  const repository = state.top.items('repositories').findLast((one) => textOf(at(one, 'name')) === alias);
+  const repository = state.top.items('repositories').findLast((one) => textOf(below(one, 'name')) === alias);
   if (!repository) return chartInGit(name) ?? chartAtAddress(name, version, namedAt, found);
 
-  const url = unknowns.known(textOf(at(repository, 'url'))).replace(/\/+$/, '');
+  const url = unknowns.known(textOf(below(repository, 'url'))).replace(/\/+$/, '');
   const inGit = chartInGit(url, rest.join('/'));
   if (inGit) return inGit;
   const locked = lockedVersion(rest.join('/'), version, state, sources);
-  if (at(repository, 'oci').value.boolean || url.startsWith('oci://'))
+  if (below(repository, 'oci').value.boolean || url.startsWith('oci://'))
     return chartAtAddress(['oci:/', url.replace('oci://', ''), ...rest].join('/'), locked, namedAt, found);
   return { remote: { type: 'chart', repository: url, name: rest.join('/'), version: locked }, namedAt };
 }

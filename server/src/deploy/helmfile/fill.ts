@@ -3,12 +3,13 @@ import path from 'node:path';
 import type { Location } from '../../findings/finding';
 import { attempt } from '../../util/attempt';
 import { dataAt, mapAt, stringAt } from '../../yaml/data';
-import { type DataMap } from '../../yaml/node';
+import type { DataMap } from '../../yaml/node';
 import type { Span } from '../../yaml/span';
 import { evaluate, partialName } from '../helm/engine';
 import { type Unknowns, withDecoded } from '../listed/unknowns';
 import { namesIn } from '../listing';
 import { NotRendered, orReason, ToolError } from '../not-rendered';
+import { DOES_NOT_EXIST } from '../path-guard';
 import type { Sources } from '../sources';
 import type { RenderContext } from '../target';
 import { definitions, type FileFacts, literalOf, MISSED, WANTED_FILE } from './functions';
@@ -145,7 +146,7 @@ function factsOf(name: string, { folder, text, placeOf, span }: GoTemplate, sour
     const own = names.filter((one) => sources.isFile(path.join(found.path, one)));
     return { isFile: false, isDir: true, readDir: own.map((one) => path.posix.join(name, one)) };
   }
-  if (found.reason === 'does not exist') return { isFile: false, isDir: false };
+  if (found.reason === DOES_NOT_EXIST) return { isFile: false, isDir: false };
   const start = Math.max(text.indexOf(name), span.start);
   const place = placeOf({ start, end: start + name.length });
   throw new NotRendered(`a template reads ${name}, which ${found.reason}`, place, 'Copy it into the project.');

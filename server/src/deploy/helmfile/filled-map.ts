@@ -9,8 +9,9 @@ import type { Change } from '../../yaml/edit';
 import { chainTo, focusOf, nearestWritten } from '../../yaml/paths';
 import { shift, type Span } from '../../yaml/span';
 import type { Value } from '../../yaml/value';
-import { at, placeOf, type Written } from '../listed/written';
-import type { Field, SourceChange, SourceMap } from '../target';
+import { placeOf, type Written } from '../listed/written';
+import { below } from '../origin';
+import type { Field, SourceChange, SourceMap } from '../source-map';
 import type { Filled, Printed } from './fill';
 
 /** An action that names one value of the environment, as a field or with `get`. */
@@ -79,7 +80,7 @@ export class FilledMap implements SourceMap {
       if (this.literal({ start, end: start + 1 })) return undefined;
       const [, byGet, key = byGet] = REFERENCE.exec(this.printedAt(start)?.piece.code ?? '') ?? [];
       const originals = this.layers
-        .map((layer) => at(layer, ...(key?.split('.') ?? [])))
+        .map((layer) => below(layer, ...(key?.split('.') ?? [])))
         .filter((one) => key && one.value.isSet);
       const strongest = originals.at(-1)?.value;
       const keys = new Set(originals.flatMap((one) => one.value.keys));
@@ -91,7 +92,7 @@ export class FilledMap implements SourceMap {
       const rest = value.path.slice(copy.path.length);
       const lacking = (one: Written): number => one.value.path.length - nearestWritten(one.value).path.length;
       return originals
-        .map((one) => at(one, ...rest))
+        .map((one) => below(one, ...rest))
         .reverse()
         .sort((a, b) => lacking(a) - lacking(b))[0];
     }

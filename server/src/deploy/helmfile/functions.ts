@@ -1,7 +1,7 @@
 // Helmfile's template functions that Helm lacks or has in another form, written as Helm's templates.
 // Each gets a dict with `args`, the `mark` of its place, and the `log` of marks. It sets `value` in that dict.
 import { type Data, isDataList, isDataMap } from '../../yaml/node';
-import { MARK_PREFIX } from '../listed/unknowns';
+import { UNKNOWN_MARK } from '../listed/unknowns';
 
 /** What a template may learn of a path. */
 export type FileFacts = Readonly<Record<'isFile' | 'isDir', boolean>> & Readonly<Record<string, Data>>;
@@ -19,7 +19,7 @@ const log = (mark: string, event: string): string =>
   `{{ if ne (get $.log ${mark}) "decides" }}{{ $_ := set $.log ${mark} "${event}" }}{{ end }}`;
 const GIVE_MARK = `${log('$.mark', 'made')}${give('$.mark')}`;
 const logIfMarked = (value: string, event = 'decides'): string =>
-  `{{ if kindIs "string" ${value} }}{{ range regexFindAll "${MARK_PREFIX}[0-9a-f]{8}" ${value} -1 }}${log('.', event)}{{ end }}{{ end }}`;
+  `{{ if kindIs "string" ${value} }}{{ range regexFindAll "${UNKNOWN_MARK}[0-9a-f]{8}" ${value} -1 }}${log('.', event)}{{ end }}{{ end }}`;
 
 /** Follows the path in the first argument through the last. */
 const walk = (otherwise: string): string =>

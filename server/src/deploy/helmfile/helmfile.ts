@@ -3,13 +3,14 @@ import path from 'node:path';
 import { isDefined } from '../../util/collections';
 import type { ListedTarget, ToolListing } from '../listed/listing';
 import { Unknowns } from '../listed/unknowns';
-import { at, itemsAt, placeOf, textOf, type Written } from '../listed/written';
+import { placeOf, textOf, type Written } from '../listed/written';
 import { namesIn } from '../listing';
 import { NotRendered, orReason } from '../not-rendered';
+import { below, itemsBelow } from '../origin';
 import type { RenderContext } from '../target';
 import { Reader } from './reader';
 import { entryOf } from './release';
-import { type Fields, layersOf, loadState, mayLackFiles, type HelmfileState, type StateRequest } from './state';
+import { type Fields, type HelmfileState, layersOf, loadState, mayLackFiles, type StateRequest } from './state';
 
 const DEFAULT = 'default';
 const MAX_ENVIRONMENTS = 100;
@@ -61,7 +62,7 @@ async function listingOf(file: string, above: Above): Promise<ToolListing> {
   const unlisted = lists.flatMap(({ value }) => unknowns.in(value.string ?? ''));
   const releases = state.top.items('releases').filter(({ value }) => value.kind === 'map');
   const entries = (await Promise.all(releases.map((one) => entryOf(one, state, reader)))).filter(isDefined);
-  const below = state.top.items('helmfiles').map(async (entry) => {
+  const nested = state.top.items('helmfiles').map(async (entry) => {
     const listing = await orReason(() =>
       listingBelow(entry, state, { ...above, reader, chain: [...above.chain, file] }),
     );
@@ -69,7 +70,7 @@ async function listingOf(file: string, above: Above): Promise<ToolListing> {
   });
   // Each release has the doubts of its helmfile. Without any, they would be lost.
   const notes = [...unlisted, ...(entries.length === 0 ? reader.doubts.slice(0, 1) : [])];
-  return joined([...(await Promise.all(below)), { entries, notes }]);
+  return joined([...(await Promise.all(nested)), { entries, notes }]);
 }
 
 /** `entry` is an item of `helmfiles`. */
@@ -77,7 +78,7 @@ async function listingBelow(entry: Written, state: HelmfileState, above: Above):
   const reader = new Reader(above.reader.context, above.reader);
   const { sources } = reader.context;
   const { folder } = state;
-  const named = entry.value.kind === 'map' ? at(entry, 'path') : entry;
+  const named = entry.value.kind === 'map' ? below(entry, 'path') : entry;
   const mayLack = mayLackFiles(textOf(state.top.last('missingFileHandler')));
   const files = reader.find(textOf(named), named, folder, mayLack).flatMap((found) => {
     if (sources.isFile(found)) return found;
@@ -88,7 +89,7 @@ async function listingBelow(entry: Written, state: HelmfileState, above: Above):
     throw new NotRendered('a helmfile includes itself', placeOf(named), 'Take it out of helmfiles.');
 
   const scope = { environment: state.environment, layers: [] };
-  const given = await layersOf(itemsAt(entry, 'values'), { folder, scope }, reader);
+  const given = await layersOf(itemsBelow(entry, 'values'), { folder, scope }, reader);
   const inherits = entry.value.get('inherits').strings;
   const passed = {
     ...above,

@@ -1,13 +1,14 @@
 // Finds and reads the files that a helmfile names, for one environment.
 import path from 'node:path';
 import { isTemplateName, relativePath } from '../../project/files/paths';
+import { mergedData } from '../../yaml/data';
 import { readDocuments } from '../../yaml/document';
 import type { Data, DataMap } from '../../yaml/node';
 import type { Span } from '../../yaml/span';
-import { mergedData } from '../helm/data';
 import { placeOf, topsOf, type Written, writtenIn } from '../listed/written';
 import { entriesMatching } from '../listing';
 import { NotRendered } from '../not-rendered';
+import { DOES_NOT_EXIST } from '../path-guard';
 import { fill, type FillContext, type Filled, type GoTemplate, templateIn } from './fill';
 import { FilledMap } from './filled-map';
 
@@ -52,7 +53,7 @@ export class Reader {
     const { sources, unknowns } = this.context;
     const found = sources.guard.resolve(folder, unknowns.known(name));
     if (found.kind !== 'refused') return [found.path];
-    const isMissing = found.reason === 'does not exist';
+    const isMissing = found.reason === DOES_NOT_EXIST;
     const pattern = relativePath(sources.root, path.join(folder, name));
     const matches = isMissing ? entriesMatching(pattern, sources).map((entry) => entry.path) : [];
     if (matches.length > 0 || (isMissing && mayLack)) return matches.sort();

@@ -1,24 +1,23 @@
 // One release of a helmfile, with the templates that it inherits and its strings filled in.
 import path from 'node:path';
 import { isTemplateName } from '../../project/files/paths';
-import { dataAt } from '../../yaml/data';
+import { dataAt, mapStrings, withValue } from '../../yaml/data';
 import { leavesOf } from '../../yaml/paths';
-import { withValue } from '../helm/assignments';
 import type { ListedTarget } from '../listed/listing';
 import {
   contentsOfRelease,
-  type ListedRelease,
   type ListedData,
   type ListedPatch,
+  type ListedRelease,
   type ListedSetting,
 } from '../listed/release';
-import { withStringsChanged } from '../listed/strings';
-import { withoutMarks } from '../listed/unknowns';
-import { at, dataOf, itemsAt, placeOf, textOf, type Written } from '../listed/written';
+import { withUnknownsNamed } from '../listed/unknowns';
+import { dataOf, placeOf, textOf, type Written } from '../listed/written';
 import { NotRendered, orReason } from '../not-rendered';
+import { below, itemsBelow } from '../origin';
 import { chartOf } from './chart';
 import { Reader, type TemplateScope, valuesOf } from './reader';
-import { mayLackFiles, type HelmfileState } from './state';
+import { type HelmfileState, mayLackFiles } from './state';
 import { PIPE_HELMFILE } from './translate';
 
 /** Helmfile fills in a release's names this often, since they may refer to each other. */
@@ -46,9 +45,9 @@ export async function entryOf(
     const listed = await release.read();
     return listed && contentsOfRelease(listed, reader.context.unknowns);
   });
-  const named = at(written, 'name');
+  const named = below(written, 'name');
   const definedAt = written.map.definedAt(named.value.isSet ? named : written);
-  const name = withoutMarks(release.names.Name || textOf(named));
+  const name = withUnknownsNamed(release.names.Name || textOf(named));
   return (
     contents && {
       kind: 'HelmfileRelease',
@@ -110,10 +109,10 @@ class HelmfileRelease {
 
   /** The templates first, as Helmfile merges them. */
   private ancestorsOf(written: Written, byDefault: readonly string[], seen: readonly string[]): Ancestor[] {
-    const inherit = at(written, 'inherit');
-    const own = (inherit.value.kind === 'map' ? [inherit] : itemsAt(inherit)).map((entry) => ({
+    const inherit = below(written, 'inherit');
+    const own = (inherit.value.kind === 'map' ? [inherit] : itemsBelow(inherit)).map((entry) => ({
       entry,
-      name: textOf(at(entry, 'template')),
+      name: textOf(below(entry, 'template')),
     }));
     const implied = byDefault
       .filter((name) => !own.some((one) => one.name === name))
@@ -135,7 +134,7 @@ class HelmfileRelease {
 
   private all(key: string): Written[] {
     const having = this.ancestors.filter(({ except }) => !except.includes(key));
-    return having.map(({ written }) => at(written, key)).filter(({ value }) => value.isSet && value.scalar !== '');
+    return having.map(({ written }) => below(written, key)).filter(({ value }) => value.isSet && value.scalar !== '');
   }
 
   /** The release overrides its templates. */
@@ -144,7 +143,7 @@ class HelmfileRelease {
   }
 
   private items(key: string): Written[] {
-    return this.all(key).flatMap((one) => itemsAt(one));
+    return this.all(key).flatMap((one) => itemsBelow(one));
   }
 
   private get scope(): TemplateScope {
@@ -164,7 +163,7 @@ class HelmfileRelease {
   private async fillNames(): Promise<void> {
     const names = Object.entries(NAMES).map(([field, key]) => [field, this.last(key)] as const);
     const labels = [...this.all('labels'), ...this.state.top.all('commonLabels')].flatMap((map) =>
-      map.value.keys.map((key) => [key, at(map, key)] as const),
+      map.value.keys.map((key) => [key, below(map, key)] as const),
     );
     const each = async (all: typeof names, read: (one?: Written) => Promise<string>): Promise<Record<string, string>> =>
       Object.fromEntries(await Promise.all(all.map(async ([key, one]) => [key, (await read(one)).trim()] as const)));
@@ -203,7 +202,7 @@ class HelmfileRelease {
       return files.flat();
     });
     const all = (await Promise.all(each)).flat();
-    return all.length > 0 ? all : [roomForValues(at(this.written, 'values'))];
+    return all.length > 0 ? all : [roomForValues(below(this.written, 'values'))];
   }
 
   private async valuesIn(file: string): Promise<(string | ListedData)[]> {
@@ -225,8 +224,8 @@ class HelmfileRelease {
   private partOf(written: Written, filled?: ReadonlyMap<string | undefined, string>): ListedData {
     // Helm gets a file as it is, and a map as Helmfile has read it.
     const read = written.value.parent ? dataOf(written) : (written.value.toData() ?? {});
-    const data = withStringsChanged(read, (text, steps) =>
-      this.withoutReferences(filled?.get(text) ?? text, () => at(written, ...steps)),
+    const data = mapStrings(read, (text, steps) =>
+      this.withoutReferences(filled?.get(text) ?? text, () => below(written, ...steps)),
     );
     return { written, data };
   }
@@ -243,20 +242,20 @@ class HelmfileRelease {
       this.items(list).map(async (entry): Promise<ListedSetting[]> => {
         const read = async (one: Written): Promise<string> =>
           this.withoutReferences(list === 'setTemplate' ? await this.filled(one) : textOf(one), () => one);
-        const key = escaped(this.reader.context.unknowns.known(await read(at(entry, 'name'))));
+        const key = escaped(this.reader.context.unknowns.known(await read(below(entry, 'name'))));
         const setting = (field: string, text: string): ListedSetting => ({
           key,
           text,
           isString: list === 'setString',
-          origin: at(entry, field),
+          origin: below(entry, field),
         });
-        const [value, file] = await Promise.all([read(at(entry, 'value')), read(at(entry, 'file'))]);
+        const [value, file] = await Promise.all([read(below(entry, 'value')), read(below(entry, 'file'))]);
         if (value) return [setting('value', escaped(value))];
         if (file)
           return this.reader
             .find(file, entry, this.state.folder)
             .map((one) => ({ ...setting('file', one), isFile: true }));
-        const items = await Promise.all(itemsAt(entry, 'values').map(read));
+        const items = await Promise.all(itemsBelow(entry, 'values').map(read));
         return items.length > 0 ? [setting('values', `{${items.map(escaped).join(',')}}`)] : [];
       }),
     );
@@ -275,7 +274,7 @@ class HelmfileRelease {
     };
     return [
       ...(await mapsOf('jsonPatches')).map((one) => ({
-        ...this.partOf(at(one, 'patch')),
+        ...this.partOf(below(one, 'patch')),
         target: one.value.get('target').toData(),
       })),
       ...(await mapsOf('strategicMergePatches')).map((one) => this.partOf(one)),

@@ -1,11 +1,12 @@
 // A helmfile as Helmfile loads it for one environment: part by part, each on top of its bases.
 import path from 'node:path';
 import { isTemplateName } from '../../project/files/paths';
+import { mapStrings } from '../../yaml/data';
 import type { Span } from '../../yaml/span';
-import { withStringsChanged } from '../listed/strings';
-import { at, dataOf, itemsAt, placeOf, textOf, type Written } from '../listed/written';
+import { dataOf, placeOf, textOf, type Written } from '../listed/written';
 import { NotRendered } from '../not-rendered';
-import type { ValuesLayer, Reader, TemplateScope } from './reader';
+import { below, itemsBelow } from '../origin';
+import type { Reader, TemplateScope, ValuesLayer } from './reader';
 import { PIPE_HELMFILE } from './translate';
 
 const PART_SEPARATOR = /\r?\n---\r?\n/g;
@@ -15,7 +16,7 @@ export class Fields {
   constructor(private readonly byKey: ReadonlyMap<string, readonly Written[]> = new Map()) {}
 
   static of(top: Written): Fields {
-    return new Fields(new Map(top.value.keys.map((key) => [key, [at(top, key)]])));
+    return new Fields(new Map(top.value.keys.map((key) => [key, [below(top, key)]])));
   }
 
   /** The lists of a base are added to, and those of an earlier part are replaced. */
@@ -33,7 +34,9 @@ export class Fields {
   }
 
   all(key: string, ...steps: string[]): Written[] {
-    return (this.byKey.get(key) ?? []).map((one) => at(one, ...steps)).filter(({ value }) => value.kind !== 'absent');
+    return (this.byKey.get(key) ?? [])
+      .map((one) => below(one, ...steps))
+      .filter(({ value }) => value.kind !== 'absent');
   }
 
   last(key: string, ...steps: string[]): Written | undefined {
@@ -41,7 +44,7 @@ export class Fields {
   }
 
   items(key: string, ...steps: string[]): Written[] {
-    return this.all(key, ...steps).flatMap((one) => itemsAt(one));
+    return this.all(key, ...steps).flatMap((one) => itemsBelow(one));
   }
 }
 
@@ -138,8 +141,8 @@ async function environmentLayers(
     }
     for (const written of await reader.read(found.path, scope)) {
       const markOf = (_: string, steps: readonly (string | number)[]): string =>
-        unknowns.mark(`${steps.join('.')} is a secret of its environment`, placeOf(at(written, ...steps)), cure);
-      layers.push({ written, data: withStringsChanged(dataOf(written), markOf) });
+        unknowns.mark(`${steps.join('.')} is a secret of its environment`, placeOf(below(written, ...steps)), cure);
+      layers.push({ written, data: mapStrings(dataOf(written), markOf) });
     }
   }
   return layers;

@@ -3,20 +3,21 @@ import path from 'node:path';
 import { isWanted } from '../../engine/check-document';
 import { mayHaveShape } from '../../kubernetes/shapes';
 import { isDefined } from '../../util/collections';
+import { mergePatched } from '../../yaml/data';
 import { readDocument, readDocuments } from '../../yaml/document';
 import { type Change, editDocument } from '../../yaml/edit';
 import type { Data } from '../../yaml/node';
 import { applySplices } from '../../yaml/span';
 import { mayHold } from '../../yaml/split';
 import type { Value } from '../../yaml/value';
-import { type DerivedFile, fileOfOutput } from '../derived';
-import { mergePatched } from '../helm/data';
+import { fileOfOutput } from '../derived';
+import type { DerivedFile } from '../derived-map';
 import type { ReleasePlan } from '../helm/release';
 import { ReleaseValues, releaseWith } from '../helm/settings';
 import { NotRendered, orReason } from '../not-rendered';
-import { asWritten } from '../plain';
+import { originOfFile } from '../origin';
 import type { Sources } from '../sources';
-import type { RenderContext, Renderable } from '../target';
+import type { Renderable, RenderContext } from '../target';
 import { chartField, field, listed } from './fields';
 import type { ChartEntry, Kustomization } from './model';
 
@@ -26,9 +27,7 @@ const FROM_HELM = 'internal.config.kubernetes.io/helm-generated';
 export function releaseOf(entry: ChartEntry, { additions }: Kustomization, sources: Sources): Renderable {
   const { file, document, value, folder } = entry;
   const textAt = (key: string): string | undefined => chartField(value, key).scalar?.toString();
-  const resource = { value: document.root, document, kind: 'Kustomization', name: '' };
-  const inline = { rendering: asWritten(file, sources), resource, value: chartField(value, 'valuesInline') };
-
+  const inline = { ...originOfFile(file, sources, document), value: chartField(value, 'valuesInline') };
   const values = new ReleaseValues(sources, `podmit-values-${path.basename(entry.output, '.yaml')}`);
   const [main, ...additional] = chartField(value, 'valuesFile').isSet
     ? entry.valuesFiles

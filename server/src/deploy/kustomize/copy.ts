@@ -20,7 +20,7 @@ import type { OverlayTree } from './tree';
 export function copyOf(tree: OverlayTree, sources: Sources, marked: boolean): Job['files'] {
   const copy = new Copy(sources);
   const { guard } = sources;
-  for (const file of tree.kustomizations.flatMap(({ data }) => data)) copy.addBytes(guard.name(file), file);
+  for (const file of tree.kustomizations.flatMap(({ data }) => data)) copy.add(guard.name(file), copy.bytesOf(file));
   for (const { file } of [...tree.members, ...tree.patches.filter(({ inline }) => !inline)]) {
     const text = copy.textOf(file);
     copy.add(guard.name(file), marked ? markFile(file, text, sources) : text);

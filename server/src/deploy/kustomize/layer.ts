@@ -1,7 +1,8 @@
 // The texts that make up a rendered resource: its base and its patches.
-import { createHash } from 'node:crypto';
 import { resourcesOf } from '../../kubernetes/resource';
+import { sha256 } from '../../util/digest';
 import { type Document, documentsInPlace, readDocuments } from '../../yaml/document';
+import { stepsOfPointer } from '../../yaml/paths';
 import type { Span } from '../../yaml/span';
 import type { Value } from '../../yaml/value';
 import type { Sources } from '../sources';
@@ -46,7 +47,7 @@ function layersIn(documents: readonly Document[], file: string, name: string): L
     // A patch with a target needs neither kind nor version.
     const resources = resourcesOf(document).map(({ value }) => value);
     return (resources.length > 0 ? resources : [document.root]).map((value) => {
-      const id = createHash('sha256').update(`${name}:${value.span.start}`).digest('hex').slice(0, 12);
+      const id = sha256(`${name}:${value.span.start}`).slice(0, 12);
       return { file, document, value, mark: MARK_PREFIX + id };
     });
   });
@@ -58,6 +59,5 @@ export function isOperations({ value }: Layer): boolean {
 
 /** The steps of an operation's JSON pointer. */
 export function pointerOf(operation: Value): string[] {
-  const steps = operation.get('path').string?.split('/').slice(1) ?? [];
-  return steps.map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
+  return stepsOfPointer(operation.get('path').string);
 }

@@ -1,17 +1,18 @@
 // A kustomization as a target, and which of a project's kustomizations are deployed as they stand.
 import path from 'node:path';
 import type { Location, Via } from '../../findings/finding';
+import { objectKey } from '../../kubernetes/resource';
 import { lazy } from '../../util/memo';
-import { renderWith, type FetchedFiles } from '../derived';
+import { type FetchedFiles, renderWith } from '../derived';
 import { inputErrorsOf } from '../join';
 import { NotRendered, orReason, orThrow, ToolError, unless } from '../not-rendered';
+import { originOfFile } from '../origin';
 import { type PatchList, withPatching } from '../patching';
-import { asWritten } from '../plain';
 import { withSecrets } from '../secrets';
 import { Mount, type Sources } from '../sources';
-import type { Rendering, RenderContext, Renderable, Target, UnrenderedReading } from '../target';
+import { type StandIn, withStandIns } from '../stand-ins';
+import type { Renderable, RenderContext, Rendering, Target, UnrenderedReading } from '../target';
 import type { Job } from '../tools/job';
-import { type StandIn, withStandIns } from '../within-project';
 import { outputOf, releaseOf } from './charts';
 import { copyOf } from './copy';
 import { field, listed } from './fields';
@@ -143,7 +144,7 @@ export class Overlay implements Target {
     const map = lazy(() => new OverlaySourceMap(tree, sources, fallback));
     return {
       text,
-      resourceId: ({ group, kind, namespace, name }) => [group, kind, namespace, name].join('/'),
+      resourceId: objectKey,
       originalOf: (resource) => map().originalOf(resource),
       trace: () => Promise.resolve(map()),
     };
@@ -151,11 +152,9 @@ export class Overlay implements Target {
 }
 
 function patchListOf(file: string, sources: Sources): PatchList {
-  const document = sources.document(file);
-  const { root } = document;
+  const { root } = sources.document(file);
   return {
-    rendering: asWritten(file, sources),
-    resource: { value: root, document, kind: 'Kustomization', name: '' },
+    ...originOfFile(file, sources),
     value: field(root, 'patches'),
     entries: [...listed(root, 'patchesStrategicMerge'), ...listed(root, 'patches')],
     folder: path.dirname(file),

@@ -7,14 +7,14 @@ import type { Change } from '../../yaml/edit';
 import { chainTo, firstKeyOf, focusOfLack } from '../../yaml/paths';
 import type { Span } from '../../yaml/span';
 import type { Value } from '../../yaml/value';
+import type { Field, SourceChange, SourceMap } from '../source-map';
 import type { Sources } from '../sources';
-import type { Field, SourceChange, SourceMap } from '../target';
 import { listed } from './fields';
 import * as images from './images';
-import type { Generated, ImageStep } from './model';
-import { layersOfFile, layersOfPatch, type Layer } from './layer';
-import { isRemoval, matchesIn, type LayerMatch } from './layer-match';
+import { type Layer, layersOfFile, layersOfPatch } from './layer';
+import { isRemoval, type LayerMatch, matchesIn } from './layer-match';
 import { mergesLists } from './merge-patch';
+import type { Generated, ImageStep } from './model';
 import type { OverlayTree } from './tree';
 
 /** A resource's base, then the patches that went into it and the image entries that saw it, in order. */

@@ -1,13 +1,14 @@
 // What can be said of an overlay's files without Kustomize.
 import { KINDS } from '../../kubernetes/kinds';
+import { apiVersionOf } from '../../kubernetes/resource';
 import type { Data } from '../../yaml/node';
 import { nearestWritten } from '../../yaml/paths';
 import type { Value } from '../../yaml/value';
 import type { Sources } from '../sources';
 import type { Fragment, UnrenderedReading } from '../target';
 import { selects } from './images';
-import type { PatchStep, Transform } from './model';
 import { isOperations, layersOfPatch, pointerOf } from './layer';
+import type { PatchStep, Transform } from './model';
 import { kustomizationAt, type OverlayTree } from './tree';
 
 const PODLESS_KINDS =
@@ -89,5 +90,5 @@ function asResource(kind: string | undefined, pointer: readonly string[], value:
   const spec = pointer
     .slice(1)
     .reduceRight<Data>((inner, step) => (/^(?:\d+|-)$/.test(step) ? [inner] : { [step]: inner }), value);
-  return JSON.stringify({ apiVersion: [row.groups[0], 'v1'].filter(Boolean).join('/'), kind: row.kind, spec });
+  return JSON.stringify({ apiVersion: apiVersionOf({ group: row.groups[0], version: 'v1' }), kind: row.kind, spec });
 }

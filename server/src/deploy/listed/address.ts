@@ -2,7 +2,7 @@ import path from 'node:path';
 import type { Location } from '../../findings/finding';
 import type { NamedChart } from '../helm/dependencies';
 import { NotRendered } from '../not-rendered';
-import type { PathLookup } from '../path-guard';
+import { DOES_NOT_EXIST, type PathLookup } from '../path-guard';
 import type { RemoteRepository } from '../remote/repository';
 
 const IN_REGISTRY = /^(oci:\/\/.+)\/([^/:@]+)(?::([^/@]+))?(?:@(sha256:\w+))?$/;
@@ -37,6 +37,6 @@ export function chartAtAddress(address: string, version: string, namedAt: Locati
     : asPath.kind === 'refused'
       ? asPath.reason
       : 'is packed';
-  const cure = reason === 'does not exist' ? 'Correct its path.' : 'Unpack it in the project, and name that folder.';
+  const cure = reason === DOES_NOT_EXIST ? 'Correct its path.' : 'Unpack it in the project, and name that folder.';
   throw new NotRendered(`its chart ${address} ${reason}`, namedAt, cure);
 }

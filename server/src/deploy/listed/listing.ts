@@ -1,23 +1,16 @@
 // Helmfile and Skaffold list what they deploy in files of their own. Such a file is a root that puts out one made-up
 // resource for each entry, and each of those declares a target as a resource of Flux or Argo CD does.
-import { createHash } from 'node:crypto';
 import type { Location } from '../../findings/finding';
 import type { Resource } from '../../kubernetes/resource';
 import { groupBy, uniqueBy } from '../../util/collections';
+import { sha256 } from '../../util/digest';
 import { listOf } from '../../util/words';
 import { Release } from '../helm/release';
 import { NotRendered, orReason } from '../not-rendered';
 import { plainFile } from '../plain';
 import type { DeclarationPlanner, PlanContext } from '../references';
-import {
-  type Renderable,
-  type RenderContext,
-  type Rendering,
-  type SourceMap,
-  type Target,
-  withoutFiles,
-  withRender,
-} from '../target';
+import type { SourceMap } from '../source-map';
+import { type Renderable, type RenderContext, type Rendering, type Target, withoutFiles, withRender } from '../target';
 
 const API_VERSION = 'listed.podmit.invalid/v1';
 
@@ -70,7 +63,7 @@ export function listingTarget(
       name: nameWithVariants(same, variantNoun),
       files: [...new Set(same.flatMap(({ files }) => files))].filter((one) => one !== file),
     }));
-    const digests = Array.from(alike.keys(), (key) => createHash('sha256').update(key).digest('hex'));
+    const digests = Array.from(alike.keys(), (key) => sha256(key));
     const documents = entries.map(({ kind, name, contents }, index) => {
       const targetNamespace = contents instanceof NotRendered ? undefined : contents.namespace;
       const spec = { index, digest: digests[index], targetNamespace };

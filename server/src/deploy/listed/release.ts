@@ -6,7 +6,8 @@ import { listOf } from '../../util/words';
 import type { Data } from '../../yaml/node';
 import { leavesOf } from '../../yaml/paths';
 import type { Path } from '../../yaml/value';
-import { type DerivedFile, fileOfData, fileOfOutput, mountOf, renderWith } from '../derived';
+import { fileOfData, fileOfOutput, mountOf, renderWith } from '../derived';
+import type { DerivedFile } from '../derived-map';
 import type { NamedChart } from '../helm/dependencies';
 import { withoutSecrets } from '../helm/encrypted-values';
 import type { ReleaseOptions } from '../helm/job';
@@ -23,7 +24,7 @@ import type { Sources } from '../sources';
 import { type Renderable, type RenderContext, type Rendering, withRender } from '../target';
 import type { ChartInGit } from './address';
 import type { Contents } from './listing';
-import { type Unknowns, withoutMarks, withPlaceholders } from './unknowns';
+import { type Unknowns, withPlaceholders, withUnknownsNamed } from './unknowns';
 import { placeOf, type Written } from './written';
 
 /** A map of values or a patch. `data` differs from what is written where the tool fills something in. */
@@ -65,7 +66,7 @@ export function contentsOfRelease(given: ListedRelease, unknowns: Unknowns): Con
   const ofNamespace = unknowns.in(given.namespace ?? '');
   const release = {
     ...given,
-    name: given.name && withoutMarks(given.name),
+    name: given.name && withUnknownsNamed(given.name),
     namespace: ofNamespace.length > 0 ? undefined : given.namespace,
     doubts: [...given.doubts, ...ofNamespace],
   };

@@ -1,14 +1,14 @@
 // What a tool takes from outside the repository. Each such value gets a mark, which shows what became of it.
-import { createHash } from 'node:crypto';
 import type { Location } from '../../findings/finding';
 import { isDefined } from '../../util/collections';
+import { sha256 } from '../../util/digest';
 import { readDocuments } from '../../yaml/document';
 import { leavesOf } from '../../yaml/paths';
 import { NotRendered, PIPE_CURE } from '../not-rendered';
 import type { Rendering } from '../target';
 
 /** A mark is plain enough to stand anywhere in YAML. A chart gets it as a placeholder, which no rule takes for a value. */
-export const MARK_PREFIX = 'podmitunseen';
+export const UNKNOWN_MARK = 'podmitunseen';
 const MARK = /podmitunseen([\da-f]{8})/g;
 const MARK_OR_PLACEHOLDER = /(?:podmitunseen|\$\{UNSEEN_)([\da-f]{8})/g;
 const BASE64 = /[A-Za-z\d+/]{24,}={0,2}/g;
@@ -38,9 +38,9 @@ export class Unknowns {
   /** The same for the same place in every run, since Helm's output is kept by its input. */
   mark(reason: string, place: Location, cure = PIPE_CURE): string {
     const key = `${this.nameOf(place.file)} ${place.span.start} ${reason}`;
-    const id = createHash('sha256').update(key).digest('hex').slice(0, 8);
+    const id = sha256(key).slice(0, 8);
     this.reasons.set(id, new NotRendered(reason, place, cure));
-    return MARK_PREFIX + id;
+    return UNKNOWN_MARK + id;
   }
 
   /** Those whose marks are in the text. */
@@ -80,7 +80,7 @@ export function withDecoded(text: string): string {
   return [text, ...(text.match(BASE64) ?? []).map((encoded) => Buffer.from(encoded, 'base64').toString())].join('\n');
 }
 
-export function withoutMarks(text: string): string {
+export function withUnknownsNamed(text: string): string {
   return text.replace(MARK, 'unknown');
 }
 

@@ -4,12 +4,13 @@ import type { Document } from '../../yaml/document';
 import type { Data } from '../../yaml/node';
 import { focusOf } from '../../yaml/paths';
 import type { Span } from '../../yaml/span';
-import type { Path, Value } from '../../yaml/value';
-import type { Origin } from '../derived';
+import type { Value } from '../../yaml/value';
 import { NotRendered } from '../not-rendered';
+import type { Origin } from '../origin';
 import { IdentityMap } from '../plain';
+import type { SourceMap } from '../source-map';
 import type { Sources } from '../sources';
-import type { Rendering, SourceMap } from '../target';
+import type { Rendering } from '../target';
 
 const OLD_BOOLEAN = /^(?:y|n|yes|no|on|off)$/i;
 
@@ -38,14 +39,6 @@ export function topsOf(documents: readonly Document[], text: string, map: Source
     const cure = problem ? 'Correct it.' : 'If it is a template, end its name with .gotmpl.';
     throw new NotRendered(`${sources.guard.name(place.file)} is not valid YAML`, place, cure);
   });
-}
-
-export function at(written: Written, ...steps: Path): Written {
-  return { ...written, value: written.value.get(...steps) };
-}
-
-export function itemsAt(written: Written, ...steps: Path): Written[] {
-  return written.value.get(...steps).items.map((value) => ({ ...written, value }));
 }
 
 export function placeOf(written: Written): Location {

@@ -5,11 +5,12 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import type { Guard } from '../../registry/guard';
+import { portOf } from '../../registry/host-patterns';
 import type { Lookup } from '../../registry/lookup';
 import { findOnPath } from '../../system/programs';
 import { attempt } from '../../util/attempt';
 import { NotRendered } from '../not-rendered';
-import { type Exit, execute } from '../tools/process';
+import { execute, type Exit } from '../tools/process';
 import { withScratch } from '../tools/scratch';
 import { requireServer } from './git-address';
 import { FetchError, tooLarge } from './remote';
@@ -101,11 +102,10 @@ async function admit(
   if (address.startsWith('file://') || path.isAbsolute(address)) return { protocol: 'file', settings: [] };
   const { protocol, url } = requireServer(address);
   const addresses = await guard.admit(url, lookup(), referrer === undefined ? undefined : requireServer(referrer).url);
-  const port = url.port || (url.protocol === 'https:' ? 443 : 80);
   const vetted = addresses.map((one) => (one.includes(':') ? `[${one}]` : one)).join();
   const isName = addresses.length > 0 && !url.hostname.startsWith('[');
   // Git then connects to the addresses that were vetted, whatever DNS says next.
-  return { protocol, settings: isName ? ['-c', `http.curloptResolve=${url.hostname}:${port}:${vetted}`] : [] };
+  return { protocol, settings: isName ? ['-c', `http.curloptResolve=${url.hostname}:${portOf(url)}:${vetted}`] : [] };
 }
 
 async function runGit(

@@ -1,8 +1,10 @@
 // A Skaffold config with one of its profiles applied. Each value still knows its line.
 import type { Data } from '../../yaml/node';
+import { stepsOfPointer } from '../../yaml/paths';
 import type { Path } from '../../yaml/value';
-import { at, itemsAt, placeOf, textOf, type Written } from '../listed/written';
+import { placeOf, textOf, type Written } from '../listed/written';
 import { NotRendered } from '../not-rendered';
+import { below, itemsBelow } from '../origin';
 
 /** A value, with the children that it has once a profile is applied. */
 export class SkaffoldValue {
@@ -14,8 +16,8 @@ export class SkaffoldValue {
   get entries(): [key: string, child: SkaffoldValue][] {
     const { written } = this;
     return (this.changed ??= [
-      ...written.value.keys.map((key): [string, SkaffoldValue] => [key, new SkaffoldValue(at(written, key))]),
-      ...itemsAt(written).map((item): [string, SkaffoldValue] => ['', new SkaffoldValue(item)]),
+      ...written.value.keys.map((key): [string, SkaffoldValue] => [key, new SkaffoldValue(below(written, key))]),
+      ...itemsBelow(written).map((item): [string, SkaffoldValue] => ['', new SkaffoldValue(item)]),
     ]);
   }
 
@@ -42,7 +44,7 @@ export class SkaffoldValue {
   /** Where a value below it is written, or would be. */
   writtenAt([step, ...rest]: Path): Written {
     if (step === undefined) return this.written;
-    return this.children[this.indexOf(String(step))]?.writtenAt(rest) ?? at(this.written, step, ...rest);
+    return this.children[this.indexOf(String(step))]?.writtenAt(rest) ?? below(this.written, step, ...rest);
   }
 
   /** Whether there was such a place. Without `child`, the one that is there is removed. */
@@ -67,34 +69,30 @@ export function withProfile(top: Written, profile: Written): SkaffoldValue {
   const config = new SkaffoldValue(top);
   for (const section of ['manifests', 'deploy']) {
     const own = config.get(section);
-    const given = new SkaffoldValue(at(profile, section));
+    const given = new SkaffoldValue(below(profile, section));
     const set = given.entries.filter(([, { written, children }]) =>
       written.value.kind === 'list' ? children.length > 0 : written.value.isSet,
     );
     if (own) for (const [key, child] of set) own.put(key, child, 'add');
     else config.put(section, given, 'add');
   }
-  for (const patch of itemsAt(profile, 'patches')) {
+  for (const patch of itemsBelow(profile, 'patches')) {
     // Skaffold fills in defaults that Podmit lacks, and only these two sections bear on pods.
-    if (!/^\/(?:manifests|deploy)\b/.test(textOf(at(patch, 'path'))) || isApplied(config, patch)) continue;
-    const reason = `a patch of its profile ${textOf(at(profile, 'name'))} has a path that is not there`;
-    throw new NotRendered(reason, placeOf(at(patch, 'path')), 'Correct the path.');
+    if (!/^\/(?:manifests|deploy)\b/.test(textOf(below(patch, 'path'))) || isApplied(config, patch)) continue;
+    const reason = `a patch of its profile ${textOf(below(profile, 'name'))} has a path that is not there`;
+    throw new NotRendered(reason, placeOf(below(patch, 'path')), 'Correct the path.');
   }
   return config;
 }
 
 function isApplied(config: SkaffoldValue, patch: Written): boolean {
-  const stepsOf = (key: string): string[] =>
-    textOf(at(patch, key))
-      .split('/')
-      .slice(1)
-      .map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
+  const stepsOf = (key: string): string[] => stepsOfPointer(textOf(below(patch, key)));
   const put = (steps: readonly string[], child: SkaffoldValue | undefined, mode: 'add' | 'replace'): boolean =>
     config.get(...steps.slice(0, -1))?.put(steps.at(-1) ?? '', child, mode) ?? false;
-  const op = textOf(at(patch, 'op')) || 'replace';
+  const op = textOf(below(patch, 'op')) || 'replace';
   if (op === 'test') return true;
   if (op === 'remove') return put(stepsOf('path'), undefined, 'replace');
-  if (op === 'add' || op === 'replace') return put(stepsOf('path'), new SkaffoldValue(at(patch, 'value')), op);
+  if (op === 'add' || op === 'replace') return put(stepsOf('path'), new SkaffoldValue(below(patch, 'value')), op);
   const moved = config.get(...stepsOf('from'));
   if (op === 'move') put(stepsOf('from'), undefined, 'replace');
   return moved !== undefined && put(stepsOf('path'), moved, 'add');

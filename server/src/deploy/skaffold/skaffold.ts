@@ -5,11 +5,13 @@ import { attempt } from '../../util/attempt';
 import { isDefined } from '../../util/collections';
 import { chartAtAddress } from '../listed/address';
 import type { Contents, ListedTarget, ToolListing } from '../listed/listing';
-import { contentsOfRelease, type ListedRelease, manifestsAt, type ListedSetting } from '../listed/release';
+import { contentsOfRelease, type ListedRelease, type ListedSetting, manifestsAt } from '../listed/release';
 import { Unknowns } from '../listed/unknowns';
-import { at, itemsAt, placeOf, textOf, writtenIn } from '../listed/written';
+import { placeOf, textOf, writtenIn } from '../listed/written';
 import { entriesMatching } from '../listing';
 import { NotRendered, orReason } from '../not-rendered';
+import { below, itemsBelow } from '../origin';
+import { DOES_NOT_EXIST } from '../path-guard';
 import type { Sources } from '../sources';
 import type { RenderContext } from '../target';
 import { SkaffoldValue, withProfile } from './profiles';
@@ -22,7 +24,10 @@ export async function listSkaffold(file: string, { sources }: RenderContext): Pr
   const unknowns = new Unknowns((one) => sources.guard.name(one));
   const configs = writtenIn(file, sources).flatMap((top) => [
     { variant: undefined, read: () => new SkaffoldValue(top) },
-    ...itemsAt(top, 'profiles').map((one) => ({ variant: textOf(at(one, 'name')), read: () => withProfile(top, one) })),
+    ...itemsBelow(top, 'profiles').map((one) => ({
+      variant: textOf(below(one, 'name')),
+      read: () => withProfile(top, one),
+    })),
   ]);
   const entries: ListedTarget[] = [];
   const notes: NotRendered[] = [];
@@ -96,7 +101,7 @@ class Pipeline {
     const name = this.known(named);
     const found = this.sources.guard.resolve(this.folder, name || '.');
     if (found.kind !== 'refused') return path.resolve(found.path);
-    const cure = found.reason === 'does not exist' ? 'Correct its path.' : 'Copy it into the project.';
+    const cure = found.reason === DOES_NOT_EXIST ? 'Correct its path.' : 'Copy it into the project.';
     throw new NotRendered(`it names ${name}, which ${found.reason}`, placeOf(named.written), cure);
   }
 
@@ -138,7 +143,7 @@ class Pipeline {
   /** Helm gets `valuesFiles`, then `overrides`, and each map of settings sorted by its keys. */
   private described(release: SkaffoldValue, namespace: SkaffoldValue | undefined): ListedRelease {
     // A fix may add the overrides.
-    const overrides = release.get('overrides') ?? new SkaffoldValue(at(release.written, 'overrides'));
+    const overrides = release.get('overrides') ?? new SkaffoldValue(below(release.written, 'overrides'));
     const settingsOf = (key: string, textOfValue: (value: SkaffoldValue) => string): ListedSetting[] =>
       flattened(release.get(key))
         .sort(([a], [b]) => (a < b ? -1 : 1))

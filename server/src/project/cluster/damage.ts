@@ -1,6 +1,6 @@
 // Damage to a snapshot that leaves it valid YAML, as from a bad merge or a copy that stopped early.
 import { isPolicy, isPolicyKind } from '../../kubernetes/policy-kinds';
-import type { Resource } from '../../kubernetes/resource';
+import { objectKey, type Resource } from '../../kubernetes/resource';
 import type { Document } from '../../yaml/document';
 import type { Node, Problem } from '../../yaml/node';
 import { shift } from '../../yaml/span';
@@ -22,8 +22,8 @@ export function damageIn(document: Document, resources: readonly Resource[], isT
 
   const seen = new Set<string>();
   for (const resource of resources) {
-    const { group, kind, namespace, name, value } = resource;
-    const key = [group, kind, namespace, name].join(' ');
+    const { kind, name, value } = resource;
+    const key = objectKey(resource);
     if (seen.has(key)) return { ...value.focus, message: `It has the ${kind} ${name} twice` };
     seen.add(key);
     const required = kind === 'Namespace' && !isTaken ? undefined : requiredOf(resource);

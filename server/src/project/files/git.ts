@@ -5,11 +5,11 @@ const LIMITS = { timeout: 60_000, maxBuffer: 2 ** 30 };
 
 /** What it prints. Nothing if it fails, or is not installed. */
 export function askGit(repository: string, args: readonly string[], input?: string): Buffer | undefined {
-  return runGit(repository, args, input).printed;
+  return tryGit(repository, args, input).printed;
 }
 
 /** What it prints, or else the first line of its complaint. */
-export function runGit(
+export function tryGit(
   repository: string,
   args: readonly string[],
   input?: string,

@@ -1,19 +1,19 @@
 // The temporary files that stand beside a file while it is replaced. The name of each says which process made it.
-import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { attempt } from '../../util/attempt';
+import { sha256 } from '../../util/digest';
 import { lazy } from '../../util/memo';
 
-const SCRATCH_NAME = /^\.podmit-(\d+)-(\d+)-\d+(?:-([\da-f]+))?\.tmp$/;
+const SCRATCH_NAME = /^\.podmit-(\d+)-(\d+)-\d+-([\da-f]+)\.tmp$/;
 /** A process on another machine cannot be asked. None takes this long to write a file. */
 const ABANDONED_AFTER_MS = 24 * 3_600_000;
 
 /** A process ID means something only on one machine and, on Linux, in one container. */
 const thisMachine = lazy(() => {
   const container = attempt(() => fs.readlinkSync('/proc/self/ns/pid'))?.value;
-  return createHash('sha256').update(`${os.hostname()} ${container}`).digest('hex').slice(0, 8);
+  return sha256(`${os.hostname()} ${container}`).slice(0, 8);
 });
 
 export function scratchBeside(target: string, ordinal: number): string {
@@ -34,7 +34,7 @@ export function discard(scratch: string): void {
 }
 
 function isAbandoned(name: string): boolean {
-  const [, pid, madeAt, machine = thisMachine()] = SCRATCH_NAME.exec(name) ?? [];
+  const [, pid, madeAt, machine] = SCRATCH_NAME.exec(name) ?? [];
   if (pid === undefined) return false;
   if (machine !== thisMachine()) return Date.now() - Number(madeAt) > ABANDONED_AFTER_MS;
   return Number(pid) === process.pid || !isRunning(Number(pid));

@@ -1,10 +1,10 @@
 // The workloads that a file has a say in, each with what is needed to send it and to place the answer.
-import { isFailed } from '../../deploy/notes';
 import { type LocatedRendering, objectIdOf } from '../../deploy/locate';
+import { isFailed } from '../../deploy/notes';
 import { withoutMarks } from '../../deploy/target';
 import type { ClusterNames, WorkloadReport } from '../../engine/report';
-import { type Finding, type Location } from '../../findings/finding';
-import { isPlaceholder, type Resource } from '../../kubernetes/resource';
+import type { Finding, Location } from '../../findings/finding';
+import { apiVersionOf, isPlaceholder, type Resource } from '../../kubernetes/resource';
 import { getOrCompute, groupBy } from '../../util/collections';
 import type { Secrets } from '../../util/mask';
 import { mapAt } from '../../yaml/data';
@@ -137,7 +137,7 @@ export function toObject({ value, group, version, kind }: Resource, namespace: s
   const metadata = Object.entries(mapAt(data.metadata)).filter(([key]) => !SERVER_METADATA.has(key));
   return {
     ...data,
-    apiVersion: [group, version].filter(Boolean).join('/'),
+    apiVersion: apiVersionOf({ group, version }),
     kind,
     metadata: { ...Object.fromEntries(metadata), namespace },
   };

@@ -2,7 +2,7 @@
 import { mergeFindings } from '../../engine/report';
 import { compareModes, type Finding } from '../../findings/finding';
 import { groupBy } from '../../util/collections';
-import { digestOf } from '../../util/digest';
+import { digestOfData } from '../../util/digest';
 import type { CheckedFile } from '../check-file';
 import { masked } from '../images';
 import type { FindingEntry } from './entry';
@@ -41,7 +41,8 @@ export function compare(
   const unused = new Set(earlier.toSorted(strictestFirst));
   const open = new Set(found.flatMap(({ parts }) => parts.map(({ entry }) => entry)).sort(strictestFirst));
   const pair = (candidates: Iterable<FindingEntry>, placeOf: (entry: FindingEntry) => string): void => {
-    const keyOf = (entry: FindingEntry): string => `${keyOfFault(entry)} ${digestOf(entry.value)} ${placeOf(entry)}`;
+    const keyOf = (entry: FindingEntry): string =>
+      `${keyOfFault(entry)} ${digestOfData(entry.value)} ${placeOf(entry)}`;
     const byKey = groupBy(candidates, keyOf);
     for (const entry of open) {
       const same = byKey.get(keyOf(entry))?.find((one) => unused.has(one) && strictestFirst(one, entry) <= 0);

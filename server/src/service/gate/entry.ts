@@ -3,7 +3,7 @@ import { describeVia, type Finding, type Mode } from '../../findings/finding';
 import { describeWorkloadName } from '../../findings/fix';
 import { describeWorkload } from '../../kubernetes/workload';
 import { unreadable } from '../../rules/unreadable';
-import { digestOf } from '../../util/digest';
+import { digestOfData } from '../../util/digest';
 import type { Data } from '../../yaml/node';
 import { namedPath } from '../../yaml/paths';
 import { startsWith } from '../../yaml/value';
@@ -79,7 +79,7 @@ export function entryOf(
 function badValueOf({ rule, image, field, workload, missing }: Finding, text: string): Data | undefined {
   if (image) return image.text;
   // Nobody knows what an edit to such a file does.
-  if (rule === unreadable.id) return digestOf(text.split(/\r?\n/));
+  if (rule === unreadable.id) return digestOfData(text.split(/\r?\n/));
   if (!field || missing) return undefined;
   // A policy may blame a whole container or pod, or all its labels. Most edits to those have nothing to do with it.
   const isWhole =

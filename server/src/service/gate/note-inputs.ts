@@ -7,7 +7,7 @@ import type { Finding } from '../../findings/finding';
 import { withCluster } from '../../kubernetes/namespace';
 import { isInside } from '../../project/files/paths';
 import { findRule } from '../../rules';
-import { digestOf } from '../../util/digest';
+import { digestOfData } from '../../util/digest';
 import { weakMemo } from '../../util/memo';
 import type { CheckedFile } from '../check-file';
 
@@ -17,7 +17,7 @@ export function inputsOfNote(note: Finding, checked: CheckedFile): string {
   const about = note.image?.text ?? (note.resource && withoutMarks(note.resource.value));
   const policies = findRule(note.rule)?.leavesUnchecked && [...new Set(checked.facts.map(digestOfPolicies))].sort();
   const trust = note.image && checked.config.images;
-  return digestOf([about, policies, trust, result?.target.declaration?.content, result && levelsAround(result)]);
+  return digestOfData([about, policies, trust, result?.target.declaration?.content, result && levelsAround(result)]);
 }
 
 /** Whether the note is on a target that has one of the changed files, or a file in one of the changed folders. */
@@ -30,7 +30,7 @@ export function isEdited(note: Finding, checked: CheckedFile, changed: readonly 
 
 export function digestsOfWorkloads({ report }: CheckedFile): string[] {
   return report.workloads.map(({ cluster, namespace, workload }) =>
-    digestOf([cluster, namespace, withoutMarks(workload.resource.value)]),
+    digestOfData([cluster, namespace, withoutMarks(workload.resource.value)]),
   );
 }
 
@@ -39,7 +39,7 @@ function resultBehind({ placement }: Finding, { project, file }: CheckedFile): R
 }
 
 const digestOfPolicies = weakMemo(({ policies }: ClusterFacts) =>
-  digestOf(policies.policies.map(({ resource }) => digestOf(resource.value.toData())).sort()),
+  digestOfData(policies.policies.map(({ resource }) => digestOfData(resource.value.toData())).sort()),
 );
 
 /** The levels of the namespace that a target names or, if it names none, of those that its files mention. */
