@@ -1,5 +1,5 @@
 import type { ClusterObject } from '../kubernetes/cluster-objects';
-import type { KindRow } from '../kubernetes/kinds';
+import type { KindRow } from '../kubernetes/kind-row';
 import type { Namespace } from '../kubernetes/namespace';
 import type { ConstraintGrants } from '../kubernetes/openshift/grants';
 import type { OperatorFact } from '../kubernetes/operators/facts';

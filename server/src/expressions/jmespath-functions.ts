@@ -1,10 +1,10 @@
 // Kyverno's additions to JMESPath. Where one has the name of a community function, Kyverno's meaning wins.
-import { createHash } from 'node:crypto';
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { Unknown } from '../kubernetes/tristate';
+import { sha256 } from '../util/digest';
 import { dataAt } from '../yaml/data';
-import { isDataList, isDataMap, type Data } from '../yaml/node';
+import { type Data, isDataList, isDataMap } from '../yaml/node';
 import { allocateItems, boundedReplace, boundedSplit, boundedWildcard, examine } from './bounded';
 import { compareTexts, compareVersions, formatDuration, ordersAs, parseDuration } from './measures';
 import { asText } from './operators';
@@ -48,7 +48,7 @@ export const KYVERNO_FUNCTIONS: Readonly<Record<string, (...args: Data[]) => Dat
   path_canonicalize: (a) => path.posix.normalize(text(a)).replace(/(?<=.)\/$/, ''),
   object_from_lists: (keys, values) =>
     Object.fromEntries(entries(keys).map(([index, key]) => [asText(key), dataAt(values, [index]) ?? null])),
-  sha256: (a) => createHash('sha256').update(text(a)).digest('hex'),
+  sha256: (a) => sha256(text(a)),
   round: (a, places) => Number(number(a).toFixed(number(places))),
   lookup: (collection, key) => entries(collection).find(([name]) => name === key)?.[1] ?? null,
   items: (collection, key, value) => entries(collection).map(([k, v]) => ({ [text(key)]: k, [text(value)]: v })),

@@ -1,7 +1,7 @@
 // Adds to `images.trust` and `images.ignore` in the text of a config.
 import type { FileEdit } from '../findings/fix';
 import type { TrustRule } from '../images/trust';
-import type { ImageReference } from '../kubernetes/image-reference';
+import { type ImageReference, repositoryOf } from '../kubernetes/image-reference';
 import { CONFIG_NAME } from '../project/config/config';
 import { readDocument } from '../yaml/document';
 import { editDocument } from '../yaml/edit';
@@ -27,11 +27,6 @@ export type TrustedSigner =
 export function releasePattern(subject: string): string | undefined {
   const workflow = RELEASE_SUBJECT.exec(subject)?.[1];
   return workflow && `${workflow}*`;
-}
-
-/** The pattern that covers the image's repository and no other. */
-export function repositoryOf({ registry, repository }: ImageReference): string {
-  return `${registry}/${repository}`;
 }
 
 /** `covering` is a rule that covers the image already. The new one differs from it only in the signer and the log. */

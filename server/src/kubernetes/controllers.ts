@@ -2,6 +2,7 @@
 import { childOf, dataAt, listAt, mapAt, stringAt } from '../yaml/data';
 import type { Data, DataMap } from '../yaml/node';
 import { APPLIED_LISTS } from './pod';
+import { apiVersionOf } from './resource';
 
 /** Stand-ins for what is drawn at random or hashed. Each has the length and the alphabet of the real thing. */
 export const SUFFIX = 'xxxxx';
@@ -148,9 +149,9 @@ function handedOn(template: DataMap): { labels: DataMap; annotations: DataMap } 
   return { labels: mapAt(template, 'metadata', 'labels'), annotations: mapAt(template, 'metadata', 'annotations') };
 }
 
-function referenceTo({ group, version, kind, name }: Owner): DataMap {
-  const apiVersion = group ? `${group}/${version}` : version;
-  return { apiVersion, kind, name, uid: UID, controller: true, blockOwnerDeletion: true };
+function referenceTo(owner: Owner): DataMap {
+  const { kind, name } = owner;
+  return { apiVersion: apiVersionOf(owner), kind, name, uid: UID, controller: true, blockOwnerDeletion: true };
 }
 
 function textOf(data: Data): string {

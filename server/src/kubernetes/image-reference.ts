@@ -54,3 +54,8 @@ function isRegistry(text: string): boolean {
   const match = HOST_AND_PORT.exec(text);
   return match !== null && (match[1]?.split('.').every((label) => HOST_LABEL.test(label)) ?? true);
 }
+
+/** The image's name in full, without its tag and digest. */
+export function repositoryOf({ registry, repository }: ImageReference): string {
+  return `${registry}/${repository}`;
+}

@@ -1,9 +1,10 @@
 import type { Value } from '../yaml/value';
-import { parseImageReference, type ImageReference } from './image-reference';
-import { select, type KindRow } from './kinds';
+import { type ImageReference, parseImageReference } from './image-reference';
+import type { KindRow } from './kind-row';
+import { select } from './kinds';
 import type { Namespace } from './namespace';
 import { userTestIn } from './operators/made-pod';
-import { effective, type Container, type Pod } from './pod';
+import { type Container, effective, type Pod } from './pod';
 import type { Resource } from './resource';
 import type { Workload } from './workload';
 

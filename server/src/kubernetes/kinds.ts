@@ -4,8 +4,6 @@ import type { KindRow } from './kind-row';
 import { OPERATOR_KINDS } from './operators/kinds';
 import type { Resource } from './resource';
 
-export type { KindRow };
-
 const TEMPLATE = ['spec.template.spec'];
 const APPS = ['apps', 'extensions'];
 const OLM = ['operators.coreos.com'];

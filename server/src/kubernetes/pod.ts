@@ -1,7 +1,8 @@
 import { asValue, mapAt } from '../yaml/data';
 import type { DataMap } from '../yaml/node';
 import type { Path, Value } from '../yaml/value';
-import { select, type KindRow } from './kinds';
+import type { KindRow } from './kind-row';
+import { select } from './kinds';
 
 export interface Container {
   readonly value: Value;

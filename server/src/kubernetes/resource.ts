@@ -1,4 +1,6 @@
+import { stringAt } from '../yaml/data';
 import type { Document } from '../yaml/document';
+import type { DataMap } from '../yaml/node';
 import type { Value } from '../yaml/value';
 
 /** One Kubernetes object: a document, an item of a List, or an object of an OpenShift Template. */
@@ -29,6 +31,11 @@ export function objectKey({ group, kind, namespace, name }: Resource): string {
 
 export function apiVersionOf({ group, version }: Pick<Resource, 'group' | 'version'>): string {
   return [group, version].filter(Boolean).join('/');
+}
+
+/** The API group of an object, or of a reference to one, that is plain data. */
+export function groupOf(object: DataMap): string {
+  return stringAt(object, 'apiVersion')?.split('/').at(-2) ?? '';
 }
 
 export function resourcesOf(document: Document): Resource[] {

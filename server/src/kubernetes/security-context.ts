@@ -19,13 +19,12 @@ export function bidirectionalMounts({ value }: Container): Value[] {
   return propagations.filter((propagation) => propagation.string === 'Bidirectional');
 }
 
+export const POD_SECCOMP = 'seccomp.security.alpha.kubernetes.io/pod';
+export const CONTAINER_SECCOMP = 'container.seccomp.security.alpha.kubernetes.io/';
+
 /** The annotation that `seccompProfile` replaced. */
 export function seccompAnnotation(pod: Pod, scope: Scope | Container): Value {
-  const key =
-    'name' in scope
-      ? `container.seccomp.security.alpha.kubernetes.io/${scope.name}`
-      : 'seccomp.security.alpha.kubernetes.io/pod';
-  return pod.metadata.get('annotations', key);
+  return pod.metadata.get('annotations', 'name' in scope ? CONTAINER_SECCOMP + scope.name : POD_SECCOMP);
 }
 
 /** The annotation that `appArmorProfile` replaced. */

@@ -1,7 +1,8 @@
 import type { Value } from '../yaml/value';
-import { select, type KindRow } from './kinds';
+import type { KindRow } from './kind-row';
+import { select } from './kinds';
 import type { MadePod } from './operators/made-pod';
-import { toPod, type Pod } from './pod';
+import { type Pod, toPod } from './pod';
 import { isAssertion, type Resource } from './resource';
 
 /** One pod template of a resource. */

@@ -1,6 +1,7 @@
 // Slips that hide a built-in workload's pod from Podmit. The API server refuses them, so they must not pass as clean.
 import type { Violation } from '../findings/finding';
-import { builtInLike, MEANT_AS_BUILT_IN, type KindRow } from '../kubernetes/kinds';
+import type { KindRow } from '../kubernetes/kind-row';
+import { builtInLike, MEANT_AS_BUILT_IN } from '../kubernetes/kinds';
 import type { Resource } from '../kubernetes/resource';
 import type { Value } from '../yaml/value';
 import { decision, set, show } from './proposals';

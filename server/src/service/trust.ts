@@ -2,9 +2,10 @@
 import path from 'node:path';
 import type { FileEdit, Fix } from '../findings/fix';
 import { Declined } from '../fix/draft';
-import { addIgnoredImage, addTrustRule, repositoryOf, type TrustedSigner } from '../fix/trust-rule';
+import { addIgnoredImage, addTrustRule, type TrustedSigner } from '../fix/trust-rule';
 import type { FailedRule, FoundSigners, ImageSigner, ImageVerdict } from '../images/result';
 import { matchesImage, ruleFor, type TrustRule } from '../images/trust';
+import { repositoryOf } from '../kubernetes/image-reference';
 import { type Config, CONFIG_NAME } from '../project/config/config';
 import { isPublicKey, parseConfig } from '../project/config/load';
 import { isInside, relativePath } from '../project/files/paths';

@@ -1,7 +1,7 @@
 // Fulcio's extensions: https://github.com/sigstore/fulcio/blob/main/docs/oid-info.md
 import { ASN1Obj, type X509Certificate } from '@sigstore/core';
+import { attempt } from '../util/attempt';
 import type { CertificateIdentity } from './model';
-import { attempt } from './sigstore-steps';
 
 const FULCIO = '1.3.6.1.4.1.57264.1.';
 /** Those up to this number hold bare text, and later ones a DER string. */

@@ -8,5 +8,3 @@ export type { SignatureContent, SigningKey } from '@sigstore/verify/dist/shared.
 export { getTLogTimestamp, getTSATimestamp } from '@sigstore/verify/dist/timestamp/index.js';
 export { verifyTLogBody, verifyTLogInclusion } from '@sigstore/verify/dist/tlog/index.js';
 export { rekorV1KeyToDER, verifyTLogKey } from '@sigstore/verify/dist/tlog/key.js';
-
-export { attempt } from '../util/attempt';

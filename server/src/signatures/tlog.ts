@@ -5,7 +5,8 @@ import { ASN1Obj, RFC3161Timestamp } from '@sigstore/core';
 import type { TrustMaterial } from '@sigstore/verify';
 import * as v from 'valibot';
 import { parseJson } from '../registry/json';
-import { VerificationError, type Signature } from './signature';
+import { attempt } from '../util/attempt';
+import { type Signature, VerificationError } from './signature';
 import * as steps from './sigstore-steps';
 
 export interface TlogResult {
@@ -37,10 +38,8 @@ export function checkLogsAndTimestamps(
   trust: TrustMaterial,
 ): TlogResult {
   const entries = signature.logEntries.slice(0, MAX_ENTRIES);
-  const included = entries.filter((entry) => steps.attempt(() => steps.verifyTLogInclusion(entry, trust.tlogs)));
-  const matching = included.filter((entry) =>
-    signers.some((key) => steps.attempt(() => checkBody(entry, signature, key))),
-  );
+  const included = entries.filter((entry) => attempt(() => steps.verifyTLogInclusion(entry, trust.tlogs)));
+  const matching = included.filter((entry) => signers.some((key) => attempt(() => checkBody(entry, signature, key))));
   const stamps = signature.timestamps.slice(0, MAX_ENTRIES).map((der) => checkTimestamp(der, signature, trust));
   const times = [...matching.map((entry) => steps.getTLogTimestamp(entry)?.timestamp), ...stamps];
   return {
@@ -93,7 +92,7 @@ function isDigestOf(content: Buffer, digest: Buffer): boolean {
 }
 
 function checkTimestamp(der: Buffer, { stamped }: Signature, trust: TrustMaterial): Date | undefined {
-  return steps.attempt(() => {
+  return attempt(() => {
     const response = new Timestamp(ASN1Obj.parseBuffer(Buffer.from(der)));
     return steps.getTSATimestamp(response, stamped, trust.timestampAuthorities).timestamp;
   })?.value;

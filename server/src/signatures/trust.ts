@@ -1,11 +1,12 @@
 // The part of a verification that depends on a trusted root. The signature itself has been checked by then.
-import { X509Certificate as NodeCertificate, type KeyObject } from 'node:crypto';
+import { type KeyObject, X509Certificate as NodeCertificate } from 'node:crypto';
 import { X509Certificate } from '@sigstore/core';
 import type { TrustMaterial } from '@sigstore/verify';
+import { attempt } from '../util/attempt';
 import { identityOf } from './identity';
 import { certificatesIn, readPublicKey } from './keys';
 import type { PassedVerification, Signer } from './model';
-import { VerificationError, type Signature } from './signature';
+import { type Signature, VerificationError } from './signature';
 import * as steps from './sigstore-steps';
 import { checkLogsAndTimestamps } from './tlog';
 
@@ -36,7 +37,7 @@ export function checkCertificate(
 ): VerifiedSigner {
   const [leaf, ...attached] = signature.certificates;
   const certificate = leaf && parse(leaf);
-  if (!certificate || !steps.attempt(() => steps.verifySigningCertificateProfile(certificate))) {
+  if (!certificate || !attempt(() => steps.verifySigningCertificateProfile(certificate))) {
     throw new VerificationError('other-signer', "The signature's certificate is not one for signing code.");
   }
   const isPrivate = signer.roots !== undefined;
@@ -75,14 +76,14 @@ export function checkCertificate(
 }
 
 function issuerAt(time: Date, leaf: X509Certificate, authorities: Authorities, blamesRoot: boolean): X509Certificate {
-  const path = steps.attempt(() => steps.verifyCertificateChain(time, leaf, authorities, 'code-signing'))?.value;
+  const path = attempt(() => steps.verifyCertificateChain(time, leaf, authorities, 'code-signing'))?.value;
   if (!path)
     throw new VerificationError('other-signer', "No trusted authority issued the signature's certificate.", blamesRoot);
   return path[1] ?? leaf;
 }
 
 function hasSct(certificate: X509Certificate, issuer: X509Certificate, trust: TrustMaterial): boolean {
-  return Boolean(steps.attempt(() => steps.verifySCTs(certificate, issuer, trust.ctlogs))?.value.length);
+  return Boolean(attempt(() => steps.verifySCTs(certificate, issuer, trust.ctlogs))?.value.length);
 }
 
 function undated({ timestamps }: Signature, unlogged?: VerificationError): VerificationError {
@@ -94,7 +95,7 @@ function undated({ timestamps }: Signature, unlogged?: VerificationError): Verif
 /** The library trusts every certificate that it is given, so an attached one is added only once a trusted one signed it. */
 function privateAuthorities(roots: string, attached: readonly Buffer[]): Authorities {
   const load = (ders: readonly Buffer[]): NodeCertificate[] =>
-    ders.flatMap((der) => steps.attempt(() => new NodeCertificate(der))?.value ?? []);
+    ders.flatMap((der) => attempt(() => new NodeCertificate(der))?.value ?? []);
   const trusted = new Set(load(certificatesIn(roots)));
   if (trusted.size === 0) throw new VerificationError('unsupported', 'The roots to trust hold no PEM certificate.');
   const candidates = load(attached.slice(0, MAX_INTERMEDIATES)).filter(({ ca }) => ca);
@@ -106,7 +107,7 @@ function privateAuthorities(roots: string, attached: readonly Buffer[]): Authori
 }
 
 function parse(der: Buffer): X509Certificate | undefined {
-  return steps.attempt(() => X509Certificate.parse(Buffer.from(der)))?.value;
+  return attempt(() => X509Certificate.parse(Buffer.from(der)))?.value;
 }
 
 function earliest(times: readonly Date[]): number | undefined {

@@ -1,6 +1,7 @@
 // From a field of a rendered overlay back to the base or patch that is responsible for it.
 import type { Location } from '../../findings/finding';
 import type { ImageUse } from '../../kubernetes/image-use';
+import { APPLIED_LISTS } from '../../kubernetes/pod';
 import { type Resource, resourcesOf } from '../../kubernetes/resource';
 import { getOrCompute, isDefined } from '../../util/collections';
 import type { Change } from '../../yaml/edit';
@@ -108,8 +109,7 @@ export class OverlaySourceMap implements SourceMap {
   private erasedFromContainers({ resource, value }: Field): Field[] {
     const spec = value.parent?.step === 'securityContext' ? value.parent.parent : undefined;
     if (!spec || value.kind !== 'absent') return [];
-    const lacking = ['initContainers', 'containers']
-      .flatMap((list) => spec.get(list).items)
+    const lacking = APPLIED_LISTS.flatMap((list) => spec.get(list).items)
       .map((container) => ({ resource, value: container.get(...value.path.slice(-2)) }))
       .filter((field) => field.value.isUnset);
     const wasErased = (field: Field): boolean => {
@@ -130,7 +130,7 @@ export class OverlaySourceMap implements SourceMap {
       rendered
         .get(list)
         .items.some((item) => item.get('name').string === name.string && item.get(...value.path.slice(-2)).isUnset);
-    return ['initContainers', 'containers'].flatMap((list) =>
+    return APPLIED_LISTS.flatMap((list) =>
       spec
         .get(list)
         .items.map((item) => item.get('name'))

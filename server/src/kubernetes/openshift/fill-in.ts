@@ -2,15 +2,12 @@
 import { listAt, mapAt, stringAt } from '../../yaml/data';
 import type { Data, DataMap } from '../../yaml/node';
 import { CONTAINER_LISTS } from '../pod';
-import { profileOfAnnotation } from '../security-context';
+import { CONTAINER_SECCOMP, POD_SECCOMP, profileOfAnnotation } from '../security-context';
 import type { DefaultConstraint } from './constraint';
 
 /** These stand in for what the Namespace is assigned, where that is not in sight. */
 const FIRST_ASSIGNED_ID = 1_000_000_000;
 const FIRST_ASSIGNED_LEVEL = 's0:c1,c0';
-
-const POD_SECCOMP = 'seccomp.security.alpha.kubernetes.io/pod';
-const CONTAINER_SECCOMP = 'container.seccomp.security.alpha.kubernetes.io/';
 
 /** It changes nothing in a Pod that it has filled in before. */
 export function filledIn(pod: DataMap, constraint: DefaultConstraint, level = FIRST_ASSIGNED_LEVEL): DataMap {

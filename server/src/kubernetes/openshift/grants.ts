@@ -1,5 +1,4 @@
 // Which service accounts may use which of OpenShift's security context constraints, by the RBAC objects in sight.
-import { isDefined } from '../../util/collections';
 import type { Value } from '../../yaml/value';
 import type { Resource } from '../resource';
 
@@ -97,12 +96,12 @@ function usingRolesOf({ kind, name, namespace, value }: Resource): UsingRole[] {
 
 function usableBy(rules: Value): string[] {
   const has = (rule: Value, key: string, wanted: string): boolean =>
-    textsIn(rule.get(key)).some((text) => text === wanted || text === '*');
+    rule.get(key).strings.some((text) => text === wanted || text === '*');
   return rules.items
     .filter((rule) => has(rule, 'apiGroups', 'security.openshift.io'))
     .filter((rule) => has(rule, 'resources', 'securitycontextconstraints') && has(rule, 'verbs', 'use'))
     .flatMap((rule) => {
-      const names = textsIn(rule.get('resourceNames'));
+      const names = rule.get('resourceNames').strings;
       // RBAC has no wildcard for names.
       return names.length > 0 ? names.filter((name) => name !== '*') : ANY_CONSTRAINT;
     });
@@ -111,7 +110,7 @@ function usableBy(rules: Value): string[] {
 function bindingsOf({ kind, name, namespace, value }: Resource): RoleGrant[] {
   const direct = (constraint: string, account: Account): RoleGrant => ({ ...account, role: ROLE_PREFIX + constraint });
   if (kind === 'SecurityContextConstraints') {
-    const subjects = [...textsIn(value.get('users')), ...textsIn(value.get('groups'))];
+    const subjects = [...value.get('users').strings, ...value.get('groups').strings];
     return subjects.flatMap(accountsCalled).map((account) => direct(name, account));
   }
   if (kind === 'ClusterServiceVersion') {
@@ -145,8 +144,4 @@ function accountsCalled(subject: string): Account[] {
   const [system, type, namespace, name] = subject.split(':');
   const isAccounts = system === 'system' && (type === 'serviceaccounts' || type === 'serviceaccount');
   return isAccounts || subject === 'system:authenticated' ? [{ namespace, name }] : [];
-}
-
-function textsIn(list: Value): string[] {
-  return list.items.map(({ string }) => string).filter(isDefined);
 }

@@ -2,8 +2,9 @@
 import { Position } from 'vscode-languageserver';
 import { PickKeyRequest } from '../../../../shared/messages';
 import { Declined } from '../../fix/draft';
-import { releasePattern, repositoryOf, type TrustedSigner } from '../../fix/trust-rule';
+import { releasePattern, type TrustedSigner } from '../../fix/trust-rule';
 import type { FailedRule } from '../../images/result';
+import { repositoryOf } from '../../kubernetes/image-reference';
 import { relativePath } from '../../project/files/paths';
 import { configOf, type ImageInFile, labelOf, shortened, summarize, type VerifiedImage } from '../../service/images';
 import {

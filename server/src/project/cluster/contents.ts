@@ -1,9 +1,10 @@
 // Which of a cluster's objects belong in a snapshot.
 import { KINDS, pluralOf } from '../../kubernetes/kinds';
 import type { ObjectQuery } from '../../kubernetes/recorded';
+import { groupOf } from '../../kubernetes/resource';
 import { CEL_CONFIG_MAP, celIn } from '../../policy/config-map-keys';
 import { listAt, mapAt, stringAt, valuesUnder } from '../../yaml/data';
-import { isDataList, type Data, type DataMap } from '../../yaml/node';
+import { type Data, type DataMap, isDataList } from '../../yaml/node';
 
 const OBJECT_NAME = /^[a-z\d][a-z\d.-]*$/;
 
@@ -100,7 +101,7 @@ export function objectsNamedBy(policy: DataMap, policies: readonly DataMap[]): N
     const literal = (key: string): string | undefined => stringAt(reference, key)?.match(OBJECT_NAME)?.[0];
     const [kind, namespace, name] = [stringAt(reference, 'kind'), literal('namespace'), literal('name')];
     const selector = Object.keys(mapAt(reference.selector)).length > 0 ? mapAt(reference.selector) : undefined;
-    const group = stringAt(reference, 'apiVersion')?.split('/').at(-2) ?? '';
+    const group = groupOf(reference);
     // A name that a variable gives, or an empty selector, would bring in every object of the kind.
     return kind && (name ?? selector) ? { group, kind, namespace, name, selector } : [];
   });

@@ -1,11 +1,12 @@
 // What a snapshot keeps of each object. The file is committed, so that is only what Podmit evaluates.
 import { isDeepStrictEqual } from 'node:util';
 import { POLICY_KINDS } from '../../kubernetes/policy-kinds';
-import { celIn, jmespathIn, ONLY_KEYS, placesOf, type KeysRead } from '../../policy/config-map-keys';
+import { groupOf } from '../../kubernetes/resource';
+import { celIn, jmespathIn, type KeysRead, ONLY_KEYS, placesOf } from '../../policy/config-map-keys';
 import { REMOTE } from '../../policy/kyverno/cluster-policy/scope';
 import { isMasked, mask, MASK } from '../../util/mask';
 import { listAt, mapAt, stringAt, withMapAt } from '../../yaml/data';
-import { isDataList, isDataMap, type Data, type DataMap } from '../../yaml/node';
+import { type Data, type DataMap, isDataList, isDataMap } from '../../yaml/node';
 
 /** The others may hold a whole copy of the object, or change with every rollout. */
 const KEPT_ANNOTATION = /^(?:openshift\.io\/sa\.scc\.|pod-policies\.kyverno\.io\/)/;
@@ -89,10 +90,6 @@ export function storedPolicy(policy: DataMap, exceptions: Data): DataMap {
 function isOnlyNamed(policy: DataMap): boolean {
   if (listAt(policy.spec, 'targetMatchConstraints', 'resourceRules').length > 0) return true;
   return POLICY_KINDS.kubewarden.groups.includes(groupOf(policy)) && mapAt(policy.spec).mutating !== true;
-}
-
-function groupOf(object: DataMap): string {
-  return stringAt(object, 'apiVersion')?.split('/').at(-2) ?? '';
 }
 
 function matchingPart({ spec }: DataMap): DataMap {

@@ -1,6 +1,6 @@
 import type { Environment } from '../../engine/environment';
 import type { ImagesConfig } from '../../images/trust';
-import type { KindRow } from '../../kubernetes/kinds';
+import type { KindRow } from '../../kubernetes/kind-row';
 import type { Platform } from '../../kubernetes/standard';
 import type { Span } from '../../yaml/span';
 

@@ -1,6 +1,7 @@
 // What a finding is about, in terms that outlast a change to its line, its message or the level.
 import { describeVia, type Finding, type Mode } from '../../findings/finding';
 import { describeWorkloadName } from '../../findings/fix';
+import { repositoryOf } from '../../kubernetes/image-reference';
 import { describeWorkload } from '../../kubernetes/workload';
 import { unreadable } from '../../rules/unreadable';
 import { digestOfData } from '../../util/digest';
@@ -35,8 +36,7 @@ export interface FindingEntry extends FindingSubject {
 export function subjectOf(finding: Finding, path: string, line: string): FindingSubject {
   const { rule, field, image, cause } = finding;
   const { resource, workload } = image ?? finding;
-  const imageName =
-    image && (image.reference ? `${image.reference.registry}/${image.reference.repository}` : image.text);
+  const imageName = image && (image.reference ? repositoryOf(image.reference) : image.text);
   return {
     path,
     rule,
