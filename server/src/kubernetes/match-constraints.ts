@@ -15,9 +15,9 @@ export function constraintsMatch(constraints: Value, request: AdmissionRequest, 
     allows(rule.get('apiVersions'), request.version) &&
     allows(rule.get('operations'), 'CREATE') &&
     (rule.get('resourceNames').items.length === 0 || allows(rule.get('resourceNames'), request.name));
+  const isListed = rules.length > 0 ? rules.some(fits) : withoutRules;
+  if (!isListed || constraints.get('excludeResourceRules').items.some(fits)) return false;
   return all([
-    rules.length > 0 ? rules.some(fits) : withoutRules,
-    !constraints.get('excludeResourceRules').items.some(fits),
     selects(constraints.get('objectSelector'), request.labels),
     selectsNamespace(constraints.get('namespaceSelector'), request.namespaceLabels),
   ]);

@@ -49,6 +49,6 @@ function satisfies(expression: Value, labels: Labels): Tristate {
 }
 
 function has({ known, open }: Labels, key: string, accepts: (value: string) => boolean): Tristate {
-  if ([...known].some(([name, value]) => matchesWildcard(key, name) && accepts(value))) return true;
+  for (const [name, value] of known) if (matchesWildcard(key, name) && accepts(value)) return true;
   return open && !known.has(key) ? new Unknown(open) : false;
 }

@@ -21,6 +21,8 @@ const AT_ONCE = 6;
 
 export interface AdmissionHost extends ProjectOutline {
   readonly allFacts: readonly ClusterFacts[];
+  /** For as long as these stay the same, so do the answers of `groupsOf` and `selected`. */
+  readonly inputsOfFacts: readonly unknown[];
   /** These clusters, by their facts for a file. */
   groupsOf(names: ClusterNames, file: string): ClusterGroup[];
   /** Without those that the user has not asked about. */
@@ -41,16 +43,21 @@ function idOf(target: Target, clusters: string): string {
 export class Admissions {
   readonly renderer: Renderer;
   private readonly results: Cache<RenderResult>;
+  /** A target has many files, and each of them asks for its placements several times. */
+  private readonly placements: Cache<Map<Target, JudgedPlacement[]>>;
   private readonly inTurn = pLimit(AT_ONCE);
 
   constructor(private readonly project: AdmissionHost) {
     this.renderer = new Renderer(project);
     this.results = new Cache(project.host.files);
+    this.placements = new Cache(project.host.files);
   }
 
   /** Those that the file is checked through, as far as they are known. */
   placementsOf(file: string): JudgedPlacement[] {
-    return this.renderer.graph.checking(file).flatMap((target) => this.place(target, false));
+    const known = this.placements.get('', this.project.inputsOfFacts, () => new Map());
+    const placed = (target: Target): JudgedPlacement[] => getOrCompute(known, target, () => this.place(target, false));
+    return this.renderer.graph.checking(file).flatMap(placed);
   }
 
   /** Every one that an edit to the file would reach. */

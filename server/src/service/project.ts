@@ -159,6 +159,11 @@ export class Project implements AdmissionHost {
     return [...new Set(this.facts.values)];
   }
 
+  get inputsOfFacts(): readonly unknown[] {
+    const { deployment, clusters, code, rego, host } = this;
+    return [deployment, clusters, code, rego.builds, host.settings, host.files.revision];
+  }
+
   private unloaded(engines: readonly EngineName[]): EngineName[] {
     return [...new Set(engines)].filter((engine) => !this.code?.engines.includes(engine));
   }
