@@ -137,7 +137,7 @@ test.each([
   const text = toYaml(pod(), template('Repos', target));
   const { findings } = await report(['check'], { cwd: folder({ ...LENIENT, 'policy.yaml': text }) });
   expect(findings).toMatchObject([{ rule: 'policy-invalid', message: expect.stringContaining(`line "${start}`) }]);
-  expect(findings[0]?.message).not.toContain('^');
+  expect(findings[0]?.message).not.toMatch(/\^|error limit/);
   const [{ line, column }] = findings as [(typeof findings)[number]];
   expect(text.split('\n')[line - 1]?.slice(column - 1, column - 1 + start.length)).toBe(start);
 });

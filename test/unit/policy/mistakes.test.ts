@@ -183,6 +183,15 @@ describe('a mistake inside a text is on the policy, and on no workload', () => {
     [reading('{{ team.name }}'), "the variable team is not in the rule's context."],
     [reading('{{ object.spec.hostname }}'), 'Did you mean request.object?'],
     [reading('{{ limts.most }}', { context }), 'Did you mean limits?'],
+    [reading('{{ a }}', { context: [{ name: 'a', variable: { jmesPath: 'b.[' } }] }), 'does not parse'],
+    [
+      house(
+        { validate: denying(condition('{{ request.userInfo.username }}', 'Equals', 'a')) },
+        { background: undefined },
+      ),
+      'needs background: false',
+    ],
+    [mutatingPolicy("JSONPatch{op: 'add', path: '/spec/hostname', value: 'a'}"), 'gives one JSONPatch'],
     [house({ mutate: { patchesJson6902: '- op: [add' } }), 'a list of operations'],
     [house(patching({ op: 'set', path: '/spec/hostname', value: 'a' })), 'each op'],
     [house(patching({ op: 'add', path: 'spec/hostname', value: 'a' })), 'with a slash'],

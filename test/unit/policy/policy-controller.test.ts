@@ -225,6 +225,8 @@ describe('with no look-up', () => {
     ['no match', [ELSEWHERE], ['image-signature assumed']],
     ['no match under deny', [ELSEWHERE, noMatch('deny')], ['image-signature enforce']],
     ['no match under allow', [ELSEWHERE, noMatch('allow')], []],
+    ['a match with a mistake', [ELSEWHERE, policy({ authorities: [{ key: { data: 'no key' } }] }, 'b')], []],
+    ['a glob with a mistake', [ELSEWHERE, policy({ images: [{ glob: '(a|b)' }], authorities: [FAIL] }, 'b')], []],
     ['a tag, which the webhook resolves', [policy()], []],
   ])('%s gives %j', (_, policies, expected) => {
     const { findings, workloads } = analysed(deploymentOf('nginx:1'), under([namespace(), ...policies]));

@@ -11,7 +11,7 @@ const CAPABILITIES = 'capabilities.json';
 const BUNDLE = 'bundle.tar.gz';
 
 /** The first error that `opa check` names. */
-const MISTAKE = /module-(\d+)\.rego:(\d+): rego_\w+: (.*)/;
+const MISTAKE = /module-(\d+)\.rego:(\d+): rego_\w+: (.*?)(?: rego_\w+: error limit reached.*)?$/;
 
 export class RegoCompiler {
   private readonly runner: Runner;

@@ -11,5 +11,6 @@ export const HANDLERS: readonly KindHandler[] = [
     essentials: ['images'],
     compile: compileClusterImagePolicy,
     lint: lintClusterImagePolicy,
+    isRefusedForLint: true,
   },
 ];

@@ -39,6 +39,8 @@ export function cel(environment: CelEnvironment, wanted?: 'bool' | 'string'): Po
 export function patchIn(environment: CelEnvironment, wanted: 'an Object' | 'a list of JSONPatch'): PolicyShape {
   const others = ['map', 'string', 'bool', 'int', ...(wanted === 'an Object' ? ['list'] : [])];
   return checked(cel(environment), (field) => {
+    if (/^\s*JSONPatch\s*\{[^]*\}\s*$/.test(field.string ?? ''))
+      return new InvalidPolicy(`the expression must give ${wanted}, and gives one JSONPatch`, field);
     const type = typeIn(field, environment, variablesFor(field, environment));
     if (!type || isUnknown(type) || !others.includes(type.name)) return undefined;
     return new InvalidPolicy(`the expression must give ${wanted}, and gives ${type.name}`, field);

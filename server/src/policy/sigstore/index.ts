@@ -73,6 +73,10 @@ function ruleForUnmatched(source: PolicySource): ImageRule[] {
   const { unmatched: mode } = settingsOf(source.project);
   if (!mode) return [];
   const specs = source.others(POLICY_KINDS.policyController).map(({ resource }) => resource.value.get('spec'));
+  // What a policy with a mistake is meant to cover is not reported as well. The mistake is, on the policy.
+  const mistaken = source.refused
+    .filter(({ resource }) => resource.kind === 'ClusterImagePolicy')
+    .map(({ resource }) => resource.value.get('spec'));
   const message =
     'No ClusterImagePolicy matches it in every object that is created. Add a glob that does, or set no-match-policy: allow in the ConfigMap config-policy-controller.';
   const terms = (): MatchedRule => ({
@@ -84,7 +88,9 @@ function ruleForUnmatched(source: PolicySource): ImageRule[] {
   return [
     ruleWhere(
       source,
-      (request, image) => not(any(specs.map((spec) => policyMatches(spec, request, image)))),
+      (request, image) =>
+        !mistaken.some((spec) => policyMatches(spec, request, image)) &&
+        not(any(specs.map((spec) => policyMatches(spec, request, image)))),
       lazy(terms),
     ),
   ];

@@ -11,6 +11,7 @@ import { InvalidPolicy } from '../../reader';
 
 /** Kyverno lets a variable pass that has one of these anywhere in it: a name of its own, or a call. */
 const BUILT_IN = /request|serviceAccountName|element|image|target|@|\w\(/;
+const OF_SENDER = /(?<!\.)(?:serviceAccountName(?:space)?|request\.(?:userInfo|roles|clusterRoles))\b/;
 const USUAL_NAMES = ['request', 'element', 'images'];
 const OPERATIONS = ['add', 'remove', 'replace', 'move', 'copy', 'test'];
 
@@ -19,7 +20,7 @@ export function isCompletedLater(text: string): boolean {
   return /\{\{[^}]*\{\{|\$\{/.test(text);
 }
 
-/** The first variable that does not parse, or that nothing declares. It counts as missing, as in a chart it may be Helm's. */
+/** The first variable that does not parse, or that the rule may not read. It counts as missing, as in a chart it may be Helm's. */
 export function mistakeInVariables(rule: Value): InvalidPolicy | undefined {
   const fields = fieldsOf(rule) ?? [];
   const declared = fields
@@ -28,15 +29,33 @@ export function mistakeInVariables(rule: Value): InvalidPolicy | undefined {
   for (const field of fields) {
     const { string: text = '' } = field;
     // The variables of an attestation's conditions are the fields of its predicate.
-    if (!text.includes('{{') || isCompletedLater(text) || field.path.includes('attestations')) continue;
+    if (isCompletedLater(text) || field.path.includes('attestations')) continue;
+    const isBare = field.step === 'jmesPath' && field.path.includes('context') && !text.includes('{{');
+    const ofBare = isBare && text && whyUnparsed(text);
+    if (ofBare) return new InvalidPolicy(ofBare, field, { missing: true });
     for (const expression of variablesIn(text)) {
-      const names = orUnknown(() => fieldsNamed(expression));
-      const isUnparsed = names instanceof JmespathSyntaxError && field.step !== 'message';
-      const why = isUnparsed ? names.why : whyUndeclared(expression, declared);
+      const why =
+        (field.step === 'message' ? undefined : whyUnparsed(expression)) ??
+        whyUndeclared(expression, declared) ??
+        whyNotInBackground(expression, rule);
       if (why) return new InvalidPolicy(why, field, { missing: true });
     }
   }
   return undefined;
+}
+
+function whyUnparsed(expression: string): string | undefined {
+  const names = orUnknown(() => fieldsNamed(expression));
+  return names instanceof JmespathSyntaxError ? names.why : undefined;
+}
+
+/** A background scan has no sender. A policy that changes existing objects is exempt. */
+function whyNotInBackground(expression: string, { parent: rules }: Value): string | undefined {
+  const [name] = OF_SENDER.exec(expression) ?? [];
+  const background = rules?.parent?.get('background');
+  if (!name || !(background?.isUnset || background?.boolean)) return undefined;
+  const isExempt = rules?.items.some((rule) => rule.get('mutate', 'targets').isSet);
+  return isExempt ? undefined : `a policy that reads ${name} needs background: false`;
 }
 
 function whyUndeclared(expression: string, declared: readonly string[]): string | undefined {
