@@ -9,14 +9,15 @@ import { openingRows } from './editor';
 import { memoryRows, scalingRows } from './growth';
 import { installFile, patternPolicies, releases, repository, SCRATCH } from './inputs';
 import { gatekeeperRows, peerRows, policyRows, renderingRows } from './peers';
+import { sinceRows } from './since';
 
-const PARTS = ['peers', 'rendering', 'opening', 'policies', 'gatekeeper', 'dry-run', 'scaling', 'memory'];
+const PARTS = ['peers', 'rendering', 'since', 'opening', 'policies', 'gatekeeper', 'dry-run', 'scaling', 'memory'];
 const program = new Command('npm run bench --')
   .argument('[folder]', 'manifests to check (default: 441 generated files)')
   .option('--large <file>', 'the large file to type in (default: a generated one of 1.9 MB)')
   .option('--policies <folder>', 'the Kyverno policies to judge by (default: 18 generated ones)')
   .option('--gatekeeper <folder>', "Gatekeeper's templates and constraints, to set against those policies")
-  .option('--overlays <folder>', 'a repository of overlays to check twice')
+  .option('--overlays <folder>', 'a repository of overlays to check twice, and with --since')
   .option('--gitops <folder>', 'the repository to type in while it is read (default: 100 generated releases)')
   .addOption(new Option('--only <part>', 'run one part').choices(PARTS))
   .parse();
@@ -51,6 +52,7 @@ const [folder] = program.args;
 console.log(`${os.availableParallelism()} cores of ${os.cpus()[0]?.model}, Node ${process.versions.node}`);
 if (runs('peers')) await printTable(peerRows(large, folder ? path.resolve(folder) : repository(441)));
 if (runs('rendering')) await printTable(renderingRows(overlays && path.resolve(overlays)));
+if (runs('since')) await printTable(sinceRows(overlays && path.resolve(overlays)));
 if (runs('opening')) await printTable(openingRows(gitops ? path.resolve(gitops) : await releases(100)));
 const ofKyverno = (): string => (policies ? path.resolve(policies) : patternPolicies(18));
 if (runs('policies')) await printTable(policyRows(ofKyverno()));
