@@ -274,6 +274,14 @@ test('a refusal that Podmit has findings for is shown as those, which are now ce
   expect(rulesOf(injected)).toEqual([...own, 'dry-run error enforce'].sort());
 });
 
+test.each(['text', 'markdown'])("the %s format gives the cluster's word with the workload, once", async (format) => {
+  const cwd = folder({ 'a.yaml': workload('a', { podSpec: BARE_SPEC, hook: 'inject' }) });
+  const { stdout } = await podmit(['dry-run', '--format', format], { cwd, env });
+  expect(stdout.match(/Deployment `?a\b.*"admin" refuses this pod/g)).toHaveLength(1);
+  expect(stdout).toMatch(/dry-run`?: /);
+  expect(stdout).not.toContain('may refuse');
+});
+
 test("what the project's own LimitRange refuses in the cluster too is said once", async () => {
   const limits = object('v1', 'LimitRange', 'sizes', 'bounded', {
     spec: { limits: [{ type: 'Container', max: { cpu: '1' } }] },

@@ -88,6 +88,7 @@ const COMMANDS = [
   'check --images --format json',
   'check --images --format sarif',
   'check --images --format github',
+  'check --images --format markdown',
   'check --images --write-baseline known',
   'namespaces',
   'namespaces --format json',

@@ -184,6 +184,8 @@ test('it says what the change mends, which is not what it deletes or ignores', a
   const run = await since({ 'a.yaml': hardened({}, 'a'), 'b.yaml': null, 'c.yaml': ignoring });
   expect(run.summary.since.mended).toEqual([{ path: 'a.yaml', resource: 'Pod a', rules: MISSING_RULES, clusters: [] }]);
   expect((await text()).stdout).toMatch(/mends[^]*Pod a/i);
+  expect((await text()).stdout).toContain(`mended in Pod a (a.yaml): ${MISSING_RULES.join(', ')}\n`);
+  expect((await text('--format', 'markdown')).stdout).toContain('| `Pod a` | `a.yaml` | `allow-privilege-escalation`,');
 });
 
 test('what could not be checked at the base counts as new, and the summary says why', async () => {

@@ -7,7 +7,7 @@ import { connect, expectRules } from '../support/lsp';
 import { pod, restrictedSpec } from '../support/manifests';
 import { needs } from '../support/system';
 
-const FORMATS = ['text', 'concise', 'json', 'sarif', 'github', 'gitlab'];
+const FORMATS = ['text', 'concise', 'json', 'sarif', 'github', 'gitlab', 'markdown'];
 const PODS = toYaml(...Array.from({ length: 40 }, (_, n) => pod(undefined, { name: `web${n}` })));
 
 const denying = (message: string, expression = 'false', more: object = {}, binding: object = {}) => {

@@ -132,6 +132,15 @@ test("a policy's long message and its place are said once, and each label has it
   expect(occurrences(output, 'https://wiki.test/tags')).toBe(1);
 });
 
+test('a line break in a path starts no line', async ({ skip }) => {
+  skip(process.platform === 'win32', 'Windows has no such names');
+  const output = await check({
+    'ns\nerror.yaml': namespace('shop', { enforce: 'restricted' }),
+    'web\nerror.yaml': pod(undefined, { namespace: 'shop' }),
+  });
+  for (const place of ['ns error.yaml:6: ', '--> web error.yaml:8:13']) expect(output).toContain(place);
+});
+
 test('a finding outside any workload has its message as the heading', async () => {
   expect(await check({ 'ns.yaml': namespace('shop', { enforce: 'strict' }) })).toMatch(
     /^error\[namespace-label\]: .+\n {2}--> ns\.yaml:6:\d+\n 6 \| pod-security.*: strict\n {3}\| +\^{6}\n/,

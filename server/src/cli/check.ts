@@ -6,9 +6,6 @@ import { print } from './output';
 import { Results } from './result';
 import { Run } from './run';
 
-/** Only a trial shows that a fix works, and `check` makes none. So this promises nothing. */
-const FIX_ADVICE = 'Run "podmit fix --diff" to see which of these Podmit can fix.';
-
 export async function check(paths: readonly string[], options: Options): Promise<number> {
   const run = await Run.gather(paths.length > 0 ? paths : ['.'], options);
   const baseline = Baseline.of(run);
@@ -28,7 +25,7 @@ export async function check(paths: readonly string[], options: Options): Promise
   } else {
     await results.addEveryFile();
   }
-  await print(results, { advice: results.mayBeFixable ? FIX_ADVICE : undefined });
+  await print(results, {});
   // A verdict without a policy that the user asked for must not look complete.
   run.requireListedPolicies();
   return baseline?.isRecording ? EXIT.clean : results.exitCode;

@@ -1,7 +1,7 @@
 // What a command is given, and the exit codes that it ends with.
 import type { Level } from '../kubernetes/standard';
 
-export const FORMATS = ['text', 'concise', 'json', 'sarif', 'github', 'gitlab'] as const;
+export const FORMATS = ['text', 'concise', 'json', 'sarif', 'github', 'gitlab', 'markdown'] as const;
 
 /** The flags of all commands. */
 export interface Options {

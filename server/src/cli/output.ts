@@ -12,6 +12,7 @@ export async function print(results: Results, closing: Closing, stream: OutputSt
     json: () => formatJson(results, closing.changes),
     github: () => formatGithub(results, closing),
     gitlab: async () => (await import('./format/gitlab')).formatGitlab(results),
+    markdown: async () => (await import('./format/markdown')).formatMarkdown(results, closing),
     sarif: async () => (await import('./format/sarif')).formatSarif(results),
   };
   const { format } = results.run.options;

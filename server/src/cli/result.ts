@@ -1,6 +1,6 @@
 // What the output formats are given: plain data with lines and columns, which keeps no parsed file alive.
 import { isSeparateMatter } from '../engine/privileges';
-import type { DeclaredReport, WorkloadReport } from '../engine/report';
+import { type DeclaredReport, together, type WorkloadReport } from '../engine/report';
 import { joinVerdicts, stateOf, type Unchecked, type Verdict, verdictOfFindings } from '../engine/verdict';
 import {
   blocks,
@@ -21,10 +21,10 @@ import type { PolicyResult } from '../policy/report';
 import { isGenerated } from '../project/files/text';
 import { isMalformed } from '../rules';
 import type { CheckedFile } from '../service/check-file';
-import { type FindingSubject, subjectOf } from '../service/gate/entry';
-import { allFindings, hasImageRules, type Verdicts } from '../service/images';
+import { type FindingSubject, partsOf, subjectOf } from '../service/gate/entry';
+import { allFindings, hasImageRules, masked, type Verdicts } from '../service/images';
 import { verdictOfDryRun, verdictOfInputs } from '../service/verdict';
-import { getOrCompute, groupBy } from '../util/collections';
+import { getOrCompute, groupBy, isDefined } from '../util/collections';
 import { maskData } from '../util/mask';
 import { namedPath } from '../yaml/paths';
 import { frameOf } from './frames';
@@ -61,11 +61,15 @@ export interface ImageResult {
 }
 
 export interface FindingResult
-  extends
-    Place,
-    Pick<Finding, 'rule' | 'severity' | 'mode' | 'message' | 'cause' | 'explanation' | 'missing' | 'needsFetch'> {
+  extends Place, Pick<Finding, 'rule' | 'severity' | 'mode' | 'message' | 'explanation' | 'needsFetch'> {
+  /** The fault is a field that is not there. */
+  readonly isUnset?: boolean;
   /** The workload that it is about. Where several renderings have the finding, this is as the first one names it. */
   readonly workload?: Pick<WorkloadName, 'kind' | 'name' | 'namespace'>;
+  /** Where it holds in this mode, if its renderings are in several namespaces. */
+  readonly namespaces?: readonly string[];
+  /** Only for the markdown format: the finding as it is for each cluster and workload. */
+  readonly parts?: readonly FindingResult[];
   /** It gives exit code 1, or 3, unless something worse is found. */
   readonly effect?: 'blocks' | 'unchecked';
   /** The folders of its charts and overlays. */
@@ -111,8 +115,6 @@ export interface Changes extends Partial<Omit<BulkFix, 'edits'>> {
 /** What a command has to say besides its findings. */
 export interface Closing {
   readonly changes?: Changes;
-  /** What to do next about the findings that Podmit may be able to fix. */
-  readonly advice?: string;
 }
 
 /** Gathers what a command found. */
@@ -207,12 +209,17 @@ export class Results {
       valuesFiles: this.valuesFilesOf(via),
     }));
     const workloads = report.workloads.map((workload) => this.workload(workload, positions));
+    const convert = (finding: Finding): FindingResult => this.finding(finding, checked, positions, paths);
     this.files.push({
       path: paths.path,
       repositoryPath: paths.repositoryPath,
       workloads: secrets.length > 0 ? maskData(workloads, secrets) : workloads,
       images: maskData(images, secrets).sort((a, b) => a.line - b.line),
-      findings: findings.map((finding) => this.finding(finding, checked, positions, paths)),
+      findings: findings.map((finding) => {
+        const result = convert(finding);
+        const isSplit = this.run.options.format === 'markdown' && result.workload;
+        return isSplit ? { ...result, parts: byClusterAndWorkload(finding, checked).map(convert) } : result;
+      }),
     });
   }
 
@@ -302,10 +309,10 @@ export class Results {
       severity,
       mode,
       message,
-      cause: finding.cause,
-      missing: finding.missing,
+      isUnset: finding.missing && field?.isUnset,
       needsFetch: finding.needsFetch,
-      workload: loose ? undefined : nameOf(workloadOf(finding, checked), checked),
+      workload: loose ? undefined : nameOf(finding, checked),
+      namespaces: namespacesOf(finding, checked),
       effect: effectOf(finding, this.run.options.strict),
       excerpt: this.run.options.format === 'text' ? frameOf(finding, checked, positions) : undefined,
       looseImage: loose?.use.text,
@@ -344,11 +351,31 @@ function workloadOf({ workload, image, about, span }: Finding, { report }: Check
   return (named.findLast((one) => one.span.start <= span.start) ?? named[0])?.workload;
 }
 
-function nameOf(workload: Workload | undefined, { secrets }: CheckedFile): FindingResult['workload'] {
+function nameOf(finding: Finding, checked: CheckedFile): FindingResult['workload'] {
+  const workload = workloadOf(finding, checked);
   if (!workload) return undefined;
   const { kind, namespace } = workload.resource;
-  const name = { kind, name: workload.name, namespace };
-  return secrets.length > 0 ? maskData(name, secrets) : name;
+  const name = { kind, name: workload.name, namespace: namespaceOf(finding) ?? namespace };
+  return checked.secrets.length > 0 ? maskData(name, checked.secrets) : name;
+}
+
+function namespaceOf({ namespace, image }: Finding): string | undefined {
+  return namespace ?? image?.namespace;
+}
+
+function namespacesOf({ parts, mode }: Finding, { secrets }: CheckedFile): string[] | undefined {
+  const names = new Set(parts?.filter((part) => part.mode === mode).map(namespaceOf));
+  return names.size > 1 ? maskData([...names].filter(isDefined).sort(), secrets) : undefined;
+}
+
+/** Undoes the merging of a finding, except for the renderings that give one cluster the same workload. */
+function byClusterAndWorkload(finding: Finding, checked: CheckedFile): readonly Finding[] {
+  const { span, mode, severity, explanation } = finding;
+  // A cluster's answer was given to the merged finding.
+  const answer = explanation?.dryRun && { mode, severity, explanation };
+  const parts = partsOf(finding).map((part) => ({ ...part, span, ...answer }));
+  const alike = groupBy(parts, (part) => JSON.stringify([part.clusters, part.mode, nameOf(part, checked)]));
+  return masked(Array.from(alike.values(), together), checked.secrets);
 }
 
 function effectOf(finding: Finding, strict = false): FindingResult['effect'] {

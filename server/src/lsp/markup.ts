@@ -1,7 +1,7 @@
 // Manifests, registries and certificates supply text that Podmit shows. Here it is kept from becoming anything else.
 import { MarkupKind } from 'vscode-languageserver';
 import { mask, type Secrets } from '../util/mask';
-import { withoutLinks } from '../util/words';
+import { codeSpan, withoutLinks } from '../util/words';
 
 export interface Markup {
   readonly kind: MarkupKind;
@@ -42,17 +42,10 @@ function escape(text: string): string {
   return visible(text).replace(/[\\`*_[\]<>&~|#$@]|:(?=\/\/)|(?<=www)\./gi, '\\$&');
 }
 
-function codeSpan(text: string): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((length, run) => Math.max(length, run.length), 0);
-  const fence = '`'.repeat(longest + 1);
-  const padding = longest > 0 ? ' ' : '';
-  return fence + padding + visible(text) + padding + fence;
-}
-
 export const MARKDOWN: Markup = {
   kind: MarkupKind.Markdown,
   text: escape,
-  code: codeSpan,
+  code: (text) => codeSpan(visible(text)),
   strong: (text) => `**${escape(text)}**`,
   link: (text, target) => `[${escape(text)}](<${target}>)`,
 };

@@ -23,3 +23,11 @@ export function describeNewerFormat(noun: string, found: number | undefined, kno
 export function withoutLinks(text: string): string {
   return text.replaceAll('](', '] (');
 }
+
+/** Markdown that shows one line of text as it is. */
+export function codeSpan(text: string): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((length, run) => Math.max(length, run.length), 0);
+  const fence = '`'.repeat(longest + 1);
+  const padding = longest > 0 ? ' ' : '';
+  return fence + padding + text + padding + fence;
+}

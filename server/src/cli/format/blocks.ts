@@ -1,5 +1,5 @@
-// What the text format says, and where. A fact goes to the widest place that it holds for: a label, a frame, a block,
-// or a footnote for the whole output. `text.ts` draws the result.
+// What the text and markdown formats say, and where. A remark goes to the widest place that it holds for: a label, a
+// frame, a block, or a footnote for the whole output.
 import path from 'node:path';
 import { describeClusters, quoteApiServer } from '../../findings/finding';
 import { describeWorkloadName } from '../../findings/fix';
@@ -8,6 +8,7 @@ import { notRendered } from '../../rules/not-rendered';
 import { groupBy, isDefined } from '../../util/collections';
 import { sameItems } from '../../util/memo';
 import { listOf } from '../../util/words';
+import { withoutControls } from '../terminal';
 import {
   type Cause,
   causeKey,
@@ -30,7 +31,11 @@ export interface Remarks {
 }
 
 export interface FrameLabel extends Remarks {
-  readonly findings: Group;
+  readonly first: Shown;
+  /** Such as `capabilities` or `policy-violation/house`. */
+  readonly rules: readonly string[];
+  /** Where it is not that of the block's most urgent finding. */
+  readonly mode?: string;
   readonly text: string;
 }
 
@@ -68,13 +73,17 @@ const LONG_LIST = 100;
 const CONTAINERS = /(?:(?:init|ephemeral) )?containers? "[^"]*"(?:, (?:"[^"]*"|…))*/i;
 const SENTENCE_END = /(?<=\.) (?=[A-Z])/;
 
-export function layOut(findings: readonly Shown[]): TextLayout {
+/** A reason is a footnote if several blocks share it or, for the narrow cells of a table, always. */
+export function layOut(findings: readonly Shown[], { isTable = false } = {}): TextLayout {
   const byCause = groupBy(findings, (one) => causeKey(one) ?? one);
   const isListed = (one: Shown): boolean => (byCause.get(causeKey(one) ?? one)?.length ?? 0) > 1;
   const keyOf = (one: Shown): string => (isListed(one) ? causeKey(one) : workloadKey(one)) ?? placeOf(one);
   const groups = urgentFirst(groupBy(findings, keyOf).values());
 
-  const writer = new BlockWriter(groups.filter(([first]) => !isListed(first)));
+  const writer = new BlockWriter(
+    groups.filter(([first]) => !isListed(first)),
+    isTable,
+  );
   const parts = groups.map((group) => (isListed(group[0]) ? listOfNotes(group) : writer.block(group)));
   return {
     parts,
@@ -92,7 +101,10 @@ class BlockWriter {
   /** The rules whose setting is missing more than once. */
   private readonly oftenMissing: ReadonlySet<string>;
 
-  constructor(groups: readonly Group[]) {
+  constructor(
+    groups: readonly Group[],
+    private readonly isTable: boolean,
+  ) {
     const missing = groupBy(groups.flat().filter(lackingIn), ({ rule }) => rule);
     this.oftenMissing = new Set([...missing].flatMap(([rule, { length }]) => (length > 1 ? rule : [])));
     const seen = new Set<string>();
@@ -104,17 +116,18 @@ class BlockWriter {
   }
 
   block(group: Group): TextBlock {
+    const worst = mostUrgent(group);
     const verdict = verdictOf(group);
-    const frames = urgentFirst(groupBy(group, placeOf).values()).map((same) => this.frame(same, verdict));
-    const [facts, rest] = hoist(frames);
-    return { ...facts, worst: mostUrgent(group), verdict, frames: rest };
+    const frames = urgentFirst(groupBy(group, placeOf).values()).map((same) => this.frame(same, worst, verdict));
+    const [remarks, rest] = hoist(frames);
+    return { ...remarks, worst, verdict, frames: rest };
   }
 
-  private frame(same: Group, verdict?: string): Frame {
+  private frame(same: Group, worst: Shown, verdict?: string): Frame {
     // The settings that the same containers lack for the same reason are named in one label.
     const keyOf = (one: Shown): unknown => {
       const containers = lackingIn(one);
-      return containers ? JSON.stringify([containers, one.mode, this.factsOf(one, verdict)]) : one;
+      return containers ? JSON.stringify([containers, one.mode, this.remarksOn(one, verdict)]) : one;
     };
     // The image is said once, unless the containers that share the place have several.
     const [image, otherImage] = new Set(same.flatMap((one) => wordsOf(one).image ?? []));
@@ -125,7 +138,9 @@ class BlockWriter {
       const text = isShort
         ? this.notSet(findings)
         : [words.inPlace, otherImage && words.image].filter(Boolean).join(' ');
-      return { ...this.factsOf(first, verdict), findings, text };
+      const rules = findings.map(({ rule, explanation }) => [rule, explanation?.policy].filter(Boolean).join('/'));
+      const mode = modeOf(first) === modeOf(worst) ? undefined : modeOf(first);
+      return { ...this.remarksOn(first, verdict), first, rules, mode, text };
     });
     const [{ notes, marks }, rest] = hoist(labels);
     return { notes: image && !otherImage ? [image, ...notes] : notes, marks, first: mostUrgent(same), labels: rest };
@@ -139,12 +154,13 @@ class BlockWriter {
     }
     const [first] = findings;
     const containers = lackingIn(first) ?? '';
-    return containers.endsWith(`container "${underlinedBy(first)}"`) ? 'not set' : `not set for ${containers}`;
+    const underlined = first.excerpt?.text.slice(first.excerpt.from, first.excerpt.to);
+    return containers.endsWith(`container "${underlined}"`) ? 'not set' : `not set for ${containers}`;
   }
 
-  private factsOf(finding: Shown, verdict?: string): Remarks {
+  private remarksOn(finding: Shown, verdict?: string): Remarks {
     const reason = reasonOf(finding, verdict);
-    const isShared = reason !== '' && this.shared.has(reason);
+    const isShared = reason !== '' && (this.isTable || this.shared.has(reason));
     if (isShared && !this.footnotes.has(reason)) this.footnotes.set(reason, this.footnotes.size + 1);
     const notes = [
       isShared ? undefined : withoutSentence(reason, verdict),
@@ -158,7 +174,7 @@ class BlockWriter {
   }
 }
 
-/** Takes out of the parts the facts that all of them have. */
+/** Takes out of the parts the remarks that all of them have. */
 function hoist<T extends Remarks>(parts: readonly T[]): [common: Remarks, rest: T[]] {
   const notes = parts[0]?.notes.filter((note) => parts.every((part) => part.notes.includes(note))) ?? [];
   const marks = parts[0]?.marks.filter((mark) => parts.every((part) => part.marks.includes(mark))) ?? [];
@@ -175,7 +191,12 @@ function listOfNotes(notes: Group): NoteList {
   const { shared, items, clusters } = describeCause(notes);
   const isOneTarget = notes.every((note) => sameItems(note.renderedThrough, worst.renderedThrough));
   const reason = worst.rule === notRendered.id ? '' : reasonOf(worst);
-  const context = contextOf({ ...worst, renderedThrough: isOneTarget ? worst.renderedThrough : [], clusters });
+  const context = contextOf({
+    ...worst,
+    namespaces: undefined,
+    renderedThrough: isOneTarget ? worst.renderedThrough : [],
+    clusters,
+  });
   return { worst, shared, items, notes: [reason, context].filter(Boolean) };
 }
 
@@ -192,7 +213,10 @@ function reasonOf(finding: Shown, verdict?: string): string {
   const { outcome } = wordsOf(finding);
   const namesSource = related !== undefined && outcome.startsWith(related.message);
   const source = related && `${related.path}:${related.line}${namesSource ? '' : `: ${related.message}`}`;
-  return [namesSource ? outcome : withoutSentence(outcome, verdict), source].filter(Boolean).join('\n');
+  return [namesSource ? outcome : withoutSentence(outcome, verdict), source ?? '']
+    .filter(Boolean)
+    .map(withoutControls)
+    .join('\n');
 }
 
 function withoutSentence(text: string, first = ''): string {
@@ -217,13 +241,12 @@ function messageOf({ workload, message }: Shown): string {
 
 /** Such as `container "web"`, for a setting of Pod Security that is missing. */
 function lackingIn(finding: Shown): string | undefined {
-  // A list of capabilities to drop is set, and only lacks an item.
-  if (!finding.missing || !isOfPodSecurity(finding) || underlinedBy(finding) === 'drop') return undefined;
+  if (!finding.isUnset || !isOfPodSecurity(finding)) return undefined;
   return CONTAINERS.exec(finding.message)?.[0].replace(/^./, (first) => first.toLowerCase());
 }
 
-function underlinedBy({ excerpt }: Shown): string | undefined {
-  return excerpt?.text.slice(excerpt.from, excerpt.to);
+function modeOf({ severity, mode }: Shown): string {
+  return severity === 'info' ? 'note' : mode;
 }
 
 function isOfPodSecurity({ rule }: Shown): boolean {
@@ -231,11 +254,15 @@ function isOfPodSecurity({ rule }: Shown): boolean {
 }
 
 function contextOf(finding: Shown): string {
-  const { rule, renderedThrough, clusters } = finding;
+  const { rule, renderedThrough, clusters, namespaces } = finding;
   const isObvious = rule === notRendered.id && renderedThrough.join() === path.posix.dirname(finding.path);
   const through =
-    renderedThrough.length > 0 && !isObvious && `${verbOf(finding)} through ${describeTargets(renderedThrough)}`;
-  return [through, describeClusters(clusters)].filter(Boolean).join(', ');
+    renderedThrough.length > 0 &&
+    !isObvious &&
+    `${verbOf(finding)} through ${describeTargets(renderedThrough.map(withoutControls))}`;
+  return [through, namespaces && `in the namespaces ${listOf(namespaces)}`, describeClusters(clusters)]
+    .filter(Boolean)
+    .join('; ');
 }
 
 /** A chart with many sets of values is named once. */
@@ -250,7 +277,6 @@ function describeTargets(names: readonly string[]): string {
       : `${chart} (with ${listOf(values, MOST_VALUES_FILES)})`;
   });
   const all = listOf(described);
-  return all.length > LONG_LIST
-    ? listOf(described.map((one, index) => (index > 0 ? `\n${one}` : one))).replaceAll(' \n', '\n')
-    : all;
+  const onLines = listOf(described.map((one) => `\n${one}`)).replaceAll(' \n', '\n');
+  return all.length > LONG_LIST ? onLines.trimStart() : all;
 }

@@ -6,7 +6,11 @@ import { groupBy } from '../../util/collections';
 import { counted } from '../../util/words';
 import type { FindingResult, Paths, Results } from '../result';
 
-export type Shown = FindingResult & Paths;
+export interface Shown extends FindingResult, Paths {
+  /** Set where each cluster's workloads are shown apart. */
+  readonly cluster?: string;
+}
+
 export type Group = readonly [Shown, ...Shown[]];
 
 const EFFECTS = ['blocks', 'unchecked', undefined];
@@ -43,16 +47,19 @@ export function placeOf({ looseImage, path, line, column }: Shown): string {
 }
 
 /** Equal for the findings of one workload, which in a chart or an overlay may be in several files. */
-export function workloadKey({ workload, via, path }: Shown): string | undefined {
-  return workload && JSON.stringify([via[0] ?? path, workload.kind, workload.namespace, workload.name]);
+export function workloadKey({ workload, via, path, cluster }: Shown): string | undefined {
+  return workload && JSON.stringify([cluster, via[0] ?? path, workload.kind, workload.namespace, workload.name]);
 }
 
 /** Equal for notes that one action would cure. */
 export function causeKey(finding: Shown): string | undefined {
-  const { severity, effect, rule, cause, message, explanation, related } = finding;
+  const { severity, effect, rule, message, explanation, related } = finding;
   if (severity !== 'info') return undefined;
-  const outcome = cause && unrenderedOf(finding)?.outcome;
-  return JSON.stringify([rule, effect, outcome ? [outcome, cause] : [message, explanation?.outcome, related]]);
+  const unrendered = unrenderedOf(finding);
+  const cause = unrendered
+    ? [unrendered.outcome.startsWith('not '), unrendered.needed ? 'fetch' : unrendered.why]
+    : [message, explanation?.outcome, related];
+  return JSON.stringify([rule, effect, cause]);
 }
 
 /** Notes with one cause. */
@@ -89,7 +96,7 @@ function ownWords(note: Shown): string {
   if (!unrendered) return note.workload ? describeWorkloadName(note.workload) : '';
   const { kind, name, needed, below } = unrendered;
   const subject = name === undefined ? '' : `${kind} ${name}`;
-  const sentence = needed ? `${subject || 'It'} needs ${needed}` : subject;
+  const sentence = needed ? `${subject} needs ${needed}` : subject;
   const stoppedAt = note.related ? ` (see ${note.related.path}:${note.related.line})` : '';
   return [(sentence + stoppedAt).trim(), below].filter(Boolean).join('. ');
 }
@@ -101,7 +108,7 @@ const UNRENDERED =
 interface Unrendered {
   readonly kind: string;
   readonly name?: string;
-  /** Such as "not checked". */
+  /** Such as "not checked" or "only partly checked". */
   readonly outcome: string;
   /** The reason and its cure. */
   readonly why: string;

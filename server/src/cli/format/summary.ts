@@ -16,8 +16,7 @@ const MOST_NAMED = 3;
 export const SEVERITY_NOUNS = { error: 'error', warning: 'warning', info: 'note' };
 
 /** They end with the next step, if there is one. */
-export function summaryLines(results: Results, closing: Closing): string[] {
-  const { changes } = closing;
+export function summaryLines(results: Results, { changes }: Closing): string[] {
   const { files, filesRead, configs, snapshots, policies, unevaluated, unverifiedImages, run } = results;
   const gate = results.baseline ?? results.since;
   const findings = files.flatMap((file) => file.findings);
@@ -36,6 +35,7 @@ export function summaryLines(results: Results, closing: Closing): string[] {
     describeMended(results),
     run.options.onlyNamespace &&
       `Passed over: all that is not in ${listOf(run.options.onlyNamespace)}, or names no namespace.`,
+    describeOtherClusters(run),
     images.length > 0 && `Images: ${summarize(images.map(({ verdict }) => verdict))}.`,
     unverifiedImages > 0 &&
       `Not verified: ${counted(unverifiedImages, 'image')}. Only "podmit verify" and --images look up signatures.`,
@@ -54,13 +54,21 @@ export function summaryLines(results: Results, closing: Closing): string[] {
     ...run.warnings,
     ...(changes ? describeAftermath(changes, run) : []),
     suggestExclude(results),
-    describeOutcome(results, findings),
-    nextStep(results, findings, closing),
+    describeOutcome(results),
+    nextStep(results, findings, changes),
   ];
   return maskData(
     lines.filter((line) => typeof line === 'string'),
     run.workspace.secrets,
   );
+}
+
+/** A pipeline with a job for each cluster may lack the job of a new one. */
+function describeOtherClusters({ options: { cluster }, workspace, everyFile }: Run): string | undefined {
+  if (cluster === undefined) return undefined;
+  const names = [...workspace.byProject(everyFile).keys()].flatMap(({ deployment }) => deployment.names);
+  const others = [...new Set(names)].filter(isDefined).filter((name) => name !== cluster);
+  return others.length > 0 ? `Passed over: what is deployed only ${describeClusters(others.sort())}.` : undefined;
 }
 
 /** The formats with room for it list them too. */
@@ -94,7 +102,8 @@ function describeNotRendered({ notRendered: count, ignoredNotes, declared }: Res
 }
 
 /** A warning may or may not block, so the counts alone do not tell. */
-function describeOutcome({ isIncomplete }: Results, findings: readonly FindingResult[]): string | undefined {
+export function describeOutcome({ isIncomplete, files }: Results): string | undefined {
+  const findings = files.flatMap((file) => file.findings);
   const { length } = findings.filter(({ effect }) => effect === 'blocks');
   const blocking = `${counted(length, 'finding')} ${length === 1 ? 'blocks' : 'block'}`;
   if (length > 0) return isIncomplete ? `${blocking}, and not everything was checked.` : `${blocking}.`;
@@ -103,19 +112,23 @@ function describeOutcome({ isIncomplete }: Results, findings: readonly FindingRe
 }
 
 /** What blocks comes before what went unchecked, and that before the rest. */
-function nextStep({ run }: Results, findings: readonly FindingResult[], closing: Closing): string | undefined {
-  const { changes: { risks = [], files = [] } = {}, advice } = closing;
+function nextStep(
+  { run, mayBeFixable }: Results,
+  findings: readonly FindingResult[],
+  changes: Changes | undefined,
+): string | undefined {
+  const { risks = [], files = [] } = changes ?? {};
   if (risks.some(({ caveat }) => caveat === undefined))
-    return run.options.diff
-      ? 'Run "podmit fix --images" to look up those users and write the changes, or set a UID with --run-as-user N.'
-      : 'Run "podmit check --images" to see whether those images start, or set a UID with "podmit fix --run-as-user N".';
+    return 'Run "podmit fix --images" to look up the users of those images, or set a UID with --run-as-user N.';
   if (run.options.diff && files.length > 0) return 'Run the same without --diff to write the changes.';
 
   const byEffect = groupBy(findings, ({ effect }) => effect);
   const urgent = byEffect.get('blocks') ?? byEffect.get('unchecked') ?? findings;
   if (!run.fetchFailed && urgent.some(({ needsFetch }) => needsFetch))
-    return 'Run "podmit fetch", or add --fetch, to get what has not been fetched.';
-  if (advice && urgent.some(({ severity }) => severity !== 'info')) return advice;
+    return `${run.options.since ? 'Add --fetch' : 'Run "podmit fetch", or add --fetch,'} to get what has not been fetched.`;
+  // Only a trial shows that a fix works, and none has been made. So this promises nothing.
+  if (mayBeFixable && !changes?.fixed && urgent.some(({ severity }) => severity !== 'info'))
+    return 'Run "podmit fix --diff" to see which of these Podmit can fix.';
   const [commonest] = [...groupBy(urgent, ({ rule }) => rule).values()].sort((a, b) => b.length - a.length);
   return commonest && `Run "podmit explain ${commonest[0].rule}" to see what to do about it.`;
 }

@@ -59,11 +59,11 @@ class Pen {
     if (!worst.workload) {
       const headings = frames.flatMap(({ labels }) =>
         labels.flatMap((label) => [
-          ...this.heading(label.findings[0], label.text, this.marks(block, label)),
+          ...this.heading(label.first, label.text, this.marks(block, label)),
           ...this.notes(gutter, label),
         ]),
       );
-      const code = frames.flatMap((frame) => this.frame(gutter, { ...frame, labels: [] }, worst));
+      const code = frames.flatMap((frame) => this.frame(gutter, { ...frame, labels: [] }));
       return [...headings, ...code, ...this.notes(gutter, block)];
     }
     const noun = this.colors.bold(this.paintOf(worst)(SEVERITY_NOUNS[worst.severity]));
@@ -71,7 +71,7 @@ class Pen {
     const outcome = verdict ? `: ${printable(verdict.replace(/\.$/, ''))}` : '';
     const heading = this.wrap('', `${noun} in ${name}${outcome}${this.marks(block)}`, '  ');
     const notes = this.notes(gutter, block);
-    const code = frames.flatMap((frame) => this.frame(gutter, frame, worst));
+    const code = frames.flatMap((frame) => this.frame(gutter, frame));
     // Below several frames, the notes would seem to be about the last one.
     return frames.length > 1 ? [...heading, ...notes, ...code] : [...heading, ...code, ...notes];
   }
@@ -80,8 +80,10 @@ class Pen {
     const { worst, shared, items } = list;
     const arrow = `  ${this.colors.blue('-->')} `;
     const more = items.length - MOST_LISTED;
-    const rows = items.slice(0, MOST_LISTED).map(({ first, own }) => [placeOf(first), own].filter(Boolean));
-    const onOneLine = rows.map((row) => arrow + printable(row.join(': ')));
+    const rows = items
+      .slice(0, MOST_LISTED)
+      .map(({ first, own }) => [placeOf(first), own].filter(Boolean).map(printable));
+    const onOneLine = rows.map((row) => arrow + row.join(': '));
     const fits = onOneLine.every((line) => stringWidth(line) <= this.width);
     return [
       ...this.heading(worst, shared),
@@ -131,7 +133,7 @@ class Pen {
     return [...lines, line];
   }
 
-  private frame(gutter: string, frame: Frame, worst: Shown): string[] {
+  private frame(gutter: string, frame: Frame): string[] {
     const { first, labels } = frame;
     const { blue } = this.colors;
     const place = placeOf(first);
@@ -149,7 +151,7 @@ class Pen {
     const labelLines = labels.flatMap((label, index) => [
       ...this.wrap(
         isBeside && index === 0 ? `${bar}${underline} ` : indent,
-        this.label(label, worst) + this.marks(frame, label),
+        this.label(label) + this.marks(frame, label),
         `${indent}  `,
       ),
       ...label.notes.flatMap((note) => this.paragraph(`${indent}  ${blue('=')} `, note, `${indent}    `)),
@@ -163,12 +165,9 @@ class Pen {
     ];
   }
 
-  /** Such as `policy-violation/house (audit): …`. It names its mode where that is not the one of the heading. */
-  private label({ findings, text }: FrameLabel, worst: Shown): string {
-    const [first] = findings;
-    const rules = findings.map(({ rule, explanation }) => [rule, explanation?.policy].filter(Boolean).join('/'));
-    const mode = modeOf(first) === modeOf(worst) ? '' : ` (${modeOf(first)})`;
-    return `${this.words(rules.join(', ') + mode, this.paintOf(first))}: ${printable(text)}`;
+  /** Such as `policy-violation/house (audit): …`. */
+  private label({ first, rules, mode, text }: FrameLabel): string {
+    return `${this.words(rules.join(', ') + (mode ? ` (${mode})` : ''), this.paintOf(first))}: ${printable(text)}`;
   }
 
   private heading(finding: Shown, text: string, marks = ''): string[] {
@@ -200,10 +199,6 @@ class Pen {
   private paintOf({ severity }: Shown): Paint {
     return { error: this.colors.red, warning: this.colors.yellow, info: this.colors.cyan }[severity];
   }
-}
-
-function modeOf({ severity, mode }: Shown): string {
-  return severity === 'info' ? 'note' : mode;
 }
 
 /** The line without its indentation, printable, and cut to the room. `from` and `to` are then columns. */

@@ -71,7 +71,7 @@ export class Since implements Gate {
     const cure = run.options.fetch ? '' : ' --fetch also gets what the earlier commit names.';
     const sentences = [
       problem === undefined
-        ? `Compared with ${base}, and left out ${counted(known, 'finding')} that it has too.`
+        ? `Compared with ${base}${known > 0 ? `, and left out ${counted(known, 'finding')} that it has too` : ''}.`
         : `All findings count as new, because ${base} could not be checked: ${problem}`,
       newlyRendered.length > 0 &&
         `Not rendered at ${base}, so all their findings count as new: ${listOf(newlyRendered)}.${cure}`,
