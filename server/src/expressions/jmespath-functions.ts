@@ -9,7 +9,7 @@ import { allocateItems, boundedReplace, boundedSplit, boundedWildcard, examine }
 import { compareTexts, compareVersions, formatDuration, ordersAs, parseDuration } from './measures';
 import { asText } from './operators';
 import { parseYaml } from './parse-yaml';
-import { regExpTest, replaceMatches } from './regexp';
+import { regExpTest, replaceByTemplate, replaceMatches } from './regexp';
 
 const RFC_3339_LAYOUT = '2006-01-02T15:04:05Z07:00';
 const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d:\d\d)$/;
@@ -33,12 +33,7 @@ export const KYVERNO_FUNCTIONS: Readonly<Record<string, (...args: Data[]) => Dat
     entries(selector).every(([key, value]) => isDataMap(labels) && isDeepStrictEqual(labels[key], value)),
   regex_match: (pattern, a) => regExpTest(text(pattern))(printed(a)),
   regex_replace_all_literal: (pattern, a, next) => replaceMatches(text(pattern), printed(a), () => printed(next)),
-  regex_replace_all: (pattern, a, next) =>
-    replaceMatches(text(pattern), printed(a), (group) =>
-      printed(next).replace(/\$(\$|\w+|\{\w+\})/g, (_, name: string) =>
-        name === '$' ? name : group(name.replace(/[{}]/g, '')),
-      ),
-    ),
+  regex_replace_all: (pattern, a, next) => replaceByTemplate(text(pattern), printed(a), printed(next)),
   semver_compare: (version, range) => inRange(text(version), text(range)),
 
   base64_decode: (a) => Buffer.from(text(a), 'base64').toString(),
@@ -78,7 +73,6 @@ function parseJson(json: string): Data {
   return JSON.parse(json) as Data;
 }
 
-/** `readDocument`, counted. */
 function refuse(data: Data, wanted: string): never {
   examine(data);
   throw new Error(`${JSON.stringify(data)} is not ${wanted}`);

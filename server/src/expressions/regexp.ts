@@ -71,6 +71,15 @@ export function replaceMatches(
   return result + text.slice(copied);
 }
 
+/** In the template, `$1` and `${name}` stand for a group, and `$$` for a dollar. */
+export function replaceByTemplate(pattern: string, text: string, template: string): string {
+  return replaceMatches(pattern, text, (group) =>
+    template.replace(/\$(\$|\w+|\{\w+\})/g, (_, name: string) =>
+      name === '$' ? name : group(name.replace(/[{}]/g, '')),
+    ),
+  );
+}
+
 export function findMatches(pattern: string, text: string, limit = Infinity): string[] {
   const found: string[] = [];
   for (const matcher of matchesOf(compileRegExp(pattern), text)) {

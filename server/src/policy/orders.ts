@@ -1,7 +1,7 @@
 // Finds every order of some policies that makes something else of a request. Orders that meet on the way are followed once.
 import { type AdmissionRequest, knownObjectIn } from '../kubernetes/admission-request';
+import { sortedJson } from '../util/digest';
 import { weakMemo } from '../util/memo';
-import { isDataMap, type Data } from '../yaml/node';
 
 /** Eight policies that each change another field reach this, and so do six that add to the same list. */
 const MOST_STATES = 400;
@@ -22,11 +22,7 @@ interface OrderState<P> {
 }
 
 /** Equal for requests with equal objects. */
-export const contentKey = weakMemo((request: AdmissionRequest): string =>
-  JSON.stringify(knownObjectIn(request) ?? null, (_key, data: Data) =>
-    isDataMap(data) ? Object.fromEntries(Object.entries(data).sort(([a], [b]) => (a < b ? -1 : 1))) : data,
-  ),
-);
+export const contentKey = weakMemo((request: AdmissionRequest) => sortedJson(knownObjectIn(request) ?? null));
 
 /** Nothing if there are too many. With `lastMatters`, orders also differ by the policy that made the last change. */
 export function distinctOrders<P>(

@@ -1,6 +1,8 @@
 // Reads the fields of a policy. Verification uses the values, and linting collects the problems that were met on the way.
 import { LEFT_OUT } from '../expressions/masked';
 import type { Violation } from '../findings/finding';
+import { unsupported } from '../images/outcome';
+import { type Requirement, settled } from '../images/requirement';
 import { isUnknown, orUnknown, Unknown, withField } from '../kubernetes/tristate';
 import { isMasked } from '../util/mask';
 import type { Span } from '../yaml/span';
@@ -128,6 +130,12 @@ export class PolicyReader {
     if (isUnknown(result)) throw result instanceof Templated ? result : withField(result, field);
     return result;
   }
+}
+
+/** A part of a policy for images that cannot be read leaves only its own outcome unknown. */
+export function orUnsupported(reader: PolicyReader, read: () => Requirement): Requirement {
+  const requirement = reader.attempt(read);
+  return isUnknown(requirement) ? settled(unsupported(requirement)) : requirement;
 }
 
 /** The field, unless something else will write it or a snapshot has masked it. */

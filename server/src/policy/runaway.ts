@@ -6,6 +6,7 @@
 import { type BoundedRun, runBounded } from '../expressions/bounded';
 import { noticingTexts, takeLastRead } from '../expressions/reads';
 import { type AdmissionRequest, requestWith } from '../kubernetes/admission-request';
+import { apiVersionOf } from '../kubernetes/resource';
 import { getOrCompute } from '../util/collections';
 import { weakMemo } from '../util/memo';
 import { mapAt } from '../yaml/data';
@@ -58,7 +59,7 @@ function runsAway(rule: object, request: AdmissionRequest, run: LimitedWork<unkn
       (below, step) => (typeof step === 'number' ? [below] : { [step]: below }),
       POD,
     );
-    const object = { apiVersion: group ? `${group}/${version}` : version, kind, metadata: METADATA, ...mapAt(nested) };
+    const object = { apiVersion: apiVersionOf(request), kind, metadata: METADATA, ...mapAt(nested) };
     const applied = { resource: request.applied.resource, namespace: 'default', definitions: [] };
     const sample = requestWith({ group, version, kind, template, name: NAME, applied }, object);
     // What the rule reads here is not read from the workload.

@@ -33,6 +33,16 @@ export function uniqueBy<T>(items: Iterable<T>, keyOf: (item: T) => unknown): T[
   return [...firsts.values()];
 }
 
+/** The items whose key an earlier one has too. An item without a key repeats nothing. */
+export function repeated<T>(items: readonly T[], keyOf: (item: T) => string | undefined): T[] {
+  if (items.length < 2) return [];
+  const seen = new Set<string>();
+  return items.filter((item) => {
+    const key = keyOf(item);
+    return key !== undefined && key !== '' && seen.size === seen.add(key).size;
+  });
+}
+
 /** Gives an object a field of any name. An assignment to `__proto__` would replace its prototype. */
 export function setOwn<T>(object: Record<string, T>, key: string, value: T): void {
   if (key !== '__proto__') object[key] = value;

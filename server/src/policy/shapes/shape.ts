@@ -1,4 +1,5 @@
 // The notation in which the fields of a policy are described.
+import { repeated } from '../../util/collections';
 import { eitherOf } from '../../util/words';
 import type { Value } from '../../yaml/value';
 import { InvalidPolicy, nameOf } from '../reader';
@@ -39,7 +40,7 @@ export function checked(shape: PolicyShape, ...checks: ShapeCheck[]): Checked {
   return new Checked(shape, checks);
 }
 
-/** MapShape of one shape, with spaces between their keys. */
+/** Fields of one shape, with spaces between their keys. */
 export function each(shape: PolicyShape, keys: string): MapShape {
   return Object.fromEntries(keys.split(' ').map((key) => [key, shape]));
 }
@@ -92,11 +93,9 @@ function isBlank({ kind, entries }: Value): boolean {
 /** For a list of maps, no two of which may have the same value for this key. */
 export function unique(key: string): ShapeCheck {
   return ({ items, step }) => {
-    const seen = new Set<string>();
-    const repeated = items
-      .map((item) => item.get(key))
-      .find(({ string }) => string && seen.size === seen.add(string).size);
-    const why = `another of the ${step} has the ${key} ${repeated?.string} too`;
-    return repeated && new InvalidPolicy(why, repeated, { missing: true });
+    const names = items.map((item) => item.get(key));
+    const [second] = repeated(names, ({ string }) => string);
+    const why = `another of the ${step} has the ${key} ${second?.string} too`;
+    return second && new InvalidPolicy(why, second, { missing: true });
   };
 }

@@ -7,20 +7,17 @@ import { notExpired } from '../kyverno/evidence-checks';
 import { exactIdentity } from '../kyverno/identity';
 import { assertKnownSigstore, byKey, exportedKey, type Identified, isPublicKey, splitKeys } from '../kyverno/keys';
 import { PREDICATE_TYPES } from '../predicate-types';
-import { InvalidPolicy, type PolicyReader, written } from '../reader';
+import { InvalidPolicy, orUnsupported, type PolicyReader, written } from '../reader';
 import { dataOf } from '../resources';
 import { settingsOf } from './settings';
 
 /** Any one authority is enough. The policy's own condition is then evaluated on what they found. */
 export function requirementOf(spec: Value, reader: PolicyReader): Requirement {
-  const attempt = (read: () => Requirement): Requirement => {
-    const result = reader.attempt(read);
-    return isUnknown(result) ? settled(unsupported(result)) : result;
-  };
-  const vouched = attempt(() => {
+  const vouched = orUnsupported(reader, () => {
     const field = spec.get('authorities');
     const authorities = reader.items(field);
-    if (authorities.length > 0) return anyOf(authorities.map((one) => attempt(() => ofAuthority(one, reader))));
+    if (authorities.length > 0)
+      return anyOf(authorities.map((one) => orUnsupported(reader, () => ofAuthority(one, reader))));
     if (settingsOf(reader.project).needsAuthorities) throw new InvalidPolicy('it needs at least one authority', field);
     return settled(fail('other-signer', 'It has no authority. Add one.'));
   });

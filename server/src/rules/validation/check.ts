@@ -2,6 +2,7 @@
 import type { Proposal, Violation } from '../../findings/finding';
 import type { Pod } from '../../kubernetes/pod';
 import { isPlaceholder } from '../../kubernetes/resource';
+import { repeated } from '../../util/collections';
 import type { Value } from '../../yaml/value';
 import { decision, remove } from '../proposals';
 
@@ -46,16 +47,6 @@ export function numberOr(value: Value, fallback: number): number | undefined {
 /** The fields of a map that have one of the keys and are maps themselves, in the order in which they are written. */
 export function mapsAmong(map: Value, keys: readonly string[]): Value[] {
   return map.keys.flatMap((key) => (keys.includes(key) && map.get(key).kind === 'map' ? map.get(key) : []));
-}
-
-/** The items whose key an earlier one has too. An item without a key repeats nothing. */
-export function repeated<T>(items: readonly T[], keyOf: (item: T) => string | undefined): T[] {
-  if (items.length < 2) return [];
-  const seen = new Set<string>();
-  return items.filter((item) => {
-    const key = keyOf(item);
-    return key !== undefined && key !== '' && seen.size === seen.add(key).size;
-  });
 }
 
 /** The names that the items of a list have twice. */

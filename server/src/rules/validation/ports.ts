@@ -1,7 +1,8 @@
 // A container's ports. Two with the same number and no port on the host get only a warning from the API server.
+import { repeated } from '../../util/collections';
 import type { Value } from '../../yaml/value';
 import { decision, set, show } from '../proposals';
-import { type Fault, numberOr, repeated, repeatedNames, type SentObject, textOr } from './check';
+import { type Fault, numberOr, repeatedNames, type SentObject, textOr } from './check';
 import { isInit } from './containers';
 
 export function portNames({ pod }: SentObject): Fault[] {

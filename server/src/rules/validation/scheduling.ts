@@ -1,8 +1,9 @@
 // Tolerations, affinities and spread constraints.
 import { select } from '../../kubernetes/kinds';
+import { repeated } from '../../util/collections';
 import type { Value } from '../../yaml/value';
 import { show } from '../proposals';
-import { type Fault, repeated, type SentObject, textOf, textOr } from './check';
+import { type Fault, type SentObject, textOf, textOr } from './check';
 
 const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
 const PREFERRED = 'preferredDuringSchedulingIgnoredDuringExecution';

@@ -1,9 +1,10 @@
 // Volumes, and the mounts that refer to them.
 import { distance } from 'fastest-levenshtein';
 import { VOLUME_SOURCES } from '../../kubernetes/schema';
+import { repeated } from '../../util/collections';
 import type { Value } from '../../yaml/value';
 import { decision, set, show } from '../proposals';
-import { type Fault, mapsAmong, namesIn, removal, repeated, repeatedNames, type SentObject, textOf } from './check';
+import { type Fault, mapsAmong, namesIn, removal, repeatedNames, type SentObject, textOf } from './check';
 
 export function volumeNames({ pod }: SentObject): Fault[] {
   return repeatedNames(pod.volumes).map((field) => ({

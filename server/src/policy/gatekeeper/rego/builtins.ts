@@ -1,6 +1,6 @@
 // The functions of Rego that a compiled module leaves to its host. None reaches the network, the clock or the environment.
 import { allocateText, spend } from '../../../expressions/bounded';
-import { findMatches, replaceMatches } from '../../../expressions/regexp';
+import { findMatches, replaceByTemplate } from '../../../expressions/regexp';
 import { parseQuantity } from '../../../kubernetes/quantity';
 import { Unknown } from '../../../kubernetes/tristate';
 import { UNANSWERED } from './source';
@@ -21,13 +21,7 @@ const BUILTINS: Readonly<Record<string, Builtin>> = {
     typeof count === 'number'
       ? ofTexts((a, b) => findMatches(a, b, count < 0 ? Infinity : count))(pattern, text)
       : undefined,
-  'regex.replace': ofTexts((text, pattern, value) =>
-    replaceMatches(pattern, text, (group) =>
-      value.replace(/\$(?:\$|\{(\w+)\}|(\w+))/g, (all, braced?: string, bare?: string) =>
-        all === '$$' ? '$' : group(braced ?? bare ?? ''),
-      ),
-    ),
-  ),
+  'regex.replace': ofTexts((text, pattern, template) => replaceByTemplate(pattern, text, template)),
   'units.parse': ofTexts(
     (text) => (SHARED_UNITS.test(text) ? parseQuantity(text) : undefined) ?? notFor('units.parse'),
   ),

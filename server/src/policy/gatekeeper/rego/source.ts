@@ -1,6 +1,6 @@
 // Reads a template's Rego as text: which words it has, and where it needs the cluster.
-import { createHash } from 'node:crypto';
 import { SENDER } from '../../../kubernetes/admission-request';
+import { digestOfData } from '../../../util/digest';
 import type { RegoProgram } from './program';
 
 export interface Rego {
@@ -52,9 +52,7 @@ export function readRego(texts: readonly string[], version: RegoProgram['version
   if (!name || !/\bviolation\b/.test(own)) return undefined;
 
   const code = codes.join('\n');
-  const key = createHash('sha256')
-    .update(JSON.stringify([version, written]))
-    .digest('hex');
+  const key = digestOfData([version, written]);
   const entrypoint = `${name.replaceAll('.', '/')}/violation`;
   return {
     program: { key, version, written, modules, entrypoint, hostFunctions: HOST_FUNCTIONS },

@@ -1,9 +1,9 @@
 // The attestor sets of a `verifyImages` entry.
-import { unsupported } from '../../../images/outcome';
-import { settled, type Attestor, type Forms, type Requirement } from '../../../images/requirement';
+import type { Attestor, Forms, Requirement } from '../../../images/requirement';
 import { isUnknown, Unknown } from '../../../kubernetes/tristate';
 import type { Value } from '../../../yaml/value';
-import { InvalidPolicy, NeedsNewKyverno, type PolicyReader, written } from '../../reader';
+import { InvalidPolicy, NeedsNewKyverno, orUnsupported, type PolicyReader, written } from '../../reader';
+import { notExpired, notPrehashed, withLogKey } from '../evidence-checks';
 import { assertNoStrayField, exactIdentity, isOpen, wildcardIdentity } from '../identity';
 import {
   assertKnownSigstore,
@@ -21,7 +21,6 @@ import {
   splitKeys,
   type TlogOptions,
 } from '../keys';
-import { notExpired, notPrehashed, withLogKey } from '../evidence-checks';
 
 /** The settings of an entry of `verifyImages` that apply to all of its attestors. */
 export interface Setting {
@@ -87,11 +86,6 @@ export function anyone(setting: Setting): Requirement {
     name: 'any keyless signer',
     signer: certificateSigner(reader.text(roots), roots, { requireLog: true, requireSct: false }),
   }));
-}
-
-export function orUnsupported(reader: PolicyReader, read: () => Requirement): Requirement {
-  const requirement = reader.attempt(read);
-  return isUnknown(requirement) ? settled(unsupported(requirement)) : requirement;
 }
 
 function requirementsOf(attestor: Value, setting: Setting): Requirement[] {

@@ -2,8 +2,8 @@
 import { allOf, type AttestationRequirement, type Forms, type Requirement } from '../../../images/requirement';
 import { Unknown } from '../../../kubernetes/tristate';
 import type { Value } from '../../../yaml/value';
-import { InvalidPolicy, type PolicyReader } from '../../reader';
-import { anyone, attestorSet, oldAttestor, orUnsupported, type Setting } from './attestors';
+import { InvalidPolicy, orUnsupported, type PolicyReader } from '../../reader';
+import { anyone, attestorSet, oldAttestor, type Setting } from './attestors';
 
 /** Makes the test that the statements of one item of `attestations` must pass. */
 export type Tester = (attestation: Value, predicateType: string) => AttestationRequirement['test'];
