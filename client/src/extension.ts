@@ -26,6 +26,7 @@ import { SECTION } from '../../shared/settings';
 import { Alerts } from './alerts';
 import { ask, pickKey, runCommand, SHOW_OUTPUT, showList, showMessage, showRulePage, showSummary } from './commands';
 import { PodmitClient } from './language-client';
+import { Lightbulb } from './lightbulb';
 import { OverviewView } from './overview';
 import { StatusBar } from './status-bar';
 import { UnsavedFixes } from './unsaved';
@@ -35,8 +36,10 @@ let running: PodmitClient | undefined;
 export async function activate(context: ExtensionContext): Promise<void> {
   const outputChannel = window.createOutputChannel('Podmit', { log: true });
   const alerts = new Alerts();
+  const lightbulb = new Lightbulb();
   const client: PodmitClient = new PodmitClient(context.asAbsolutePath('dist/podmit.js'), outputChannel, {
     provideInlayHints: alerts.provideInlayHints,
+    provideCodeActions: lightbulb.provideCodeActions,
     executeCommand: (command, args) =>
       command === COMMANDS.explain ? showRulePage(context.extensionUri, args[0]) : runCommand(client, command, args),
   });
@@ -46,6 +49,7 @@ export async function activate(context: ExtensionContext): Promise<void> {
     outputChannel,
     statusBar,
     alerts,
+    lightbulb,
     unsaved,
     new OverviewView(client),
     commands.registerCommand(SHOW_OUTPUT, () => outputChannel.show()),

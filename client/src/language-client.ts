@@ -4,7 +4,6 @@ import { CloseAction, ErrorAction, LanguageClient, TransportKind, type Middlewar
 import { COMMANDS } from '../../shared/messages';
 import { SECTION, type InitializationOptions } from '../../shared/settings';
 import { ErrorLog, withoutContents } from './log';
-import { tickWalkthrough } from './walkthrough';
 
 /** Other extensions give a chart's templates the `helm` IDs. Whether a file is a manifest is decided by its content. */
 const LANGUAGES = ['yaml', 'helm', 'helm-template', 'json'];
@@ -29,7 +28,7 @@ export class PodmitClient extends LanguageClient {
         outputChannel: errorLog.channel,
         traceOutputChannel: withoutContents(outputChannel),
         markdown: { isTrusted: { enabledCommands: [COMMANDS.explain] } },
-        middleware: { ...middleware, provideCodeActions: tickWalkthrough },
+        middleware,
         initializationFailedHandler: () => false,
         errorHandler: {
           error: () => ({ action: ErrorAction.Continue, handled: true }),
