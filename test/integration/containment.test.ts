@@ -87,7 +87,7 @@ describe.each(['kustomize', 'kubectl'])('%s', (program) => {
   test('does not pull a chart', async () => {
     await expectRefused(
       project({ helmCharts: [{ name: 'db', repo: `http://${server.host}` }] }),
-      'the chart db has not been fetched',
+      'its dependency db has not been fetched',
       env,
     );
   });
@@ -138,7 +138,7 @@ describe.each(['helm', 'helm3'])('%s', (program) => {
 
   test('does not fetch a dependency', async () => {
     const dependencies = [{ name: 'db', version: '1.0.0', repository: `http://${server.host}` }];
-    await expectRefused(folder(shop({}, { dependencies })), 'the chart db 1.0.0 has not been fetched', env);
+    await expectRefused(folder(shop({}, { dependencies })), 'its dependency db 1.0.0 has not been fetched', env);
   });
 
   test.each([

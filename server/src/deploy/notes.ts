@@ -36,7 +36,10 @@ export function whyNotRendered(result: RenderResult, reason: NotRendered): strin
     ([kind, { length }]) => counted(length, kind),
   );
   const below = kinds.length > 0 ? `That leaves ${kinds.sort().join(' and ')} in it unchecked too.` : undefined;
-  const statement = `${subject} was ${outcome}, because ${message.replace(/\.$/, '')}.`;
+  // The only charts that a chart fetches are its dependencies.
+  const why =
+    !declaration && noun === 'chart' && reason.needsFetch ? message.replace(/^the chart /, 'its dependency ') : message;
+  const statement = `${subject} was ${outcome}, because ${why.replace(/\.$/, '')}.`;
   return [statement, cure, below].filter(Boolean).join(' ');
 }
 

@@ -9,6 +9,7 @@ import type { Admissions } from './admissions';
 import type { Workspace } from './workspace';
 
 const DOWNLOADS_AT_ONCE = 6;
+const MOST_NAMED = 3;
 
 export interface FetchOutcome {
   readonly remote: Remote;
@@ -86,8 +87,15 @@ export function describeFetch(outcomes: readonly FetchOutcome[]): string[] {
   );
   const failures = Array.from(
     failed,
-    ([failure, alike]) =>
-      `Could not fetch ${listOf(alike.map(({ remote }) => describeRemote(remote)).sort(), 3)}. ${failure}`,
+    ([failure, alike]) => `Could not fetch ${describeRemotes(alike.map(({ remote }) => remote))}. ${failure}`,
   );
   return [...(counts.length > 0 ? [`Fetched ${counts.join(' and ')}.`] : []), ...failures.sort()];
+}
+
+/** Several charts share their noun, as in "the charts a 1.0, b 2.0 and 4 more". */
+function describeRemotes(remotes: readonly Remote[]): string {
+  const names = remotes.map(describeRemote).sort();
+  if (remotes.length === 1 || remotes.some(({ type }) => type !== 'chart')) return listOf(names, MOST_NAMED);
+  const bare = names.map((name) => name.replace(/^the chart /, ''));
+  return `the charts ${listOf(bare, MOST_NAMED)}`;
 }
