@@ -13,7 +13,7 @@ export const COMMANDS = {
   /** Takes a document's URI. */
   makeRestricted: 'podmit.makeRestricted',
   checkWorkspace: 'podmit.checkWorkspace',
-  /** Fetches for the whole workspace. Given a document's URI and then `file`, only for that one. */
+  /** Fetches for the whole workspace. Given a document's URI and then `file`, only for that one's project. */
   fetchCharts: 'podmit.fetchCharts',
   /** Takes a `WorkloadSelection`, and hardens those workloads for the restricted level. */
   fixWorkloads: 'podmit.fixWorkloads',
@@ -27,6 +27,8 @@ export const COMMANDS = {
   trustKey: 'podmit.trustKey',
   /** Takes a document's URI and the number of one of its policies, from 0. Lists the workloads that do not pass it. */
   listWorkloads: 'podmit.listWorkloads',
+  /** Takes a document's URI and the position of a finding. Ends once the project is rendered, so that fixes can be tried. */
+  awaitFixes: 'podmit.awaitFixes',
   /** Takes a rule's ID, and opens its page. */
   explain: 'podmit.explain',
 } as const;

@@ -5,9 +5,11 @@ import {
   ProgressLocation,
   QuickPickItemKind,
   Range,
+  Selection,
   Uri,
   window,
   workspace,
+  type CancellationToken,
   type Progress,
   type QuickPickItem,
 } from 'vscode';
@@ -16,6 +18,7 @@ import {
   MessageType,
   WorkDoneProgress,
   type LanguageClient,
+  type Position,
   type ShowMessageParams,
 } from 'vscode-languageclient/node';
 import { COMMANDS, type ListedPlace, type Place } from '../../shared/messages';
@@ -58,7 +61,20 @@ export function runCommand(client: LanguageClient, command: string, given: reado
     reported = percentage;
   });
   const outcome: Promise<unknown> = client.sendRequest(ExecuteCommandRequest.type, params, cancellation.token);
+  if (command === COMMANDS.awaitFixes) void reopenLightbulb(outcome, rest[0] as Position, cancellation.token);
   return outcome.finally(() => void listener.dispose());
+}
+
+/** At the place that the menu was for, unless the user has gone on to something else meanwhile. */
+async function reopenLightbulb(wait: Promise<unknown>, place: Position, token: CancellationToken): Promise<void> {
+  const editor = window.activeTextEditor;
+  if (!editor) return;
+  const [{ version }, selection] = [editor.document, editor.selection];
+  await wait.catch(() => {});
+  const isAsItWas = editor.document.version === version && editor.selection.isEqual(selection);
+  if (token.isCancellationRequested || window.activeTextEditor !== editor || !isAsItWas) return;
+  editor.selection = new Selection(place.line, place.character, place.line, place.character);
+  await commands.executeCommand('editor.action.quickFix');
 }
 
 /** The arguments of a command that is run from the palette. */

@@ -382,7 +382,7 @@ test("the extension's page has a drawing, nothing that could be broken, and the 
   await ui.screenshot('changelog');
 });
 
-test('while a chart is rendered, the status bar spins and the view counts', async () => {
+test('while a chart is rendered, the status bar spins, the view counts, and the lightbulb offers to wait', async () => {
   helm.hold();
   writeFiles(project.root, { 'chart/values.yaml': `${CHART['chart/values.yaml']}changed: true\n` });
   await editor.open(project.root, { openFile: path.join(project.root, 'deployment.yaml') });
@@ -391,7 +391,16 @@ test('while a chart is rendered, the status bar spins and the view counts', asyn
   await editor.page.getByText(/^Rendering charts and overlays: \d+ of \d+…/).waitFor();
   expect(await editor.page.getByRole('tree', { name: 'Podmit' }).getByRole('treeitem').count()).toBe(0);
   await ui.screenshot('busy');
+  await ui.lightbulb('name: web', /^Show fixes/);
+  await ui.screenshot('busy-lightbulb');
+  await ui.acceptFirst();
+  await ui.toast('Rendering charts and overlays').waitFor();
   helm.release();
+  await editor.page
+    .locator('.action-widget')
+    .getByText(/^Make shop restricted/)
+    .waitFor();
+  await editor.page.keyboard.press('Escape');
   await ui.status.locator('.codicon-shield').waitFor();
   await editor.page.getByRole('tree', { name: 'Podmit' }).getByRole('treeitem').first().waitFor();
 });

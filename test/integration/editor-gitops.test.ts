@@ -65,7 +65,7 @@ test('with auto, a failure is shown on the note, and is not tried again until th
   await client.run('podmit.checkWorkspace');
   expect(repository.requests).toEqual([]);
   const [{ title, command }] = await client.actions(FILE, 'name: web');
-  expect(title).toBe('Fetch charts for this file');
+  expect(title).toBe('Fetch charts for this project');
   await client.run(command!.command, command!.arguments);
   await expectRules(client, FILE, 'host-namespaces');
 });

@@ -149,7 +149,7 @@ test('a row whose workload shares a patch with others is fixed together with the
   const selection = { uris: [client.uriOf('a/pod.yaml')], namespace: 'shop', workload: { kind: 'Pod', name: 'a' } };
   const outcome = client.run('podmit.fixWorkloads', [selection]);
   const question = await client.question();
-  expect(question.message).toContain('together: Pod a, Pod b, in shop.');
+  expect(question.message).toContain('Fix them too? That changes Pod b, in shop.');
   question.answer('Fix Them All');
   expect(await outcome).toMatch(/^Fixed Pod a, Pod b\. Not saved yet/);
 });

@@ -33,7 +33,7 @@ test('the view gives no answer while a chart is being rendered, at first or afte
   expect(await descriptionsAfterRendering()).toEqual(['1 admitted', '1 admitted']);
 });
 
-test('the view, the lightbulb and the snapshot each say how far the rendering that they wait for has come', async () => {
+test('the view and the snapshot each say how far the rendering that they wait for has come', async () => {
   const helm = await gatedHelm();
   helm.hold();
   const files = { ...shop(), 'pod.yaml': barePod(), '.podmit.yaml': { clusters: { prod: {}, staging: {} } } };
@@ -45,12 +45,9 @@ test('the view, the lightbulb and the snapshot each say how far the rendering th
   await helm.isReached();
   const params = { command: 'podmit.takeSnapshot', workDoneToken: 'own' };
   const snapshot = client.connection.sendRequest('workspace/executeCommand', params);
-  const [rows, actions] = [rowsOf(client), client.actions('pod.yaml', 'app')];
+  const rows = rowsOf(client);
   await eventually(() => {
-    expect(steps.flatMap(({ title }) => title ?? []).sort()).toEqual([
-      'Podmit is rendering, to find fixes',
-      'Podmit is rendering, to find the clusters',
-    ]);
+    expect(steps.flatMap(({ title }) => title ?? [])).toEqual(['Podmit is rendering, to find the clusters']);
     expect(steps).toContainEqual(expect.objectContaining({ message: expect.stringMatching(/^0 of \d$/) }));
     expect(client.others).toContainEqual({
       method: 'podmit/overviewProgress',
@@ -59,10 +56,77 @@ test('the view, the lightbulb and the snapshot each say how far the rendering th
   });
 
   helm.release();
-  expect((await actions)[0]!.title).toMatch(/^Make web restricted/);
   (await client.question()).answer();
   await Promise.all([rows, snapshot]);
-  expect(steps.filter(({ kind }) => kind === 'end')).toHaveLength(2);
+  expect(steps.filter(({ kind }) => kind === 'end')).toHaveLength(1);
+});
+
+/** A plain file with findings, in a project whose chart is still being rendered. */
+async function besideSlowChart(options: object) {
+  const helm = await gatedHelm();
+  helm.hold();
+  const capabilities = { window: { workDoneProgress: true } };
+  const client = await connect({ ...shop(), 'pod.yaml': barePod() }, { ...options, capabilities, env: helm.env });
+  const progress: string[] = [];
+  client.connection.onUnhandledProgress(({ value }) => progress.push(value.title));
+  await client.open('pod.yaml');
+  await helm.isReached();
+  return { helm, client, progress };
+}
+
+test("while the project is rendered, VS Code's lightbulb has no untried fix, but a way to wait and the Ignore entries", async () => {
+  const { helm, client, progress } = await besideSlowChart(EXTENSION);
+  const [wait, ...others] = await client.actions('pod.yaml', 'app');
+  expect(wait!.title).toBe('Show fixes, once the project has been rendered…');
+  expect(new Set(others.map(({ title }) => title.split(' ')[0]))).toEqual(new Set(['Ignore']));
+
+  const waiting = client.run(wait!.command!.command, wait!.command!.arguments);
+  await eventually(() => expect(progress).toContain('Rendering charts and overlays'));
+  helm.release();
+  await waiting;
+  expect((await client.actions('pod.yaml', 'app'))[0]!.title).toMatch(/^Make web restricted/);
+});
+
+test('the lightbulb of another editor says why it waits, and then has the fixes', async () => {
+  const { helm, client, progress } = await besideSlowChart({});
+  const actions = client.actions('pod.yaml', 'app');
+  await eventually(() => expect(progress).toContain('Podmit is rendering, to find fixes'));
+  helm.release();
+  expect((await actions)[0]!.title).toMatch(/^Make web restricted/);
+});
+
+test('the status bar of a values file says that its chart is being checked', async () => {
+  const { helm, client } = await besideSlowChart(EXTENSION);
+  const state = () => client.statuses.get(client.uriOf('shop/values.yaml'))?.state;
+  await client.open('shop/values.yaml');
+  await eventually(() => expect(state()).toBe('checking'));
+  helm.release();
+  await eventually(() => expect(state()).toBe('images-unverified'));
+});
+
+test('a finding names only as many renderings as fit on a line, and values files from within their chart', async () => {
+  const names = ['first', 'second', 'third'].map((name) => `shop/ci/the-${name}-of-several-tests-values.yaml`);
+  const client = await connect({
+    ...shop({ hostNetwork: true }),
+    ...Object.fromEntries(names.map((name, replicas) => [name, { replicas }])),
+  });
+  await client.open('shop/values.yaml');
+  await eventually(() =>
+    expect(client.diagnostics('shop/values.yaml')?.[0]?.message).toContain(
+      '(via shop, shop with ci/the-first-of-several-tests-values.yaml and 2 more)',
+    ),
+  );
+});
+
+test('a failed fetch of several charts says "the charts" once', async () => {
+  const releases = ['one', 'two'].map((chart) => helmRelease(chartOf('1.0.0', { chart }), chart));
+  const repository = await startChartRepository([]);
+  onTestFinished(repository.close);
+  repository.files.delete('index.yaml');
+  const client = await connect({
+    'releases.yaml': toYaml(...releases, source('HelmRepository', { url: repository.url })),
+  });
+  expect(await client.run('podmit.fetchCharts')).toMatch(/^Could not fetch the charts one 1.0.0, two 1.0.0\. /);
 });
 
 test('a finding names its chart or overlay only in a file outside it', async () => {

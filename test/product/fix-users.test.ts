@@ -198,14 +198,14 @@ describe('the editor', () => {
   });
 
   test.each([
-    ['numeric', 'The fix works.', true],
-    ['named', 'The fix works if the image gives its named user a UID', true],
+    ['numeric', 'The wrench makes it restricted.', true],
+    ['named', 'it starts if the image gives its named user a UID', true],
     ['root', 'It needs a decision, as it would not start', false],
   ] as const)('the view says what is known of a %s user', async (name, sentence, hasFix) => {
     const { client } = await opened(barePod((await images())[name]), MANUAL);
     const row = async () =>
       (await client.connection.sendRequest<OverviewAnswer>('podmit/overview')).rows[0]!.children![0]!;
-    expect((await row()).details.join()).toContain('The fix works if the image is not root');
+    expect((await row()).details.join()).toContain('it starts if the image is not root');
     await verify(client, 'web.yaml');
     await eventually(async () => expect((await row()).details.join()).toContain(sentence));
     expect((await row()).fix !== undefined).toBe(hasFix);

@@ -60,7 +60,14 @@ test('it follows an edit to the policy, and never gives the old count for the ne
   await client.replace('policy.yaml', ':latest', ':1');
   expect(await titles(client)).toEqual(['Refuses 2 of 3 workloads']);
   await client.replace('policy.yaml', 'background: false', 'background: [');
-  expect(await titles(client)).toEqual(['Judges nothing, because it has a syntax error']);
+  expect(await titles(client)).toEqual([
+    expect.stringMatching(/^Judges nothing, because it has a syntax error in line \d+$/),
+  ]);
+});
+
+test('a policy that its engine cannot use does not read as one that refuses nothing', async () => {
+  const client = await withPolicy(house(NO_LATEST, { validationFailureAction: 'Enforced' }));
+  expect(await titles(client)).toEqual(['Judges nothing, because it has a mistake']);
 });
 
 test('the editor is told to ask again when a closed workload changes', async () => {
@@ -76,12 +83,12 @@ test('a click gives VS Code a list that leads to the findings, and other editors
   const vsCode = await withPolicy(house(NO_LATEST), PODS, { initializationOptions: { customMessages: true } });
   await click(vsCode);
   const place = { uri: vsCode.uriOf('b.yaml'), line: 8, character: expect.any(Number) };
-  const items = [{ group: 'It refuses', label: 'Pod b', description: 'b.yaml:9, namespace shop', place }];
+  const items = [{ group: 'It refuses', label: 'Pod b', description: 'namespace shop, b.yaml:9', place }];
   expect(vsCode.others).toContainEqual({ method: 'podmit/list', params: { title: 'Refuses 1 of 3 workloads', items } });
 
   const other = await withPolicy(house(NO_LATEST));
   await click(other);
-  expect(other.messages).toEqual(['Refuses 1 of 3 workloads. It refuses Pod b (b.yaml:9, namespace shop).']);
+  expect(other.messages).toEqual(['Refuses 1 of 3 workloads. It refuses Pod b (namespace shop, b.yaml:9).']);
 });
 
 test('policies of one name in two namespaces are counted apart', async () => {
@@ -125,5 +132,5 @@ test('a policy for images refuses a workload once its image has been looked up',
   expect(await titles(client)).toEqual(['Refuses 0 of 2 workloads · cannot decide 2']);
   await client.run('podmit.verifyWorkspace');
   await eventually(async () => expect(await titles(client)).toEqual(['Refuses 1 of 2 workloads']));
-  expect(await click(client)).toContain('It refuses Pod worker (worker.yaml:9');
+  expect(await click(client)).toContain('It refuses Pod worker (namespace shop, worker.yaml:9');
 });

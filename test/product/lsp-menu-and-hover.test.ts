@@ -167,3 +167,19 @@ describe('the hover', () => {
     );
   });
 });
+
+test('a finding names its clusters only in a project that has several', async () => {
+  const client = await connect({ '.podmit.yaml': { clusters: { cluster: {} } }, 'pod.yaml': barePod() }, IN_VS_CODE);
+  const message = () => client.diagnostics('pod.yaml')?.[0]?.message;
+  await client.open('pod.yaml');
+  await eventually(async () => expect(await client.hover('pod.yaml', 'app')).toContain('may refuse this pod.'));
+  expect(message()).not.toContain('cluster');
+  await client.touch('.podmit.yaml', { clusters: { cluster: {}, edge: {} } });
+  await eventually(() => expect(message()).toContain('(in the clusters "cluster", edge)'));
+});
+
+test('the hover of an image that nobody has looked up leaves its digest out', async () => {
+  const client = await connect({ 'pod.yaml': barePod(`web:1@sha256:${'a'.repeat(64)}`) }, IN_VS_CODE);
+  await client.open('pod.yaml');
+  await eventually(async () => expect(await client.hover('pod.yaml', 'web:1')).toBe('`web:1` has not been verified.'));
+});

@@ -57,13 +57,25 @@ test('rows tell apart workloads that have no name, or the same one', async () =>
     '  dev: may be refused · Pod',
     '  prod: may be refused · Pod',
     '  canary: admitted · Pod',
-    'cart/pod: not checked · Pod',
-    'till/pod: not checked · Pod',
+    'cart/pod: partly checked · Pod',
+    'till/pod: partly checked · Pod',
     'cart: not checked · charts',
     'till: not checked · charts',
   ]);
   const [shop] = await rowsOf(client);
   expect(shop!.fix!.uris).toEqual(['envs/dev/web.yaml', 'envs/prod/web.yaml'].map(client.uriOf));
+});
+
+test('a tooltip gives the verdict before the source, and each count once', async () => {
+  const client = await connect({ 'pod.yaml': barePod() }, EXTENSION);
+  const [shop] = await rowsOf(client);
+  expect(shop!.details[0]).toBe('The namespace shop is not ready for restricted.');
+  expect(shop!.children![0]!.details).toEqual([
+    'Pod web is held to restricted (assumed).',
+    expect.stringMatching(/^It may be refused for /),
+    'The wrench makes it restricted, and it starts if the image is not root: web:1.',
+    'It comes from pod.yaml.',
+  ]);
 });
 
 test('rows of one name and of several kinds go by their kind', async () => {
@@ -95,14 +107,18 @@ test('in a long view, only a lone cluster and the namespaces that may refuse som
   expect(await rowsOf(client)).toMatchObject([{ label: 'prod', startsClosed: false }]);
 });
 
-test('long names are cut where they still differ', async () => {
-  const names = ['integration-service-controller-manager', 'integration-webhook-controller-manager', 'x'.repeat(60)];
+test('long names lose the words that they share, and stay whole where they would no longer differ', async () => {
+  const exporters = ['json', 'mysql', 'sql'].map((name) => `release-prometheus-${name}-exporter`);
+  const alike = ['a', 'b'].map((end) => `${'y'.repeat(30)}${end}`);
+  const names = [...exporters, 'x'.repeat(60), ...alike];
   const client = await connect({ 'pods.yaml': names.map((name) => barePod('web:1', name)).join('---\n') }, EXTENSION);
   const rows = await workloadsOf(client);
   expect(rows.map(({ label }) => label)).toEqual([
-    'integration-ser…anager',
-    'integration-web…anager',
-    'xxxxxxxxxxx…xxxxxxxxxx',
+    'release…json…',
+    'release…mysql…',
+    'release…sql…',
+    `${'x'.repeat(21)}…`,
+    ...alike,
   ]);
   expect(rows.map(({ name }) => name)).toEqual(names);
 });
@@ -113,8 +129,7 @@ test('the wrench says in short what it left unsaved, and logs the rest', async (
   const agent = `${hardPod('agent:1', 'agent')}        privileged: true\n`;
   const client = await connect({ ...files, 'apps/service-0/pod.yaml': `${barePod()}---\n${agent}` }, EXTENSION);
   const [shop] = await rowsOf(client);
-  const message =
-    'Fixed 9 workloads. Not saved yet: apps/service-0/pod.yaml, apps/service-1/pod.yaml and 7 more. 9 images may no longer start. Left 1 workload alone. The log has details.';
+  const message = 'Fixed 9 workloads. 9 images may no longer start. Left 1 workload alone. Not saved yet: 9 files.';
   expect(await client.run('podmit.fixWorkloads', [shop!.fix])).toBe(message);
   expect(client.others).toContainEqual({
     method: 'podmit/edited',

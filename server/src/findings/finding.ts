@@ -191,5 +191,7 @@ export function hasSafeProposal({ proposals }: Finding): boolean {
 
 /** Such as "in the clusters prod, staging". Nothing where the project names no cluster. */
 export function describeClusters(clusters: readonly string[] = []): string | undefined {
-  return clusters.length > 0 ? `in the ${clusters.length > 1 ? 'clusters' : 'cluster'} ${listOf(clusters)}` : undefined;
+  // Many repositories call a cluster's folder just that, and the bare name would read as a stutter.
+  const names = clusters.map((name) => (/^clusters?$/i.test(name) ? `"${name}"` : name));
+  return names.length > 0 ? `in the ${names.length > 1 ? 'clusters' : 'cluster'} ${listOf(names)}` : undefined;
 }

@@ -39,6 +39,6 @@ export function editAction(server: Server, { title, edits, preferred }: Fix, dia
   return edit ? [{ title, kind: CodeActionKind.QuickFix, diagnostics, isPreferred: preferred, edit }] : [];
 }
 
-export function commandAction(title: string, command: string, ...args: string[]): CodeAction {
+export function commandAction(title: string, command: string, ...args: unknown[]): CodeAction {
   return { title, kind: CodeActionKind.QuickFix, command: { title, command, arguments: args } };
 }

@@ -2,9 +2,11 @@
 import { type CodeAction, CodeActionKind, type CodeActionParams, CodeActionTriggerKind } from 'vscode-languageserver';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { COMMANDS } from '../../../shared/messages';
-import { type Finding, hasSafeProposal } from '../findings/finding';
+import { type Finding, hasSafeProposal, isNote } from '../findings/finding';
 import type { Fix } from '../findings/fix';
 import { ignoreFixes, ignoreName } from '../findings/ignore-comments';
+import type { FixMenu } from '../fix/quick-fixes';
+import { surroundingsOf } from '../service/basis';
 import { bulkFixes, quickFixes, type UserSource } from '../service/fixes';
 import type { FileState } from '../service/file-state';
 import type { ImageInFile } from '../service/images';
@@ -21,6 +23,7 @@ import type { Server } from './server';
 
 /** Not below `source.fixAll`, which users turn on for every extension at once: hardening changes how a pod runs. */
 export const HARDEN_KIND = 'source.harden.podmit';
+const WAIT_TITLE = 'Show fixes, once the project has been rendered…';
 const HARDEN_TITLE = 'Make file restricted';
 /** Past this many, the single fixes that "Make NAME restricted" includes are left out. */
 const MOST_FIXES = 5;
@@ -46,10 +49,7 @@ export async function codeActions(
   const images = wantsFixes ? [...own, ...others] : [];
   const findings = wantsFixes ? near(state.findings, lines, params.range) : [];
   const diagnosed = new Map(
-    findings.map((finding) => [
-      finding,
-      diagnosticOf({ root: state.project.root, file: state.file }, lines, finding, server.editor.can),
-    ]),
+    findings.map((finding) => [finding, diagnosticOf(surroundingsOf(state), lines, finding, server.editor.can)]),
   );
 
   const users = server.imageUsers.forLightbulb(
@@ -92,10 +92,8 @@ async function fixActions(
   images: readonly ImageInFile[],
   users: UserSource | undefined,
 ): Promise<CodeAction[]> {
-  const { server, state, signal } = request;
-  const menus = await whileRendering(server.editor, 'Podmit is rendering, to find fixes', state.project, (cancelled) =>
-    quickFixes(server.session.workspace, state, [...diagnosed.keys()], AbortSignal.any([signal, cancelled]), users),
-  );
+  const { server } = request;
+  const menus = await triedFixes(request, [...diagnosed.keys()], users);
   const ofImages = await Promise.all(
     images.map(async (found) => {
       // Editors list the actions that name a diagnostic first, so one that names none would follow the ignore comments.
@@ -118,7 +116,7 @@ async function fixActions(
   const edits = all.length > MOST_FIXES ? editsWithout((fix) => included.has(fix)) : all;
 
   const mayFetch = ({ needsFetch }: Finding): boolean => needsFetch === true && !server.preferences.fetchForbidden;
-  const fetch = commandAction('Fetch charts for this file', COMMANDS.fetchCharts, request.uri, 'file');
+  const fetch = commandAction('Fetch charts for this project', COMMANDS.fetchCharts, request.uri, 'file');
   const fetches = entries.flatMap(({ finding, diagnostic }) =>
     mayFetch(finding) ? { ...fetch, diagnostics: [diagnostic], isPreferred: true } : [],
   );
@@ -138,7 +136,33 @@ async function fixActions(
     },
   );
   const preferredFirst = [...fetches, ...edits].sort((a, b) => Number(!a.isPreferred) - Number(!b.isPreferred));
-  return [...preferredFirst, ...ofImages.flat(), ...reasons];
+  const mayHaveFix = ({ finding }: { finding: Finding }): boolean => !isNote(finding) || finding.proposals.length > 0;
+  const isPending = !menus && server.editor.can.customMessages;
+  const pending = isPending ? entries.filter(mayHaveFix).map(({ diagnostic }) => diagnostic) : [];
+  const waits = pending.slice(0, 1).map(({ range }) => ({
+    ...commandAction(WAIT_TITLE, COMMANDS.awaitFixes, request.uri, range.start),
+    diagnostics: pending,
+  }));
+  return [...waits, ...preferredFirst, ...ofImages.flat(), ...reasons];
+}
+
+/**
+ * No fix can be tried before the whole project is rendered, which may take a minute. VS Code can open its menu again
+ * later, so it is not kept waiting for that, and gets nothing.
+ */
+async function triedFixes(
+  { server: { editor, session }, state, signal }: ActionRequest,
+  findings: readonly Finding[],
+  users: UserSource | undefined,
+): Promise<FixMenu[] | undefined> {
+  const { project } = state;
+  return whileRendering(
+    editor,
+    'Podmit is rendering, to find fixes',
+    project,
+    (cancelled) => quickFixes(session.workspace, state, findings, AbortSignal.any([signal, cancelled]), users),
+    () => editor.can.customMessages && state.provisional && project.admissions?.renderer.isBusy === true,
+  );
 }
 
 /** "Make NAME restricted" comes with each of the workload's findings. Actions that do the same are listed once. */

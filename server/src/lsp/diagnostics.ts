@@ -9,9 +9,9 @@ import { describeClusters, describeVia, type Finding, type Via } from '../findin
 import { isInside, relativePath } from '../project/files/paths';
 import { readText } from '../project/files/text';
 import { DISK } from '../project/files/tree';
-import type { ShownFile } from '../service/basis';
+import type { ShownFile, Surroundings } from '../service/basis';
 import { getOrCompute } from '../util/collections';
-import { listOf } from '../util/words';
+import { shortListOf } from '../util/words';
 import type { ClientFeatures } from './capabilities';
 import { type Documents, rangeOf } from './documents';
 import { oneLine } from './markup';
@@ -22,6 +22,9 @@ const SEVERITIES = {
   warning: DiagnosticSeverity.Warning,
   info: DiagnosticSeverity.Information,
 };
+
+/** In characters. A longer list of charts and overlays would bury the message that it follows. */
+const ROOM_FOR_TARGETS = 80;
 
 /** The command may have been started through a link. */
 const PACKAGE_ROOT = path.resolve(fs.realpathSync(process.argv[1] ?? '.'), '../..');
@@ -43,7 +46,7 @@ export function linkTo(rule: string, can: ClientFeatures): string {
 
 /** The file's findings or, if it is a config, what is wrong with it. */
 export function diagnosticsOf(state: ShownFile, can: ClientFeatures, documents: Documents): Diagnostic[] {
-  const { file, root, text, findings, configProblems } = state;
+  const { file, text, findings, configProblems } = state;
   const lines = documents.linesOf(file, text);
   const linesByFile = new Map([[file, lines]]);
   const linesIn = (other: string): TextDocument =>
@@ -56,7 +59,7 @@ export function diagnosticsOf(state: ShownFile, can: ClientFeatures, documents: 
   // The findings on one container all lead to the same label. A hover has no room to say so for each.
   const linked = new Set<string>();
   const withRelated = (finding: Finding): Diagnostic => {
-    const diagnostic = diagnosticOf({ root, file }, lines, finding, can);
+    const diagnostic = diagnosticOf(state, lines, finding, can);
     const link = JSON.stringify([finding.span, finding.related]);
     if (!finding.related || (can.customMessages && linked.has(link))) return diagnostic;
     linked.add(link);
@@ -75,7 +78,7 @@ export function diagnosticsOf(state: ShownFile, can: ClientFeatures, documents: 
 }
 
 export function diagnosticOf(
-  { root, file }: Pick<ShownFile, 'root' | 'file'>,
+  { root, file, hasOneCluster }: Surroundings,
   lines: TextDocument,
   finding: Finding,
   can: ClientFeatures,
@@ -87,7 +90,7 @@ export function diagnosticOf(
   const asked = finding.explanation?.dryRun;
   const where = [
     targets && `via ${targets}`,
-    describeClusters(finding.clusters),
+    !hasOneCluster && describeClusters(finding.clusters),
     asked && `dry run in "${asked.context}"`,
   ]
     .filter(Boolean)
@@ -105,8 +108,14 @@ export function diagnosticOf(
 /** Empty for a chart or an overlay that is the whole project, since naming it would tell nothing. */
 export function describeTargets(root: string, via: readonly Via[]): string {
   const telling = via.filter((one) => one.folder !== root || !isPlainFolder(one));
-  const names = telling.map((one) => describeVia(one, (file) => relativePath(root, file)));
-  return listOf([...new Set(names)].sort(), 3);
+  const names = telling.map((one) => describeTarget(one, (file) => relativePath(root, file)));
+  return shortListOf([...new Set(names)].sort(), ROOM_FOR_TARGETS);
+}
+
+/** A values file in the chart's folder is named from there, as in "charts/web with ci/tls.yaml". */
+export function describeTarget(via: Via, nameOf: (file: string) => string): string {
+  const isOwnValues = (file: string): boolean => via.valuesFiles.includes(file) && isInside(via.folder, file);
+  return describeVia(via, (file) => (isOwnValues(file) ? relativePath(via.folder, file) : nameOf(file)));
 }
 
 function isPlainFolder({ valuesFiles, name }: Via): boolean {

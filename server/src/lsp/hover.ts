@@ -29,15 +29,23 @@ export function hover(state: ShownFile, lines: TextDocument, position: Position,
   // VS Code shows each finding's message and the link to its rule above this text. Other editors may show neither.
   const named = can.customMessages ? told.filter((finding) => !finding.explanation && !isNote(finding)) : told;
   const paragraphs = [
-    ...describeVerdicts(told, markup, can.customMessages ? findings.length : 0),
+    ...describeVerdicts(
+      state.hasOneCluster ? told.map(withoutClusters) : told,
+      markup,
+      can.customMessages ? findings.length : 0,
+    ),
     ...named.map((finding) => describeRule(finding, markup, can)),
-    ...images.map((image) => describeImage(state.root, image, markup)),
+    ...images.map((image) => describeImage(state, image, markup)),
   ];
   if (paragraphs.length === 0) return null;
   return {
     contents: { kind: markup.kind, value: [...new Set(paragraphs)].join('\n\n') },
     range: rangeOf(lines, first.span),
   };
+}
+
+function withoutClusters(finding: Finding): Finding {
+  return { ...finding, clusters: undefined };
 }
 
 /** The gravest verdict and the cure, and then the reasons and the other verdicts. Each is said once. */

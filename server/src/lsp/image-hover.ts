@@ -1,6 +1,6 @@
 // What a hover says of an image.
 import type { ImageSigner, UnnamedSigner } from '../images/result';
-import type { ShownFile } from '../service/basis';
+import type { ShownFile, Surroundings } from '../service/basis';
 import { partsOf, partsOfOthers } from '../service/image-parts';
 import { labelOf } from '../service/images';
 import type { ShownImage } from '../service/shown-image';
@@ -31,10 +31,11 @@ export function imagesAt({ images, imagesElsewhere, text }: ShownFile, offset: n
   return [...images, ...partsOf(rendered, text, offset), ...partsOfOthers(others, text, offset)].filter(isHere);
 }
 
-export function describeImage(root: string, image: ShownImage, markup: Markup): string {
+export function describeImage({ root, hasOneCluster }: Surroundings, image: ShownImage, markup: Markup): string {
   const { code, strong, text } = markup;
   const { verdict, lookingUp, addedBy } = image;
-  if (!verdict) return `${code(image.image)} ${lookingUp ? 'is being' : 'has not been'} verified.`;
+  // A digest would take up two lines of the hover.
+  if (!verdict) return `${code(image.image.replace(/@.*/, ''))} ${lookingUp ? 'is being' : 'has not been'} verified.`;
   const { detail, signers, digest, attestationTypes, checkedAt, unnamed = [] } = verdict;
   const tagged = verdict.tag?.current;
   const targets = describeTargets(root, image.via);
@@ -43,7 +44,7 @@ export function describeImage(root: string, image: ShownImage, markup: Markup): 
     ['Image', image.via.length > 0 || addedBy ? code(image.image) : undefined],
     ['Added by', addedBy && text(addedBy)],
     ['Rendered through', targets && text(targets)],
-    ['Clusters', image.clusters && text(image.clusters.join(', '))],
+    ['Clusters', hasOneCluster ? undefined : image.clusters && text(image.clusters.join(', '))],
     ...signers.flatMap((signer) => factsOf(signer, markup)),
     ['Digest', digest && code(digest)],
     ['The tag now names', tagged?.digest && `${code(tagged.digest)} (${labelOf(tagged)})`],

@@ -8,7 +8,6 @@ import {
   type Place,
 } from '../../../shared/messages';
 import { stateOf } from '../engine/verdict';
-import { describeVia } from '../findings/finding';
 import { describeWorkloadName } from '../findings/fix';
 import { relativePath } from '../project/files/paths';
 import { RUNS_AS_ROOT, userFault } from '../rules/image-user';
@@ -26,7 +25,8 @@ import {
 } from '../service/standing';
 import { groupBy, isDefined } from '../util/collections';
 import { mask, maskData } from '../util/mask';
-import { counted, listOf } from '../util/words';
+import { counted, listOf, shortListOf } from '../util/words';
+import { describeTarget } from './diagnostics';
 import type { Documents } from './documents';
 import type { Editor } from './editor';
 import { notice } from './markup';
@@ -47,7 +47,8 @@ interface LeafRow {
 }
 
 const GRAVEST_FIRST = ['refused', 'may-be-refused', 'not-checked', 'admitted'] as const;
-const MOST_SOURCES_NAMED = 3;
+/** In characters, which is about a line of a tooltip. */
+const ROOM_FOR_SOURCES = 70;
 /** With more rows than this, only the clusters and namespaces in which something may be refused start out open. */
 const MOST_ROWS_OPEN = 30;
 
@@ -149,11 +150,8 @@ export class OverviewProvider {
     const level = describeInForce(namespace);
     const isRestricted = namespace.standard?.level === 'restricted';
     const { length: blockers } = blockersOf(namespace);
-    const outlook = ready
-      ? 'ready for restricted'
-      : blockers > 0
-        ? `${blockers} in the way of restricted`
-        : 'not known to be ready for restricted';
+    const readiness = `${ready ? '' : blockers > 0 ? 'not ' : 'not known to be '}ready for restricted`;
+    const outlook = !ready && blockers > 0 ? `${blockers} in the way of restricted` : readiness;
     const uris = [...new Set(leaves.flatMap(({ row: { fix } }) => fix?.uris ?? []))];
     return {
       id: `namespace ${name ?? ''} ${cluster}`.trim(),
@@ -163,7 +161,7 @@ export class OverviewProvider {
         .join(' · '),
       state,
       details: [
-        `${name === undefined ? 'What names no namespace' : `The namespace ${name}`}: ${outlook}.`,
+        `${name === undefined ? 'What names no namespace' : `The namespace ${name}`} is ${readiness}.`,
         ...(level ? [`The level in force is ${level}. What was checked passes ${passes}.`] : []),
         totals([namespace]),
       ],
@@ -208,11 +206,12 @@ export class OverviewProvider {
     const { refusedBy, unchecked } = outcome.verdict;
     const state = rowStateOf(outcome);
     const isRefused = refusedBy.length > 0;
-    const sources = same.map((one) => (one.via ? describeVia(one.via, this.pathOf) : this.pathOf(file)));
+    const sources = same.map((one) => (one.via ? describeTarget(one.via, this.pathOf) : this.pathOf(file)));
     const isInTheWay = !isRefused && obstacles.length > 0;
     const prospect = obstacles.length > 0 && !needsDecision ? prospectOf(workload, outcome) : undefined;
     const mayFix = obstacles.length + workload.verdict.refusedBy.length > 0 && !needsDecision && !prospect?.isRoot;
-    const verdict = wordsFor(isUndecided(workload, outcome) ? 'undecided' : state);
+    const openState = isUndecided(workload, outcome) ? 'undecided' : 'partly-checked';
+    const verdict = wordsFor(state === 'not-checked' ? openState : state);
     const words = [same.length > 1 ? `${verdict} ×${same.length}` : verdict, isInTheWay && 'not restricted', kind];
     const row = {
       id: JSON.stringify([kind, this.nameOf(workload)]),
@@ -220,12 +219,13 @@ export class OverviewProvider {
       description: words.filter(Boolean).join(' · '),
       state,
       details: [
-        `${describeWorkloadName(workload)}, from ${listOf(sources, MOST_SOURCES_NAMED)}, is held to ${describeInForce(workload)}.`,
+        `${describeWorkloadName(workload)} is held to ${describeInForce(workload)}.`,
         ...(isRefused ? [`It ${outcome.isCertain ? 'is' : 'may be'} refused for ${listOf(refusedBy)}.`] : []),
         ...unchecked.map(({ reason }) => (reason.endsWith('.') ? reason : `It was not checked in full, as ${reason}.`)),
         ...(isInTheWay ? [`Restricted would refuse it for ${listOf(obstacles)}.`] : []),
         ...(needsDecision && obstacles.length > 0 ? ['That takes a decision, so there is no one-click fix.'] : []),
         ...(prospect ? [prospect.sentence] : []),
+        `It comes from ${shortListOf(sources, ROOM_FOR_SOURCES)}.`,
       ],
       location: this.placeOf(outcome.place),
       fix: mayFix ? { uris: [this.documents.uriOf(file)], namespace, workload: { kind, name } } : undefined,
@@ -233,7 +233,7 @@ export class OverviewProvider {
     return {
       row,
       kind,
-      source: `${via ? describeVia(via, this.pathOf) : ''}/${this.pathOf(file)}/line ${line}`,
+      source: `${via ? describeTarget(via, this.pathOf) : ''}/${this.pathOf(file)}/line ${line}`,
       verdicts: same.map(() => verdict),
     };
   }
@@ -270,10 +270,14 @@ function prospectOf(
       isRoot: true,
     };
   const unknown = images.filter((image) => users?.get(image) === undefined);
-  if (unknown.length > 0) return { sentence: `The fix works if the image is not root: ${listOf(unknown)}.` };
+  if (unknown.length > 0)
+    return { sentence: `The wrench makes it restricted, and it starts if the image is not root: ${listOf(unknown)}.` };
   const named = images.filter(faultOf);
-  if (named.length > 0) return { sentence: `The fix works if the image gives its named user a UID: ${listOf(named)}.` };
-  return { sentence: 'The fix works.' };
+  if (named.length > 0)
+    return {
+      sentence: `The wrench makes it restricted, and it starts if the image gives its named user a UID: ${listOf(named)}.`,
+    };
+  return { sentence: 'The wrench makes it restricted.' };
 }
 
 function rowStateOf({ verdict, isCertain }: WorkloadOutcome): State {

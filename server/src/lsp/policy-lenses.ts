@@ -17,6 +17,7 @@ export const VERBS = { enforce: 'refuses', assumed: 'may refuse', audit: 'only r
 
 const WHY_NONE = {
   broken: 'Judges nothing, because it has a syntax error',
+  mistaken: 'Judges nothing, because it has a mistake',
   'not-rendered': 'Not counted, because it was not rendered',
   'not-evaluated': 'Not counted, because Podmit does not evaluate this kind of policy',
   'no-workloads': 'This project has no workload that could be checked',
@@ -69,9 +70,12 @@ export class PolicyLenses {
     return policiesIn(text).map((resource, index) => {
       const effect = standing && effectOf(session.workspace, { file, resource }, standing);
       const title = effect ? describeEffect(effect) : 'Counting the workloads that it refuses…';
+      const { problem } = resource.document;
+      const where =
+        effect?.whyNone === 'broken' && problem ? ` in line ${lines.positionAt(problem.start).line + 1}` : '';
       const command: Command = effect?.affected.length
         ? { title, command: COMMANDS.listWorkloads, arguments: [lines.uri, index] }
-        : { title, command: '' };
+        : { title: title + where, command: '' };
       return { range: rangeOf(lines, firstKeyOf(resource.value)), command };
     });
   }

@@ -6,7 +6,7 @@ import type { Editor } from './editor';
 import { withProgress } from './progress';
 
 /** A shorter wait is not worth a word. */
-const PATIENCE_MS = 700;
+const PATIENCE_MS = 1000;
 
 /** From time to time until the work has ended, how many charts and overlays are rendered, of those known so far. */
 export async function* renderedSoFar(
@@ -23,12 +23,13 @@ export async function* renderedSoFar(
   }
 }
 
-/** Shows progress if the work takes a while. Resolves to nothing if the user cancels it there. */
+/** Shows progress if the work takes a while, unless it then `givesUp`. Resolves to nothing if it does, or the user cancels. */
 export async function whileRendering<T>(
   editor: Editor,
   title: string,
   project: Project,
   start: (cancelled: AbortSignal) => Promise<T>,
+  givesUp = (): boolean => false,
 ): Promise<T | undefined> {
   const cancellation = new AbortController();
   const work = start(cancellation.signal).catch((error: unknown) => {
@@ -37,6 +38,10 @@ export async function whileRendering<T>(
   });
   const steps = renderedSoFar([project], work);
   if ((await steps.next()).done) return work;
+  if (givesUp()) {
+    cancellation.abort();
+    return work;
+  }
   return withProgress(editor, title, undefined, async ({ signal, progress }) => {
     signal.addEventListener('abort', () => cancellation.abort());
     for await (const { done, total } of steps) if (total > 0) progress(done, total);

@@ -4,18 +4,35 @@ import { groupBy } from '../util/collections';
 /** A side bar of the usual width has room for this many characters and a verdict. */
 const LONGEST_LABEL = 22;
 
-/** Cuts each long name where that leaves it unlike the others. One that cannot be cut so stays whole. */
+/** Shortens each long name by the words that most of the others have too. One that would then be like another stays whole. */
 export function shortLabels(names: readonly string[]): string[] {
   const distinct = [...new Set(names)];
-  const kept = LONGEST_LABEL - 1;
-  const cuts = [11, 6, 15, 0, kept].map((head) => {
-    const cut = (name: string): string => `${name.slice(0, head)}…${name.slice(name.length - kept + head)}`;
-    return { cut, byLabel: groupBy(distinct, cut) };
-  });
-  return names.map((name) => {
-    if (name.length <= LONGEST_LABEL) return name;
-    return cuts.find(({ cut, byLabel }) => byLabel.get(cut(name))?.length === 1)?.cut(name) ?? name;
-  });
+  const uses = groupBy(
+    distinct.flatMap((name) => [...new Set(wordsOf(name))]),
+    (word) => word,
+  );
+  const labelOf = (name: string): string => shortened(name, (word) => uses.get(word)?.length ?? 0);
+  const byLabel = groupBy(distinct, labelOf);
+  return names.map((name) => (byLabel.get(labelOf(name))?.length === 1 ? labelOf(name) : name));
+}
+
+function wordsOf(name: string): string[] {
+  return name.split(/[-/. ]/);
+}
+
+/** Of words that are equally common, the later ones go first. The last one that is left is cut if it must be. */
+function shortened(name: string, usesOf: (word: string) => number): string {
+  const words = wordsOf(name).map((word, index) => ({ word, index }));
+  const commonFirst = words.toSorted((a, b) => usesOf(b.word) - usesOf(a.word) || b.index - a.index);
+  // Words have the even places, and what parts them has the odd ones.
+  const parts = name.split(/([-/. ])/);
+  let label = name;
+  for (const { index } of commonFirst.slice(0, -1)) {
+    if (label.length <= LONGEST_LABEL) break;
+    parts[2 * index] = '…';
+    label = parts.join('').replaceAll(/[-/. ]?(?:…[-/. ]?)+/g, '…');
+  }
+  return label.length <= LONGEST_LABEL ? label : `${label.slice(0, LONGEST_LABEL - 1)}…`;
 }
 
 /** Of each path, the fewest steps that set it apart from the others. A path that is alone needs none. */

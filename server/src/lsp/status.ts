@@ -22,7 +22,9 @@ export function statusOf(state: FileState, { imagesForbidden, settings }: Prefer
   const workloads = report.workloads.length > 0 ? report.workloads : (project.admissions?.workloadsBehind(file) ?? []);
   const images = [...state.images.values(), ...state.imagesElsewhere.values()];
   const [notRendered, ...alsoNotRendered] = project.admissions?.whyNotRendered(file) ?? [];
-  if (workloads.length + images.length + findings.length === 0 && !notRendered) return undefined;
+  // A file such as values.yaml shows nothing by itself, until its chart has been rendered.
+  const isAwaited = project.admissions?.placementsOf(file).length && project.admissions.resultsOf(file).length === 0;
+  if (workloads.length + images.length + findings.length === 0 && !notRendered && !isAwaited) return undefined;
 
   const count = findings.filter((finding) => !isNote(finding)).length;
   const verdicts = images.map(({ verdict }) => verdict).filter(isDefined);

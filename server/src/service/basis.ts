@@ -20,6 +20,8 @@ export interface PlainEnvironment extends Environment {
 export interface ShownFile {
   readonly file: string;
   readonly root: string;
+  /** Then it goes without saying which cluster a finding holds in. */
+  readonly hasOneCluster: boolean;
   /** All spans are in this version. */
   readonly text: string;
   readonly findings: readonly Finding[];
@@ -46,12 +48,18 @@ export interface Basis extends ShownFile, RenderedCoverage {
 }
 
 export function shownOf(state: FileState): ShownFile {
-  const { file, project, text, findings, configProblems, secrets } = state;
+  const { text, findings, configProblems, secrets } = state;
   const images = Array.from(state.images, ([image, result]) => shownImage(image, result));
   const imagesElsewhere = [...state.imagesElsewhere].flatMap(([{ image, keys }, result]) =>
     keys ? { ...shownImage(image, result), keys } : [],
   );
-  return { file, root: project.root, text, findings, configProblems, images, imagesElsewhere, secrets };
+  return { ...surroundingsOf(state), text, findings, configProblems, images, imagesElsewhere, secrets };
+}
+
+export type Surroundings = Pick<ShownFile, 'file' | 'root' | 'hasOneCluster'>;
+
+export function surroundingsOf({ file, project }: FileState): Surroundings {
+  return { file, root: project.root, hasOneCluster: project.deployment.names.length === 1 };
 }
 
 export function basisOf(state: FileState, previous: Pick<Basis, 'groups'> | undefined): Basis {

@@ -31,7 +31,7 @@ export interface AffectedWorkload extends Omit<PolicyOutcome, 'policy'> {
 
 export interface PolicyEffect {
   /** Set if it judges no workload. */
-  readonly whyNone?: 'broken' | 'not-rendered' | 'not-evaluated' | 'no-workloads' | 'not-in-force';
+  readonly whyNone?: 'broken' | 'mistaken' | 'not-rendered' | 'not-evaluated' | 'no-workloads' | 'not-in-force';
   /** How many workloads its clusters have. Each rendering counts, as in `podmit namespaces`. */
   readonly total: number;
   /** Each with its gravest result. */
@@ -85,7 +85,11 @@ export function effectOf(
   const isUnevaluated = holdsForAny((version, { environment }) =>
     environment.policies?.unevaluated.some((other) => labelOfPolicy(other) === labelOfPolicy(version)),
   );
+  const isDisabled = holdsForAny((version, { environment }) =>
+    environment.policies?.mistaken.some((other) => other.isDisabled && labelOfPolicy(other) === labelOfPolicy(version)),
+  );
   const whyNone = (): PolicyEffect['whyNone'] => {
+    if (isDisabled && !affected.some(({ result }) => result !== 'unknown')) return 'mistaken';
     if (total > 0)
       return isUnevaluated && !affected.some(({ result }) => result !== 'unknown') ? 'not-evaluated' : undefined;
     if (policy.resource.document.problem) return 'broken';

@@ -9,6 +9,11 @@ export function listOf(items: readonly string[], most = 10): string {
   return items.slice(0, most).join(', ') + more;
 }
 
+/** The same with up to three items, but only as many as fit in so many characters. The first is always named. */
+export function shortListOf(items: readonly string[], room: number): string {
+  return listOf(items, [3, 2].find((most) => listOf(items, most).length <= room) ?? 1);
+}
+
 /** Such as "a, b or c". */
 export function eitherOf(items: readonly string[]): string {
   return [items.slice(0, -1).join(', '), ...items.slice(-1)].filter(Boolean).join(' or ');

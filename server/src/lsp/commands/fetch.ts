@@ -2,7 +2,7 @@ import { describeFetch } from '../../service/fetch';
 import { untilAborted } from '../../util/tasks';
 import { CommandError, fileOf, type Task } from './task';
 
-/** From the palette it fetches for the whole workspace, and from a note's lightbulb for that file. */
+/** From the palette it fetches for the whole workspace, and from a note's lightbulb for that file's project. */
 export async function fetchCharts(task: Task): Promise<string> {
   const { server, args, signal, progress } = task;
   const { session, preferences, documents } = server;

@@ -19,7 +19,6 @@ import { apply, CommandError, type Edited, fileOf, type Task } from './task';
 const MOST_NAMED = 3;
 /** In characters. A notification shows about this much in four lines. */
 const LONGEST_MESSAGE = 200;
-const LONGEST_LIST = 70;
 const NOTHING_IN_BULK = 'Nothing here is fixed in bulk. The lightbulb has the fixes that take a decision.';
 
 const selectionSchema = v.object({
@@ -75,8 +74,9 @@ export async function fixWorkloads(task: Task): Promise<Edited | string | undefi
     : [];
   const helping = together.filter(({ fixed }) => fixed.some(isSelected));
   if (helping.length === 0) return (await applyAndDescribe(task, own)) || NOTHING_IN_BULK;
-  const places = new Set(fixedBy(helping).map((one) => one.namespace ?? NO_NAMESPACE));
-  const question = `Other workloads are made from the same lines, so they can only be fixed together: ${namesOf(fixedBy(helping))}, in ${listOf([...places], MOST_NAMED)}.`;
+  const others = fixedBy(helping).filter((one) => !isSelected(one));
+  const places = new Set(others.map((one) => one.namespace ?? NO_NAMESPACE));
+  const question = `Other workloads are made from the same lines. Fix them too? That changes ${namesOf(others)}, in ${listOf([...places], MOST_NAMED)}.`;
   const answer = await server.editor.askModally(question, ['Fix Them All']);
   return answer === undefined ? undefined : applyAndDescribe(task, helping);
 }
@@ -98,7 +98,7 @@ async function applyAndDescribe(
   fixes: readonly BulkFix[],
   { onScreen, notes = [] }: Surroundings = {},
 ): Promise<Edited | string> {
-  const { session, documents } = task.server;
+  const { session, documents, editor } = task.server;
   const edits = fixes.flatMap((fix) => fix.edits).sort((a, b) => a.file.localeCompare(b.file));
   if (edits.length > 0) await apply(task, 'Make restricted', edits);
 
@@ -125,16 +125,16 @@ async function applyAndDescribe(
 
   const [first] = fixed;
   const { length: refused } = fixed.filter(({ refusedBy }) => refusedBy.length > 0);
-  const named = [MOST_NAMED, 2].find((most) => listOf(others, most).length <= LONGEST_LIST) ?? 1;
   const summary = sentences(
     first !== undefined &&
       `Fixed ${fixed.length > 1 ? counted(fixed.length, 'workload') : describeWorkloadName(first)}.`,
-    others.length > 0 && `Not saved yet: ${listOf(others, named)}.`,
     risks.length > 0 && `${counted(imagesAtRisk(risks).length, 'image')} may no longer start.`,
     refused > 0 && `A policy still refuses ${counted(refused, 'workload')}.`,
     skipped.length > 0 && `Left ${counted(skipped.length, 'workload')} alone.`,
     notes.length > 0 && 'Not all was rendered.',
-    'The log has details.',
+    others.length > 0 && `Not saved yet: ${others.length > 1 ? counted(others.length, 'file') : others.join()}.`,
+    // VS Code has a button for that.
+    !editor.can.customMessages && 'The log has details.',
   );
   return { message: summary.join(' '), unsaved, details };
 }

@@ -13,6 +13,7 @@ import { mask } from '../../util/mask';
 import { pageOf } from '../diagnostics';
 import { withProgress } from '../progress';
 import type { Server } from '../server';
+import { awaitFixes } from './await-fixes';
 import { checkWorkspace } from './check';
 import { dryRunInCluster } from './dry-run';
 import { fetchCharts } from './fetch';
@@ -47,6 +48,7 @@ const BY_ID = new Map<string, CommandHandler>([
   [COMMANDS.trustSigner, { title: 'Trusting a signer', run: trustSigner }],
   [COMMANDS.trustKey, { title: 'Trusting a key', run: trustKey }],
   [COMMANDS.listWorkloads, { title: 'Listing workloads', run: listWorkloads, asksFirst: true }],
+  [COMMANDS.awaitFixes, { title: 'Rendering charts and overlays', run: awaitFixes }],
   [COMMANDS.explain, { title: 'Opening the page', run: explainRule }],
 ]);
 

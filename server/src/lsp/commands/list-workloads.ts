@@ -30,10 +30,11 @@ export async function listWorkloads(task: Task): Promise<string | undefined> {
       const [{ workload, place }] = same;
       const clusters = [...new Set(same.map((one) => one.workload.cluster))].filter(isDefined);
       const where = [
-        `${overview.pathOf(place.file)}:${place.line + 1}`,
         workload.namespace && `namespace ${workload.namespace}`,
         clusters.length > 0 && `in ${listOf(clusters, 3)}`,
         same.length > 1 && `×${same.length}`,
+        // It comes last, since it is long and is the same for all overlays on one base.
+        `${overview.pathOf(place.file)}:${place.line + 1}`,
       ];
       return {
         group: `It ${VERBS[result]}`,
