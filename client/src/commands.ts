@@ -69,12 +69,19 @@ export function runCommand(client: LanguageClient, command: string, given: reado
 async function reopenLightbulb(wait: Promise<unknown>, place: Position, token: CancellationToken): Promise<void> {
   const editor = window.activeTextEditor;
   if (!editor) return;
-  const [{ version }, selection] = [editor.document, editor.selection];
+  const { uri, version } = editor.document;
+  const selection = new Selection(place.line, place.character, place.line, place.character);
+  editor.selection = selection;
+  const isWanted = (): boolean =>
+    !token.isCancellationRequested &&
+    window.activeTextEditor === editor &&
+    editor.document.version === version &&
+    editor.selection.isEqual(selection);
   await wait.catch(() => {});
-  const isAsItWas = editor.document.version === version && editor.selection.isEqual(selection);
-  if (token.isCancellationRequested || window.activeTextEditor !== editor || !isAsItWas) return;
-  editor.selection = new Selection(place.line, place.character, place.line, place.character);
-  await commands.executeCommand('editor.action.quickFix');
+  // The rendering may change the file's problems, and VS Code then drops a menu that is slow to come. So the fixes are
+  // tried once beforehand.
+  if (isWanted()) await commands.executeCommand('vscode.executeCodeActionProvider', uri, selection);
+  if (isWanted()) await commands.executeCommand('editor.action.quickFix');
 }
 
 /** The arguments of a command that is run from the palette. */

@@ -47,7 +47,10 @@ export function workbench(page: Page) {
     },
     /** The lines on screen, with their inlay hints. The page does not hold them in order. */
     async text() {
-      const rows = await lines.evaluateAll((all) => all.map((line) => [line.offsetTop, line.textContent] as const));
+      // A line that is redrawn meanwhile has left the page, and only its style still says where it was.
+      const rows = await lines.evaluateAll((all) =>
+        all.map((line) => [parseFloat(line.style.top), line.textContent] as const),
+      );
       return plain(rows.sort(([a], [b]) => a - b).map(([, text]) => text)).join('\n');
     },
     /** Each line that has an image's failure drawn beside it in colour, followed by that text. */
