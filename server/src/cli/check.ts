@@ -25,7 +25,7 @@ export async function check(paths: readonly string[], options: Options): Promise
   } else {
     await results.addEveryFile();
   }
-  await print(results, {});
+  await print(results);
   // A verdict without a policy that the user asked for must not look complete.
   run.requireListedPolicies();
   return baseline?.isRecording ? EXIT.clean : results.exitCode;

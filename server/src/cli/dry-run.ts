@@ -1,5 +1,4 @@
 import { ClusterError, Kubectl } from '../project/cluster/kubectl';
-import type { CheckedFile } from '../service/check-file';
 import { askCluster } from '../service/dry-run';
 import { withAnswers } from '../service/dry-run/answers';
 import { candidatesOf } from '../service/dry-run/candidates';
@@ -16,7 +15,7 @@ export async function dryRun(paths: readonly string[], options: Options): Promis
   opening.catch(() => {});
   const run = await Run.start(paths.length > 0 ? paths : ['.'], options);
   run.requireListedPolicies();
-  let files = await checkAll(run);
+  let files = await run.checkAll();
   const candidates = files.flatMap((checked) =>
     candidatesOf(checked).filter(({ definedAt }) => definedAt.file === checked.file),
   );
@@ -42,19 +41,13 @@ export async function dryRun(paths: readonly string[], options: Options): Promis
   const { answers = new Map(), cluster, sentences = [] } = report ?? {};
   if (cluster !== undefined && cluster !== options.cluster) {
     await run.narrowTo(cluster);
-    files = await checkAll(run);
+    files = await run.checkAll();
   }
 
   const results = new Results(run);
   results.hasAskedCluster = true;
   for (const checked of files) results.add(withAnswers(checked, answers));
   for (const sentence of sentences) run.warnings.add(sentence);
-  await print(results, {});
+  await print(results);
   return results.exitCode;
-}
-
-async function checkAll(run: Run): Promise<CheckedFile[]> {
-  const files: CheckedFile[] = [];
-  for await (const checked of run.checked()) files.push(checked);
-  return files;
 }

@@ -45,13 +45,13 @@ export async function fix(paths: readonly string[], options: Options): Promise<n
 
   const results = new Results(run);
   for await (const checked of run.checked()) results.add(users?.withFindings(checked) ?? checked);
-  const changes = {
+  results.changes = {
     files: writer.written,
     fixed: outcomes.flatMap(({ fixed }) => fixed),
     skipped: outcomes.flatMap(({ skipped }) => skipped),
     risks: outcomes.flatMap((part) => part.risks),
   };
   // Standard output is taken when it carries the diff or the fixed text.
-  await print(results, { changes }, options.diff || run.piped ? process.stderr : process.stdout);
+  await print(results, options.diff || run.piped ? process.stderr : process.stdout);
   return writer.exitCode(results);
 }

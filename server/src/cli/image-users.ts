@@ -2,15 +2,15 @@
 import { createInterface } from 'node:readline/promises';
 import { mergeFindings } from '../engine/report';
 import { inFileOrder } from '../findings/finding';
-import { imagesAtRisk, type ImageRisk } from '../findings/fix';
+import { type ImageRisk, imagesAtRisk } from '../findings/fix';
 import { parseImageReference } from '../kubernetes/image-reference';
 import type { ImageUse } from '../kubernetes/image-use';
 import { checkImageUser, type ImageUser } from '../rules/image-user';
 import type { CheckedFile } from '../service/check-file';
 import { cachedUser, type ImageUsers, lookUpUsers } from '../service/image-users';
-import { DEFAULT_TIMEOUT_MS } from '../service/images';
 import { isDefined } from '../util/collections';
 import { counted, listOf } from '../util/words';
+import { lookUpTerms } from './images';
 import { UsageError } from './options';
 import type { Run } from './run';
 import { printLines, showProgress } from './terminal';
@@ -29,11 +29,9 @@ export class UserLookUps {
 
   readonly lookUp = async (images: readonly ImageUse[]): Promise<ImageUsers> => {
     const { workspace, options } = this.run;
-    const { refresh, timeout } = options;
     const asked = images.filter(({ text }) => this.agreed?.includes(text) ?? true);
     const users = await lookUpUsers(workspace, asked, {
-      network: refresh ? 'always' : 'when-stale',
-      timeoutMs: timeout === undefined ? DEFAULT_TIMEOUT_MS : timeout * 1000,
+      ...lookUpTerms(options),
       progress(done, total, bytes) {
         const layers = bytes >= MEGABYTE ? `, ${Math.round(bytes / MEGABYTE)} MB of layers read` : '';
         showProgress(`Looking up the users of images: ${done} of ${total}${layers}`);

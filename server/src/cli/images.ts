@@ -4,6 +4,8 @@ import type { ImageVerdict } from '../images/result';
 import { INSECURE_REGISTRIES } from '../registry/errors';
 import type { CheckedFile } from '../service/check-file';
 import { DEFAULT_TIMEOUT_MS, type Verdicts, verifyImage } from '../service/images';
+import type { LookupOptions } from '../signatures/model';
+import type { Options } from './options';
 import type { Run } from './run';
 import { showProgress } from './terminal';
 
@@ -21,21 +23,13 @@ const PLAIN_HTTP = 'To allow plain HTTP to a registry, name it with --insecure-r
 /** Every file of the run, with the verdicts on its images if the user asked for those. */
 export async function judgeFiles(run: Run): Promise<VerifiedFile[]> {
   if (run.options.images) return verifyFiles(run);
-  const files: VerifiedFile[] = [];
-  for await (const checked of run.checked()) files.push({ checked, verdicts: new Map() });
-  return files;
+  return (await run.checkAll()).map((checked) => ({ checked, verdicts: new Map() }));
 }
 
 export async function verifyFiles(run: Run): Promise<VerifiedFile[]> {
   run.requireListedPolicies();
-  const { refresh, timeout } = run.options;
-  const settings = {
-    network: refresh ? 'always' : 'when-stale',
-    timeoutMs: timeout === undefined ? DEFAULT_TIMEOUT_MS : timeout * 1000,
-  } as const;
-
-  const files: CheckedFile[] = [];
-  for await (const checked of run.checked()) files.push(checked);
+  const settings = lookUpTerms(run.options);
+  const files = await run.checkAll();
 
   const total = files.reduce((sum, { report }) => sum + report.images.length, 0);
   let finished = 0;
@@ -64,6 +58,13 @@ export async function verifyFiles(run: Run): Promise<VerifiedFile[]> {
   } finally {
     showProgress('');
   }
+}
+
+export function lookUpTerms({ refresh, timeout }: Options): Pick<LookupOptions, 'network' | 'timeoutMs'> {
+  return {
+    network: refresh ? 'always' : 'when-stale',
+    timeoutMs: timeout === undefined ? DEFAULT_TIMEOUT_MS : timeout * 1000,
+  };
 }
 
 /** An editor shows a verdict's own sentences too, so the flags that help are named here. */

@@ -112,11 +112,6 @@ export interface Changes extends Partial<Omit<BulkFix, 'edits'>> {
   readonly pinned?: number;
 }
 
-/** What a command has to say besides its findings. */
-export interface Closing {
-  readonly changes?: Changes;
-}
-
 /** Gathers what a command found. */
 export class Results {
   /** Only those with a workload, an image or a finding. */
@@ -129,6 +124,8 @@ export class Results {
   readonly since?: Since;
   /** The policies for pods of kinds that Podmit does not evaluate. */
   readonly unevaluated = new Set<string>();
+  /** Set by a command that edits files. */
+  changes?: Changes;
   filesRead = 0;
   /** How many `not-rendered` notes there are, with those that a comment ignores. */
   notRendered = 0;

@@ -147,6 +147,13 @@ export class Run {
     }
   }
 
+  /** For a command that needs them all at once. */
+  async checkAll(): Promise<CheckedFile[]> {
+    const files: CheckedFile[] = [];
+    for await (const checked of this.checked()) files.push(checked);
+    return files;
+  }
+
   /** Adds a made-up file. */
   addContent(file: string, content: Text | Unread): void {
     this.workspace.setBuffer(file, content);

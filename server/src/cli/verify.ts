@@ -37,8 +37,8 @@ export async function verify(paths: readonly string[], options: Options): Promis
     results.add(checked.file === run.loose ? withoutWorkloads(checked) : checked, verdicts, findings);
   }
   if (verified.every(({ verdicts }) => verdicts.size === 0)) run.warnings.add('There was no image to verify.');
-  const changes = writer && { files: writer.written, pinned };
-  await print(results, { changes }, writer && run.piped ? process.stderr : process.stdout);
+  results.changes = writer && { files: writer.written, pinned };
+  await print(results, writer && run.piped ? process.stderr : process.stdout);
   return writer?.exitCode(results) ?? results.exitCode;
 }
 

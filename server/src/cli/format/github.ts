@@ -1,7 +1,7 @@
 // Workflow commands, which GitHub Actions turns into annotations.
 import { quoteApiServer } from '../../findings/finding';
 import { groupBy } from '../../util/collections';
-import type { Closing, Results } from '../result';
+import type { Results } from '../result';
 import { printable, withoutControls } from '../terminal';
 import { findingsOf, type Group, mostUrgent, placeOf, urgentFirst } from './groups';
 import { scopeOf, summaryLines } from './summary';
@@ -9,9 +9,9 @@ import { scopeOf, summaryLines } from './summary';
 const COMMANDS = { error: 'error', warning: 'warning', info: 'notice' };
 
 /** GitHub shows only ten annotations of each level, so each place gets one, and what blocks comes first. */
-export function formatGithub(results: Results, closing: Closing): string {
+export function formatGithub(results: Results): string {
   const annotations = urgentFirst(groupBy(findingsOf(results), placeOf).values()).map(annotation);
-  const summary = summaryLines(results, closing).map((line) => `podmit: ${printable(line)}`);
+  const summary = summaryLines(results).map((line) => `podmit: ${printable(line)}`);
   return `${[...annotations, ...summary].join('\n')}\n`;
 }
 

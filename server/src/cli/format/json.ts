@@ -1,28 +1,12 @@
 // The fields here are a public contract: add to them, but never rename or remove one.
 import { describeWorkloadName, imagesAtRisk } from '../../findings/fix';
 import { maskData } from '../../util/mask';
-import type { Changes, FindingResult, ImageResult, Results } from '../result';
+import type { FindingResult, ImageResult, Results } from '../result';
 import { toJson } from '../terminal';
 import { explanationOf } from './summary';
 
-export function formatJson(
-  {
-    files,
-    filesRead,
-    clusters,
-    conflicts,
-    configs,
-    snapshots,
-    baseline,
-    since,
-    policies,
-    unevaluated,
-    declared,
-    notRendered,
-    run,
-  }: Results,
-  changes: Changes | undefined,
-): string {
+export function formatJson(results: Results): string {
+  const { files, baseline, since, changes, run } = results;
   const output = {
     version: 1,
     files: files.map(({ path, workloads, images, findings }) => ({
@@ -32,18 +16,18 @@ export function formatJson(
       findings: findings.map(finding),
     })),
     summary: {
-      files: filesRead,
-      clusters: [...clusters].sort(),
-      conflicts: [...conflicts],
-      configs: [...configs],
-      snapshots: [...snapshots],
+      files: results.filesRead,
+      clusters: [...results.clusters].sort(),
+      conflicts: [...results.conflicts],
+      configs: [...results.configs],
+      snapshots: [...results.snapshots],
       baseline: baseline && { path: baseline.name, known: baseline.known, stale: baseline.stale },
       since: since && { revision: since.revision, commit: since.commit, known: since.known, mended: since.mended },
-      policies: [...policies],
-      unevaluated: [...unevaluated],
+      policies: [...results.policies],
+      unevaluated: [...results.unevaluated],
       warnings: [...run.warnings],
-      declared,
-      notRendered,
+      declared: results.declared,
+      notRendered: results.notRendered,
       changed: changes?.files,
       fixed: changes?.fixed?.map(describeWorkloadName),
       stillRefused: changes?.fixed

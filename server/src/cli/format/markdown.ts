@@ -2,7 +2,7 @@
 import type { Mended } from '../../service/gate/mended';
 import { groupBy } from '../../util/collections';
 import { codeSpan, counted, listOf } from '../../util/words';
-import type { Closing, Results } from '../result';
+import type { Results } from '../result';
 import { printable } from '../terminal';
 import { type Frame, layOut, type NoteList, type Remarks, type TextBlock } from './blocks';
 import { findingsOf, placeOf, type Shown } from './groups';
@@ -30,7 +30,7 @@ interface TableRow {
   readonly cells: readonly string[];
 }
 
-export function formatMarkdown(results: Results, closing: Closing): string {
+export function formatMarkdown(results: Results): string {
   const { parts, settings, footnotes, phrases } = layOut(findingsOf(results).flatMap(inEachCluster), { isTable: true });
   const sections = SECTIONS.flatMap(({ title, effect, share }) => {
     const own = parts.filter(({ worst }) => worst.effect === effect);
@@ -47,7 +47,7 @@ export function formatMarkdown(results: Results, closing: Closing): string {
     ...(phrases ? [`- ${prose(phrases)}`] : []),
   ];
   const outcome = describeOutcome(results);
-  const summary = summaryLines(results, closing).filter((line) => line !== outcome);
+  const summary = summaryLines(results).filter((line) => line !== outcome);
   const paragraphs = [
     [`## Podmit: ${(outcome ?? 'Nothing blocks.').replace(/\.$/, '')}`],
     ...sections,

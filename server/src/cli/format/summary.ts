@@ -8,7 +8,7 @@ import { summarize } from '../../service/images';
 import { groupBy, isDefined } from '../../util/collections';
 import { maskData } from '../../util/mask';
 import { counted, listOf } from '../../util/words';
-import type { Changes, Closing, FindingResult, Results } from '../result';
+import type { Changes, FindingResult, Results } from '../result';
 import type { Run } from '../run';
 
 /** The JSON format lists them all. */
@@ -16,8 +16,8 @@ const MOST_NAMED = 3;
 export const SEVERITY_NOUNS = { error: 'error', warning: 'warning', info: 'note' };
 
 /** They end with the next step, if there is one. */
-export function summaryLines(results: Results, { changes }: Closing): string[] {
-  const { files, filesRead, configs, snapshots, policies, unevaluated, unverifiedImages, run } = results;
+export function summaryLines(results: Results): string[] {
+  const { files, filesRead, configs, snapshots, policies, unevaluated, unverifiedImages, changes, run } = results;
   const gate = results.baseline ?? results.since;
   const findings = files.flatMap((file) => file.findings);
   const workloads = files.flatMap((file) => file.workloads);
@@ -55,7 +55,7 @@ export function summaryLines(results: Results, { changes }: Closing): string[] {
     ...(changes ? describeAftermath(changes, run) : []),
     suggestExclude(results),
     describeOutcome(results),
-    nextStep(results, findings, changes),
+    nextStep(results, findings),
   ];
   return maskData(
     lines.filter((line) => typeof line === 'string'),
@@ -112,11 +112,7 @@ export function describeOutcome({ isIncomplete, files }: Results): string | unde
 }
 
 /** What blocks comes before what went unchecked, and that before the rest. */
-function nextStep(
-  { run, mayBeFixable }: Results,
-  findings: readonly FindingResult[],
-  changes: Changes | undefined,
-): string | undefined {
+function nextStep({ run, mayBeFixable, changes }: Results, findings: readonly FindingResult[]): string | undefined {
   const { risks = [], files = [] } = changes ?? {};
   if (risks.some(({ caveat }) => caveat === undefined))
     return 'Run "podmit fix --images" to look up the users of those images, or set a UID with --run-as-user N.';

@@ -6,7 +6,7 @@ import type { ImageSigner } from '../../images/result';
 import type { Mended } from '../../service/gate/mended';
 import { listOf } from '../../util/words';
 import type { Excerpt } from '../positions';
-import type { Closing, ImageResult, Results } from '../result';
+import type { ImageResult, Results } from '../result';
 import { type Colors, printable, type OutputStyle } from '../terminal';
 import {
   type TextBlock,
@@ -26,7 +26,7 @@ const MAX_LABEL_COLUMN = 40;
 
 type Paint = (text: string) => string;
 
-export function formatText(results: Results, closing: Closing, style: OutputStyle): string {
+export function formatText(results: Results, style: OutputStyle): string {
   const layout = layOut(findingsOf(results));
   const pen = new Pen(style);
   const images = new Set(results.files.flatMap((file) => file.images.map((image) => imageLine(image, style.colors))));
@@ -36,7 +36,7 @@ export function formatText(results: Results, closing: Closing, style: OutputStyl
     pen.footnotes(layout),
     [...images],
     pen.mended(results.since?.mended ?? []),
-    summaryLines(results, closing).flatMap((line) => pen.wrap('', printable(line), '  ')),
+    summaryLines(results).flatMap((line) => pen.wrap('', printable(line), '  ')),
   ];
   const texts = paragraphs.filter((lines) => lines.length > 0).map((lines) => lines.join('\n'));
   return `${texts.join('\n\n')}\n`;
