@@ -5,6 +5,8 @@ import { Files } from '../../../server/src/project/files/files';
 import { isInside, isSamePath, relativePath, upwards } from '../../../server/src/project/files/paths';
 
 vi.mock('node:path', async () => ({ default: (await vi.importActual<typeof import('node:path')>('node:path')).win32 }));
+// None of these paths is on a disk, and no machine is to be asked for the share.
+vi.mock('../../../server/src/project/files/spelling', () => ({ asOnDisk: (entry: string) => entry }));
 
 const FILE = 'c:\\my repo\\apps\\web.yaml';
 

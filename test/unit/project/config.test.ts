@@ -1,6 +1,6 @@
 import path from 'node:path';
 import Ajv from 'ajv';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { parseImageReference } from '../../../server/src/kubernetes/image-reference';
 import { Declined } from '../../../server/src/fix/draft';
@@ -8,11 +8,13 @@ import { addTrustRule } from '../../../server/src/fix/trust-rule';
 import { loadConfig } from '../../../server/src/project/config/load';
 import { Files } from '../../../server/src/project/files/files';
 import { TrackedReads } from '../../../server/src/project/files/tracked-reads';
+import { DISK } from '../../../server/src/project/files/tree';
 import { applySplices } from '../../../server/src/yaml/span';
 import { folder, read } from '../../support/folder';
 import { yaml } from '../../support/manifests';
 import { generateKey } from '../../support/registry';
 import { authority } from '../../support/registry/pki';
+import { needs } from '../../support/system';
 
 const { pem } = generateKey();
 
@@ -123,4 +125,26 @@ describe('trusting a signer', () => {
 test('YAML that only kubectl refuses is fine, since a config goes to no cluster', () => {
   const { config } = load('podSecurity: { level: "baseline" }\n\t\nexclude: [old-?.yaml]\n');
   expect(config).toMatchObject({ problems: [], podSecurity: { level: 'baseline' } });
+});
+
+test.each([
+  'policies: [SHARE]',
+  'cluster: { snapshot: SHARE }',
+  'helm: [{ chart: ., values: [SHARE] }]',
+  'images: { keys: { a: SHARE } }',
+])('a network share is refused without a look at it: %s', (text) => {
+  needs('Windows');
+  const asked: string[] = [];
+  for (const question of ['info', 'list', 'bytes', 'realPath'] as const) {
+    const answer = DISK[question].bind(DISK);
+    const spy = vi.spyOn(DISK, question).mockImplementation(((entry: string) => {
+      return entry.includes('share.test') ? void asked.push(entry) : answer(entry);
+    }) as never);
+    onTestFinished(() => spy.mockRestore());
+  }
+  for (const share of ['//share.test/a/b', String.raw`\\?\UNC\share.test\a\b`]) {
+    const { problems } = load(text.replace('SHARE', `'${share}'`)).config;
+    expect(problems).toMatchObject([{ message: expect.stringContaining('is on a network share') }]);
+  }
+  expect(asked).toEqual([]);
 });

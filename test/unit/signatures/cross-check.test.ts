@@ -1,4 +1,5 @@
 // Podmit runs the steps of sigstore-js one by one. Its verdict on a keyless bundle must equal that of the whole.
+import net from 'node:net';
 import path from 'node:path';
 import * as reference from 'sigstore';
 import { afterAll, expect, it, vi } from 'vitest';
@@ -13,6 +14,8 @@ const IDENTITY = { subject: 'https://ci.example.com/release', issuer: 'https://i
 const sigstore = await serveSigstore();
 afterAll(sigstore.close);
 vi.stubEnv('no_proxy', '127.0.0.1');
+// Wine 8 refuses this option, which sigstore-js sets on each socket.
+vi.spyOn(net.Socket.prototype, 'setKeepAlive').mockReturnThis();
 
 /** Whether each accepts the bundle, after `alter` has had its way with the JSON. */
 async function verdicts(signer: TestSigner, alter: (bundle: reference.Bundle, digest: string) => unknown = () => {}) {

@@ -5,7 +5,7 @@ import { attributesOf } from '../../util/distinguished-name';
 import { readDocument, readDocuments } from '../../yaml/document';
 import type { Value } from '../../yaml/value';
 import { isInside, relativePath } from '../files/paths';
-import { asOnDisk } from '../files/spelling';
+import { asOnDisk, hasSameLetters } from '../files/spelling';
 import type { TrackedReads } from '../files/tracked-reads';
 import { type ClusterEntry, type Config, CONFIG_NAME, type ConfigProblem, DEFAULT_CONFIG } from './config';
 import type { ClusterData, ConfigData, TrustData } from './schema';
@@ -57,7 +57,7 @@ class ConfigResolver {
     return {
       ...DEFAULT_CONFIG,
       podSecurity,
-      cluster: this.cluster(data.cluster ?? {}),
+      cluster: this.cluster(data.cluster ?? {}, root.get('cluster')),
       clusters: Object.entries(data.clusters ?? {}).map(([name, entry]) =>
         this.entry(name, entry, root.get('clusters', name)),
       ),
@@ -76,9 +76,11 @@ class ConfigResolver {
         trustedRoot,
       },
       // A values file that is missing, remote or outside the project is reported when the chart is rendered.
-      helm: helm.map(({ values = [], namespace }, index) => ({
+      helm: helm.map(({ namespace }, index) => ({
         chart: this.existing(root.get('helm', index, 'chart')),
-        values: values.map((name) => (name.includes('://') ? name : this.resolve(name))),
+        values: root
+          .get('helm', index, 'values')
+          .items.map((item) => (item.string?.includes('://') ? item.string : this.resolve(item))),
         namespace,
       })),
       kinds: kinds.map(({ group, podSpecs = [], ...row }) => ({
@@ -89,9 +91,12 @@ class ConfigResolver {
     };
   }
 
-  private cluster({ version, platform, snapshot: given }: NonNullable<ConfigData['cluster']>): Config['cluster'] {
+  private cluster(
+    { version, platform, snapshot: given }: NonNullable<ConfigData['cluster']>,
+    value: Value,
+  ): Config['cluster'] {
     // It need not exist yet, or no first snapshot could be taken.
-    const snapshot = given && this.resolve(given);
+    const snapshot = given && this.resolve(value.get('snapshot'));
     if (snapshot) this.inputs.push(snapshot);
     return { version, platform, snapshot };
   }
@@ -105,7 +110,7 @@ class ConfigResolver {
       labels,
       variables: Object.fromEntries(Object.entries(variables).map(([key, setting]) => [key, String(setting)])),
       apiVersions,
-      cluster: this.cluster(data),
+      cluster: this.cluster(data, value),
       podSecurity,
       policies: value.get('policies').items.map((item) => this.existing(item)),
     };
@@ -169,12 +174,17 @@ class ConfigResolver {
     return pem;
   }
 
-  private resolve(name: string): string {
-    return asOnDisk(path.resolve(this.folder, name));
+  /** To look for a file on a share, Windows logs the user in there. A repository must not choose that machine. */
+  private resolve(value: Value): string {
+    const file = path.resolve(this.folder, value.string ?? '');
+    const { root } = path.parse(file);
+    if (!root.startsWith('\\\\') || hasSameLetters(root, path.parse(this.folder).root)) return asOnDisk(file);
+    this.problems.push(problemAt(value, `names ${value.string}, which is on a network share. Map that to a drive`));
+    return this.folder;
   }
 
   private existing(value: Value): string {
-    const file = this.resolve(value.string ?? '');
+    const file = this.resolve(value);
     this.inputs.push(file);
     if (!this.reads.exists(file)) this.problems.push(problemAt(value, `names ${value.string}, which does not exist`));
     return file;
