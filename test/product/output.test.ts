@@ -1,5 +1,7 @@
 // What the command and the server put out is whole, holds no credential, and is only text.
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { text } from 'node:stream/consumers';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { COMMAND, podmit, report } from '../support/command';
 import { folder, read, toYaml } from '../support/folder';
@@ -60,10 +62,14 @@ describe('output that is cut off', () => {
     const { stdout, stderr } = inShell('ulimit -f 1; "$@"; echo $?; ls -A', ['check', '-', '--write-baseline', 'b']);
     expect([stdout, stderr]).toEqual(['2\n', 'error: b was not written: file too large\n']);
   });
+});
 
-  test('by its reader is no fault', () => {
-    expect(inShell('{ "$@"; echo $? >&2; } | true', ['check', '-']).stderr).toBe('1\n');
-  });
+test('output that its reader cuts off is no fault', async () => {
+  const child = spawn(process.execPath, [COMMAND, 'check', '-'], { cwd: folder() });
+  child.stdout.destroy();
+  child.stdin.end(PODS);
+  const [stderr, [code]] = await Promise.all([text(child.stderr), once(child, 'close')]);
+  expect([code, stderr]).toEqual([1, '']);
 });
 
 describe('credentials', () => {
