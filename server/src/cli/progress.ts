@@ -1,4 +1,5 @@
 // Tells a person at a terminal how far a long rendering has come.
+import { progressOf } from '../service/progress';
 import type { Workspace } from '../service/workspace';
 import { showProgress } from './terminal';
 
@@ -21,14 +22,9 @@ export async function withProgress<T>(work: Promise<T>, describe: () => string):
   }
 }
 
-/** The total grows while renderings declare further targets. */
 export function describeRendering(workspace: Workspace, files: readonly string[]): string {
-  const all = [...workspace.byProject(files).keys()].flatMap(({ admissions }) => admissions?.progress ?? []);
-  const count = (step: keyof (typeof all)[number], part: 'done' | 'total'): number =>
-    all.reduce((sum, progress) => sum + progress[step][part], 0);
-  if (count('judging', 'done') < count('judging', 'total'))
-    return `Judging what was rendered: ${count('judging', 'done')} of ${count('judging', 'total')}`;
-  return count('rendering', 'total') > 0
-    ? `Rendering: ${count('rendering', 'done')} of ${count('rendering', 'total')}`
-    : 'Reading the project';
+  const projects = [...workspace.byProject(files).keys()];
+  const [rendering, judging] = [progressOf(projects, 'rendering'), progressOf(projects, 'judging')];
+  if (judging.done < judging.total) return `Judging what was rendered: ${judging.done} of ${judging.total}`;
+  return rendering.total > 0 ? `Rendering: ${rendering.done} of ${rendering.total}` : 'Reading the project';
 }

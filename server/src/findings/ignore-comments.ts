@@ -1,7 +1,7 @@
 // `# podmit-ignore: RULE, policy-violation/POLICY -- reason` and `# podmit-ignore-file: …`.
 import { groupBy, isDefined } from '../util/collections';
 import { listOf } from '../util/words';
-import { readDocuments, type Document } from '../yaml/document';
+import { type Document, documentAt } from '../yaml/document';
 import { commentAbove } from '../yaml/edit';
 import type { Span, Splice } from '../yaml/span';
 import { normalizeBreaks } from '../yaml/split';
@@ -138,9 +138,4 @@ function commentForFile(text: string, findings: readonly Finding[]): Splice[] {
   if (!document) return [];
   const firstLine = document.start + Math.max(0, document.text.search(/^[ \t]*[^\s#]/m));
   return [commentAbove(document, firstLine, `${IGNORE}-file: ${namesOf(findings).join(', ')}`)].filter(isDefined);
-}
-
-function documentAt(text: string, offset: number): Document | undefined {
-  const select = (source: string, start: number): boolean => start <= offset && offset <= start + source.length;
-  return readDocuments(text, { select }).at(-1);
 }

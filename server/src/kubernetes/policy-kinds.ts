@@ -117,3 +117,8 @@ export function mayHoldPolicy(text: string): boolean {
 export function mentionsPolicies(text: string): boolean {
   return text.includes('kyverno.io') || text.includes('tingAdmissionPolicy') || OPEN_VERSION.test(text);
 }
+
+/** Whether a policy of Kyverno holds only in its own namespace. */
+export function isNamespacedPolicy(kind: string): boolean {
+  return kind === 'Policy' || kind.startsWith('Namespaced');
+}

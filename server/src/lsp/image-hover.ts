@@ -1,5 +1,5 @@
 // What a hover says of an image.
-import type { ImageSigner, UnnamedSigner } from '../images/result';
+import { type ImageSigner, type UnnamedSigner, withoutDigest } from '../images/result';
 import type { ShownFile, Surroundings } from '../service/basis';
 import { partsOf, partsOfOthers } from '../service/image-parts';
 import { labelOf } from '../service/images';
@@ -35,7 +35,7 @@ export function describeImage({ root, hasOneCluster }: Surroundings, image: Show
   const { code, strong, text } = markup;
   const { verdict, lookingUp, addedBy } = image;
   // A digest would take up two lines of the hover.
-  if (!verdict) return `${code(image.image.replace(/@.*/, ''))} ${lookingUp ? 'is being' : 'has not been'} verified.`;
+  if (!verdict) return `${code(withoutDigest(image.image))} ${lookingUp ? 'is being' : 'has not been'} verified.`;
   const { detail, signers, digest, attestationTypes, checkedAt, unnamed = [] } = verdict;
   const tagged = verdict.tag?.current;
   const targets = describeTargets(root, image.via);

@@ -1,7 +1,9 @@
 // Says how far the rendering has come while something waits for it. Any chart or overlay may hold a Namespace or a
 // policy, so none can be left out of the wait.
 import { setTimeout as delay } from 'node:timers/promises';
+import { progressOf } from '../service/progress';
 import type { Project } from '../service/project';
+import type { Count } from '../util/tasks';
 import type { Editor } from './editor';
 import { withProgress } from './progress';
 
@@ -9,17 +11,10 @@ import { withProgress } from './progress';
 const PATIENCE_MS = 1000;
 
 /** From time to time until the work has ended, how many charts and overlays are rendered, of those known so far. */
-export async function* renderedSoFar(
-  projects: readonly Project[],
-  work: Promise<unknown>,
-): AsyncGenerator<{ done: number; total: number }> {
+export async function* renderedSoFar(projects: readonly Project[], work: Promise<unknown>): AsyncGenerator<Count> {
   const hasEnded = Promise.allSettled([work]).then(() => true);
   while (!(await Promise.race([hasEnded, delay(PATIENCE_MS, false, { ref: false })]))) {
-    const isRendered = projects.flatMap(({ admissions }) => {
-      const renderer = admissions?.renderer;
-      return renderer?.graph.targets.filter(({ via }) => via).map((target) => renderer.outputs.current(target)) ?? [];
-    });
-    yield { done: isRendered.filter(Boolean).length, total: isRendered.length };
+    yield progressOf(projects, 'rendering');
   }
 }
 

@@ -6,13 +6,14 @@ import { locate, type Located } from '../deploy/locate';
 import { asNotRendered, NotRendered } from '../deploy/not-rendered';
 import { isFailed, reasonsOf, type RenderResult, whyNotRendered } from '../deploy/notes';
 import type { Sources } from '../deploy/sources';
-import type { Output, Placement, JudgedRendering, Target } from '../deploy/target';
+import type { JudgedRendering, Output, Placement, Target } from '../deploy/target';
 import type { RunOptions } from '../deploy/tools/runner';
 import type { ClusterNames, ImageReport, WorkloadReport } from '../engine/report';
 import { Cache } from '../project/files/cache';
 import { getOrCompute, uniqueBy } from '../util/collections';
 import { joinSecrets, type Secrets } from '../util/mask';
 import { weakMemo } from '../util/memo';
+import type { Count } from '../util/tasks';
 import type { ClusterGroup, ProjectOutline } from './host';
 import { Renderer } from './renderer';
 
@@ -138,9 +139,12 @@ export class Admissions {
       .length;
   }
 
-  /** Of the two steps that take long. */
-  get progress(): Record<'rendering' | 'judging', Cache<unknown>['progress']> {
-    return { rendering: this.renderer.outputs.cache.progress, judging: this.results.progress };
+  /** The total grows while renderings declare further targets. */
+  progressOf(step: 'rendering' | 'judging'): Count {
+    if (step === 'judging') return this.results.progress;
+    const { graph, outputs } = this.renderer;
+    const targets = graph.targets.filter(({ via }) => via);
+    return { done: targets.filter((target) => outputs.current(target)).length, total: targets.length };
   }
 
   /** Sentences on where the sources of the project's targets were taken to be. */

@@ -1,5 +1,5 @@
 // A chart or an overlay puts an image together from several values. Its result is on one of them, and this finds the others.
-import { type Document, documentsInPlace, readDocuments } from '../yaml/document';
+import { type Document, documentAt, documentsInPlace } from '../yaml/document';
 import { chainTo, leavesOf, valueAt } from '../yaml/paths';
 import { overlaps, type Span } from '../yaml/span';
 import type { Value } from '../yaml/value';
@@ -46,7 +46,7 @@ export function partsOfOthers<T extends KeyedImage>(
 
 /** The keys that lead to the map of an image's parts. Nothing if the result is on the whole reference, or in no map. */
 export function keysOfImage({ reference, span }: RenderedImage, text: string): string[] | undefined {
-  const document = documentAt(text, span.start);
+  const document = valuesAt(text, span.start);
   const main = document && valueAt(document.root, span);
   return main && textOf(main, text) !== reference ? mapOf(main)?.path.map(String) : undefined;
 }
@@ -68,7 +68,7 @@ function onLine<T>(
   const line = { start: text.lastIndexOf('\n', offset - 1) + 1, end: lineEnd < 0 ? text.length : lineEnd };
   // Most lines are ruled out without parsing anything.
   const keys = text.slice(line.start, line.end).match(/\b\w+(?=["']?:)/g) ?? [];
-  const document = keys.some((key) => PART_KEY.test(key)) ? documentAt(text, offset) : undefined;
+  const document = keys.some((key) => PART_KEY.test(key)) ? valuesAt(text, offset) : undefined;
   if (!document) return [];
 
   return images.flatMap((image) =>
@@ -79,10 +79,8 @@ function onLine<T>(
 }
 
 /** Values may be written inside a block of text, as in a ConfigMap. */
-function documentAt(text: string, offset: number): Document | undefined {
-  const [outer] = readDocuments(text, {
-    select: (source, start) => start <= offset && offset <= start + source.length,
-  }).slice(-1);
+function valuesAt(text: string, offset: number): Document | undefined {
+  const outer = documentAt(text, offset);
   if (!outer) return undefined;
   const { span, string } = valueAt(outer.root, { start: offset, end: offset });
   const isInBlock = string !== undefined && text[span.start] === '|' && span.start < offset;

@@ -2,7 +2,13 @@
 import { contentOf } from '../cluster/deployment';
 import type { ClusterFacts } from '../cluster/facts';
 import type { LocatedPolicy } from '../deploy/target';
-import { isPolicy, mentionsPolicies, POLICY_KINDS, policyKindsOf } from '../kubernetes/policy-kinds';
+import {
+  isNamespacedPolicy,
+  isPolicy,
+  mentionsPolicies,
+  POLICY_KINDS,
+  policyKindsOf,
+} from '../kubernetes/policy-kinds';
 import { type Resource, resourcesOf } from '../kubernetes/resource';
 import { policyDocumentsIn } from '../project/file-summary';
 import { getOrCompute } from '../util/collections';
@@ -123,6 +129,5 @@ function versionsOf(
 
 /** Results go by a policy's kind and name, which those of two namespaces may share. */
 function reaches({ kind, namespace }: Resource, workload: WorkloadStanding): boolean {
-  const isNamespaced = kind === 'Policy' || kind.startsWith('Namespaced');
-  return !isNamespaced || !namespace || !workload.namespace || namespace === workload.namespace;
+  return !isNamespacedPolicy(kind) || !namespace || !workload.namespace || namespace === workload.namespace;
 }

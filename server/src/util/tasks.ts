@@ -2,6 +2,12 @@
 import { setMaxListeners } from 'node:events';
 import { getOrCompute } from './collections';
 
+/** How far some work has come. */
+export interface Count {
+  readonly done: number;
+  readonly total: number;
+}
+
 /** Stops waiting as soon as the signal aborts. The work itself goes on, since others may be waiting for it. */
 export function untilAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   if (!signal) return work;

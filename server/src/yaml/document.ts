@@ -70,6 +70,12 @@ export function readDocument(text: string): Document {
   return documents.find(({ root, problem }) => problem ?? !root.isUnset) ?? documents.at(-1) ?? reread('', text.length);
 }
 
+/** Only this one is parsed. */
+export function documentAt(text: string, offset: number): Document | undefined {
+  const select = (source: string, start: number): boolean => start <= offset && offset <= start + source.length;
+  return readDocuments(text, { select }).at(-1);
+}
+
 /** Reads text that is known to be a single document, such as one that was just edited. */
 export function reread(text: string, start: number): Document {
   return place(parseOnce(normalizeBreaks(text)), text, start);

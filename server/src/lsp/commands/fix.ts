@@ -85,7 +85,7 @@ function namesOf(workloads: readonly WorkloadName[], most = MOST_NAMED): string 
   return listOf([...new Set(workloads.map(describeWorkloadName))], most);
 }
 
-interface Surroundings {
+interface Circumstances {
   /** A change to this file needs no mention. */
   readonly onScreen?: string;
   /** Further sentences on what was not done. */
@@ -96,7 +96,7 @@ interface Surroundings {
 async function applyAndDescribe(
   task: Task,
   fixes: readonly BulkFix[],
-  { onScreen, notes = [] }: Surroundings = {},
+  { onScreen, notes = [] }: Circumstances = {},
 ): Promise<Edited | string> {
   const { session, documents, editor } = task.server;
   const edits = fixes.flatMap((fix) => fix.edits).sort((a, b) => a.file.localeCompare(b.file));

@@ -13,6 +13,7 @@ import {
 import { type ImageReference, parseImageReference } from '../../kubernetes/image-reference';
 import { CONTROLLERS, KINDS, rowOf } from '../../kubernetes/kinds';
 import { CONTAINER_LISTS } from '../../kubernetes/pod';
+import { isNamespacedPolicy } from '../../kubernetes/policy-kinds';
 import { all, isUnknown, type Tristate, Unknown, unknownIn } from '../../kubernetes/tristate';
 import { getOrCompute } from '../../util/collections';
 import { reread } from '../../yaml/document';
@@ -45,11 +46,10 @@ function selects(rule: KyvernoRule, request: AdmissionRequest, copy: RuleCopy | 
   const selected = rule.selects(copy ? podRequestAfter(request) : request);
   if (!selected) return false;
   const { kind, namespace, document, value } = rule.source.resource;
-  const namespaced = kind === 'Policy' || kind.startsWith('Namespaced');
   return all([
     selected,
     // A policy with no namespace is applied together with the resources beside it.
-    !namespaced || !namespace || inNamespace(request, [namespace], value.get('metadata', 'namespace')),
+    !isNamespacedPolicy(kind) || !namespace || inNamespace(request, [namespace], value.get('metadata', 'namespace')),
     !(document.templated || document.problem) || new Unknown('the policy is a template, or is not valid YAML'),
     isReceived,
   ]);

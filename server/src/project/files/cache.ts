@@ -1,5 +1,6 @@
 // The one way in which a result is kept in memory: with its inputs, and for as long as those stay the same.
 import { sameItems } from '../../util/memo';
+import type { Count } from '../../util/tasks';
 import type { Files } from './files';
 import { TrackedReads } from './tracked-reads';
 
@@ -28,7 +29,7 @@ export class Cache<T> {
   }
 
   /** How many results there are, and how many there will be when the work that is under way has ended. */
-  get progress(): { done: number; total: number } {
+  get progress(): Count {
     const total = new Set([...this.results.keys(), ...this.running.keys()]).size;
     return { done: total - this.running.size, total };
   }
