@@ -32,6 +32,6 @@ export async function* dryRunRows(): AsyncGenerator<string[]> {
     yield row('The same once they exist', '`kubectl create --dry-run=server`', await measure());
   } finally {
     await server.stop();
-    removeFolders();
+    await removeFolders();
   }
 }

@@ -22,8 +22,9 @@ export function folder(files: Record<string, unknown> = {}) {
   return dir;
 }
 
-export function removeFolders() {
-  for (const dir of made.splice(0)) fs.rmSync(dir, { recursive: true, force: true, maxRetries: 3 });
+/** On Windows, it waits for a program that is ending to let go of its working folder. `rmSync` would not. */
+export async function removeFolders() {
+  for (const dir of made.splice(0)) await fs.promises.rm(dir, { recursive: true, force: true, maxRetries: 8 });
 }
 
 export const read = (...parts: string[]) => fs.readFileSync(path.join(...parts), 'utf8');
