@@ -63,7 +63,7 @@ export function compileFrom(inputs: PolicyInputs, { compile }: PolicyCode): Poli
   });
 }
 
-export function asProjectResource({ file, resource, places, isStored }: LocatedPolicy): ProjectResource {
+function asProjectResource({ file, resource, places, isStored }: LocatedPolicy): ProjectResource {
   const definedAt = places?.get('');
   return { file, resource, isStored, locate: definedAt && (({ path }) => places?.get(path.join()) ?? definedAt) };
 }

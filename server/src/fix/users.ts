@@ -27,7 +27,7 @@ export function newlyAtRisk({ before, after }: Pick<Effect, 'before' | 'after'>)
 }
 
 /** The images whose user the kubelet tests, or would test under `runAsNonRoot`. OpenShift assigns a UID itself. */
-export function testedImages({ images, report }: WorkloadState): ImageUse[] {
+function testedImages({ images, report }: WorkloadState): ImageUse[] {
   return report.constraints.byDefault === 'yes' ? [] : images.filter(({ userTested }) => userTested);
 }
 

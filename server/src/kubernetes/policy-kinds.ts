@@ -51,7 +51,7 @@ export const POLICY_KINDS = {
 const ALL: readonly PolicyKinds[] = Object.values(POLICY_KINDS);
 const NAMES = ALL.flatMap(({ names }) => names ?? []);
 /** Those in which a policy's kind may have any name. */
-export const OPEN_GROUPS = ALL.flatMap(({ groups, names }) => (names ? [] : groups));
+const OPEN_GROUPS = ALL.flatMap(({ groups, names }) => (names ? [] : groups));
 export const POLICY_GROUPS = [...new Set(ALL.flatMap(({ groups }) => groups))];
 
 const versionIn = (groups: readonly string[]): RegExp =>

@@ -23,7 +23,7 @@ export function findingsOf({ files }: Results): Shown[] {
 }
 
 /** For sorting: what blocks, what went unchecked, other warnings, other notes. */
-export function compareUrgency(a: Shown, b: Shown): number {
+function compareUrgency(a: Shown, b: Shown): number {
   return (
     EFFECTS.indexOf(a.effect) - EFFECTS.indexOf(b.effect) ||
     Number(a.severity === 'info') - Number(b.severity === 'info') ||
