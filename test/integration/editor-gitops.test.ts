@@ -169,3 +169,25 @@ test('after any series of edits and file events, the server says what a fresh ch
     8,
   );
 });
+
+test('a release that each cluster gets through an overlay is named once on its findings', async () => {
+  const repository = await startChartRepository([webChart()]);
+  onTestFinished(repository.close);
+  const cluster = (name: string) => ({
+    [`clusters/${name}/apps.yaml`]: fluxKustomization('apps', `./apps/${name}`),
+    [`apps/${name}/kustomization.yaml`]: { resources: ['../base'] },
+  });
+  const files = {
+    ...cluster('prod'),
+    ...cluster('staging'),
+    ...within('apps/base', {
+      'kustomization.yaml': { resources: [FILE, 'source.yaml'] },
+      [FILE]: helmRelease({ values: { ...HARDENED, debug: true } }),
+      'source.yaml': source('HelmRepository', { url: repository.url }),
+    }),
+  };
+  const client = await connect(files, { settings: { charts: { fetch: 'auto' }, images: { verify: 'off' } } });
+  await client.open(`apps/base/${FILE}`);
+  await expectRules(client, `apps/base/${FILE}`, 'host-namespaces');
+  expect(client.diagnostics(`apps/base/${FILE}`)![0]!.message).toMatch(/\. \(via HelmRelease web\)$/);
+});

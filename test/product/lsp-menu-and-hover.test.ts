@@ -2,6 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { type Client, connect, eventually } from '../support/lsp';
 import { barePod, hardPod, namespace } from '../support/lsp-manifests';
+import { denying, house } from '../support/pod-policies';
 
 const IN_VS_CODE = { initializationOptions: { customMessages: true } };
 
@@ -168,14 +169,29 @@ describe('the hover', () => {
   });
 });
 
-test('a finding names its clusters only in a project that has several', async () => {
+test('only a project with several clusters has them named, and by the hover alone if a finding holds in all', async () => {
   const client = await connect({ '.podmit.yaml': { clusters: { cluster: {} } }, 'pod.yaml': barePod() }, IN_VS_CODE);
   const message = () => client.diagnostics('pod.yaml')?.[0]?.message;
   await client.open('pod.yaml');
   await eventually(async () => expect(await client.hover('pod.yaml', 'app')).toContain('may refuse this pod.'));
   expect(message()).not.toContain('cluster');
   await client.touch('.podmit.yaml', { clusters: { cluster: {}, edge: {} } });
-  await eventually(() => expect(message()).toContain('(in the clusters "cluster", edge)'));
+  await eventually(async () =>
+    expect(await client.hover('pod.yaml', 'app')).toContain('in the clusters "cluster", edge.'),
+  );
+  expect(message()).not.toContain('cluster');
+});
+
+test('the link to a policy does not repeat a name that the message has', async () => {
+  const context = [{ name: 'x', apiCall: { urlPath: '/api' } }];
+  const policy = house({ context, validate: denying({ key: '{{ x.kind }}', operator: 'Equals', value: 'a' }) });
+  const client = await connect({ 'policy.yaml': policy, 'pod.yaml': hardPod('web:1') }, IN_VS_CODE);
+  await client.open('pod.yaml');
+  await eventually(() =>
+    expect(client.diagnostics('pod.yaml')).toMatchObject([
+      { message: expect.stringContaining('ClusterPolicy'), relatedInformation: [{ message: 'It is defined here' }] },
+    ]),
+  );
 });
 
 test('the hover of an image that nobody has looked up leaves its digest out', async () => {

@@ -66,7 +66,8 @@ export function diagnosticsOf(state: ShownFile, can: ClientFeatures, documents: 
     const { span, message } = finding.related;
     const target = linesIn(finding.related.file ?? file);
     const location = { uri: target.uri, range: rangeOf(target, span) };
-    return { ...diagnostic, relatedInformation: [{ location, message: oneLine(message) }] };
+    const label = finding.message.includes(message) ? 'It is defined here' : oneLine(message);
+    return { ...diagnostic, relatedInformation: [{ location, message: label }] };
   };
   const problems = configProblems.map(({ span, message }) => ({
     range: rangeOf(lines, span),
@@ -78,19 +79,21 @@ export function diagnosticsOf(state: ShownFile, can: ClientFeatures, documents: 
 }
 
 export function diagnosticOf(
-  { root, file, hasOneCluster }: Surroundings,
+  { root, file, clusterCount }: Surroundings,
   lines: TextDocument,
   finding: Finding,
   can: ClientFeatures,
 ): Diagnostic {
-  const { rule, span, severity, message, via } = finding;
+  const { rule, span, severity, message, via, clusters = [] } = finding;
   // In a file of a chart or an overlay, that one goes without saying, unless there are others too.
   const isObvious = via.every((one) => isPlainFolder(one) && isInside(one.folder, file));
-  const targets = isObvious && via.length <= 1 ? '' : describeTargets(root, via);
+  // Where each cluster has one rendering, it adds nothing to say which overlay each release is in.
+  const named = via.length <= clusters.length ? via.map((one) => ({ ...one, within: undefined })) : via;
+  const targets = isObvious && via.length <= 1 ? '' : describeTargets(root, named);
   const asked = finding.explanation?.dryRun;
   const where = [
     targets && `via ${targets}`,
-    !hasOneCluster && describeClusters(finding.clusters),
+    clusters.length < clusterCount && describeClusters(clusters),
     asked && `dry run in "${asked.context}"`,
   ]
     .filter(Boolean)

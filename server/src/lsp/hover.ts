@@ -30,7 +30,7 @@ export function hover(state: ShownFile, lines: TextDocument, position: Position,
   const named = can.customMessages ? told.filter((finding) => !finding.explanation && !isNote(finding)) : told;
   const paragraphs = [
     ...describeVerdicts(
-      state.hasOneCluster ? told.map(withoutClusters) : told,
+      state.clusterCount === 1 ? told.map(withoutClusters) : told,
       markup,
       can.customMessages ? findings.length : 0,
     ),

@@ -31,7 +31,7 @@ export function imagesAt({ images, imagesElsewhere, text }: ShownFile, offset: n
   return [...images, ...partsOf(rendered, text, offset), ...partsOfOthers(others, text, offset)].filter(isHere);
 }
 
-export function describeImage({ root, hasOneCluster }: Surroundings, image: ShownImage, markup: Markup): string {
+export function describeImage({ root, clusterCount }: Surroundings, image: ShownImage, markup: Markup): string {
   const { code, strong, text } = markup;
   const { verdict, lookingUp, addedBy } = image;
   // A digest would take up two lines of the hover.
@@ -44,7 +44,7 @@ export function describeImage({ root, hasOneCluster }: Surroundings, image: Show
     ['Image', image.via.length > 0 || addedBy ? code(image.image) : undefined],
     ['Added by', addedBy && text(addedBy)],
     ['Rendered through', targets && text(targets)],
-    ['Clusters', hasOneCluster ? undefined : image.clusters && text(image.clusters.join(', '))],
+    ['Clusters', clusterCount === 1 ? undefined : image.clusters && text(image.clusters.join(', '))],
     ...signers.flatMap((signer) => factsOf(signer, markup)),
     ['Digest', digest && code(digest)],
     ['The tag now names', tagged?.digest && `${code(tagged.digest)} (${labelOf(tagged)})`],

@@ -20,8 +20,8 @@ export interface PlainEnvironment extends Environment {
 export interface ShownFile {
   readonly file: string;
   readonly root: string;
-  /** Then it goes without saying which cluster a finding holds in. */
-  readonly hasOneCluster: boolean;
+  /** How many the project has. What holds in all of them need not name any. */
+  readonly clusterCount: number;
   /** All spans are in this version. */
   readonly text: string;
   readonly findings: readonly Finding[];
@@ -56,10 +56,10 @@ export function shownOf(state: FileState): ShownFile {
   return { ...surroundingsOf(state), text, findings, configProblems, images, imagesElsewhere, secrets };
 }
 
-export type Surroundings = Pick<ShownFile, 'file' | 'root' | 'hasOneCluster'>;
+export type Surroundings = Pick<ShownFile, 'file' | 'root' | 'clusterCount'>;
 
 export function surroundingsOf({ file, project }: FileState): Surroundings {
-  return { file, root: project.root, hasOneCluster: project.deployment.names.length === 1 };
+  return { file, root: project.root, clusterCount: project.deployment.names.length };
 }
 
 export function basisOf(state: FileState, previous: Pick<Basis, 'groups'> | undefined): Basis {

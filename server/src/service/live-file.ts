@@ -63,13 +63,13 @@ export class LiveFile {
       const isAudible = (finding: Finding): boolean => !analysis.silences(ignoreName(finding), finding.span);
       all = inFileOrder([...[...rendered, ...ofImages].filter(isAudible), ...masked(own, basis.secrets)]);
     }
-    const { file, root, hasOneCluster, imagesElsewhere, secrets, hasFailedTarget } = basis;
+    const { file, root, clusterCount, imagesElsewhere, secrets, hasFailedTarget } = basis;
     const { findings, holdsBack } = quieted({ text, analysis, hasFailedTarget }, all, shown, phase);
     const configProblems = phase === 'typing' && !shown?.configProblems.length ? [] : basis.configProblems.map(moved);
     this.shown = {
       file,
       root,
-      hasOneCluster,
+      clusterCount,
       text,
       findings,
       configProblems,
