@@ -209,3 +209,18 @@ describe('verifying', () => {
     await expectRules(client, 'pod.yaml', 'image-user');
   });
 });
+
+test.each([
+  [true, 1],
+  [false, 2],
+])(
+  'with the extension %s, the hover and the message together give the reason %i times',
+  async (customMessages, times) => {
+    const client = await connect((await shop()).files, { initializationOptions: { customMessages } });
+    await client.open('worker.yaml');
+    await verify(client, 'worker.yaml');
+    await expectRules(client, 'worker.yaml', 'image-signature');
+    const shown = `${client.diagnostics('worker.yaml')![0]!.message} ${await client.hover('worker.yaml', 'shop/worker')}`;
+    expect(shown.match(/has no signature/g)).toHaveLength(times);
+  },
+);

@@ -35,7 +35,7 @@ export function hover(state: ShownFile, lines: TextDocument, position: Position,
       can.customMessages ? findings.length : 0,
     ),
     ...named.map((finding) => describeRule(finding, markup, can)),
-    ...images.map((image) => describeImage(state, image, markup)),
+    ...images.map((image) => describeImage(state, image, markup, can.customMessages ? findings : [])),
   ];
   if (paragraphs.length === 0) return null;
   return {

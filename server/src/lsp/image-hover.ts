@@ -1,4 +1,5 @@
 // What a hover says of an image.
+import type { Finding } from '../findings/finding';
 import { type ImageSigner, type UnnamedSigner, withoutDigest } from '../images/result';
 import type { ShownFile, Surroundings } from '../service/basis';
 import { partsOf, partsOfOthers } from '../service/image-parts';
@@ -31,7 +32,13 @@ export function imagesAt({ images, imagesElsewhere, text }: ShownFile, offset: n
   return [...images, ...partsOf(rendered, text, offset), ...partsOfOthers(others, text, offset)].filter(isHere);
 }
 
-export function describeImage({ root, clusterCount }: Surroundings, image: ShownImage, markup: Markup): string {
+/** `above` are the findings whose messages the editor shows with it. */
+export function describeImage(
+  { root, clusterCount }: Surroundings,
+  image: ShownImage,
+  markup: Markup,
+  above: readonly Finding[],
+): string {
   const { code, strong, text } = markup;
   const { verdict, lookingUp, addedBy } = image;
   // A digest would take up two lines of the hover.
@@ -53,7 +60,7 @@ export function describeImage({ root, clusterCount }: Surroundings, image: Shown
   ];
   const list = facts.flatMap(([name, value]) => (value ? `- ${name}: ${value}` : []));
   return [
-    `${strong(labelOf(verdict))}: ${text(detail)}`,
+    strong(labelOf(verdict)) + (above.some(({ message }) => message.includes(detail)) ? '' : `: ${text(detail)}`),
     ...[...new Set(unnamed)].map((why) => text(UNNAMED[why])),
     list.join('\n'),
   ]
