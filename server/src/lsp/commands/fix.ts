@@ -74,7 +74,9 @@ export async function fixWorkloads(task: Task): Promise<Edited | string | undefi
     : [];
   const helping = together.filter(({ fixed }) => fixed.some(isSelected));
   if (helping.length === 0) return (await applyAndDescribe(task, own)) || NOTHING_IN_BULK;
-  const others = fixedBy(helping).filter((one) => !isSelected(one));
+  const all = fixedBy(helping);
+  // Those of another overlay may have the very same name and namespace.
+  const others = all.every(isSelected) ? all : all.filter((one) => !isSelected(one));
   const places = new Set(others.map((one) => one.namespace ?? NO_NAMESPACE));
   const question = `Other workloads are made from the same lines. Fix them too? That changes ${namesOf(others)}, in ${listOf([...places], MOST_NAMED)}.`;
   const answer = await server.editor.askModally(question, ['Fix Them All']);
