@@ -45,6 +45,8 @@ export interface FileStatus {
     // A workload is refused, although the file shows no finding.
     | 'findings-ignored'
     | 'findings-elsewhere'
+    // Its findings are ignored, and only a level that is assumed would refuse it.
+    | 'warnings-ignored'
     // These have no findings, but something may still be refused.
     | 'checking'
     | 'images-unverified'

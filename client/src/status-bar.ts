@@ -53,6 +53,8 @@ function describe({ state, count }: FileStatus): string {
       return `${count} ${count === 1 ? 'problem' : 'problems'}`;
     case 'findings-ignored':
       return 'refused, findings ignored';
+    case 'warnings-ignored':
+      return 'may be refused, findings ignored';
     case 'findings-elsewhere':
       return 'problems in other files';
     case 'images-unverified':

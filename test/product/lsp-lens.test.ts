@@ -2,6 +2,7 @@
 import { expect, test } from 'vitest';
 import type { CodeLens } from 'vscode-languageserver';
 import { toYaml } from '../support/folder';
+import { cel, constraint, template } from '../support/gatekeeper';
 import { helmRelease } from '../support/gitops';
 import { connect, eventually, type Client } from '../support/lsp';
 import { shop } from '../support/lsp-images';
@@ -67,6 +68,11 @@ test('it follows an edit to the policy, and never gives the old count for the ne
 
 test('a policy that its engine cannot use does not read as one that refuses nothing', async () => {
   const client = await withPolicy(house(NO_LATEST, { validationFailureAction: 'Enforced' }));
+  expect(await titles(client)).toEqual(['Judges nothing, because it has a mistake']);
+});
+
+test('nor does a constraint whose template Gatekeeper cannot use', async () => {
+  const client = await withPolicy(toYaml(template('House', cel('object.spec.(')), constraint('House')));
   expect(await titles(client)).toEqual(['Judges nothing, because it has a mistake']);
 });
 

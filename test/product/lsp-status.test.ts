@@ -58,7 +58,7 @@ describe('the status bar', () => {
 
   test('says that the findings of a refused pod are ignored', async () => {
     const text = `# podmit-ignore-file: ${MISSING.join(', ')}\n${barePod()}`;
-    await expectState(await inExtension({ 'pod.yaml': text }, 'pod.yaml'), 'pod.yaml', 'findings-ignored');
+    await expectState(await inExtension({ 'pod.yaml': text }, 'pod.yaml'), 'pod.yaml', 'warnings-ignored');
   });
 
   test('says that a listed policy cannot be read, and so do the commands', async () => {

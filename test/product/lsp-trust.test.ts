@@ -498,3 +498,11 @@ test('after a login, an image that was denied is looked up again', async () => {
   });
   await expectRules(client, 'web.yaml');
 });
+
+test('the command does not say that no key would verify an image that it could not look up', async () => {
+  const client = await connect({ 'pod.yaml': hardPod('registry.example.test/web:1') });
+  await client.open('pod.yaml');
+  expect(await client.run('podmit.trustKey', [client.uriOf('pod.yaml'), 'registry.example.test/web:1'])).toMatch(
+    /^No key was tried, because there is no result for registry.example.test\/web:1\. .*PODMIT_ALLOWED_HOSTS/,
+  );
+});

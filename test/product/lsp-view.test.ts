@@ -87,11 +87,14 @@ test('rows of one name and of several kinds go by their kind', async () => {
 
 test('the status bar does not say "refused" of a level that is only assumed', async () => {
   const client = await connect({ 'pod.yaml': `# podmit-ignore-file: ${MISSING.join(', ')}\n${barePod()}` }, EXTENSION);
+  const state = () => client.statuses.get(client.uriOf('pod.yaml'))?.state;
   const details = () => client.statuses.get(client.uriOf('pod.yaml'))?.details.join();
   await client.open('pod.yaml');
   await eventually(() => expect(details()).toContain('A workload may be refused.'));
+  await eventually(() => expect(state()).toBe('warnings-ignored'));
   await client.touch('cluster.yaml', namespace('restricted'));
   await eventually(() => expect(details()).toContain('A workload is refused.'));
+  await eventually(() => expect(state()).toBe('findings-ignored'));
 });
 
 test('in a long view, only a lone cluster and the namespaces that may refuse something start out open', async () => {

@@ -53,7 +53,8 @@ export function statusOf(state: FileState, { imagesForbidden, settings }: Prefer
     if (notRendered || report.notRendered?.length) return 'not-rendered';
     if (count > 0) return 'findings';
     if (state.provisional) return 'checking';
-    if (refused) return isElsewhere ? 'findings-elsewhere' : 'findings-ignored';
+    if (refused && isElsewhere) return 'findings-elsewhere';
+    if (refused) return isAssumed ? 'warnings-ignored' : 'findings-ignored';
     if (stateOf(verdict) !== 'admitted' || verdicts.some(({ status }) => status === 'unknown')) return 'partly-checked';
     return notLookedUp > 0 && settings.images.verify !== 'off' ? 'images-unverified' : 'clean';
   };

@@ -92,7 +92,9 @@ export function effectOf(
     environment.policies?.unevaluated.some((other) => labelOfPolicy(other) === labelOfPolicy(version)),
   );
   const isDisabled = holdsForAny((version, { environment }) =>
-    environment.policies?.mistaken.some((other) => other.isDisabled && labelOfPolicy(other) === labelOfPolicy(version)),
+    environment.policies?.mistaken.some(
+      (other) => other.isDisabled && [version, templateOf(version)].map(labelOfPolicy).includes(labelOfPolicy(other)),
+    ),
   );
   const whyNone = (): PolicyEffect['whyNone'] => {
     if (isDisabled && !affected.some(({ result }) => result !== 'unknown')) return 'mistaken';
@@ -125,6 +127,11 @@ function versionsOf(
     (resource.namespace === undefined || other.namespace === resource.namespace) &&
     (deploysFile || contentOf(other) === contentOf(resource));
   return (fromHere.length > 0 ? fromHere : all.filter(isAlike)).map((one) => one.resource);
+}
+
+/** If it is a constraint of Gatekeeper, this is the template that holds its code. */
+function templateOf({ kind }: Resource): Pick<Resource, 'kind' | 'name'> {
+  return { kind: 'ConstraintTemplate', name: kind.toLowerCase() };
 }
 
 /** Results go by a policy's kind and name, which those of two namespaces may share. */

@@ -100,7 +100,7 @@ async function chooseImage(task: Task): Promise<ImageInFile | undefined> {
   if (distinct.length > 1) {
     const counts = summarize(distinct.map(({ verdict }) => verdict));
     throw new CommandError(
-      `No public key would verify one of these images: ${counts}. Put the cursor on one to learn why.`,
+      `No key can be tried on any of these images: ${counts}. Put the cursor on one to learn why.`,
     );
   }
   const found = images.find(({ verdict }) => failedPolicy(verdict)) ?? images[0];
@@ -136,6 +136,8 @@ function whyNoKey(found: VerifiedImage, keyless: KeylessSigner | undefined): str
     return `${policy.label} ${verb} ${name}. No rule in .podmit.yaml overrides a policy of the cluster: change the policy, or sign the image as it demands.`;
   }
   if (verdict.status === 'verified') return `${name} is verified already. ${verdict.detail}`;
+  if (verdict.status === 'unknown')
+    return `No key was tried, because there is no result for ${name}. ${verdict.detail}`;
   if (keyless)
     return `${name} is signed by ${keyless.subject}, and not with a key. Choose "Trust this signer" from its lightbulb.`;
   return `No public key would verify ${name} (${labelOf(verdict)}). ${verdict.detail}`;
