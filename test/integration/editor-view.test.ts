@@ -118,13 +118,18 @@ test('a finding names only as many renderings as fit on a line, and values files
   );
 });
 
-test('a failed fetch of several charts says "the charts" once', async () => {
+test('a failed fetch of several charts names the commonest failure, and says "the charts" once', async () => {
   const releases = ['one', 'two'].map((chart) => helmRelease(chartOf('1.0.0', { chart }), chart));
   const repository = await startChartRepository([]);
   onTestFinished(repository.close);
   repository.files.delete('index.yaml');
+  const sourceRef = { kind: 'HelmRepository', name: 'other' };
   const client = await connect({
     'releases.yaml': toYaml(...releases, source('HelmRepository', { url: repository.url })),
+    'other.yaml': toYaml(
+      helmRelease(chartOf('1.0.0', { chart: 'alone', sourceRef }), 'alone'),
+      source('HelmRepository', { url: `${repository.url}/other` }, 'other'),
+    ),
   });
   expect(await client.run('podmit.fetchCharts')).toMatch(/^Could not fetch the charts one 1.0.0, two 1.0.0\. /);
 });

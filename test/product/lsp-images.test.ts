@@ -220,7 +220,7 @@ test.each([
     await client.open('worker.yaml');
     await verify(client, 'worker.yaml');
     await expectRules(client, 'worker.yaml', 'image-signature');
-    const shown = `${client.diagnostics('worker.yaml')![0]!.message} ${await client.hover('worker.yaml', 'shop/worker')}`;
+    const shown = JSON.stringify([client.diagnostics('worker.yaml'), await client.hover('worker.yaml', 'shop/worker')]);
     expect(shown.match(/has no signature/g)).toHaveLength(times);
   },
 );

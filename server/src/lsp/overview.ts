@@ -91,7 +91,7 @@ export class OverviewProvider {
         .map((namespace) => this.namespaceRow(namespace, outcomeOf))
         .map((row) => ({ ...row, startsClosed: startsClosed(row.state) }));
       if (cluster === undefined && byCluster.size === 1) return children;
-      const what = cluster === undefined ? 'The cluster that Argo CD runs in' : `The cluster ${cluster}`;
+      const what = cluster === undefined ? 'The cluster that Argo CD runs in' : `The cluster "${cluster}"`;
       return {
         id: `cluster ${cluster ?? ''}`,
         name: cluster ?? NO_CLUSTER,

@@ -73,7 +73,7 @@ export function missingFor({ renderer: { graph, outputs } }: Admissions, files: 
     .filter((remote) => !outputs.store.failures.has(remoteKey(remote)));
 }
 
-/** Such as "Fetched 3 charts and 1 file.", and a sentence on each failure. */
+/** Such as "Fetched 3 charts and 1 file.", and a sentence on each failure, the commonest first. */
 export function describeFetch(outcomes: readonly FetchOutcome[]): string[] {
   if (outcomes.length === 0) return ['There is nothing to fetch.'];
   const fetched = groupBy(
@@ -85,11 +85,13 @@ export function describeFetch(outcomes: readonly FetchOutcome[]): string[] {
     outcomes.filter(({ failure }) => failure !== undefined),
     ({ failure }) => failure,
   );
-  const failures = Array.from(
-    failed,
-    ([failure, alike]) => `Could not fetch ${describeRemotes(alike.map(({ remote }) => remote))}. ${failure}`,
-  );
-  return [...(counts.length > 0 ? [`Fetched ${counts.join(' and ')}.`] : []), ...failures.sort()];
+  const failures = Array.from(failed, ([failure, alike]) => ({
+    count: alike.length,
+    sentence: `Could not fetch ${describeRemotes(alike.map(({ remote }) => remote))}. ${failure}`,
+  }))
+    .sort((a, b) => b.count - a.count || a.sentence.localeCompare(b.sentence))
+    .map(({ sentence }) => sentence);
+  return [...(counts.length > 0 ? [`Fetched ${counts.join(' and ')}.`] : []), ...failures];
 }
 
 /** Several charts share their noun, as in "the charts a 1.0, b 2.0 and 4 more". */
