@@ -110,10 +110,11 @@ test('in a long view, only a lone cluster and the namespaces that may refuse som
   expect(await rowsOf(client)).toMatchObject([{ label: 'prod', startsClosed: false }]);
 });
 
-test('long names lose the words that they share, and stay whole where they would no longer differ', async () => {
+test('long names lose the words that they share or else their middle, and stay whole where they would no longer differ', async () => {
   const exporters = ['json', 'mysql', 'sql'].map((name) => `release-prometheus-${name}-exporter`);
-  const alike = ['a', 'b'].map((end) => `${'y'.repeat(30)}${end}`);
-  const names = [...exporters, 'x'.repeat(60), ...alike];
+  const endings = ['a', 'b'].map((end) => `${'y'.repeat(30)}${end}`);
+  const alike = ['a', 'b'].map((middle) => `${'z'.repeat(30)}${middle}${'z'.repeat(30)}`);
+  const names = [...exporters, 'x'.repeat(60), ...endings, ...alike];
   const client = await connect({ 'pods.yaml': names.map((name) => barePod('web:1', name)).join('---\n') }, EXTENSION);
   const rows = await workloadsOf(client);
   expect(rows.map(({ label }) => label)).toEqual([
@@ -121,6 +122,8 @@ test('long names lose the words that they share, and stay whole where they would
     'release…mysql…',
     'release…sql…',
     `${'x'.repeat(21)}…`,
+    'yyyyyyyyyyy…yyyyyyyyya',
+    'yyyyyyyyyyy…yyyyyyyyyb',
     ...alike,
   ]);
   expect(rows.map(({ name }) => name)).toEqual(names);

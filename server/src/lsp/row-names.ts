@@ -4,16 +4,27 @@ import { groupBy } from '../util/collections';
 /** A side bar of the usual width has room for this many characters and a verdict. */
 const LONGEST_LABEL = 22;
 
-/** Shortens each long name by the words that most of the others have too. One that would then be like another stays whole. */
+/**
+ * Shortens each long name by the words that most of the others have too. One that would then be like another loses its
+ * middle instead or, if that does not help, stays whole.
+ */
 export function shortLabels(names: readonly string[]): string[] {
   const distinct = [...new Set(names)];
   const uses = groupBy(
     distinct.flatMap((name) => [...new Set(wordsOf(name))]),
     (word) => word,
   );
-  const labelOf = (name: string): string => shortened(name, (word) => uses.get(word)?.length ?? 0);
-  const byLabel = groupBy(distinct, labelOf);
-  return names.map((name) => (byLabel.get(labelOf(name))?.length === 1 ? labelOf(name) : name));
+  const usesOf = (word: string): number => uses.get(word)?.length ?? 0;
+  const ways = [(name: string): string => shortened(name, usesOf), withoutMiddle].map((cut) => ({
+    cut,
+    byLabel: groupBy(distinct, cut),
+  }));
+  return names.map((name) => ways.find(({ cut, byLabel }) => byLabel.get(cut(name))?.length === 1)?.cut(name) ?? name);
+}
+
+function withoutMiddle(name: string): string {
+  const half = LONGEST_LABEL / 2;
+  return name.length <= LONGEST_LABEL ? name : `${name.slice(0, half)}…${name.slice(1 - half)}`;
 }
 
 function wordsOf(name: string): string[] {
