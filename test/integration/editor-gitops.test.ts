@@ -170,7 +170,7 @@ test('after any series of edits and file events, the server says what a fresh ch
   );
 });
 
-test('a release that each cluster gets through an overlay is named once on its findings', async () => {
+test('a release that each cluster gets through an overlay is named once on its values, and not on its own name', async () => {
   const repository = await startChartRepository([webChart()]);
   onTestFinished(repository.close);
   const cluster = (name: string) => ({
@@ -190,4 +190,7 @@ test('a release that each cluster gets through an overlay is named once on its f
   await client.open(`apps/base/${FILE}`);
   await expectRules(client, `apps/base/${FILE}`, 'host-namespaces');
   expect(client.diagnostics(`apps/base/${FILE}`)![0]!.message).toMatch(/\. \(via HelmRelease web\)$/);
+  await client.replace(`apps/base/${FILE}`, client.text(`apps/base/${FILE}`), stringify(helmRelease()));
+  await expectRules(client, `apps/base/${FILE}`, ...MISSING_RULES);
+  expect(JSON.stringify(client.diagnostics(`apps/base/${FILE}`))).not.toContain('(via');
 });

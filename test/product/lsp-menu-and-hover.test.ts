@@ -199,3 +199,10 @@ test('the hover of an image that nobody has looked up leaves its digest out', as
   await client.open('pod.yaml');
   await eventually(async () => expect(await client.hover('pod.yaml', 'web:1')).toBe('`web:1` has not been verified.'));
 });
+
+test("in VS Code, a hover does not follow a finding's message with the summary of its rule", async () => {
+  const client = await connect({ 'ns.yaml': namespace('restrictd') }, IN_VS_CODE);
+  await client.open('ns.yaml');
+  await eventually(() => expect(client.diagnostics('ns.yaml')).toMatchObject([{ code: 'namespace-label' }]));
+  expect(await client.hover('ns.yaml', 'restrictd')).toBeUndefined();
+});

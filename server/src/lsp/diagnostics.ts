@@ -1,7 +1,7 @@
 // Findings as diagnostics, and the links to their rules.
 import fs from 'node:fs';
 import path from 'node:path';
-import { type Diagnostic, DiagnosticSeverity } from 'vscode-languageserver';
+import { type Diagnostic, DiagnosticSeverity, type Range } from 'vscode-languageserver';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { URI } from 'vscode-uri';
 import { COMMANDS } from '../../../shared/messages';
@@ -89,7 +89,9 @@ export function diagnosticOf(
   const isObvious = via.every((one) => isPlainFolder(one) && isInside(one.folder, file));
   // Where each cluster has one rendering, it adds nothing to say which overlay each release is in.
   const named = via.length <= clusters.length ? via.map((one) => ({ ...one, within: undefined })) : via;
-  const targets = isObvious && via.length <= 1 ? '' : describeTargets(root, named);
+  const range = rangeOf(lines, span);
+  const isOnItsName = named.every((one) => one.within === undefined && isNamedAt(one, lines, range));
+  const targets = isOnItsName || (isObvious && via.length <= 1) ? '' : describeTargets(root, named);
   const asked = finding.explanation?.dryRun;
   const where = [
     targets && `via ${targets}`,
@@ -99,7 +101,7 @@ export function diagnosticOf(
     .filter(Boolean)
     .join(', ');
   return {
-    range: rangeOf(lines, span),
+    range,
     severity: SEVERITIES[severity],
     source: SOURCE,
     code: rule,
@@ -119,6 +121,12 @@ export function describeTargets(root: string, via: readonly Via[]): string {
 export function describeTarget(via: Via, nameOf: (file: string) => string): string {
   const isOwnValues = (file: string): boolean => via.valuesFiles.includes(file) && isInside(via.folder, file);
   return describeVia(via, (file) => (isOwnValues(file) ? relativePath(via.folder, file) : nameOf(file)));
+}
+
+/** Whether the range is the name of the very release or application. */
+function isNamedAt({ name = '' }: Via, lines: TextDocument, range: Range): boolean {
+  const [kind, own] = name.split(' ');
+  return own === lines.getText(range) && lines.getText().includes(`kind: ${kind}`);
 }
 
 function isPlainFolder({ valuesFiles, name }: Via): boolean {

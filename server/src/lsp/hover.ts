@@ -27,7 +27,7 @@ export function hover(state: ShownFile, lines: TextDocument, position: Position,
   // An image's own text tells of its findings.
   const told = findings.filter(({ rule }) => images.length === 0 || findRule(rule)?.group !== 'Images');
   // VS Code shows each finding's message and the link to its rule above this text. Other editors may show neither.
-  const named = can.customMessages ? told.filter((finding) => !finding.explanation && !isNote(finding)) : told;
+  const named = can.customMessages ? [] : told;
   const paragraphs = [
     ...describeVerdicts(
       state.clusterCount === 1 ? told.map(withoutClusters) : told,
@@ -80,5 +80,5 @@ function cureOf(findings: readonly Finding[]): string {
 
 function describeRule({ rule: id }: Finding, { link }: Markup, can: ClientFeatures): string {
   const summary = findRule(id)?.summary ?? '';
-  return can.customMessages ? summary : `${link(id, linkTo(id, can))}: ${summary}`;
+  return `${link(id, linkTo(id, can))}: ${summary}`;
 }
