@@ -188,3 +188,17 @@ test.each([
   expect((await report(['check', 'app.yaml'], { cwd })).code).toBe(code);
   expect((await report(['check'], { cwd })).code).toBe(code);
 });
+
+test.each([
+  ['constraints.gatekeeper.sh/v1beta1', 'K8sRequiredLabels'],
+  ['templates.gatekeeper.sh/v1', 'ConstraintTemplate'],
+  ['mutations.gatekeeper.sh/v1', 'Assign'],
+  ['policy.sigstore.dev/v1beta1', 'ClusterImagePolicy'],
+  ['policies.kubewarden.io/v1', 'ClusterAdmissionPolicy'],
+  ['v1', 'LimitRange'],
+  ['v1', 'ResourceQuota'],
+])('a syntax error in a lone %s %s fails the check', async (apiVersion, kind) => {
+  const cwd = folder({ 'a.yaml': `apiVersion: ${apiVersion}\nkind: ${kind}\nspec:\n  match: [a\n  b: c\n` });
+  const { code, findings } = await report(['check'], { cwd });
+  expect([code, findings.map(({ rule }) => rule)]).toEqual([1, ['unreadable']]);
+});

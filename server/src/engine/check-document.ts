@@ -1,6 +1,6 @@
 // Finds the resources, workloads and images of one document, and runs the rules on them.
 import { blocks, type Finding, identify, isNote } from '../findings/finding';
-import { type ClusterObject, objectsInForce } from '../kubernetes/cluster-objects';
+import { type ClusterObject, isObjectKind, objectsInForce } from '../kubernetes/cluster-objects';
 import { isDeclaringKind, mayDeclare } from '../kubernetes/declaration';
 import { imageAt, imagesOf, type ImageUse } from '../kubernetes/image-use';
 import type { KindRow } from '../kubernetes/kind-row';
@@ -8,7 +8,7 @@ import { builtInLike, KINDS, rowOf } from '../kubernetes/kinds';
 import { type Namespace, withCluster } from '../kubernetes/namespace';
 import { type ConstraintGrants, NO_GRANTS } from '../kubernetes/openshift/grants';
 import { withMadePod } from '../kubernetes/operators';
-import { isPolicyKind } from '../kubernetes/policy-kinds';
+import { isPolicyKind, mayHoldPolicy } from '../kubernetes/policy-kinds';
 import { isCore, isWrapperKind, type Resource, resourcesOf } from '../kubernetes/resource';
 import { workloadsByShape } from '../kubernetes/shapes';
 import { type Workload, workloadsOf } from '../kubernetes/workload';
@@ -45,7 +45,10 @@ export function checkDocument(
   const resources = resourcesOf(document);
   const { workloads, images, findings } = joinReports(resources.map((resource) => checkResource(resource, inputs)));
   const isOurs = (kind: string): boolean =>
-    isWanted(kind, inputs.environment) || (isDeclaringKind(kind) && mayDeclare(document.text));
+    isWanted(kind, inputs.environment) ||
+    isObjectKind(kind) ||
+    mayHoldPolicy(document.text) ||
+    (isDeclaringKind(kind) && mayDeclare(document.text));
   const own = runRules((rule) => rule.checkDocument?.(document, isOurs));
   return { document, resources, workloads, images, findings: [...own, ...findings] };
 }

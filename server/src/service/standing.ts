@@ -146,7 +146,7 @@ export function joinStandings(files: readonly FileStanding[]): ProjectStanding {
   const [workloads, parts] = [groupBy(allWorkloads, keyOf), groupBy(allParts, keyOf)];
   const strays = allParts.filter(({ namespace, ignored }) => namespace === undefined && !ignored).length;
   const { unchecked } = joinVerdicts(files.map((file) => ({ refusedBy: [], unchecked: file.unchecked })));
-  const ofStrays = `${strays} of the files and targets under ${NO_NAMESPACE} went unchecked, and may have pods for any namespace.`;
+  const ofStrays = `What was not checked under ${NO_NAMESPACE} may have pods for any namespace.`;
   // Nearly every cluster has webhooks, and no file can show what they do.
   const isSure = strays === 0 && unchecked.every(({ about }) => about === 'webhooks');
   const places = uniqueBy([...allWorkloads, ...allParts], keyOf).sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
