@@ -87,7 +87,7 @@ describe.each(['kustomize', 'kubectl'])('%s', (program) => {
   test('does not pull a chart', async () => {
     await expectRefused(
       project({ helmCharts: [{ name: 'db', repo: `http://${server.host}` }] }),
-      'its dependency db has not been fetched',
+      'the chart db has not been fetched',
       env,
     );
   });

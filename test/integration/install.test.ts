@@ -81,7 +81,7 @@ test('the pre-commit hooks', async () => {
   await run(cwd, 'git', ['add', '.']);
   expect(await run(cwd, 'pre-commit', ['run', 'podmit'], env)).toMatchObject({
     code: 1,
-    stdout: expect.stringMatching(/host-namespaces[^]*agent\.yaml/),
+    stdout: expect.stringMatching(/agent\.yaml[^]*host-namespaces/),
   });
 });
 
