@@ -345,7 +345,7 @@ test('the view lists what went unchecked and fetches from a row, and a long mess
   writeFiles(project.root, { 'flux/lost.yaml': release, 'stray/kustomization.yaml': 'resources: [gone.yaml]\n' });
   const row = (name: RegExp) => editor.page.getByRole('tree', { name: 'Podmit' }).getByRole('treeitem', { name });
   await row(/^Not everything was checked/).waitFor();
-  expect(await row(/went unchecked/).getAttribute('aria-level')).toBe('2');
+  expect(await row(/may have pods for any namespace/).getAttribute('aria-level')).toBe('2');
   await row(/^Fetch charts, to check 1 more/).click();
   await editor.page
     .locator('.notification-toast .notification-list-item.expanded')
