@@ -133,12 +133,15 @@ export function mergeFindings(findings: readonly Finding[]): Finding[] {
   const byMode = (same: readonly Finding[]): Finding[] => {
     const modeIn = (cluster: string | undefined): Mode | undefined =>
       same.find(({ clusters }) => (cluster === undefined ? !clusters?.length : clusters?.includes(cluster)))?.mode;
-    const each = same.flatMap((finding) =>
-      finding.clusters?.length ? finding.clusters.map((name) => ({ ...finding, clusters: [name] })) : finding,
-    );
+    const each = same.flatMap(perCluster);
     return Array.from(groupBy(each, ({ clusters }) => modeIn(clusters?.[0])).values(), together);
   };
   return inFileOrder([...alike.values()].flatMap(byMode));
+}
+
+/** The finding once for each of its clusters. */
+export function perCluster(finding: Finding): Finding[] {
+  return finding.clusters?.length ? finding.clusters.map((name) => ({ ...finding, clusters: [name] })) : [finding];
 }
 
 /** The first, as it holds for the targets and clusters of all. */

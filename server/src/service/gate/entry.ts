@@ -1,4 +1,5 @@
 // What a finding is about, in terms that outlast a change to its line, its message or the level.
+import { perCluster } from '../../engine/report';
 import { describeVia, type Finding, type Mode } from '../../findings/finding';
 import { describeWorkloadName } from '../../findings/fix';
 import { repositoryOf } from '../../kubernetes/image-reference';
@@ -53,9 +54,7 @@ export function keyOfSubject({ path, namespace, resource, rule, subject, cause }
 
 /** The finding once for each of its targets and clusters. */
 export function partsOf(finding: Finding): Finding[] {
-  return (finding.parts ?? [finding]).flatMap((part) =>
-    part.clusters?.length ? part.clusters.map((name) => ({ ...part, clusters: [name] })) : part,
-  );
+  return (finding.parts ?? [finding]).flatMap(perCluster);
 }
 
 /** For one of `partsOf`. `text` is that of its file, and `nameOf` gives a path from the repository's root. */
