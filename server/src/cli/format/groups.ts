@@ -4,7 +4,8 @@ import { describeWorkloadName } from '../../findings/fix';
 import { notRendered } from '../../rules/not-rendered';
 import { groupBy } from '../../util/collections';
 import { counted } from '../../util/words';
-import type { FindingResult, Paths, Results } from '../result';
+import type { FindingResult, Paths } from '../file-result';
+import type { Results } from '../result';
 
 export interface Shown extends FindingResult, Paths {
   /** Set where each cluster's workloads are shown apart. */

@@ -1,7 +1,8 @@
 // The fields here are a public contract: add to them, but never rename or remove one.
 import { describeWorkloadName, imagesAtRisk } from '../../findings/fix';
 import { maskData } from '../../util/mask';
-import type { FindingResult, ImageResult, Results } from '../result';
+import type { FindingResult, ImageResult } from '../file-result';
+import type { Results } from '../result';
 import { toJson } from '../terminal';
 import { explanationOf } from './summary';
 

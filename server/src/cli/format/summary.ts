@@ -8,7 +8,8 @@ import { summarize } from '../../service/images';
 import { groupBy, isDefined } from '../../util/collections';
 import { maskData } from '../../util/mask';
 import { counted, listOf } from '../../util/words';
-import type { Changes, FindingResult, Results } from '../result';
+import type { FindingResult } from '../file-result';
+import type { Changes, Results } from '../result';
 import type { Run } from '../run';
 
 /** The JSON format lists them all. */

@@ -6,7 +6,8 @@ import type { ImageSigner } from '../../images/result';
 import type { Mended } from '../../service/gate/mended';
 import { listOf } from '../../util/words';
 import type { Excerpt } from '../positions';
-import type { ImageResult, Results } from '../result';
+import type { ImageResult } from '../file-result';
+import type { Results } from '../result';
 import { type Colors, printable, type OutputStyle } from '../terminal';
 import {
   type TextBlock,
